@@ -1,0 +1,51 @@
+//! Reads what others compressed, within limits.
+
+use std::io::{self, BufReader, Cursor, Read};
+
+use crate::model::Result;
+use crate::model::limits::Limit;
+
+/// In KiB. `xz -9e` needs 65 MiB.
+const XZ_MEMORY: u32 = 512 << 10;
+
+/// Tells gzip, zstd, xz and bzip2 by their first bytes; anything else is passed on as it is.
+pub fn decompress<'a>(mut input: impl Read + 'a, limit: &'static Limit) -> Result<Metered<Box<dyn Read + 'a>>> {
+    let mut magic = Vec::new();
+    input.by_ref().take(6).read_to_end(&mut magic)?;
+    let whole = BufReader::with_capacity(1 << 16, Cursor::new(magic.clone()).chain(input));
+    let plain: Box<dyn Read> = match magic[..] {
+        [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(whole)),
+        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Box::new(zstd::Decoder::with_buffer(whole)?),
+        [0xfd, b'7', b'z', b'X', b'Z', 0] => Box::new(lzma_rust2::XzReader::new_mem_limit(whole, true, XZ_MEMORY)),
+        [b'B', b'Z', b'h', b'1'..=b'9', ..] => Box::new(bzip2::bufread::MultiBzDecoder::new(whole)),
+        _ => Box::new(whole),
+    };
+    Ok(Metered::new(plain, limit))
+}
+
+/// Fails once more than a limit has been read.
+pub struct Metered<R> {
+    inner: R,
+    limit: &'static Limit,
+    length: u64,
+}
+
+impl<R> Metered<R> {
+    pub fn new(inner: R, limit: &'static Limit) -> Self {
+        Self { inner, limit, length: 0 }
+    }
+
+    /// Starts counting afresh, for a limit that holds for each part of a stream.
+    pub fn restart(&mut self) {
+        self.length = 0;
+    }
+}
+
+impl<R: Read> Read for Metered<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.inner.read(buffer)?;
+        self.length += length as u64;
+        self.limit.check(self.length)?;
+        Ok(length)
+    }
+}

@@ -1,0 +1,19 @@
+//! tar, cpio and ar, and their compression.
+
+pub mod ar;
+mod check;
+mod compress;
+pub mod cpio;
+mod decompress;
+mod join;
+mod pieces;
+mod stream;
+pub mod tar;
+mod unpack;
+
+pub use compress::{Codec, Compression, Effort};
+pub use decompress::{Metered, decompress};
+pub use join::Framing;
+pub use pieces::Pieces;
+pub use stream::{Member, gzip, write_stream};
+pub use unpack::{for_each_tar_entry, unpack, unpack_tar};

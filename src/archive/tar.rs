@@ -1,0 +1,54 @@
+//! Members of a GNU tar archive, the only kind that every dpkg takes.
+
+use tar::{EntryType, Header};
+
+use super::Member;
+use crate::model::{Entry, Kind};
+
+const BLOCK: usize = 512;
+const NAME_FIELD: usize = 100;
+
+pub const TRAILER: &[u8] = &[0; 2 * BLOCK];
+
+/// `lead` goes in front of the entry's path. Root owns everything.
+pub fn member<'a>(lead: &str, entry: &'a Entry, time: u32) -> Member<'a> {
+    let slash = if entry.is_folder() && !entry.path.is_empty() { "/" } else { "" };
+    let name = format!("{lead}{}{slash}", entry.path);
+    let link = entry.link_target().unwrap_or_default();
+    let mut bytes = Vec::with_capacity(BLOCK);
+    for (text, kind) in [(link, EntryType::GNULongLink), (&name, EntryType::GNULongName)] {
+        if text.len() > NAME_FIELD {
+            bytes.extend(header("././@LongLink", "", kind, 0o644, text.len() as u64 + 1, 0).as_bytes());
+            bytes.extend(text.as_bytes());
+            bytes.resize((bytes.len() + 1).next_multiple_of(BLOCK), 0);
+        }
+    }
+    let kind = match entry.kind {
+        Kind::Folder => EntryType::Directory,
+        Kind::Link(_) => EntryType::Symlink,
+        Kind::File(_) => EntryType::Regular,
+    };
+    bytes.extend(header(&name, link, kind, entry.mode, entry.size(), time).as_bytes());
+    let padding = (entry.size().next_multiple_of(BLOCK as u64) - entry.size()) as usize;
+    Member { header: bytes, content: entry.content(), padding }
+}
+
+fn header(name: &str, link: &str, kind: EntryType, mode: u32, size: u64, time: u32) -> Header {
+    let mut header = Header::new_gnu();
+    // The crate's own setters would drop the leading `./` and tidy link targets.
+    let fill = |field: &mut [u8], text: &str| field.iter_mut().zip(text.bytes()).for_each(|(slot, byte)| *slot = byte);
+    if let Some(fields) = header.as_gnu_mut() {
+        fill(&mut fields.name, name);
+        fill(&mut fields.linkname, link);
+        fill(&mut fields.uname, "root");
+        fill(&mut fields.gname, "root");
+    }
+    header.set_entry_type(kind);
+    header.set_mode(mode);
+    header.set_uid(0);
+    header.set_gid(0);
+    header.set_size(size);
+    header.set_mtime(time.into());
+    header.set_cksum();
+    header
+}

@@ -1,0 +1,140 @@
+//! Brings a task's source into a folder, and patches it.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use super::log::Log;
+use super::{Builder, artifacts, debian, git, scan, work};
+use crate::archive::unpack;
+use crate::model::{Context, Digest, Error, FileList, Place, Result, limits};
+use crate::plan::Task;
+use crate::store::{Cache, atomic, http, process, read_limited};
+use crate::workspace::{RootKind, SourceKind};
+
+impl Builder<'_> {
+    /// Fills `into`, and returns the folder below it to build in.
+    pub(super) fn fetch_source(&self, task: &Task, tree: Option<&FileList>, into: &Path, log: &Log) -> Result<PathBuf> {
+        let source = &task.build.source;
+        let download = |sha256: &Digest, fetch: &dyn Fn(&Path) -> Result<()>| {
+            let archive = self.downloaded(*sha256, &source.pin_place, fetch).map_err(|error| error.at(&source.place))?;
+            unpack_source(&archive, into).map_err(|error| error.at(&source.place))
+        };
+        match (&source.kind, tree) {
+            (_, Some(tree)) => scan::lay_out(tree, &FileList::default(), into, Some(work::source_time()), self.cache)?,
+            (SourceKind::Path(archive), None) => unpack_source(archive, into).map_err(|error| error.at(&source.place))?,
+            (SourceKind::Url { url, sha256 }, None) => download(sha256, &|to| download_url(url, *sha256, to))?,
+            (SourceKind::Pypi { package, sha256 }, None) => download(sha256, &|to| download_url(&pypi_url(package, *sha256, &source.pin_place)?, *sha256, to))?,
+            (SourceKind::Debian { package, suite, sha256 }, None) => {
+                let of_root = if let RootKind::Debian { suite, .. } = &task.root.kind { Some(suite) } else { None };
+                download(sha256, &|to| debian::fetch_tarball(package, suite.as_ref().or(of_root), *sha256, to, self.cache, log))?;
+            }
+            (SourceKind::Git { url, rev, submodules, folders }, None) => {
+                let wanted = git::Checkout { url, rev, submodules: *submodules, folders };
+                self.git_checkout(&wanted, into, log).map_err(|error| error.at(&source.pin_place))?;
+            }
+            (SourceKind::Artifacts { .. }, None) => artifacts::lay_out(task, into, self.cache)?,
+        }
+        if let Some((inner, place)) = &source.unpack {
+            let outer = into.with_extension("outer");
+            fs_err::rename(into, &outer)?;
+            unpack_source(&inside(&outer, inner, place)?, into).map_err(|error| error.at(place))?;
+            atomic::remove_tree(&outer)?;
+        }
+        for (patch, place) in &source.patches {
+            // GNU patch itself refuses names that are absolute, climb with `..`, or pass through a link.
+            let mut command = Command::new("patch");
+            command.args(["--strip=1", "--batch", "--forward", "--no-backup-if-mismatch", "--input"]).arg(patch).current_dir(into);
+            log.run(&mut command, &format!("applying {}", patch.display())).map_err(|error| error.at(place).blame_input())?;
+        }
+        source.subdir.as_ref().map_or(Ok(into.to_owned()), |(subdir, place)| inside(into, subdir, place))
+    }
+
+    /// The cached file with this checksum. `fetch` is called to write it if there is none.
+    pub(super) fn downloaded(&self, sha256: Digest, place: &Place, fetch: &dyn Fn(&Path) -> Result<()>) -> Result<PathBuf> {
+        let path = self.cache.path(format!("downloads/{sha256}"));
+        let _lock = self.cache.lock(&format!("download-{sha256}"), || {})?;
+        let digest_of = |path: &Path| -> Result<Digest> { Ok(Digest::of_reader(fs_err::File::open(path)?)?.0) };
+        if digest_of(&path).is_ok_and(|found| found == sha256) {
+            Cache::mark_used(&path);
+            return Ok(path);
+        }
+        self.refuse_if_offline("this is not in the cache")?;
+        let partial = path.with_extension("partial");
+        fs_err::create_dir_all(atomic::parent(&partial))?;
+        fetch(&partial)?;
+        let found = digest_of(&partial)?;
+        if found != sha256 {
+            fs_err::remove_file(&partial)?;
+            return Err(Error::input(format!("the download's checksum is {found}, not this one"))
+                .at(place)
+                .help("if you trust the new file, put its checksum here; otherwise the address is wrong or the file was changed"));
+        }
+        fs_err::rename(&partial, &path)?;
+        Ok(path)
+    }
+
+    pub(super) fn refuse_if_offline(&self, lack: &str) -> Result<()> {
+        match self.offline {
+            true => Err(Error::job(format!("{lack}, and `--offline` forbids fetching it")).help("run once without `--offline`")),
+            false => Ok(()),
+        }
+    }
+}
+
+pub(super) fn download_url(url: &str, sha256: Digest, to: &Path) -> Result<()> {
+    http::download(url, to, limits::ARCHIVE_UNPACKED.most, |_, found| Ok(found == sha256)).map(drop)
+}
+
+fn inside(folder: &Path, relative: &str, place: &Place) -> Result<PathBuf> {
+    let real = folder.join(relative).canonicalize().ok().filter(|real| folder.canonicalize().is_ok_and(|top| real.starts_with(top)));
+    real.map(|_| folder.join(relative)).ok_or_else(|| {
+        let names = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name().to_string_lossy().into_owned());
+        let names: std::collections::BTreeSet<String> = names.collect();
+        Error::input(format!("the source has no `{relative}`")).at(place).help(format!("its top holds {}", crate::model::wording::some_of(names, 12)))
+    })
+}
+
+/// Unpacks an archive, without the one folder that wraps most of them.
+fn unpack_source(archive: &Path, into: &Path) -> Result<()> {
+    const PART_OF_A_PREFIX: [&str; 10] = ["bin", "etc", "include", "lib", "lib64", "libexec", "opt", "sbin", "share", "usr"];
+    let whole = into.with_extension("unpacked");
+    unpack(archive, &whole).context(|| "cannot unpack the source")?;
+    let top = fs_err::read_dir(&whole)?.collect::<Result<Vec<_>, _>>()?;
+    let wrapper = match &top[..] {
+        [only] if only.file_type()?.is_dir() && !PART_OF_A_PREFIX.iter().any(|name| only.file_name() == *name) => only.path(),
+        _ => whole.clone(),
+    };
+    fs_err::rename(wrapper, into)?;
+    atomic::remove_tree(&whole)
+}
+
+/// Finds the file with a checksum in the index that this machine's pip uses. `pip download` would
+/// run an sdist's own code, and would take only wheels that fit this machine's Python.
+fn pypi_url(package: &str, sha256: Digest, place: &Place) -> Result<String> {
+    let index = pip_index()?;
+    let project = package.split(['=', '<', '>', ' ']).next().unwrap_or(package).to_lowercase().replace(['_', '.'], "-");
+    let address = format!("{}/{project}/", index.trim_end_matches('/'));
+    let missing = || Error::input(format!("the package index has no `{project}`")).help("check the name with `pip index versions NAME`");
+    let (final_address, page) = http::get(&address)?.ok_or_else(missing)?;
+    let page = String::from_utf8_lossy(&read_limited(page, &limits::INDEX)?).into_owned();
+    let link = page.split(['"', '\'']).find(|text| text.ends_with(&format!("#sha256={sha256}")));
+    link.and_then(|link| final_address.join(&link.replace("&amp;", "&")).ok()).map(String::from).ok_or_else(|| {
+        Error::input(format!("no file of `{project}` has this checksum")).at(place).help("`pip download NAME==VERSION` and `sha256sum` give it")
+    })
+}
+
+fn pip_index() -> Result<String> {
+    let pip = |arguments: &[&str]| {
+        let printed = process::output(Command::new("python3").args(["-m", "pip"]).args(arguments).env("COLUMNS", "10000"), &[])?;
+        Ok::<_, Error>(String::from_utf8_lossy(&printed).into_owned())
+    };
+    let settings = pip(&["config", "list"])?;
+    let set = |section| settings.lines().find_map(|line| line.strip_prefix(&format!("{section}.index-url=")));
+    if let Some(url) = [":env:", "download", "global"].into_iter().find_map(set) {
+        return Ok(url.trim_matches('\'').into());
+    }
+    // pip tells its built-in default only in its help.
+    let help = pip(&["download", "--help"])?;
+    let default = help.split("--index-url <url>").nth(1).and_then(|rest| rest.split("(default").nth(1)?.split(')').next());
+    default.map(|url| url.trim_start_matches(':').trim().into()).ok_or_else(|| Error::job("cannot tell which index pip uses").help("set PIP_INDEX_URL"))
+}

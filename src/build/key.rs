@@ -1,0 +1,209 @@
+//! What a staged tree is stored under, and why a task must run.
+//!
+//! A key covers the recipe's `[build]` with its variables filled in, the prefix, the source, the
+//! patches, the toolchain or root, the target, and the keys of the builds that it needs. It leaves
+//! out the package version, the channel, all descriptions, `[package]`, and every path of this machine.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::record::{self, Circumstances, Lookup, Stage};
+use super::scan::{Scan, file_digest};
+use super::{Builder, artifacts, toolchain, work};
+use crate::model::{Digest, Error, FileList, Result, Target, wording};
+use crate::plan::Task;
+use crate::store::{Memo, atomic};
+use crate::workspace::{MATRIX_FILE, SourceKind, System};
+
+/// Raise it when the same inputs come to give another staged tree or record.
+const BUILD_FORMAT: u32 = 1;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Inputs {
+    pub recipe: String,
+    pub source: String,
+    pub patches: Vec<Digest>,
+    pub toolchain: BTreeMap<String, Digest>,
+    pub target: Option<Target>,
+    pub needs: BTreeMap<String, Digest>,
+}
+
+impl Inputs {
+    pub fn key(&self) -> Digest {
+        Digest::of_value(&(BUILD_FORMAT, self))
+    }
+
+    fn changes_since(&self, last: &Self) -> Vec<String> {
+        let differing = |now: &BTreeMap<String, Digest>, then: &BTreeMap<String, Digest>| {
+            let names: std::collections::BTreeSet<&String> = now.keys().chain(then.keys()).filter(|name| now.get(*name) != then.get(*name)).collect();
+            wording::list(names, ", ")
+        };
+        let changes = [
+            (self.recipe != last.recipe, "the recipe changed".into()),
+            (self.source != last.source, "the source changed".into()),
+            (self.patches != last.patches, "the patches changed".into()),
+            (self.toolchain != last.toolchain, format!("the toolchain changed ({})", differing(&self.toolchain, &last.toolchain))),
+            (self.needs != last.needs, format!("a needed build changed ({})", differing(&self.needs, &last.needs))),
+        ];
+        changes.into_iter().filter_map(|(changed, words)| changed.then_some(words)).collect()
+    }
+}
+
+pub enum Status {
+    Cached(Stage),
+    /// A prebuilt folder, which is packed from where it lies.
+    InPlace(Stage),
+    MustRun(Reason),
+}
+
+pub enum Reason {
+    NeverBuilt,
+    Changed(Vec<String>),
+    Pruned,
+    Damaged,
+}
+
+impl std::fmt::Display for Reason {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::NeverBuilt => f.write_str("never built"),
+            Self::Changed(changes) => f.write_str(&changes.join("; ")),
+            Self::Pruned => f.write_str("no longer in the cache"),
+            Self::Damaged => f.write_str("its cache entry is damaged"),
+        }
+    }
+}
+
+/// One task, as things stand before anything runs.
+pub struct Survey {
+    pub inputs: Inputs,
+    pub key: Digest,
+    pub status: Status,
+    /// The source, if it is a local folder.
+    pub(super) tree: Option<Arc<FileList>>,
+}
+
+impl Survey {
+    pub fn stage(&self) -> Option<&Stage> {
+        match &self.status {
+            Status::Cached(stage) | Status::InPlace(stage) => Some(stage),
+            Status::MustRun(_) => None,
+        }
+    }
+}
+
+impl Builder<'_> {
+    /// Works out each task's key and looks it up. Uses no network and runs no compiler.
+    pub fn survey(&self) -> Result<Vec<Survey>> {
+        let memo = Memo::open(self.cache, "single files");
+        let mut trees = BTreeMap::<PathBuf, Arc<FileList>>::new();
+        let mut toolchains = BTreeMap::new();
+        let mut found = Vec::<(Inputs, Option<Arc<FileList>>)>::new();
+        for task in self.tasks {
+            let (build, source) = (&task.build, &task.build.source);
+            let tree = match self.local_folder(task)? {
+                Some(folder) if !trees.contains_key(&folder) => Some(trees.entry(folder.clone()).or_insert(self.scan_source(task, &folder)?).clone()),
+                Some(folder) => trees.get(&folder).cloned(),
+                None => None,
+            };
+            let runs = build.system != System::Prebuilt;
+            let compiler = build.compiler.as_ref().map(|(name, _)| name);
+            let steps = (build.system, &build.options, &build.env, &build.run, compiler, runs.then(|| (self.prefix, work::recipe_for(build.system))));
+            let folders = [&source.unpack, &source.subdir].map(|folder| folder.as_ref().map(|(folder, _)| folder));
+            let programs = (&task.root.name, toolchain::programs_of(build));
+            if runs && !toolchains.contains_key(&programs) {
+                toolchains.insert(programs.clone(), self.toolchain(&task.root, &programs.1, &memo)?);
+            }
+            let patch = |(path, place): &(PathBuf, _)| file_digest(path, &memo).map_err(|error| error.blame_input().at(place).help("paths are relative to the recipe"));
+            let inputs = Inputs {
+                recipe: Digest::of_value(&(steps, folders)).to_string(),
+                source: self.source_id(task, tree.as_deref(), &memo)?,
+                patches: source.patches.iter().map(patch).collect::<Result<_>>()?,
+                toolchain: toolchains.get(&programs).filter(|_| runs).cloned().unwrap_or_default(),
+                target: task.target.filter(|_| runs),
+                needs: task.needs.iter().map(|&need| (self.tasks[need].recipe.clone(), found[need].0.key())).collect(),
+            };
+            found.push((inputs, tree));
+        }
+        memo.save()?;
+        let survey = |(task, (inputs, tree)): (&Task, (Inputs, Option<Arc<FileList>>))| {
+            Ok(Survey { key: inputs.key(), status: self.status(task, &inputs, tree.as_ref())?, inputs, tree })
+        };
+        self.tasks.par_iter().zip(found).map(survey).collect()
+    }
+
+    fn status(&self, task: &Task, inputs: &Inputs, tree: Option<&Arc<FileList>>) -> Result<Status> {
+        if let Some(tree) = tree.filter(|_| is_packed_in_place(task)) {
+            let about = Circumstances { task: task.id.clone(), inputs: inputs.clone(), ..Circumstances::default() };
+            return Ok(Status::InPlace(Stage { files: tree.clone(), about: about.into() }));
+        }
+        let last = || serde_json::from_slice::<Inputs>(&std::fs::read(self.last_inputs_path(task)).ok()?).ok();
+        Ok(match record::look_up(self.cache, inputs.key())? {
+            Lookup::Found(stage) => Status::Cached(stage),
+            Lookup::Damaged => Status::MustRun(Reason::Damaged),
+            Lookup::Absent => Status::MustRun(match last().map(|last| inputs.changes_since(&last)) {
+                None => Reason::NeverBuilt,
+                Some(changes) if changes.is_empty() => Reason::Pruned,
+                Some(changes) => Reason::Changed(changes),
+            }),
+        })
+    }
+
+    fn last_inputs_path(&self, task: &Task) -> PathBuf {
+        self.cache.path("last").join(&task.id)
+    }
+
+    pub(super) fn remember_inputs(&self, task: &Task, inputs: &Inputs) -> Result<()> {
+        atomic::write(&self.last_inputs_path(task), &serde_json::to_vec(inputs)?)
+    }
+
+    fn local_folder(&self, task: &Task) -> Result<Option<PathBuf>> {
+        let source = &task.build.source;
+        let SourceKind::Path(path) = &source.kind else { return Ok(None) };
+        let subdir = source.subdir.as_ref().filter(|_| is_packed_in_place(task) && path.is_dir());
+        let (path, place) = subdir.map_or((path.clone(), &source.place), |(subdir, place)| (path.join(subdir), place));
+        let missing = |_| Error::input(format!("{} does not exist", path.display())).at(place).help("paths are relative to the recipe");
+        Ok(Some(path.canonicalize().map_err(missing)?).filter(|real| real.is_dir()))
+    }
+
+    fn scan_source(&self, task: &Task, folder: &Path) -> Result<Arc<FileList>> {
+        let ours = self.not_source.iter().chain([&task.recipe_path]);
+        let ours: Vec<PathBuf> = ours.filter_map(|path| path.canonicalize().ok()).collect();
+        let skip = |path: &Path| [".git", ".rockpkg", MATRIX_FILE].iter().any(|name| path.ends_with(name)) || ours.iter().any(|own| own == path);
+        let memo = Memo::open(self.cache, &format!("tree {}", folder.display()));
+        let will_be_packed = |path: &str| self.will_be_packed(task, path);
+        let compress = self.packing.as_ref().filter(|_| is_packed_in_place(task)).map(|(pieces, _)| (*pieces, &will_be_packed as _));
+        let tree = Scan { memo: &memo, skip: &skip, compress }.tree(folder)?;
+        memo.save()?;
+        Ok(tree.into())
+    }
+
+    pub(super) fn will_be_packed(&self, task: &Task, path: &str) -> bool {
+        let named = Target::named_in(path).filter(|_| task.target.is_some());
+        self.packing.as_ref().is_some_and(|(_, targets)| named.is_none_or(|target| targets.contains(&target)))
+    }
+
+    fn source_id(&self, task: &Task, tree: Option<&FileList>, memo: &Memo<Digest>) -> Result<String> {
+        Ok(match (&task.build.source.kind, tree) {
+            (_, Some(tree)) if task.build.system == System::Prebuilt => format!("tree:{}", tree.digest()),
+            (_, Some(tree)) => {
+                // A checkout's other mode bits follow from the umask, and builds never see them.
+                let rows: Vec<_> = tree.iter().map(|entry| (&entry.path, entry.mode & 0o100, entry.identity().1, entry.link_target())).collect();
+                format!("tree:{}", Digest::of_value(&rows))
+            }
+            (SourceKind::Path(archive), None) => format!("sha256:{}", file_digest(archive, memo)?),
+            (SourceKind::Url { sha256, .. } | SourceKind::Debian { sha256, .. } | SourceKind::Pypi { sha256, .. }, None) => format!("sha256:{sha256}"),
+            (SourceKind::Git { rev, submodules, folders, .. }, None) => format!("git:{rev}:{}", Digest::of_value(&(submodules, folders)).short()),
+            (SourceKind::Artifacts { .. }, None) => format!("artifacts:{}", artifacts::digest(task, self.cache, memo)?),
+        })
+    }
+}
+
+fn is_packed_in_place(task: &Task) -> bool {
+    let source = &task.build.source;
+    task.build.system == System::Prebuilt && source.patches.is_empty() && source.unpack.is_none()
+}

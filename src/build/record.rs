@@ -1,0 +1,108 @@
+//! Staged trees in the cache. A record is written last, so it never lists a file that was not stored.
+
+use std::collections::BTreeMap;
+use std::fs::Permissions;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::SystemLibraries;
+use super::key::Inputs;
+use super::scan::file_digest;
+use crate::model::{Content, Digest, Entry, FileList, Kind, Origin, Result};
+use crate::store::{Cache, Memo, atomic};
+
+/// What a task installed below the prefix.
+#[derive(Clone)]
+pub struct Stage {
+    pub files: Arc<FileList>,
+    pub about: Arc<Circumstances>,
+}
+
+/// How a stage came to be.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Circumstances {
+    pub task: String,
+    pub inputs: Inputs,
+    /// The folder that it was built in, as the build saw it.
+    pub build_folder: Option<String>,
+    /// Which of the libraries that it needs were in its root.
+    pub libraries: SystemLibraries,
+    /// The versions of the root's packages.
+    pub root_packages: BTreeMap<String, String>,
+    pub seconds: f64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Record {
+    pub about: Circumstances,
+    pub files: Vec<Entry>,
+}
+
+pub enum Lookup {
+    Found(Stage),
+    Absent,
+    Damaged,
+}
+
+impl Record {
+    pub fn path(cache: &Cache, key: Digest) -> PathBuf {
+        cache.path(format!("builds/{key}"))
+    }
+
+    /// A record's file is the digest of its JSON on a line, then the JSON.
+    pub fn parse(bytes: &[u8]) -> Option<Self> {
+        let (digest, json) = bytes.split_at_checked(65)?;
+        (digest == format!("{}\n", Digest::of(json)).as_bytes()).then(|| serde_json::from_slice(json).ok())?
+    }
+
+    pub fn contents(&self) -> impl Iterator<Item = &Content> {
+        self.files.iter().filter_map(Entry::content)
+    }
+
+    fn into_stage(self) -> Result<Stage> {
+        Ok(Stage { files: FileList::new(self.files)?.into(), about: self.about.into() })
+    }
+}
+
+pub fn look_up(cache: &Cache, key: Digest) -> Result<Lookup> {
+    let path = Record::path(cache, key);
+    let Some(bytes) = atomic::if_present(fs_err::read(&path))? else { return Ok(Lookup::Absent) };
+    let Some(record) = Record::parse(&bytes).filter(|record| record.about.inputs.key() == key) else { return Ok(Lookup::Damaged) };
+    let memo = Memo::open(cache, &format!("build {key}"));
+    let is_sound = |content: &Content| file_digest(&cache.object(content.digest), &memo).is_ok_and(|found| found == content.digest);
+    if !record.files.par_iter().filter_map(Entry::content).all(is_sound) {
+        return Ok(Lookup::Damaged);
+    }
+    memo.save()?;
+    Cache::mark_used(&path);
+    record.into_stage().map(Lookup::Found)
+}
+
+/// Moves a scanned tree's files into the cache.
+pub fn store(cache: &Cache, files: &FileList, about: Circumstances) -> Result<Stage> {
+    let take_in = |entry: &Entry| -> Result<Entry> {
+        let mut entry = entry.clone();
+        if let Kind::File(content) = &mut entry.kind
+            && let Origin::Disk(path) = std::mem::take(&mut content.origin)
+        {
+            // A file with other names could still be changed through them.
+            let is_ours_alone = fs_err::metadata(&*path)?.nlink() == 1;
+            let readable = |path: &std::path::Path| fs_err::set_permissions(path, Permissions::from_mode(0o644));
+            if !is_ours_alone || readable(&path).is_err() || atomic::move_into_place(&path, &cache.object(content.digest)).is_err() {
+                let copy = cache.temporary()?;
+                fs_err::copy(&*path, copy.path())?;
+                readable(copy.path())?;
+                atomic::keep(copy, &cache.object(content.digest))?;
+            }
+        }
+        Ok(entry)
+    };
+    let record = Record { files: files.par_iter().map(take_in).collect::<Result<_>>()?, about };
+    let json = serde_json::to_vec(&record)?;
+    atomic::write(&Record::path(cache, record.about.inputs.key()), &[format!("{}\n", Digest::of(&json)).into_bytes(), json].concat())?;
+    record.into_stage()
+}

@@ -1,0 +1,118 @@
+//! Runs one task: source, build, and the staged tree into the cache.
+
+use std::path::Path;
+use std::time::Instant;
+
+use super::key::Survey;
+use super::log::Log;
+use super::record::{self, Circumstances, Lookup, Stage};
+use super::sandbox::Sandbox;
+use super::scan::{self, Scan};
+use super::work::{Setting, Work};
+use super::{Builder, libraries, toolchain};
+use crate::model::{Digest, Error, FileList, Result};
+use crate::plan::Task;
+use crate::store::{Memo, atomic};
+use crate::workspace::System;
+
+/// A task whose turn has come.
+pub struct Turn<'a> {
+    pub task: &'a Task,
+    pub survey: &'a Survey,
+    pub root: &'a Path,
+    pub compiler: Option<&'a Path>,
+    pub needs: Vec<Stage>,
+    pub jobs: usize,
+}
+
+impl Builder<'_> {
+    /// `reused` holds the folder that the recipe's last target was built in, and then this one's.
+    pub(super) fn run_task(&self, turn: &Turn<'_>, reused: &mut Option<Work>) -> Result<Stage> {
+        let (task, inputs) = (turn.task, &turn.survey.inputs);
+        let _lock = self.cache.lock(&format!("build-{}", turn.survey.key), || self.progress.note(&format!("waiting for another build of {}", task.id)))?;
+        if let Lookup::Found(stage) = record::look_up(self.cache, turn.survey.key)? {
+            return Ok(stage);
+        }
+        let (started, log) = (Instant::now(), Log::create(self.cache, &task.id)?);
+
+        let source_id = Digest::of_value(&(&inputs.source, &inputs.patches, task.build.source.subdir.as_ref().map(|(name, _)| name)));
+        if let Some(other) = reused.take_if(|work| work.source.as_ref().is_none_or(|(id, _)| *id != source_id)) {
+            other.remove()?;
+        }
+        let mut work = reused.take().map_or_else(|| Work::claim(self.cache, task), Ok)?;
+        let source = match work.source.take() {
+            Some((_, source)) => source,
+            None => self.fetch_source(task, turn.survey.tree.as_deref(), &work.path.join("src"), &log)?,
+        };
+
+        let mut about = Circumstances { task: task.id.clone(), inputs: inputs.clone(), ..Circumstances::default() };
+        let files = if task.build.system == System::Prebuilt {
+            self.scan_stage(task, &source)?
+        } else {
+            let sandbox = Sandbox(turn.root);
+            about.build_folder = Some(sandbox.sees(&work.path).display().to_string());
+            self.compile(turn, &mut work, &source, &log)?;
+            let files = self.installed_files(task, &work.path.join("stage"))?;
+            if !sandbox.is_host() {
+                about.libraries = libraries::find(turn.root, &libraries::needed_by(&files));
+                about.root_packages = libraries::packages(turn.root);
+            }
+            files
+        };
+        about.seconds = started.elapsed().as_secs_f64();
+        let stage = record::store(self.cache, &files, about)?;
+        self.remember_inputs(task, inputs)?;
+        if task.build.reuses_folder {
+            work.source = Some((source_id, source));
+            *reused = Some(work);
+        } else {
+            work.remove()?;
+        }
+        Ok(stage)
+    }
+
+    fn compile(&self, turn: &Turn<'_>, work: &mut Work, source: &Path, log: &Log) -> Result<()> {
+        let (task, sandbox) = (turn.task, Sandbox(turn.root));
+        let needs = FileList::new(turn.needs.iter().flat_map(|stage| stage.files.iter().cloned()))
+            .map_err(|error| error.within("among the builds that it needs").at(&task.build.place))?;
+        scan::lay_out(&needs, &work.needs, &work.path.join("needs"), None, self.cache)?;
+        work.needs = needs;
+        for folder in ["stage", "home", "tmp"].map(|name| work.path.join(name)) {
+            atomic::remove_tree(&folder)?;
+            fs_err::create_dir(folder)?;
+        }
+        fs_err::create_dir_all(work.path.join(format!("stage{}", self.prefix)))?;
+
+        let seen = sandbox.sees(&work.path);
+        let setting = Setting { task, sandbox, work: &seen.to_string_lossy(), prefix: self.prefix, jobs: turn.jobs, compiler: turn.compiler };
+        fs_err::write(work.path.join("build.sh"), setting.script(&seen.join(source.strip_prefix(&work.path).unwrap_or(source)))?)?;
+        let mut command = sandbox.command(Path::new("/bin/sh"), &work.path, &setting.environment())?;
+        log.run(command.arg("-e").arg(seen.join("build.sh")), &format!("building {}", task.id)).map_err(|error| match task.target {
+            Some(target) if toolchain::rejects_target(&String::from_utf8_lossy(&log.end()), target) => {
+                toolchain::too_old(task, "the compiler", target).quote(error.quote.clone().unwrap_or_default())
+            }
+            _ => error,
+        })
+    }
+
+    /// What a build put into `$DESTDIR$PREFIX`, which must be something, and all that it installed.
+    fn installed_files(&self, task: &Task, stage: &Path) -> Result<FileList> {
+        let prefix = stage.join(self.prefix.trim_start_matches('/'));
+        let refuse = |message: String| Error::job(message).at(&task.build.place).help(format!("install into \"$DESTDIR$PREFIX\"; the prefix is {}", self.prefix));
+        for entry in walkdir::WalkDir::new(stage).into_iter().filter_entry(|entry| entry.path() != prefix || !entry.file_type().is_dir()) {
+            let entry = entry?;
+            if !entry.file_type().is_dir() {
+                let path = entry.path().strip_prefix(stage).unwrap_or(entry.path());
+                return Err(refuse(format!("{} installed /{}, which is outside the prefix", task.id, path.display())));
+            }
+        }
+        let files = self.scan_stage(task, &prefix)?;
+        if files.is_empty() { Err(refuse(format!("{} installed nothing", task.id))) } else { Ok(files) }
+    }
+
+    fn scan_stage(&self, task: &Task, folder: &Path) -> Result<FileList> {
+        let will_be_packed = |path: &str| self.will_be_packed(task, path);
+        let compress = self.packing.as_ref().map(|(pieces, _)| (*pieces, &will_be_packed as _));
+        Scan { memo: &Memo::forgetful(), skip: &|_| false, compress }.tree(folder)
+    }
+}

@@ -1,0 +1,106 @@
+//! The programs that a build runs: finding them, and noticing when they change.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use super::Builder;
+use super::root::RootState;
+use super::sandbox::Sandbox;
+use super::scan::file_digest;
+use crate::model::{Digest, Error, Result, Target, wording};
+use crate::plan::Task;
+use crate::store::{Memo, process};
+use crate::workspace::{Build, Root, System};
+
+/// Part of every toolchain, if the root has them.
+const BASE: [&str; 6] = ["cc", "c++", "ld", "/usr/lib/x86_64-linux-gnu/libc.so.6", "/lib/x86_64-linux-gnu/libc.so.6", "/lib64/libc.so.6"];
+const PACKAGE_DATABASES: [&str; 3] = ["/var/lib/dpkg/status", "/var/lib/rpm/rpmdb.sqlite", "/var/lib/rpm/Packages"];
+
+/// What a build cannot do without.
+pub fn required_by(build: &Build) -> Vec<(&str, &crate::model::Place)> {
+    let of_system = match build.system {
+        System::Cmake => Some("cmake"),
+        System::Python => Some("python3"),
+        System::Script | System::Prebuilt => None,
+    };
+    let named = build.compiler.iter().chain(&build.tools).map(|(name, place)| (name.as_str(), place));
+    of_system.map(|name| (name, &build.place)).into_iter().chain(named).collect()
+}
+
+/// Those, and the compilers that its settings and script seem to name.
+pub(super) fn programs_of(build: &Build) -> BTreeSet<String> {
+    let texts = build.run.iter().chain(build.options.values()).chain(build.env.values());
+    let words = texts.flat_map(|text| text.split(|c: char| !c.is_ascii_alphanumeric() && !"/+-._".contains(c)));
+    let is_compiler = |word: &&str| ["cc", "clang", "++", "fortran", "flang"].iter().any(|part| crate::model::path::name(word).contains(part));
+    let required = required_by(build).into_iter().map(|(name, _)| name);
+    required.chain(BASE).chain(words.filter(is_compiler).filter(|word| word.starts_with('/') || !word.contains('/'))).map(String::from).collect()
+}
+
+/// A program's path inside a root. `clang` stands for the newest `clang-N`, which knows the most targets.
+pub fn find(root: &Path, name: &str) -> Option<PathBuf> {
+    let sandbox = Sandbox(root);
+    if name.starts_with('/') {
+        return sandbox.real_path(Path::new(name)).map(|_| name.into());
+    }
+    let folders = sandbox.search_path();
+    let exact = |name: &str| folders.iter().map(|folder| folder.join(name)).find(|path| sandbox.real_path(path).is_some_and(|real| process::is_executable(&real)));
+    let numbered = || {
+        let entries = folders.iter().filter_map(|folder| sandbox.real_path(folder)?.read_dir().ok()).flatten().flatten();
+        let newest = entries.filter_map(|entry| entry.file_name().to_str()?.strip_prefix("clang-")?.parse::<u32>().ok()).max()?;
+        exact(&format!("clang-{newest}"))
+    };
+    (name == "clang").then(numbered).flatten().or_else(|| exact(name))
+}
+
+/// Whether a HIP compiler knows a target. Only an answer that blames the target counts as a no.
+pub fn knows_target(root: &Path, compiler: &Path, target: Target) -> Result<bool> {
+    let (sandbox, work) = (Sandbox(root), tempfile::tempdir()?);
+    let path = wording::list(sandbox.search_path().iter().map(|folder| folder.display()), ":");
+    let mut command = sandbox.command(compiler, work.path(), &[("PATH".into(), path)].into())?;
+    command.args(["-x", "hip", &format!("--offload-arch={target}"), "-nogpulib", "-nogpuinc", "-###", "-fsyntax-only", "/dev/null"]);
+    let failure = process::output(&mut command, &[]).err();
+    Ok(!failure.is_some_and(|error| rejects_target(error.quote.as_deref().unwrap_or_default(), target)))
+}
+
+/// Whether a compiler's output says that it does not know the target.
+pub(super) fn rejects_target(output: &str, target: Target) -> bool {
+    let complaints = ["invalid target ID", "unknown target CPU", "gpu architecture", "is not a recognized processor"];
+    output.lines().any(|line| line.contains(target.name()) && complaints.iter().any(|complaint| line.contains(complaint)))
+}
+
+pub(super) fn too_old(task: &Task, compiler: &str, target: Target) -> Error {
+    let place = task.build.compiler.as_ref().map_or(&task.build.place, |(_, place)| place);
+    Error::input(format!("{compiler} in the root `{}` is too old for {target}", task.root.name)).at(place).help(format!(
+        "install a newer one (clang 22 knows gfx908 to gfx1153), leave {target} out with `--gfx`, or add it to `skip-targets`"
+    ))
+}
+
+impl Builder<'_> {
+    pub(super) fn toolchain(&self, root: &Root, programs: &BTreeSet<String>, memo: &Memo<Digest>) -> Result<BTreeMap<String, Digest>> {
+        if let Some(id) = self.root_id(root, memo)? {
+            return Ok([("root".into(), id)].into());
+        }
+        let (RootState::Ready(folder) | RootState::NotMade(folder)) = self.root_state(root)?;
+        let sandbox = Sandbox(&folder);
+        // Any change to a dedicated root counts. The host changes daily for reasons of its own.
+        let databases = PACKAGE_DATABASES.into_iter().filter(|_| !sandbox.is_host());
+        let found = programs.iter().map(String::as_str).chain(databases).filter_map(|name| {
+            let real = sandbox.real_path(&find(&folder, name)?).filter(|real| real.is_file())?;
+            Some(file_digest(&real, memo).map(|digest| (name.to_owned(), digest)))
+        });
+        found.collect()
+    }
+}
+
+/// Finds what a task needs in its root, and tries the GPU compiler on its target. Returns that compiler.
+pub(super) fn check(task: &Task, root: &Path) -> Result<Option<PathBuf>> {
+    if let Some((name, place)) = required_by(&task.build).into_iter().find(|(name, _)| find(root, name).is_none()) {
+        let mend = if Sandbox(root).is_host() { "install it" } else { "add its package to the root" };
+        return Err(Error::job(format!("`{name}` is not in the root `{}`", task.root.name)).at(place).help(format!("{mend}; `rockpkg doctor` lists all that is missing")));
+    }
+    let compiler = task.build.compiler.as_ref().and_then(|(name, _)| find(root, name));
+    match (&compiler, task.target) {
+        (Some(compiler), Some(target)) if !knows_target(root, compiler, target)? => Err(too_old(task, &format!("`{}`", compiler.display()), target)),
+        _ => Ok(compiler),
+    }
+}

@@ -1,0 +1,48 @@
+//! Tells ELF files, offload bundles and static libraries from other files.
+
+use std::io::{BufReader, Read, Seek, SeekFrom};
+
+use super::{bundle, elf};
+use crate::archive::ar;
+use crate::model::{Facts, Result};
+
+const ELF_MAGIC: &[u8] = b"\x7fELF";
+
+/// Whether a file that starts with these bytes is worth `facts`.
+pub fn may_be_binary(start: &[u8]) -> bool {
+    start.starts_with(ELF_MAGIC) || start.starts_with(ar::MAGIC) || bundle::starts(start)
+}
+
+/// `None` for a file that is none of those. A damaged one has its damage among its facts.
+pub fn facts(file: impl Read + Seek) -> Result<Option<Facts>> {
+    let mut file = BufReader::new(file);
+    let size = file.seek(SeekFrom::End(0))?;
+    let mut facts = Facts::default();
+    if let Err(error) = read_part(&mut file, 0, size, true, &mut facts) {
+        facts.damage = Some(error.message.clone());
+    }
+    Ok(Some(facts).filter(|facts| *facts != Facts::default()))
+}
+
+fn read_part(file: &mut (impl Read + Seek), start: u64, size: u64, is_whole_file: bool, facts: &mut Facts) -> Result<()> {
+    let mut magic = Vec::new();
+    file.seek(SeekFrom::Start(start))?;
+    file.by_ref().take(size.min(32)).read_to_end(&mut magic)?;
+    if magic.starts_with(ELF_MAGIC) {
+        elf::read(file, start, size, facts)
+    } else if bundle::starts(&magic) {
+        bundle::read_all(file, start, size, &mut facts.gpu)
+    } else if magic.starts_with(ar::MAGIC) && is_whole_file {
+        let (mut members, mut at) = (Vec::new(), ar::MAGIC.len() as u64);
+        file.rewind()?;
+        ar::for_each_member(&mut *file, |_, member| {
+            at += ar::HEADER_SIZE as u64;
+            members.push((at, member.limit()));
+            at += member.limit().next_multiple_of(2);
+            Ok(true)
+        })?;
+        members.into_iter().try_for_each(|(start, size)| read_part(file, start, size, false, facts))
+    } else {
+        Ok(())
+    }
+}

@@ -1,0 +1,89 @@
+//! Clang's offload bundles, in which HIP keeps GPU code. Only their headers are read.
+
+use std::collections::BTreeSet;
+use std::io::{Read, Seek, SeekFrom};
+
+use crate::model::{Error, GpuCode, Result, limits};
+
+pub const PLAIN: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
+const COMPRESSED: &[u8] = b"CCOB";
+const LONGEST_ID: u64 = 4096;
+
+pub fn starts(bytes: &[u8]) -> bool {
+    // The version keeps a text that starts with these four letters from counting.
+    bytes.starts_with(PLAIN) || matches!(bytes.strip_prefix(COMPRESSED), Some([1..=8, 0, ..]))
+}
+
+fn damaged() -> Error {
+    Error::input("an offload bundle in it is cut short or damaged")
+}
+
+/// Reads the bundles that stand in a row, with zeros between them, in a part of a file.
+pub fn read_all(file: &mut (impl Read + Seek), start: u64, size: u64, found: &mut BTreeSet<GpuCode>) -> Result<()> {
+    let (mut at, end) = (start, start.checked_add(size).ok_or_else(damaged)?);
+    while at < end {
+        let mut ahead = Vec::with_capacity(4096);
+        file.seek(SeekFrom::Start(at))?;
+        file.by_ref().take((end - at).min(4096)).read_to_end(&mut ahead)?;
+        file.seek(SeekFrom::Start(at))?;
+        let length = match ahead.iter().position(|&byte| byte != 0) {
+            Some(0) if ahead.starts_with(PLAIN) => read_plain(file.by_ref().take(end - at), found)?,
+            Some(0) if starts(&ahead) => read_compressed(file.by_ref().take(end - at), found)?,
+            Some(0) => 0,
+            zeros => zeros.unwrap_or(ahead.len()) as u64,
+        };
+        if length == 0 || length > end - at {
+            return Err(damaged());
+        }
+        at += length;
+    }
+    Ok(())
+}
+
+fn number<const BYTES: usize>(input: &mut impl Read) -> Result<u64> {
+    let mut bytes = [0; 8];
+    input.read_exact(&mut bytes[..BYTES]).map_err(|_| damaged())?;
+    Ok(u64::from_le_bytes(bytes))
+}
+
+/// Returns the bundle's length.
+fn read_plain(mut input: impl Read, found: &mut BTreeSet<GpuCode>) -> Result<u64> {
+    let mut magic = [0; PLAIN.len()];
+    input.read_exact(&mut magic).ok().filter(|()| magic == PLAIN).ok_or_else(damaged)?;
+    let count = number::<8>(&mut input)?;
+    limits::BUNDLE_ENTRIES.check(count)?;
+    let (mut header_end, mut data_end) = (PLAIN.len() as u64 + 8, 0);
+    for _ in 0..count {
+        let (offset, size, id_length) = (number::<8>(&mut input)?, number::<8>(&mut input)?, number::<8>(&mut input)?);
+        let mut id = vec![0; Some(id_length).filter(|length| *length <= LONGEST_ID).ok_or_else(damaged)? as usize];
+        input.read_exact(&mut id).map_err(|_| damaged())?;
+        found.extend(GpuCode::from_bundle_id(&String::from_utf8_lossy(&id)).filter(|_| size > 0));
+        header_end += 24 + id_length;
+        data_end = data_end.max(offset.checked_add(size).ok_or_else(damaged)?);
+    }
+    Ok(header_end.max(data_end))
+}
+
+/// Returns the bundle's length.
+fn read_compressed<R: Read>(mut input: std::io::Take<R>, found: &mut BTreeSet<GpuCode>) -> Result<u64> {
+    let available = input.limit();
+    let (_magic, version, method) = (number::<4>(&mut input)?, number::<2>(&mut input)?, number::<2>(&mut input)?);
+    let (length, _plain_size) = match version {
+        // The first version does not say where it ends, so what follows it cannot be found.
+        1 => (available, number::<4>(&mut input)?),
+        2 => (number::<4>(&mut input)?, number::<4>(&mut input)?),
+        3 => (number::<8>(&mut input)?, number::<8>(&mut input)?),
+        _ => return Err(Error::input(format!("it holds a compressed bundle of version {version}, newer than this rockpkg"))),
+    };
+    let _hash = number::<8>(&mut input)?;
+    match method {
+        0 => read_plain(flate2::read::ZlibDecoder::new(input), found)?,
+        _ => {
+            let mut decoder = zstd::Decoder::new(input)?;
+            // A large bundle declares a large window, of which its header touches only the start.
+            decoder.window_log_max(31)?;
+            read_plain(decoder, found)?
+        }
+    };
+    Ok(length)
+}

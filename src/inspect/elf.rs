@@ -1,0 +1,105 @@
+//! Reads an ELF file's dynamic tables and GPU code, and nothing else of it: some are gigabytes.
+
+use std::collections::BTreeMap;
+use std::io::{Read, Seek};
+
+use object::elf::{self, FileHeader32, FileHeader64};
+use object::read::elf::{Dyn, FileHeader, SectionHeader, SectionTable, Sym};
+use object::{Endianness, FileKind, ReadCache, ReadRef};
+
+use super::bundle;
+use crate::model::{Elf, Facts, GpuCode, Result, SymbolNeed, limits};
+
+type Ranges = Vec<(u64, u64)>;
+
+pub fn read(file: &mut (impl Read + Seek), start: u64, size: u64, facts: &mut Facts) -> Result<()> {
+    let cache = ReadCache::new(&mut *file);
+    let data = cache.range(start, size);
+    let bundles = match FileKind::parse(data)? {
+        FileKind::Elf32 => read_sections::<FileHeader32<Endianness>, _>(data, facts)?,
+        _ => read_sections::<FileHeader64<Endianness>, _>(data, facts)?,
+    };
+    drop(cache);
+    bundles.into_iter().try_for_each(|(offset, size)| bundle::read_all(file, start.saturating_add(offset), size, &mut facts.gpu))
+}
+
+/// Returns where the file's offload bundles lie.
+fn read_sections<'a, H: FileHeader<Endian = Endianness>, R: ReadRef<'a>>(data: R, facts: &mut Facts) -> Result<Ranges> {
+    let header = H::parse(data)?;
+    let endian = header.endian()?;
+    if header.e_machine(endian) == elf::EM_AMDGPU {
+        facts.gpu.insert(GpuCode::from_elf_flags(header.e_flags(endian).0));
+        return Ok(Vec::new());
+    }
+    limits::ELF_TABLES.check(u64::from(header.shnum(endian, data)?) * size_of::<H::SectionHeader>() as u64)?;
+    let sections = header.sections(endian, data)?;
+    let mut bundles = Vec::new();
+    for section in sections.iter() {
+        let name = sections.section_name(endian, section).unwrap_or_default();
+        if name == b".hip_fatbin" {
+            bundles.extend(section.file_range(endian));
+        } else if let Some(id) = name.strip_prefix(bundle::PLAIN) {
+            // Relocatable device code has a section for each target.
+            facts.gpu.extend(GpuCode::from_bundle_id(&text(id)));
+        }
+    }
+    let tables = [elf::SHT_DYNAMIC, elf::SHT_DYNSYM, elf::SHT_GNU_VERSYM, elf::SHT_GNU_VERNEED, elf::SHT_GNU_VERDEF];
+    let tables = sections.iter().filter(|section| tables.contains(&section.sh_type(endian)));
+    limits::ELF_TABLES.check(tables.fold(0, |sum: u64, section| sum.saturating_add(section.sh_size(endian).into())))?;
+    if let Some(mut dynamic) = read_dynamic(&sections, endian, data)? {
+        dynamic.native = header.e_machine(endian) == elf::EM_X86_64 && header.is_class_64();
+        facts.elf = Some(dynamic);
+    }
+    Ok(bundles)
+}
+
+fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).replace(char::is_control, "?")
+}
+
+fn read_dynamic<'a, H: FileHeader, R: ReadRef<'a>>(sections: &SectionTable<'a, H, R>, endian: H::Endian, data: R) -> Result<Option<Elf>> {
+    let Some((entries, strings)) = sections.dynamic(endian, data)? else { return Ok(None) };
+    let strings = sections.strings(endian, data, strings)?;
+    let mut found = Elf::default();
+    for entry in entries.iter().take_while(|entry| entry.d_tag(endian) != elf::DT_NULL) {
+        let value = || entry.string(endian, strings).map(text);
+        let folders = || value().map(|list| list.split(':').map(String::from).collect());
+        match entry.d_tag(endian) {
+            elf::DT_NEEDED => found.needed.push(value()?),
+            elf::DT_SONAME => found.soname = Some(value()?),
+            elf::DT_RUNPATH => found.runpath = folders()?,
+            elf::DT_RPATH => found.rpath = folders()?,
+            _ => {}
+        }
+        limits::ELF_NAMES.check(found.needed.len() as u64)?;
+    }
+
+    let mut askers = BTreeMap::new();
+    if let Some((versions, _)) = sections.gnu_versym(endian, data)? {
+        let symbols = sections.symbols(endian, data, elf::SHT_DYNSYM)?;
+        for (symbol, version) in symbols.iter().zip(versions).filter(|(symbol, _)| symbol.is_undefined(endian)) {
+            askers.entry(version.0.get(endian).index()).or_insert_with(|| symbol.name(endian, symbols.strings()).ok().map(text));
+        }
+    }
+    if let Some((mut libraries, _)) = sections.gnu_verneed(endian, data)? {
+        while let Some((library, mut versions)) = libraries.next()? {
+            while let Some(version) = versions.next()? {
+                found.symbol_needs.push(SymbolNeed {
+                    library: text(library.file(endian, strings)?),
+                    version: text(version.name(endian, strings)?),
+                    symbol: askers.get(&version.vna_other(endian).index()).cloned().flatten(),
+                });
+                limits::ELF_NAMES.check(found.symbol_needs.len() as u64)?;
+            }
+        }
+    }
+    if let Some((mut definitions, _)) = sections.gnu_verdef(endian, data)? {
+        while let Some((definition, mut names)) = definitions.next()? {
+            if let Some(name) = names.next()?.filter(|_| !definition.vd_flags.get(endian).contains(elf::VER_FLG_BASE)) {
+                found.defined_versions.push(text(name.name(endian, strings)?));
+                limits::ELF_NAMES.check(found.defined_versions.len() as u64)?;
+            }
+        }
+    }
+    Ok(Some(found))
+}

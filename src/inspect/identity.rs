@@ -1,0 +1,49 @@
+//! What a package calls itself, and how it relates to others, in terms that deb and rpm share.
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Dependency, Error, Result};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Identity {
+    pub name: String,
+    /// In full: `[epoch:]version[-release]`.
+    pub version: String,
+    pub arch: String,
+    /// Each is a choice of which one must hold.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub depends: Vec<Vec<Dependency>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub provides: Vec<Dependency>,
+    /// Names that it conflicts with or replaces, with which it may therefore share paths.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub displaces: Vec<String>,
+}
+
+impl Identity {
+    pub fn fits_every_arch(&self) -> bool {
+        matches!(self.arch.as_str(), "all" | "noarch")
+    }
+
+    pub fn version_without_epoch(&self) -> &str {
+        self.version.split_once(':').map_or(&self.version, |(_, rest)| rest)
+    }
+
+    /// These words become paths in the repository.
+    pub(super) fn checked(self) -> Result<Self> {
+        for (field, word, signs) in [("name", &self.name, "+-._"), ("version", &self.version, "+-._~^:"), ("architecture", &self.arch, "-_")] {
+            let starts_well = word.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_');
+            if !starts_well || word.len() > 200 || !word.chars().all(|c| c.is_ascii_alphanumeric() || signs.contains(c)) {
+                return Err(Error::input(format!("its {field} `{:.80}` is not valid", word.escape_debug().to_string()))
+                    .help(format!("build the package again with letters, digits and `{signs}` in its {field}")));
+            }
+        }
+        Ok(self)
+    }
+}
+
+impl std::fmt::Display for Identity {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} {}", self.name, self.version)
+    }
+}

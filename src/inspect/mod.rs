@@ -1,0 +1,11 @@
+//! What a file is: ELF needs and provides, GPU code and its targets, anyone's deb or rpm.
+
+mod binary;
+mod bundle;
+pub mod deb;
+mod elf;
+mod identity;
+pub mod rpm;
+
+pub use binary::{facts, may_be_binary};
+pub use identity::Identity;

@@ -1,0 +1,11 @@
+mod archive;
+mod build;
+mod inspect;
+mod model;
+mod pack;
+mod plan;
+mod sign;
+mod split;
+mod store;
+mod workspace;
+fn main(){}

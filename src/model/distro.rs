@@ -1,0 +1,145 @@
+//! Distro releases, their package managers and their package formats.
+
+use std::cmp::Ordering;
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Error, Result, version_order, wording};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Format {
+    Deb,
+    Rpm,
+    Tarball,
+    Wheel,
+}
+
+impl Format {
+    pub const ALL: [Self; 4] = [Self::Deb, Self::Rpm, Self::Tarball, Self::Wheel];
+
+    pub fn name(self) -> &'static str {
+        ["deb", "rpm", "tarball", "wheel"][self as usize]
+    }
+
+    /// Orders two full versions as this format's package manager does.
+    pub fn compare(self, left: &str, right: &str) -> Ordering {
+        match self {
+            Self::Rpm => rpm_version::rpm_evr_compare(left, right),
+            // Tarballs and wheels are recorded under the version of the debs that were made with them.
+            _ => version_order::dpkg(left, right),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Manager {
+    Apt,
+    Dnf,
+    Zypper,
+}
+
+impl Manager {
+    pub const ALL: [Self; 3] = [Self::Apt, Self::Dnf, Self::Zypper];
+
+    pub fn name(self) -> &'static str {
+        ["apt", "dnf", "zypper"][self as usize]
+    }
+
+    pub fn of_family(family: &str) -> Option<Self> {
+        match family {
+            "ubuntu" | "debian" => Some(Self::Apt),
+            "rhel" | "oracle" | "rocky" => Some(Self::Dnf),
+            "sles" => Some(Self::Zypper),
+            _ => None,
+        }
+    }
+
+    pub fn format(self) -> Format {
+        if self == Self::Apt { Format::Deb } else { Format::Rpm }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Distro {
+    pub id: String,
+    pub family: String,
+    pub manager: Manager,
+    pub glibc: Glibc,
+    pub root: String,
+}
+
+impl Distro {
+    pub const FAMILIES: [&str; 6] = ["ubuntu", "debian", "rhel", "oracle", "rocky", "sles"];
+
+    /// Checks an id, which becomes a folder of the repository beside a few of our own.
+    pub fn checked_id(text: &str) -> Result<String> {
+        let id = super::PackageName::checked_word(text, "distro id")?;
+        match ["all", "state", "tarball", "whl", "spack", "provenance"].contains(&id.as_str()) {
+            true => Err(Error::input(format!("`{id}` cannot be a distro id")).help("rockpkg uses that word itself; pick another")),
+            false => Ok(id),
+        }
+    }
+
+    /// The family that an id such as `rhel9` starts with.
+    pub fn family_of(id: &str) -> &str {
+        id.trim_end_matches(|c: char| c.is_ascii_digit() || ".-".contains(c))
+    }
+
+    pub fn answers_to(&self, id_or_family: &str) -> bool {
+        self.id == id_or_family || self.family == id_or_family
+    }
+
+    /// The distros that an id or a family names, in any letter case.
+    pub fn select<'a>(all: &'a [Self], typed: &str) -> Result<Vec<&'a Self>> {
+        let name = typed.trim().to_lowercase();
+        let found: Vec<&Self> = all.iter().filter(|distro| name == "all" || distro.answers_to(&name)).collect();
+        if found.is_empty() {
+            let known: std::collections::BTreeSet<_> = all.iter().flat_map(|d| [&d.id, &d.family]).collect();
+            let message = format!("`{}` is not a distro of this matrix", typed.trim());
+            return Err(Error::input(message).help(wording::suggest(&name, known)));
+        }
+        Ok(found)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(into = "String")]
+pub struct Glibc(u32, u32);
+
+impl Glibc {
+    /// The release that brought a symbol version such as `GLIBC_2.2.5`.
+    pub fn of_symbol_version(version: &str) -> Option<Self> {
+        match version.strip_prefix("GLIBC_")? {
+            "ABI_DT_RELR" => Some(Self(2, 36)),
+            number => number.parse().ok(),
+        }
+    }
+}
+
+impl FromStr for Glibc {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let numbers: Option<Vec<u32>> = text.trim().split('.').map(|part| part.parse().ok()).collect();
+        match numbers.as_deref() {
+            Some([major, minor] | [major, minor, _]) => Ok(Self(*major, *minor)),
+            _ => Err(Error::input(format!("`{text}` is not a glibc version")).help("write it like \"2.34\"; `ldd --version` shows it")),
+        }
+    }
+}
+
+impl fmt::Display for Glibc {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.0, self.1)
+    }
+}
+
+impl From<Glibc> for String {
+    fn from(glibc: Glibc) -> Self {
+        glibc.to_string()
+    }
+}

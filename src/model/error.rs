@@ -1,0 +1,172 @@
+//! The one error type: what went wrong, where in the user's file, and how to mend it.
+
+use std::fmt::{self, Display};
+use std::ops::Range;
+use std::sync::Arc;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Whose fault it is, which decides the exit code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fault {
+    Input,
+    Job,
+    Interrupted,
+}
+
+/// A file that the user wrote, kept so that errors can quote it.
+#[derive(Debug)]
+pub struct SourceText {
+    pub name: String,
+    pub text: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Place {
+    pub file: Arc<SourceText>,
+    pub span: Range<usize>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone, Debug)]
+pub struct Details {
+    pub fault: Fault,
+    pub message: String,
+    pub help: Option<String>,
+    pub place: Option<Place>,
+    /// Text shown as it is, such as the end of a log.
+    pub quote: Option<String>,
+    /// The single problems that this error sums up.
+    pub parts: Vec<Error>,
+}
+
+impl Error {
+    fn new(fault: Fault, message: String) -> Self {
+        Self(Box::new(Details { fault, message, help: None, place: None, quote: None, parts: Vec::new() }))
+    }
+
+    /// Wrong usage or input: trying again unchanged cannot work.
+    pub fn input(message: impl Into<String>) -> Self {
+        Self::new(Fault::Input, message.into())
+    }
+
+    pub fn job(message: impl Into<String>) -> Self {
+        Self::new(Fault::Job, message.into())
+    }
+
+    pub fn interrupted() -> Self {
+        Self::new(Fault::Interrupted, "interrupted".into()).help("run the same command again to go on from here")
+    }
+
+    /// Several problems under one heading. It is the input's fault only if each of them is.
+    pub fn many(message: impl Into<String>, parts: Vec<Error>) -> Self {
+        let all_input = parts.iter().all(|part| part.fault == Fault::Input);
+        let mut error = Self::new(if all_input { Fault::Input } else { Fault::Job }, message.into());
+        error.0.parts = parts;
+        error
+    }
+
+    pub fn help(mut self, help: impl Into<String>) -> Self {
+        self.0.help = Some(help.into());
+        self
+    }
+
+    /// Points at a place, unless the error already points at a closer one.
+    pub fn at(mut self, place: &Place) -> Self {
+        self.0.place.get_or_insert_with(|| place.clone());
+        self
+    }
+
+    pub fn quote(mut self, text: impl Into<String>) -> Self {
+        self.0.quote = Some(text.into());
+        self
+    }
+
+    pub fn blame_input(mut self) -> Self {
+        self.0.fault = Fault::Input;
+        self
+    }
+
+    pub fn within(mut self, what: impl Display) -> Self {
+        self.0.message = format!("{what}: {}", self.message);
+        self
+    }
+
+    /// An error from another crate, with the causes that its own message leaves out.
+    pub fn from_cause(error: &dyn std::error::Error) -> Self {
+        let mut message = error.to_string();
+        let mut cause = error.source();
+        while let Some(inner) = cause {
+            let text = inner.to_string();
+            if !message.contains(&text) {
+                message = format!("{message}: {text}");
+            }
+            cause = inner.source();
+        }
+        Self::job(message)
+    }
+}
+
+impl std::ops::Deref for Error {
+    type Target = Details;
+
+    fn deref(&self) -> &Details {
+        &self.0
+    }
+}
+
+impl Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        if let Some(ours) = error.get_ref().and_then(|inner| inner.downcast_ref::<Self>()) {
+            return ours.clone();
+        }
+        let converted = Self::from_cause(&error);
+        match error.kind() {
+            std::io::ErrorKind::StorageFull | std::io::ErrorKind::QuotaExceeded => {
+                converted.help("free some space, then run the same command again")
+            }
+            _ => converted,
+        }
+    }
+}
+
+/// Lets our errors pass unharmed through `Read` and `Write`.
+impl From<Error> for std::io::Error {
+    fn from(error: Error) -> Self {
+        Self::other(error)
+    }
+}
+
+macro_rules! convert_from {
+    ($($kind:ty),*) => {$(
+        impl From<$kind> for Error {
+            fn from(error: $kind) -> Self {
+                Self::from_cause(&error)
+            }
+        }
+    )*};
+}
+
+convert_from!(serde_json::Error, walkdir::Error, rpm::Error, pgp::errors::Error, object::Error);
+convert_from!(reqwest::Error, zip::result::ZipError, quick_xml::Error, object_store::Error, minijinja::Error);
+
+pub trait Context<T> {
+    /// Puts what was being done in front of the error's message.
+    fn context<D: Display>(self, what: impl FnOnce() -> D) -> Result<T>;
+}
+
+impl<T, E: Into<Error>> Context<T> for Result<T, E> {
+    fn context<D: Display>(self, what: impl FnOnce() -> D) -> Result<T> {
+        self.map_err(|error| error.into().within(what()))
+    }
+}

@@ -1,0 +1,133 @@
+//! Package names, and a package that is ready to be written.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use serde::{Serialize, Serializer};
+
+use super::{Dependency, Digest, Error, FileList, Format, Result, Target, Version};
+
+/// Which of a recipe's packages this is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Part {
+    /// The main package of a recipe that is the same for every target.
+    Whole,
+    Host,
+    Dev,
+    Target(Target),
+    /// Pulls in every target's package.
+    EveryTarget,
+    /// Has no series in its name, and pulls in the newest.
+    Newest,
+}
+
+impl Part {
+    pub fn target(self) -> Option<Target> {
+        if let Self::Target(target) = self { Some(target) } else { None }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct PackageName {
+    pub recipe: String,
+    pub part: Part,
+}
+
+impl PackageName {
+    pub fn new(recipe: &str, part: Part) -> Self {
+        Self { recipe: recipe.into(), part }
+    }
+
+    pub fn spell(&self, product: &str, series: &str, format: Format) -> String {
+        let stem = format!("{product}-{}", self.recipe);
+        match self.part {
+            Part::Whole | Part::EveryTarget => format!("{stem}{series}"),
+            Part::Host => format!("{stem}-host{series}"),
+            Part::Dev if format == Format::Rpm => format!("{stem}-devel{series}"),
+            Part::Dev => format!("{stem}-dev{series}"),
+            Part::Target(target) => format!("{stem}{series}-{target}"),
+            Part::Newest => stem,
+        }
+    }
+
+    /// Checks a word that goes into names that both dpkg and rpm must take, and into URLs.
+    pub fn checked_word(text: &str, what: &str) -> Result<String> {
+        let word = text.trim().to_lowercase();
+        let allowed = |c: char| c.is_ascii_alphanumeric() || ".-".contains(c);
+        if word.len() <= 64 && word.starts_with(|c: char| c.is_ascii_alphanumeric()) && word.chars().all(allowed) {
+            return Ok(word);
+        }
+        let mended: String = word.chars().map(|c| if allowed(c) { c } else { '-' }).take(64).collect();
+        let example = Some(mended.trim_matches(['-', '.'])).filter(|mended| !mended.is_empty()).unwrap_or("example");
+        Err(Error::input(format!("`{}` cannot be a {what}", text.escape_debug()))
+            .help(format!("use up to 64 letters, digits, `-` and `.`, such as `{example}`")))
+    }
+}
+
+/// The words on a package.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct About {
+    pub summary: String,
+    pub description: String,
+    pub license: String,
+    pub homepage: Option<String>,
+    pub maintainer: String,
+    pub vendor: Option<String>,
+}
+
+/// `sh` code that runs at the same moments in both formats. It finds the installed prefix in `$prefix`.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Scripts {
+    /// After an install or upgrade. It may run twice.
+    pub after_install: Option<String>,
+    /// Before a removal that is not part of an upgrade.
+    pub before_removal: Option<String>,
+    /// After a removal or upgrade.
+    pub after_removal: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Package {
+    pub format: Format,
+    pub name: String,
+    #[serde(serialize_with = "native")]
+    pub version: Version,
+    pub about: About,
+    /// The absolute folder that `files` are relative to, or empty for `/`.
+    pub prefix: String,
+    #[serde(serialize_with = "digest")]
+    pub files: Arc<FileList>,
+    /// Files that keep the user's edits across upgrades.
+    pub config: BTreeSet<String>,
+    /// Our own packages that it needs, at its own version.
+    pub pins: BTreeSet<String>,
+    pub depends: BTreeSet<Dependency>,
+    /// Our packages whose older versions may hold files that are now in this one.
+    pub takes_over: BTreeSet<String>,
+    pub provides: BTreeSet<String>,
+    pub scripts: Scripts,
+    #[serde(skip)]
+    pub file_time: u32,
+}
+
+impl Package {
+    /// Names what the package installs and says, whatever its compression, file times and signature.
+    /// Repositories store it: a field that is added here must be skipped when it is empty.
+    pub fn fingerprint(&self) -> Digest {
+        Digest::of_value(self)
+    }
+
+    /// Everything that it needs, our own packages first.
+    pub fn all_dependencies(&self) -> impl Iterator<Item = Dependency> {
+        let pins = self.pins.iter().map(|name| Dependency::versioned(name, super::Relation::Exactly, self.version.native()));
+        pins.chain(self.depends.iter().cloned())
+    }
+}
+
+fn native<S: Serializer>(version: &Version, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&version.native())
+}
+
+fn digest<S: Serializer>(files: &Arc<FileList>, serializer: S) -> Result<S::Ok, S::Error> {
+    files.digest().serialize(serializer)
+}

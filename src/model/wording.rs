@@ -1,0 +1,47 @@
+//! Small pieces of the sentences that users read.
+
+use std::fmt::Display;
+
+/// A hint for a name that is not among `known`: the closest one, or else the choices.
+pub fn suggest<S: AsRef<str>>(typed: &str, known: impl IntoIterator<Item = S>) -> String {
+    let known: Vec<S> = known.into_iter().collect();
+    let typed = typed.to_lowercase();
+    let closest = known
+        .iter()
+        .map(|name| (strsim::damerau_levenshtein(&typed, &name.as_ref().to_lowercase()), name.as_ref()))
+        .min_by_key(|(distance, _)| *distance)
+        .filter(|(distance, _)| *distance <= (typed.len() / 3).clamp(1, 4));
+    match closest {
+        Some((_, name)) => format!("did you mean `{name}`?"),
+        None if known.is_empty() => "there are none to choose from".into(),
+        None => format!("the choices are {}", some_of(known.iter().map(AsRef::as_ref), 24)),
+    }
+}
+
+pub fn list<D: Display>(items: impl IntoIterator<Item = D>, separator: &str) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
+}
+
+/// The first `most` items, and a count of the rest.
+pub fn some_of<D: Display>(items: impl IntoIterator<Item = D>, most: usize) -> String {
+    let mut items = items.into_iter();
+    let shown = list(items.by_ref().take(most), ", ");
+    match items.count() {
+        0 => shown,
+        rest => format!("{shown} and {rest} more"),
+    }
+}
+
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+pub fn size(bytes: u64) -> String {
+    indicatif::HumanBytes(bytes).to_string()
+}
+
+/// One word for `sh`, whatever it holds.
+pub fn shell_word(text: &str) -> String {
+    let plain = |c: char| c.is_ascii_alphanumeric() || "_-+=./:,@%".contains(c);
+    if !text.is_empty() && text.chars().all(plain) { text.into() } else { format!("'{}'", text.replace('\'', r"'\''")) }
+}

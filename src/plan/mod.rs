@@ -1,0 +1,94 @@
+//! Pure: a workspace and a selection become build tasks, packages and their declared dependencies.
+
+mod graph;
+mod packages;
+mod request;
+mod tasks;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+pub use packages::Planned;
+pub use request::{Release, Request};
+pub use tasks::Task;
+
+use crate::model::{Channel, Distro, Format, PackageName, Result, Target, Version};
+use crate::workspace::{Matrix, Resolved, Workspace};
+
+pub struct Plan<'a> {
+    pub matrix: &'a Matrix,
+    pub channel: Channel,
+    /// With `--release next`, the release is settled only when the repository is locked.
+    pub version: Version,
+    pub prefix: String,
+    source_date: Option<u32>,
+    pub columns: Vec<Column>,
+    /// What goes into tarballs and wheels, if the selection builds in their root.
+    pub portable: Option<Column>,
+    /// Each comes after those that it needs.
+    pub tasks: Vec<Task>,
+    recipes: BTreeMap<(String, Option<Target>), Arc<Resolved>>,
+}
+
+/// The selected cells of one distro.
+pub struct Column {
+    pub distro: Distro,
+    pub targets: BTreeSet<Target>,
+    /// Every target that the matrix has for this distro, selected or not.
+    pub all_targets: BTreeSet<Target>,
+    pub packages: Vec<Planned>,
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(workspace: &'a Workspace, request: &Request) -> Result<Self> {
+        let matrix = &workspace.matrix;
+        let version = request.version(matrix)?;
+        let variables = request.variables(workspace, version)?;
+        let prefix = matrix.prefix(&variables)?;
+        let graph = graph::Graph::new(workspace, variables.with("prefix", &prefix))?;
+        let column = |distro: &Distro, targets: BTreeSet<Target>, all_targets: BTreeSet<Target>| -> Result<Column> {
+            Ok(Column { distro: distro.clone(), packages: packages::plan(&graph, &targets, &all_targets)?, targets, all_targets })
+        };
+
+        let cells = request.cells(matrix)?;
+        let formats = &matrix.output.formats;
+        let portable_distro = &matrix.output.portable;
+        let in_portable_root = cells.iter().filter(|(distro, _)| distro.root == portable_distro.root);
+        let portable_targets: BTreeSet<Target> = in_portable_root.flat_map(|(_, targets)| targets).copied().collect();
+        let wants_portable = (formats.contains(&Format::Tarball) || formats.contains(&Format::Wheel)) && !portable_targets.is_empty();
+        let portable = wants_portable
+            .then(|| {
+                let sharing = matrix.distros.iter().filter(|distro| distro.root == portable_distro.root);
+                column(portable_distro, portable_targets, sharing.flat_map(|distro| matrix.targets_of(distro)).collect())
+            })
+            .transpose()?;
+        let native = cells.into_iter().filter(|(distro, _)| formats.contains(&distro.manager.format()));
+        let columns = native.map(|(distro, targets)| column(distro, targets, matrix.targets_of(distro))).collect::<Result<Vec<_>>>()?;
+        if columns.is_empty() && portable.is_none() {
+            return Err(crate::model::Error::input("the selected distros take none of the formats under [output]")
+                .help("select other distros, or add their format to `formats`"));
+        }
+        let tasks = tasks::plan(&graph, columns.iter().chain(&portable))?;
+        Ok(Self { matrix, channel: request.channel, version, prefix, source_date: request.source_date, columns, portable, tasks, recipes: graph.resolved })
+    }
+
+    pub fn recipe(&self, name: &str, target: Option<Target>) -> &Resolved {
+        &self.recipes[&(name.to_owned(), target)]
+    }
+
+    pub fn spell(&self, name: &PackageName, format: Format) -> String {
+        name.spell(&self.matrix.name, &self.version.product.series(), format)
+    }
+
+    pub fn file_time(&self) -> u32 {
+        self.source_date.unwrap_or_else(|| self.version.file_time())
+    }
+
+    pub fn all_columns(&self) -> impl Iterator<Item = &Column> {
+        self.columns.iter().chain(&self.portable)
+    }
+
+    pub fn targets(&self) -> BTreeSet<Target> {
+        self.all_columns().flat_map(|column| &column.targets).copied().collect()
+    }
+}

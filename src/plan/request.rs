@@ -1,0 +1,101 @@
+//! What the user asked for: the cells to build, and the version to give them.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+
+use crate::model::{Channel, Distro, Error, ProductVersion, Result, Stage, Target, Version, wording};
+use crate::workspace::{Matrix, Variables, Workspace};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Release {
+    Number(u32),
+    /// One more than the highest that the repository has ever held for this version.
+    Next,
+}
+
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub gfx: Vec<String>,
+    pub gpus: Vec<String>,
+    pub distros: Vec<String>,
+    pub version: Option<ProductVersion>,
+    pub release: Option<Release>,
+    pub channel: Channel,
+    pub rc: Option<u32>,
+    pub date: Timestamp,
+    pub source_date: Option<u32>,
+    pub vars: Vec<(String, String)>,
+}
+
+impl Request {
+    pub(super) fn version(&self, matrix: &Matrix) -> Result<Version> {
+        let stage = match (self.channel, self.rc) {
+            (Channel::Rc, Some(number)) => Stage::Candidate(number),
+            (Channel::Rc, None) => return Err(Error::input("the `rc` channel needs a number").help("pass `--rc 1` for the first candidate")),
+            (channel, Some(_)) => {
+                return Err(Error::input(format!("`{channel}` takes no release candidate")).help("pass `--channel rc`, or leave out `--rc`"));
+            }
+            (Channel::Dev, None) => Stage::Dev(self.date),
+            (Channel::Nightly, None) => Stage::Nightly(self.date),
+            (Channel::Staging | Channel::Stable, None) => Stage::Final,
+        };
+        let release = match (stage, self.release) {
+            (Stage::Dev(_), None) => 1,
+            (Stage::Dev(_), Some(_)) => {
+                return Err(Error::input("`dev` has no releases").help("leave out `--release`: each dev version has its own time"));
+            }
+            (_, Some(Release::Number(number))) => number,
+            // The matrix's release counts packagings of the matrix's version, not of another.
+            _ if self.version.is_some_and(|version| version != matrix.version) => 1,
+            _ => matrix.release,
+        };
+        Ok(Version { product: self.version.unwrap_or(matrix.version), stage, release })
+    }
+
+    pub(super) fn variables(&self, workspace: &Workspace, version: Version) -> Result<Variables> {
+        let matrix = &workspace.matrix;
+        let is_known = |name: &str| matrix.vars.contains_key(name) || workspace.recipes.values().any(|recipe| recipe.mentions(name));
+        if let Some((name, _)) = self.vars.iter().find(|(name, _)| !is_known(name)) {
+            return Err(Error::input(format!("nothing uses the variable `{name}`")).help(wording::suggest(name, matrix.vars.keys())));
+        }
+        let built_in = Variables::default().with("version", version.product).with("series", version.product.series());
+        let own = matrix.vars.iter().chain(self.vars.iter().map(|(name, value)| (name, value)));
+        Ok(own.fold(built_in, |variables, (name, value)| variables.with(name, value)))
+    }
+
+    /// Each selected distro, with its selected targets.
+    pub(super) fn cells<'a>(&self, matrix: &'a Matrix) -> Result<Vec<(&'a Distro, BTreeSet<Target>)>> {
+        let is_all = |name: &String| name.trim().eq_ignore_ascii_case("all");
+        let targets: BTreeSet<Target> = match self.gfx.iter().any(is_all) || self.gfx.is_empty() && self.gpus.is_empty() {
+            true => matrix.targets.keys().copied().collect(),
+            false => self.gfx.iter().map(|name| matrix.target(name)).collect::<Result<_>>()?,
+        };
+        let mut gpus = Vec::new();
+        for name in &self.gpus {
+            let id = name.trim().to_lowercase();
+            let fitting = matrix.gpus.iter().filter(|(known, gpu)| id == "all" || **known == id || gpu.family == id);
+            let fitting: Vec<_> = fitting.map(|(_, gpu)| gpu).collect();
+            match fitting[..] {
+                [] => return Err(Error::input(format!("`{name}` is not a GPU of this matrix")).help(wording::suggest(&id, matrix.gpus.keys()))),
+                [gpu] => drop(matrix.target(gpu.target.name())?),
+                _ => {}
+            }
+            gpus.extend(fitting);
+        }
+        let named = self.distros.iter().map(|name| Distro::select(&matrix.distros, name)).collect::<Result<Vec<_>>>()?.concat();
+        let distros = matrix.distros.iter().filter(|distro| self.distros.is_empty() || named.iter().any(|d| d.id == distro.id));
+        let cells = distros.map(|distro| {
+            let supported = |target| gpus.iter().any(|gpu| gpu.target == target && gpu.distros.contains(&distro.id));
+            (distro, matrix.targets_of(distro).into_iter().filter(|&target| targets.contains(&target) || supported(target)).collect::<BTreeSet<_>>())
+        });
+        let cells: Vec<_> = cells.filter(|(_, targets)| !targets.is_empty()).collect();
+        if cells.is_empty() {
+            return Err(Error::input("the selection leaves no cell of the matrix").help(match gpus.first() {
+                Some(gpu) => format!("{} is supported on {}; `--gfx {}` selects its target on any distro", gpu.name, wording::list(&gpu.distros, ", "), gpu.target),
+                None => "`exclude` under [matrix] rules out these targets on these distros".into(),
+            }));
+        }
+        Ok(cells)
+    }
+}

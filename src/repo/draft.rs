@@ -1,0 +1,98 @@
+//! The next state of a channel, while it is being put together under the lock.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use super::{Area, Record, Repository, Shelf, ShelfKind, Snapshot};
+use crate::model::{Channel, Digest, Error, Result, Version};
+use crate::store::Upload;
+
+pub struct Draft<'r> {
+    pub(super) repository: &'r Repository<'r>,
+    pub area: Area,
+    pub channel: Channel,
+    pub before: Option<(Digest, Snapshot)>,
+    /// The shelves that were opened. All others stay as they are.
+    pub shelves: BTreeMap<String, Shelf>,
+    /// The same distros' shelves in the other channels, since a version means one content in all of them.
+    neighbours: BTreeMap<String, Vec<(Area, Shelf)>>,
+    other_channels: BTreeMap<Area, (Digest, Snapshot)>,
+    /// Where to get the bytes of each new record.
+    pub(super) sources: HashMap<Digest, Upload>,
+}
+
+impl<'r> Draft<'r> {
+    pub(super) fn new(repository: &'r Repository<'r>, area: Area, channel: Channel) -> Result<Self> {
+        let mut other_channels = repository.channel_heads()?;
+        let before = other_channels.remove(&area);
+        Ok(Self { repository, area, channel, before, shelves: BTreeMap::new(), neighbours: BTreeMap::new(), other_channels, sources: HashMap::new() })
+    }
+
+    /// What a shelf of this name is, in this channel or else in another.
+    pub fn kind_of(&self, name: &str) -> Option<ShelfKind> {
+        self.before.iter().chain(self.other_channels.values()).find_map(|(_, snapshot)| Some(snapshot.shelves.get(name)?.kind))
+    }
+
+    pub fn open(&mut self, name: &str, kind: ShelfKind) -> Result<&mut Shelf> {
+        if let Some(known) = self.kind_of(name).filter(|known| known.format() != kind.format()) {
+            let message = format!("`{name}` holds {} packages in this repository, and cannot take {} ones", known.format().name(), kind.format().name());
+            return Err(Error::input(message).help("name a distro of the right kind"));
+        }
+        if !self.shelves.contains_key(name) {
+            let load = |area: &Area, snapshot: &Snapshot| snapshot.shelves.get(name).map(|stored| self.repository.shelf(area, stored)).transpose();
+            let shelf = self.before.as_ref().map_or(Ok(None), |(_, snapshot)| load(&self.area, snapshot))?;
+            let others = self.other_channels.iter().filter_map(|(area, (_, snapshot))| load(area, snapshot).map(|shelf| Some((area.clone(), shelf?))).transpose());
+            self.neighbours.insert(name.into(), others.collect::<Result<_>>()?);
+            self.shelves.insert(name.into(), shelf.unwrap_or_else(|| Shelf::empty(kind)));
+        }
+        Ok(self.shelves.get_mut(name).expect("it was just opened"))
+    }
+
+    /// Opens every shelf that the channel has.
+    pub fn open_all(&mut self) -> Result<()> {
+        let stored: Vec<(String, ShelfKind)> = self.before.iter().flat_map(|(_, snapshot)| &snapshot.shelves).map(|(name, shelf)| (name.clone(), shelf.kind)).collect();
+        stored.into_iter().try_for_each(|(name, kind)| self.open(&name, kind).map(drop))
+    }
+
+    /// An open shelf in every channel that has it, this one first.
+    pub fn in_every_channel(&self, name: &str) -> impl Iterator<Item = (&Area, &Shelf)> {
+        let others = self.neighbours.get(name).into_iter().flatten().map(|(area, shelf)| (area, shelf));
+        self.shelves.get(name).map(|shelf| (&self.area, shelf)).into_iter().chain(others)
+    }
+
+    /// Refuses a path that was ever published with other content. Either digest shows that it is the same.
+    pub fn check_unchanged(&self, name: &str, path: &str, content: Option<Digest>, fingerprint: Option<Digest>) -> Result<()> {
+        for (area, shelf) in self.in_every_channel(name) {
+            let is_same = |(old_content, old_fingerprint): (Digest, Option<Digest>)| Some(old_content) == content || fingerprint.is_some() && old_fingerprint == fingerprint;
+            if !shelf.published_as(path).is_none_or(is_same) {
+                let file = crate::model::path::name(path);
+                return Err(Error::job(format!("{file} was already published to {area}/{name} with other content, and a version never changes")).help(match fingerprint {
+                    Some(_) => "pass `--release next` to publish it as a new release, or `--channel dev` while you try things out",
+                    None => "give the new package a higher version or release",
+                }));
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns false if the shelf has this package already.
+    pub fn add(&mut self, name: &str, record: Arc<Record>, source: Upload) -> Result<bool> {
+        if self.channel == Channel::Stable && Version::is_prerelease(&record.identity.version) {
+            return Err(Error::input(format!("`stable` takes no pre-release version, such as {}", record.identity))
+                .help("build the final version with `--channel staging`, test it, and promote that"));
+        }
+        self.check_unchanged(name, &record.path, Some(record.content), record.fingerprint())?;
+        let shelf = self.shelves.get_mut(name).expect("a shelf is opened before it is added to");
+        if shelf.get(&record.path).is_some() {
+            return Ok(false);
+        }
+        self.sources.entry(record.sha256).or_insert(source);
+        shelf.insert(record);
+        Ok(true)
+    }
+
+    /// Decides what is indexed. Committing does this too.
+    pub fn settle(&mut self) {
+        self.shelves.values_mut().for_each(Shelf::settle);
+    }
+}

@@ -1,0 +1,77 @@
+//! How a client uses a shelf: its ready `.sources` or `.repo` file, and the commands to type.
+
+use std::collections::BTreeSet;
+
+use minijinja::context;
+use minijinja::value::Serde;
+use serde::Serialize;
+
+use super::snapshot::StoredShelf;
+use super::{Area, Settings};
+use crate::model::{Channel, Manager, Result, template};
+
+pub struct Client<'a> {
+    pub settings: &'a Settings,
+    pub base_url: &'a str,
+    pub area: &'a Area,
+    pub distro: &'a str,
+    pub manager: Manager,
+}
+
+#[derive(Serialize)]
+pub struct Commands {
+    pub add: String,
+    pub install: String,
+    pub remove: String,
+    /// Takes the repository off the machine again.
+    pub forget: String,
+}
+
+impl Client<'_> {
+    fn id(&self) -> String {
+        format!("{}-{}", self.settings.name, self.area.to_string().replace('/', "-"))
+    }
+
+    fn folder(&self) -> &'static str {
+        match self.manager {
+            Manager::Apt => "/etc/apt/sources.list.d",
+            Manager::Dnf => "/etc/yum.repos.d",
+            Manager::Zypper => "/etc/zypp/repos.d",
+        }
+    }
+
+    fn file_name(&self) -> String {
+        format!("{}.{}", self.id(), if self.manager == Manager::Apt { "sources" } else { "repo" })
+    }
+
+    /// Where the ready file lies in the repository.
+    pub fn file_path(&self) -> String {
+        self.area.path(&format!("{}/{}", self.distro, self.file_name()))
+    }
+
+    pub fn file(&self, channel: Channel, stored: &StoredShelf) -> Result<String> {
+        let architectures: BTreeSet<&String> = stored.indexes.iter().map(|index| &index.arch).filter(|arch| *arch != "src").collect();
+        let values = context!(
+            id => self.id(), folder => self.folder(), distro => self.distro, manager => self.manager.name(), channel => channel.name(),
+            base_url => self.base_url, url => format!("{}/{}", self.base_url, self.area.path(self.distro)),
+            architectures => Serde(architectures), key => self.one_key_block()?,
+        );
+        template::render(if self.manager == Manager::Apt { "repo/sources" } else { "repo/repo" }, &values)
+    }
+
+    /// apt reads only the first armored block of a key that stands in a `.sources` file.
+    fn one_key_block(&self) -> Result<String> {
+        crate::sign::Keyring::parse(self.settings.keys.as_bytes())?.armored_as_one()
+    }
+
+    pub fn commands(&self, packages: &[String]) -> Result<Commands> {
+        let render = |step: &str| {
+            let values = context!(
+                step, manager => self.manager.name(), base_url => self.base_url, packages => packages.join(" "),
+                source => format!("{}/{}", self.base_url, self.file_path()), destination => format!("{}/{}", self.folder(), self.file_name()),
+            );
+            template::render("repo/commands.sh", &values).map(|text| text.trim_end().to_owned())
+        };
+        Ok(Commands { add: render("add")?, install: render("install")?, remove: render("remove")?, forget: render("forget")? })
+    }
+}

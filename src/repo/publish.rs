@@ -1,0 +1,280 @@
+//! Changes a repository so that it serves at every moment, even if we are killed.
+//!
+//! The order is: packages; indexes and state objects, named by their digest; the head, which is
+//! the commit; the signed entry points; and a marker that says those are in place. A run that finds
+//! the marker out of date writes the entry points again, and so finishes an interrupted one.
+
+use std::any::Any;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::{Arc, Mutex};
+
+use jiff::{SignedDuration, Timestamp};
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::index::{self, Entrance, Index};
+use super::instructions::Client;
+use super::reader::{SETTINGS_PATH, SITE_PATH, SiteSettings};
+use super::snapshot::{FORMAT, Head, StoredShelf, runs};
+use super::{Area, Draft, Repository, Settings, Shelf, Snapshot};
+use crate::model::{Channel, Digest, Error, Progress, Result, limits};
+use crate::sign::{Keyring, Signer};
+use crate::store::{Site, Upload};
+
+/// What a new repository is called.
+pub struct Naming {
+    pub name: String,
+    pub origin: String,
+}
+
+pub struct Publisher<'a> {
+    pub site: &'a dyn Site,
+    pub signer: &'a Signer,
+    pub repository: Repository<'a>,
+    pub base_url: String,
+    progress: &'a dyn Progress,
+    /// Settings that are written with the first commit, so that a refused job leaves no trace.
+    unsaved: Mutex<Vec<(&'static str, Vec<u8>)>>,
+    _lock: Box<dyn Any>,
+}
+
+/// Files that are named by their content, waiting in the scratch folder.
+struct Batch<'a> {
+    site: &'a dyn Site,
+    files: BTreeMap<String, Upload>,
+}
+
+impl Batch<'_> {
+    fn add(&mut self, path: String, digest: Digest, bytes: &[u8]) -> Result<()> {
+        let local = self.site.scratch().join(digest.to_string());
+        if !local.exists() {
+            fs_err::write(&local, bytes)?;
+        }
+        self.files.insert(path, Upload::Scratch(local));
+        Ok(())
+    }
+}
+
+fn encode(value: &(impl Serialize + ?Sized)) -> Result<(Digest, Vec<u8>)> {
+    let bytes = zstd::bulk::compress(&serde_json::to_vec(value)?, 1)?;
+    Ok((Digest::of(&bytes), bytes))
+}
+
+impl<'a> Publisher<'a> {
+    pub fn lock(site: &'a dyn Site, signer: &'a Signer, naming: &Naming, base_url: Option<&str>, progress: &'a dyn Progress) -> Result<Self> {
+        let lock = site.lock(progress)?;
+        let (certificate, found) = (&signer.certificate, Repository::find_renewed(site, &signer.certificate)?);
+        let is_new = found.is_none();
+        let mut repository = match found {
+            Some(repository) => repository,
+            None => {
+                let foreign = site.read("key.asc", &limits::KEY_FILE)?.and_then(|bytes| Keyring::parse(&bytes).ok());
+                if let Some(other) = foreign.filter(|keys| keys.find(&certificate.fingerprint()).is_none()) {
+                    return Err(Repository::signed_by_another(site, &other.certificates()[0].fingerprint()));
+                }
+                let (name, origin) = (naming.name.clone(), naming.origin.clone());
+                let settings = Settings { format: FORMAT, name, origin, signer: certificate.fingerprint(), next_signer: None, keys: certificate.armored()?, snapshots: BTreeSet::new() };
+                Repository::with_settings(site, settings)?
+            }
+        };
+        let mut unsaved = Vec::new();
+        let keys = repository.keys.armored()?;
+        if is_new || keys != repository.settings.keys {
+            repository.settings.keys = keys;
+            unsaved.push((SETTINGS_PATH, signer.cleartext(&serde_json::to_string_pretty(&repository.settings)?)?));
+        }
+        let remembered = Repository::site_settings(site)?.base_url;
+        if let Some(url) = base_url.filter(|url| Some(*url) != remembered.as_deref()) {
+            unsaved.push((SITE_PATH, serde_json::to_vec_pretty(&SiteSettings { base_url: Some(url.into()) })?));
+        }
+        let base_url = base_url.map(String::from).or(remembered).map_or_else(|| site.default_url(), Ok)?;
+        Ok(Self { site, signer, repository, base_url, progress, unsaved: unsaved.into(), _lock: lock })
+    }
+
+    /// Refuses to go on unless our key is the one that signs this repository.
+    pub fn as_its_signer(self) -> Result<Self> {
+        match &self.repository.settings.signer {
+            expected if *expected == self.signer.certificate.fingerprint() => Ok(self),
+            expected => Err(Repository::signed_by_another(self.site, expected)),
+        }
+    }
+
+    /// Stores changed settings at once, signed by us and by `also`.
+    pub fn change_settings(&mut self, also: Option<&Signer>, change: impl FnOnce(&mut Settings)) -> Result<()> {
+        let mut settings = self.repository.settings.clone();
+        change(&mut settings);
+        let signers: Vec<&Signer> = [self.signer].into_iter().chain(also).collect();
+        self.save_settings()?;
+        self.site.replace(SETTINGS_PATH, &Signer::cleartext_by_all(&signers, &serde_json::to_string_pretty(&settings)?)?)?;
+        self.repository = Repository::with_settings(self.site, settings)?;
+        Ok(())
+    }
+
+    fn save_settings(&self) -> Result<()> {
+        self.unsaved.lock().expect("no holder panics").drain(..).try_for_each(|(path, bytes)| self.site.replace(path, &bytes))
+    }
+
+    pub fn draft(&self, channel: Channel) -> Result<Draft<'_>> {
+        Draft::new(&self.repository, Area::Channel(channel), channel)
+    }
+
+    pub fn draft_of_named(&self, name: &str, channel: Channel) -> Result<Draft<'_>> {
+        Draft::new(&self.repository, Area::Named(name.into()), channel)
+    }
+
+    /// Publishes the draft. Returns the new snapshot's id, or `None` if the draft changes nothing.
+    pub fn commit(&self, draft: &mut Draft<'_>, action: &str) -> Result<Option<u64>> {
+        draft.settle();
+        let (area, before) = (&draft.area, draft.before.as_ref());
+        let mut shelves = before.map(|(_, snapshot)| snapshot.shelves.clone()).unwrap_or_default();
+        let mut batch = Batch { site: self.site, files: BTreeMap::new() };
+        let (mut packages, mut changed, mut indexes) = (Vec::new(), BTreeSet::new(), HashMap::new());
+        let present = before.map(|(_, snapshot)| snapshot.objects()).unwrap_or_default();
+        for (name, shelf) in &draft.shelves {
+            let old = shelves.get(name);
+            let mut stored = self.store_shelf(area, shelf, &present, &mut batch)?;
+            let is_same = |old: &StoredShelf| (old.kind, &old.records, &old.retired, &old.held) == (stored.kind, &stored.records, &stored.retired, &stored.held);
+            if old.map_or(shelf.records().is_empty(), is_same) {
+                continue;
+            }
+            packages.extend(self.missing_packages(draft, name, old)?);
+            // Distros with the same packages share their indexes.
+            let key = (shelf.kind.format(), stored.records.clone(), stored.retired.clone(), stored.held.clone());
+            if !indexes.contains_key(&key) {
+                indexes.insert(key.clone(), index::indexes(shelf)?);
+            }
+            stored.indexes = indexes[&key].iter().map(|index: &Index| index.file.clone()).collect();
+            for ((path, file), index) in stored.index_paths(draft.channel).zip(&indexes[&key]) {
+                if !old.is_some_and(|old| old.indexes.contains(file)) {
+                    batch.add(area.path(&format!("{name}/{path}")), file.sha256, &index.bytes)?;
+                }
+            }
+            if old.is_none_or(|old| old.indexes != stored.indexes || stored.indexes.is_empty()) {
+                changed.insert(name.clone());
+            }
+            shelves.insert(name.clone(), stored);
+        }
+        if before.map_or(shelves.is_empty(), |(_, snapshot)| snapshot.shelves == shelves) {
+            return self.finish().map(|()| None);
+        }
+
+        let (id, parent) = before.map_or((1, None), |(digest, snapshot)| (snapshot.id + 1, Some(*digest)));
+        let time = self.date(before.map(|(_, snapshot)| snapshot));
+        let snapshot = Snapshot { format: FORMAT, id, parent, time, channel: draft.channel, action: action.into(), shelves };
+        let (digest, bytes) = encode(&snapshot)?;
+        batch.add(area.object_path(digest), digest, &bytes)?;
+        let head = self.signed_head(area, digest)?;
+        let was_finished = parent.map_or(Ok(false), |parent| self.is_finished(area, parent))?;
+
+        self.save_settings()?;
+        self.site.put(&packages)?;
+        self.site.put(&batch.files.into_iter().collect::<Vec<_>>())?;
+        self.site.replace(&area.head_path(), &head)?;
+        self.publish_entry_points(area, digest, &snapshot, was_finished.then_some(&changed))?;
+        self.finish().map(|()| Some(id))
+    }
+
+    fn signed_head(&self, area: &Area, snapshot: Digest) -> Result<Vec<u8>> {
+        self.signer.cleartext(&serde_json::to_string_pretty(&Head { format: FORMAT, area: area.to_string(), snapshot })?)
+    }
+
+    /// Adds the objects that the area lacks to the batch. Runs that were loaded and are unchanged are not encoded again.
+    fn store_shelf(&self, area: &Area, shelf: &Shelf, present: &BTreeSet<Digest>, batch: &mut Batch<'_>) -> Result<StoredShelf> {
+        type Known<T> = Mutex<HashMap<Digest, Arc<Vec<Arc<T>>>>>;
+        fn store<T: Serialize + Send + Sync>(runs: Vec<&[Arc<T>]>, known: &Known<T>, area: &Area, present: &BTreeSet<Digest>, batch: &mut Batch<'_>) -> Result<Vec<Digest>> {
+            let addresses = |run: &[Arc<T>]| run.iter().map(|item| Arc::as_ptr(item).addr()).collect::<Vec<_>>();
+            let mut known = known.lock().expect("no holder panics");
+            let is_stored = |digest: &Digest| present.contains(digest) || batch.files.contains_key(&area.object_path(*digest));
+            let stored: HashMap<Vec<usize>, Digest> = known.iter().filter(|(digest, _)| is_stored(digest)).map(|(digest, run)| (addresses(run), *digest)).collect();
+            let encoded = runs.par_iter().map(|run| stored.get(&addresses(run)).map_or_else(|| encode(*run), |digest| Ok((*digest, Vec::new()))));
+            let mut digests = Vec::new();
+            for (run, (digest, bytes)) in runs.iter().zip(encoded.collect::<Result<Vec<_>>>()?) {
+                if !bytes.is_empty() && !present.contains(&digest) {
+                    batch.add(area.object_path(digest), digest, &bytes)?;
+                    known.insert(digest, Arc::new(run.to_vec()));
+                }
+                digests.push(digest);
+            }
+            Ok(digests)
+        }
+        let records = store(runs(shelf.records(), |record| record.content).collect(), &self.repository.records, area, present, batch)?;
+        let retired = store(runs(shelf.retired(), |retired| retired.content).collect(), &self.repository.retired, area, present, batch)?;
+        Ok(StoredShelf { kind: shelf.kind, records, retired, held: shelf.held.clone(), indexes: Vec::new() })
+    }
+
+    /// The package files that a shelf has now and did not have before.
+    fn missing_packages(&self, draft: &Draft<'_>, name: &str, old: Option<&StoredShelf>) -> Result<Vec<(String, Upload)>> {
+        let old = old.map(|stored| self.repository.shelf(&draft.area, stored)).transpose()?;
+        let had: HashMap<String, Digest> = old.iter().flat_map(Shelf::files).map(|(path, record)| (path, record.sha256)).collect();
+        let in_site = |path: &str| draft.area.path(&format!("{name}/{path}"));
+        let missing = draft.shelves[name].files().into_iter().filter(|(path, record)| had.get(path) != Some(&record.sha256));
+        let with_source = missing.map(|(path, record)| {
+            (in_site(&path), draft.sources.get(&record.sha256).cloned().unwrap_or_else(|| Upload::Published(in_site(&record.path))))
+        });
+        Ok(with_source.filter(|(path, source)| *source != Upload::Published(path.clone())).collect())
+    }
+
+    /// apt keeps its old index when the date goes back, and fails when it lies more than ten seconds ahead.
+    fn date(&self, last: Option<&Snapshot>) -> Timestamp {
+        let now = Timestamp::now();
+        match last.map(|snapshot| snapshot.time) {
+            Some(last) if last > now + SignedDuration::from_secs(8) => {
+                self.progress.warn(&format!("this machine's clock is behind the last publish, at {last:.0}; apt clients that saw it will ignore this one"));
+                now
+            }
+            last => last.map_or(now, |last| last.max(now)),
+        }
+    }
+
+    fn marker(&self, snapshot: Digest) -> String {
+        let settings = &self.repository.settings;
+        format!("{}\n", Digest::of_value(&(snapshot, &settings.signer, &settings.keys, &self.base_url)))
+    }
+
+    fn is_finished(&self, area: &Area, snapshot: Digest) -> Result<bool> {
+        Ok(self.site.read(&area.marker_path(), &limits::ENTRY_POINT)? == Some(self.marker(snapshot).into_bytes()))
+    }
+
+    /// Brings every area's entry points in line with its head, and with the keys and base URL.
+    pub fn finish(&self) -> Result<()> {
+        let heads = self.repository.heads()?;
+        if heads.is_empty() {
+            return Ok(());
+        }
+        self.save_settings()?;
+        for (area, (digest, snapshot)) in &heads {
+            if !self.is_finished(area, *digest)? {
+                // The key may have changed, and the old one will expire.
+                self.site.replace(&area.head_path(), &self.signed_head(area, *digest)?)?;
+                self.publish_entry_points(area, *digest, snapshot, None)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Of the shelves that `only` names, or of all.
+    fn publish_entry_points(&self, area: &Area, digest: Digest, snapshot: &Snapshot, only: Option<&BTreeSet<String>>) -> Result<()> {
+        let (repository, signer, date) = (&self.repository, self.signer, self.date(Some(snapshot)));
+        let shelves: Vec<_> = snapshot.shelves.iter().filter(|(name, _)| only.is_none_or(|only| only.contains(*name))).collect();
+        let entry_points = shelves.par_iter().map(|(name, stored)| Entrance { repository, area, snapshot, name, stored, date, signer }.entry_points());
+        let entry_points = entry_points.collect::<Result<Vec<_>>>()?.concat();
+        replace_if_changed(self.site, "key.asc", repository.settings.keys.as_bytes())?;
+        self.site.switch(&entry_points)?;
+        write_ready_files(self.site, &repository.settings, &self.base_url, area, snapshot)?;
+        self.site.replace(&area.marker_path(), self.marker(digest).as_bytes())
+    }
+}
+
+pub(super) fn replace_if_changed(site: &dyn Site, path: &str, bytes: &[u8]) -> Result<()> {
+    if site.read(path, &limits::INDEX)?.as_deref() == Some(bytes) { Ok(()) } else { site.replace(path, bytes) }
+}
+
+pub(super) fn write_ready_files(site: &dyn Site, settings: &Settings, base_url: &str, area: &Area, snapshot: &Snapshot) -> Result<()> {
+    for (distro, stored) in &snapshot.shelves {
+        if let Some(manager) = stored.kind.manager() {
+            let client = Client { settings, base_url, area, distro, manager };
+            replace_if_changed(site, &client.file_path(), client.file(snapshot.channel, stored)?.as_bytes())?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,104 @@
+//! What a snapshot knows of one package: all that its index entry needs, so the file is never read again.
+
+use std::io::{self, BufReader};
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::{apt, rpm_md};
+use crate::inspect::{self, Identity};
+use crate::model::{Digest, Format, Hashing, Result, Target};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Record {
+    pub identity: Identity,
+    /// In its shelf. It follows from name, version and architecture, and so stands for them.
+    pub path: String,
+    pub size: u64,
+    pub sha256: Digest,
+    /// The digest of the package without its signature.
+    pub content: Digest,
+    /// When it first came into the repository, in seconds since 1970.
+    pub added: i64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub own: Option<Own>,
+    pub listing: Listing,
+}
+
+/// What is known of a package that `rockpkg build` made.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Own {
+    /// See `Package::fingerprint`.
+    pub fingerprint: Digest,
+    pub product: String,
+    pub series: String,
+    pub prefix: String,
+    pub summary: String,
+    pub recipe: Option<String>,
+    pub target: Option<Target>,
+    pub is_meta: bool,
+}
+
+/// The package's entries in the indexes.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Listing {
+    Apt(String),
+    Rpm { primary: String, filelists: String, other: String },
+    Checksum,
+}
+
+impl Record {
+    /// Reads a deb or an rpm, once.
+    pub fn of_package(file: &Path, format: Format) -> Result<Self> {
+        let mut input = BufReader::with_capacity(1 << 16, Hashing::new(fs_err::File::open(file)?));
+        if format == Format::Rpm {
+            let rpm = inspect::rpm::read(&mut input)?;
+            io::copy(&mut input, &mut io::sink())?;
+            Self::of_rpm(&rpm, input.get_ref().digest(), input.get_ref().length)
+        } else {
+            let deb = inspect::deb::read(&mut input)?;
+            Ok(Self::of_deb(deb, input.get_ref().digest(), input.get_ref().length))
+        }
+    }
+
+    pub fn of_deb(deb: inspect::deb::Deb, sha256: Digest, size: u64) -> Self {
+        let path = apt::pool_path(&deb.identity);
+        let listing = Listing::Apt(apt::entry(&deb.control, &path, size, sha256));
+        Self { identity: deb.identity, path, size, sha256, content: sha256, added: now(), own: None, listing }
+    }
+
+    pub fn of_rpm(rpm: &inspect::rpm::Rpm, sha256: Digest, size: u64) -> Result<Self> {
+        let listing = rpm_md::listing(rpm, sha256, size)?;
+        let path = rpm_md::pool_path(&rpm.identity, rpm_md::MAIN_ARCH);
+        Ok(Self { identity: rpm.identity.clone(), path, size, sha256, content: rpm.content(), added: now(), own: None, listing })
+    }
+
+    /// A file that only a checksum lists, such as a tarball.
+    pub fn of_download(identity: Identity, path: String, sha256: Digest, size: u64) -> Self {
+        Self { identity, path, size, sha256, content: sha256, added: now(), own: None, listing: Listing::Checksum }
+    }
+
+    pub fn fingerprint(&self) -> Option<Digest> {
+        self.own.as_ref().map(|own| own.fingerprint)
+    }
+
+    pub fn target(&self) -> Option<Target> {
+        self.own.as_ref().map_or_else(|| Target::named_in(&self.identity.name), |own| own.target)
+    }
+
+    /// The version without its release.
+    pub fn upstream_version(&self) -> &str {
+        let version = self.identity.version_without_epoch();
+        version.rsplit_once('-').map_or(version, |(upstream, _)| upstream)
+    }
+
+    /// Whether a user who types `typed` means this version: with or without epoch and release.
+    pub fn has_version(&self, typed: &str) -> bool {
+        [&self.identity.version, self.identity.version_without_epoch(), self.upstream_version()].contains(&typed)
+    }
+}
+
+fn now() -> i64 {
+    jiff::Timestamp::now().as_second()
+}

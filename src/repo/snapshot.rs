@@ -1,0 +1,113 @@
+//! A channel's state as it is stored: immutable objects named by their digest, and a signed head.
+//! `docs/formats.md` describes it. Whatever a release has stored must open in every later one.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::ShelfKind;
+use crate::model::{Channel, Digest, Error, Result};
+
+pub const FORMAT: u32 = 1;
+
+/// A folder of the repository that has a state: a channel, or a named snapshot of one.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Area {
+    Channel(Channel),
+    Named(String),
+}
+
+impl Area {
+    pub fn path(&self, relative: &str) -> String {
+        format!("{self}/{relative}")
+    }
+
+    pub fn head_path(&self) -> String {
+        self.path("state/head")
+    }
+
+    pub fn object_path(&self, digest: Digest) -> String {
+        self.path(&format!("state/objects/{digest}"))
+    }
+
+    /// Names the state whose entry points are all in place.
+    pub fn marker_path(&self) -> String {
+        self.path("state/published")
+    }
+}
+
+impl fmt::Display for Area {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Channel(channel) => channel.fmt(f),
+            Self::Named(name) => write!(f, "snapshots/{name}"),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Head {
+    pub format: u32,
+    /// Keeps one area's head from passing for another's.
+    pub area: String,
+    pub snapshot: Digest,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Snapshot {
+    pub format: u32,
+    /// Counts a channel's snapshots from 1.
+    pub id: u64,
+    pub parent: Option<Digest>,
+    pub time: Timestamp,
+    pub channel: Channel,
+    pub action: String,
+    pub shelves: BTreeMap<String, StoredShelf>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StoredShelf {
+    pub kind: ShelfKind,
+    /// Objects that each hold a run of the records, or of the retired ones.
+    pub records: Vec<Digest>,
+    pub retired: Vec<Digest>,
+    pub held: BTreeSet<String>,
+    pub indexes: Vec<IndexFile>,
+}
+
+/// A compressed index, which lies under a name that holds its digest.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct IndexFile {
+    /// `Packages`, `primary`, `filelists` or `other`.
+    pub role: String,
+    pub arch: String,
+    pub size: u64,
+    pub sha256: Digest,
+    pub plain_size: u64,
+    pub plain_sha256: Digest,
+}
+
+impl Snapshot {
+    pub fn objects(&self) -> BTreeSet<Digest> {
+        self.shelves.values().flat_map(|shelf| shelf.records.iter().chain(&shelf.retired)).copied().collect()
+    }
+}
+
+/// Reads the format version alone first, since a newer format may have another shape.
+pub fn parse_versioned<T: serde::de::DeserializeOwned>(json: &[u8]) -> Result<T> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        format: u32,
+    }
+    match serde_json::from_slice::<Versioned>(json)?.format {
+        ..=FORMAT => Ok(serde_json::from_slice(json)?),
+        newer => Err(Error::job(format!("it is of format {newer}, and this rockpkg reads up to {FORMAT}")).help("upgrade rockpkg")),
+    }
+}
+
+/// Cuts a list where its content says, so that a change leaves most runs, and their objects, as they were.
+pub fn runs<T>(items: &[T], digest_of: impl Fn(&T) -> Digest) -> impl Iterator<Item = &[T]> {
+    items.split_inclusive(move |item| digest_of(item).0[0] == 0)
+}

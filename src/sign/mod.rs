@@ -1,0 +1,13 @@
+//! Keys and OpenPGP signatures.
+
+mod certificate;
+mod keyring;
+mod secret;
+mod signer;
+mod store;
+
+pub use certificate::Certificate;
+pub use keyring::Keyring;
+pub use secret::{Key, NewKey};
+pub use signer::{Access, Signer};
+pub use store::KeyStore;

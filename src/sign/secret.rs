@@ -1,0 +1,78 @@
+//! A key as the user holds it: with its secret, or only its public half if a token has the rest.
+
+use std::path::Path;
+use std::time::Duration;
+
+use pgp::composed::{ArmorOptions, KeyType, PublicOrSecret, SecretKeyParamsBuilder, SignedSecretKey};
+use pgp::crypto::hash::HashAlgorithm;
+use pgp::packet::{Subpacket, SubpacketData};
+use pgp::types::{ExpirationDuration, Password, Tag};
+
+use super::Certificate;
+use super::certificate::DEVELOPMENT_NAME;
+use super::keyring::{parse_keys, read_key_file};
+use crate::model::{Context, Error, Result};
+
+#[derive(Clone)]
+pub struct Key {
+    pub certificate: Certificate,
+    pub(super) secret: Option<SignedSecretKey>,
+}
+
+pub struct NewKey<'a> {
+    pub user: &'a str,
+    pub bits: u32,
+    pub lifetime: Option<Duration>,
+    pub passphrase: Option<&'a [u8]>,
+}
+
+impl NewKey<'_> {
+    pub const DEVELOPMENT: NewKey<'static> = NewKey { user: DEVELOPMENT_NAME, bits: 3072, lifetime: None, passphrase: None };
+
+    /// RSA with SHA-256 and no subkey, which every client takes.
+    pub fn generate(&self) -> Result<Key> {
+        let mut builder = SecretKeyParamsBuilder::default();
+        builder.key_type(KeyType::Rsa(self.bits)).can_certify(true).can_sign(true).primary_user_id(self.user.into());
+        builder.preferred_hash_algorithms(vec![HashAlgorithm::Sha256, HashAlgorithm::Sha512].into());
+        let mut key = builder.build().map_err(|error| Error::from_cause(&error))?.generate(rand::thread_rng())?;
+        if let Some(lifetime) = self.lifetime {
+            let lifetime = ExpirationDuration::try_from(lifetime).map_err(|error| Error::input(error.to_string()))?;
+            let user = &mut key.details.users[0];
+            let mut binding = user.signatures[0].config().cloned().ok_or_else(|| Error::job("a new key has no self-signature"))?;
+            binding.hashed_subpackets.push(Subpacket::regular(SubpacketData::KeyExpirationTime(lifetime))?);
+            user.signatures = vec![binding.sign_certification(&key.primary_key, key.primary_key.public_key(), &Password::empty(), Tag::UserId, &user.id)?];
+        }
+        if let Some(passphrase) = self.passphrase {
+            key.primary_key.set_password(rand::thread_rng(), &passphrase.into())?;
+        }
+        Ok(PublicOrSecret::Secret(key).into())
+    }
+}
+
+impl From<PublicOrSecret> for Key {
+    fn from(key: PublicOrSecret) -> Self {
+        match key {
+            PublicOrSecret::Public(public) => Self { certificate: Certificate::new(public), secret: None },
+            PublicOrSecret::Secret(secret) => Self { certificate: Certificate::new(secret.to_public_key()), secret: Some(secret) },
+        }
+    }
+}
+
+impl Key {
+    pub fn parse_all(bytes: &[u8]) -> Result<Vec<Self>> {
+        Ok(parse_keys(bytes)?.into_iter().map(Self::from).collect())
+    }
+
+    pub fn read_all(path: &Path) -> Result<Vec<Self>> {
+        Self::parse_all(&read_key_file(path)?).context(|| path.display())
+    }
+
+    pub fn has_secret(&self) -> bool {
+        self.secret.is_some()
+    }
+
+    /// With its secret if it has one, as protected as it came.
+    pub fn armored(&self) -> Result<String> {
+        self.secret.as_ref().map_or_else(|| self.certificate.armored(), |secret| Ok(secret.to_armored_string(ArmorOptions::default())?))
+    }
+}

@@ -1,0 +1,95 @@
+//! The checks that run before anything is packed: a file for each, with its remedy.
+
+mod build_paths;
+mod glibc;
+mod gpu_code;
+mod libraries;
+mod links;
+mod modes;
+
+use std::collections::BTreeSet;
+
+use super::{Split, Tree};
+use crate::model::{Distro, Error, Progress, Result, wording};
+use crate::plan::Plan;
+use crate::store::Cache;
+use crate::workspace::Check;
+
+/// More of one kind in one recipe are only counted.
+const MOST_SHOWN: usize = 8;
+
+struct Finding {
+    is_error: bool,
+    problem: String,
+    remedy: String,
+}
+
+impl Finding {
+    fn error(problem: String, remedy: impl Into<String>) -> Self {
+        Self { is_error: true, problem, remedy: remedy.into() }
+    }
+
+    fn warning(problem: String) -> Self {
+        Self { is_error: false, problem, remedy: String::new() }
+    }
+}
+
+/// What a check looks at: one build, in the light of the others in its root.
+struct Subject<'a> {
+    plan: &'a Plan<'a>,
+    split: &'a Split<'a>,
+    tree: &'a Tree<'a>,
+    /// Those that its packages are for.
+    distros: &'a [&'a Distro],
+    cache: &'a Cache,
+}
+
+impl Subject<'_> {
+    /// The packages that this build's files went to.
+    fn payloads(&self) -> impl Iterator<Item = (&crate::model::PackageName, &super::Payload)> {
+        let task = self.tree.task;
+        let is_own = move |name: &crate::model::PackageName| name.recipe == task.recipe && name.part.target().is_none_or(|target| Some(target) == task.target);
+        self.split.payloads.iter().filter(move |(name, _)| is_own(name))
+    }
+}
+
+pub fn audit(plan: &Plan<'_>, split: &Split<'_>, distros: &[&Distro], cache: &Cache, progress: &dyn Progress) -> Result<()> {
+    let (mut errors, mut told) = (Vec::new(), BTreeSet::new());
+    for tree in &split.trees {
+        let (subject, recipe) = (Subject { plan, split, tree, distros, cache }, &tree.task.recipe);
+        for (check, mut findings) in [
+            (Check::GpuCode, gpu_code::check(&subject)),
+            (Check::Glibc, glibc::check(&subject)),
+            (Check::Libraries, libraries::check(&subject)),
+            (Check::BuildPaths, build_paths::check(&subject)?),
+            (Check::Links, links::check(&subject)),
+            (Check::Modes, modes::check(&subject)),
+        ] {
+            // Shared files are in every target's tree, and are spoken of once.
+            findings.retain(|finding| told.insert((recipe, finding.problem.clone())));
+            findings.sort_by_key(|finding| !finding.is_error);
+            let (name, unshown) = (check.name(), findings.len().saturating_sub(MOST_SHOWN));
+            for Finding { is_error, problem, remedy } in findings.into_iter().take(MOST_SHOWN) {
+                let message = format!("{recipe}: {problem} [{name}]");
+                if is_error && !tree.recipe.allow.contains(&check) {
+                    errors.push(Error::job(message).help(format!("{remedy}\nto ship it as it is, add to the recipe:  [audit] allow = [\"{name}\"]")));
+                } else {
+                    progress.warn(&message);
+                }
+            }
+            if unshown > 0 {
+                progress.warn(&format!("{recipe}: {unshown} more like these [{name}]"));
+            }
+        }
+        let recipe_lists = [&tree.recipe.config, &tree.recipe.host_files, &tree.recipe.target_files].into_iter().chain(&tree.recipe.dev_files);
+        for (pattern, _) in recipe_lists.flat_map(|list| list.unmatched(tree.files.iter().map(|entry| entry.path.as_str()))) {
+            if told.insert((recipe, pattern.into())) {
+                progress.warn(&format!("{recipe}: no file fits the pattern `{pattern}`"));
+            }
+        }
+    }
+    match errors.len() {
+        0 => Ok(()),
+        count => Err(Error::many(format!("the audit found {}; nothing was published", wording::count(count, "problem")), errors)),
+    }
+}

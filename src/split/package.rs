@@ -1,0 +1,53 @@
+//! Joins what was planned and what was built into a package for one distro.
+
+use std::collections::BTreeSet;
+
+use super::{Payload, Split, libraries, switch};
+use crate::model::{Distro, Format, Package, PackageName, Part, Result, Scripts};
+use crate::plan::{Plan, Planned};
+
+impl Split<'_> {
+    /// The deb that holds a library on a distro, if the matrix or the root says.
+    pub(super) fn deb_of(&self, plan: &Plan<'_>, distro: &Distro, soname: &str) -> Option<String> {
+        plan.matrix.libraries[&distro.id].get(soname).cloned().or_else(|| self.system.get(soname)?.clone())
+    }
+
+    /// Every package of ours that a package needs.
+    pub fn pins_of<'s>(&'s self, planned: &'s Planned) -> impl Iterator<Item = &'s PackageName> {
+        planned.depends.iter().chain(self.payloads.get(&planned.name).into_iter().flat_map(|payload| &payload.pins))
+    }
+
+    pub fn package(&self, plan: &Plan<'_>, distro: &Distro, planned: &Planned) -> Result<Package> {
+        let (format, name, empty) = (distro.manager.format(), &planned.name, Payload::default());
+        let payload = self.payloads.get(name).filter(|_| !planned.is_meta).unwrap_or(&empty);
+        let mut depends = libraries::dependencies(&payload.outside, format, |soname| self.deb_of(plan, distro, soname));
+        depends.extend(planned.external.iter().filter_map(|external| external.dependency(format)));
+        let scripts = match name.part.target().filter(|_| !planned.is_meta) {
+            Some(target) => {
+                let stem = format!("{}{}-{}", plan.matrix.name, plan.version.product.series(), name.recipe);
+                switch::scripts(&stem, target, &payload.switched)?
+            }
+            None => Scripts::default(),
+        };
+        if format == Format::Rpm && scripts.after_install.is_some() {
+            depends.insert(crate::model::Dependency::on("/usr/sbin/update-alternatives"));
+        }
+        let shared_parts = [Part::Whole, Part::Host, Part::Dev].map(|part| PackageName::new(&name.recipe, part));
+        let siblings = shared_parts.iter().filter(|other| *other != name && self.payloads.contains_key(other) && !planned.is_meta);
+        Ok(Package {
+            format,
+            name: plan.spell(name, format),
+            version: plan.version,
+            about: planned.about.clone(),
+            prefix: plan.prefix.clone(),
+            files: payload.files.clone(),
+            config: payload.config.clone(),
+            pins: self.pins_of(planned).map(|pin| plan.spell(pin, format)).collect(),
+            depends,
+            takes_over: siblings.filter(|_| format == Format::Deb).map(|other| plan.spell(other, format)).collect(),
+            provides: if format == Format::Rpm { libraries::rpm_provides(&payload.files, name.part.target()) } else { BTreeSet::new() },
+            scripts,
+            file_time: plan.file_time(),
+        })
+    }
+}

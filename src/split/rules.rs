@@ -1,0 +1,125 @@
+//! Which package each file goes to. That follows from the file alone, so that building one target
+//! gives the same host package as building fifteen.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::{Gathered, Tree, is_only_for, switch};
+use crate::model::{Entry, Error, FileList, Kind, Part, Progress, Result, Target, path, wording};
+use crate::workspace::Resolved;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Home {
+    Shared(Part),
+    /// The path names the target.
+    Named(Target),
+    /// Every target has a file of its own at this path.
+    Switched,
+}
+
+/// Drops excluded files and settles modes. Ordinary bits follow from whoever's umask made the tree,
+/// so only the owner's execute bit counts. Bits that no sane umask gives are kept for the audit to see.
+pub fn as_packed(files: &Arc<FileList>, recipe: &Resolved) -> Result<Arc<FileList>> {
+    let mode_of = |entry: &Entry| match recipe.modes.iter().find(|(pattern, _)| pattern.matches_itself(&entry.path)) {
+        _ if matches!(entry.kind, Kind::Link(_)) => 0o777,
+        Some((_, mode)) => *mode,
+        None if entry.mode & 0o7002 != 0 => entry.mode,
+        None if entry.is_folder() || entry.mode & 0o100 != 0 => 0o755,
+        None => 0o644,
+    };
+    if files.iter().all(|entry| entry.mode == mode_of(entry) && !recipe.exclude.matches(&entry.path)) {
+        return Ok(files.clone());
+    }
+    let kept = meant(files).filter(|entry| !recipe.exclude.matches(&entry.path)).map(|entry| entry.path.as_str());
+    let kept: BTreeSet<&str> = kept.flat_map(|path| path::folders_above(path).chain([path])).collect();
+    let entries = files.iter().filter(|entry| kept.contains(entry.path.as_str()));
+    FileList::new(entries.map(|entry| Entry { mode: mode_of(entry), ..entry.clone() })).map(Arc::new)
+}
+
+/// Files, links and empty folders. Other folders are there only for what is in them.
+fn meant(files: &FileList) -> impl Iterator<Item = &Entry> {
+    let filled: BTreeSet<&str> = files.iter().map(|entry| path::folder(&entry.path)).collect();
+    files.iter().filter(move |entry| !filled.contains(entry.path.as_str()))
+}
+
+fn is_for_developers(path: &str) -> bool {
+    let in_folder = |name: &str| path.split('/').take(3).any(|part| part == name) && path::name(path) != name;
+    path.starts_with("include/") || (in_folder("cmake") || in_folder("pkgconfig")) && !path.starts_with("bin/") || path.ends_with(".a")
+}
+
+fn home_of(entry: &Entry, tree: &Tree<'_>, has_dev: bool) -> Home {
+    let (recipe, path) = (tree.recipe, entry.path.as_str());
+    let is_dev = |listed_only: bool| has_dev && recipe.dev_files.as_ref().map_or(!listed_only && is_for_developers(path), |list| list.matches(path));
+    let Some(target) = tree.task.target else {
+        return Home::Shared(if !recipe.host_files.matches(path) && is_dev(false) { Part::Dev } else { Part::Whole });
+    };
+    let named = Target::named_in(path).map(Home::Named);
+    if recipe.target_files.matches(path) {
+        named.unwrap_or(Home::Switched)
+    } else if recipe.host_files.matches(path) && !is_dev(true) {
+        Home::Shared(Part::Host)
+    } else if is_dev(false) {
+        Home::Shared(Part::Dev)
+    } else {
+        named.unwrap_or(if is_only_for(entry, target) { Home::Switched } else { Home::Shared(Part::Host) })
+    }
+}
+
+/// Splits the trees of one recipe: one for each target, or a single one.
+pub fn split_recipe(trees: &[&Tree<'_>], has_dev: bool, progress: &dyn Progress) -> Result<BTreeMap<Part, Gathered>> {
+    let mut parts = BTreeMap::<Part, Gathered>::new();
+    let mut first: Option<(&Tree<'_>, BTreeMap<&str, (Part, &Entry)>)> = None;
+    let mut left_out = BTreeMap::<Target, BTreeSet<&str>>::new();
+    for &tree in trees {
+        let (mut shared, mut named, mut switched) = (BTreeMap::new(), Vec::new(), Vec::new());
+        for entry in meant(&tree.files) {
+            match home_of(entry, tree, has_dev) {
+                Home::Shared(part) => drop(shared.insert(entry.path.as_str(), (part, entry))),
+                Home::Named(target) if Some(target) == tree.task.target => named.push(entry.clone()),
+                Home::Named(other) => drop(left_out.entry(other).or_default().insert(&entry.path)),
+                Home::Switched => switched.push(entry),
+            }
+        }
+        if let Some(target) = tree.task.target {
+            let mut own = switch::gather(target, &tree.files, &switched, shared.values().map(|(_, entry)| *entry));
+            own.entries.extend(named);
+            parts.insert(Part::Target(target), own);
+        }
+        match &first {
+            Some((first_tree, first_shared)) => compare((first_tree, first_shared), (tree, &shared))?,
+            None => first = Some((tree, shared)),
+        }
+    }
+    let Some((tree, shared)) = first else { return Ok(parts) };
+    parts.entry(if tree.task.target.is_some() { Part::Host } else { Part::Whole }).or_default();
+    parts.extend(has_dev.then(|| (Part::Dev, Gathered::default())));
+    for (part, entry) in shared.into_values() {
+        parts.entry(part).or_default().entries.push(entry.clone());
+    }
+    left_out.retain(|target, _| !parts.contains_key(&Part::Target(*target)));
+    if !left_out.is_empty() {
+        let files = wording::count(left_out.values().map(BTreeSet::len).sum(), "file");
+        progress.note(&format!("{}: left out {files} of targets that were not asked for ({})", tree.task.recipe, wording::some_of(left_out.keys(), 6)));
+    }
+    Ok(parts)
+}
+
+type Side<'s, 'a> = (&'s Tree<'a>, &'s BTreeMap<&'a str, (Part, &'a Entry)>);
+
+/// Host and dev files must be the same in every target's build.
+fn compare<'a>(one: Side<'_, 'a>, other: Side<'_, 'a>) -> Result<()> {
+    let identity = |side: Side<'_, 'a>, path: &str| side.1.get(path).map(|(part, entry)| (*part, entry.identity()));
+    let Some(path) = one.1.keys().chain(other.1.keys()).find(|path| identity(one, path) != identity(other, path)) else { return Ok(()) };
+    let [(has, _), (rest, rest_shared)] = if one.1.contains_key(path) { [one, other] } else { [other, one] };
+    let [a, b] = [has, rest].map(|tree| tree.task.target.map(Target::name).unwrap_or_default());
+    let problem = match rest.files.get(path) {
+        None => format!("is built for {a} but not for {b}"),
+        Some(entry) if !rest_shared.contains_key(path) && entry.gpu_code().next().is_some() => {
+            format!("holds GPU code for {b} in that target's build, but is not {a}'s own in the build for {a}")
+        }
+        Some(_) => format!("differs between the builds for {a} and {b}"),
+    };
+    Err(Error::job(format!("{}: `{path}` {problem}", has.task.recipe)).at(&has.recipe.place).help(format!(
+        "a file that all targets share must be the same in each build\nif each target is to have its own, add:  [package.target] files = [\"{path}\"]"
+    )))
+}

@@ -1,0 +1,107 @@
+//! The cache folder, which several processes may share. Everything in it can be made again.
+//!
+//! | folder | holds |
+//! |---|---|
+//! | `objects/` | the files of staged trees, named by their SHA-256 |
+//! | `builds/` | a record for each build key, which lists a staged tree |
+//! | `pieces/` | compressed large files |
+//! | `downloads/`, `roots/` | sources and bootstrapped roots |
+//! | `memos/` | what is known of files that have not changed since they were read |
+//! | `logs/`, `work/`, `tmp/`, `locks/` | what tasks leave and use |
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use tempfile::{NamedTempFile, TempDir};
+
+use super::{Lock, atomic};
+use crate::model::{Content, Digest, Error, Origin, Result};
+
+pub struct Cache {
+    root: PathBuf,
+    /// Shared by everyone who uses the cache, so that a prune takes nothing from under them.
+    _in_use: Option<Lock>,
+}
+
+impl Cache {
+    pub fn open(root: &Path) -> Result<Self> {
+        let lock = Lock::shared(&root.join("locks/cache"))?;
+        Ok(Self { root: fs_err::canonicalize(root)?, _in_use: Some(lock) })
+    }
+
+    /// Like `open`, but makes no folder for a cache that is not there.
+    pub fn peek(root: &Path) -> Result<Self> {
+        if root.is_dir() { Self::open(root) } else { Ok(Self { root: root.into(), _in_use: None }) }
+    }
+
+    /// Waits until nobody else uses the cache.
+    pub fn open_alone(root: &Path, on_wait: impl FnOnce()) -> Result<Self> {
+        let lock = Lock::exclusive(&root.join("locks/cache"), on_wait)?;
+        Ok(Self { root: fs_err::canonicalize(root)?, _in_use: Some(lock) })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn path(&self, relative: impl AsRef<Path>) -> PathBuf {
+        self.root.join(relative)
+    }
+
+    pub fn object(&self, digest: Digest) -> PathBuf {
+        let name = digest.to_string();
+        self.path(format!("objects/{}/{name}", &name[..2]))
+    }
+
+    pub fn lock(&self, name: &str, on_wait: impl FnOnce()) -> Result<Lock> {
+        Lock::exclusive(&self.path("locks").join(name), on_wait)
+    }
+
+    pub fn temporary(&self) -> Result<NamedTempFile> {
+        atomic::temporary_in(&self.path("tmp"))
+    }
+
+    pub fn temporary_folder(&self) -> Result<TempDir> {
+        atomic::temporary_folder_in(&self.path("tmp"))
+    }
+
+    /// Pruning goes by the time of last use. A cache that we may only read is still of use.
+    pub fn mark_used(path: &Path) {
+        let _ = std::fs::File::open(path).and_then(|file| file.set_modified(SystemTime::now()));
+    }
+
+    fn locate(&self, content: &Content) -> PathBuf {
+        match &content.origin {
+            Origin::Disk(path) => path.as_ref().clone(),
+            _ => self.object(content.digest),
+        }
+    }
+
+    pub fn read(&self, content: &Content) -> Result<Box<dyn Read + Send>> {
+        Ok(match &content.origin {
+            Origin::Memory(bytes) => Box::new(std::io::Cursor::new(bytes.clone())),
+            _ => Box::new(fs_err::File::open(self.locate(content))?),
+        })
+    }
+
+    /// Appends a file's bytes to `buffer`, once they are known to be the bytes that were listed.
+    pub fn read_checked(&self, content: &Content, buffer: &mut Vec<u8>) -> Result<()> {
+        let start = buffer.len();
+        buffer.reserve(content.size as usize + 1);
+        self.read(content)?.take(content.size + 1).read_to_end(buffer)?;
+        self.expect(content, Digest::of(&buffer[start..]))
+    }
+
+    /// Fails if reading `content` gave another digest. A damaged object is dropped, so that it is built again.
+    pub fn expect(&self, content: &Content, found: Digest) -> Result<()> {
+        if found == content.digest {
+            return Ok(());
+        }
+        let path = self.locate(content);
+        if matches!(content.origin, Origin::Cache) {
+            atomic::if_present(fs_err::remove_file(&path))?;
+        }
+        Err(Error::job(format!("{} changed after it was listed", path.display())).help("run the same command again"))
+    }
+}

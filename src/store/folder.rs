@@ -1,0 +1,207 @@
+//! A repository in a local folder.
+
+use std::any::Any;
+use std::collections::BTreeSet;
+use std::io::{self, Read};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use percent_encoding::percent_encode;
+use rayon::prelude::*;
+use rustix::fs::{CWD, RenameFlags};
+use rustix::io::Errno;
+use walkdir::WalkDir;
+
+use super::{Lock, Readable, Site, Upload, atomic, http};
+use crate::model::{Context, Progress, Result};
+
+pub struct Folder {
+    root: PathBuf,
+    scratch: PathBuf,
+}
+
+/// Empties the scratch folder before the lock is freed.
+struct Writer {
+    scratch: PathBuf,
+    _lock: Lock,
+}
+
+impl Drop for Writer {
+    fn drop(&mut self) {
+        let _ = atomic::remove_tree(&self.scratch);
+    }
+}
+
+impl Folder {
+    pub fn new(root: &Path) -> Self {
+        Self { root: root.into(), scratch: root.join(".incoming") }
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    fn flush_all(&self, paths: &BTreeSet<PathBuf>) -> Result<()> {
+        // Past a few hundred files, one flush of the file system is quicker than a flush of each.
+        if paths.len() > 512 {
+            let root = fs_err::File::open(&self.root)?;
+            return rustix::fs::syncfs(&root).map_err(io::Error::from).context(|| self.location());
+        }
+        paths.par_iter().try_for_each(|path| atomic::flush(path))
+    }
+
+    /// Flushes the folders that lead to these paths, so that the new names outlast a power cut.
+    fn flush_names<'a>(&self, paths: impl Iterator<Item = &'a str>) -> Result<()> {
+        let folders: BTreeSet<&str> = paths.flat_map(crate::model::path::folders_above).chain([""]).collect();
+        self.flush_all(&folders.into_iter().map(|folder| self.root.join(folder)).collect())
+    }
+
+    /// A copy of a folder, made of hard links, with some files replaced.
+    fn prepare_switch(&self, folder: &str, files: &[(String, Vec<u8>)], to_flush: &mut BTreeSet<PathBuf>) -> Result<PathBuf> {
+        let (live, next) = (self.root.join(folder), atomic::temporary_folder_in(&self.scratch)?.keep());
+        fs_err::create_dir_all(&live)?;
+        let last_change = files.iter().filter_map(|(name, _)| live.join(name).metadata().ok()?.modified().ok()).max();
+        let time = last_change.map_or_else(SystemTime::now, a_second_after);
+        for (name, bytes) in files {
+            let path = next.join(name);
+            fs_err::create_dir_all(atomic::parent(&path))?;
+            fs_err::write(&path, bytes)?;
+            fs_err::File::open(&path)?.file().set_modified(time)?;
+            to_flush.insert(path);
+        }
+        for entry in WalkDir::new(&live) {
+            let entry = entry?;
+            let copy = next.join(entry.path().strip_prefix(&live).unwrap_or(entry.path()));
+            if entry.file_type().is_dir() {
+                fs_err::create_dir_all(&copy)?;
+                to_flush.insert(copy);
+            } else if !to_flush.contains(&copy) {
+                link_or_copy(entry.path(), &copy)?;
+            }
+        }
+        Ok(next)
+    }
+}
+
+/// apt keeps its old index unless an entry point's time has grown by a whole second, so wait for that.
+fn a_second_after(last: SystemTime) -> SystemTime {
+    let next = UNIX_EPOCH + Duration::from_secs(last.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs() + 1);
+    if let Ok(wait) = next.duration_since(SystemTime::now()) {
+        std::thread::sleep(wait.min(Duration::from_secs(1)));
+    }
+    next.max(SystemTime::now())
+}
+
+fn link_or_copy(from: &Path, to: &Path) -> Result<()> {
+    match fs_err::hard_link(from, to) {
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::AlreadyExists) => Err(error.into()),
+        Err(_) => fs_err::copy(from, to).map_err(Into::into).and_then(|_| atomic::flush(to)),
+        Ok(()) => Ok(()),
+    }
+}
+
+impl Readable for Folder {
+    fn location(&self) -> String {
+        self.root.display().to_string()
+    }
+
+    fn open(&self, path: &str) -> Result<Option<Box<dyn Read + Send>>> {
+        Ok(atomic::if_present(fs_err::File::open(self.root.join(path)))?.map(|file| Box::new(file) as _))
+    }
+}
+
+impl Site for Folder {
+    fn default_url(&self) -> Result<String> {
+        let absolute = fs_err::canonicalize(&self.root)?;
+        Ok(format!("file://{}", percent_encode(absolute.as_os_str().as_bytes(), http::UNSAFE_IN_PATHS)))
+    }
+
+    fn lock(&self, progress: &dyn Progress) -> Result<Box<dyn Any>> {
+        let waiting = || progress.note(&format!("waiting for another process that is publishing to {}", self.location()));
+        let lock = Lock::exclusive(&self.root.join(".lock"), waiting)?;
+        atomic::remove_tree(&self.scratch)?;
+        fs_err::create_dir(&self.scratch)?;
+        Ok(Box::new(Writer { scratch: self.scratch.clone(), _lock: lock }))
+    }
+
+    fn scratch(&self) -> &Path {
+        &self.scratch
+    }
+
+    fn put(&self, files: &[(String, Upload)]) -> Result<()> {
+        if files.is_empty() {
+            return Ok(());
+        }
+        let fresh = files.iter().filter_map(|(_, from)| if let Upload::Scratch(path) = from { Some(path.clone()) } else { None });
+        self.flush_all(&fresh.collect())?;
+        let folders: BTreeSet<&str> = files.iter().map(|(path, _)| crate::model::path::folder(path)).collect();
+        folders.into_iter().try_for_each(|folder| fs_err::create_dir_all(self.root.join(folder)))?;
+        for (path, from) in files {
+            let from = match from {
+                Upload::Scratch(path) => path.clone(),
+                Upload::Published(path) => self.root.join(path),
+            };
+            // A link to a new name appears whole. A name that is taken, or a copy, needs a rename.
+            if std::fs::hard_link(&from, self.root.join(path)).is_err() {
+                let next = self.scratch.join("next");
+                atomic::if_present(fs_err::remove_file(&next))?;
+                link_or_copy(&from, &next)?;
+                fs_err::rename(&next, self.root.join(path))?;
+            }
+        }
+        self.flush_names(files.iter().map(|(path, _)| path.as_str()))
+    }
+
+    fn replace(&self, path: &str, bytes: &[u8]) -> Result<()> {
+        let next = atomic::temporary_in(&self.scratch)?;
+        fs_err::write(next.path(), bytes)?;
+        atomic::flush(next.path())?;
+        atomic::keep(next, &self.root.join(path))?;
+        self.flush_names([path].into_iter())
+    }
+
+    fn switch(&self, folders: &[(String, Vec<(String, Vec<u8>)>)]) -> Result<()> {
+        let mut to_flush = BTreeSet::new();
+        let prepared = folders.iter().map(|(folder, files)| self.prepare_switch(folder, files, &mut to_flush));
+        let prepared = prepared.collect::<Result<Vec<_>>>()?;
+        self.flush_all(&to_flush)?;
+        for ((folder, files), next) in folders.iter().zip(prepared) {
+            let live = self.root.join(folder);
+            match rustix::fs::renameat_with(CWD, &next, CWD, &live, RenameFlags::EXCHANGE) {
+                // NFS and some others cannot exchange two folders.
+                Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP | Errno::XDEV) => {
+                    for (name, _) in files {
+                        atomic::move_into_place(&next.join(name), &live.join(name))?;
+                    }
+                    atomic::flush(&live)?;
+                }
+                other => other.map_err(io::Error::from).context(|| format!("cannot replace {}", live.display()))?,
+            }
+        }
+        self.flush_names(folders.iter().map(|(folder, _)| folder.as_str()))
+    }
+
+    fn list(&self, folder: &str) -> Result<Vec<(String, u64)>> {
+        let mut files = Vec::new();
+        let start = self.root.join(folder);
+        for entry in start.is_dir().then(|| WalkDir::new(&start).sort_by_file_name()).into_iter().flatten() {
+            let entry = entry?;
+            let name = entry.path().strip_prefix(&self.root).ok().and_then(Path::to_str);
+            if let Some(name) = name.filter(|_| entry.file_type().is_file()) {
+                files.push((name.to_owned(), entry.metadata()?.len()));
+            }
+        }
+        Ok(files)
+    }
+
+    fn remove(&self, paths: &[String]) -> Result<()> {
+        for path in paths {
+            atomic::if_present(fs_err::remove_file(self.root.join(path)))?;
+            let folders: Vec<&str> = crate::model::path::folders_above(path).collect();
+            // Stops at the first folder that still holds something.
+            let _ = folders.into_iter().rev().try_for_each(|folder| std::fs::remove_dir(self.root.join(folder)));
+        }
+        Ok(())
+    }
+}

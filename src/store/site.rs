@@ -1,0 +1,73 @@
+//! A place that holds a repository. Paths in it are relative, with `/` between their parts.
+
+use std::any::Any;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use crate::model::limits::Limit;
+use crate::model::{Context, Error, Progress, Result};
+
+pub trait Readable: Sync {
+    /// The place's name in messages.
+    fn location(&self) -> String;
+
+    fn open(&self, path: &str) -> Result<Option<Box<dyn Read + Send>>>;
+
+    fn name_of(&self, path: &str) -> String {
+        format!("{}/{path}", self.location())
+    }
+
+    fn open_required(&self, path: &str) -> Result<Box<dyn Read + Send>> {
+        self.open(path)?.ok_or_else(|| Error::job(format!("{} is missing", self.name_of(path))))
+    }
+
+    fn read(&self, path: &str, limit: &Limit) -> Result<Option<Vec<u8>>> {
+        self.open(path)?.map(|reader| read_limited(reader, limit).context(|| self.name_of(path))).transpose()
+    }
+
+    fn read_required(&self, path: &str, limit: &Limit) -> Result<Vec<u8>> {
+        read_limited(self.open_required(path)?, limit).context(|| self.name_of(path))
+    }
+}
+
+pub fn read_limited(reader: impl Read, limit: &Limit) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    reader.take(limit.most + 1).read_to_end(&mut bytes)?;
+    limit.check(bytes.len() as u64)?;
+    Ok(bytes)
+}
+
+/// Where the bytes of a file that is being published come from.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Upload {
+    /// A file in the site's scratch folder, which nobody changes afterwards.
+    Scratch(PathBuf),
+    /// Another path of the same site.
+    Published(String),
+}
+
+pub trait Site: Readable {
+    /// Where clients find the site unless the user says otherwise.
+    fn default_url(&self) -> Result<String>;
+
+    /// Makes us the only writer until the guard is dropped, with an empty scratch folder.
+    fn lock(&self, progress: &dyn Progress) -> Result<Box<dyn Any>>;
+
+    /// A local folder for files on their way in. It is ours while we hold the lock.
+    fn scratch(&self) -> &Path;
+
+    /// Adds files whose names promise their content. Each appears whole, and all are durable on return.
+    fn put(&self, files: &[(String, Upload)]) -> Result<()>;
+
+    /// Replaces one file that changes over time, at once and durably.
+    fn replace(&self, path: &str, bytes: &[u8]) -> Result<()>;
+
+    /// Replaces, in each folder, the files that clients read first. Where the place allows it, a
+    /// folder's files change together; elsewhere in the order given.
+    fn switch(&self, folders: &[(String, Vec<(String, Vec<u8>)>)]) -> Result<()>;
+
+    /// Every file below a folder, with its size.
+    fn list(&self, folder: &str) -> Result<Vec<(String, u64)>>;
+
+    fn remove(&self, paths: &[String]) -> Result<()>;
+}

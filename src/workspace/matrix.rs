@@ -1,0 +1,284 @@
+//! `arch-matrix.toml`, checked.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::document::{Document, Text};
+use super::matrix_file::{self as file, MatrixFile};
+use super::{MATRIX_FILE, Variables};
+use crate::archive::{Codec, Compression, Effort};
+use crate::model::{Digest, Distro, Error, Format, Manager, PackageName, Place, ProductVersion, Result, Target, path, wording};
+
+pub struct Matrix {
+    document: Document,
+    pub name: String,
+    pub version: ProductVersion,
+    pub release: u32,
+    prefix: Text,
+    pub maintainer: String,
+    pub vendor: Option<String>,
+    pub notice: Option<String>,
+    pub recipes: PathBuf,
+    pub recipes_place: Option<Place>,
+    pub vars: BTreeMap<String, String>,
+    pub output: Output,
+    /// Each with its place in the file.
+    pub targets: BTreeMap<Target, Place>,
+    excluded: BTreeSet<(Target, String)>,
+    pub distros: Vec<Distro>,
+    /// For each distro, the deb that holds each library.
+    pub libraries: BTreeMap<String, BTreeMap<String, String>>,
+    pub roots: BTreeMap<String, Root>,
+    pub gpus: BTreeMap<String, Gpu>,
+}
+
+pub struct Output {
+    pub formats: BTreeSet<Format>,
+    pub packages: Compression,
+    pub tarballs: Compression,
+    pub portable: Distro,
+}
+
+#[derive(Clone, Debug)]
+pub struct Root {
+    pub name: String,
+    pub kind: RootKind,
+    pub place: Place,
+}
+
+#[derive(Clone, Debug)]
+pub enum RootKind {
+    Host,
+    Debian { suite: String, packages: BTreeSet<String>, repositories: Vec<AptSource> },
+    Path(PathBuf),
+    Tarball(PathBuf),
+    Download { url: String, sha256: Digest },
+}
+
+#[derive(Clone, Debug)]
+pub struct AptSource {
+    /// What follows `deb` and its options in a sources list.
+    pub line: String,
+    pub key: PathBuf,
+}
+
+#[derive(Clone, Debug, Serialize, serde::Deserialize, PartialEq)]
+pub struct Gpu {
+    pub name: String,
+    pub family: String,
+    pub target: Target,
+    pub distros: BTreeSet<String>,
+}
+
+impl Matrix {
+    pub fn load(folder: &Path) -> Result<Self> {
+        let (document, file) = Document::read::<MatrixFile>(&folder.join(MATRIX_FILE))?;
+        let (doc, product) = (&document, &file.product);
+        let roots = roots(doc, &file, folder)?;
+        let distros = distros(doc, &file, &roots)?;
+        let targets = file.matrix.targets.iter().map(|text| Ok((doc.value(text)?, doc.place(text))));
+        let mut matrix = Self {
+            name: doc.check(&product.name, |name| PackageName::checked_word(name, "product name"))?,
+            version: doc.value(&product.version)?,
+            release: product.release.as_ref().map_or(Ok(1), |text| doc.check(text, Self::parse_release))?,
+            prefix: product.prefix.clone(),
+            maintainer: doc.check(&product.maintainer, maintainer)?,
+            vendor: product.vendor.as_ref().map(Text::to_string).filter(|vendor| !vendor.is_empty()),
+            notice: product.notice.as_ref().map(Text::to_string),
+            recipes: folder.join(product.recipes.as_ref().map_or("recipes", Text::as_str)),
+            recipes_place: product.recipes.as_ref().map(|text| doc.place(text)),
+            vars: keyed(doc, &file.vars, Variables::checked_name, |_, value| Ok(value.to_string()))?,
+            output: output(doc, &file.output, &distros)?,
+            targets: targets.collect::<Result<_>>()?,
+            excluded: BTreeSet::new(),
+            libraries: keyed(doc, &file.distros, Distro::checked_id, |_, distro| {
+                let rows = file.libraries.iter().chain(&distro.libraries);
+                rows.map(|(soname, deb)| Ok((soname.to_string(), doc.check(deb, super::recipe::deb_name)?))).collect()
+            })?,
+            distros,
+            roots,
+            gpus: BTreeMap::new(),
+            document: document.clone(),
+        };
+        if matrix.targets.is_empty() {
+            return Err(Error::input("the matrix has no targets").at(&doc.start()).help("list one under [matrix]: targets = [\"gfx942\"]"));
+        }
+        for exclusion in &file.matrix.exclude {
+            let ids = matrix.distro_ids(&exclusion.distro)?;
+            for target in &exclusion.target {
+                let target = doc.check(target, |text| matrix.target(text))?;
+                matrix.excluded.extend(ids.iter().map(|id| (target, id.clone())));
+            }
+        }
+        matrix.gpus = keyed(doc, &file.gpus, |id| PackageName::checked_word(id, "GPU id"), |_, gpu| matrix.gpu(gpu))?;
+        Ok(matrix)
+    }
+
+    pub fn parse_release(text: &str) -> Result<u32> {
+        let number = text.trim().parse().ok().filter(|number| (1..1_000_000_000).contains(number));
+        number.ok_or_else(|| Error::input(format!("`{text}` is not a release")).help("a release is a whole number from 1"))
+    }
+
+    /// A target that the matrix has.
+    pub fn target(&self, text: &str) -> Result<Target> {
+        match text.parse::<Target>() {
+            Ok(target) if self.targets.contains_key(&target) => Ok(target),
+            parsed => Err(Error::input(format!("`{}` is not a target of this matrix", text.trim())).help(match parsed {
+                Ok(_) => format!("add it to `targets` in {MATRIX_FILE}, which has {}", wording::list(self.targets.keys(), ", ")),
+                Err(_) => wording::suggest(text.trim(), self.targets.keys().map(|target| target.name())),
+            })),
+        }
+    }
+
+    pub fn targets_of(&self, distro: &Distro) -> BTreeSet<Target> {
+        self.targets.keys().copied().filter(|&target| !self.excluded.contains(&(target, distro.id.clone()))).collect()
+    }
+
+    pub fn prefix(&self, variables: &Variables) -> Result<String> {
+        let prefix = variables.render(&self.document, &self.prefix)?;
+        let prefix = prefix.trim_end_matches('/');
+        match prefix.strip_prefix('/').is_some_and(path::stays_inside) {
+            true => Ok(prefix.into()),
+            false => Err(self
+                .document
+                .error(&self.prefix, format!("`{}` cannot be the prefix", self.prefix))
+                .help("give an absolute folder with no `..`, such as \"/opt/rocm/core-{{ series }}\"")),
+        }
+    }
+
+    /// The distros that some ids or families name. A well-known family may have no release in this
+    /// matrix, so that removing a distro needs no other edit.
+    fn distro_ids(&self, names: &[Text]) -> Result<BTreeSet<String>> {
+        let mut ids = BTreeSet::new();
+        for name in names {
+            match self.document.check(name, |name| Distro::select(&self.distros, name)) {
+                Err(_) if Manager::of_family(&name.as_str().to_lowercase()).is_some() => {}
+                found => ids.extend(found?.into_iter().map(|distro| distro.id.clone())),
+            }
+        }
+        Ok(ids)
+    }
+
+    fn gpu(&self, gpu: &file::Gpu) -> Result<Gpu> {
+        let everywhere = || Ok(self.distros.iter().map(|distro| distro.id.clone()).collect());
+        Ok(Gpu {
+            name: gpu.name.to_string(),
+            family: gpu.family.as_str().to_lowercase(),
+            target: self.document.value(&gpu.target)?,
+            distros: gpu.distros.as_deref().map_or_else(everywhere, |names| self.distro_ids(names))?,
+        })
+    }
+}
+
+/// Checks a table whose keys the user chooses. Two keys may not come to the same name.
+fn keyed<F, T>(
+    doc: &Document,
+    table: &BTreeMap<Text, F>,
+    name_of: impl Fn(&str) -> Result<String>,
+    check: impl Fn((&str, &Text), &F) -> Result<T>,
+) -> Result<BTreeMap<String, T>> {
+    let mut checked = BTreeMap::new();
+    for (key, value) in table {
+        let name = doc.check(key, &name_of)?;
+        if checked.insert(name.clone(), check((&name, key), value)?).is_some() {
+            return Err(doc.error(key, format!("`{name}` is given twice")).help("keep one of the two"));
+        }
+    }
+    Ok(checked)
+}
+
+fn maintainer(text: &str) -> Result<String> {
+    match text.is_empty() {
+        true => Err(Error::input("the maintainer is empty").help("write it like \"Release Team <release@example.org>\"")),
+        false => Ok(text.into()),
+    }
+}
+
+fn distros(doc: &Document, file: &MatrixFile, roots: &BTreeMap<String, Root>) -> Result<Vec<Distro>> {
+    let by_id = keyed(doc, &file.distros, Distro::checked_id, |(id, _), distro| {
+        let family = doc.check(&distro.family, |family| PackageName::checked_word(family, "family"))?;
+        let manager = match &distro.manager {
+            Some(text) => doc.choice(text, "a package manager", &Manager::ALL.map(|manager| (manager.name(), manager)))?,
+            None => Manager::of_family(&family).ok_or_else(|| {
+                let hint = wording::suggest(&family, Distro::FAMILIES);
+                doc.error(&distro.family, format!("`{family}` is not a family that rockpkg knows"))
+                    .help(format!("{hint}\nfor another family, add `manager = \"apt\"`, \"dnf\" or \"zypper\""))
+            })?,
+        };
+        let known_roots: Vec<(&str, &Root)> = roots.iter().map(|(name, root)| (name.as_str(), root)).collect();
+        let root = distro.root.as_ref().map(|text| doc.choice(text, "a root of this matrix", &known_roots)).transpose()?;
+        let root = root.map_or("host", |root| &root.name).into();
+        Ok(Distro { id: id.into(), family, manager, glibc: doc.value(&distro.glibc)?, root })
+    })?;
+    let mut distros: Vec<Distro> = by_id.into_values().collect();
+    distros.sort_by(|a, b| Format::Deb.compare(&a.id, &b.id));
+    match distros.is_empty() {
+        true => Err(Error::input("the matrix has no distros").at(&doc.start()).help("add a table such as [distros.rhel9]")),
+        false => Ok(distros),
+    }
+}
+
+fn output(doc: &Document, output: &file::Output, distros: &[Distro]) -> Result<Output> {
+    fn choose<T: Copy>(doc: &Document, text: Option<&Text>, what: &str, options: &[(&str, T)]) -> Result<T> {
+        text.map_or(Ok(options[0].1), |text| doc.choice(text, what, options))
+    }
+    let format = |text| doc.choice(text, "a format", &Format::ALL.map(|format| (format.name(), format)));
+    let effort = choose(doc, output.level.as_ref(), "a level", &[("fast", Effort::Fast), ("smallest", Effort::Smallest)])?;
+    let mut codecs = [("zstd", Codec::Zstd), ("zst", Codec::Zstd), ("gzip", Codec::Gzip), ("gz", Codec::Gzip)];
+    let packages = Compression { codec: choose(doc, output.compression.as_ref(), "a compression", &codecs)?, effort };
+    codecs.reverse();
+    let tarballs = Compression { codec: choose(doc, output.tarball.as_ref(), "a compression", &codecs)?, effort };
+    let candidates = match &output.portable {
+        Some(text) => doc.check(text, |name| Distro::select(distros, name))?,
+        None => distros.iter().collect(),
+    };
+    let portable = candidates.into_iter().min_by_key(|distro| distro.glibc).unwrap_or(&distros[0]).clone();
+    let formats = output.formats.as_ref().map_or(Ok(Format::ALL.into()), |names| names.iter().map(format).collect())?;
+    Ok(Output { formats, packages, tarballs, portable })
+}
+
+fn roots(doc: &Document, file: &MatrixFile, folder: &Path) -> Result<BTreeMap<String, Root>> {
+    let name_of = |name: &str| match PackageName::checked_word(name, "root name")? {
+        name if name == "host" => Err(Error::input("`host` is the root of this machine").help("give this root another name")),
+        name => Ok(name),
+    };
+    let mut roots = keyed(doc, &file.roots, name_of, |(name, key), root| {
+        Ok(Root { name: name.into(), kind: root_kind(doc, key, root, folder)?, place: doc.place(key) })
+    })?;
+    roots.insert("host".into(), Root { name: "host".into(), kind: RootKind::Host, place: doc.start() });
+    Ok(roots)
+}
+
+fn root_kind(doc: &Document, key: &Text, root: &file::Root, folder: &Path) -> Result<RootKind> {
+    let word = |text: &Text| match text.as_str().is_empty() || text.as_str().contains([' ', ',']) || text.as_str().starts_with('-') {
+        true => Err(doc.error(text, format!("`{text}` must be a single word")).help("write several as a list: [\"a\", \"b\"]")),
+        false => Ok(text.to_string()),
+    };
+    if root.debian.is_none() && !(root.packages.is_empty() && root.repositories.is_empty()) {
+        return Err(doc.error(key, "only a `debian` root takes `packages` and `repositories`").help("a `path` or `tarball` root is used as it is"));
+    }
+    match (&root.debian, &root.path, &root.tarball, &root.sha256) {
+        (Some(suite), None, None, None) => {
+            let source = |repository: &file::Repository| {
+                let mut words = [&repository.url, &repository.suite].into_iter().chain(&repository.components).map(word).collect::<Result<Vec<_>>>()?;
+                words.extend((words.len() == 2 && !words[1].ends_with('/')).then(|| "main".into()));
+                Ok(AptSource { line: words.join(" "), key: folder.join(repository.key.as_str()) })
+            };
+            Ok(RootKind::Debian {
+                suite: word(suite)?.to_lowercase(),
+                packages: root.packages.iter().map(word).collect::<Result<_>>()?,
+                repositories: root.repositories.iter().map(source).collect::<Result<_>>()?,
+            })
+        }
+        (None, Some(path), None, None) => Ok(RootKind::Path(folder.join(path.as_str()))),
+        (None, None, Some(url), Some(sha256)) if url.as_str().contains("://") => {
+            Ok(RootKind::Download { url: url.to_string(), sha256: doc.value(sha256)? })
+        }
+        (None, None, Some(path), None) if !path.as_str().contains("://") => Ok(RootKind::Tarball(folder.join(path.as_str()))),
+        _ => Err(doc
+            .error(key, format!("the root `{key}` needs one of `debian`, `path` and `tarball`"))
+            .help("give exactly one; `sha256` goes with a `tarball` that is a URL, and only there")),
+    }
+}

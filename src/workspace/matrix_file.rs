@@ -1,0 +1,153 @@
+//! `arch-matrix.toml` as written. The doc comments here are the schema's descriptions.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::document::Text;
+
+/// A rockpkg workspace: the product, and the GPU targets and distros that it is built for.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(title = "arch-matrix.toml")]
+pub struct MatrixFile {
+    /// The [product] table, with `name`, `version`, `prefix` and `maintainer`.
+    pub product: Product,
+    /// More variables for recipes. `--var KEY=VALUE` overrides one.
+    #[serde(default)]
+    pub vars: BTreeMap<Text, Text>,
+    /// Which files are made, and how they are compressed.
+    #[serde(default)]
+    pub output: Output,
+    /// The [matrix] table, with `targets`.
+    pub matrix: Cells,
+    /// A table for each distro release, such as [distros.rhel9].
+    pub distros: BTreeMap<Text, Distro>,
+    /// The deb that holds each library: "libnuma.so.1" = "libnuma1".
+    #[serde(default)]
+    pub libraries: BTreeMap<Text, Text>,
+    /// File systems to compile in, other than this machine's.
+    #[serde(default)]
+    pub roots: BTreeMap<Text, Root>,
+    /// GPU products, for `--gpu` and the install page.
+    #[serde(default)]
+    pub gpus: BTreeMap<Text, Gpu>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Product {
+    /// The first word of every package name, such as "amdrocm".
+    pub name: Text,
+    /// Three numbers, such as "7.14.0". The first two are the series.
+    pub version: Text,
+    /// Counts the packagings of one version, from 1.
+    pub release: Option<Text>,
+    /// Where the files are installed, such as "/opt/rocm/core-{{ series }}".
+    pub prefix: Text,
+    /// Who answers for the packages: "Release Team <release@example.org>".
+    pub maintainer: Text,
+    /// apt's Origin and rpm's Vendor.
+    pub vendor: Option<Text>,
+    /// The folder of recipes. Default: "recipes".
+    pub recipes: Option<Text>,
+    /// A sentence that every build prints.
+    pub notice: Option<Text>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Output {
+    /// Any of "deb", "rpm", "tarball" and "wheel". Default: all.
+    pub formats: Option<Vec<Text>>,
+    /// Inside debs and rpms: "zstd" (default), or "gzip" for the oldest clients.
+    pub compression: Option<Text>,
+    /// "fast" (default), or "smallest", which takes many times as long.
+    pub level: Option<Text>,
+    /// The tarballs' compression: "gz" (default) or "zst".
+    pub tarball: Option<Text>,
+    /// The distro whose build goes into tarballs and wheels. Default: the one with the lowest glibc.
+    pub portable: Option<Text>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Cells {
+    /// The GPU targets, such as ["gfx90a", "gfx942"].
+    pub targets: Vec<Text>,
+    /// Cells that are not built.
+    #[serde(default)]
+    pub exclude: Vec<Exclusion>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Exclusion {
+    /// One target or several.
+    pub target: Vec<Text>,
+    /// One distro id or family, or several.
+    pub distro: Vec<Text>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Distro {
+    /// "ubuntu", "debian", "rhel", "oracle", "rocky", "sles", or another name with a `manager`.
+    pub family: Text,
+    /// "apt", "dnf" or "zypper". Default: the family's.
+    pub manager: Option<Text>,
+    /// Its glibc version, such as "2.34".
+    pub glibc: Text,
+    /// Where its payloads are compiled: "host" (default), or a name under [roots].
+    pub root: Option<Text>,
+    /// Like the top-level [libraries], for this distro alone.
+    #[serde(default)]
+    pub libraries: BTreeMap<Text, Text>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Root {
+    /// A Debian suite to bootstrap, such as "trixie".
+    pub debian: Option<Text>,
+    /// A folder that holds a root file system.
+    pub path: Option<Text>,
+    /// A tar archive of a root file system: a path, or a URL with `sha256`.
+    pub tarball: Option<Text>,
+    /// The checksum of `tarball`.
+    pub sha256: Option<Text>,
+    /// Packages to install in a `debian` root.
+    #[serde(default)]
+    pub packages: Vec<Text>,
+    /// More apt repositories for a `debian` root.
+    #[serde(default)]
+    pub repositories: Vec<Repository>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Repository {
+    /// The repository's address.
+    pub url: Text,
+    /// Its suite, such as "stable".
+    pub suite: Text,
+    /// Default: "main".
+    #[serde(default)]
+    pub components: Vec<Text>,
+    /// A file with the public key that signs it.
+    pub key: Text,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Gpu {
+    /// The product's full name, such as "AMD Instinct MI300X".
+    pub name: Text,
+    /// Its device family, such as "instinct".
+    pub family: Text,
+    /// Its target, such as "gfx942".
+    pub target: Text,
+    /// The distro ids or families that it is supported on. Default: all.
+    pub distros: Option<Vec<Text>>,
+}
