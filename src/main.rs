@@ -4,8 +4,9 @@ mod inspect;
 mod model;
 mod pack;
 mod plan;
+mod repo;
 mod sign;
 mod split;
 mod store;
 mod workspace;
-fn main(){}
+fn main() {}

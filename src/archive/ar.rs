@@ -9,7 +9,12 @@ pub const HEADER_SIZE: usize = 60;
 const LARGEST_MEMBER: u64 = 9_999_999_999;
 
 /// Appends a member whose size is known only once `write` has run.
-pub fn append<W: Write + Seek>(out: &mut W, name: &str, time: u32, write: impl FnOnce(&mut W) -> Result<()>) -> Result<()> {
+pub fn append<W: Write + Seek>(
+    out: &mut W,
+    name: &str,
+    time: u32,
+    write: impl FnOnce(&mut W) -> Result<()>,
+) -> Result<()> {
     let start = out.stream_position()?;
     out.write_all(&[0; HEADER_SIZE])?;
     write(out)?;
@@ -31,7 +36,10 @@ fn header(name: &str, time: u32, size: u64) -> Result<String> {
 }
 
 /// Calls `visit` with each member's name and bytes, for as long as it returns true.
-pub fn for_each_member<R: Read>(mut input: R, mut visit: impl FnMut(&str, &mut Take<&mut R>) -> Result<bool>) -> Result<()> {
+pub fn for_each_member<R: Read>(
+    mut input: R,
+    mut visit: impl FnMut(&str, &mut Take<&mut R>) -> Result<bool>,
+) -> Result<()> {
     let damaged = || Error::input("it is cut short or damaged");
     let mut magic = [0; 8];
     if input.read_exact(&mut magic).is_err() || magic != *MAGIC {
@@ -44,7 +52,10 @@ pub fn for_each_member<R: Read>(mut input: R, mut visit: impl FnMut(&str, &mut T
             return Ok(());
         }
         let field = |range: std::ops::Range<usize>| str::from_utf8(header.get(range)?).ok().map(str::trim_end);
-        let size: u64 = field(48..58).and_then(|size| size.parse().ok()).filter(|_| field(58..60) == Some("`")).ok_or_else(damaged)?;
+        let size: u64 = field(48..58)
+            .and_then(|size| size.parse().ok())
+            .filter(|_| field(58..60) == Some("`"))
+            .ok_or_else(damaged)?;
         let mut member = input.by_ref().take(size);
         if !visit(field(0..16).ok_or_else(damaged)?.trim_end_matches('/'), &mut member)? {
             return Ok(());

@@ -12,10 +12,10 @@ use std::sync::Mutex;
 use rayon::prelude::*;
 use xxhash_rust::xxh3::Xxh3Default;
 
+use super::Compression;
 use super::check::{Witness, Witnessed};
 use super::compress::THREADED_SIZE;
 use super::join::Plain;
-use super::Compression;
 use crate::model::{Content, Context, Digest, Hashing, Result};
 use crate::store::{Cache, atomic};
 
@@ -53,15 +53,21 @@ impl<'a> Pieces<'a> {
 
     /// Compresses files whose digests are not known yet, and returns those.
     pub fn hash_and_compress(&self, files: &[(&Path, u64)]) -> Result<Vec<Digest>> {
-        let make = |&(path, size): &(&Path, u64), threads| self.make(fs_err::File::open(path)?, size, threads).context(|| path.display());
+        let make = |&(path, size): &(&Path, u64), threads| {
+            self.make(fs_err::File::open(path)?, size, threads).context(|| path.display())
+        };
         on_all_cores(files, |file| file.1, make)
     }
 
     /// Sees to it that each large file has a sound piece.
     pub fn prepare<'c>(&self, contents: impl Iterator<Item = &'c Content>) -> Result<()> {
-        let large: BTreeMap<Digest, &Content> = contents.filter(|c| c.size >= Self::LARGE).map(|c| (c.digest, c)).collect();
-        let missing: Vec<&Content> = large.into_par_iter().map(|(_, content)| content).filter(|c| !self.is_sound(c)).collect();
-        let make = |content: &&Content, threads| self.cache.expect(content, self.make(self.cache.read(content)?, content.size, threads)?);
+        let large: BTreeMap<Digest, &Content> =
+            contents.filter(|c| c.size >= Self::LARGE).map(|c| (c.digest, c)).collect();
+        let missing: Vec<&Content> =
+            large.into_par_iter().map(|(_, content)| content).filter(|c| !self.is_sound(c)).collect();
+        let make = |content: &&Content, threads| {
+            self.cache.expect(content, self.make(self.cache.read(content)?, content.size, threads)?)
+        };
         on_all_cores(&missing, |content| content.size, make).map(drop)
     }
 
@@ -72,7 +78,10 @@ impl<'a> Pieces<'a> {
         let mut crc = [0; CRC_SIZE as usize];
         file.read_exact(&mut crc)?;
         file.rewind()?;
-        Ok((BufReader::with_capacity(1 << 18, file.take(length)), Plain { size: content.size, crc: u32::from_le_bytes(crc) }))
+        Ok((
+            BufReader::with_capacity(1 << 18, file.take(length)),
+            Plain { size: content.size, crc: u32::from_le_bytes(crc) },
+        ))
     }
 
     fn trusted(&self) -> std::sync::MutexGuard<'_, HashSet<Digest>> {
@@ -132,7 +141,11 @@ fn seal(mut bytes: impl Read, name: Digest) -> io::Result<[u8; SEAL_SIZE as usiz
 
 /// Runs `work` on each file, with the number of threads that it may use. The largest files go
 /// first and only a few at a time, since each holds a window of 128 MiB.
-fn on_all_cores<F: Sync, T: Send>(files: &[F], size: impl Fn(&F) -> u64, work: impl Fn(&F, usize) -> Result<T> + Sync) -> Result<Vec<T>> {
+fn on_all_cores<F: Sync, T: Send>(
+    files: &[F],
+    size: impl Fn(&F) -> u64,
+    work: impl Fn(&F, usize) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
     let cores = rayon::current_num_threads();
     let lanes = (cores / 4).clamp(2, 8).min(cores);
     let threads = (2 * cores / lanes).min(cores);
@@ -142,12 +155,16 @@ fn on_all_cores<F: Sync, T: Send>(files: &[F], size: impl Fn(&F) -> u64, work: i
 
     let queue = Mutex::new(threaded.iter());
     let next = || queue.lock().expect("no holder panics").next();
-    let lane = || std::iter::from_fn(next).map(|&index| Ok((index, work(&files[index], threads)?))).collect::<Result<Vec<_>>>();
+    let lane = || {
+        std::iter::from_fn(next).map(|&index| Ok((index, work(&files[index], threads)?))).collect::<Result<Vec<_>>>()
+    };
     let mut done = std::thread::scope(|scope| {
         let lanes: Vec<_> = (0..lanes.min(threaded.len())).map(|_| scope.spawn(lane)).collect();
         lanes.into_iter().map(|lane| lane.join().expect("no lane panics")).collect::<Result<Vec<_>>>()
     })?;
-    done.push(single.par_iter().with_max_len(1).map(|&index| Ok((index, work(&files[index], 1)?))).collect::<Result<_>>()?);
+    done.push(
+        single.par_iter().with_max_len(1).map(|&index| Ok((index, work(&files[index], 1)?))).collect::<Result<_>>()?,
+    );
     let by_index: BTreeMap<usize, T> = done.into_iter().flatten().collect();
     Ok(by_index.into_values().collect())
 }

@@ -83,10 +83,12 @@ pub fn write_stream<'a>(
     framing: Framing,
     pieces: &Pieces<'_>,
 ) -> Result<u64> {
-    let mut joiner = Joiner::new(out, pieces.compression, framing, window_log(largest_piece(members.clone(), trailer)))?;
+    let mut joiner =
+        Joiner::new(out, pieces.compression, framing, window_log(largest_piece(members.clone(), trailer)))?;
     let mut segments = Segments { members: members.peekable(), owed: Vec::new(), is_first: true };
     loop {
-        let batch: Vec<Segment<'_>> = std::iter::from_fn(|| segments.next(&mut trailer)).take(4 * rayon::current_num_threads()).collect();
+        let batch: Vec<Segment<'_>> =
+            std::iter::from_fn(|| segments.next(&mut trailer)).take(4 * rayon::current_num_threads()).collect();
         if batch.is_empty() {
             return joiner.finish(&[&segments.owed[..], trailer].concat());
         }
@@ -137,7 +139,10 @@ fn compress_run(steps: &[Step<'_>], size: u64, pieces: &Pieces<'_>) -> Result<(V
 /// One gzip member, compressed on all cores.
 pub fn gzip(bytes: &[u8]) -> Result<Vec<u8>> {
     let compression = Compression { codec: Codec::Gzip, effort: Effort::Fast };
-    let chunks = bytes.par_chunks(512 << 10).map(|chunk| Ok((compression.run(chunk)?, Plain::of(chunk)))).collect::<Result<Vec<_>>>()?;
+    let chunks = bytes
+        .par_chunks(512 << 10)
+        .map(|chunk| Ok((compression.run(chunk)?, Plain::of(chunk))))
+        .collect::<Result<Vec<_>>>()?;
     let mut out = Vec::new();
     let mut joiner = Joiner::new(&mut out, compression, Framing::ManyFrames, 0)?;
     chunks.iter().try_for_each(|(chunk, plain)| joiner.append(&[], &chunk[..], *plain))?;

@@ -60,7 +60,10 @@ impl<R: Read> Read for HeaderGuard<'_, R> {
     }
 }
 
-pub fn for_each_tar_entry<R: Read>(input: R, mut visit: impl FnMut(&mut tar::Entry<'_, HeaderGuard<'_, R>>) -> Result<()>) -> Result<()> {
+pub fn for_each_tar_entry<R: Read>(
+    input: R,
+    mut visit: impl FnMut(&mut tar::Entry<'_, HeaderGuard<'_, R>>) -> Result<()>,
+) -> Result<()> {
     let header_bytes = Cell::new(Some(0));
     let mut archive = tar::Archive::new(HeaderGuard { inner: input, header_bytes: &header_bytes });
     archive.set_preserve_permissions(true);
@@ -94,7 +97,8 @@ fn unpack_zip(file: fs_err::File, into: &Path) -> Result<()> {
             fs_err::os::unix::fs::symlink(&*String::from_utf8_lossy(&to), &path)?;
         } else {
             let mut file = fs_err::File::create(&path)?;
-            unpacked += io::copy(&mut Metered::new(&mut entry, &limits::ARCHIVE_UNPACKED), &mut file).context(|| path.display())?;
+            unpacked += io::copy(&mut Metered::new(&mut entry, &limits::ARCHIVE_UNPACKED), &mut file)
+                .context(|| path.display())?;
             limits::ARCHIVE_UNPACKED.check(unpacked)?;
             file.set_permissions(Permissions::from_mode(mode.unwrap_or(0o644) | 0o600))?;
         }
@@ -104,7 +108,10 @@ fn unpack_zip(file: fs_err::File, into: &Path) -> Result<()> {
 
 /// Makes the folders above a member, and returns its path if that is really inside `root`.
 fn place_inside(root: &Path, name: &Path) -> Result<PathBuf> {
-    let outside = || Error::input(format!("its member `{}` leads out of the folder", name.display())).help("get the archive from its maker again");
+    let outside = || {
+        Error::input(format!("its member `{}` leads out of the folder", name.display()))
+            .help("get the archive from its maker again")
+    };
     let mut path = root.to_owned();
     for part in name.components().filter(|part| *part != Component::CurDir) {
         let Component::Normal(part) = part else { return Err(outside()) };

@@ -16,14 +16,17 @@ const MANIFEST: &str = "artifact_manifest.txt";
 /// Whether an artifact for `gfx942`, `gfx942:xnack+` or a family such as `gfx94X-dcgpu` serves a target.
 fn serves(suffix: &str, target: Target) -> bool {
     let word = suffix.split([':', '-']).next().unwrap_or(suffix);
-    word.len() == target.name().len() && word.chars().zip(target.name().chars()).all(|(given, wanted)| given == wanted || given == 'X')
+    word.len() == target.name().len()
+        && word.chars().zip(target.name().chars()).all(|(given, wanted)| given == wanted || given == 'X')
 }
 
 /// The artifacts that a task takes, by name. An unpacked one goes before its archives.
 fn select(task: &Task) -> Result<BTreeMap<String, PathBuf>> {
     let source = &task.build.source;
     let SourceKind::Artifacts { folder, names, components } = &source.kind else { return Ok(BTreeMap::new()) };
-    let listing = fs_err::read_dir(folder).map_err(|error| Error::from(error).blame_input().at(&source.place).help("name the `artifacts` folder of a TheRock build"))?;
+    let listing = fs_err::read_dir(folder).map_err(|error| {
+        Error::from(error).blame_input().at(&source.place).help("name the `artifacts` folder of a TheRock build")
+    })?;
     let mut paths = listing.map(|entry| Ok(entry?.path())).collect::<Result<Vec<PathBuf>>>()?;
     paths.sort();
     let (mut selected, mut seen_names, mut found_names) = (BTreeMap::new(), Vec::new(), Vec::new());
@@ -43,8 +46,14 @@ fn select(task: &Task) -> Result<BTreeMap<String, PathBuf>> {
         None => Ok(selected),
         Some(name) => {
             let suffixes = task.target.map_or("generic".into(), |target| format!("generic or {target}"));
-            let help = if seen_names.contains(name) { "check `components`, or skip this target".into() } else { wording::suggest(name, &seen_names) };
-            Err(Error::input(format!("{} has no artifact `{name}` for {suffixes}", folder.display())).at(&source.place).help(help))
+            let help = if seen_names.contains(name) {
+                "check `components`, or skip this target".into()
+            } else {
+                wording::suggest(name, &seen_names)
+            };
+            Err(Error::input(format!("{} has no artifact `{name}` for {suffixes}", folder.display()))
+                .at(&source.place)
+                .help(help))
         }
     }
 }
@@ -61,7 +70,8 @@ pub fn digest(task: &Task, cache: &Cache, memo: &Memo<Digest>) -> Result<Digest>
         let digest = if path.is_dir() { scan_folder(&path, cache)?.digest() } else { file_digest(&path, memo)? };
         let stated = atomic::if_present(fs_err::read_to_string(path.with_added_extension("sha256sum")))?;
         if stated.is_some_and(|stated| !stated.to_lowercase().starts_with(&digest.to_string())) {
-            return Err(Error::input(format!("{} does not match its .sha256sum file", path.display())).help("copy both again from the build"));
+            return Err(Error::input(format!("{} does not match its .sha256sum file", path.display()))
+                .help("copy both again from the build"));
         }
         digests.push((name, digest));
     }
@@ -78,18 +88,29 @@ pub fn lay_out(task: &Task, into: &Path, cache: &Cache) -> Result<()> {
         }
         let files = Scan { memo: &Memo::forgetful(), skip: &|_| false, compress: None }.tree(&folder)?;
         let manifest = files.get(MANIFEST).and_then(Entry::content);
-        let manifest = manifest.ok_or_else(|| Error::input(format!("{} has no {MANIFEST}", path.display())).help("take it from a finished TheRock build"))?;
+        let manifest = manifest.ok_or_else(|| {
+            Error::input(format!("{} has no {MANIFEST}", path.display())).help("take it from a finished TheRock build")
+        })?;
         let manifest = String::from_utf8_lossy(&read_limited(cache.read(manifest)?, &limits::TOML_FILE)?).into_owned();
         for stage in manifest.lines().map(|line| line.trim().trim_end_matches('/')).filter(|line| !line.is_empty()) {
             if !path::stays_inside(stage) {
-                return Err(Error::input(format!("the manifest of {} names `{stage}`, which is outside it", path.display())));
+                return Err(Error::input(format!(
+                    "the manifest of {} names `{stage}`, which is outside it",
+                    path.display()
+                )));
             }
             let lead = format!("{stage}/");
             entries.extend(files.iter().filter_map(|entry| Some(entry.moved_to(entry.path.strip_prefix(&lead)?))));
         }
     }
-    let files = FileList::new(entries).map_err(|error| error.at(&task.build.source.place).help("leave one of the artifacts that hold it out of `names` or `components`"))?;
+    let files = FileList::new(entries).map_err(|error| {
+        error
+            .at(&task.build.source.place)
+            .help("leave one of the artifacts that hold it out of `names` or `components`")
+    })?;
     scan::lay_out(&files, &FileList::default(), into, None, cache)?;
     let special = files.iter().filter(|entry| entry.mode & 0o7000 != 0 && !matches!(entry.kind, Kind::Link(_)));
-    special.into_iter().try_for_each(|entry| Ok(fs_err::set_permissions(into.join(&entry.path), std::os::unix::fs::PermissionsExt::from_mode(entry.mode))?))
+    special.into_iter().try_for_each(|entry| {
+        Ok(fs_err::set_permissions(into.join(&entry.path), std::os::unix::fs::PermissionsExt::from_mode(entry.mode))?)
+    })
 }

@@ -23,10 +23,23 @@ pub fn mirror() -> Option<String> {
 }
 
 /// Writes the upstream tarball of a source package to `to`: the one with this checksum, if there is one.
-pub fn fetch_tarball(package: &str, suite: Option<&String>, sha256: Digest, to: &Path, cache: &Cache, log: &Log) -> Result<()> {
-    let unknown = |what: &str, help: String| Error::job(format!("this machine's apt names no Debian {what}")).help(help);
-    let mirror = mirror().ok_or_else(|| unknown("mirror", format!("run `apt-get update`, or set {MIRROR_VARIABLE} to a mirror's address")))?;
-    let suite = suite.cloned().or_else(|| known_to_apt("CODENAME")).ok_or_else(|| unknown("suite", "add `suite` under [source]".into()))?;
+pub fn fetch_tarball(
+    package: &str,
+    suite: Option<&String>,
+    sha256: Digest,
+    to: &Path,
+    cache: &Cache,
+    log: &Log,
+) -> Result<()> {
+    let unknown =
+        |what: &str, help: String| Error::job(format!("this machine's apt names no Debian {what}")).help(help);
+    let mirror = mirror().ok_or_else(|| {
+        unknown("mirror", format!("run `apt-get update`, or set {MIRROR_VARIABLE} to a mirror's address"))
+    })?;
+    let suite = suite
+        .cloned()
+        .or_else(|| known_to_apt("CODENAME"))
+        .ok_or_else(|| unknown("suite", "add `suite` under [source]".into()))?;
 
     let state = cache.temporary_folder()?;
     let [sources, lists, files] = ["sources.list", "lists", "files"].map(|name| state.path().join(name));
@@ -39,9 +52,14 @@ pub fn fetch_tarball(package: &str, suite: Option<&String>, sha256: Digest, to: 
     let settings = state.path().join("apt.conf");
     let values = minijinja::context!(sources => sources.to_string_lossy(), lists => lists.to_string_lossy(), cache => state.path().to_string_lossy());
     fs_err::write(&settings, crate::model::template::render("build/apt.conf", &values)?)?;
-    let apt = |arguments: &[&str], what: &str| log.run(Command::new("apt-get").arg("--config-file").arg(&settings).args(arguments).current_dir(&files), what);
+    let apt = |arguments: &[&str], what: &str| {
+        log.run(Command::new("apt-get").arg("--config-file").arg(&settings).args(arguments).current_dir(&files), what)
+    };
     apt(&["update", "--error-on=any"], &format!("reading the sources of Debian {suite}"))?;
-    apt(&["source", "--only-source", "--tar-only", "--download-only", package], &format!("downloading the source package `{package}`"))?;
+    apt(
+        &["source", "--only-source", "--tar-only", "--download-only", package],
+        &format!("downloading the source package `{package}`"),
+    )?;
 
     let mut tarballs = Vec::new();
     for entry in fs_err::read_dir(&files)? {
@@ -49,6 +67,7 @@ pub fn fetch_tarball(package: &str, suite: Option<&String>, sha256: Digest, to: 
         let (digest, size) = Digest::of_reader(fs_err::File::open(&path)?)?;
         tarballs.push((digest == sha256, size, path));
     }
-    let (_, _, best) = tarballs.into_iter().max().ok_or_else(|| Error::job(format!("`{package}` has no upstream tarball")))?;
+    let (_, _, best) =
+        tarballs.into_iter().max().ok_or_else(|| Error::job(format!("`{package}` has no upstream tarball")))?;
     Ok(fs_err::rename(best, to)?)
 }

@@ -16,17 +16,24 @@ impl Builder<'_> {
     pub(super) fn fetch_source(&self, task: &Task, tree: Option<&FileList>, into: &Path, log: &Log) -> Result<PathBuf> {
         let source = &task.build.source;
         let download = |sha256: &Digest, fetch: &dyn Fn(&Path) -> Result<()>| {
-            let archive = self.downloaded(*sha256, &source.pin_place, fetch).map_err(|error| error.at(&source.place))?;
+            let archive =
+                self.downloaded(*sha256, &source.pin_place, fetch).map_err(|error| error.at(&source.place))?;
             unpack_source(&archive, into).map_err(|error| error.at(&source.place))
         };
         match (&source.kind, tree) {
             (_, Some(tree)) => scan::lay_out(tree, &FileList::default(), into, Some(work::source_time()), self.cache)?,
-            (SourceKind::Path(archive), None) => unpack_source(archive, into).map_err(|error| error.at(&source.place))?,
+            (SourceKind::Path(archive), None) => {
+                unpack_source(archive, into).map_err(|error| error.at(&source.place))?
+            }
             (SourceKind::Url { url, sha256 }, None) => download(sha256, &|to| download_url(url, *sha256, to))?,
-            (SourceKind::Pypi { package, sha256 }, None) => download(sha256, &|to| download_url(&pypi_url(package, *sha256, &source.pin_place)?, *sha256, to))?,
+            (SourceKind::Pypi { package, sha256 }, None) => {
+                download(sha256, &|to| download_url(&pypi_url(package, *sha256, &source.pin_place)?, *sha256, to))?
+            }
             (SourceKind::Debian { package, suite, sha256 }, None) => {
                 let of_root = if let RootKind::Debian { suite, .. } = &task.root.kind { Some(suite) } else { None };
-                download(sha256, &|to| debian::fetch_tarball(package, suite.as_ref().or(of_root), *sha256, to, self.cache, log))?;
+                download(sha256, &|to| {
+                    debian::fetch_tarball(package, suite.as_ref().or(of_root), *sha256, to, self.cache, log)
+                })?;
             }
             (SourceKind::Git { url, rev, submodules, folders }, None) => {
                 let wanted = git::Checkout { url, rev, submodules: *submodules, folders };
@@ -43,14 +50,23 @@ impl Builder<'_> {
         for (patch, place) in &source.patches {
             // GNU patch itself refuses names that are absolute, climb with `..`, or pass through a link.
             let mut command = Command::new("patch");
-            command.args(["--strip=1", "--batch", "--forward", "--no-backup-if-mismatch", "--input"]).arg(patch).current_dir(into);
-            log.run(&mut command, &format!("applying {}", patch.display())).map_err(|error| error.at(place).blame_input())?;
+            command
+                .args(["--strip=1", "--batch", "--forward", "--no-backup-if-mismatch", "--input"])
+                .arg(patch)
+                .current_dir(into);
+            log.run(&mut command, &format!("applying {}", patch.display()))
+                .map_err(|error| error.at(place).blame_input())?;
         }
         source.subdir.as_ref().map_or(Ok(into.to_owned()), |(subdir, place)| inside(into, subdir, place))
     }
 
     /// The cached file with this checksum. `fetch` is called to write it if there is none.
-    pub(super) fn downloaded(&self, sha256: Digest, place: &Place, fetch: &dyn Fn(&Path) -> Result<()>) -> Result<PathBuf> {
+    pub(super) fn downloaded(
+        &self,
+        sha256: Digest,
+        place: &Place,
+        fetch: &dyn Fn(&Path) -> Result<()>,
+    ) -> Result<PathBuf> {
         let path = self.cache.path(format!("downloads/{sha256}"));
         let _lock = self.cache.lock(&format!("download-{sha256}"), || {})?;
         let digest_of = |path: &Path| -> Result<Digest> { Ok(Digest::of_reader(fs_err::File::open(path)?)?.0) };
@@ -75,7 +91,10 @@ impl Builder<'_> {
 
     pub(super) fn refuse_if_offline(&self, lack: &str) -> Result<()> {
         match self.offline {
-            true => Err(Error::job(format!("{lack}, and `--offline` forbids fetching it")).help("run once without `--offline`")),
+            true => {
+                Err(Error::job(format!("{lack}, and `--offline` forbids fetching it"))
+                    .help("run once without `--offline`"))
+            }
             false => Ok(()),
         }
     }
@@ -86,22 +105,36 @@ pub(super) fn download_url(url: &str, sha256: Digest, to: &Path) -> Result<()> {
 }
 
 fn inside(folder: &Path, relative: &str, place: &Place) -> Result<PathBuf> {
-    let real = folder.join(relative).canonicalize().ok().filter(|real| folder.canonicalize().is_ok_and(|top| real.starts_with(top)));
+    let real = folder
+        .join(relative)
+        .canonicalize()
+        .ok()
+        .filter(|real| folder.canonicalize().is_ok_and(|top| real.starts_with(top)));
     real.map(|_| folder.join(relative)).ok_or_else(|| {
-        let names = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name().to_string_lossy().into_owned());
+        let names = folder
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.file_name().to_string_lossy().into_owned());
         let names: std::collections::BTreeSet<String> = names.collect();
-        Error::input(format!("the source has no `{relative}`")).at(place).help(format!("its top holds {}", crate::model::wording::some_of(names, 12)))
+        Error::input(format!("the source has no `{relative}`"))
+            .at(place)
+            .help(format!("its top holds {}", crate::model::wording::some_of(names, 12)))
     })
 }
 
 /// Unpacks an archive, without the one folder that wraps most of them.
 fn unpack_source(archive: &Path, into: &Path) -> Result<()> {
-    const PART_OF_A_PREFIX: [&str; 10] = ["bin", "etc", "include", "lib", "lib64", "libexec", "opt", "sbin", "share", "usr"];
+    const PART_OF_A_PREFIX: [&str; 10] =
+        ["bin", "etc", "include", "lib", "lib64", "libexec", "opt", "sbin", "share", "usr"];
     let whole = into.with_extension("unpacked");
     unpack(archive, &whole).context(|| "cannot unpack the source")?;
     let top = fs_err::read_dir(&whole)?.collect::<Result<Vec<_>, _>>()?;
     let wrapper = match &top[..] {
-        [only] if only.file_type()?.is_dir() && !PART_OF_A_PREFIX.iter().any(|name| only.file_name() == *name) => only.path(),
+        [only] if only.file_type()?.is_dir() && !PART_OF_A_PREFIX.iter().any(|name| only.file_name() == *name) => {
+            only.path()
+        }
         _ => whole.clone(),
     };
     fs_err::rename(wrapper, into)?;
@@ -114,18 +147,24 @@ fn pypi_url(package: &str, sha256: Digest, place: &Place) -> Result<String> {
     let index = pip_index()?;
     let project = package.split(['=', '<', '>', ' ']).next().unwrap_or(package).to_lowercase().replace(['_', '.'], "-");
     let address = format!("{}/{project}/", index.trim_end_matches('/'));
-    let missing = || Error::input(format!("the package index has no `{project}`")).help("check the name with `pip index versions NAME`");
+    let missing = || {
+        Error::input(format!("the package index has no `{project}`"))
+            .help("check the name with `pip index versions NAME`")
+    };
     let (final_address, page) = http::get(&address)?.ok_or_else(missing)?;
     let page = String::from_utf8_lossy(&read_limited(page, &limits::INDEX)?).into_owned();
     let link = page.split(['"', '\'']).find(|text| text.ends_with(&format!("#sha256={sha256}")));
     link.and_then(|link| final_address.join(&link.replace("&amp;", "&")).ok()).map(String::from).ok_or_else(|| {
-        Error::input(format!("no file of `{project}` has this checksum")).at(place).help("`pip download NAME==VERSION` and `sha256sum` give it")
+        Error::input(format!("no file of `{project}` has this checksum"))
+            .at(place)
+            .help("`pip download NAME==VERSION` and `sha256sum` give it")
     })
 }
 
 fn pip_index() -> Result<String> {
     let pip = |arguments: &[&str]| {
-        let printed = process::output(Command::new("python3").args(["-m", "pip"]).args(arguments).env("COLUMNS", "10000"), &[])?;
+        let printed =
+            process::output(Command::new("python3").args(["-m", "pip"]).args(arguments).env("COLUMNS", "10000"), &[])?;
         Ok::<_, Error>(String::from_utf8_lossy(&printed).into_owned())
     };
     let settings = pip(&["config", "list"])?;
@@ -135,6 +174,9 @@ fn pip_index() -> Result<String> {
     }
     // pip tells its built-in default only in its help.
     let help = pip(&["download", "--help"])?;
-    let default = help.split("--index-url <url>").nth(1).and_then(|rest| rest.split("(default").nth(1)?.split(')').next());
-    default.map(|url| url.trim_start_matches(':').trim().into()).ok_or_else(|| Error::job("cannot tell which index pip uses").help("set PIP_INDEX_URL"))
+    let default =
+        help.split("--index-url <url>").nth(1).and_then(|rest| rest.split("(default").nth(1)?.split(')').next());
+    default
+        .map(|url| url.trim_start_matches(':').trim().into())
+        .ok_or_else(|| Error::job("cannot tell which index pip uses").help("set PIP_INDEX_URL"))
 }

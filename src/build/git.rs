@@ -39,7 +39,11 @@ impl Builder<'_> {
         tar.follow_symlinks(false);
         tar.sparse(false);
         tar.mode(tar::HeaderMode::Deterministic);
-        for entry in walkdir::WalkDir::new(folder.path()).min_depth(1).into_iter().filter_entry(|entry| entry.file_name() != ".git") {
+        for entry in walkdir::WalkDir::new(folder.path())
+            .min_depth(1)
+            .into_iter()
+            .filter_entry(|entry| entry.file_name() != ".git")
+        {
             let path = entry?.into_path();
             tar.append_path_with_name(&path, path.strip_prefix(folder.path()).unwrap_or(&path))?;
         }
@@ -54,7 +58,14 @@ impl Checkout<'_> {
         let command = |arguments: &[&str]| {
             let mut command = Command::new("git");
             // Line endings and hooks of the user's own must not change what is built.
-            command.args(["-c", "core.autocrlf=false", "-c", "core.hooksPath=/dev/null", "-c", "advice.detachedHead=false"]);
+            command.args([
+                "-c",
+                "core.autocrlf=false",
+                "-c",
+                "core.hooksPath=/dev/null",
+                "-c",
+                "advice.detachedHead=false",
+            ]);
             if self.url.starts_with('/') || self.url.starts_with("file:") {
                 command.args(["-c", "protocol.file.allow=always"]);
             }
@@ -66,7 +77,8 @@ impl Checkout<'_> {
         };
         let git = |arguments: &[&str], what: &str| log.run(&mut command(arguments), what);
         let retried = |arguments: &[&str], what: &str| {
-            let again = |error: Error| if error.fault == Fault::Interrupted { Err(error) } else { git(arguments, what) };
+            let again =
+                |error: Error| if error.fault == Fault::Interrupted { Err(error) } else { git(arguments, what) };
             git(arguments, what).or_else(again).or_else(again)
         };
         let format = if self.rev.len() == 64 { "--object-format=sha256" } else { "--object-format=sha1" };
@@ -80,13 +92,18 @@ impl Checkout<'_> {
         }
         let what = format!("fetching {:.12} from {}", self.rev, http::shown(self.url));
         // An old server gives out only whole branches.
-        retried(&[&fetch[..], &["--depth=1", self.rev]].concat(), &what).or_else(|error| git(&fetch, &what).map_err(|_| error))?;
+        retried(&[&fetch[..], &["--depth=1", self.rev]].concat(), &what)
+            .or_else(|error| git(&fetch, &what).map_err(|_| error))?;
         retried(&["checkout", "--quiet", "--detach", self.rev], &format!("checking out {:.12}", self.rev))?;
 
-        let listed = process::output(&mut command(&[&["ls-files", "--stage", "-z", "--"], &folders[..]].concat()), &[])?;
+        let listed =
+            process::output(&mut command(&[&["ls-files", "--stage", "-z", "--"], &folders[..]].concat()), &[])?;
         if self.submodules && listed.split(|&byte| byte == 0).any(|row| row.starts_with(b"160000 ")) {
-            let update = |depth: &[&'static str]| [&["submodule", "update", "--init", "--recursive"], depth, &["--"], &folders[..]].concat();
-            git(&update(&["--depth=1"]), "fetching submodules").or_else(|_| retried(&update(&[]), "fetching submodules"))?;
+            let update = |depth: &[&'static str]| {
+                [&["submodule", "update", "--init", "--recursive"], depth, &["--"], &folders[..]].concat()
+            };
+            git(&update(&["--depth=1"]), "fetching submodules")
+                .or_else(|_| retried(&update(&[]), "fetching submodules"))?;
         }
         Ok(())
     }

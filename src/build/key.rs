@@ -39,14 +39,18 @@ impl Inputs {
 
     fn changes_since(&self, last: &Self) -> Vec<String> {
         let differing = |now: &BTreeMap<String, Digest>, then: &BTreeMap<String, Digest>| {
-            let names: std::collections::BTreeSet<&String> = now.keys().chain(then.keys()).filter(|name| now.get(*name) != then.get(*name)).collect();
+            let names: std::collections::BTreeSet<&String> =
+                now.keys().chain(then.keys()).filter(|name| now.get(*name) != then.get(*name)).collect();
             wording::list(names, ", ")
         };
         let changes = [
             (self.recipe != last.recipe, "the recipe changed".into()),
             (self.source != last.source, "the source changed".into()),
             (self.patches != last.patches, "the patches changed".into()),
-            (self.toolchain != last.toolchain, format!("the toolchain changed ({})", differing(&self.toolchain, &last.toolchain))),
+            (
+                self.toolchain != last.toolchain,
+                format!("the toolchain changed ({})", differing(&self.toolchain, &last.toolchain)),
+            ),
             (self.needs != last.needs, format!("a needed build changed ({})", differing(&self.needs, &last.needs))),
         ];
         changes.into_iter().filter_map(|(changed, words)| changed.then_some(words)).collect()
@@ -106,19 +110,31 @@ impl Builder<'_> {
         for task in self.tasks {
             let (build, source) = (&task.build, &task.build.source);
             let tree = match self.local_folder(task)? {
-                Some(folder) if !trees.contains_key(&folder) => Some(trees.entry(folder.clone()).or_insert(self.scan_source(task, &folder)?).clone()),
+                Some(folder) if !trees.contains_key(&folder) => {
+                    Some(trees.entry(folder.clone()).or_insert(self.scan_source(task, &folder)?).clone())
+                }
                 Some(folder) => trees.get(&folder).cloned(),
                 None => None,
             };
             let runs = build.system != System::Prebuilt;
             let compiler = build.compiler.as_ref().map(|(name, _)| name);
-            let steps = (build.system, &build.options, &build.env, &build.run, compiler, runs.then(|| (self.prefix, work::recipe_for(build.system))));
+            let steps = (
+                build.system,
+                &build.options,
+                &build.env,
+                &build.run,
+                compiler,
+                runs.then(|| (self.prefix, work::recipe_for(build.system))),
+            );
             let folders = [&source.unpack, &source.subdir].map(|folder| folder.as_ref().map(|(folder, _)| folder));
             let programs = (&task.root.name, toolchain::programs_of(build));
             if runs && !toolchains.contains_key(&programs) {
                 toolchains.insert(programs.clone(), self.toolchain(&task.root, &programs.1, &memo)?);
             }
-            let patch = |(path, place): &(PathBuf, _)| file_digest(path, &memo).map_err(|error| error.blame_input().at(place).help("paths are relative to the recipe"));
+            let patch = |(path, place): &(PathBuf, _)| {
+                file_digest(path, &memo)
+                    .map_err(|error| error.blame_input().at(place).help("paths are relative to the recipe"))
+            };
             let inputs = Inputs {
                 recipe: Digest::of_value(&(steps, folders)).to_string(),
                 source: self.source_id(task, tree.as_deref(), &memo)?,
@@ -166,17 +182,28 @@ impl Builder<'_> {
         let SourceKind::Path(path) = &source.kind else { return Ok(None) };
         let subdir = source.subdir.as_ref().filter(|_| is_packed_in_place(task) && path.is_dir());
         let (path, place) = subdir.map_or((path.clone(), &source.place), |(subdir, place)| (path.join(subdir), place));
-        let missing = |_| Error::input(format!("{} does not exist", path.display())).at(place).help("paths are relative to the recipe");
+        let missing = |_| {
+            Error::input(format!("{} does not exist", path.display()))
+                .at(place)
+                .help("paths are relative to the recipe")
+        };
         Ok(Some(path.canonicalize().map_err(missing)?).filter(|real| real.is_dir()))
     }
 
     fn scan_source(&self, task: &Task, folder: &Path) -> Result<Arc<FileList>> {
         let ours = self.not_source.iter().chain([&task.recipe_path]);
         let ours: Vec<PathBuf> = ours.filter_map(|path| path.canonicalize().ok()).collect();
-        let skip = |path: &Path| [".git", ".rockpkg", MATRIX_FILE].iter().any(|name| path.ends_with(name)) || ours.iter().any(|own| own == path);
+        let skip = |path: &Path| {
+            [".git", ".rockpkg", MATRIX_FILE].iter().any(|name| path.ends_with(name))
+                || ours.iter().any(|own| own == path)
+        };
         let memo = Memo::open(self.cache, &format!("tree {}", folder.display()));
         let will_be_packed = |path: &str| self.will_be_packed(task, path);
-        let compress = self.packing.as_ref().filter(|_| is_packed_in_place(task)).map(|(pieces, _)| (*pieces, &will_be_packed as _));
+        let compress = self
+            .packing
+            .as_ref()
+            .filter(|_| is_packed_in_place(task))
+            .map(|(pieces, _)| (*pieces, &will_be_packed as _));
         let tree = Scan { memo: &memo, skip: &skip, compress }.tree(folder)?;
         memo.save()?;
         Ok(tree.into())
@@ -192,12 +219,20 @@ impl Builder<'_> {
             (_, Some(tree)) if task.build.system == System::Prebuilt => format!("tree:{}", tree.digest()),
             (_, Some(tree)) => {
                 // A checkout's other mode bits follow from the umask, and builds never see them.
-                let rows: Vec<_> = tree.iter().map(|entry| (&entry.path, entry.mode & 0o100, entry.identity().1, entry.link_target())).collect();
+                let rows: Vec<_> = tree
+                    .iter()
+                    .map(|entry| (&entry.path, entry.mode & 0o100, entry.identity().1, entry.link_target()))
+                    .collect();
                 format!("tree:{}", Digest::of_value(&rows))
             }
             (SourceKind::Path(archive), None) => format!("sha256:{}", file_digest(archive, memo)?),
-            (SourceKind::Url { sha256, .. } | SourceKind::Debian { sha256, .. } | SourceKind::Pypi { sha256, .. }, None) => format!("sha256:{sha256}"),
-            (SourceKind::Git { rev, submodules, folders, .. }, None) => format!("git:{rev}:{}", Digest::of_value(&(submodules, folders)).short()),
+            (
+                SourceKind::Url { sha256, .. } | SourceKind::Debian { sha256, .. } | SourceKind::Pypi { sha256, .. },
+                None,
+            ) => format!("sha256:{sha256}"),
+            (SourceKind::Git { rev, submodules, folders, .. }, None) => {
+                format!("git:{rev}:{}", Digest::of_value(&(submodules, folders)).short())
+            }
             (SourceKind::Artifacts { .. }, None) => format!("artifacts:{}", artifacts::digest(task, self.cache, memo)?),
         })
     }

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use super::Builder;
 use super::record::Stage;
 use super::sandbox::Sandbox;
-use super::Builder;
 use crate::inspect::deb;
 use crate::model::{Entry, FileList, Result, path};
 use crate::workspace::{Root, RootKind};
@@ -13,12 +13,19 @@ use crate::workspace::{Root, RootKind};
 /// The sonames that a root has, each with the deb that holds it if the root's dpkg knows.
 pub type SystemLibraries = BTreeMap<String, Option<String>>;
 
-const LIBRARY_FOLDERS: [&str; 6] = ["/usr/lib/x86_64-linux-gnu", "/lib/x86_64-linux-gnu", "/usr/lib64", "/lib64", "/usr/lib", "/lib"];
+const LIBRARY_FOLDERS: [&str; 6] =
+    ["/usr/lib/x86_64-linux-gnu", "/lib/x86_64-linux-gnu", "/usr/lib64", "/lib64", "/usr/lib", "/lib"];
 
 impl Builder<'_> {
     /// Asks the host, and relies on what builds recorded of any other root, which may not be on this machine.
-    pub fn system_libraries(&self, root: &Root, sonames: &BTreeSet<String>, stages: &[&Stage]) -> Result<SystemLibraries> {
-        let is_recorded = |stage: &&Stage| stage.about.build_folder.is_some() || needed_by(&stage.files).is_disjoint(sonames);
+    pub fn system_libraries(
+        &self,
+        root: &Root,
+        sonames: &BTreeSet<String>,
+        stages: &[&Stage],
+    ) -> Result<SystemLibraries> {
+        let is_recorded =
+            |stage: &&Stage| stage.about.build_folder.is_some() || needed_by(&stage.files).is_disjoint(sonames);
         if sonames.is_empty() || !matches!(root.kind, RootKind::Host) && stages.iter().all(is_recorded) {
             return Ok(stages.iter().flat_map(|stage| stage.about.libraries.clone()).collect());
         }
@@ -31,12 +38,18 @@ pub(super) fn needed_by(files: &FileList) -> BTreeSet<String> {
 }
 
 pub(super) fn find(root: &Path, sonames: &BTreeSet<String>) -> SystemLibraries {
-    let is_there = |soname: &&String| LIBRARY_FOLDERS.iter().any(|folder| Sandbox(root).real_path(&Path::new(folder).join(soname)).is_some());
+    let is_there = |soname: &&String| {
+        LIBRARY_FOLDERS.iter().any(|folder| Sandbox(root).real_path(&Path::new(folder).join(soname)).is_some())
+    };
     let mut found: SystemLibraries = sonames.iter().filter(is_there).map(|soname| (soname.clone(), None)).collect();
     let mut owners = BTreeSet::new();
     for list in root.join("var/lib/dpkg/info").read_dir().into_iter().flatten().flatten() {
         let name = list.file_name().to_string_lossy().into_owned();
-        let Some(package) = name.strip_suffix(".list").map(|name| name.trim_end_matches(":amd64")).filter(|name| !name.contains(':')) else { continue };
+        let Some(package) =
+            name.strip_suffix(".list").map(|name| name.trim_end_matches(":amd64")).filter(|name| !name.contains(':'))
+        else {
+            continue;
+        };
         for file in String::from_utf8_lossy(&std::fs::read(list.path()).unwrap_or_default()).lines() {
             // A private copy in some program's folder is no use to us, but ROCm itself lives in /opt.
             let is_private = || !LIBRARY_FOLDERS.contains(&path::folder(file));

@@ -24,7 +24,10 @@ impl Log {
         fs_err::create_dir_all(atomic::parent(&path))?;
         // A new file, since another process may still be writing the old one.
         atomic::if_present(fs_err::remove_file(&path))?;
-        Ok(Self { file: fs_err::OpenOptions::new().read(true).append(true).create(true).open(&path)?.into_parts().0, path })
+        Ok(Self {
+            file: fs_err::OpenOptions::new().read(true).append(true).create(true).open(&path)?.into_parts().0,
+            path,
+        })
     }
 
     pub fn say(&self, line: &str) -> Result<()> {

@@ -71,9 +71,13 @@ impl Record {
 pub fn look_up(cache: &Cache, key: Digest) -> Result<Lookup> {
     let path = Record::path(cache, key);
     let Some(bytes) = atomic::if_present(fs_err::read(&path))? else { return Ok(Lookup::Absent) };
-    let Some(record) = Record::parse(&bytes).filter(|record| record.about.inputs.key() == key) else { return Ok(Lookup::Damaged) };
+    let Some(record) = Record::parse(&bytes).filter(|record| record.about.inputs.key() == key) else {
+        return Ok(Lookup::Damaged);
+    };
     let memo = Memo::open(cache, &format!("build {key}"));
-    let is_sound = |content: &Content| file_digest(&cache.object(content.digest), &memo).is_ok_and(|found| found == content.digest);
+    let is_sound = |content: &Content| {
+        file_digest(&cache.object(content.digest), &memo).is_ok_and(|found| found == content.digest)
+    };
     if !record.files.par_iter().filter_map(Entry::content).all(is_sound) {
         return Ok(Lookup::Damaged);
     }
@@ -92,7 +96,10 @@ pub fn store(cache: &Cache, files: &FileList, about: Circumstances) -> Result<St
             // A file with other names could still be changed through them.
             let is_ours_alone = fs_err::metadata(&*path)?.nlink() == 1;
             let readable = |path: &std::path::Path| fs_err::set_permissions(path, Permissions::from_mode(0o644));
-            if !is_ours_alone || readable(&path).is_err() || atomic::move_into_place(&path, &cache.object(content.digest)).is_err() {
+            if !is_ours_alone
+                || readable(&path).is_err()
+                || atomic::move_into_place(&path, &cache.object(content.digest)).is_err()
+            {
                 let copy = cache.temporary()?;
                 fs_err::copy(&*path, copy.path())?;
                 readable(copy.path())?;
@@ -103,6 +110,9 @@ pub fn store(cache: &Cache, files: &FileList, about: Circumstances) -> Result<St
     };
     let record = Record { files: files.par_iter().map(take_in).collect::<Result<_>>()?, about };
     let json = serde_json::to_vec(&record)?;
-    atomic::write(&Record::path(cache, record.about.inputs.key()), &[format!("{}\n", Digest::of(&json)).into_bytes(), json].concat())?;
+    atomic::write(
+        &Record::path(cache, record.about.inputs.key()),
+        &[format!("{}\n", Digest::of(&json)).into_bytes(), json].concat(),
+    )?;
     record.into_stage()
 }

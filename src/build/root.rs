@@ -24,13 +24,19 @@ pub enum RootState {
 impl Builder<'_> {
     /// Names a root that rockpkg makes by what it is made from, so that any machine knows it before making it.
     pub(super) fn root_id(&self, root: &Root, memo: &Memo<Digest>) -> Result<Option<Digest>> {
-        let of_file = |path: &Path| file_digest(path, memo).map_err(|error| error.blame_input().at(&root.place).help("paths are relative to arch-matrix.toml"));
+        let of_file = |path: &Path| {
+            file_digest(path, memo)
+                .map_err(|error| error.blame_input().at(&root.place).help("paths are relative to arch-matrix.toml"))
+        };
         Ok(match &root.kind {
             RootKind::Host | RootKind::Path(_) => None,
             RootKind::Tarball(path) => Some(of_file(path)?),
             RootKind::Download { sha256, .. } => Some(*sha256),
             RootKind::Debian { suite, packages, repositories } => {
-                let repositories = repositories.iter().map(|source| Ok((&source.line, of_file(&source.key)?))).collect::<Result<Vec<_>>>()?;
+                let repositories = repositories
+                    .iter()
+                    .map(|source| Ok((&source.line, of_file(&source.key)?)))
+                    .collect::<Result<Vec<_>>>()?;
                 Some(Digest::of_value(&(suite, packages, repositories)))
             }
         })
@@ -42,10 +48,14 @@ impl Builder<'_> {
         Ok(match (&root.kind, made) {
             (_, Some(folder)) if folder.is_dir() => RootState::Ready(folder),
             (_, Some(folder)) => RootState::NotMade(folder),
-            (RootKind::Path(folder), None) if folder.join("usr").is_dir() => RootState::Ready(fs_err::canonicalize(folder)?),
+            (RootKind::Path(folder), None) if folder.join("usr").is_dir() => {
+                RootState::Ready(fs_err::canonicalize(folder)?)
+            }
             (RootKind::Path(folder), None) => {
                 let error = Error::input(format!("{} is not a root file system", folder.display()));
-                return Err(error.at(&root.place).help("name the folder that holds `usr` and `etc`, relative to arch-matrix.toml"));
+                return Err(error
+                    .at(&root.place)
+                    .help("name the folder that holds `usr` and `etc`, relative to arch-matrix.toml"));
             }
             _ => RootState::Ready("/".into()),
         })
@@ -63,7 +73,9 @@ impl Builder<'_> {
             RootState::NotMade(folder) => folder,
         };
         let name = format!("root-{}", root.name);
-        let _lock = self.cache.lock(&name, || self.progress.note(&format!("waiting for another process to make the root `{}`", root.name)))?;
+        let _lock = self.cache.lock(&name, || {
+            self.progress.note(&format!("waiting for another process to make the root `{}`", root.name))
+        })?;
         if folder.is_dir() {
             return Ok(folder);
         }
@@ -71,8 +83,12 @@ impl Builder<'_> {
         let (started, partial) = (Instant::now(), folder.with_extension("partial"));
         atomic::remove_tree(&partial)?;
         match &root.kind {
-            RootKind::Debian { suite, packages, repositories } => self.bootstrap(suite, packages, repositories, &partial, &Log::create(self.cache, &name)?),
-            RootKind::Download { url, sha256 } => unpack(&self.downloaded(*sha256, &root.place, &|to| download_url(url, *sha256, to))?, &partial),
+            RootKind::Debian { suite, packages, repositories } => {
+                self.bootstrap(suite, packages, repositories, &partial, &Log::create(self.cache, &name)?)
+            }
+            RootKind::Download { url, sha256 } => {
+                unpack(&self.downloaded(*sha256, &root.place, &|to| download_url(url, *sha256, to))?, &partial)
+            }
             RootKind::Tarball(archive) => unpack(archive, &partial),
             RootKind::Host | RootKind::Path(_) => Ok(()),
         }
@@ -84,24 +100,37 @@ impl Builder<'_> {
         Ok(folder)
     }
 
-    fn bootstrap(&self, suite: &str, packages: &BTreeSet<String>, repositories: &[AptSource], into: &Path, log: &Log) -> Result<()> {
+    fn bootstrap(
+        &self,
+        suite: &str,
+        packages: &BTreeSet<String>,
+        repositories: &[AptSource],
+        into: &Path,
+        log: &Log,
+    ) -> Result<()> {
         self.refuse_if_offline("this root is not in the cache")?;
         let mut command = Command::new("mmdebstrap");
-        command.args(["--variant=apt", "--format=tar"]).args(packages.iter().map(|package| format!("--include={package}")));
+        command
+            .args(["--variant=apt", "--format=tar"])
+            .args(packages.iter().map(|package| format!("--include={package}")));
         command.args([suite, "-"]).args(debian::mirror());
         if !repositories.is_empty() && debian::mirror().is_none() {
-            return Err(Error::job("this machine's apt names no Debian mirror").help("set ROCKPKG_DEBIAN_MIRROR to a mirror's address"));
+            return Err(Error::job("this machine's apt names no Debian mirror")
+                .help("set ROCKPKG_DEBIAN_MIRROR to a mirror's address"));
         }
         // apt reads keys as another user, so they are copied to where anyone can.
         let keys = atomic::temporary_folder_in(&std::env::temp_dir())?;
         for (index, source) in repositories.iter().enumerate() {
             let key = fs_err::read(&source.key)?;
-            let copy = keys.path().join(format!("{index}.{}", if key.trim_ascii_start().starts_with(b"-----") { "asc" } else { "gpg" }));
+            let copy = keys
+                .path()
+                .join(format!("{index}.{}", if key.trim_ascii_start().starts_with(b"-----") { "asc" } else { "gpg" }));
             fs_err::File::create(&copy)?.write_all(&key)?;
             command.arg(format!("deb [signed-by={}] {}", copy.display(), source.line));
         }
         if process::find("mmdebstrap").is_none() {
-            return Err(Error::job("a `debian` root is made with mmdebstrap, which is not installed").help("install the package `mmdebstrap`"));
+            return Err(Error::job("a `debian` root is made with mmdebstrap, which is not installed")
+                .help("install the package `mmdebstrap`"));
         }
         // Unpacking its tar output ourselves leaves files that we own, with or without root rights.
         let what = format!("bootstrapping Debian {suite}");

@@ -29,13 +29,19 @@ impl Builder<'_> {
     /// `reused` holds the folder that the recipe's last target was built in, and then this one's.
     pub(super) fn run_task(&self, turn: &Turn<'_>, reused: &mut Option<Work>) -> Result<Stage> {
         let (task, inputs) = (turn.task, &turn.survey.inputs);
-        let _lock = self.cache.lock(&format!("build-{}", turn.survey.key), || self.progress.note(&format!("waiting for another build of {}", task.id)))?;
+        let _lock = self.cache.lock(&format!("build-{}", turn.survey.key), || {
+            self.progress.note(&format!("waiting for another build of {}", task.id))
+        })?;
         if let Lookup::Found(stage) = record::look_up(self.cache, turn.survey.key)? {
             return Ok(stage);
         }
         let (started, log) = (Instant::now(), Log::create(self.cache, &task.id)?);
 
-        let source_id = Digest::of_value(&(&inputs.source, &inputs.patches, task.build.source.subdir.as_ref().map(|(name, _)| name)));
+        let source_id = Digest::of_value(&(
+            &inputs.source,
+            &inputs.patches,
+            task.build.source.subdir.as_ref().map(|(name, _)| name),
+        ));
         if let Some(other) = reused.take_if(|work| work.source.as_ref().is_none_or(|(id, _)| *id != source_id)) {
             other.remove()?;
         }
@@ -84,22 +90,41 @@ impl Builder<'_> {
         fs_err::create_dir_all(work.path.join(format!("stage{}", self.prefix)))?;
 
         let seen = sandbox.sees(&work.path);
-        let setting = Setting { task, sandbox, work: &seen.to_string_lossy(), prefix: self.prefix, jobs: turn.jobs, compiler: turn.compiler };
-        fs_err::write(work.path.join("build.sh"), setting.script(&seen.join(source.strip_prefix(&work.path).unwrap_or(source)))?)?;
+        let setting = Setting {
+            task,
+            sandbox,
+            work: &seen.to_string_lossy(),
+            prefix: self.prefix,
+            jobs: turn.jobs,
+            compiler: turn.compiler,
+        };
+        fs_err::write(
+            work.path.join("build.sh"),
+            setting.script(&seen.join(source.strip_prefix(&work.path).unwrap_or(source)))?,
+        )?;
         let mut command = sandbox.command(Path::new("/bin/sh"), &work.path, &setting.environment())?;
-        log.run(command.arg("-e").arg(seen.join("build.sh")), &format!("building {}", task.id)).map_err(|error| match task.target {
-            Some(target) if toolchain::rejects_target(&String::from_utf8_lossy(&log.end()), target) => {
-                toolchain::too_old(task, "the compiler", target).quote(error.quote.clone().unwrap_or_default())
+        log.run(command.arg("-e").arg(seen.join("build.sh")), &format!("building {}", task.id)).map_err(|error| {
+            match task.target {
+                Some(target) if toolchain::rejects_target(&String::from_utf8_lossy(&log.end()), target) => {
+                    toolchain::too_old(task, "the compiler", target).quote(error.quote.clone().unwrap_or_default())
+                }
+                _ => error,
             }
-            _ => error,
         })
     }
 
     /// What a build put into `$DESTDIR$PREFIX`, which must be something, and all that it installed.
     fn installed_files(&self, task: &Task, stage: &Path) -> Result<FileList> {
         let prefix = stage.join(self.prefix.trim_start_matches('/'));
-        let refuse = |message: String| Error::job(message).at(&task.build.place).help(format!("install into \"$DESTDIR$PREFIX\"; the prefix is {}", self.prefix));
-        for entry in walkdir::WalkDir::new(stage).into_iter().filter_entry(|entry| entry.path() != prefix || !entry.file_type().is_dir()) {
+        let refuse = |message: String| {
+            Error::job(message)
+                .at(&task.build.place)
+                .help(format!("install into \"$DESTDIR$PREFIX\"; the prefix is {}", self.prefix))
+        };
+        for entry in walkdir::WalkDir::new(stage)
+            .into_iter()
+            .filter_entry(|entry| entry.path() != prefix || !entry.file_type().is_dir())
+        {
             let entry = entry?;
             if !entry.file_type().is_dir() {
                 let path = entry.path().strip_prefix(stage).unwrap_or(entry.path());

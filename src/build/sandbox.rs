@@ -9,7 +9,8 @@ use crate::model::{Error, Result};
 use crate::store::process;
 
 const WORK_FOLDER: &str = "/rockpkg-build";
-const SEARCH_PATH: [&str; 7] = ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin", "/opt/rocm/bin"];
+const SEARCH_PATH: [&str; 7] =
+    ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin", "/opt/rocm/bin"];
 
 /// A root's top folder; `/` is the host.
 #[derive(Clone, Copy)]
@@ -62,7 +63,10 @@ impl Sandbox<'_> {
     }
 
     fn bubblewrap(self, work: &Path) -> Result<Command> {
-        let missing = || Error::job("a root is entered with bubblewrap, which is not installed").help("install the package `bubblewrap`");
+        let missing = || {
+            Error::job("a root is entered with bubblewrap, which is not installed")
+                .help("install the package `bubblewrap`")
+        };
         let mut command = Command::new(process::find("bwrap").ok_or_else(missing)?);
         command.args(["--unshare-net", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--die-with-parent"]);
         command.args(["--hostname", "localhost", "--cap-drop", "ALL"]);
@@ -75,7 +79,11 @@ impl Sandbox<'_> {
                 Err(_) => command.arg("--ro-bind").arg(path).arg(inside),
             };
         }
-        command.args(["--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp", "--bind"]).arg(work).args([WORK_FOLDER, "--chdir", WORK_FOLDER]);
+        command.args(["--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp", "--bind"]).arg(work).args([
+            WORK_FOLDER,
+            "--chdir",
+            WORK_FOLDER,
+        ]);
         Ok(command)
     }
 }

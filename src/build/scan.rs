@@ -36,22 +36,30 @@ impl Scan<'_> {
         let walk = WalkDir::new(root).min_depth(1).into_iter().filter_entry(|entry| !(self.skip)(entry.path()));
         let paths = walk.map(|entry| Ok(entry?.into_path())).collect::<Result<Vec<PathBuf>>>()?;
         let look = |path: PathBuf| -> Result<Found> {
-            let (name, metadata) = (packable(path.strip_prefix(root).unwrap_or(&path), &path)?, fs_err::symlink_metadata(&path)?);
+            let (name, metadata) =
+                (packable(path.strip_prefix(root).unwrap_or(&path), &path)?, fs_err::symlink_metadata(&path)?);
             Ok(Found { reading: self.memo.recall(&name, &metadata), name, path, metadata })
         };
         let mut found = paths.into_par_iter().map(look).collect::<Result<Vec<Found>>>()?;
 
         if let Some((pieces, is_wanted)) = self.compress {
-            let is_new = |f: &Found| f.reading.is_none() && f.metadata.is_file() && pieces.is_surely_new(f.metadata.len()) && is_wanted(&f.name);
+            let is_new = |f: &Found| {
+                f.reading.is_none()
+                    && f.metadata.is_file()
+                    && pieces.is_surely_new(f.metadata.len())
+                    && is_wanted(&f.name)
+            };
             let new: Vec<&mut Found> = found.iter_mut().filter(|file| is_new(file)).collect();
-            let digests = pieces.hash_and_compress(&new.iter().map(|f| (f.path.as_path(), f.metadata.len())).collect::<Vec<_>>())?;
+            let digests = pieces
+                .hash_and_compress(&new.iter().map(|f| (f.path.as_path(), f.metadata.len())).collect::<Vec<_>>())?;
             for (file, digest) in new.into_iter().zip(digests) {
                 let reading = (digest, facts_of(&file.path)?);
                 self.memo.learn(&file.name, &file.metadata, &reading);
                 file.reading = Some(reading);
             }
         }
-        let mut entries = found.into_par_iter().with_max_len(64).map(|file| self.entry(file)).collect::<Result<Vec<_>>>()?;
+        let mut entries =
+            found.into_par_iter().with_max_len(64).map(|file| self.entry(file)).collect::<Result<Vec<_>>>()?;
         // In a group's shared folder, the set-group-ID bit spreads to every folder without anyone meaning it.
         let inherited = fs_err::metadata(root)?.permissions().mode() & 0o2000;
         entries.iter_mut().filter(|entry| entry.is_folder()).for_each(|folder| folder.mode &= !inherited);
@@ -76,9 +84,13 @@ impl Scan<'_> {
 
 /// dpkg's database has a line for each path, and rpm's indexes are XML.
 fn packable(name: &Path, of: &Path) -> Result<String> {
-    name.to_str().filter(|name| !name.contains(|c: char| c.is_control() || "\u{fffe}\u{ffff}".contains(c))).map(String::from).ok_or_else(|| {
-        Error::input(format!("{of:?} has a name or link target that is not UTF-8 or holds a control character")).help("rename it")
-    })
+    name.to_str()
+        .filter(|name| !name.contains(|c: char| c.is_control() || "\u{fffe}\u{ffff}".contains(c)))
+        .map(String::from)
+        .ok_or_else(|| {
+            Error::input(format!("{of:?} has a name or link target that is not UTF-8 or holds a control character"))
+                .help("rename it")
+        })
 }
 
 fn read(path: &Path) -> Result<Reading> {
@@ -97,31 +109,55 @@ fn facts_of(path: &Path) -> Result<Option<Arc<Facts>>> {
 
 /// The digest of one file, read only if it has changed.
 pub fn file_digest(path: &Path, memo: &Memo<Digest>) -> Result<Digest> {
-    memo.recall_or(&path.to_string_lossy(), &fs_err::metadata(path)?, || Ok(Digest::of_reader(fs_err::File::open(path)?)?.0))
+    memo.recall_or(&path.to_string_lossy(), &fs_err::metadata(path)?, || {
+        Ok(Digest::of_reader(fs_err::File::open(path)?)?.0)
+    })
 }
 
 /// Copies a list's files into a folder. What `before` already put there is left untouched, so that
 /// a build tool sees only real changes. The files get `time`, or else the present time.
-pub fn lay_out(files: &FileList, before: &FileList, into: &Path, time: Option<SystemTime>, cache: &Cache) -> Result<()> {
-    let is_in = |list: &FileList, entry: &Entry| list.get(&entry.path).is_some_and(|other| other.identity() == entry.identity());
+pub fn lay_out(
+    files: &FileList,
+    before: &FileList,
+    into: &Path,
+    time: Option<SystemTime>,
+    cache: &Cache,
+) -> Result<()> {
+    let is_in = |list: &FileList, entry: &Entry| {
+        list.get(&entry.path).is_some_and(|other| other.identity() == entry.identity())
+    };
     for gone in before.iter().rev().filter(|entry| !is_in(files, entry)) {
         let path = into.join(&gone.path);
-        if gone.is_folder() { atomic::remove_tree(&path)? } else { drop(atomic::if_present(fs_err::remove_file(path))?) }
+        if gone.is_folder() {
+            atomic::remove_tree(&path)?
+        } else {
+            drop(atomic::if_present(fs_err::remove_file(path))?)
+        }
     }
     fs_err::create_dir_all(into)?;
-    files.iter().filter(|entry| entry.is_folder()).try_for_each(|folder| fs_err::create_dir_all(into.join(&folder.path)))?;
-    files.par_iter().filter(|entry| !is_in(before, entry) || into.join(&entry.path).symlink_metadata().is_err()).try_for_each(|entry| {
-        let path = into.join(&entry.path);
-        match &entry.kind {
-            Kind::Folder => Ok(()),
-            Kind::Link(to) => Ok(fs_err::os::unix::fs::symlink(to, path)?),
-            Kind::File(content) => {
-                let mut copy = Hashing::new(fs_err::File::create(&path)?);
-                io::copy(&mut io::BufReader::with_capacity(1 << 16, cache.read(content)?), &mut copy)?;
-                cache.expect(content, copy.digest())?;
-                copy.inner.set_permissions(Permissions::from_mode(if entry.mode & 0o100 == 0 { 0o644 } else { 0o755 }))?;
-                Ok(time.map_or(Ok(()), |time| copy.inner.file().set_modified(time))?)
+    files
+        .iter()
+        .filter(|entry| entry.is_folder())
+        .try_for_each(|folder| fs_err::create_dir_all(into.join(&folder.path)))?;
+    files
+        .par_iter()
+        .filter(|entry| !is_in(before, entry) || into.join(&entry.path).symlink_metadata().is_err())
+        .try_for_each(|entry| {
+            let path = into.join(&entry.path);
+            match &entry.kind {
+                Kind::Folder => Ok(()),
+                Kind::Link(to) => Ok(fs_err::os::unix::fs::symlink(to, path)?),
+                Kind::File(content) => {
+                    let mut copy = Hashing::new(fs_err::File::create(&path)?);
+                    io::copy(&mut io::BufReader::with_capacity(1 << 16, cache.read(content)?), &mut copy)?;
+                    cache.expect(content, copy.digest())?;
+                    copy.inner.set_permissions(Permissions::from_mode(if entry.mode & 0o100 == 0 {
+                        0o644
+                    } else {
+                        0o755
+                    }))?;
+                    Ok(time.map_or(Ok(()), |time| copy.inner.file().set_modified(time))?)
+                }
             }
-        }
-    })
+        })
 }

@@ -35,8 +35,10 @@ type Lane = String;
 impl Builder<'_> {
     /// Runs those of the `wanted` tasks that have no stage yet. Gives an outcome for every task of the plan.
     pub fn run(&self, surveys: &[Survey], wanted: impl Fn(usize) -> bool) -> Result<Vec<Outcome>> {
-        let mut outcomes: Vec<Outcome> = surveys.iter().map(|survey| survey.stage().cloned().map_or(Outcome::NotRun, Outcome::Done)).collect();
-        let mut waiting: BTreeSet<usize> = (0..surveys.len()).filter(|&index| wanted(index) && surveys[index].stage().is_none()).collect();
+        let mut outcomes: Vec<Outcome> =
+            surveys.iter().map(|survey| survey.stage().cloned().map_or(Outcome::NotRun, Outcome::Done)).collect();
+        let mut waiting: BTreeSet<usize> =
+            (0..surveys.len()).filter(|&index| wanted(index) && surveys[index].stage().is_none()).collect();
         if waiting.is_empty() {
             return Ok(outcomes);
         }
@@ -61,8 +63,14 @@ impl Builder<'_> {
         std::thread::scope(|scope| {
             loop {
                 let mut lanes = BTreeSet::new();
-                let is_ready = |index: &usize| self.tasks[*index].needs.iter().all(|&need| outcomes[need].stage().is_some());
-                let ready: Vec<usize> = waiting.iter().copied().filter(is_ready).filter(|&index| !busy.contains_key(&lane(index)) && lanes.insert(lane(index))).collect();
+                let is_ready =
+                    |index: &usize| self.tasks[*index].needs.iter().all(|&need| outcomes[need].stage().is_some());
+                let ready: Vec<usize> = waiting
+                    .iter()
+                    .copied()
+                    .filter(is_ready)
+                    .filter(|&index| !busy.contains_key(&lane(index)) && lanes.insert(lane(index)))
+                    .collect();
                 for (place_in_line, &index) in ready.iter().enumerate() {
                     let free = self.jobs - busy.values().sum::<usize>();
                     if free == 0 {
@@ -77,7 +85,9 @@ impl Builder<'_> {
                     busy.insert(lane(index), jobs);
                     scope.spawn(move || report.send((index, self.run_and_tell(&turn, &mut folder), folder)));
                 }
-                let Some((index, result, folder)) = (!busy.is_empty()).then(|| finished.recv().ok()).flatten() else { return };
+                let Some((index, result, folder)) = (!busy.is_empty()).then(|| finished.recv().ok()).flatten() else {
+                    return;
+                };
                 busy.remove(&lane(index));
                 folders.extend(folder.map(|folder| (lane(index), folder)));
                 if result.is_err() && !self.keep_going {
@@ -110,7 +120,11 @@ impl Builder<'_> {
         let (step, started) = (&turn.task.id, Instant::now());
         self.progress.tell(Event::Started { step });
         let result = self.run_task(turn, folder);
-        self.progress.tell(Event::Finished { step, outcome: if result.is_ok() { "built" } else { "FAILED" }, took: Some(started.elapsed()) });
+        self.progress.tell(Event::Finished {
+            step,
+            outcome: if result.is_ok() { "built" } else { "FAILED" },
+            took: Some(started.elapsed()),
+        });
         result
     }
 }

@@ -13,7 +13,8 @@ use crate::store::{Memo, process};
 use crate::workspace::{Build, Root, System};
 
 /// Part of every toolchain, if the root has them.
-const BASE: [&str; 6] = ["cc", "c++", "ld", "/usr/lib/x86_64-linux-gnu/libc.so.6", "/lib/x86_64-linux-gnu/libc.so.6", "/lib64/libc.so.6"];
+const BASE: [&str; 6] =
+    ["cc", "c++", "ld", "/usr/lib/x86_64-linux-gnu/libc.so.6", "/lib/x86_64-linux-gnu/libc.so.6", "/lib64/libc.so.6"];
 const PACKAGE_DATABASES: [&str; 3] = ["/var/lib/dpkg/status", "/var/lib/rpm/rpmdb.sqlite", "/var/lib/rpm/Packages"];
 
 /// What a build cannot do without.
@@ -31,9 +32,15 @@ pub fn required_by(build: &Build) -> Vec<(&str, &crate::model::Place)> {
 pub(super) fn programs_of(build: &Build) -> BTreeSet<String> {
     let texts = build.run.iter().chain(build.options.values()).chain(build.env.values());
     let words = texts.flat_map(|text| text.split(|c: char| !c.is_ascii_alphanumeric() && !"/+-._".contains(c)));
-    let is_compiler = |word: &&str| ["cc", "clang", "++", "fortran", "flang"].iter().any(|part| crate::model::path::name(word).contains(part));
+    let is_compiler = |word: &&str| {
+        ["cc", "clang", "++", "fortran", "flang"].iter().any(|part| crate::model::path::name(word).contains(part))
+    };
     let required = required_by(build).into_iter().map(|(name, _)| name);
-    required.chain(BASE).chain(words.filter(is_compiler).filter(|word| word.starts_with('/') || !word.contains('/'))).map(String::from).collect()
+    required
+        .chain(BASE)
+        .chain(words.filter(is_compiler).filter(|word| word.starts_with('/') || !word.contains('/')))
+        .map(String::from)
+        .collect()
 }
 
 /// A program's path inside a root. `clang` stands for the newest `clang-N`, which knows the most targets.
@@ -43,10 +50,18 @@ pub fn find(root: &Path, name: &str) -> Option<PathBuf> {
         return sandbox.real_path(Path::new(name)).map(|_| name.into());
     }
     let folders = sandbox.search_path();
-    let exact = |name: &str| folders.iter().map(|folder| folder.join(name)).find(|path| sandbox.real_path(path).is_some_and(|real| process::is_executable(&real)));
+    let exact = |name: &str| {
+        folders
+            .iter()
+            .map(|folder| folder.join(name))
+            .find(|path| sandbox.real_path(path).is_some_and(|real| process::is_executable(&real)))
+    };
     let numbered = || {
-        let entries = folders.iter().filter_map(|folder| sandbox.real_path(folder)?.read_dir().ok()).flatten().flatten();
-        let newest = entries.filter_map(|entry| entry.file_name().to_str()?.strip_prefix("clang-")?.parse::<u32>().ok()).max()?;
+        let entries =
+            folders.iter().filter_map(|folder| sandbox.real_path(folder)?.read_dir().ok()).flatten().flatten();
+        let newest = entries
+            .filter_map(|entry| entry.file_name().to_str()?.strip_prefix("clang-")?.parse::<u32>().ok())
+            .max()?;
         exact(&format!("clang-{newest}"))
     };
     (name == "clang").then(numbered).flatten().or_else(|| exact(name))
@@ -57,7 +72,16 @@ pub fn knows_target(root: &Path, compiler: &Path, target: Target) -> Result<bool
     let (sandbox, work) = (Sandbox(root), tempfile::tempdir()?);
     let path = wording::list(sandbox.search_path().iter().map(|folder| folder.display()), ":");
     let mut command = sandbox.command(compiler, work.path(), &[("PATH".into(), path)].into())?;
-    command.args(["-x", "hip", &format!("--offload-arch={target}"), "-nogpulib", "-nogpuinc", "-###", "-fsyntax-only", "/dev/null"]);
+    command.args([
+        "-x",
+        "hip",
+        &format!("--offload-arch={target}"),
+        "-nogpulib",
+        "-nogpuinc",
+        "-###",
+        "-fsyntax-only",
+        "/dev/null",
+    ]);
     let failure = process::output(&mut command, &[]).err();
     Ok(!failure.is_some_and(|error| rejects_target(error.quote.as_deref().unwrap_or_default(), target)))
 }
@@ -65,7 +89,9 @@ pub fn knows_target(root: &Path, compiler: &Path, target: Target) -> Result<bool
 /// Whether a compiler's output says that it does not know the target.
 pub(super) fn rejects_target(output: &str, target: Target) -> bool {
     let complaints = ["invalid target ID", "unknown target CPU", "gpu architecture", "is not a recognized processor"];
-    output.lines().any(|line| line.contains(target.name()) && complaints.iter().any(|complaint| line.contains(complaint)))
+    output
+        .lines()
+        .any(|line| line.contains(target.name()) && complaints.iter().any(|complaint| line.contains(complaint)))
 }
 
 pub(super) fn too_old(task: &Task, compiler: &str, target: Target) -> Error {
@@ -76,7 +102,12 @@ pub(super) fn too_old(task: &Task, compiler: &str, target: Target) -> Error {
 }
 
 impl Builder<'_> {
-    pub(super) fn toolchain(&self, root: &Root, programs: &BTreeSet<String>, memo: &Memo<Digest>) -> Result<BTreeMap<String, Digest>> {
+    pub(super) fn toolchain(
+        &self,
+        root: &Root,
+        programs: &BTreeSet<String>,
+        memo: &Memo<Digest>,
+    ) -> Result<BTreeMap<String, Digest>> {
         if let Some(id) = self.root_id(root, memo)? {
             return Ok([("root".into(), id)].into());
         }
@@ -96,11 +127,15 @@ impl Builder<'_> {
 pub(super) fn check(task: &Task, root: &Path) -> Result<Option<PathBuf>> {
     if let Some((name, place)) = required_by(&task.build).into_iter().find(|(name, _)| find(root, name).is_none()) {
         let mend = if Sandbox(root).is_host() { "install it" } else { "add its package to the root" };
-        return Err(Error::job(format!("`{name}` is not in the root `{}`", task.root.name)).at(place).help(format!("{mend}; `rockpkg doctor` lists all that is missing")));
+        return Err(Error::job(format!("`{name}` is not in the root `{}`", task.root.name))
+            .at(place)
+            .help(format!("{mend}; `rockpkg doctor` lists all that is missing")));
     }
     let compiler = task.build.compiler.as_ref().and_then(|(name, _)| find(root, name));
     match (&compiler, task.target) {
-        (Some(compiler), Some(target)) if !knows_target(root, compiler, target)? => Err(too_old(task, &format!("`{}`", compiler.display()), target)),
+        (Some(compiler), Some(target)) if !knows_target(root, compiler, target)? => {
+            Err(too_old(task, &format!("`{}`", compiler.display()), target))
+        }
         _ => Ok(compiler),
     }
 }

@@ -53,7 +53,8 @@ impl Work {
             let mut path = cache.path("work").join(&name);
             atomic::remove_tree(&path)?;
             // Few build scripts survive a space in their folder's path.
-            if !path.to_str().is_some_and(|text| text.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c))) {
+            if !path.to_str().is_some_and(|text| text.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c)))
+            {
                 path = tempfile::Builder::new().prefix(&format!("rockpkg-{name}-")).tempdir()?.keep();
             }
             fs_err::create_dir_all(&path)?;
@@ -113,7 +114,9 @@ impl Setting<'_> {
         ];
         let ours = fixed.into_iter().chain(for_needs.into_iter().filter(|_| !self.task.needs.is_empty()));
         let mut environment: BTreeMap<String, String> = ours.map(|(name, value)| (name.into(), value)).collect();
-        environment.extend(build.options.clone().into_iter().filter(|_| build.system == System::Script).chain(build.env.clone()));
+        environment.extend(
+            build.options.clone().into_iter().filter(|_| build.system == System::Script).chain(build.env.clone()),
+        );
         // On the host the work folder's path varies, and must not get into what is built.
         for flags in ["CFLAGS", "CXXFLAGS", "HIPFLAGS", "ASMFLAGS"].into_iter().filter(|_| self.sandbox.is_host()) {
             let value = environment.entry(flags.into()).or_default();

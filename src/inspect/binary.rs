@@ -24,7 +24,13 @@ pub fn facts(file: impl Read + Seek) -> Result<Option<Facts>> {
     Ok(Some(facts).filter(|facts| *facts != Facts::default()))
 }
 
-fn read_part(file: &mut (impl Read + Seek), start: u64, size: u64, is_whole_file: bool, facts: &mut Facts) -> Result<()> {
+fn read_part(
+    file: &mut (impl Read + Seek),
+    start: u64,
+    size: u64,
+    is_whole_file: bool,
+    facts: &mut Facts,
+) -> Result<()> {
     let mut magic = Vec::new();
     file.seek(SeekFrom::Start(start))?;
     file.by_ref().take(size.min(32)).read_to_end(&mut magic)?;

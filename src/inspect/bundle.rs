@@ -73,7 +73,11 @@ fn read_compressed<R: Read>(mut input: std::io::Take<R>, found: &mut BTreeSet<Gp
         1 => (available, number::<4>(&mut input)?),
         2 => (number::<4>(&mut input)?, number::<4>(&mut input)?),
         3 => (number::<8>(&mut input)?, number::<8>(&mut input)?),
-        _ => return Err(Error::input(format!("it holds a compressed bundle of version {version}, newer than this rockpkg"))),
+        _ => {
+            return Err(Error::input(format!(
+                "it holds a compressed bundle of version {version}, newer than this rockpkg"
+            )));
+        }
     };
     let _hash = number::<8>(&mut input)?;
     match method {

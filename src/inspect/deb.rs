@@ -30,7 +30,8 @@ pub fn read(input: impl Read) -> Result<Deb> {
         }
         Ok(true)
     })?;
-    let control = control.filter(|_| has_data).ok_or_else(|| Error::input("it lacks a control file or a data archive"))?;
+    let control =
+        control.filter(|_| has_data).ok_or_else(|| Error::input("it lacks a control file or a data archive"))?;
     let control = String::from_utf8_lossy(&control).trim().to_owned();
     if control.lines().any(|line| line.trim().is_empty()) {
         return Err(Error::input("its control file has a blank line, which would break the index"));
@@ -57,7 +58,9 @@ pub fn file_paths(input: impl Read) -> Result<Vec<String>> {
 }
 
 pub fn paragraph(text: &str) -> Result<Paragraph> {
-    let parsed: Deb822 = format!("{}\n", text.trim_end()).parse().map_err(|error| Error::input(format!("its fields cannot be read: {error}")))?;
+    let parsed: Deb822 = format!("{}\n", text.trim_end())
+        .parse()
+        .map_err(|error| Error::input(format!("its fields cannot be read: {error}")))?;
     parsed.into_iter().next().ok_or_else(|| Error::input("it has no fields"))
 }
 
@@ -68,10 +71,15 @@ pub fn field<'a>(paragraph: &'a Paragraph, name: &str) -> Option<&'a str> {
 
 /// From a control file or an entry of an apt index.
 pub fn identity(paragraph: &Paragraph) -> Result<Identity> {
-    let required = |name| field(paragraph, name).map(String::from).ok_or_else(|| Error::input(format!("it has no `{name}` field")));
+    let required = |name| {
+        field(paragraph, name).map(String::from).ok_or_else(|| Error::input(format!("it has no `{name}` field")))
+    };
     let relations = |names: &[&str]| -> Result<Vec<Vec<Dependency>>> {
         let choices = names.iter().filter_map(|name| field(paragraph, name)).flat_map(|list| list.split(','));
-        choices.filter(|choice| !choice.trim().is_empty()).map(|choice| choice.split('|').map(dependency).collect()).collect()
+        choices
+            .filter(|choice| !choice.trim().is_empty())
+            .map(|choice| choice.split('|').map(dependency).collect())
+            .collect()
     };
     Identity {
         name: required("Package")?,
@@ -79,7 +87,12 @@ pub fn identity(paragraph: &Paragraph) -> Result<Identity> {
         arch: required("Architecture")?,
         depends: relations(&["Pre-Depends", "Depends"])?,
         provides: relations(&["Provides"])?.concat(),
-        displaces: relations(&["Conflicts", "Replaces"])?.concat().into_iter().filter(|d| d.version.is_none()).map(|d| d.name).collect(),
+        displaces: relations(&["Conflicts", "Replaces"])?
+            .concat()
+            .into_iter()
+            .filter(|d| d.version.is_none())
+            .map(|d| d.name)
+            .collect(),
     }
     .checked()
 }

@@ -20,7 +20,9 @@ pub fn read(file: &mut (impl Read + Seek), start: u64, size: u64, facts: &mut Fa
         _ => read_sections::<FileHeader64<Endianness>, _>(data, facts)?,
     };
     drop(cache);
-    bundles.into_iter().try_for_each(|(offset, size)| bundle::read_all(file, start.saturating_add(offset), size, &mut facts.gpu))
+    bundles
+        .into_iter()
+        .try_for_each(|(offset, size)| bundle::read_all(file, start.saturating_add(offset), size, &mut facts.gpu))
 }
 
 /// Returns where the file's offload bundles lie.
@@ -57,7 +59,11 @@ fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).replace(char::is_control, "?")
 }
 
-fn read_dynamic<'a, H: FileHeader, R: ReadRef<'a>>(sections: &SectionTable<'a, H, R>, endian: H::Endian, data: R) -> Result<Option<Elf>> {
+fn read_dynamic<'a, H: FileHeader, R: ReadRef<'a>>(
+    sections: &SectionTable<'a, H, R>,
+    endian: H::Endian,
+    data: R,
+) -> Result<Option<Elf>> {
     let Some((entries, strings)) = sections.dynamic(endian, data)? else { return Ok(None) };
     let strings = sections.strings(endian, data, strings)?;
     let mut found = Elf::default();
@@ -78,7 +84,9 @@ fn read_dynamic<'a, H: FileHeader, R: ReadRef<'a>>(sections: &SectionTable<'a, H
     if let Some((versions, _)) = sections.gnu_versym(endian, data)? {
         let symbols = sections.symbols(endian, data, elf::SHT_DYNSYM)?;
         for (symbol, version) in symbols.iter().zip(versions).filter(|(symbol, _)| symbol.is_undefined(endian)) {
-            askers.entry(version.0.get(endian).index()).or_insert_with(|| symbol.name(endian, symbols.strings()).ok().map(text));
+            askers
+                .entry(version.0.get(endian).index())
+                .or_insert_with(|| symbol.name(endian, symbols.strings()).ok().map(text));
         }
     }
     if let Some((mut libraries, _)) = sections.gnu_verneed(endian, data)? {

@@ -31,11 +31,17 @@ impl Identity {
 
     /// These words become paths in the repository.
     pub(super) fn checked(self) -> Result<Self> {
-        for (field, word, signs) in [("name", &self.name, "+-._"), ("version", &self.version, "+-._~^:"), ("architecture", &self.arch, "-_")] {
+        for (field, word, signs) in
+            [("name", &self.name, "+-._"), ("version", &self.version, "+-._~^:"), ("architecture", &self.arch, "-_")]
+        {
             let starts_well = word.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_');
-            if !starts_well || word.len() > 200 || !word.chars().all(|c| c.is_ascii_alphanumeric() || signs.contains(c)) {
-                return Err(Error::input(format!("its {field} `{:.80}` is not valid", word.escape_debug().to_string()))
-                    .help(format!("build the package again with letters, digits and `{signs}` in its {field}")));
+            if !starts_well || word.len() > 200 || !word.chars().all(|c| c.is_ascii_alphanumeric() || signs.contains(c))
+            {
+                return Err(Error::input(format!(
+                    "its {field} `{:.80}` is not valid",
+                    word.escape_debug().to_string()
+                ))
+                .help(format!("build the package again with letters, digits and `{signs}` in its {field}")));
             }
         }
         Ok(self)

@@ -71,7 +71,8 @@ fn take_header(input: &mut impl Read, bytes: &mut Vec<u8>) -> Result<()> {
 }
 
 fn identity(metadata: &PackageMetadata) -> Result<Identity> {
-    let epoch = metadata.get_epoch().ok().filter(|epoch| *epoch > 0).map(|epoch| format!("{epoch}:")).unwrap_or_default();
+    let epoch =
+        metadata.get_epoch().ok().filter(|epoch| *epoch > 0).map(|epoch| format!("{epoch}:")).unwrap_or_default();
     let requires = metadata.get_requires()?.into_iter().filter(|required| !required.name.starts_with("rpmlib("));
     let mut depends: Vec<Vec<Dependency>> = requires.map(|required| vec![dependency(required)]).collect();
     depends.sort();
@@ -85,7 +86,12 @@ fn identity(metadata: &PackageMetadata) -> Result<Identity> {
         arch: if metadata.is_source_package() { "src" } else { metadata.get_arch()? }.into(),
         depends,
         provides,
-        displaces: metadata.get_conflicts()?.into_iter().chain(metadata.get_obsoletes()?).map(|other| other.name).collect(),
+        displaces: metadata
+            .get_conflicts()?
+            .into_iter()
+            .chain(metadata.get_obsoletes()?)
+            .map(|other| other.name)
+            .collect(),
     }
     .checked()
 }
@@ -102,7 +108,8 @@ pub fn relation(flags: DependencyFlags) -> Option<Relation> {
 }
 
 fn dependency(found: rpm::Dependency) -> Dependency {
-    let version = relation(found.flags).filter(|_| !found.version.is_empty()).map(|relation| Constraint(relation, found.version));
+    let version =
+        relation(found.flags).filter(|_| !found.version.is_empty()).map(|relation| Constraint(relation, found.version));
     Dependency { name: found.name, version }
 }
 
@@ -112,7 +119,8 @@ impl Rpm {
         let header = &self.metadata.header;
         let modes = header.get_entry_data_as_u16_array(IndexTag::RPMTAG_FILEMODES).unwrap_or_default();
         let flags = header.get_entry_data_as_u32_array(IndexTag::RPMTAG_FILEFLAGS).unwrap_or_default();
-        let [digests, links] = [IndexTag::RPMTAG_FILEDIGESTS, IndexTag::RPMTAG_FILELINKTOS].map(|tag| header.get_entry_data_as_string_array(tag).unwrap_or_default());
+        let [digests, links] = [IndexTag::RPMTAG_FILEDIGESTS, IndexTag::RPMTAG_FILELINKTOS]
+            .map(|tag| header.get_entry_data_as_string_array(tag).unwrap_or_default());
         let paths = self.metadata.get_file_paths_split()?;
         // Many names in one long folder would otherwise make gigabytes of a small header.
         limits::INDEX.check(paths.iter().map(|(folder, name)| (folder.len() + name.len()) as u64).sum())?;
@@ -139,7 +147,8 @@ impl Rpm {
     pub fn check_digests<T>(&self, payload: &Hashing<T>) -> Result<()> {
         let signature = &self.metadata.signature;
         let of_header = signature.get_entry_data_as_string(IndexSignatureTag::RPMSIGTAG_SHA256).ok();
-        let of_payload = self.metadata.header.get_entry_data_as_string_array(IndexTag::RPMTAG_PAYLOADSHA256).unwrap_or_default();
+        let of_payload =
+            self.metadata.header.get_entry_data_as_string_array(IndexTag::RPMTAG_PAYLOADSHA256).unwrap_or_default();
         let size = signature.get_entry_data_as_u32(IndexSignatureTag::RPMSIGTAG_SIZE).ok();
         let sound = of_header.is_none_or(|digest| digest == self.content().to_string())
             && of_payload.first().is_none_or(|digest| digest.len() != 64 || **digest == payload.digest().to_string())

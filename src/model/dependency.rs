@@ -45,7 +45,10 @@ impl FromStr for Constraint {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let error = || Error::input(format!("`{text}` is not a version constraint")).help("write it like \">= 1.2\" or \"= 1.2-3\"");
+        let error = || {
+            Error::input(format!("`{text}` is not a version constraint"))
+                .help("write it like \">= 1.2\" or \"= 1.2-3\"")
+        };
         let version = text.trim().trim_start_matches(['<', '>', '=']);
         let relation = match &text.trim()[..text.trim().len() - version.len()] {
             "<" | "<<" => Relation::Below,

@@ -56,7 +56,8 @@ impl FromStr for Digest {
     fn from_str(text: &str) -> Result<Self> {
         let mut bytes = [0; 32];
         hex::decode_to_slice(text.trim(), &mut bytes).map(|()| Self(bytes)).map_err(|_| {
-            Error::input(format!("`{text}` is not a SHA-256 checksum")).help("give the 64 hex digits that `sha256sum` prints")
+            Error::input(format!("`{text}` is not a SHA-256 checksum"))
+                .help("give the 64 hex digits that `sha256sum` prints")
         })
     }
 }

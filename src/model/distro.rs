@@ -79,7 +79,8 @@ impl Distro {
     pub fn checked_id(text: &str) -> Result<String> {
         let id = super::PackageName::checked_word(text, "distro id")?;
         match ["all", "state", "tarball", "whl", "spack", "provenance"].contains(&id.as_str()) {
-            true => Err(Error::input(format!("`{id}` cannot be a distro id")).help("rockpkg uses that word itself; pick another")),
+            true => Err(Error::input(format!("`{id}` cannot be a distro id"))
+                .help("rockpkg uses that word itself; pick another")),
             false => Ok(id),
         }
     }
@@ -127,7 +128,8 @@ impl FromStr for Glibc {
         let numbers: Option<Vec<u32>> = text.trim().split('.').map(|part| part.parse().ok()).collect();
         match numbers.as_deref() {
             Some([major, minor] | [major, minor, _]) => Ok(Self(*major, *minor)),
-            _ => Err(Error::input(format!("`{text}` is not a glibc version")).help("write it like \"2.34\"; `ldd --version` shows it")),
+            _ => Err(Error::input(format!("`{text}` is not a glibc version"))
+                .help("write it like \"2.34\"; `ldd --version` shows it")),
         }
     }
 }

@@ -4,10 +4,19 @@ use std::time::Duration;
 
 pub enum Event<'a> {
     /// A phase of `steps` steps begins, and the last phase is over.
-    Phase { name: &'a str, steps: usize },
-    Started { step: &'a str },
+    Phase {
+        name: &'a str,
+        steps: usize,
+    },
+    Started {
+        step: &'a str,
+    },
     /// `took` is `None` for steps too many or too quick to deserve a line each.
-    Finished { step: &'a str, outcome: &'a str, took: Option<Duration> },
+    Finished {
+        step: &'a str,
+        outcome: &'a str,
+        took: Option<Duration>,
+    },
     Note(&'a str),
     Warning(&'a str),
 }

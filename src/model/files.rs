@@ -85,7 +85,12 @@ impl Entry {
 
     pub fn generated(path: impl Into<String>, mode: u32, bytes: impl AsRef<[u8]>) -> Self {
         let bytes = bytes.as_ref();
-        let content = Content { size: bytes.len() as u64, digest: Digest::of(bytes), facts: None, origin: Origin::Memory(bytes.into()) };
+        let content = Content {
+            size: bytes.len() as u64,
+            digest: Digest::of(bytes),
+            facts: None,
+            origin: Origin::Memory(bytes.into()),
+        };
         Self { path: path.into(), mode, kind: Kind::File(content) }
     }
 

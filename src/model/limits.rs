@@ -44,6 +44,7 @@ impl Limit {
             true => format!("over the limit of {} for {}", wording::size(self.most), self.what),
             false => format!("over the limit of {} {}", self.most, self.what),
         };
-        Err(Error::input(message).help("real files stay far below this; check that it is the file you meant, and whole"))
+        Err(Error::input(message)
+            .help("real files stay far below this; check that it is the file you meant, and whole"))
     }
 }

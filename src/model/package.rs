@@ -119,7 +119,8 @@ impl Package {
 
     /// Everything that it needs, our own packages first.
     pub fn all_dependencies(&self) -> impl Iterator<Item = Dependency> {
-        let pins = self.pins.iter().map(|name| Dependency::versioned(name, super::Relation::Exactly, self.version.native()));
+        let pins =
+            self.pins.iter().map(|name| Dependency::versioned(name, super::Relation::Exactly, self.version.native()));
         pins.chain(self.depends.iter().cloned())
     }
 }

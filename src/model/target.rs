@@ -119,7 +119,9 @@ impl GpuCode {
     }
 
     pub fn runs_on(&self, target: Target) -> bool {
-        self.0 == target.name() || self.0 == "amdgcnspirv" || self.0.strip_suffix("-generic") == Some(PROCESSORS[target.0].2)
+        self.0 == target.name()
+            || self.0 == "amdgcnspirv"
+            || self.0.strip_suffix("-generic") == Some(PROCESSORS[target.0].2)
     }
 }
 

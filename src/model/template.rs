@@ -23,7 +23,10 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
 });
 
 pub fn render(name: &str, values: &impl Serialize) -> Result<String> {
-    TEMPLATES.get_template(name).and_then(|template| template.render(Serde(values))).context(|| format!("template {name}"))
+    TEMPLATES
+        .get_template(name)
+        .and_then(|template| template.render(Serde(values)))
+        .context(|| format!("template {name}"))
 }
 
 pub fn source(name: &str) -> &'static [u8] {

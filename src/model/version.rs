@@ -22,7 +22,8 @@ impl FromStr for ProductVersion {
 
     fn from_str(typed: &str) -> Result<Self> {
         let text = typed.trim().trim_start_matches(['v', 'V']);
-        let (numbers, suffix) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
+        let (numbers, suffix) =
+            text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
         let parts: Option<Vec<u32>> = numbers.trim_end_matches('.').split('.').map(|part| part.parse().ok()).collect();
         let error = Error::input(format!("`{typed}` is not a product version"));
         let version = match parts.as_deref() {
@@ -99,7 +100,8 @@ impl Version {
         const DAY: i64 = 86_400;
         const START_OF_2020: i64 = 1_577_836_800;
         let [major, minor, patch] = self.product.0.map(i64::from);
-        let undated = |step: i64| START_OF_2020 + ((major * 100 + minor) * 100_000 + patch * 5000 + step * 50) % (1800 * DAY);
+        let undated =
+            |step: i64| START_OF_2020 + ((major * 100 + minor) * 100_000 + patch * 5000 + step * 50) % (1800 * DAY);
         let seconds = match self.stage {
             Stage::Dev(time) => time.as_second(),
             Stage::Nightly(time) => time.as_second() / DAY * DAY,
@@ -113,7 +115,8 @@ impl Version {
     pub fn is_prerelease(native: &str) -> bool {
         native.split_once('~').is_some_and(|(product, suffix)| {
             let number = ["~dev", "a", "rc"].iter().find_map(|mark| suffix.strip_prefix(mark));
-            product.parse::<ProductVersion>().is_ok() && number.is_some_and(|n| n.starts_with(|c: char| c.is_ascii_digit()))
+            product.parse::<ProductVersion>().is_ok()
+                && number.is_some_and(|n| n.starts_with(|c: char| c.is_ascii_digit()))
         })
     }
 }
@@ -142,7 +145,10 @@ mod tests {
             .map(|stage| Version { product: "7.14.0".parse().unwrap(), stage, release: 1 });
         let native = versions.map(|version| version.native());
         assert_eq!(native, ["7.14.0~~dev20261225103000-1", "7.14.0~a20261225-1", "7.14.0~rc1-1", "7.14.0-1"]);
-        assert_eq!(versions.map(|v| v.portable()), ["7.14.0.dev20261225103000", "7.14.0a20261225", "7.14.0rc1", "7.14.0"]);
+        assert_eq!(
+            versions.map(|v| v.portable()),
+            ["7.14.0.dev20261225103000", "7.14.0a20261225", "7.14.0rc1", "7.14.0"]
+        );
         assert_eq!(native.each_ref().map(|text| Version::is_prerelease(text)), [true, true, true, false]);
         for format in [Format::Deb, Format::Rpm] {
             assert!(native.is_sorted_by(|a, b| format.compare(a, b).is_lt()));

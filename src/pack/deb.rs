@@ -13,7 +13,11 @@ pub fn write<W: Write + Seek>(out: &mut W, package: &Package, pieces: &Pieces<'_
     let (top, folders, control) = ([Entry::folder("")], super::prefix_folders(package), control_files(package)?);
     let lead = format!(".{}/", package.prefix);
     let archive = |out: &mut W, first: &[Entry], files: &[Entry]| {
-        let members = top.iter().chain(first).map(|entry| tar::member("./", entry, time)).chain(files.iter().map(|entry| tar::member(&lead, entry, time)));
+        let members = top
+            .iter()
+            .chain(first)
+            .map(|entry| tar::member("./", entry, time))
+            .chain(files.iter().map(|entry| tar::member(&lead, entry, time)));
         write_stream(out, members, tar::TRAILER, Framing::OneFrame, pieces).map(drop)
     };
     pieces.prepare(control.iter().filter_map(Entry::content))?;
@@ -36,7 +40,10 @@ fn control_files(package: &Package) -> Result<Vec<Entry>> {
         ("prerm", &package.scripts.before_removal, &["remove"]),
     ] {
         if let Some(body) = body {
-            let script = template::render("scripts/deb.sh", &context!(prefix => &package.prefix, body, actions => Serde(actions)))?;
+            let script = template::render(
+                "scripts/deb.sh",
+                &context!(prefix => &package.prefix, body, actions => Serde(actions)),
+            )?;
             files.push(Entry::generated(name, 0o755, script));
         }
     }

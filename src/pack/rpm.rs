@@ -12,7 +12,13 @@ use crate::model::{Digest, Hashing, Package, Result};
 use crate::sign::Signer;
 
 /// The header holds the payload's digest and comes first, so the payload waits in `scratch`.
-pub fn write(out: &mut impl Write, package: &Package, pieces: &Pieces<'_>, signer: &Signer, scratch: &Path) -> Result<()> {
+pub fn write(
+    out: &mut impl Write,
+    package: &Package,
+    pieces: &Pieces<'_>,
+    signer: &Signer,
+    scratch: &Path,
+) -> Result<()> {
     let folders = super::prefix_folders(package);
     let rows = rpm_header::rows(package, &folders);
     let is_large = rows.iter().map(|row| cpio::data_size(row.entry)).sum::<u64>() >= u64::from(u32::MAX);
@@ -55,9 +61,24 @@ fn lead(name: &str) -> Result<Lead> {
 
 /// Writes another tool's rpm with our signature in place of any that it had. Nothing else changes.
 pub fn write_signed(out: &mut impl Write, rpm: &Rpm, payload: &mut impl Read, signer: &Signer) -> Result<()> {
-    let replaced = [Tag::HEADER_SIGNATURES, Tag::RPMSIGTAG_DSA, Tag::RPMSIGTAG_RSA, Tag::RPMSIGTAG_PGP, Tag::RPMSIGTAG_GPG, Tag::RPMSIGTAG_OPENPGP, Tag::RPMSIGTAG_SHA256, Tag::RPMSIGTAG_RESERVEDSPACE];
-    let entries = rpm.metadata.signature.get_all_entries()?.into_iter().filter(|(tag, _)| !replaced.iter().any(|old| *old as u32 == *tag));
-    let signature = signature_header(entries.map(|(tag, data)| HeaderEntry::new(tag, data)).collect(), &rpm.header, signer)?;
+    let replaced = [
+        Tag::HEADER_SIGNATURES,
+        Tag::RPMSIGTAG_DSA,
+        Tag::RPMSIGTAG_RSA,
+        Tag::RPMSIGTAG_PGP,
+        Tag::RPMSIGTAG_GPG,
+        Tag::RPMSIGTAG_OPENPGP,
+        Tag::RPMSIGTAG_SHA256,
+        Tag::RPMSIGTAG_RESERVEDSPACE,
+    ];
+    let entries = rpm
+        .metadata
+        .signature
+        .get_all_entries()?
+        .into_iter()
+        .filter(|(tag, _)| !replaced.iter().any(|old| *old as u32 == *tag));
+    let signature =
+        signature_header(entries.map(|(tag, data)| HeaderEntry::new(tag, data)).collect(), &rpm.header, signer)?;
     PackageMetadata { signature, ..rpm.metadata.clone() }.write(out)?;
     io::copy(payload, out)?;
     Ok(())
@@ -65,7 +86,10 @@ pub fn write_signed(out: &mut impl Write, rpm: &Rpm, payload: &mut impl Read, si
 
 fn signature_header(mut entries: Vec<HeaderEntry>, header: &[u8], signer: &Signer) -> Result<Header<Tag>> {
     let (signature, is_rsa) = signer.packet(header)?;
-    entries.push(HeaderEntry::new(if is_rsa { Tag::RPMSIGTAG_RSA } else { Tag::RPMSIGTAG_DSA } as u32, IndexData::Bin(signature)));
+    entries.push(HeaderEntry::new(
+        if is_rsa { Tag::RPMSIGTAG_RSA } else { Tag::RPMSIGTAG_DSA } as u32,
+        IndexData::Bin(signature),
+    ));
     entries.push(HeaderEntry::new(Tag::RPMSIGTAG_SHA256 as u32, IndexData::StringTag(Digest::of(header).to_string())));
     // rpm takes a header with tags past 999 to be of format v4, and one with tag 999 to be of v6.
     if !entries.iter().any(|entry| entry.tag == Tag::RPMSIGTAG_RESERVED as u32) {

@@ -42,7 +42,13 @@ pub fn rows<'a>(package: &'a Package, prefix_folders: &'a [Entry]) -> Vec<Row<'a
 
 type Tags = Vec<(Tag, IndexData)>;
 
-pub fn header(package: &Package, rows: &[Row<'_>], is_large: bool, codec: Codec, payload: Digest) -> Result<Header<Tag>> {
+pub fn header(
+    package: &Package,
+    rows: &[Row<'_>],
+    is_large: bool,
+    codec: Codec,
+    payload: Digest,
+) -> Result<Header<Tag>> {
     let (about, version) = (&package.about, package.version);
     let text = |text: &str| StringTag(text.into());
     let size: u64 = rows.iter().map(|row| cpio::data_size(row.entry)).sum();
@@ -74,13 +80,18 @@ pub fn header(package: &Package, rows: &[Row<'_>], is_large: bool, codec: Codec,
     tags.extend(about.vendor.as_deref().map(|vendor| (Tag::RPMTAG_VENDOR, text(vendor))));
     tags.extend(about.homepage.as_deref().map(|address| (Tag::RPMTAG_URL, text(address))));
     // Metapackages too, or `rpm --prefix` would refuse a set that has one.
-    tags.extend((!package.prefix.is_empty()).then(|| (Tag::RPMTAG_PREFIXES, StringArray(vec![package.prefix.clone()]))));
+    tags.extend(
+        (!package.prefix.is_empty()).then(|| (Tag::RPMTAG_PREFIXES, StringArray(vec![package.prefix.clone()]))),
+    );
     let script_moments = add_scripts(package, &mut tags)?;
     tags.extend(relations(package, script_moments, is_large, codec));
     if !rows.is_empty() {
         tags.extend(files(package, rows, is_large));
     }
-    Ok(Header::from_entries(tags.into_iter().map(|(tag, data)| HeaderEntry::new(tag as u32, data)), Tag::RPMTAG_HEADERIMMUTABLE))
+    Ok(Header::from_entries(
+        tags.into_iter().map(|(tag, data)| HeaderEntry::new(tag as u32, data)),
+        Tag::RPMTAG_HEADERIMMUTABLE,
+    ))
 }
 
 /// Returns the moments at which scripts run.
@@ -95,7 +106,10 @@ fn add_scripts(package: &Package, tags: &mut Tags) -> Result<Flags> {
     ] {
         if let Some(body) = body {
             let values = context!(prefix => &package.prefix, body, only_on_removal => moment == Flags::SCRIPT_PREUN);
-            tags.extend([(script, StringTag(template::render("scripts/rpm.sh", &values)?)), (program, StringTag("/bin/sh".into()))]);
+            tags.extend([
+                (script, StringTag(template::render("scripts/rpm.sh", &values)?)),
+                (program, StringTag("/bin/sh".into())),
+            ]);
             moments |= moment;
         }
     }
@@ -106,26 +120,39 @@ fn relations(package: &Package, script_moments: Flags, is_large: bool, codec: Co
     let version = package.version.native();
     let mut requires: Vec<(String, Flags, String)> = Vec::new();
     for dependency in package.all_dependencies() {
-        let (flags, version) = dependency.version.map_or((Flags::ANY, String::new()), |Constraint(relation, version)| (flags_of(relation), version));
+        let (flags, version) = dependency
+            .version
+            .map_or((Flags::ANY, String::new()), |Constraint(relation, version)| (flags_of(relation), version));
         // A program that is required by its path is one that the scripts run.
         let for_scripts = if dependency.name.starts_with('/') { script_moments } else { Flags::ANY };
-        requires.extend((!for_scripts.is_empty()).then(|| (dependency.name.clone(), flags | for_scripts, version.clone())));
+        requires
+            .extend((!for_scripts.is_empty()).then(|| (dependency.name.clone(), flags | for_scripts, version.clone())));
         requires.push((dependency.name, flags, version));
     }
-    requires.extend((!script_moments.is_empty()).then(|| ("/bin/sh".into(), Flags::INTERP | script_moments, String::new())));
+    requires.extend(
+        (!script_moments.is_empty()).then(|| ("/bin/sh".into(), Flags::INTERP | script_moments, String::new())),
+    );
     let features = [
         ("CompressedFileNames", "3.0.4-1", true),
         ("FileDigests", "4.6.0-1", true),
         ("PayloadFilesHavePrefix", "4.0-1", true),
         ("PayloadIsZstd", "5.4.18-1", codec == Codec::Zstd),
         ("LargeFiles", "4.12.0-1", is_large),
-        ("TildeInVersions", "4.10.0-1", requires.iter().any(|(_, _, version)| version.contains('~')) || version.contains('~')),
+        (
+            "TildeInVersions",
+            "4.10.0-1",
+            requires.iter().any(|(_, _, version)| version.contains('~')) || version.contains('~'),
+        ),
     ];
     let used = features.into_iter().filter(|(_, _, is_used)| *is_used);
     requires.extend(used.map(|(name, since, _)| (format!("rpmlib({name})"), Flags::RPMLIB | Flags::LE, since.into())));
 
-    let itself = [package.name.clone(), format!("{}(x86-64)", package.name)].map(|name| (name, Flags::EQUAL, version.clone()));
-    let provides = itself.into_iter().chain(package.provides.iter().map(|name| (name.clone(), Flags::ANY, String::new()))).collect();
+    let itself =
+        [package.name.clone(), format!("{}(x86-64)", package.name)].map(|name| (name, Flags::EQUAL, version.clone()));
+    let provides = itself
+        .into_iter()
+        .chain(package.provides.iter().map(|name| (name.clone(), Flags::ANY, String::new())))
+        .collect();
     let columns = |mut rows: Vec<(String, Flags, String)>, [names, flags, versions]: [Tag; 3]| {
         rows.sort_by(|a, b| a.0.cmp(&b.0));
         [
@@ -135,7 +162,8 @@ fn relations(package: &Package, script_moments: Flags, is_large: bool, codec: Co
         ]
     };
     let requires = columns(requires, [Tag::RPMTAG_REQUIRENAME, Tag::RPMTAG_REQUIREFLAGS, Tag::RPMTAG_REQUIREVERSION]);
-    [requires, columns(provides, [Tag::RPMTAG_PROVIDENAME, Tag::RPMTAG_PROVIDEFLAGS, Tag::RPMTAG_PROVIDEVERSION])].concat()
+    [requires, columns(provides, [Tag::RPMTAG_PROVIDENAME, Tag::RPMTAG_PROVIDEFLAGS, Tag::RPMTAG_PROVIDEVERSION])]
+        .concat()
 }
 
 fn flags_of(relation: Relation) -> Flags {
@@ -161,7 +189,15 @@ fn files(package: &Package, rows: &[Row<'_>], is_large: bool) -> Tags {
         })
     };
     let folder_indexes = rows.iter().map(folder_index).collect();
-    let flags = |row: &Row<'_>| if row.is_ghost { GHOST } else if package.config.contains(&row.entry.path) { KEPT_CONFIG } else { 0 };
+    let flags = |row: &Row<'_>| {
+        if row.is_ghost {
+            GHOST
+        } else if package.config.contains(&row.entry.path) {
+            KEPT_CONFIG
+        } else {
+            0
+        }
+    };
     vec![
         match is_large {
             true => (Tag::RPMTAG_LONGFILESIZES, Int64(rows.iter().map(|row| cpio::data_size(row.entry)).collect())),
@@ -170,7 +206,10 @@ fn files(package: &Package, rows: &[Row<'_>], is_large: bool) -> Tags {
         (Tag::RPMTAG_FILEMODES, Int16(rows.iter().map(|row| cpio::mode_with_type(row.entry) as u16).collect())),
         (Tag::RPMTAG_FILERDEVS, Int16(vec![0; rows.len()])),
         (Tag::RPMTAG_FILEMTIMES, numbers(&|_| package.file_time)),
-        (Tag::RPMTAG_FILEDIGESTS, texts(&|row| row.entry.content().map(|content| content.digest.to_string()).unwrap_or_default())),
+        (
+            Tag::RPMTAG_FILEDIGESTS,
+            texts(&|row| row.entry.content().map(|content| content.digest.to_string()).unwrap_or_default()),
+        ),
         (Tag::RPMTAG_FILELINKTOS, texts(&|row| row.entry.link_target().unwrap_or_default().into())),
         (Tag::RPMTAG_FILEFLAGS, numbers(&flags)),
         (Tag::RPMTAG_FILEUSERNAME, texts(&|_| "root".into())),

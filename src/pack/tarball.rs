@@ -6,5 +6,6 @@ use crate::archive::{Framing, Pieces, tar, write_stream};
 use crate::model::{FileList, Result};
 
 pub fn write(out: impl Write, files: &FileList, time: u32, pieces: &Pieces<'_>) -> Result<()> {
-    write_stream(out, files.iter().map(|entry| tar::member("", entry, time)), tar::TRAILER, Framing::OneFrame, pieces).map(drop)
+    write_stream(out, files.iter().map(|entry| tar::member("", entry, time)), tar::TRAILER, Framing::OneFrame, pieces)
+        .map(drop)
 }

@@ -26,9 +26,16 @@ impl<'a> Graph<'a> {
         let matrix = &workspace.matrix;
         let node = |recipe: &'a Recipe| -> Result<Node<'a>> {
             let per_target = recipe.builds_per_target() || recipe.is_meta() && recipe.has_per_target_externals();
-            Ok(Node { recipe, per_target, skipped: recipe.skipped_targets(matrix)?, depends: recipe.depends()?, needs: recipe.needs()? })
+            Ok(Node {
+                recipe,
+                per_target,
+                skipped: recipe.skipped_targets(matrix)?,
+                depends: recipe.depends()?,
+                needs: recipe.needs()?,
+            })
         };
-        let nodes = workspace.recipes.iter().map(|(name, recipe)| Ok((name.as_str(), node(recipe)?))).collect::<Result<_>>()?;
+        let nodes =
+            workspace.recipes.iter().map(|(name, recipe)| Ok((name.as_str(), node(recipe)?))).collect::<Result<_>>()?;
         let mut graph = Self { matrix, variables, nodes, resolved: BTreeMap::new() };
         graph.nodes.values().try_for_each(|node| graph.check_references(node))?;
         let mut finished = BTreeSet::new();
@@ -38,7 +45,9 @@ impl<'a> Graph<'a> {
         for (name, node) in &graph.nodes {
             let targets: Vec<_> = if node.per_target { graph.targets_of(name).map(Some).collect() } else { vec![None] };
             for target in targets {
-                graph.resolved.insert((name.to_string(), target), node.recipe.resolve(&graph.variables, target, matrix)?.into());
+                graph
+                    .resolved
+                    .insert((name.to_string(), target), node.recipe.resolve(&graph.variables, target, matrix)?.into());
             }
         }
         Ok(graph)
@@ -51,33 +60,58 @@ impl<'a> Graph<'a> {
     }
 
     fn check_references(&self, node: &Node<'_>) -> Result<()> {
-        let refuse = |reference: &Reference, message: String, help: String| Err(Error::input(message).at(&reference.place).help(help));
+        let refuse = |reference: &Reference, message: String, help: String| {
+            Err(Error::input(message).at(&reference.place).help(help))
+        };
         for reference in node.depends.iter().chain(&node.needs) {
             let name = &reference.recipe;
             let Some(other) = self.nodes.get(name.as_str()) else {
-                let help = format!("{}\npackages of other repositories go under `external`", wording::suggest(name, self.nodes.keys()));
+                let help = format!(
+                    "{}\npackages of other repositories go under `external`",
+                    wording::suggest(name, self.nodes.keys())
+                );
                 return refuse(reference, format!("there is no recipe `{name}`"), help);
             };
             if other.recipe.is_meta() && reference.wanted != Wanted::All {
-                return refuse(reference, format!("`{name}` is a metapackage, which has no parts"), format!("write `{name}` alone"));
+                return refuse(
+                    reference,
+                    format!("`{name}` is a metapackage, which has no parts"),
+                    format!("write `{name}` alone"),
+                );
             }
         }
         for reference in &node.depends {
             let name = &reference.recipe;
             if *name == node.recipe.name {
-                return refuse(reference, format!("`{name}` depends on itself"), "remove this; a recipe's parts already depend on each other".into());
+                return refuse(
+                    reference,
+                    format!("`{name}` depends on itself"),
+                    "remove this; a recipe's parts already depend on each other".into(),
+                );
             }
         }
         for reference in &node.needs {
             let (name, own, other) = (&reference.recipe, &node.recipe.name, &self.nodes[reference.recipe.as_str()]);
             let lacking: Vec<Target> = self.targets_of(own).filter(|target| other.skipped.contains(target)).collect();
             if other.recipe.is_meta() {
-                return refuse(reference, format!("`{name}` is a metapackage, which builds nothing"), "name the recipes behind it".into());
+                return refuse(
+                    reference,
+                    format!("`{name}` is a metapackage, which builds nothing"),
+                    "name the recipes behind it".into(),
+                );
             } else if other.per_target && !node.per_target {
-                return refuse(reference, format!("`{name}` is built per target, and `{own}` is not"), "set `per-target = true` here too".into());
+                return refuse(
+                    reference,
+                    format!("`{name}` is built per target, and `{own}` is not"),
+                    "set `per-target = true` here too".into(),
+                );
             } else if !lacking.is_empty() {
                 let lacking = wording::list(lacking, ", ");
-                return refuse(reference, format!("`{name}` is not built for {lacking}"), format!("add {lacking} to `skip-targets` here too"));
+                return refuse(
+                    reference,
+                    format!("`{name}` is not built for {lacking}"),
+                    format!("add {lacking} to `skip-targets` here too"),
+                );
             }
         }
         Ok(())
@@ -104,8 +138,13 @@ impl<'a> Graph<'a> {
     /// A metapackage is per target if anything that it depends on is.
     fn spread_per_target(&mut self) {
         loop {
-            let is_per_target = |reference: &Reference| reference.wanted == Wanted::All && self.nodes[reference.recipe.as_str()].per_target;
-            let next = self.nodes.iter().find(|(_, node)| node.recipe.is_meta() && !node.per_target && node.depends.iter().any(is_per_target));
+            let is_per_target = |reference: &Reference| {
+                reference.wanted == Wanted::All && self.nodes[reference.recipe.as_str()].per_target
+            };
+            let next = self
+                .nodes
+                .iter()
+                .find(|(_, node)| node.recipe.is_meta() && !node.per_target && node.depends.iter().any(is_per_target));
             let Some((&name, _)) = next else { return };
             self.nodes.entry(name).and_modify(|node| node.per_target = true);
         }

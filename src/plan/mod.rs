@@ -47,7 +47,12 @@ impl<'a> Plan<'a> {
         let prefix = matrix.prefix(&variables)?;
         let graph = graph::Graph::new(workspace, variables.with("prefix", &prefix))?;
         let column = |distro: &Distro, targets: BTreeSet<Target>, all_targets: BTreeSet<Target>| -> Result<Column> {
-            Ok(Column { distro: distro.clone(), packages: packages::plan(&graph, &targets, &all_targets)?, targets, all_targets })
+            Ok(Column {
+                distro: distro.clone(),
+                packages: packages::plan(&graph, &targets, &all_targets)?,
+                targets,
+                all_targets,
+            })
         };
 
         let cells = request.cells(matrix)?;
@@ -55,21 +60,38 @@ impl<'a> Plan<'a> {
         let portable_distro = &matrix.output.portable;
         let in_portable_root = cells.iter().filter(|(distro, _)| distro.root == portable_distro.root);
         let portable_targets: BTreeSet<Target> = in_portable_root.flat_map(|(_, targets)| targets).copied().collect();
-        let wants_portable = (formats.contains(&Format::Tarball) || formats.contains(&Format::Wheel)) && !portable_targets.is_empty();
+        let wants_portable =
+            (formats.contains(&Format::Tarball) || formats.contains(&Format::Wheel)) && !portable_targets.is_empty();
         let portable = wants_portable
             .then(|| {
                 let sharing = matrix.distros.iter().filter(|distro| distro.root == portable_distro.root);
-                column(portable_distro, portable_targets, sharing.flat_map(|distro| matrix.targets_of(distro)).collect())
+                column(
+                    portable_distro,
+                    portable_targets,
+                    sharing.flat_map(|distro| matrix.targets_of(distro)).collect(),
+                )
             })
             .transpose()?;
         let native = cells.into_iter().filter(|(distro, _)| formats.contains(&distro.manager.format()));
-        let columns = native.map(|(distro, targets)| column(distro, targets, matrix.targets_of(distro))).collect::<Result<Vec<_>>>()?;
+        let columns = native
+            .map(|(distro, targets)| column(distro, targets, matrix.targets_of(distro)))
+            .collect::<Result<Vec<_>>>()?;
         if columns.is_empty() && portable.is_none() {
             return Err(crate::model::Error::input("the selected distros take none of the formats under [output]")
                 .help("select other distros, or add their format to `formats`"));
         }
         let tasks = tasks::plan(&graph, columns.iter().chain(&portable))?;
-        Ok(Self { matrix, channel: request.channel, version, prefix, source_date: request.source_date, columns, portable, tasks, recipes: graph.resolved })
+        Ok(Self {
+            matrix,
+            channel: request.channel,
+            version,
+            prefix,
+            source_date: request.source_date,
+            columns,
+            portable,
+            tasks,
+            recipes: graph.resolved,
+        })
     }
 
     pub fn recipe(&self, name: &str, target: Option<Target>) -> &Resolved {

@@ -18,7 +18,8 @@ pub struct Planned {
 pub fn plan(graph: &Graph<'_>, selected: &BTreeSet<Target>, all: &BTreeSet<Target>) -> Result<Vec<Planned>> {
     let mut left: Vec<PackageName> = Vec::new();
     for (name, node) in &graph.nodes {
-        let targets: Vec<Part> = graph.targets_of(name).filter(|target| selected.contains(target)).map(Part::Target).collect();
+        let targets: Vec<Part> =
+            graph.targets_of(name).filter(|target| selected.contains(target)).map(Part::Target).collect();
         let mut parts = match node.per_target {
             true if targets.is_empty() => continue,
             true => [&targets[..], &[Part::EveryTarget, Part::Newest]].concat(),
@@ -48,15 +49,18 @@ fn describe(graph: &Graph<'_>, name: &PackageName, all: &BTreeSet<Target>) -> Re
         Part::Whole | Part::Host => declared().collect(),
         Part::Target(_) => declared().chain((!node.recipe.is_meta()).then(|| own(Part::Host))).collect(),
         Part::Dev => [own(main_part(node))].into(),
-        Part::EveryTarget => graph.targets_of(&name.recipe).filter(|target| all.contains(target)).map(|t| own(Part::Target(t))).collect(),
+        Part::EveryTarget => {
+            graph.targets_of(&name.recipe).filter(|target| all.contains(target)).map(|t| own(Part::Target(t))).collect()
+        }
         Part::Newest => [own(if node.per_target { Part::EveryTarget } else { Part::Whole })].into(),
     };
     let any_target = target.or_else(|| graph.targets_of(&name.recipe).next().filter(|_| node.per_target));
-    let external = graph.resolved[&(name.recipe.clone(), any_target)].external.iter().filter(|external| match name.part {
-        Part::Whole | Part::Target(_) => true,
-        Part::Host => !external.per_target,
-        Part::Dev | Part::EveryTarget | Part::Newest => false,
-    });
+    let external =
+        graph.resolved[&(name.recipe.clone(), any_target)].external.iter().filter(|external| match name.part {
+            Part::Whole | Part::Target(_) => true,
+            Part::Host => !external.per_target,
+            Part::Dev | Part::EveryTarget | Part::Newest => false,
+        });
     let mut about = node.recipe.about(&graph.variables, target, graph.matrix)?;
     match name.part {
         Part::Host => about.summary += " (files that all targets share)",
@@ -78,7 +82,9 @@ fn main_part(node: &Node<'_>) -> Part {
 /// A target goes without a recipe that skips it.
 fn referred(graph: &Graph<'_>, reference: &Reference, target: Option<Target>) -> Option<PackageName> {
     let other = &graph.nodes[reference.recipe.as_str()];
-    if target.is_some_and(|target| other.skipped.contains(&target)) || graph.targets_of(&reference.recipe).next().is_none() {
+    if target.is_some_and(|target| other.skipped.contains(&target))
+        || graph.targets_of(&reference.recipe).next().is_none()
+    {
         return None;
     }
     let part = match (reference.wanted, target) {
@@ -97,9 +103,12 @@ fn check_names<'a>(graph: &Graph<'_>, names: impl Iterator<Item = &'a PackageNam
         for name in names.clone() {
             let spelled = name.spell(&graph.matrix.name, "<series>", format);
             if let Some(first) = seen.insert(spelled.clone(), &name.recipe) {
-                return Err(Error::input(format!("the recipes `{first}` and `{}` both make the package `{spelled}`", name.recipe))
-                    .at(&graph.nodes[name.recipe.as_str()].recipe.place())
-                    .help("rename one of the two files"));
+                return Err(Error::input(format!(
+                    "the recipes `{first}` and `{}` both make the package `{spelled}`",
+                    name.recipe
+                ))
+                .at(&graph.nodes[name.recipe.as_str()].recipe.place())
+                .help("rename one of the two files"));
             }
         }
     }

@@ -32,9 +32,14 @@ impl Request {
     pub(super) fn version(&self, matrix: &Matrix) -> Result<Version> {
         let stage = match (self.channel, self.rc) {
             (Channel::Rc, Some(number)) => Stage::Candidate(number),
-            (Channel::Rc, None) => return Err(Error::input("the `rc` channel needs a number").help("pass `--rc 1` for the first candidate")),
+            (Channel::Rc, None) => {
+                return Err(
+                    Error::input("the `rc` channel needs a number").help("pass `--rc 1` for the first candidate")
+                );
+            }
             (channel, Some(_)) => {
-                return Err(Error::input(format!("`{channel}` takes no release candidate")).help("pass `--channel rc`, or leave out `--rc`"));
+                return Err(Error::input(format!("`{channel}` takes no release candidate"))
+                    .help("pass `--channel rc`, or leave out `--rc`"));
             }
             (Channel::Dev, None) => Stage::Dev(self.date),
             (Channel::Nightly, None) => Stage::Nightly(self.date),
@@ -43,7 +48,8 @@ impl Request {
         let release = match (stage, self.release) {
             (Stage::Dev(_), None) => 1,
             (Stage::Dev(_), Some(_)) => {
-                return Err(Error::input("`dev` has no releases").help("leave out `--release`: each dev version has its own time"));
+                return Err(Error::input("`dev` has no releases")
+                    .help("leave out `--release`: each dev version has its own time"));
             }
             (_, Some(Release::Number(number))) => number,
             // The matrix's release counts packagings of the matrix's version, not of another.
@@ -55,9 +61,12 @@ impl Request {
 
     pub(super) fn variables(&self, workspace: &Workspace, version: Version) -> Result<Variables> {
         let matrix = &workspace.matrix;
-        let is_known = |name: &str| matrix.vars.contains_key(name) || workspace.recipes.values().any(|recipe| recipe.mentions(name));
+        let is_known = |name: &str| {
+            matrix.vars.contains_key(name) || workspace.recipes.values().any(|recipe| recipe.mentions(name))
+        };
         if let Some((name, _)) = self.vars.iter().find(|(name, _)| !is_known(name)) {
-            return Err(Error::input(format!("nothing uses the variable `{name}`")).help(wording::suggest(name, matrix.vars.keys())));
+            return Err(Error::input(format!("nothing uses the variable `{name}`"))
+                .help(wording::suggest(name, matrix.vars.keys())));
         }
         let built_in = Variables::default().with("version", version.product).with("series", version.product.series());
         let own = matrix.vars.iter().chain(self.vars.iter().map(|(name, value)| (name, value)));
@@ -67,7 +76,8 @@ impl Request {
     /// Each selected distro, with its selected targets.
     pub(super) fn cells<'a>(&self, matrix: &'a Matrix) -> Result<Vec<(&'a Distro, BTreeSet<Target>)>> {
         let is_all = |name: &String| name.trim().eq_ignore_ascii_case("all");
-        let targets: BTreeSet<Target> = match self.gfx.iter().any(is_all) || self.gfx.is_empty() && self.gpus.is_empty() {
+        let targets: BTreeSet<Target> = match self.gfx.iter().any(is_all) || self.gfx.is_empty() && self.gpus.is_empty()
+        {
             true => matrix.targets.keys().copied().collect(),
             false => self.gfx.iter().map(|name| matrix.target(name)).collect::<Result<_>>()?,
         };
@@ -77,22 +87,39 @@ impl Request {
             let fitting = matrix.gpus.iter().filter(|(known, gpu)| id == "all" || **known == id || gpu.family == id);
             let fitting: Vec<_> = fitting.map(|(_, gpu)| gpu).collect();
             match fitting[..] {
-                [] => return Err(Error::input(format!("`{name}` is not a GPU of this matrix")).help(wording::suggest(&id, matrix.gpus.keys()))),
+                [] => {
+                    return Err(Error::input(format!("`{name}` is not a GPU of this matrix"))
+                        .help(wording::suggest(&id, matrix.gpus.keys())));
+                }
                 [gpu] => drop(matrix.target(gpu.target.name())?),
                 _ => {}
             }
             gpus.extend(fitting);
         }
-        let named = self.distros.iter().map(|name| Distro::select(&matrix.distros, name)).collect::<Result<Vec<_>>>()?.concat();
-        let distros = matrix.distros.iter().filter(|distro| self.distros.is_empty() || named.iter().any(|d| d.id == distro.id));
+        let named =
+            self.distros.iter().map(|name| Distro::select(&matrix.distros, name)).collect::<Result<Vec<_>>>()?.concat();
+        let distros =
+            matrix.distros.iter().filter(|distro| self.distros.is_empty() || named.iter().any(|d| d.id == distro.id));
         let cells = distros.map(|distro| {
             let supported = |target| gpus.iter().any(|gpu| gpu.target == target && gpu.distros.contains(&distro.id));
-            (distro, matrix.targets_of(distro).into_iter().filter(|&target| targets.contains(&target) || supported(target)).collect::<BTreeSet<_>>())
+            (
+                distro,
+                matrix
+                    .targets_of(distro)
+                    .into_iter()
+                    .filter(|&target| targets.contains(&target) || supported(target))
+                    .collect::<BTreeSet<_>>(),
+            )
         });
         let cells: Vec<_> = cells.filter(|(_, targets)| !targets.is_empty()).collect();
         if cells.is_empty() {
             return Err(Error::input("the selection leaves no cell of the matrix").help(match gpus.first() {
-                Some(gpu) => format!("{} is supported on {}; `--gfx {}` selects its target on any distro", gpu.name, wording::list(&gpu.distros, ", "), gpu.target),
+                Some(gpu) => format!(
+                    "{} is supported on {}; `--gfx {}` selects its target on any distro",
+                    gpu.name,
+                    wording::list(&gpu.distros, ", "),
+                    gpu.target
+                ),
                 None => "`exclude` under [matrix] rules out these targets on these distros".into(),
             }));
         }

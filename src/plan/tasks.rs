@@ -30,9 +30,11 @@ struct Planner<'a> {
 pub fn plan<'a>(graph: &'a Graph<'a>, columns: impl Iterator<Item = &'a Column>) -> Result<Vec<Task>> {
     let mut planner = Planner { graph, tasks: Vec::new(), by_id: BTreeMap::new() };
     for column in columns {
-        let recipes: BTreeSet<&str> = column.packages.iter().filter(|p| !p.is_meta).map(|p| p.name.recipe.as_str()).collect();
+        let recipes: BTreeSet<&str> =
+            column.packages.iter().filter(|p| !p.is_meta).map(|p| p.name.recipe.as_str()).collect();
         for recipe in recipes {
-            let mut targets: Vec<_> = graph.targets_of(recipe).filter(|target| column.targets.contains(target)).collect();
+            let mut targets: Vec<_> =
+                graph.targets_of(recipe).filter(|target| column.targets.contains(target)).collect();
             if targets.is_empty() {
                 // Only its host or dev package is wanted, which any target's build gives.
                 targets.extend(graph.targets_of(recipe).next());
@@ -61,7 +63,15 @@ impl Planner<'_> {
         let build = self.graph.resolved[&(recipe.to_owned(), target)].build.clone();
         let build = build.ok_or_else(|| Error::job(format!("`{recipe}` builds nothing")))?;
         self.by_id.insert(id.clone(), self.tasks.len());
-        self.tasks.push(Task { id, recipe: recipe.into(), recipe_path: node.recipe.path.clone(), target, root: root.clone(), build, needs });
+        self.tasks.push(Task {
+            id,
+            recipe: recipe.into(),
+            recipe_path: node.recipe.path.clone(),
+            target,
+            root: root.clone(),
+            build,
+            needs,
+        });
         Ok(self.tasks.len() - 1)
     }
 }

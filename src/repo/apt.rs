@@ -23,17 +23,22 @@ pub fn entry(control: &str, path: &str, size: u64, sha256: Digest) -> String {
     let mut is_kept = true;
     let kept = control.lines().filter(|line| {
         if !line.starts_with([' ', '\t']) {
-            is_kept = !OURS.iter().any(|field| line.split(':').next().is_some_and(|name| name.trim().eq_ignore_ascii_case(field)));
+            is_kept = !OURS
+                .iter()
+                .any(|field| line.split(':').next().is_some_and(|name| name.trim().eq_ignore_ascii_case(field)));
         }
         is_kept
     });
-    kept.flat_map(|line| [line, "\n"]).collect::<String>() + &format!("Filename: {path}\nSize: {size}\nSHA256: {sha256}\n\n")
+    kept.flat_map(|line| [line, "\n"]).collect::<String>()
+        + &format!("Filename: {path}\nSize: {size}\nSHA256: {sha256}\n\n")
 }
 
 pub(super) fn indexes(shelf: &Shelf) -> Result<Vec<Index>> {
     let index = |arch: &str| {
-        let records = shelf.indexed().filter(|record| record.identity.arch == arch || record.identity.fits_every_arch());
-        let entries = records.filter_map(|record| if let Listing::Apt(entry) = &record.listing { Some(entry.as_str()) } else { None });
+        let records =
+            shelf.indexed().filter(|record| record.identity.arch == arch || record.identity.fits_every_arch());
+        let entries = records
+            .filter_map(|record| if let Listing::Apt(entry) = &record.listing { Some(entry.as_str()) } else { None });
         Index::new("Packages", arch, &entries.collect::<String>())
     };
     shelf.architectures().into_iter().map(index).collect()
@@ -47,18 +52,28 @@ pub(super) fn entry_points(entrance: &Entrance<'_>) -> Result<EntryPoints> {
     let (channel, indexes, place) = (entrance.snapshot.channel, &entrance.stored.indexes, entrance.repository.place);
     let date = entrance.date.strftime("%a, %d %b %Y %H:%M:%S UTC").to_string();
     let origin = &entrance.repository.settings.origin;
-    let release = template::render("repo/Release", &context!(origin, channel => channel.name(), date, indexes => Serde(indexes)))?;
+    let release = template::render(
+        "repo/Release",
+        &context!(origin, channel => channel.name(), date, indexes => Serde(indexes)),
+    )?;
     let mut files = Vec::new();
     for index in indexes {
         // For tools that do not fetch by hash.
         let path = entrance.path(&index_path(channel, index));
         let bytes = place.read_required(&path, &limits::INDEX)?;
         if Digest::of(&bytes) != index.sha256 {
-            return Err(Error::job(format!("{} is damaged", place.name_of(&path))).help("restore it from a backup or a mirror"));
+            return Err(
+                Error::job(format!("{} is damaged", place.name_of(&path))).help("restore it from a backup or a mirror")
+            );
         }
         files.push((format!("main/binary-{}/Packages.gz", index.arch), bytes));
     }
-    let (detached, inline) = rayon::join(|| entrance.signer.detached(release.as_bytes()), || entrance.signer.cleartext(&release));
-    files.extend([("Release.gpg".into(), detached?), ("Release".into(), release.into_bytes()), ("InRelease".into(), inline?)]);
+    let (detached, inline) =
+        rayon::join(|| entrance.signer.detached(release.as_bytes()), || entrance.signer.cleartext(&release));
+    files.extend([
+        ("Release.gpg".into(), detached?),
+        ("Release".into(), release.into_bytes()),
+        ("InRelease".into(), inline?),
+    ]);
     Ok(vec![(format!("dists/{channel}"), files)])
 }

@@ -25,23 +25,43 @@ impl<'r> Draft<'r> {
     pub(super) fn new(repository: &'r Repository<'r>, area: Area, channel: Channel) -> Result<Self> {
         let mut other_channels = repository.channel_heads()?;
         let before = other_channels.remove(&area);
-        Ok(Self { repository, area, channel, before, shelves: BTreeMap::new(), neighbours: BTreeMap::new(), other_channels, sources: HashMap::new() })
+        Ok(Self {
+            repository,
+            area,
+            channel,
+            before,
+            shelves: BTreeMap::new(),
+            neighbours: BTreeMap::new(),
+            other_channels,
+            sources: HashMap::new(),
+        })
     }
 
     /// What a shelf of this name is, in this channel or else in another.
     pub fn kind_of(&self, name: &str) -> Option<ShelfKind> {
-        self.before.iter().chain(self.other_channels.values()).find_map(|(_, snapshot)| Some(snapshot.shelves.get(name)?.kind))
+        self.before
+            .iter()
+            .chain(self.other_channels.values())
+            .find_map(|(_, snapshot)| Some(snapshot.shelves.get(name)?.kind))
     }
 
     pub fn open(&mut self, name: &str, kind: ShelfKind) -> Result<&mut Shelf> {
         if let Some(known) = self.kind_of(name).filter(|known| known.format() != kind.format()) {
-            let message = format!("`{name}` holds {} packages in this repository, and cannot take {} ones", known.format().name(), kind.format().name());
+            let message = format!(
+                "`{name}` holds {} packages in this repository, and cannot take {} ones",
+                known.format().name(),
+                kind.format().name()
+            );
             return Err(Error::input(message).help("name a distro of the right kind"));
         }
         if !self.shelves.contains_key(name) {
-            let load = |area: &Area, snapshot: &Snapshot| snapshot.shelves.get(name).map(|stored| self.repository.shelf(area, stored)).transpose();
+            let load = |area: &Area, snapshot: &Snapshot| {
+                snapshot.shelves.get(name).map(|stored| self.repository.shelf(area, stored)).transpose()
+            };
             let shelf = self.before.as_ref().map_or(Ok(None), |(_, snapshot)| load(&self.area, snapshot))?;
-            let others = self.other_channels.iter().filter_map(|(area, (_, snapshot))| load(area, snapshot).map(|shelf| Some((area.clone(), shelf?))).transpose());
+            let others = self.other_channels.iter().filter_map(|(area, (_, snapshot))| {
+                load(area, snapshot).map(|shelf| Some((area.clone(), shelf?))).transpose()
+            });
             self.neighbours.insert(name.into(), others.collect::<Result<_>>()?);
             self.shelves.insert(name.into(), shelf.unwrap_or_else(|| Shelf::empty(kind)));
         }
@@ -50,7 +70,12 @@ impl<'r> Draft<'r> {
 
     /// Opens every shelf that the channel has.
     pub fn open_all(&mut self) -> Result<()> {
-        let stored: Vec<(String, ShelfKind)> = self.before.iter().flat_map(|(_, snapshot)| &snapshot.shelves).map(|(name, shelf)| (name.clone(), shelf.kind)).collect();
+        let stored: Vec<(String, ShelfKind)> = self
+            .before
+            .iter()
+            .flat_map(|(_, snapshot)| &snapshot.shelves)
+            .map(|(name, shelf)| (name.clone(), shelf.kind))
+            .collect();
         stored.into_iter().try_for_each(|(name, kind)| self.open(&name, kind).map(drop))
     }
 
@@ -61,9 +86,17 @@ impl<'r> Draft<'r> {
     }
 
     /// Refuses a path that was ever published with other content. Either digest shows that it is the same.
-    pub fn check_unchanged(&self, name: &str, path: &str, content: Option<Digest>, fingerprint: Option<Digest>) -> Result<()> {
+    pub fn check_unchanged(
+        &self,
+        name: &str,
+        path: &str,
+        content: Option<Digest>,
+        fingerprint: Option<Digest>,
+    ) -> Result<()> {
         for (area, shelf) in self.in_every_channel(name) {
-            let is_same = |(old_content, old_fingerprint): (Digest, Option<Digest>)| Some(old_content) == content || fingerprint.is_some() && old_fingerprint == fingerprint;
+            let is_same = |(old_content, old_fingerprint): (Digest, Option<Digest>)| {
+                Some(old_content) == content || fingerprint.is_some() && old_fingerprint == fingerprint
+            };
             if !shelf.published_as(path).is_none_or(is_same) {
                 let file = crate::model::path::name(path);
                 return Err(Error::job(format!("{file} was already published to {area}/{name} with other content, and a version never changes")).help(match fingerprint {

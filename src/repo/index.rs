@@ -19,7 +19,17 @@ impl Index {
         let (bytes, plain_sha256) = rayon::join(|| gzip(text.as_bytes()), || Digest::of(text));
         let bytes = bytes?;
         let (size, plain_size) = (bytes.len() as u64, text.len() as u64);
-        Ok(Self { file: IndexFile { role: role.into(), arch: arch.into(), size, sha256: Digest::of(&bytes), plain_size, plain_sha256 }, bytes })
+        Ok(Self {
+            file: IndexFile {
+                role: role.into(),
+                arch: arch.into(),
+                size,
+                sha256: Digest::of(&bytes),
+                plain_size,
+                plain_sha256,
+            },
+            bytes,
+        })
     }
 }
 
@@ -34,7 +44,12 @@ pub fn indexes(shelf: &Shelf) -> Result<Vec<Index>> {
 impl StoredShelf {
     /// Each index's path in the shelf.
     pub fn index_paths(&self, channel: Channel) -> impl Iterator<Item = (String, &IndexFile)> {
-        self.indexes.iter().map(move |index| (if self.kind == ShelfKind::Apt { apt::index_path(channel, index) } else { rpm_md::index_path(index) }, index))
+        self.indexes.iter().map(move |index| {
+            (
+                if self.kind == ShelfKind::Apt { apt::index_path(channel, index) } else { rpm_md::index_path(index) },
+                index,
+            )
+        })
     }
 }
 
@@ -56,7 +71,10 @@ impl Entrance<'_> {
             ShelfKind::Dnf | ShelfKind::Zypper => rpm_md::entry_points(self),
             ShelfKind::Tarball | ShelfKind::Pip => checksums::entry_points(self),
         }?;
-        Ok(folders.into_iter().map(|(folder, files)| (self.path(&folder).trim_end_matches('/').into(), files)).collect())
+        Ok(folders
+            .into_iter()
+            .map(|(folder, files)| (self.path(&folder).trim_end_matches('/').into(), files))
+            .collect())
     }
 
     pub fn path(&self, in_shelf: &str) -> String {

@@ -43,7 +43,9 @@ impl<'a> Newest<'a> {
     fn of(shelf: &'a Shelf) -> Self {
         let mut pinned_by = HashMap::<_, BTreeSet<_>>::new();
         for record in shelf.records() {
-            pins(record).for_each(|pin| drop(pinned_by.entry(pinned_name(pin)).or_default().insert(record.identity.name.as_str())));
+            pins(record).for_each(|pin| {
+                drop(pinned_by.entry(pinned_name(pin)).or_default().insert(record.identity.name.as_str()))
+            });
         }
         let names = shelf.records().iter().map(|record| record.identity.name.as_str()).collect();
         let mut newest = Self { format: shelf.kind.format(), names, by_name: HashMap::new(), pinned_by };
@@ -54,30 +56,47 @@ impl<'a> Newest<'a> {
     fn add(&mut self, record: &'a Record) {
         let known = self.by_name.entry(&record.identity.name).or_default();
         match known.iter_mut().find(|other| other.identity.arch == record.identity.arch) {
-            Some(other) if self.format.compare(&record.identity.version, &other.identity.version).is_gt() => *other = record,
+            Some(other) if self.format.compare(&record.identity.version, &other.identity.version).is_gt() => {
+                *other = record
+            }
             Some(_) => {}
             None => known.push(record),
         }
     }
 
     fn is_met(&self, record: &Record, pin: &Dependency) -> bool {
-        let is_ours = record.own.as_ref().is_some_and(|own| pin.name.starts_with(&own.product) && pin.admits(self.format, &record.identity.version));
-        let fits = |other: &&&Record| other.identity.arch == record.identity.arch || other.identity.fits_every_arch() || record.identity.fits_every_arch();
+        let is_ours = record
+            .own
+            .as_ref()
+            .is_some_and(|own| pin.name.starts_with(&own.product) && pin.admits(self.format, &record.identity.version));
+        let fits = |other: &&&Record| {
+            other.identity.arch == record.identity.arch
+                || other.identity.fits_every_arch()
+                || record.identity.fits_every_arch()
+        };
         let mut newest = self.by_name.get(pinned_name(pin)).into_iter().flatten().filter(fits);
-        !is_ours && !self.names.contains(pinned_name(pin)) || newest.any(|other| pin.admits(self.format, &other.identity.version))
+        !is_ours && !self.names.contains(pinned_name(pin))
+            || newest.any(|other| pin.admits(self.format, &other.identity.version))
     }
 
     fn broken(&self, names: impl IntoIterator<Item = &'a str>) -> Vec<BrokenPin<'a>> {
         let records = names.into_iter().filter_map(|name| self.by_name.get(name)).flatten();
-        records.flat_map(|&record| pins(record).filter(|pin| !self.is_met(record, pin)).map(move |pin| BrokenPin { record, pin })).collect()
+        records
+            .flat_map(|&record| {
+                pins(record).filter(|pin| !self.is_met(record, pin)).map(move |pin| BrokenPin { record, pin })
+            })
+            .collect()
     }
 
     /// Adds the records if that breaks no pin that holds now. Otherwise changes nothing, and returns those pins.
     fn try_to_add(&mut self, group: &[&'a Record]) -> Vec<BrokenPin<'a>> {
         let names: BTreeSet<&str> = group.iter().map(|record| record.identity.name.as_str()).collect();
-        let affected: BTreeSet<&str> = names.iter().filter_map(|name| self.pinned_by.get(name)).flatten().chain(&names).copied().collect();
-        let broken_before: HashSet<_> = self.broken(affected.clone()).iter().map(|broken| std::ptr::from_ref(broken.pin)).collect();
-        let before: Vec<_> = names.iter().map(|&name| (name, self.by_name.get(name).cloned().unwrap_or_default())).collect();
+        let affected: BTreeSet<&str> =
+            names.iter().filter_map(|name| self.pinned_by.get(name)).flatten().chain(&names).copied().collect();
+        let broken_before: HashSet<_> =
+            self.broken(affected.clone()).iter().map(|broken| std::ptr::from_ref(broken.pin)).collect();
+        let before: Vec<_> =
+            names.iter().map(|&name| (name, self.by_name.get(name).cloned().unwrap_or_default())).collect();
         group.iter().for_each(|record| self.add(record));
         let mut breaks = self.broken(affected);
         breaks.retain(|broken| !broken_before.contains(&std::ptr::from_ref(broken.pin)));
@@ -104,15 +123,24 @@ fn groups(shelf: &Shelf) -> Vec<Vec<&Record>> {
     let (mut by_name, mut by_version) = (HashMap::<&str, Vec<usize>>::new(), HashMap::new());
     held.iter().enumerate().for_each(|(index, record)| by_name.entry(&record.identity.name).or_default().push(index));
     for (index, record) in held.iter().enumerate() {
-        let same_version = record.own.as_ref().map(|own| *by_version.entry((&own.product, &record.identity.version)).or_insert(index));
-        let pinned = pins(record).flat_map(|pin| by_name.get(pinned_name(pin)).into_iter().flatten().filter(|&&other| pin.admits(format, &held[other].identity.version)));
+        let same_version =
+            record.own.as_ref().map(|own| *by_version.entry((&own.product, &record.identity.version)).or_insert(index));
+        let pinned = pins(record).flat_map(|pin| {
+            by_name
+                .get(pinned_name(pin))
+                .into_iter()
+                .flatten()
+                .filter(|&&other| pin.admits(format, &held[other].identity.version))
+        });
         for &other in pinned.chain(&same_version) {
             let own_leader = find(&mut leader, index);
             leader[own_leader] = find(&mut leader, other);
         }
     }
     let mut groups = BTreeMap::<usize, Vec<&Record>>::new();
-    held.iter().enumerate().for_each(|(index, record)| groups.entry(find(&mut leader, index)).or_default().push(record));
+    held.iter()
+        .enumerate()
+        .for_each(|(index, record)| groups.entry(find(&mut leader, index)).or_default().push(record));
     let mut groups: Vec<Vec<&Record>> = groups.into_values().collect();
     groups.sort_by(|a, b| format.compare(&a[0].identity.version, &b[0].identity.version));
     groups

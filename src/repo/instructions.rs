@@ -50,7 +50,8 @@ impl Client<'_> {
     }
 
     pub fn file(&self, channel: Channel, stored: &StoredShelf) -> Result<String> {
-        let architectures: BTreeSet<&String> = stored.indexes.iter().map(|index| &index.arch).filter(|arch| *arch != "src").collect();
+        let architectures: BTreeSet<&String> =
+            stored.indexes.iter().map(|index| &index.arch).filter(|arch| *arch != "src").collect();
         let values = context!(
             id => self.id(), folder => self.folder(), distro => self.distro, manager => self.manager.name(), channel => channel.name(),
             base_url => self.base_url, url => format!("{}/{}", self.base_url, self.area.path(self.distro)),
@@ -72,6 +73,11 @@ impl Client<'_> {
             );
             template::render("repo/commands.sh", &values).map(|text| text.trim_end().to_owned())
         };
-        Ok(Commands { add: render("add")?, install: render("install")?, remove: render("remove")?, forget: render("forget")? })
+        Ok(Commands {
+            add: render("add")?,
+            install: render("install")?,
+            remove: render("remove")?,
+            forget: render("forget")?,
+        })
     }
 }

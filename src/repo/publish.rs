@@ -61,7 +61,13 @@ fn encode(value: &(impl Serialize + ?Sized)) -> Result<(Digest, Vec<u8>)> {
 }
 
 impl<'a> Publisher<'a> {
-    pub fn lock(site: &'a dyn Site, signer: &'a Signer, naming: &Naming, base_url: Option<&str>, progress: &'a dyn Progress) -> Result<Self> {
+    pub fn lock(
+        site: &'a dyn Site,
+        signer: &'a Signer,
+        naming: &Naming,
+        base_url: Option<&str>,
+        progress: &'a dyn Progress,
+    ) -> Result<Self> {
         let lock = site.lock(progress)?;
         let (certificate, found) = (&signer.certificate, Repository::find_renewed(site, &signer.certificate)?);
         let is_new = found.is_none();
@@ -73,7 +79,15 @@ impl<'a> Publisher<'a> {
                     return Err(Repository::signed_by_another(site, &other.certificates()[0].fingerprint()));
                 }
                 let (name, origin) = (naming.name.clone(), naming.origin.clone());
-                let settings = Settings { format: FORMAT, name, origin, signer: certificate.fingerprint(), next_signer: None, keys: certificate.armored()?, snapshots: BTreeSet::new() };
+                let settings = Settings {
+                    format: FORMAT,
+                    name,
+                    origin,
+                    signer: certificate.fingerprint(),
+                    next_signer: None,
+                    keys: certificate.armored()?,
+                    snapshots: BTreeSet::new(),
+                };
                 Repository::with_settings(site, settings)?
             }
         };
@@ -105,13 +119,18 @@ impl<'a> Publisher<'a> {
         change(&mut settings);
         let signers: Vec<&Signer> = [self.signer].into_iter().chain(also).collect();
         self.save_settings()?;
-        self.site.replace(SETTINGS_PATH, &Signer::cleartext_by_all(&signers, &serde_json::to_string_pretty(&settings)?)?)?;
+        self.site
+            .replace(SETTINGS_PATH, &Signer::cleartext_by_all(&signers, &serde_json::to_string_pretty(&settings)?)?)?;
         self.repository = Repository::with_settings(self.site, settings)?;
         Ok(())
     }
 
     fn save_settings(&self) -> Result<()> {
-        self.unsaved.lock().expect("no holder panics").drain(..).try_for_each(|(path, bytes)| self.site.replace(path, &bytes))
+        self.unsaved
+            .lock()
+            .expect("no holder panics")
+            .drain(..)
+            .try_for_each(|(path, bytes)| self.site.replace(path, &bytes))
     }
 
     pub fn draft(&self, channel: Channel) -> Result<Draft<'_>> {
@@ -133,7 +152,10 @@ impl<'a> Publisher<'a> {
         for (name, shelf) in &draft.shelves {
             let old = shelves.get(name);
             let mut stored = self.store_shelf(area, shelf, &present, &mut batch)?;
-            let is_same = |old: &StoredShelf| (old.kind, &old.records, &old.retired, &old.held) == (stored.kind, &stored.records, &stored.retired, &stored.held);
+            let is_same = |old: &StoredShelf| {
+                (old.kind, &old.records, &old.retired, &old.held)
+                    == (stored.kind, &stored.records, &stored.retired, &stored.held)
+            };
             if old.map_or(shelf.records().is_empty(), is_same) {
                 continue;
             }
@@ -160,7 +182,8 @@ impl<'a> Publisher<'a> {
 
         let (id, parent) = before.map_or((1, None), |(digest, snapshot)| (snapshot.id + 1, Some(*digest)));
         let time = self.date(before.map(|(_, snapshot)| snapshot));
-        let snapshot = Snapshot { format: FORMAT, id, parent, time, channel: draft.channel, action: action.into(), shelves };
+        let snapshot =
+            Snapshot { format: FORMAT, id, parent, time, channel: draft.channel, action: action.into(), shelves };
         let (digest, bytes) = encode(&snapshot)?;
         batch.add(area.object_path(digest), digest, &bytes)?;
         let head = self.signed_head(area, digest)?;
@@ -175,18 +198,41 @@ impl<'a> Publisher<'a> {
     }
 
     fn signed_head(&self, area: &Area, snapshot: Digest) -> Result<Vec<u8>> {
-        self.signer.cleartext(&serde_json::to_string_pretty(&Head { format: FORMAT, area: area.to_string(), snapshot })?)
+        self.signer.cleartext(&serde_json::to_string_pretty(&Head {
+            format: FORMAT,
+            area: area.to_string(),
+            snapshot,
+        })?)
     }
 
     /// Adds the objects that the area lacks to the batch. Runs that were loaded and are unchanged are not encoded again.
-    fn store_shelf(&self, area: &Area, shelf: &Shelf, present: &BTreeSet<Digest>, batch: &mut Batch<'_>) -> Result<StoredShelf> {
+    fn store_shelf(
+        &self,
+        area: &Area,
+        shelf: &Shelf,
+        present: &BTreeSet<Digest>,
+        batch: &mut Batch<'_>,
+    ) -> Result<StoredShelf> {
         type Known<T> = Mutex<HashMap<Digest, Arc<Vec<Arc<T>>>>>;
-        fn store<T: Serialize + Send + Sync>(runs: Vec<&[Arc<T>]>, known: &Known<T>, area: &Area, present: &BTreeSet<Digest>, batch: &mut Batch<'_>) -> Result<Vec<Digest>> {
+        fn store<T: Serialize + Send + Sync>(
+            runs: Vec<&[Arc<T>]>,
+            known: &Known<T>,
+            area: &Area,
+            present: &BTreeSet<Digest>,
+            batch: &mut Batch<'_>,
+        ) -> Result<Vec<Digest>> {
             let addresses = |run: &[Arc<T>]| run.iter().map(|item| Arc::as_ptr(item).addr()).collect::<Vec<_>>();
             let mut known = known.lock().expect("no holder panics");
-            let is_stored = |digest: &Digest| present.contains(digest) || batch.files.contains_key(&area.object_path(*digest));
-            let stored: HashMap<Vec<usize>, Digest> = known.iter().filter(|(digest, _)| is_stored(digest)).map(|(digest, run)| (addresses(run), *digest)).collect();
-            let encoded = runs.par_iter().map(|run| stored.get(&addresses(run)).map_or_else(|| encode(*run), |digest| Ok((*digest, Vec::new()))));
+            let is_stored =
+                |digest: &Digest| present.contains(digest) || batch.files.contains_key(&area.object_path(*digest));
+            let stored: HashMap<Vec<usize>, Digest> = known
+                .iter()
+                .filter(|(digest, _)| is_stored(digest))
+                .map(|(digest, run)| (addresses(run), *digest))
+                .collect();
+            let encoded = runs.par_iter().map(|run| {
+                stored.get(&addresses(run)).map_or_else(|| encode(*run), |digest| Ok((*digest, Vec::new())))
+            });
             let mut digests = Vec::new();
             for (run, (digest, bytes)) in runs.iter().zip(encoded.collect::<Result<Vec<_>>>()?) {
                 if !bytes.is_empty() && !present.contains(&digest) {
@@ -197,19 +243,41 @@ impl<'a> Publisher<'a> {
             }
             Ok(digests)
         }
-        let records = store(runs(shelf.records(), |record| record.content).collect(), &self.repository.records, area, present, batch)?;
-        let retired = store(runs(shelf.retired(), |retired| retired.content).collect(), &self.repository.retired, area, present, batch)?;
+        let records = store(
+            runs(shelf.records(), |record| record.content).collect(),
+            &self.repository.records,
+            area,
+            present,
+            batch,
+        )?;
+        let retired = store(
+            runs(shelf.retired(), |retired| retired.content).collect(),
+            &self.repository.retired,
+            area,
+            present,
+            batch,
+        )?;
         Ok(StoredShelf { kind: shelf.kind, records, retired, held: shelf.held.clone(), indexes: Vec::new() })
     }
 
     /// The package files that a shelf has now and did not have before.
-    fn missing_packages(&self, draft: &Draft<'_>, name: &str, old: Option<&StoredShelf>) -> Result<Vec<(String, Upload)>> {
+    fn missing_packages(
+        &self,
+        draft: &Draft<'_>,
+        name: &str,
+        old: Option<&StoredShelf>,
+    ) -> Result<Vec<(String, Upload)>> {
         let old = old.map(|stored| self.repository.shelf(&draft.area, stored)).transpose()?;
-        let had: HashMap<String, Digest> = old.iter().flat_map(Shelf::files).map(|(path, record)| (path, record.sha256)).collect();
+        let had: HashMap<String, Digest> =
+            old.iter().flat_map(Shelf::files).map(|(path, record)| (path, record.sha256)).collect();
         let in_site = |path: &str| draft.area.path(&format!("{name}/{path}"));
-        let missing = draft.shelves[name].files().into_iter().filter(|(path, record)| had.get(path) != Some(&record.sha256));
+        let missing =
+            draft.shelves[name].files().into_iter().filter(|(path, record)| had.get(path) != Some(&record.sha256));
         let with_source = missing.map(|(path, record)| {
-            (in_site(&path), draft.sources.get(&record.sha256).cloned().unwrap_or_else(|| Upload::Published(in_site(&record.path))))
+            (
+                in_site(&path),
+                draft.sources.get(&record.sha256).cloned().unwrap_or_else(|| Upload::Published(in_site(&record.path))),
+            )
         });
         Ok(with_source.filter(|(path, source)| *source != Upload::Published(path.clone())).collect())
     }
@@ -253,10 +321,19 @@ impl<'a> Publisher<'a> {
     }
 
     /// Of the shelves that `only` names, or of all.
-    fn publish_entry_points(&self, area: &Area, digest: Digest, snapshot: &Snapshot, only: Option<&BTreeSet<String>>) -> Result<()> {
+    fn publish_entry_points(
+        &self,
+        area: &Area,
+        digest: Digest,
+        snapshot: &Snapshot,
+        only: Option<&BTreeSet<String>>,
+    ) -> Result<()> {
         let (repository, signer, date) = (&self.repository, self.signer, self.date(Some(snapshot)));
-        let shelves: Vec<_> = snapshot.shelves.iter().filter(|(name, _)| only.is_none_or(|only| only.contains(*name))).collect();
-        let entry_points = shelves.par_iter().map(|(name, stored)| Entrance { repository, area, snapshot, name, stored, date, signer }.entry_points());
+        let shelves: Vec<_> =
+            snapshot.shelves.iter().filter(|(name, _)| only.is_none_or(|only| only.contains(*name))).collect();
+        let entry_points = shelves
+            .par_iter()
+            .map(|(name, stored)| Entrance { repository, area, snapshot, name, stored, date, signer }.entry_points());
         let entry_points = entry_points.collect::<Result<Vec<_>>>()?.concat();
         replace_if_changed(self.site, "key.asc", repository.settings.keys.as_bytes())?;
         self.site.switch(&entry_points)?;
@@ -269,7 +346,13 @@ pub(super) fn replace_if_changed(site: &dyn Site, path: &str, bytes: &[u8]) -> R
     if site.read(path, &limits::INDEX)?.as_deref() == Some(bytes) { Ok(()) } else { site.replace(path, bytes) }
 }
 
-pub(super) fn write_ready_files(site: &dyn Site, settings: &Settings, base_url: &str, area: &Area, snapshot: &Snapshot) -> Result<()> {
+pub(super) fn write_ready_files(
+    site: &dyn Site,
+    settings: &Settings,
+    base_url: &str,
+    area: &Area,
+    snapshot: &Snapshot,
+) -> Result<()> {
     for (distro, stored) in &snapshot.shelves {
         if let Some(manager) = stored.kind.manager() {
             let client = Client { settings, base_url, area, distro, manager };

@@ -55,21 +55,30 @@ impl<'a> Repository<'a> {
     /// Opens a repository that must be there.
     pub fn open(place: &'a dyn Readable, trust: Option<&Keyring>) -> Result<Self> {
         Self::find(place, trust)?.ok_or_else(|| {
-            Error::input(format!("there is no rockpkg repository at {}", place.location())).help("name one with `--out`, or make one with `rockpkg build`")
+            Error::input(format!("there is no rockpkg repository at {}", place.location()))
+                .help("name one with `--out`, or make one with `rockpkg build`")
         })
     }
 
     /// With `trust`, one of those keys must have signed the settings. Without, they vouch for themselves.
     pub fn find(place: &'a dyn Readable, trust: Option<&Keyring>) -> Result<Option<Self>> {
-        place.read(SETTINGS_PATH, &limits::ENTRY_POINT)?.map(|signed| Self::from_signed(place, &signed, trust)).transpose()
+        place
+            .read(SETTINGS_PATH, &limits::ENTRY_POINT)?
+            .map(|signed| Self::from_signed(place, &signed, trust))
+            .transpose()
     }
 
     pub(super) fn from_signed(place: &'a dyn Readable, signed: &[u8], trust: Option<&Keyring>) -> Result<Self> {
         let read = || {
-            let repository = Self::with_settings(place, parse_versioned(Keyring::unverified_text(signed)?.as_bytes())?)?;
+            let repository =
+                Self::with_settings(place, parse_versioned(Keyring::unverified_text(signed)?.as_bytes())?)?;
             trust.unwrap_or(&repository.keys).verify_cleartext(signed)?;
             let settings = &repository.settings;
-            settings.snapshots.iter().chain([&settings.name]).try_for_each(|name| Area::checked_name(name).map(drop))?;
+            settings
+                .snapshots
+                .iter()
+                .chain([&settings.name])
+                .try_for_each(|name| Area::checked_name(name).map(drop))?;
             Ok::<_, Error>(repository)
         };
         read().context(|| place.name_of(SETTINGS_PATH))
@@ -79,7 +88,9 @@ impl<'a> Repository<'a> {
     /// have signed the settings, or we would put our signature to what a stranger wrote.
     pub(super) fn find_renewed(place: &'a dyn Readable, own: &Certificate) -> Result<Option<Self>> {
         let Some(signed) = place.read(SETTINGS_PATH, &limits::ENTRY_POINT)? else { return Ok(None) };
-        let claimed = Self::claimed_settings(place)?.filter(|settings| ![Some(&settings.signer), settings.next_signer.as_ref()].contains(&Some(&own.fingerprint())));
+        let claimed = Self::claimed_settings(place)?.filter(|settings| {
+            ![Some(&settings.signer), settings.next_signer.as_ref()].contains(&Some(&own.fingerprint()))
+        });
         if let Some(settings) = claimed {
             return Err(Self::signed_by_another(place, &settings.signer));
         }
@@ -91,7 +102,10 @@ impl<'a> Repository<'a> {
     /// The settings, unchecked: good only for choosing the key to check them with.
     pub fn claimed_settings(place: &dyn Readable) -> Result<Option<Settings>> {
         let parse = |signed: Vec<u8>| parse_versioned(Keyring::unverified_text(&signed)?.as_bytes());
-        place.read(SETTINGS_PATH, &limits::ENTRY_POINT)?.map(|signed| parse(signed).context(|| place.name_of(SETTINGS_PATH))).transpose()
+        place
+            .read(SETTINGS_PATH, &limits::ENTRY_POINT)?
+            .map(|signed| parse(signed).context(|| place.name_of(SETTINGS_PATH)))
+            .transpose()
     }
 
     pub fn signed_by_another(place: &dyn Readable, fingerprint: &str) -> Error {
@@ -101,17 +115,27 @@ impl<'a> Repository<'a> {
     }
 
     pub(super) fn with_settings(place: &'a dyn Readable, settings: Settings) -> Result<Self> {
-        Ok(Self { place, keys: Keyring::parse(settings.keys.as_bytes())?, settings, records: Mutex::default(), retired: Mutex::default() })
+        Ok(Self {
+            place,
+            keys: Keyring::parse(settings.keys.as_bytes())?,
+            settings,
+            records: Mutex::default(),
+            retired: Mutex::default(),
+        })
     }
 
     pub fn site_settings(place: &dyn Readable) -> Result<SiteSettings> {
         let json = place.read(SITE_PATH, &limits::ENTRY_POINT)?;
-        json.map_or(Ok(SiteSettings::default()), |json| serde_json::from_slice(&json).context(|| place.name_of(SITE_PATH)))
+        json.map_or(Ok(SiteSettings::default()), |json| {
+            serde_json::from_slice(&json).context(|| place.name_of(SITE_PATH))
+        })
     }
 
     /// Every area that has a state, with its current snapshot.
     pub fn heads(&self) -> Result<BTreeMap<Area, (Digest, Snapshot)>> {
-        self.heads_of(Channel::ALL.map(Area::Channel).into_iter().chain(self.settings.snapshots.iter().cloned().map(Area::Named)))
+        self.heads_of(
+            Channel::ALL.map(Area::Channel).into_iter().chain(self.settings.snapshots.iter().cloned().map(Area::Named)),
+        )
     }
 
     pub fn channel_heads(&self) -> Result<BTreeMap<Area, (Digest, Snapshot)>> {
@@ -123,14 +147,18 @@ impl<'a> Repository<'a> {
     }
 
     pub fn head(&self, area: &Area) -> Result<Option<(Digest, Snapshot)>> {
-        self.place.read(&area.head_path(), &limits::ENTRY_POINT)?.map(|signed| self.head_from_signed(area, &signed)).transpose()
+        self.place
+            .read(&area.head_path(), &limits::ENTRY_POINT)?
+            .map(|signed| self.head_from_signed(area, &signed))
+            .transpose()
     }
 
     pub(super) fn head_from_signed(&self, area: &Area, signed: &[u8]) -> Result<(Digest, Snapshot)> {
-        let head = self.keys.verify_cleartext(signed).and_then(|json| match parse_versioned::<Head>(json.as_bytes())? {
-            head if head.area == area.to_string() => Ok(head),
-            head => Err(Error::job(format!("it is the head of `{}`", head.area))),
-        });
+        let head =
+            self.keys.verify_cleartext(signed).and_then(|json| match parse_versioned::<Head>(json.as_bytes())? {
+                head if head.area == area.to_string() => Ok(head),
+                head => Err(Error::job(format!("it is the head of `{}`", head.area))),
+            });
         let digest = head.context(|| self.place.name_of(&area.head_path()))?.snapshot;
         Ok((digest, self.snapshot(area, digest)?))
     }
@@ -139,14 +167,18 @@ impl<'a> Repository<'a> {
     pub fn required_head(&self, area: &Area) -> Result<(Digest, Snapshot)> {
         self.head(area)?.ok_or_else(|| {
             let known = self.heads().unwrap_or_default().into_keys();
-            Error::input(format!("nothing was published to `{area}` in {}", self.place.location())).help(format!("it has: {}", wording::some_of(known, 12)))
+            Error::input(format!("nothing was published to `{area}` in {}", self.place.location()))
+                .help(format!("it has: {}", wording::some_of(known, 12)))
         })
     }
 
     pub fn snapshot(&self, area: &Area, digest: Digest) -> Result<Snapshot> {
         let snapshot: Snapshot = self.object(area, digest, parse_versioned)?;
         match snapshot.shelves.keys().find(|name| Area::checked_name(name).is_err()) {
-            Some(name) => Err(Error::job(format!("{} names the folder `{name}`, which is outside it", self.place.name_of(&area.object_path(digest))))),
+            Some(name) => Err(Error::job(format!(
+                "{} names the folder `{name}`, which is outside it",
+                self.place.name_of(&area.object_path(digest))
+            ))),
             None => Ok(snapshot),
         }
     }
@@ -155,7 +187,10 @@ impl<'a> Repository<'a> {
     pub fn history<'s>(&'s self, area: &'s Area) -> Result<impl Iterator<Item = Result<Snapshot>> + 's> {
         let earlier = move |last: &Result<Snapshot>| {
             let parent = last.as_ref().ok()?.parent?;
-            self.place.open(&area.object_path(parent)).map_or(true, |file| file.is_some()).then(|| self.snapshot(area, parent))
+            self.place
+                .open(&area.object_path(parent))
+                .map_or(true, |file| file.is_some())
+                .then(|| self.snapshot(area, parent))
         };
         Ok(std::iter::successors(Some(Ok(self.required_head(area)?.1)), earlier))
     }
@@ -165,7 +200,8 @@ impl<'a> Repository<'a> {
         let stored = self.place.read_required(&path, &limits::INDEX)?;
         let read = || match Digest::of(&stored) == digest {
             true => parse(&read_limited(decompress(&stored[..], &limits::INDEX)?, &limits::INDEX)?),
-            false => Err(Error::job("it is damaged: its content does not match its name").help("restore it from a backup or a mirror")),
+            false => Err(Error::job("it is damaged: its content does not match its name")
+                .help("restore it from a backup or a mirror")),
         };
         read().context(|| self.place.name_of(&path))
     }
@@ -180,15 +216,21 @@ impl<'a> Repository<'a> {
     }
 
     pub fn shelf(&self, area: &Area, stored: &StoredShelf) -> Result<Shelf> {
-        fn joined<T: Send + Sync>(digests: &[Digest], load: impl Fn(Digest) -> Result<Arc<Vec<Arc<T>>>> + Sync) -> Result<Vec<Arc<T>>> {
+        fn joined<T: Send + Sync>(
+            digests: &[Digest],
+            load: impl Fn(Digest) -> Result<Arc<Vec<Arc<T>>>> + Sync,
+        ) -> Result<Vec<Arc<T>>> {
             let runs = digests.par_iter().map(|&digest| load(digest)).collect::<Result<Vec<_>>>()?;
             Ok(runs.iter().flat_map(|run| run.iter().cloned()).collect())
         }
         let records = joined(&stored.records, |digest| self.run(area, digest, &self.records))?;
         let retired = joined(&stored.retired, |digest| self.run(area, digest, &self.retired))?;
         let shelf = Shelf::new(stored.kind, records, stored.held.clone(), retired);
-        let stray = shelf.files().into_iter().map(|(path, _)| path).find(|path| !crate::model::path::stays_inside(path));
-        stray.map_or(Ok(shelf), |path| Err(Error::job(format!("the state of `{area}` lists `{path}`, which is outside the repository"))))
+        let stray =
+            shelf.files().into_iter().map(|(path, _)| path).find(|path| !crate::model::path::stays_inside(path));
+        stray.map_or(Ok(shelf), |path| {
+            Err(Error::job(format!("the state of `{area}` lists `{path}`, which is outside the repository")))
+        })
     }
 
     pub fn shelves(&self, area: &Area, snapshot: &Snapshot) -> Result<BTreeMap<String, Shelf>> {
@@ -202,7 +244,8 @@ impl Area {
         let allowed = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
         match name.len() <= 100 && name.starts_with(|c: char| c.is_ascii_alphanumeric()) && name.chars().all(allowed) {
             true => Ok(name.into()),
-            false => Err(Error::input(format!("`{}` cannot name a folder of the repository", name.escape_debug())).help("use letters, digits, `.`, `_` and `-`")),
+            false => Err(Error::input(format!("`{}` cannot name a folder of the repository", name.escape_debug()))
+                .help("use letters, digits, `.`, `_` and `-`")),
         }
     }
 }

@@ -71,7 +71,16 @@ impl Record {
     pub fn of_rpm(rpm: &inspect::rpm::Rpm, sha256: Digest, size: u64) -> Result<Self> {
         let listing = rpm_md::listing(rpm, sha256, size)?;
         let path = rpm_md::pool_path(&rpm.identity, rpm_md::MAIN_ARCH);
-        Ok(Self { identity: rpm.identity.clone(), path, size, sha256, content: rpm.content(), added: now(), own: None, listing })
+        Ok(Self {
+            identity: rpm.identity.clone(),
+            path,
+            size,
+            sha256,
+            content: rpm.content(),
+            added: now(),
+            own: None,
+            listing,
+        })
     }
 
     /// A file that only a checksum lists, such as a tarball.

@@ -29,42 +29,74 @@ pub fn pool_path(identity: &Identity, arch_for_noarch: &str) -> String {
 /// Escapes text, and drops the characters that XML cannot hold at all.
 fn xml(text: &str) -> Cow<'_, str> {
     let is_forbidden = |c: char| c < ' ' && !"\t\n\r".contains(c) || "\u{fffe}\u{ffff}".contains(c);
-    quick_xml::escape::escape(if text.contains(is_forbidden) { Cow::Owned(text.replace(is_forbidden, "")) } else { Cow::Borrowed(text) })
+    quick_xml::escape::escape(if text.contains(is_forbidden) {
+        Cow::Owned(text.replace(is_forbidden, ""))
+    } else {
+        Cow::Borrowed(text)
+    })
 }
 
 fn version_attributes(version: &str) -> String {
     let (epoch, rest) = version.split_once(':').unwrap_or(("0", version));
-    let (upstream, release) = rest.rsplit_once('-').map_or((rest, String::new()), |(upstream, release)| (upstream, format!(" rel=\"{}\"", xml(release))));
+    let (upstream, release) = rest
+        .rsplit_once('-')
+        .map_or((rest, String::new()), |(upstream, release)| (upstream, format!(" rel=\"{}\"", xml(release))));
     format!("epoch=\"{}\" ver=\"{}\"{release}", xml(epoch), xml(upstream))
 }
 
 fn relations(kind: &str, dependencies: Vec<rpm::Dependency>) -> String {
-    let early = DependencyFlags::PREREQ | DependencyFlags::SCRIPT_PRE | DependencyFlags::SCRIPT_POST | DependencyFlags::PRETRANS | DependencyFlags::POSTTRANS;
+    let early = DependencyFlags::PREREQ
+        | DependencyFlags::SCRIPT_PRE
+        | DependencyFlags::SCRIPT_POST
+        | DependencyFlags::PRETRANS
+        | DependencyFlags::POSTTRANS;
     let entry = |dependency: rpm::Dependency| {
         let version = relation(dependency.flags).filter(|_| !dependency.version.is_empty()).map(|relation| {
-            format!(" flags=\"{}\" {}", ["LT", "LE", "EQ", "GE", "GT"][relation as usize], version_attributes(&dependency.version))
+            format!(
+                " flags=\"{}\" {}",
+                ["LT", "LE", "EQ", "GE", "GT"][relation as usize],
+                version_attributes(&dependency.version)
+            )
         });
         let pre = if kind == "requires" && dependency.flags.intersects(early) { " pre=\"1\"" } else { "" };
         format!("<rpm:entry name=\"{}\"{}{pre}/>\n", xml(&dependency.name), version.unwrap_or_default())
     };
-    let entries: BTreeSet<String> = dependencies.into_iter().filter(|dependency| !dependency.name.starts_with("rpmlib(")).map(entry).collect();
-    if entries.is_empty() { String::new() } else { format!("<rpm:{kind}>\n{}</rpm:{kind}>\n", entries.into_iter().collect::<String>()) }
+    let entries: BTreeSet<String> =
+        dependencies.into_iter().filter(|dependency| !dependency.name.starts_with("rpmlib(")).map(entry).collect();
+    if entries.is_empty() {
+        String::new()
+    } else {
+        format!("<rpm:{kind}>\n{}</rpm:{kind}>\n", entries.into_iter().collect::<String>())
+    }
 }
 
 fn file_element(file: &RpmFile) -> String {
-    let kind = if file.is_folder { " type=\"dir\"" } else if file.is_ghost { " type=\"ghost\"" } else { "" };
+    let kind = if file.is_folder {
+        " type=\"dir\""
+    } else if file.is_ghost {
+        " type=\"ghost\""
+    } else {
+        ""
+    };
     format!("<file{kind}>{}</file>\n", xml(&file.path))
 }
 
 pub(super) fn listing(rpm: &Rpm, sha256: Digest, size: u64) -> Result<Listing> {
     let (metadata, identity, files) = (&rpm.metadata, &rpm.identity, rpm.files()?);
     let (name, arch, version) = (&identity.name, &identity.arch, version_attributes(&identity.version));
-    let element = |tag: &str, text: Result<&str, rpm::Error>| format!("<{tag}>{}</{tag}>\n", xml(text.unwrap_or_default()));
-    let (built, installed) = (metadata.get_build_time().unwrap_or_default(), metadata.get_installed_size().unwrap_or_default());
-    let small_archive = metadata.signature.get_entry_data_as_u32(IndexSignatureTag::RPMSIGTAG_PAYLOADSIZE).map(u64::from);
-    let archive = small_archive.or_else(|_| metadata.signature.get_entry_data_as_u64(IndexSignatureTag::RPMSIGTAG_LONGARCHIVESIZE)).unwrap_or_default();
+    let element =
+        |tag: &str, text: Result<&str, rpm::Error>| format!("<{tag}>{}</{tag}>\n", xml(text.unwrap_or_default()));
+    let (built, installed) =
+        (metadata.get_build_time().unwrap_or_default(), metadata.get_installed_size().unwrap_or_default());
+    let small_archive =
+        metadata.signature.get_entry_data_as_u32(IndexSignatureTag::RPMSIGTAG_PAYLOADSIZE).map(u64::from);
+    let archive = small_archive
+        .or_else(|_| metadata.signature.get_entry_data_as_u64(IndexSignatureTag::RPMSIGTAG_LONGARCHIVESIZE))
+        .unwrap_or_default();
     // Clients look for a required path here first, and in the file lists only if they must.
-    let is_often_required = |file: &&RpmFile| file.path.starts_with("/etc/") || file.path.contains("bin/") || file.path == "/usr/lib/sendmail";
+    let is_often_required = |file: &&RpmFile| {
+        file.path.starts_with("/etc/") || file.path.contains("bin/") || file.path == "/usr/lib/sendmail"
+    };
     let primary = [
         format!("<package type=\"rpm\">\n<name>{name}</name>\n<arch>{arch}</arch>\n<version {version}/>\n"),
         format!("<checksum type=\"sha256\" pkgid=\"YES\">{sha256}</checksum>\n"),
@@ -72,7 +104,9 @@ pub(super) fn listing(rpm: &Rpm, sha256: Digest, size: u64) -> Result<Listing> {
         element("description", metadata.get_description()),
         element("packager", metadata.get_packager()),
         element("url", metadata.get_url()),
-        format!("<time file=\"{built}\" build=\"{built}\"/>\n<size package=\"{size}\" installed=\"{installed}\" archive=\"{archive}\"/>\n"),
+        format!(
+            "<time file=\"{built}\" build=\"{built}\"/>\n<size package=\"{size}\" installed=\"{installed}\" archive=\"{archive}\"/>\n"
+        ),
         format!("<location href=\"{}\"/>\n<format>\n", href(identity)),
         element("rpm:license", metadata.get_license()),
         element("rpm:vendor", metadata.get_vendor()),
@@ -91,29 +125,46 @@ pub(super) fn listing(rpm: &Rpm, sha256: Digest, size: u64) -> Result<Listing> {
         files.iter().filter(is_often_required).map(file_element).collect(),
         "</format>\n</package>\n".into(),
     ];
-    let package = |body: String| format!("<package pkgid=\"{sha256}\" name=\"{name}\" arch=\"{arch}\">\n<version {version}/>\n{body}</package>\n");
+    let package = |body: String| {
+        format!(
+            "<package pkgid=\"{sha256}\" name=\"{name}\" arch=\"{arch}\">\n<version {version}/>\n{body}</package>\n"
+        )
+    };
     let changes = metadata.get_changelog_entries().unwrap_or_default();
-    let change = |entry: &rpm::ChangelogEntry| format!("<changelog author=\"{}\" date=\"{}\">{}</changelog>\n", xml(&entry.name), entry.timestamp, xml(&entry.description));
+    let change = |entry: &rpm::ChangelogEntry| {
+        format!(
+            "<changelog author=\"{}\" date=\"{}\">{}</changelog>\n",
+            xml(&entry.name),
+            entry.timestamp,
+            xml(&entry.description)
+        )
+    };
     let other = package(changes.iter().take(10).rev().map(change).collect());
     Ok(Listing::Rpm { primary: primary.concat(), filelists: package(files.iter().map(file_element).collect()), other })
 }
 
 pub(super) fn indexes(shelf: &Shelf) -> Result<Vec<Index>> {
     const SCHEMAS: &str = "http://linux.duke.edu/metadata";
-    let roles = [("primary", "metadata", "common"), ("filelists", "filelists", "filelists"), ("other", "otherdata", "other")];
+    let roles =
+        [("primary", "metadata", "common"), ("filelists", "filelists", "filelists"), ("other", "otherdata", "other")];
     let index = |(arch, part): (&str, usize)| {
-        let records = shelf.indexed().filter(|record| record.identity.arch == arch || record.identity.fits_every_arch() && arch != "src");
+        let records = shelf
+            .indexed()
+            .filter(|record| record.identity.arch == arch || record.identity.fits_every_arch() && arch != "src");
         let entries = records.filter_map(|record| match &record.listing {
             Listing::Rpm { primary, filelists, other } => Some([primary, filelists, other][part].as_str()),
             _ => None,
         });
         let (role, top, schema) = roles[part];
         let count = entries.clone().count();
-        let start = format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<{top} xmlns=\"{SCHEMAS}/{schema}\" xmlns:rpm=\"{SCHEMAS}/rpm\" packages=\"{count}\">\n");
+        let start = format!(
+            "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<{top} xmlns=\"{SCHEMAS}/{schema}\" xmlns:rpm=\"{SCHEMAS}/rpm\" packages=\"{count}\">\n"
+        );
         let end = format!("</{top}>\n");
         Index::new(role, arch, &[vec![start.as_str()], entries.collect(), vec![&end]].concat().concat())
     };
-    let parts: Vec<(&str, usize)> = shelf.architectures().into_iter().flat_map(|arch| (0..roles.len()).map(move |part| (arch, part))).collect();
+    let parts: Vec<(&str, usize)> =
+        shelf.architectures().into_iter().flat_map(|arch| (0..roles.len()).map(move |part| (arch, part))).collect();
     parts.into_par_iter().map(index).collect()
 }
 
@@ -123,7 +174,8 @@ pub(super) fn index_path(index: &IndexFile) -> String {
 
 pub(super) fn entry_points(entrance: &Entrance<'_>) -> Result<EntryPoints> {
     let folder = |indexes: &[IndexFile]| {
-        let repomd = template::render("repo/repomd", &context!(time => entrance.date.as_second(), indexes => Serde(indexes)))?;
+        let repomd =
+            template::render("repo/repomd", &context!(time => entrance.date.as_second(), indexes => Serde(indexes)))?;
         let files = vec![
             ("repomd.xml.key".into(), entrance.repository.settings.keys.clone().into_bytes()),
             ("repomd.xml.asc".into(), entrance.signer.detached(repomd.as_bytes())?),

@@ -80,7 +80,12 @@ impl Shelf {
         Self::new(kind, Vec::new(), BTreeSet::new(), Vec::new())
     }
 
-    pub(super) fn new(kind: ShelfKind, records: Vec<Arc<Record>>, held: BTreeSet<String>, retired: Vec<Arc<Retired>>) -> Self {
+    pub(super) fn new(
+        kind: ShelfKind,
+        records: Vec<Arc<Record>>,
+        held: BTreeSet<String>,
+        retired: Vec<Arc<Retired>>,
+    ) -> Self {
         let by_path = records.iter().map(|record| (record.path.clone(), record.clone())).collect();
         let retired_by_path = retired.iter().map(|retired| (retired.path.clone(), retired.clone())).collect();
         Self { kind, records, by_path, held, retired, retired_by_path }
@@ -111,7 +116,8 @@ impl Shelf {
 
     /// The name and version of everything that was ever here.
     pub fn ever_published(&self) -> impl Iterator<Item = (&str, &str)> {
-        let present = self.records.iter().map(|record| (record.identity.name.as_str(), record.identity.version.as_str()));
+        let present =
+            self.records.iter().map(|record| (record.identity.name.as_str(), record.identity.version.as_str()));
         present.chain(self.retired.iter().map(|retired| (retired.name.as_str(), retired.version.as_str())))
     }
 
@@ -139,7 +145,8 @@ impl Shelf {
         let main = if self.kind == ShelfKind::Apt { super::apt::MAIN_ARCH } else { rpm_md::MAIN_ARCH };
         let present = self.records.iter().map(|record| record.identity.arch.as_str());
         let separator = if self.kind == ShelfKind::Apt { '_' } else { '.' };
-        let retired = self.retired.iter().filter_map(|retired| retired.path.rsplit_once('.')?.0.rsplit(separator).next());
+        let retired =
+            self.retired.iter().filter_map(|retired| retired.path.rsplit_once('.')?.0.rsplit(separator).next());
         present.chain(retired).filter(|arch| !["all", "noarch"].contains(arch)).chain([main]).collect()
     }
 

@@ -103,7 +103,8 @@ pub fn parse_versioned<T: serde::de::DeserializeOwned>(json: &[u8]) -> Result<T>
     }
     match serde_json::from_slice::<Versioned>(json)?.format {
         ..=FORMAT => Ok(serde_json::from_slice(json)?),
-        newer => Err(Error::job(format!("it is of format {newer}, and this rockpkg reads up to {FORMAT}")).help("upgrade rockpkg")),
+        newer => Err(Error::job(format!("it is of format {newer}, and this rockpkg reads up to {FORMAT}"))
+            .help("upgrade rockpkg")),
     }
 }
 

@@ -60,12 +60,16 @@ pub(super) fn day(time: Timestamp) -> String {
 
 impl Certificate {
     pub(super) fn new(key: SignedPublicKey) -> Self {
-        let by_user = key.details.users.iter().flat_map(|user| user.signatures.iter().map(move |signature| (user, signature)));
+        let by_user =
+            key.details.users.iter().flat_map(|user| user.signatures.iter().map(move |signature| (user, signature)));
         let sound = by_user.filter(|(user, signature)| {
-            signature.typ() != Some(SignatureType::CertRevocation) && signature.verify_certification(&key.primary_key, Tag::UserId, &user.id).is_ok()
+            signature.typ() != Some(SignatureType::CertRevocation)
+                && signature.verify_certification(&key.primary_key, Tag::UserId, &user.id).is_ok()
         });
-        let direct = || key.details.direct_signatures.iter().find(|signature| signature.verify_key(&key.primary_key).is_ok());
-        let binding = sound.map(|(_, signature)| signature).max_by_key(|signature| signature.created()).or_else(direct).cloned();
+        let direct =
+            || key.details.direct_signatures.iter().find(|signature| signature.verify_key(&key.primary_key).is_ok());
+        let binding =
+            sound.map(|(_, signature)| signature).max_by_key(|signature| signature.created()).or_else(direct).cloned();
         Self { key, binding }
     }
 
@@ -75,7 +79,8 @@ impl Certificate {
 
     /// Whether 16 or 40 hex digits name this key or one of its subkeys.
     pub fn answers_to(&self, id: &str) -> bool {
-        let fingerprints = self.key.public_subkeys.iter().map(|subkey| subkey.key.fingerprint()).chain([self.key.fingerprint()]);
+        let fingerprints =
+            self.key.public_subkeys.iter().map(|subkey| subkey.key.fingerprint()).chain([self.key.fingerprint()]);
         fingerprints.into_iter().any(|fingerprint| hex::encode_upper(fingerprint.as_bytes()).ends_with(id))
     }
 
@@ -107,7 +112,10 @@ impl Certificate {
     }
 
     pub fn algorithm(&self) -> String {
-        rsa_bits(&self.key.primary_key).map_or_else(|| format!("{:?}", self.key.algorithm()).replace("EdDSALegacy", "Ed25519"), |bits| format!("RSA {bits}"))
+        rsa_bits(&self.key.primary_key).map_or_else(
+            || format!("{:?}", self.key.algorithm()).replace("EdDSALegacy", "Ed25519"),
+            |bits| format!("RSA {bits}"),
+        )
     }
 
     pub fn armored(&self) -> Result<String> {
@@ -119,7 +127,11 @@ impl Certificate {
     }
 
     fn is_revoked(&self) -> bool {
-        self.key.details.revocation_signatures.iter().any(|signature| signature.verify_key(&self.key.primary_key).is_ok())
+        self.key
+            .details
+            .revocation_signatures
+            .iter()
+            .any(|signature| signature.verify_key(&self.key.primary_key).is_ok())
     }
 
     /// The primary key first, then the subkeys from the newest on.
@@ -127,11 +139,25 @@ impl Certificate {
         let primary = &self.key.primary_key;
         // A key from before usage flags existed may do anything.
         let may_sign = |binding: &&Signature| binding.key_flags().sign() || binding.key_flags() == Default::default();
-        let mut parts: Vec<_> = self.binding.iter().filter(may_sign).map(|binding| SigningPart { key: primary, binding, packet: Packet::Primary(primary) }).collect();
+        let mut parts: Vec<_> = self
+            .binding
+            .iter()
+            .filter(may_sign)
+            .map(|binding| SigningPart { key: primary, binding, packet: Packet::Primary(primary) })
+            .collect();
         for subkey in self.key.public_subkeys.iter().rev() {
-            let sound = subkey.signatures.iter().filter(|signature| signature.verify_subkey_binding(primary, &subkey.key).is_ok());
-            let newest = sound.max_by_key(|signature| (signature.typ() == Some(SignatureType::SubkeyRevocation), signature.created()));
-            parts.extend(newest.filter(|binding| binding.key_flags().sign()).map(|binding| SigningPart { key: &subkey.key, binding, packet: Packet::Subkey(&subkey.key) }));
+            let sound = subkey
+                .signatures
+                .iter()
+                .filter(|signature| signature.verify_subkey_binding(primary, &subkey.key).is_ok());
+            let newest = sound.max_by_key(|signature| {
+                (signature.typ() == Some(SignatureType::SubkeyRevocation), signature.created())
+            });
+            parts.extend(newest.filter(|binding| binding.key_flags().sign()).map(|binding| SigningPart {
+                key: &subkey.key,
+                binding,
+                packet: Packet::Subkey(&subkey.key),
+            }));
         }
         parts
     }
@@ -145,26 +171,38 @@ impl Certificate {
 
     /// Refuses a key that a client would refuse. `old_rpm` names a distro whose rpm takes only RSA.
     pub fn check_fit_to_sign(&self, old_rpm: Option<&str>, progress: &dyn Progress) -> Result<()> {
-        const REPLACE: &str = "make a new key with `rockpkg key generate`, and move the repository to it with `rockpkg key rotate`";
+        const REPLACE: &str =
+            "make a new key with `rockpkg key generate`, and move the repository to it with `rockpkg key rotate`";
         const RENEW: &str = "extend it with `gpg --quick-set-expire`, and import it again";
-        let refuse = |problem: String, help: &str| Err(Error::input(format!("the key {} {problem}", self.fingerprint())).help(help));
+        let refuse = |problem: String, help: &str| {
+            Err(Error::input(format!("the key {} {problem}", self.fingerprint())).help(help))
+        };
         let parts = self.valid_parts();
         let keys = || parts.iter().map(|part| part.key).chain([&self.key.primary_key as &dyn KeyDetails]);
         match self.expires() {
             _ if self.is_revoked() => return refuse("is revoked".into(), REPLACE),
             Some(time) if time <= Timestamp::now() => return refuse(format!("expired on {}", day(time)), RENEW),
             Some(time) if time <= Timestamp::now() + EXPIRY_NOTICE => {
-                progress.warn(&format!("the key {} expires on {}; start `rockpkg key rotate` now, while clients still trust it", self.fingerprint(), day(time)));
+                progress.warn(&format!(
+                    "the key {} expires on {}; start `rockpkg key rotate` now, while clients still trust it",
+                    self.fingerprint(),
+                    day(time)
+                ));
             }
             _ => {}
         }
         if parts.is_empty() {
             refuse("has no part that may sign".into(), REPLACE)
         } else if self.binding.iter().chain(parts.iter().map(|part| part.binding)).any(is_weak) {
-            refuse("is bound with SHA-1, which Debian 13 and RHEL 9 refuse".into(), "bind it again with `gpg --cert-digest-algo SHA256 --quick-set-expire`, and import it again")
+            refuse(
+                "is bound with SHA-1, which Debian 13 and RHEL 9 refuse".into(),
+                "bind it again with `gpg --cert-digest-algo SHA256 --quick-set-expire`, and import it again",
+            )
         } else if self.key.version() != KeyVersion::V4 {
             refuse("is not of OpenPGP version 4, the only one that every client takes".into(), REPLACE)
-        } else if keys().any(|key| matches!(key.public_params(), PublicParams::DSA(_)) || rsa_bits(key).is_some_and(|bits| bits < 2048)) {
+        } else if keys().any(|key| {
+            matches!(key.public_params(), PublicParams::DSA(_)) || rsa_bits(key).is_some_and(|bits| bits < 2048)
+        }) {
             refuse("is too weak: clients refuse DSA, and RSA below 2048 bits".into(), REPLACE)
         } else if let Some(distro) = old_rpm.filter(|_| keys().any(|key| rsa_bits(key).is_none())) {
             refuse(format!("is {}, and the rpm of {distro} can check only RSA", self.algorithm()), REPLACE)

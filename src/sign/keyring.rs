@@ -21,7 +21,8 @@ pub(super) fn parse_keys(bytes: &[u8]) -> Result<Vec<PublicOrSecret>> {
         Ok(_) => text.match_indices(START).map(|(at, _)| &bytes[at..]).collect(),
         Err(_) => vec![bytes],
     };
-    let read = |block| PublicOrSecret::from_reader_many(block).and_then(|(keys, _)| keys.collect::<Result<Vec<_>, _>>());
+    let read =
+        |block| PublicOrSecret::from_reader_many(block).and_then(|(keys, _)| keys.collect::<Result<Vec<_>, _>>());
     let keys = blocks.into_iter().map(read).collect::<Result<Vec<_>, _>>();
     let help = "give a file from `gpg --export`, `gpg --export-secret-keys` or `rockpkg key export`";
     match keys.map(|keys| keys.into_iter().flatten().collect::<Vec<_>>()) {
@@ -32,7 +33,8 @@ pub(super) fn parse_keys(bytes: &[u8]) -> Result<Vec<PublicOrSecret>> {
 }
 
 pub(super) fn read_key_file(path: &Path) -> Result<Vec<u8>> {
-    read_limited(fs_err::File::open(path).map_err(|error| Error::from(error).blame_input())?, &limits::KEY_FILE).context(|| path.display())
+    read_limited(fs_err::File::open(path).map_err(|error| Error::from(error).blame_input())?, &limits::KEY_FILE)
+        .context(|| path.display())
 }
 
 pub(super) fn parse_signatures(bytes: &[u8]) -> Result<Vec<Signature>> {
@@ -84,7 +86,8 @@ impl Keyring {
     }
 
     pub fn armored_as_one(&self) -> Result<String> {
-        let (keys, mut text) = (self.0.iter().map(|certificate| certificate.key.clone()).collect::<Vec<_>>(), Vec::new());
+        let (keys, mut text) =
+            (self.0.iter().map(|certificate| certificate.key.clone()).collect::<Vec<_>>(), Vec::new());
         pgp::armor::write(&keys, pgp::armor::BlockType::PublicKey, &mut text, None, true)?;
         Ok(String::from_utf8_lossy(&text).into_owned())
     }
@@ -112,15 +115,20 @@ impl Keyring {
     /// One good signature is enough, as it is for apt.
     pub(super) fn verify(&self, data: &[u8], signatures: &[Signature]) -> Result<()> {
         let mut problem = None;
-        for (certificate, signature) in self.0.iter().flat_map(|certificate| signatures.iter().map(move |signature| (certificate, signature))) {
+        for (certificate, signature) in
+            self.0.iter().flat_map(|certificate| signatures.iter().map(move |signature| (certificate, signature)))
+        {
             let issuers = issuers(signature);
             if !issuers.is_empty() && !issuers.iter().any(|id| certificate.answers_to(id)) {
                 continue;
             }
             let parts = certificate.valid_parts();
-            let is_document = matches!(signature.typ(), Some(pgp::packet::SignatureType::Binary | pgp::packet::SignatureType::Text));
+            let is_document =
+                matches!(signature.typ(), Some(pgp::packet::SignatureType::Binary | pgp::packet::SignatureType::Text));
             problem = Some(match certificate.expires() {
-                Some(time) if parts.is_empty() => format!("it is signed by the key {}, which expired on {}", certificate.fingerprint(), day(time)),
+                Some(time) if parts.is_empty() => {
+                    format!("it is signed by the key {}, which expired on {}", certificate.fingerprint(), day(time))
+                }
                 _ if is_weak(signature) => "its signature uses SHA-1 or weaker".into(),
                 _ if is_document && parts.iter().any(|part| part.made(signature, data)) => return Ok(()),
                 _ => "its signature is bad: it does not match the content".into(),
@@ -128,7 +136,10 @@ impl Keyring {
         }
         Err(Error::job(problem.unwrap_or_else(|| match signatures {
             [] => "it is not signed".into(),
-            _ => format!("its signature is by a key that is not trusted here ({})", wording::list(signatures.iter().flat_map(|s| issuers(s).pop()), ", ")),
+            _ => format!(
+                "its signature is by a key that is not trusted here ({})",
+                wording::list(signatures.iter().flat_map(|s| issuers(s).pop()), ", ")
+            ),
         })))
     }
 }
@@ -140,5 +151,6 @@ fn open_cleartext(message: &[u8]) -> Result<(String, Vec<Signature>)> {
 
 fn issuers(signature: &Signature) -> Vec<String> {
     let ids = signature.issuer_key_id().into_iter().map(hex::encode_upper);
-    ids.chain(signature.issuer_fingerprint().into_iter().map(|fingerprint| hex::encode_upper(fingerprint.as_bytes()))).collect()
+    ids.chain(signature.issuer_fingerprint().into_iter().map(|fingerprint| hex::encode_upper(fingerprint.as_bytes())))
+        .collect()
 }

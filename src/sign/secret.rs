@@ -27,7 +27,8 @@ pub struct NewKey<'a> {
 }
 
 impl NewKey<'_> {
-    pub const DEVELOPMENT: NewKey<'static> = NewKey { user: DEVELOPMENT_NAME, bits: 3072, lifetime: None, passphrase: None };
+    pub const DEVELOPMENT: NewKey<'static> =
+        NewKey { user: DEVELOPMENT_NAME, bits: 3072, lifetime: None, passphrase: None };
 
     /// RSA with SHA-256 and no subkey, which every client takes.
     pub fn generate(&self) -> Result<Key> {
@@ -38,9 +39,16 @@ impl NewKey<'_> {
         if let Some(lifetime) = self.lifetime {
             let lifetime = ExpirationDuration::try_from(lifetime).map_err(|error| Error::input(error.to_string()))?;
             let user = &mut key.details.users[0];
-            let mut binding = user.signatures[0].config().cloned().ok_or_else(|| Error::job("a new key has no self-signature"))?;
+            let mut binding =
+                user.signatures[0].config().cloned().ok_or_else(|| Error::job("a new key has no self-signature"))?;
             binding.hashed_subpackets.push(Subpacket::regular(SubpacketData::KeyExpirationTime(lifetime))?);
-            user.signatures = vec![binding.sign_certification(&key.primary_key, key.primary_key.public_key(), &Password::empty(), Tag::UserId, &user.id)?];
+            user.signatures = vec![binding.sign_certification(
+                &key.primary_key,
+                key.primary_key.public_key(),
+                &Password::empty(),
+                Tag::UserId,
+                &user.id,
+            )?];
         }
         if let Some(passphrase) = self.passphrase {
             key.primary_key.set_password(rand::thread_rng(), &passphrase.into())?;
@@ -53,7 +61,9 @@ impl From<PublicOrSecret> for Key {
     fn from(key: PublicOrSecret) -> Self {
         match key {
             PublicOrSecret::Public(public) => Self { certificate: Certificate::new(public), secret: None },
-            PublicOrSecret::Secret(secret) => Self { certificate: Certificate::new(secret.to_public_key()), secret: Some(secret) },
+            PublicOrSecret::Secret(secret) => {
+                Self { certificate: Certificate::new(secret.to_public_key()), secret: Some(secret) }
+            }
         }
     }
 }
@@ -73,6 +83,8 @@ impl Key {
 
     /// With its secret if it has one, as protected as it came.
     pub fn armored(&self) -> Result<String> {
-        self.secret.as_ref().map_or_else(|| self.certificate.armored(), |secret| Ok(secret.to_armored_string(ArmorOptions::default())?))
+        self.secret
+            .as_ref()
+            .map_or_else(|| self.certificate.armored(), |secret| Ok(secret.to_armored_string(ArmorOptions::default())?))
     }
 }

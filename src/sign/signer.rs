@@ -25,7 +25,8 @@ pub struct Access {
 impl Access {
     /// The file's first line, as gpg reads it.
     pub fn passphrase(&self) -> Result<Option<Vec<u8>>> {
-        let first_line = |bytes: Vec<u8>| bytes.split(|byte| b"\r\n".contains(byte)).next().unwrap_or_default().to_vec();
+        let first_line =
+            |bytes: Vec<u8>| bytes.split(|byte| b"\r\n".contains(byte)).next().unwrap_or_default().to_vec();
         self.passphrase_file.as_deref().map(|path| read_key_file(path).map(first_line)).transpose()
     }
 }
@@ -57,27 +58,49 @@ impl Signer {
     }
 
     fn sign(&self, data: &[u8], kind: SignatureType) -> Result<Signature> {
-        let (fingerprint, text_mode) = (self.certificate.fingerprint(), (kind == SignatureType::Text).then_some("--textmode"));
+        let (fingerprint, text_mode) =
+            (self.certificate.fingerprint(), (kind == SignatureType::Text).then_some("--textmode"));
         let (mut command, help) = match &self.means {
             Means::Unlocked(key) => return sign_with(key.as_ref(), data, kind),
             Means::Gpg { passphrase_file } => {
                 let mut gpg = Command::new("gpg");
-                gpg.args(["--batch", "--no-tty", "--detach-sign", "--digest-algo=SHA256", "--local-user", &fingerprint]).args(text_mode);
+                gpg.args([
+                    "--batch",
+                    "--no-tty",
+                    "--detach-sign",
+                    "--digest-algo=SHA256",
+                    "--local-user",
+                    &fingerprint,
+                ])
+                .args(text_mode);
                 if let Some(file) = passphrase_file {
                     gpg.args(["--pinentry-mode=loopback", "--passphrase-file"]).arg(file);
                 }
-                (gpg, "rockpkg has only this key's public half, so it asks gpg; check `gpg --list-secret-keys` and `--passphrase-file`")
+                (
+                    gpg,
+                    "rockpkg has only this key's public half, so it asks gpg; check `gpg --list-secret-keys` and `--passphrase-file`",
+                )
             }
             Means::Command(line) => {
                 let mut shell = Command::new("/bin/sh");
-                shell.args(["-c", line]).env("ROCKPKG_SIGN_KEY", &fingerprint).env("ROCKPKG_SIGN_TEXTMODE", text_mode.unwrap_or_default());
-                (shell, "`--sign-command` must print a detached SHA-256 signature of its input, in text mode if $ROCKPKG_SIGN_TEXTMODE is not empty")
+                shell
+                    .args(["-c", line])
+                    .env("ROCKPKG_SIGN_KEY", &fingerprint)
+                    .env("ROCKPKG_SIGN_TEXTMODE", text_mode.unwrap_or_default());
+                (
+                    shell,
+                    "`--sign-command` must print a detached SHA-256 signature of its input, in text mode if $ROCKPKG_SIGN_TEXTMODE is not empty",
+                )
             }
         };
         let checked = process::output(&mut command, data).and_then(|printed| {
             let signatures = parse_signatures(&printed)?;
             Keyring::of(&self.certificate).verify(data, &signatures[..signatures.len().min(1)])?;
-            signatures.into_iter().next().filter(|signature| signature.typ() == Some(kind)).ok_or_else(|| Error::job("the signature is of the wrong mode"))
+            signatures
+                .into_iter()
+                .next()
+                .filter(|signature| signature.typ() == Some(kind))
+                .ok_or_else(|| Error::job("the signature is of the wrong mode"))
         });
         checked.map_err(|error| error.within(format!("cannot sign with the key {fingerprint}")).help(help))
     }
@@ -85,7 +108,9 @@ impl Signer {
     /// A signature packet, and whether it is an RSA one, which rpm wants to know.
     pub fn packet(&self, data: &[u8]) -> Result<(Vec<u8>, bool)> {
         let signature = self.sign(data, SignatureType::Binary)?;
-        let is_rsa = signature.config().is_some_and(|config| matches!(config.pub_alg, PublicKeyAlgorithm::RSA | PublicKeyAlgorithm::RSASign));
+        let is_rsa = signature
+            .config()
+            .is_some_and(|config| matches!(config.pub_alg, PublicKeyAlgorithm::RSA | PublicKeyAlgorithm::RSASign));
         Ok((DetachedSignature::new(signature).to_bytes()?, is_rsa))
     }
 
@@ -102,7 +127,10 @@ impl Signer {
         // The cleartext form signs neither the last line break nor spaces at the ends of lines.
         let text = text.lines().map(str::trim_end).collect::<Vec<_>>().join("\n");
         let canonical = text.replace('\n', "\r\n");
-        let signatures = signers.iter().map(|signer| signer.sign(canonical.as_bytes(), SignatureType::Text)).collect::<Result<_>>()?;
+        let signatures = signers
+            .iter()
+            .map(|signer| signer.sign(canonical.as_bytes(), SignatureType::Text))
+            .collect::<Result<_>>()?;
         Ok(CleartextSignedMessage::new_many(&text, |_| Ok(signatures))?.to_armored_bytes(ArmorOptions::default())?)
     }
 }
@@ -130,14 +158,21 @@ fn unlock(key: &Key, access: &Access) -> Result<Box<dyn SigningKey + Send + Sync
                 return Ok(Box::new(primary));
             }
         }
-        for mut subkey in secret.secret_subkeys.iter().map(|subkey| subkey.key.clone()).filter(|subkey| subkey.fingerprint() == part.key.fingerprint()) {
+        for mut subkey in secret
+            .secret_subkeys
+            .iter()
+            .map(|subkey| subkey.key.clone())
+            .filter(|subkey| subkey.fingerprint() == part.key.fingerprint())
+        {
             if subkey.remove_password(&password).is_ok() {
                 return Ok(Box::new(subkey));
             }
         }
     }
     Err(match &access.passphrase_file {
-        None => Error::input(format!("the key {fingerprint} is protected by a passphrase")).help("put it in a file, and pass `--passphrase-file FILE`"),
-        Some(file) => Error::input(format!("wrong passphrase for the key {fingerprint}")).help(format!("it is read from the first line of {}", file.display())),
+        None => Error::input(format!("the key {fingerprint} is protected by a passphrase"))
+            .help("put it in a file, and pass `--passphrase-file FILE`"),
+        Some(file) => Error::input(format!("wrong passphrase for the key {fingerprint}"))
+            .help(format!("it is read from the first line of {}", file.display())),
     })
 }

@@ -60,26 +60,36 @@ impl KeyStore {
             let mut keys = Key::read_all(name)?;
             keys.sort_by_key(|key| (Some(key.certificate.fingerprint().as_str()) == expected, key.has_secret()));
             let is_clear = |key: &Key| Some(key.certificate.fingerprint().as_str()) == expected;
-            let last = keys.pop().filter(|last| is_clear(last) || keys.iter().all(|other| other.certificate.fingerprint() == last.certificate.fingerprint()));
-            return last.ok_or_else(|| Error::input(format!("{} holds several keys", name.display())).help("run `rockpkg key import` on it, then name one with `--key ID`"));
+            let last = keys.pop().filter(|last| {
+                is_clear(last)
+                    || keys.iter().all(|other| other.certificate.fingerprint() == last.certificate.fingerprint())
+            });
+            return last.ok_or_else(|| {
+                Error::input(format!("{} holds several keys", name.display()))
+                    .help("run `rockpkg key import` on it, then name one with `--key ID`")
+            });
         };
         if let Some(key) = self.all()?.into_iter().find(|key| key.certificate.answers_to(&id)) {
             return Ok(key);
         }
         let exported = process::output(Command::new("gpg").args(["--batch", "--export", &id]), &[]);
         exported.and_then(|bytes| Key::parse_all(&bytes)).ok().and_then(|mut keys| keys.pop()).ok_or_else(|| {
-            Error::input(format!("there is no key {id} in {} or in gpg's keyring", self.folder.display())).help("`rockpkg key list` shows the keys; `rockpkg key import FILE` adds one")
+            Error::input(format!("there is no key {id} in {} or in gpg's keyring", self.folder.display()))
+                .help("`rockpkg key list` shows the keys; `rockpkg key import FILE` adds one")
         })
     }
 
     /// The key for a repository that has none yet: a real one before a development key.
     pub fn preferred(&self) -> Result<Option<Key>> {
-        let (development, mut real): (Vec<Key>, Vec<Key>) = self.all()?.into_iter().partition(|key| key.certificate.is_development());
+        let (development, mut real): (Vec<Key>, Vec<Key>) =
+            self.all()?.into_iter().partition(|key| key.certificate.is_development());
         match real.len() {
             0 => Ok(development.into_iter().next()),
             1 => Ok(real.pop()),
-            _ => Err(Error::input("there are several keys to sign with")
-                .help(format!("pass `--key` with one of {}", wording::list(real.iter().map(|key| key.certificate.fingerprint()), ", ")))),
+            _ => Err(Error::input("there are several keys to sign with").help(format!(
+                "pass `--key` with one of {}",
+                wording::list(real.iter().map(|key| key.certificate.fingerprint()), ", ")
+            ))),
         }
     }
 }

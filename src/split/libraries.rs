@@ -24,12 +24,26 @@ type Providers<'a> = BTreeMap<&'a str, Vec<Provider<'a>>>;
 
 /// The loader goes by file name, so a library is provided by whatever file or link has that name.
 fn providers<'a>(trees: &'a [Tree<'a>]) -> Providers<'a> {
-    let needed: BTreeSet<&str> = trees.iter().flat_map(|tree| tree.files.iter()).filter_map(Entry::elf).flat_map(|elf| &elf.needed).map(String::as_str).collect();
+    let needed: BTreeSet<&str> = trees
+        .iter()
+        .flat_map(|tree| tree.files.iter())
+        .filter_map(Entry::elf)
+        .flat_map(|elf| &elf.needed)
+        .map(String::as_str)
+        .collect();
     let mut providers = Providers::new();
     for tree in trees {
         for entry in tree.files.iter().filter(|entry| needed.contains(path::name(&entry.path))) {
-            let file = tree.files.resolve(&entry.path).and_then(|end| tree.files.get(&end)).filter(|file| file.elf().is_some());
-            providers.entry(path::name(&entry.path)).or_default().extend(file.map(|file| Provider { tree, path: &entry.path, file }));
+            let file = tree
+                .files
+                .resolve(&entry.path)
+                .and_then(|end| tree.files.get(&end))
+                .filter(|file| file.elf().is_some());
+            providers.entry(path::name(&entry.path)).or_default().extend(file.map(|file| Provider {
+                tree,
+                path: &entry.path,
+                file,
+            }));
         }
     }
     providers
@@ -39,7 +53,11 @@ fn providers<'a>(trees: &'a [Tree<'a>]) -> Providers<'a> {
 fn provider_for<'p, 'a>(providers: &'p Providers<'a>, soname: &str, user: &PackageName) -> Option<&'p Provider<'a>> {
     let rank = |provider: &&Provider<'_>| {
         let task = provider.tree.task;
-        (task.recipe != user.recipe, user.part.target().is_some_and(|target| task.target.is_some_and(|other| other != target)), provider.path.len())
+        (
+            task.recipe != user.recipe,
+            user.part.target().is_some_and(|target| task.target.is_some_and(|other| other != target)),
+            provider.path.len(),
+        )
     };
     providers.get(soname)?.iter().min_by_key(rank)
 }
@@ -49,7 +67,8 @@ pub fn derive(trees: &[Tree<'_>], packages: &mut BTreeMap<PackageName, Gathered>
     let names: Vec<PackageName> = packages.keys().cloned().collect();
     let mut link_owners = BTreeMap::<String, PackageName>::new();
     for name in &names {
-        let declared: BTreeSet<&String> = tree_of(trees, name).recipe.external.iter().flat_map(|external| &external.provides).collect();
+        let declared: BTreeSet<&String> =
+            tree_of(trees, name).recipe.external.iter().flat_map(|external| &external.provides).collect();
         let (mut pins, mut outside) = (BTreeSet::new(), BTreeMap::<String, Need>::new());
         for (entry, elf) in packages[name].entries.iter().filter_map(|entry| Some((entry, entry.elf()?))) {
             for soname in &elf.needed {
@@ -57,14 +76,23 @@ pub fn derive(trees: &[Tree<'_>], packages: &mut BTreeMap<PackageName, Gathered>
                     Some(provider) => pins.extend(package_to_pin(provider, name, packages)),
                     None if declared.contains(soname) => {}
                     None => {
-                        let need = outside.entry(soname.clone()).or_insert_with(|| Need { file: entry.path.clone(), ..Need::default() });
-                        need.versions.extend(elf.symbol_needs.iter().filter(|need| need.library == *soname).map(|need| need.version.clone()));
+                        let need = outside
+                            .entry(soname.clone())
+                            .or_insert_with(|| Need { file: entry.path.clone(), ..Need::default() });
+                        need.versions.extend(
+                            elf.symbol_needs
+                                .iter()
+                                .filter(|need| need.library == *soname)
+                                .map(|need| need.version.clone()),
+                        );
                     }
                 }
             }
         }
         let mut links = Vec::new();
-        for link in name.part.target().into_iter().flat_map(|target| links_to_needed(name, target, &providers, packages)) {
+        for link in
+            name.part.target().into_iter().flat_map(|target| links_to_needed(name, target, &providers, packages))
+        {
             // dpkg lets only one package own a link, so the second recipe that needs it depends on the first.
             match link_owners.get(&link.path) {
                 Some(owner) => pins.extend((owner != name).then(|| owner.clone())),
@@ -82,15 +110,28 @@ pub fn derive(trees: &[Tree<'_>], packages: &mut BTreeMap<PackageName, Gathered>
 }
 
 /// A shared package never requires a target's package, or installing it would pick a target.
-fn package_to_pin(provider: &Provider<'_>, user: &PackageName, packages: &BTreeMap<PackageName, Gathered>) -> Option<PackageName> {
+fn package_to_pin(
+    provider: &Provider<'_>,
+    user: &PackageName,
+    packages: &BTreeMap<PackageName, Gathered>,
+) -> Option<PackageName> {
     let task = provider.tree.task;
-    let of_target = user.part.target().map(|target| PackageName::new(&task.recipe, Part::Target(target))).filter(|name| packages.contains_key(name));
+    let of_target = user
+        .part
+        .target()
+        .map(|target| PackageName::new(&task.recipe, Part::Target(target)))
+        .filter(|name| packages.contains_key(name));
     let shared = PackageName::new(&task.recipe, if task.target.is_some() { Part::Host } else { Part::Whole });
     (task.recipe != user.recipe).then(|| of_target.unwrap_or(shared))
 }
 
 /// A file under `targets/<gfx>/` looks for its libraries beside itself, and so do the libraries that it finds there.
-fn links_to_needed(name: &PackageName, target: Target, providers: &Providers<'_>, packages: &BTreeMap<PackageName, Gathered>) -> Vec<Entry> {
+fn links_to_needed(
+    name: &PackageName,
+    target: Target,
+    providers: &Providers<'_>,
+    packages: &BTreeMap<PackageName, Gathered>,
+) -> Vec<Entry> {
     let lead = switch::folder(target) + "/";
     let mut left: Vec<&Entry> = packages[name].entries.iter().filter(|entry| entry.path.starts_with(&lead)).collect();
     let (mut seen, mut links) = (BTreeSet::new(), Vec::new());
@@ -111,8 +152,16 @@ fn links_to_needed(name: &PackageName, target: Target, providers: &Providers<'_>
 /// The deb that holds a library of the C or C++ runtime.
 pub fn runtime_deb(soname: &str) -> Option<&'static str> {
     match soname {
-        "libc.so.6" | "libm.so.6" | "libdl.so.2" | "libpthread.so.0" | "librt.so.1" | "libutil.so.1" | "libresolv.so.2" | "libmvec.so.1"
-        | "libanl.so.1" | "ld-linux-x86-64.so.2" => Some("libc6"),
+        "libc.so.6"
+        | "libm.so.6"
+        | "libdl.so.2"
+        | "libpthread.so.0"
+        | "librt.so.1"
+        | "libutil.so.1"
+        | "libresolv.so.2"
+        | "libmvec.so.1"
+        | "libanl.so.1"
+        | "ld-linux-x86-64.so.2" => Some("libc6"),
         "libstdc++.so.6" => Some("libstdc++6"),
         "libgcc_s.so.1" => Some("libgcc-s1"),
         _ => None,
@@ -123,23 +172,34 @@ pub fn runtime_deb(soname: &str) -> Option<&'static str> {
 fn gcc_release(version: &str) -> Option<u32> {
     let number = |lead: &str| version.strip_prefix(lead)?.parse::<u32>().ok();
     let table: &[u32] = &[5, 6, 7, 7, 8, 9, 9, 9, 11, 12, 13, 13, 14, 15];
-    let library = number("GLIBCXX_3.4.").and_then(|minor| table.get(minor.checked_sub(21)? as usize).or(table.last()).copied());
-    let abi = number("CXXABI_1.3.").and_then(|minor| [5, 6, 7, 9, 11, 13, 14].get(minor.checked_sub(9)? as usize).or(Some(&14)).copied());
+    let library =
+        number("GLIBCXX_3.4.").and_then(|minor| table.get(minor.checked_sub(21)? as usize).or(table.last()).copied());
+    let abi = number("CXXABI_1.3.")
+        .and_then(|minor| [5, 6, 7, 9, 11, 13, 14].get(minor.checked_sub(9)? as usize).or(Some(&14)).copied());
     library.or(abi)
 }
 
 /// `deb_of` names the deb of a library beyond the runtimes.
-pub fn dependencies(outside: &BTreeMap<String, Need>, format: Format, deb_of: impl Fn(&str) -> Option<String>) -> BTreeSet<Dependency> {
+pub fn dependencies(
+    outside: &BTreeMap<String, Need>,
+    format: Format,
+    deb_of: impl Fn(&str) -> Option<String>,
+) -> BTreeSet<Dependency> {
     if format == Format::Rpm {
-        let of_library = |(soname, need): (&String, &Need)| rpm_capabilities(soname, need.versions.iter().filter(|version| *version != "GLIBC_PRIVATE"));
+        let of_library = |(soname, need): (&String, &Need)| {
+            rpm_capabilities(soname, need.versions.iter().filter(|version| *version != "GLIBC_PRIVATE"))
+        };
         return outside.iter().flat_map(of_library).map(Dependency::on).collect();
     }
     let versions = || outside.values().flat_map(|need| &need.versions);
-    let debs: BTreeSet<String> = outside.keys().filter_map(|soname| deb_of(soname).or(runtime_deb(soname).map(String::from))).collect();
+    let debs: BTreeSet<String> =
+        outside.keys().filter_map(|soname| deb_of(soname).or(runtime_deb(soname).map(String::from))).collect();
     let with_version = |deb: String| {
         let oldest = match deb.as_str() {
             "libc6" => versions().filter_map(|version| Glibc::of_symbol_version(version)).max().map(String::from),
-            "libstdc++6" => versions().filter_map(|version| gcc_release(version)).max().map(|release| release.to_string()),
+            "libstdc++6" => {
+                versions().filter_map(|version| gcc_release(version)).max().map(|release| release.to_string())
+            }
             _ => None,
         };
         oldest.map_or_else(|| Dependency::on(&deb), |version| Dependency::versioned(&deb, Relation::AtLeast, version))
@@ -156,8 +216,12 @@ fn rpm_capabilities<'a>(soname: &str, versions: impl Iterator<Item = &'a String>
 pub fn rpm_provides(files: &FileList, target: Option<Target>) -> BTreeSet<String> {
     let is_public = |entry: &&Entry| {
         let folder = path::folder(&entry.path);
-        ["lib", "lib64"].iter().any(|usual| folder == *usual || target.is_some_and(|target| folder == switch::own_path(target, usual)))
+        ["lib", "lib64"]
+            .iter()
+            .any(|usual| folder == *usual || target.is_some_and(|target| folder == switch::own_path(target, usual)))
     };
     let libraries = files.iter().filter(is_public).filter_map(Entry::elf);
-    libraries.flat_map(|elf| elf.soname.iter().flat_map(|soname| rpm_capabilities(soname, elf.defined_versions.iter()))).collect()
+    libraries
+        .flat_map(|elf| elf.soname.iter().flat_map(|soname| rpm_capabilities(soname, elf.defined_versions.iter())))
+        .collect()
 }

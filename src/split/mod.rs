@@ -66,7 +66,9 @@ impl<'a> Split<'a> {
         let mut gathered = BTreeMap::new();
         for recipe in trees.iter().map(|tree| &tree.task.recipe).collect::<BTreeSet<_>>() {
             let of_recipe: Vec<&Tree<'_>> = trees.iter().filter(|tree| tree.task.recipe == *recipe).collect();
-            let has_dev = plan.all_columns().any(|column| column.packages.iter().any(|p| p.name == PackageName::new(recipe, Part::Dev)));
+            let has_dev = plan
+                .all_columns()
+                .any(|column| column.packages.iter().any(|p| p.name == PackageName::new(recipe, Part::Dev)));
             for (part, files) in rules::split_recipe(&of_recipe, has_dev, progress)? {
                 gathered.insert(PackageName::new(recipe, part), files);
             }
@@ -74,12 +76,18 @@ impl<'a> Split<'a> {
         libraries::derive(&trees, &mut gathered);
 
         // rpm refuses two packages that give one folder different modes.
-        let odd_folders: BTreeMap<&str, &Entry> =
-            trees.iter().flat_map(|tree| tree.files.iter()).filter(|e| e.is_folder() && e.mode != 0o755).map(|e| (e.path.as_str(), e)).collect();
+        let odd_folders: BTreeMap<&str, &Entry> = trees
+            .iter()
+            .flat_map(|tree| tree.files.iter())
+            .filter(|e| e.is_folder() && e.mode != 0o755)
+            .map(|e| (e.path.as_str(), e))
+            .collect();
         let mut payloads = BTreeMap::new();
         for (name, Gathered { entries, switched, pins, outside }) in gathered {
-            let own_paths = entries.iter().flat_map(|entry| path::folders_above(&entry.path).chain([entry.path.as_str()]));
-            let odd: Vec<Entry> = own_paths.filter_map(|path| odd_folders.get(path)).map(|&folder| folder.clone()).collect();
+            let own_paths =
+                entries.iter().flat_map(|entry| path::folders_above(&entry.path).chain([entry.path.as_str()]));
+            let odd: Vec<Entry> =
+                own_paths.filter_map(|path| odd_folders.get(path)).map(|&folder| folder.clone()).collect();
             let files = FileList::new(odd.into_iter().chain(entries))?;
             let config = config_files(&trees, &name, &files);
             payloads.insert(name, Payload { files: files.into(), switched, config, pins, outside });
@@ -105,11 +113,17 @@ impl<'a> Split<'a> {
             Switched,
         }
         for (name, payload) in &self.payloads {
-            let files = payload.files.iter().map(|entry| (entry.path.as_str(), if entry.is_folder() { Claim::Folder } else { Claim::File }));
+            let files = payload
+                .files
+                .iter()
+                .map(|entry| (entry.path.as_str(), if entry.is_folder() { Claim::Folder } else { Claim::File }));
             for (path, claim) in files.chain(payload.switched.iter().map(|path| (path.as_str(), Claim::Switched))) {
                 let Some((first, first_claim)) = owners.insert(path, (name, claim)) else { continue };
-                if !(claim == first_claim && (claim == Claim::Folder || claim == Claim::Switched && first.recipe == name.recipe)) {
-                    let both = wording::list([first, name].map(|name| plan.spell(name, crate::model::Format::Deb)), " and ");
+                if !(claim == first_claim
+                    && (claim == Claim::Folder || claim == Claim::Switched && first.recipe == name.recipe))
+                {
+                    let both =
+                        wording::list([first, name].map(|name| plan.spell(name, crate::model::Format::Deb)), " and ");
                     return Err(Error::job(format!("{both} both own `{path}`"))
                         .at(&self.tree_of(name).recipe.place)
                         .help("keep it in one recipe; `exclude` under [package] drops it from the other"));
@@ -126,12 +140,15 @@ impl<'a> Split<'a> {
 
 /// The tree that a package's files were taken from.
 fn tree_of<'t, 'a>(trees: &'t [Tree<'a>], name: &PackageName) -> &'t Tree<'a> {
-    let fits = |tree: &&Tree<'_>| tree.task.recipe == name.recipe && name.part.target().is_none_or(|target| tree.task.target == Some(target));
+    let fits = |tree: &&Tree<'_>| {
+        tree.task.recipe == name.recipe && name.part.target().is_none_or(|target| tree.task.target == Some(target))
+    };
     trees.iter().find(fits).expect("every payload comes from a tree")
 }
 
 fn config_files(trees: &[Tree<'_>], name: &PackageName, files: &FileList) -> BTreeSet<String> {
-    let (patterns, own_folder) = (&tree_of(trees, name).recipe.config, name.part.target().map(|target| switch::folder(target) + "/"));
+    let (patterns, own_folder) =
+        (&tree_of(trees, name).recipe.config, name.part.target().map(|target| switch::folder(target) + "/"));
     let is_config = |entry: &&Entry| {
         let usual_path = own_folder.as_ref().and_then(|folder| entry.path.strip_prefix(folder)).unwrap_or(&entry.path);
         entry.content().is_some() && patterns.matches(usual_path)

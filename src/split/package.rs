@@ -33,7 +33,8 @@ impl Split<'_> {
             depends.insert(crate::model::Dependency::on("/usr/sbin/update-alternatives"));
         }
         let shared_parts = [Part::Whole, Part::Host, Part::Dev].map(|part| PackageName::new(&name.recipe, part));
-        let siblings = shared_parts.iter().filter(|other| *other != name && self.payloads.contains_key(other) && !planned.is_meta);
+        let siblings =
+            shared_parts.iter().filter(|other| *other != name && self.payloads.contains_key(other) && !planned.is_meta);
         Ok(Package {
             format,
             name: plan.spell(name, format),
@@ -45,7 +46,11 @@ impl Split<'_> {
             pins: self.pins_of(planned).map(|pin| plan.spell(pin, format)).collect(),
             depends,
             takes_over: siblings.filter(|_| format == Format::Deb).map(|other| plan.spell(other, format)).collect(),
-            provides: if format == Format::Rpm { libraries::rpm_provides(&payload.files, name.part.target()) } else { BTreeSet::new() },
+            provides: if format == Format::Rpm {
+                libraries::rpm_provides(&payload.files, name.part.target())
+            } else {
+                BTreeSet::new()
+            },
             scripts,
             file_time: plan.file_time(),
         })

@@ -44,12 +44,16 @@ fn meant(files: &FileList) -> impl Iterator<Item = &Entry> {
 
 fn is_for_developers(path: &str) -> bool {
     let in_folder = |name: &str| path.split('/').take(3).any(|part| part == name) && path::name(path) != name;
-    path.starts_with("include/") || (in_folder("cmake") || in_folder("pkgconfig")) && !path.starts_with("bin/") || path.ends_with(".a")
+    path.starts_with("include/")
+        || (in_folder("cmake") || in_folder("pkgconfig")) && !path.starts_with("bin/")
+        || path.ends_with(".a")
 }
 
 fn home_of(entry: &Entry, tree: &Tree<'_>, has_dev: bool) -> Home {
     let (recipe, path) = (tree.recipe, entry.path.as_str());
-    let is_dev = |listed_only: bool| has_dev && recipe.dev_files.as_ref().map_or(!listed_only && is_for_developers(path), |list| list.matches(path));
+    let is_dev = |listed_only: bool| {
+        has_dev && recipe.dev_files.as_ref().map_or(!listed_only && is_for_developers(path), |list| list.matches(path))
+    };
     let Some(target) = tree.task.target else {
         return Home::Shared(if !recipe.host_files.matches(path) && is_dev(false) { Part::Dev } else { Part::Whole });
     };
@@ -99,7 +103,11 @@ pub fn split_recipe(trees: &[&Tree<'_>], has_dev: bool, progress: &dyn Progress)
     left_out.retain(|target, _| !parts.contains_key(&Part::Target(*target)));
     if !left_out.is_empty() {
         let files = wording::count(left_out.values().map(BTreeSet::len).sum(), "file");
-        progress.note(&format!("{}: left out {files} of targets that were not asked for ({})", tree.task.recipe, wording::some_of(left_out.keys(), 6)));
+        progress.note(&format!(
+            "{}: left out {files} of targets that were not asked for ({})",
+            tree.task.recipe,
+            wording::some_of(left_out.keys(), 6)
+        ));
     }
     Ok(parts)
 }
@@ -109,7 +117,10 @@ type Side<'s, 'a> = (&'s Tree<'a>, &'s BTreeMap<&'a str, (Part, &'a Entry)>);
 /// Host and dev files must be the same in every target's build.
 fn compare<'a>(one: Side<'_, 'a>, other: Side<'_, 'a>) -> Result<()> {
     let identity = |side: Side<'_, 'a>, path: &str| side.1.get(path).map(|(part, entry)| (*part, entry.identity()));
-    let Some(path) = one.1.keys().chain(other.1.keys()).find(|path| identity(one, path) != identity(other, path)) else { return Ok(()) };
+    let Some(path) = one.1.keys().chain(other.1.keys()).find(|path| identity(one, path) != identity(other, path))
+    else {
+        return Ok(());
+    };
     let [(has, _), (rest, rest_shared)] = if one.1.contains_key(path) { [one, other] } else { [other, one] };
     let [a, b] = [has, rest].map(|tree| tree.task.target.map(Target::name).unwrap_or_default());
     let problem = match rest.files.get(path) {

@@ -17,7 +17,9 @@ pub fn temporary_in(folder: &Path) -> Result<NamedTempFile> {
 fn temporary_with_mode(folder: &Path, mode: u32) -> Result<NamedTempFile> {
     let create = || tempfile::Builder::new().permissions(Permissions::from_mode(mode)).tempfile_in(folder);
     Ok(match create() {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => fs_err::create_dir_all(folder).and_then(|()| create())?,
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            fs_err::create_dir_all(folder).and_then(|()| create())?
+        }
         other => other?,
     })
 }

@@ -58,7 +58,12 @@ impl Folder {
     }
 
     /// A copy of a folder, made of hard links, with some files replaced.
-    fn prepare_switch(&self, folder: &str, files: &[(String, Vec<u8>)], to_flush: &mut BTreeSet<PathBuf>) -> Result<PathBuf> {
+    fn prepare_switch(
+        &self,
+        folder: &str,
+        files: &[(String, Vec<u8>)],
+        to_flush: &mut BTreeSet<PathBuf>,
+    ) -> Result<PathBuf> {
         let (live, next) = (self.root.join(folder), atomic::temporary_folder_in(&self.scratch)?.keep());
         fs_err::create_dir_all(&live)?;
         let last_change = files.iter().filter_map(|(name, _)| live.join(name).metadata().ok()?.modified().ok()).max();
@@ -95,7 +100,9 @@ fn a_second_after(last: SystemTime) -> SystemTime {
 
 fn link_or_copy(from: &Path, to: &Path) -> Result<()> {
     match fs_err::hard_link(from, to) {
-        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::AlreadyExists) => Err(error.into()),
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::AlreadyExists) => {
+            Err(error.into())
+        }
         Err(_) => fs_err::copy(from, to).map_err(Into::into).and_then(|_| atomic::flush(to)),
         Ok(()) => Ok(()),
     }
@@ -118,7 +125,8 @@ impl Site for Folder {
     }
 
     fn lock(&self, progress: &dyn Progress) -> Result<Box<dyn Any>> {
-        let waiting = || progress.note(&format!("waiting for another process that is publishing to {}", self.location()));
+        let waiting =
+            || progress.note(&format!("waiting for another process that is publishing to {}", self.location()));
         let lock = Lock::exclusive(&self.root.join(".lock"), waiting)?;
         atomic::remove_tree(&self.scratch)?;
         fs_err::create_dir(&self.scratch)?;
@@ -133,7 +141,9 @@ impl Site for Folder {
         if files.is_empty() {
             return Ok(());
         }
-        let fresh = files.iter().filter_map(|(_, from)| if let Upload::Scratch(path) = from { Some(path.clone()) } else { None });
+        let fresh = files
+            .iter()
+            .filter_map(|(_, from)| if let Upload::Scratch(path) = from { Some(path.clone()) } else { None });
         self.flush_all(&fresh.collect())?;
         let folders: BTreeSet<&str> = files.iter().map(|(path, _)| crate::model::path::folder(path)).collect();
         folders.into_iter().try_for_each(|folder| fs_err::create_dir_all(self.root.join(folder)))?;

@@ -13,7 +13,8 @@ use reqwest::header::{CONTENT_RANGE, RANGE};
 use super::atomic;
 use crate::model::{Digest, Error, Result};
 
-pub const UNSAFE_IN_PATHS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+pub const UNSAFE_IN_PATHS: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 const ATTEMPTS: u32 = 4;
 
@@ -53,7 +54,9 @@ fn retrying<T>(url: &str, mut attempt: impl FnMut() -> Result<T, Failure>) -> Re
         tried += 1;
         match attempt() {
             Ok(value) => return Ok(value),
-            Err(Failure::Passing(_)) if tried < ATTEMPTS => std::thread::sleep(Duration::from_millis(100 << (2 * tried - 2))),
+            Err(Failure::Passing(_)) if tried < ATTEMPTS => {
+                std::thread::sleep(Duration::from_millis(100 << (2 * tried - 2)))
+            }
             Err(Failure::Passing(error) | Failure::Lasting(error)) => {
                 return Err(error.within(format!("cannot fetch {}", shown(url))));
             }
@@ -71,7 +74,9 @@ fn request(url: &str, from: u64) -> Result<Response, Failure> {
         false => Failure::Passing(error.without_url().into()),
     })?;
     match response.status() {
-        status if status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS => Err(Failure::Passing(refusal(status))),
+        status if status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS => {
+            Err(Failure::Passing(refusal(status)))
+        }
         _ => Ok(response),
     }
 }
@@ -83,7 +88,12 @@ fn refusal(status: StatusCode) -> Error {
 /// Fetches into `partial`, going on from what an earlier run left there, and returns the digest of
 /// the whole file. A result other than `expected` is tried once more from the start. At most
 /// `most` bytes are taken, so a server cannot fill the disk.
-pub fn download(url: &str, partial: &Path, most: u64, is_expected: impl Fn(&Path, Digest) -> Result<bool>) -> Result<Digest> {
+pub fn download(
+    url: &str,
+    partial: &Path,
+    most: u64,
+    is_expected: impl Fn(&Path, Digest) -> Result<bool>,
+) -> Result<Digest> {
     fs_err::create_dir_all(atomic::parent(partial))?;
     let mut file = fs_err::OpenOptions::new().read(true).append(true).create(true).open(partial)?;
     loop {

@@ -32,7 +32,8 @@ impl Supervised {
         let groups = running.as_mut().ok_or_else(Error::interrupted)?;
         let child = command.process_group(0).spawn().map_err(|error| {
             let program = command.get_program().to_string_lossy();
-            Error::job(format!("cannot run `{program}`: {error}")).help("`rockpkg doctor` lists what this machine lacks")
+            Error::job(format!("cannot run `{program}`: {error}"))
+                .help("`rockpkg doctor` lists what this machine lacks")
         })?;
         groups.insert(child.id().cast_signed());
         Ok(Self(child))

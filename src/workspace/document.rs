@@ -71,10 +71,13 @@ impl Document {
     fn parse<T: DeserializeOwned + JsonSchema>(&self) -> Result<T> {
         let located = |error: toml::de::Error| self.error_at(error.span().unwrap_or(0..0), error.message());
         let table = DeTable::parse(&self.0.text).map_err(|error| {
-            let line = self.0.text.get(error.span().map_or(0, |span| span.start)..).and_then(|rest| rest.lines().next());
+            let line =
+                self.0.text.get(error.span().map_or(0, |span| span.start)..).and_then(|rest| rest.lines().next());
             located(error).within("this is not valid TOML").help(match line {
                 Some(line) if line.contains(['“', '”', '‘', '’']) => "use straight quotes: \"like this\"",
-                _ => "each line is `key = value` or `[table]`, once each, and text and versions go in quotes: \"7.14.0\"",
+                _ => {
+                    "each line is `key = value` or `[table]`, once each, and text and versions go in quotes: \"7.14.0\""
+                }
             })
         })?;
         let tidy = self.tidy_table(table.into_inner(), 0..0, &schema_of::<T>(), "")?;
@@ -83,19 +86,29 @@ impl Document {
 
     fn tidy<'a>(&'a self, node: Node<'a>, schema: &Value, field: &str) -> Result<Node<'a>> {
         let span = node.span();
-        let takes = |kind: &str| schema["type"] == kind || schema["type"].as_array().is_some_and(|all| all.iter().any(|k| k == kind));
+        let takes = |kind: &str| {
+            schema["type"] == kind || schema["type"].as_array().is_some_and(|all| all.iter().any(|k| k == kind))
+        };
         let value = match node.into_inner() {
             value if takes("array") => {
                 let items: Vec<Node<'a>> = match value {
                     DeValue::Array(items) => items.into_iter().collect(),
                     single => vec![Spanned::new(span.clone(), single)],
                 };
-                DeValue::Array(items.into_iter().map(|item| self.tidy(item, &schema["items"], field)).collect::<Result<DeArray<'a>>>()?)
+                DeValue::Array(
+                    items
+                        .into_iter()
+                        .map(|item| self.tidy(item, &schema["items"], field))
+                        .collect::<Result<DeArray<'a>>>()?,
+                )
             }
-            DeValue::Table(table) if takes("object") => DeValue::Table(self.tidy_table(table, span.clone(), schema, field)?),
+            DeValue::Table(table) if takes("object") => {
+                DeValue::Table(self.tidy_table(table, span.clone(), schema, field)?)
+            }
             // Where a table may be a string, the string is its `name`.
             name @ DeValue::String(_) if takes("object") && takes("string") => {
-                let table = DeTable::from_iter([(Spanned::new(span.clone(), "name".into()), Spanned::new(span.clone(), name))]);
+                let table =
+                    DeTable::from_iter([(Spanned::new(span.clone(), "name".into()), Spanned::new(span.clone(), name))]);
                 DeValue::Table(self.tidy_table(table, span.clone(), schema, field)?)
             }
             DeValue::String(text) if takes("string") => DeValue::String(self.tidy_text(&text, &span, field)?.into()),
@@ -110,13 +123,21 @@ impl Document {
                 let wanted = [("object", "a table"), ("string", "a string")].into_iter().find(|(kind, _)| takes(kind));
                 let wanted = wanted.map_or("true or false", |(_, words)| words);
                 let error = self.error_at(span, format!("`{field}` must be {wanted}, not this {}", other.type_str()));
-                return Err(error.help(schema["description"].as_str().map_or_else(|| format!("write {wanted} here"), String::from)));
+                return Err(error.help(
+                    schema["description"].as_str().map_or_else(|| format!("write {wanted} here"), String::from),
+                ));
             }
         };
         Ok(Spanned::new(span, value))
     }
 
-    fn tidy_table<'a>(&'a self, table: DeTable<'a>, span: Range<usize>, schema: &Value, field: &str) -> Result<DeTable<'a>> {
+    fn tidy_table<'a>(
+        &'a self,
+        table: DeTable<'a>,
+        span: Range<usize>,
+        schema: &Value,
+        field: &str,
+    ) -> Result<DeTable<'a>> {
         let within = if field.is_empty() { "at the top of the file".into() } else { format!("in [{field}]") };
         let below = |key: &str| if field.is_empty() { key.into() } else { format!("{field}.{key}") };
         let mut tidy = DeTable::new();
@@ -135,7 +156,9 @@ impl Document {
             };
             let node = self.tidy(node, inner, &below(&name))?;
             if tidy.insert(Spanned::new(key.span(), name.clone().into()), node).is_some() {
-                return Err(self.error_at(key.span(), format!("`{name}` is given twice {within}")).help("keep one of the two"));
+                return Err(self
+                    .error_at(key.span(), format!("`{name}` is given twice {within}"))
+                    .help("keep one of the two"));
             }
         }
         let mut required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
@@ -150,11 +173,15 @@ impl Document {
     fn tidy_text(&self, text: &str, span: &Range<usize>, field: &str) -> Result<String> {
         let text = text.trim();
         let has_lines = matches!(field, "description" | "build.run");
-        let is_forbidden = |c: &char| (c.is_control() || "\u{fffe}\u{ffff}".contains(*c)) && !(has_lines && "\n\t".contains(*c));
+        let is_forbidden =
+            |c: &char| (c.is_control() || "\u{fffe}\u{ffff}".contains(*c)) && !(has_lines && "\n\t".contains(*c));
         match text.chars().find(is_forbidden) {
             None => Ok(text.into()),
             Some(found) => Err(self
-                .error_at(span.clone(), format!("`{field}` in {} holds the control character `{}`", self.0.name, found.escape_debug()))
+                .error_at(
+                    span.clone(),
+                    format!("`{field}` in {} holds the control character `{}`", self.0.name, found.escape_debug()),
+                )
                 .help("remove it; for a backslash itself, use single quotes: 'a\\b'")),
         }
     }
@@ -188,7 +215,8 @@ impl Document {
     pub fn choice<T: Copy>(&self, text: &Text, what: &str, options: &[(&str, T)]) -> Result<T> {
         let word = text.as_str().to_lowercase().replace('_', "-");
         options.iter().find(|(name, _)| *name == word).map(|(_, option)| *option).ok_or_else(|| {
-            self.error(text, format!("`{text}` is not {what}")).help(wording::suggest(&word, options.iter().map(|(name, _)| name)))
+            self.error(text, format!("`{text}` is not {what}"))
+                .help(wording::suggest(&word, options.iter().map(|(name, _)| name)))
         })
     }
 }

@@ -9,7 +9,9 @@ use super::document::{Document, Text};
 use super::matrix_file::{self as file, MatrixFile};
 use super::{MATRIX_FILE, Variables};
 use crate::archive::{Codec, Compression, Effort};
-use crate::model::{Digest, Distro, Error, Format, Manager, PackageName, Place, ProductVersion, Result, Target, path, wording};
+use crate::model::{
+    Digest, Distro, Error, Format, Manager, PackageName, Place, ProductVersion, Result, Target, path, wording,
+};
 
 pub struct Matrix {
     document: Document,
@@ -103,7 +105,9 @@ impl Matrix {
             document: document.clone(),
         };
         if matrix.targets.is_empty() {
-            return Err(Error::input("the matrix has no targets").at(&doc.start()).help("list one under [matrix]: targets = [\"gfx942\"]"));
+            return Err(Error::input("the matrix has no targets")
+                .at(&doc.start())
+                .help("list one under [matrix]: targets = [\"gfx942\"]"));
         }
         for exclusion in &file.matrix.exclude {
             let ids = matrix.distro_ids(&exclusion.distro)?;
@@ -118,17 +122,24 @@ impl Matrix {
 
     pub fn parse_release(text: &str) -> Result<u32> {
         let number = text.trim().parse().ok().filter(|number| (1..1_000_000_000).contains(number));
-        number.ok_or_else(|| Error::input(format!("`{text}` is not a release")).help("a release is a whole number from 1"))
+        number.ok_or_else(|| {
+            Error::input(format!("`{text}` is not a release")).help("a release is a whole number from 1")
+        })
     }
 
     /// A target that the matrix has.
     pub fn target(&self, text: &str) -> Result<Target> {
         match text.parse::<Target>() {
             Ok(target) if self.targets.contains_key(&target) => Ok(target),
-            parsed => Err(Error::input(format!("`{}` is not a target of this matrix", text.trim())).help(match parsed {
-                Ok(_) => format!("add it to `targets` in {MATRIX_FILE}, which has {}", wording::list(self.targets.keys(), ", ")),
-                Err(_) => wording::suggest(text.trim(), self.targets.keys().map(|target| target.name())),
-            })),
+            parsed => {
+                Err(Error::input(format!("`{}` is not a target of this matrix", text.trim())).help(match parsed {
+                    Ok(_) => format!(
+                        "add it to `targets` in {MATRIX_FILE}, which has {}",
+                        wording::list(self.targets.keys(), ", ")
+                    ),
+                    Err(_) => wording::suggest(text.trim(), self.targets.keys().map(|target| target.name())),
+                }))
+            }
         }
     }
 
@@ -191,7 +202,9 @@ fn keyed<F, T>(
 
 fn maintainer(text: &str) -> Result<String> {
     match text.is_empty() {
-        true => Err(Error::input("the maintainer is empty").help("write it like \"Release Team <release@example.org>\"")),
+        true => {
+            Err(Error::input("the maintainer is empty").help("write it like \"Release Team <release@example.org>\""))
+        }
         false => Ok(text.into()),
     }
 }
@@ -200,7 +213,9 @@ fn distros(doc: &Document, file: &MatrixFile, roots: &BTreeMap<String, Root>) ->
     let by_id = keyed(doc, &file.distros, Distro::checked_id, |(id, _), distro| {
         let family = doc.check(&distro.family, |family| PackageName::checked_word(family, "family"))?;
         let manager = match &distro.manager {
-            Some(text) => doc.choice(text, "a package manager", &Manager::ALL.map(|manager| (manager.name(), manager)))?,
+            Some(text) => {
+                doc.choice(text, "a package manager", &Manager::ALL.map(|manager| (manager.name(), manager)))?
+            }
             None => Manager::of_family(&family).ok_or_else(|| {
                 let hint = wording::suggest(&family, Distro::FAMILIES);
                 doc.error(&distro.family, format!("`{family}` is not a family that rockpkg knows"))
@@ -208,14 +223,17 @@ fn distros(doc: &Document, file: &MatrixFile, roots: &BTreeMap<String, Root>) ->
             })?,
         };
         let known_roots: Vec<(&str, &Root)> = roots.iter().map(|(name, root)| (name.as_str(), root)).collect();
-        let root = distro.root.as_ref().map(|text| doc.choice(text, "a root of this matrix", &known_roots)).transpose()?;
+        let root =
+            distro.root.as_ref().map(|text| doc.choice(text, "a root of this matrix", &known_roots)).transpose()?;
         let root = root.map_or("host", |root| &root.name).into();
         Ok(Distro { id: id.into(), family, manager, glibc: doc.value(&distro.glibc)?, root })
     })?;
     let mut distros: Vec<Distro> = by_id.into_values().collect();
     distros.sort_by(|a, b| Format::Deb.compare(&a.id, &b.id));
     match distros.is_empty() {
-        true => Err(Error::input("the matrix has no distros").at(&doc.start()).help("add a table such as [distros.rhel9]")),
+        true => {
+            Err(Error::input("the matrix has no distros").at(&doc.start()).help("add a table such as [distros.rhel9]"))
+        }
         false => Ok(distros),
     }
 }
@@ -225,7 +243,8 @@ fn output(doc: &Document, output: &file::Output, distros: &[Distro]) -> Result<O
         text.map_or(Ok(options[0].1), |text| doc.choice(text, what, options))
     }
     let format = |text| doc.choice(text, "a format", &Format::ALL.map(|format| (format.name(), format)));
-    let effort = choose(doc, output.level.as_ref(), "a level", &[("fast", Effort::Fast), ("smallest", Effort::Smallest)])?;
+    let effort =
+        choose(doc, output.level.as_ref(), "a level", &[("fast", Effort::Fast), ("smallest", Effort::Smallest)])?;
     let mut codecs = [("zstd", Codec::Zstd), ("zst", Codec::Zstd), ("gzip", Codec::Gzip), ("gz", Codec::Gzip)];
     let packages = Compression { codec: choose(doc, output.compression.as_ref(), "a compression", &codecs)?, effort };
     codecs.reverse();
@@ -241,7 +260,9 @@ fn output(doc: &Document, output: &file::Output, distros: &[Distro]) -> Result<O
 
 fn roots(doc: &Document, file: &MatrixFile, folder: &Path) -> Result<BTreeMap<String, Root>> {
     let name_of = |name: &str| match PackageName::checked_word(name, "root name")? {
-        name if name == "host" => Err(Error::input("`host` is the root of this machine").help("give this root another name")),
+        name if name == "host" => {
+            Err(Error::input("`host` is the root of this machine").help("give this root another name"))
+        }
         name => Ok(name),
     };
     let mut roots = keyed(doc, &file.roots, name_of, |(name, key), root| {
@@ -252,17 +273,28 @@ fn roots(doc: &Document, file: &MatrixFile, folder: &Path) -> Result<BTreeMap<St
 }
 
 fn root_kind(doc: &Document, key: &Text, root: &file::Root, folder: &Path) -> Result<RootKind> {
-    let word = |text: &Text| match text.as_str().is_empty() || text.as_str().contains([' ', ',']) || text.as_str().starts_with('-') {
-        true => Err(doc.error(text, format!("`{text}` must be a single word")).help("write several as a list: [\"a\", \"b\"]")),
+    let word = |text: &Text| match text.as_str().is_empty()
+        || text.as_str().contains([' ', ','])
+        || text.as_str().starts_with('-')
+    {
+        true => Err(doc
+            .error(text, format!("`{text}` must be a single word"))
+            .help("write several as a list: [\"a\", \"b\"]")),
         false => Ok(text.to_string()),
     };
     if root.debian.is_none() && !(root.packages.is_empty() && root.repositories.is_empty()) {
-        return Err(doc.error(key, "only a `debian` root takes `packages` and `repositories`").help("a `path` or `tarball` root is used as it is"));
+        return Err(doc
+            .error(key, "only a `debian` root takes `packages` and `repositories`")
+            .help("a `path` or `tarball` root is used as it is"));
     }
     match (&root.debian, &root.path, &root.tarball, &root.sha256) {
         (Some(suite), None, None, None) => {
             let source = |repository: &file::Repository| {
-                let mut words = [&repository.url, &repository.suite].into_iter().chain(&repository.components).map(word).collect::<Result<Vec<_>>>()?;
+                let mut words = [&repository.url, &repository.suite]
+                    .into_iter()
+                    .chain(&repository.components)
+                    .map(word)
+                    .collect::<Result<Vec<_>>>()?;
                 words.extend((words.len() == 2 && !words[1].ends_with('/')).then(|| "main".into()));
                 Ok(AptSource { line: words.join(" "), key: folder.join(repository.key.as_str()) })
             };
@@ -276,7 +308,9 @@ fn root_kind(doc: &Document, key: &Text, root: &file::Root, folder: &Path) -> Re
         (None, None, Some(url), Some(sha256)) if url.as_str().contains("://") => {
             Ok(RootKind::Download { url: url.to_string(), sha256: doc.value(sha256)? })
         }
-        (None, None, Some(path), None) if !path.as_str().contains("://") => Ok(RootKind::Tarball(folder.join(path.as_str()))),
+        (None, None, Some(path), None) if !path.as_str().contains("://") => {
+            Ok(RootKind::Tarball(folder.join(path.as_str())))
+        }
         _ => Err(doc
             .error(key, format!("the root `{key}` needs one of `debian`, `path` and `tarball`"))
             .help("give exactly one; `sha256` goes with a `tarball` that is a URL, and only there")),

@@ -46,10 +46,13 @@ impl Workspace {
 fn load_recipes(folder: &Path) -> Result<BTreeMap<String, Recipe>> {
     let is_recipe = |path: &PathBuf| {
         let hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-        path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("toml")) && !hidden && !path.ends_with(MATRIX_FILE)
+        path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("toml"))
+            && !hidden
+            && !path.ends_with(MATRIX_FILE)
     };
     let entries = |folder: &Path| -> Vec<PathBuf> {
-        let mut paths: Vec<PathBuf> = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+        let mut paths: Vec<PathBuf> =
+            folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
         paths.sort();
         paths
     };
@@ -62,10 +65,15 @@ fn load_recipes(folder: &Path) -> Result<BTreeMap<String, Recipe>> {
         }
     }
     if recipes.is_empty() {
-        let sets: Vec<PathBuf> = entries(folder).into_iter().filter(|below| entries(below).iter().any(is_recipe)).collect();
+        let sets: Vec<PathBuf> =
+            entries(folder).into_iter().filter(|below| entries(below).iter().any(is_recipe)).collect();
         let help = match sets.is_empty() {
-            true => "a recipe is a `.toml` file; name their folder with `recipes` under [product], or with `--recipes`".into(),
-            false => format!("name one of these folders instead: {}", wording::some_of(sets.iter().map(|set| set.display()), 5)),
+            true => "a recipe is a `.toml` file; name their folder with `recipes` under [product], or with `--recipes`"
+                .into(),
+            false => format!(
+                "name one of these folders instead: {}",
+                wording::some_of(sets.iter().map(|set| set.display()), 5)
+            ),
         };
         return Err(Error::input(format!("there are no recipes in {}", folder.display())).help(help));
     }

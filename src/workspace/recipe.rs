@@ -113,7 +113,9 @@ pub struct Patterns(Vec<(GlobMatcher, Place)>);
 
 impl Patterns {
     fn fits(glob: &GlobMatcher, path: &str) -> bool {
-        glob.glob().glob() == path || glob.is_match(path) || path::folders_above(path).any(|folder| glob.is_match(folder))
+        glob.glob().glob() == path
+            || glob.is_match(path)
+            || path::folders_above(path).any(|folder| glob.is_match(folder))
     }
 
     pub fn matches(&self, path: &str) -> bool {
@@ -136,7 +138,8 @@ impl Recipe {
     pub(super) fn load(path: &Path) -> Result<Self> {
         let (document, file) = Document::read::<RecipeFile>(path)?;
         let misnamed = |error: Error| error.within(path.display());
-        let name = PackageName::checked_word(&path.file_stem().unwrap_or_default().to_string_lossy(), "recipe name").map_err(misnamed)?;
+        let name = PackageName::checked_word(&path.file_stem().unwrap_or_default().to_string_lossy(), "recipe name")
+            .map_err(misnamed)?;
         if let Some(target) = Target::named_in(&name) {
             let error = Error::input(format!("a recipe's name cannot hold the target `{target}`"));
             return Err(misnamed(error.help("rename the file; `per-target = true` makes a package for each target")));
@@ -195,7 +198,8 @@ impl Recipe {
         let skipped = self.file.build.iter().flat_map(|build| &build.skip_targets);
         let target = |text: &str| match self.builds_per_target() {
             true => text.parse().or_else(|_| matrix.target(text)),
-            false => Err(Error::input("only a per-target recipe can skip targets").help("set `per-target = true`, or remove `skip-targets`")),
+            false => Err(Error::input("only a per-target recipe can skip targets")
+                .help("set `per-target = true`, or remove `skip-targets`")),
         };
         skipped.map(|text| self.document.check(text, target)).collect()
     }
@@ -210,7 +214,8 @@ impl Recipe {
 
     fn reference(&self, text: &Text) -> Result<Reference> {
         let lower = text.as_str().to_lowercase();
-        let (recipe, part) = lower.split_once(':').map_or((lower.as_str(), None), |(recipe, part)| (recipe, Some(part.trim())));
+        let (recipe, part) =
+            lower.split_once(':').map_or((lower.as_str(), None), |(recipe, part)| (recipe, Some(part.trim())));
         let wanted = match part {
             None => Wanted::All,
             Some("host") => Wanted::Host,
@@ -227,12 +232,22 @@ impl Recipe {
         let for_target = target.iter().fold(variables.clone(), |variables, target| variables.with("gfx", target));
         let fill = Filler { recipe: self, variables: &for_target };
         let package = &self.file.package;
-        let files = |part: &Option<file::Files>| part.as_ref().and_then(|part| part.files.as_deref()).map(|all| fill.patterns(all)).transpose();
-        let mode = |(pattern, mode)| Ok((fill.patterns(std::slice::from_ref(pattern))?, fill.checked(mode, file_mode)?));
-        let check = |text| self.document.choice(text, "a check of the audit", &Check::ALL.map(|check| (check.name(), check)));
+        let files = |part: &Option<file::Files>| {
+            part.as_ref().and_then(|part| part.files.as_deref()).map(|all| fill.patterns(all)).transpose()
+        };
+        let mode =
+            |(pattern, mode)| Ok((fill.patterns(std::slice::from_ref(pattern))?, fill.checked(mode, file_mode)?));
+        let check =
+            |text| self.document.choice(text, "a check of the audit", &Check::ALL.map(|check| (check.name(), check)));
         Ok(Resolved {
             about: self.about(variables, target, matrix)?,
-            build: self.file.build.as_ref().zip(self.file.source.as_ref()).map(|(build, source)| fill.build(build, source)).transpose()?,
+            build: self
+                .file
+                .build
+                .as_ref()
+                .zip(self.file.source.as_ref())
+                .map(|(build, source)| fill.build(build, source))
+                .transpose()?,
             external: package.external.iter().map(|external| fill.external(external)).collect::<Result<_>>()?,
             config: fill.patterns(&package.config)?,
             exclude: fill.patterns(&package.exclude)?,
@@ -261,7 +276,10 @@ impl Recipe {
 }
 
 fn names_a_target(external: &file::External) -> bool {
-    [&external.name, &external.deb, &external.rpm, &external.version].into_iter().flatten().any(|text| Variables::uses(text, "gfx"))
+    [&external.name, &external.deb, &external.rpm, &external.version]
+        .into_iter()
+        .flatten()
+        .any(|text| Variables::uses(text, "gfx"))
 }
 
 /// Fills in a recipe's variables.
@@ -300,24 +318,48 @@ impl Filler<'_> {
         let glob = |pattern: &str| {
             let relative = pattern.trim_start_matches("./").trim_end_matches('/');
             if !path::stays_inside(relative) {
-                return Err(Error::input(format!("`{pattern}` is not a path in the prefix")).help("write it relative to the prefix, like \"lib/*.so\""));
+                return Err(Error::input(format!("`{pattern}` is not a path in the prefix"))
+                    .help("write it relative to the prefix, like \"lib/*.so\""));
             }
             let glob = GlobBuilder::new(relative).literal_separator(true).build();
-            glob.map_err(|error| Error::input(error.to_string()).help("`*` stands for part of a name, `**` for any folders, and `[[]` for a bracket"))
+            glob.map_err(|error| {
+                Error::input(error.to_string())
+                    .help("`*` stands for part of a name, `**` for any folders, and `[[]` for a bracket")
+            })
         };
-        texts.iter().map(|text| Ok((self.checked(text, glob)?.compile_matcher(), self.document().place(text)))).collect::<Result<_>>().map(Patterns)
+        texts
+            .iter()
+            .map(|text| Ok((self.checked(text, glob)?.compile_matcher(), self.document().place(text))))
+            .collect::<Result<_>>()
+            .map(Patterns)
     }
 
     fn build(&self, build: &file::Build, source: &file::Source) -> Result<Build> {
         let doc = self.document();
-        let systems = [("cmake", System::Cmake), ("script", System::Script), ("python", System::Python), ("prebuilt", System::Prebuilt)];
+        let systems = [
+            ("cmake", System::Cmake),
+            ("script", System::Script),
+            ("python", System::Python),
+            ("prebuilt", System::Prebuilt),
+        ];
         let system = doc.choice(&build.system, "a build system", &systems)?;
         if system == System::Script && build.run.is_none() {
-            return Err(doc.error(&build.system, "a `script` build needs `run`").help("add run = \"make install\", or whatever fills $DESTDIR$PREFIX"));
+            return Err(doc
+                .error(&build.system, "a `script` build needs `run`")
+                .help("add run = \"make install\", or whatever fills $DESTDIR$PREFIX"));
         }
-        let steps = build.run.iter().chain(build.options.keys()).chain(build.env.keys()).chain(&build.needs).chain(&build.compiler).next();
+        let steps = build
+            .run
+            .iter()
+            .chain(build.options.keys())
+            .chain(build.env.keys())
+            .chain(&build.needs)
+            .chain(&build.compiler)
+            .next();
         if let Some(step) = steps.filter(|_| system == System::Prebuilt) {
-            return Err(doc.error(step, "a `prebuilt` recipe runs nothing, so this has no effect").help("remove it, or use system = \"script\""));
+            return Err(doc
+                .error(step, "a `prebuilt` recipe runs nothing, so this has no effect")
+                .help("remove it, or use system = \"script\""));
         }
         let table = |table: &BTreeMap<Text, Text>| {
             let row = |(key, value): (&Text, &Text)| match key.as_str().is_empty() || key.as_str().contains('=') {
@@ -340,7 +382,9 @@ impl Filler<'_> {
     }
 
     fn external(&self, external: &file::External) -> Result<External> {
-        let name = |own: &Option<Text>, check: fn(&str) -> Result<String>| own.as_ref().or(external.name.as_ref()).map(|text| self.checked(text, check)).transpose();
+        let name = |own: &Option<Text>, check: fn(&str) -> Result<String>| {
+            own.as_ref().or(external.name.as_ref()).map(|text| self.checked(text, check)).transpose()
+        };
         let resolved = External {
             deb: name(&external.deb, deb_name)?,
             rpm: name(&external.rpm, rpm_name)?,
@@ -350,13 +394,17 @@ impl Filler<'_> {
         };
         if resolved.deb.is_none() && resolved.rpm.is_none() {
             let text = external.version.iter().chain(&external.provides).next().unwrap_or(&self.recipe.file.summary);
-            return Err(self.document().error(text, "an external package has no name").help("give `name`, or `deb` and `rpm`"));
+            return Err(self
+                .document()
+                .error(text, "an external package has no name")
+                .help("give `name`, or `deb` and `rpm`"));
         }
         Ok(resolved)
     }
 }
 
-const EXTERNAL_HELP: &str = "give one plain name; a table takes more: { deb = \"libfoo1\", rpm = \"foo-libs\", version = \">= 1.2\" }";
+const EXTERNAL_HELP: &str =
+    "give one plain name; a table takes more: { deb = \"libfoo1\", rpm = \"foo-libs\", version = \">= 1.2\" }";
 
 pub(super) fn deb_name(name: &str) -> Result<String> {
     let allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || "+-.".contains(c);

@@ -34,12 +34,22 @@ pub enum SourceKind {
 impl Source {
     pub(super) fn resolve(file: &file::Source, fill: &Filler<'_>) -> Result<Self> {
         let doc = fill.document();
-        let kinds = [("path", &file.path), ("url", &file.url), ("git", &file.git), ("debian", &file.debian), ("pypi", &file.pypi), ("artifacts", &file.artifacts)];
-        let given: Vec<(&str, &Text)> = kinds.into_iter().filter_map(|(key, text)| Some((key, text.as_ref()?))).collect();
+        let kinds = [
+            ("path", &file.path),
+            ("url", &file.url),
+            ("git", &file.git),
+            ("debian", &file.debian),
+            ("pypi", &file.pypi),
+            ("artifacts", &file.artifacts),
+        ];
+        let given: Vec<(&str, &Text)> =
+            kinds.into_iter().filter_map(|(key, text)| Some((key, text.as_ref()?))).collect();
         let [(key, named)] = given[..] else {
-            return Err(Error::input("[source] needs exactly one of `path`, `url`, `git`, `debian`, `pypi` and `artifacts`")
-                .at(&given.last().map_or_else(|| doc.start(), |(_, text)| doc.place(text)))
-                .help("for code beside the recipe, write path = \"folder\""));
+            return Err(Error::input(
+                "[source] needs exactly one of `path`, `url`, `git`, `debian`, `pypi` and `artifacts`",
+            )
+            .at(&given.last().map_or_else(|| doc.start(), |(_, text)| doc.place(text)))
+            .help("for code beside the recipe, write path = \"folder\""));
         };
         for (option, text, goes_with) in [
             ("sha256", file.sha256.as_ref(), &["url", "debian", "pypi"][..]),
@@ -57,7 +67,9 @@ impl Source {
             let inner = fill.text(text)?.trim_start_matches("./").trim_end_matches('/').to_owned();
             match path::stays_inside(&inner) {
                 true => Ok((inner, doc.place(text))),
-                false => Err(doc.error(text, format!("`{text}` is not a path inside the source")).help("write it without `..` and a leading `/`")),
+                false => Err(doc
+                    .error(text, format!("`{text}` is not a path inside the source"))
+                    .help("write it without `..` and a leading `/`")),
             }
         };
         let subdir = file.subdir.as_ref().filter(|text| text.as_str() != ".").map(inner).transpose()?;
@@ -80,10 +92,15 @@ impl Source {
         let kind = match key {
             "path" => SourceKind::Path(fill.path(named)?),
             "url" => SourceKind::Url { url: fill.checked(named, web_address)?, sha256: sha256()? },
-            "debian" => SourceKind::Debian { package: word(named)?, suite: file.suite.as_ref().map(word).transpose()?, sha256: sha256()? },
+            "debian" => SourceKind::Debian {
+                package: word(named)?,
+                suite: file.suite.as_ref().map(word).transpose()?,
+                sha256: sha256()?,
+            },
             "pypi" => SourceKind::Pypi { package: word(named)?, sha256: sha256()? },
             "git" => {
-                let rev = file.rev.as_ref().ok_or_else(|| doc.error(named, "a `git` source needs `rev`").help(REV_HELP))?;
+                let rev =
+                    file.rev.as_ref().ok_or_else(|| doc.error(named, "a `git` source needs `rev`").help(REV_HELP))?;
                 let others = file.include.iter().filter(|_| subdir.is_some()).map(inner).collect::<Result<Vec<_>>>()?;
                 let url = word(named)?;
                 SourceKind::Git {
@@ -122,6 +139,7 @@ fn commit_id(text: &str) -> Result<String> {
 fn web_address(text: &str) -> Result<String> {
     match reqwest::Url::parse(text).is_ok_and(|url| ["http", "https"].contains(&url.scheme())) {
         true => Ok(text.into()),
-        false => Err(Error::input(format!("`{text}` is not an http or https address")).help("for a local folder or archive, use `path`")),
+        false => Err(Error::input(format!("`{text}` is not an http or https address"))
+            .help("for a local folder or archive, use `path`")),
     }
 }

@@ -15,7 +15,8 @@ const BUILT_IN: [&str; 4] = ["gfx", "version", "series", "prefix"];
 static ENGINE: LazyLock<Environment<'static>> = LazyLock::new(|| {
     let mut engine = Environment::new();
     // Only `{{ }}` is special: shell code is full of `${#x}` and `{%s}`. No checked string holds a control character.
-    let syntax = SyntaxConfig::builder().block_delimiters("\u{1}%", "%\u{1}").comment_delimiters("\u{1}#", "#\u{1}").build();
+    let syntax =
+        SyntaxConfig::builder().block_delimiters("\u{1}%", "%\u{1}").comment_delimiters("\u{1}#", "#\u{1}").build();
     engine.set_syntax(syntax.expect("the delimiters are distinct"));
     engine.set_undefined_behavior(UndefinedBehavior::Strict);
     engine
@@ -31,9 +32,12 @@ impl Variables {
         if BUILT_IN.contains(&name.as_str()) {
             return Err(Error::input(format!("`{name}` is a variable that rockpkg sets")).help("pick another name"));
         }
-        match name.starts_with(|c: char| c.is_ascii_alphabetic()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+        match name.starts_with(|c: char| c.is_ascii_alphabetic())
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        {
             true => Ok(name),
-            false => Err(Error::input(format!("`{typed}` cannot name a variable")).help("use a letter, then letters, digits and `_`")),
+            false => Err(Error::input(format!("`{typed}` cannot name a variable"))
+                .help("use a letter, then letters, digits and `_`")),
         }
     }
 
@@ -44,7 +48,9 @@ impl Variables {
 
     pub(super) fn uses(text: &Text, name: &str) -> bool {
         text.as_str().contains("{{")
-            && ENGINE.template_from_str(text.as_str()).is_ok_and(|template| template.undeclared_variables(false).contains(name))
+            && ENGINE
+                .template_from_str(text.as_str())
+                .is_ok_and(|template| template.undeclared_variables(false).contains(name))
     }
 
     pub(super) fn render(&self, document: &Document, text: &Text) -> Result<String> {
@@ -53,11 +59,16 @@ impl Variables {
         }
         let broken = |error: minijinja::Error| {
             let why = error.detail().map_or_else(|| error.kind().to_string(), String::from);
-            document.error(text, format!("cannot fill in this text: {why}")).help("write a variable like {{ gfx }}, and two braces like {{ '{{' }}")
+            document
+                .error(text, format!("cannot fill in this text: {why}"))
+                .help("write a variable like {{ gfx }}, and two braces like {{ '{{' }}")
         };
         let template = ENGINE.template_from_named_str("text", text.as_str()).map_err(broken)?;
         let is_function = |name: &str| ENGINE.globals().any(|(global, _)| global == name);
-        let unknown = template.undeclared_variables(false).into_iter().filter(|name| !self.0.contains_key(name) && !is_function(name));
+        let unknown = template
+            .undeclared_variables(false)
+            .into_iter()
+            .filter(|name| !self.0.contains_key(name) && !is_function(name));
         match unknown.min() {
             None => template.render(Serde(&self.0)).map_err(broken),
             Some(name) if name == "gfx" => Err(document

@@ -9,13 +9,19 @@ pub fn check(subject: &Subject<'_>) -> Result<Vec<Finding>> {
     let folder = subject.tree.stage.about.build_folder.as_deref();
     let mut findings = Vec::new();
     for entry in subject.tree.files.iter() {
-        let mut refuse = |place: &str, remedy: &str| findings.push(Finding::error(format!("`{}` has {place}", entry.path), remedy));
+        let mut refuse =
+            |place: &str, remedy: &str| findings.push(Finding::error(format!("`{}` has {place}", entry.path), remedy));
         let is_build_path = |path: &str| folder.is_some_and(|folder| path.starts_with(folder));
         for search in entry.elf().iter().flat_map(|elf| elf.runpath.iter().chain(&elf.rpath)) {
             // Of a prebuilt file we do not know the build folder, but no installed library lives in these.
-            let is_scratch = ["/tmp/", "/var/tmp/", "/home/", "/root/", "/build/"].iter().any(|top| search.starts_with(top)) && !search.starts_with(&subject.plan.prefix);
+            let is_scratch =
+                ["/tmp/", "/var/tmp/", "/home/", "/root/", "/build/"].iter().any(|top| search.starts_with(top))
+                    && !search.starts_with(&subject.plan.prefix);
             if is_build_path(search) || is_scratch {
-                refuse(&format!("the build folder {search} in its RUNPATH"), "link it with a path relative to $ORIGIN, as CMAKE_INSTALL_RPATH gives");
+                refuse(
+                    &format!("the build folder {search} in its RUNPATH"),
+                    "link it with a path relative to $ORIGIN, as CMAKE_INSTALL_RPATH gives",
+                );
             }
         }
         if entry.link_target().is_some_and(is_build_path) {
@@ -25,7 +31,10 @@ pub fn check(subject: &Subject<'_>) -> Result<Vec<Finding>> {
             let mut text = Vec::new();
             subject.cache.read_checked(content, &mut text)?;
             if let Some(line) = String::from_utf8_lossy(&text).lines().position(|line| line.contains(folder)) {
-                refuse(&format!("the build folder's path in line {}", line + 1), "write it relative to the file itself, or with $PREFIX and without $DESTDIR");
+                refuse(
+                    &format!("the build folder's path in line {}", line + 1),
+                    "write it relative to the file itself, or with $PREFIX and without $DESTDIR",
+                );
             }
         }
     }
@@ -33,6 +42,8 @@ pub fn check(subject: &Subject<'_>) -> Result<Vec<Finding>> {
 }
 
 fn is_build_setting(entry: &Entry) -> bool {
-    let is_script = path::folder(&entry.path) == "bin" && entry.content().is_some_and(|content| content.facts.is_none());
-    entry.size() <= LARGEST_TEXT && (is_script || [".cmake", ".pc", ".la"].iter().any(|ending| entry.path.ends_with(ending)))
+    let is_script =
+        path::folder(&entry.path) == "bin" && entry.content().is_some_and(|content| content.facts.is_none());
+    entry.size() <= LARGEST_TEXT
+        && (is_script || [".cmake", ".pc", ".la"].iter().any(|ending| entry.path.ends_with(ending)))
 }

@@ -12,17 +12,31 @@ pub fn check(subject: &Subject<'_>) -> Vec<Finding> {
     for (name, payload) in subject.payloads() {
         let is_targets_own = name.part.target().is_some();
         for entry in payload.files.iter() {
-            let (path, runs) = (entry.path.trim_start_matches(&(switch::folder(target) + "/")), entry.gpu_code().any(|code| code.runs_on(target)));
+            let (path, runs) = (
+                entry.path.trim_start_matches(&(switch::folder(target) + "/")),
+                entry.gpu_code().any(|code| code.runs_on(target)),
+            );
             // AMD's kernel archives can be read only by its runtime, so their name must do.
             is_served |= runs || is_targets_own && path.ends_with(".kpack") && entry.size() > 0;
             if let Some(damage) = entry.content().and_then(|content| content.facts.as_ref()?.damage.as_ref()) {
-                findings.push(Finding::error(format!("`{path}` cannot be inspected: {damage}"), "build it again, and do not strip it"));
+                findings.push(Finding::error(
+                    format!("`{path}` cannot be inspected: {damage}"),
+                    "build it again, and do not strip it",
+                ));
             } else if entry.gpu_code().next().is_some() && (!runs || is_targets_own && !is_only_for(entry, target)) {
-                let problem = format!("`{path}` holds GPU code for {} in the build for {target}", wording::some_of(entry.gpu_code(), 6));
-                let remedy = if subject.tree.task.build.reuses_folder { format!("{PASS_THE_TARGET}; if code of the last target stays behind, set `reuse-folder = false`") } else { PASS_THE_TARGET.into() };
+                let problem = format!(
+                    "`{path}` holds GPU code for {} in the build for {target}",
+                    wording::some_of(entry.gpu_code(), 6)
+                );
+                let remedy = if subject.tree.task.build.reuses_folder {
+                    format!("{PASS_THE_TARGET}; if code of the last target stays behind, set `reuse-folder = false`")
+                } else {
+                    PASS_THE_TARGET.into()
+                };
                 findings.push(Finding::error(problem, remedy));
             } else if !is_targets_own && is_only_for(entry, target) && !subject.tree.recipe.host_files.matches(path) {
-                let problem = format!("`{path}` holds GPU code for {target} alone, in a package that all targets share");
+                let problem =
+                    format!("`{path}` holds GPU code for {target} alone, in a package that all targets share");
                 findings.push(Finding::error(problem, "list it in `files` under [package.target]"));
             }
         }
@@ -30,9 +44,16 @@ pub fn check(subject: &Subject<'_>) -> Vec<Finding> {
     if !is_served && findings.is_empty() {
         let files = &subject.tree.files;
         let binaries: Vec<&Entry> = files.iter().filter(|entry| entry.elf().is_some()).collect();
-        let looked_at = if binaries.is_empty() { files.iter().filter(|entry| entry.content().is_some()).collect() } else { binaries };
+        let looked_at = if binaries.is_empty() {
+            files.iter().filter(|entry| entry.content().is_some()).collect()
+        } else {
+            binaries
+        };
         let looked_at = wording::some_of(looked_at.iter().map(|entry| format!("`{}`", entry.path)), 4);
-        findings.push(Finding::error(format!("the build for {target} holds no GPU code: there is none in {looked_at}"), PASS_THE_TARGET));
+        findings.push(Finding::error(
+            format!("the build for {target} holds no GPU code: there is none in {looked_at}"),
+            PASS_THE_TARGET,
+        ));
     }
     findings
 }

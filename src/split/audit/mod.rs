@@ -48,12 +48,20 @@ impl Subject<'_> {
     /// The packages that this build's files went to.
     fn payloads(&self) -> impl Iterator<Item = (&crate::model::PackageName, &super::Payload)> {
         let task = self.tree.task;
-        let is_own = move |name: &crate::model::PackageName| name.recipe == task.recipe && name.part.target().is_none_or(|target| Some(target) == task.target);
+        let is_own = move |name: &crate::model::PackageName| {
+            name.recipe == task.recipe && name.part.target().is_none_or(|target| Some(target) == task.target)
+        };
         self.split.payloads.iter().filter(move |(name, _)| is_own(name))
     }
 }
 
-pub fn audit(plan: &Plan<'_>, split: &Split<'_>, distros: &[&Distro], cache: &Cache, progress: &dyn Progress) -> Result<()> {
+pub fn audit(
+    plan: &Plan<'_>,
+    split: &Split<'_>,
+    distros: &[&Distro],
+    cache: &Cache,
+    progress: &dyn Progress,
+) -> Result<()> {
     let (mut errors, mut told) = (Vec::new(), BTreeSet::new());
     for tree in &split.trees {
         let (subject, recipe) = (Subject { plan, split, tree, distros, cache }, &tree.task.recipe);
@@ -72,7 +80,9 @@ pub fn audit(plan: &Plan<'_>, split: &Split<'_>, distros: &[&Distro], cache: &Ca
             for Finding { is_error, problem, remedy } in findings.into_iter().take(MOST_SHOWN) {
                 let message = format!("{recipe}: {problem} [{name}]");
                 if is_error && !tree.recipe.allow.contains(&check) {
-                    errors.push(Error::job(message).help(format!("{remedy}\nto ship it as it is, add to the recipe:  [audit] allow = [\"{name}\"]")));
+                    errors.push(Error::job(message).help(format!(
+                        "{remedy}\nto ship it as it is, add to the recipe:  [audit] allow = [\"{name}\"]"
+                    )));
                 } else {
                     progress.warn(&message);
                 }
@@ -81,8 +91,12 @@ pub fn audit(plan: &Plan<'_>, split: &Split<'_>, distros: &[&Distro], cache: &Ca
                 progress.warn(&format!("{recipe}: {unshown} more like these [{name}]"));
             }
         }
-        let recipe_lists = [&tree.recipe.config, &tree.recipe.host_files, &tree.recipe.target_files].into_iter().chain(&tree.recipe.dev_files);
-        for (pattern, _) in recipe_lists.flat_map(|list| list.unmatched(tree.files.iter().map(|entry| entry.path.as_str()))) {
+        let recipe_lists = [&tree.recipe.config, &tree.recipe.host_files, &tree.recipe.target_files]
+            .into_iter()
+            .chain(&tree.recipe.dev_files);
+        for (pattern, _) in
+            recipe_lists.flat_map(|list| list.unmatched(tree.files.iter().map(|entry| entry.path.as_str())))
+        {
             if told.insert((recipe, pattern.into())) {
                 progress.warn(&format!("{recipe}: no file fits the pattern `{pattern}`"));
             }
@@ -90,6 +104,9 @@ pub fn audit(plan: &Plan<'_>, split: &Split<'_>, distros: &[&Distro], cache: &Ca
     }
     match errors.len() {
         0 => Ok(()),
-        count => Err(Error::many(format!("the audit found {}; nothing was published", wording::count(count, "problem")), errors)),
+        count => Err(Error::many(
+            format!("the audit found {}; nothing was published", wording::count(count, "problem")),
+            errors,
+        )),
     }
 }
