@@ -1,0 +1,30 @@
+//! What every test binary shares. Take it in with `#[path = "../harness/mod.rs"] mod harness;`.
+//!
+//! ```ignore
+//! require!("root", "apt-get");
+//! let workspace = Workspace::new();
+//! workspace.prebuilt("tool", &[("share/tool/data.txt", "hello")]);
+//! workspace.run(["build"]).ok();
+//! let client = Client::new(Manager::Apt).with(&workspace.out(), "stable");
+//! client.install(&["amdrocm-tool"]).ok();
+//! ```
+
+// Each test binary uses a part.
+#![allow(dead_code, unused_imports, unused_macros, clippy::print_stderr)]
+
+mod client;
+pub mod compile;
+mod require;
+mod run;
+mod server;
+mod shared;
+pub mod tree;
+mod workspace;
+
+pub use client::{Client, Manager};
+pub(crate) use require::require;
+pub use require::{available, find_program};
+pub use run::{Execute, Run, binary, rockpkg, sh};
+pub use server::{Reply, Request, Server};
+pub use shared::{key, other_key, shared};
+pub use workspace::{DISTROS, PREFIX, TARGETS, Workspace, scratch, write};

@@ -1,0 +1,86 @@
+//! Looking at a folder as a whole.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::Read;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use sha2::{Digest, Sha256};
+use walkdir::WalkDir;
+
+use super::{Execute, sh};
+
+/// Each path under a folder, with its kind, mode and content's hash.
+pub type Listing = BTreeMap<String, String>;
+
+pub fn sha256(path: &Path) -> String {
+    let (mut file, mut hash, mut buffer) = (fs_err::File::open(path).unwrap(), Sha256::new(), vec![0; 1 << 16]);
+    loop {
+        match file.read(&mut buffer).unwrap() {
+            0 => return hex::encode(hash.finalize()),
+            length => hash.update(&buffer[..length]),
+        }
+    }
+}
+
+/// Empty for a folder that is not there. Times and owners do not count.
+pub fn listing(folder: &Path) -> Listing {
+    let describe = |entry: walkdir::DirEntry| {
+        let (path, mode) = (entry.path(), entry.metadata().unwrap().mode() & 0o7777);
+        let description = match entry.file_type() {
+            kind if kind.is_symlink() => format!("link to {}", path.read_link().unwrap().display()),
+            kind if kind.is_file() => format!("file {mode:o} {}", sha256(path)),
+            _ => format!("folder {mode:o}"),
+        };
+        (path.strip_prefix(folder).unwrap().to_string_lossy().into_owned(), description)
+    };
+    WalkDir::new(folder).min_depth(1).into_iter().flatten().map(describe).collect()
+}
+
+/// One hash of the whole listing.
+pub fn digest(folder: &Path) -> String {
+    hex::encode(Sha256::digest(format!("{:?}", listing(folder))))
+}
+
+/// Fails, naming each path that differs, unless the folder has this listing.
+#[track_caller]
+pub fn assert_matches(folder: &Path, expected: &Listing) {
+    let found = listing(folder);
+    let paths: BTreeSet<&String> = expected.keys().chain(found.keys()).collect();
+    let differences: Vec<String> = paths
+        .into_iter()
+        .filter(|path| expected.get(*path) != found.get(*path))
+        .map(|path| format!("{path}: expected {:?}, found {:?}", expected.get(path), found.get(path)))
+        .collect();
+    assert!(differences.is_empty(), "{} differs:\n{}", folder.display(), differences.join("\n"));
+}
+
+/// The files at any depth whose names match a glob, sorted.
+pub fn find(folder: &Path, pattern: &str) -> Vec<PathBuf> {
+    let glob = globset::Glob::new(pattern).unwrap().compile_matcher();
+    let entries = WalkDir::new(folder).sort_by_file_name().into_iter().flatten();
+    let matches = entries.filter(|entry| !entry.file_type().is_dir() && glob.is_match(entry.file_name()));
+    matches.map(walkdir::DirEntry::into_path).collect()
+}
+
+#[track_caller]
+pub fn find_one(folder: &Path, pattern: &str) -> PathBuf {
+    let mut found = find(folder, pattern);
+    assert!(found.len() == 1, "expected one {pattern}, found {found:#?} among {:#?}", find(folder, "*"));
+    found.remove(0)
+}
+
+/// Copies a folder's content, with times, modes and hard links.
+pub fn copy(from: &Path, to: &Path) {
+    sh(r#"mkdir -p "$2"; cp -a "$1/." "$2""#).arg(from).arg(to).run().ok();
+}
+
+/// Changes the byte in the middle of a file, and neither its size nor its time. Its hard links change too.
+pub fn damage(path: &Path) {
+    use std::os::unix::fs::FileExt;
+    let file = std::fs::File::options().read(true).write(true).open(path).unwrap();
+    let (before, mut byte) = (file.metadata().unwrap(), [0]);
+    file.read_exact_at(&mut byte, before.len() / 2).unwrap();
+    file.write_all_at(&[byte[0] ^ 1], before.len() / 2).unwrap();
+    file.set_modified(before.modified().unwrap()).unwrap();
+}
