@@ -1,0 +1,14 @@
+# shellcheck shell=sh
+# Sourced by the test scripts: installs the compilers, clients and servers that the tests drive.
+. scripts/prerequisites.sh
+
+need_compilers
+need_clang 22 # The first that knows all 15 targets.
+need g++ make binutils=readelf patch git curl strace bubblewrap=bwrap mmdebstrap
+need util-linux=unshare mount zstd xz-utils=xz bzip2 gnupg=gpg gpg-agent gpgv
+need dnf zypper rpm=rpmbuild createrepo-c=createrepo_c
+# Tests run Python in clean roots and environments, where one from a user's own folder is not found.
+need python3=/usr/bin/python3 python3-pip=/usr/bin/pip3 python3-setuptools=/usr/lib/python3/dist-packages/setuptools \
+    python3-wheel=/usr/lib/python3/dist-packages/wheel
+/usr/bin/python3 -c 'import ensurepip' 2>/dev/null || missing="$missing python3-venv"
+install_missing
