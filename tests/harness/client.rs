@@ -2,12 +2,13 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::os::unix::fs::FileTypeExt;
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use tempfile::TempDir;
 use walkdir::WalkDir;
+use walkdir::os::unix::FileTypeExt;
 
 use super::{Execute, Run, scratch, tree};
 
@@ -216,3 +217,36 @@ impl Client {
         assert_eq!(self.left_behind(), Vec::<String>::new(), "{:?} left files", self.manager);
     }
 }
+
+/// Makes a function of a `Manager` into three tests: `<name>::apt`, `<name>::dnf` and `<name>::zypper`.
+macro_rules! with_each_manager {
+    ($($name:ident),+ $(,)?) => {$(
+        mod $name {
+            use $crate::harness::Manager;
+
+            fn run(manager: Manager) {
+                $crate::harness::require!("root", manager.program());
+                if manager != Manager::Apt {
+                    $crate::harness::require!("rpm", "rpmbuild");
+                }
+                super::$name(manager);
+            }
+
+            #[test]
+            fn apt() {
+                run(Manager::Apt);
+            }
+
+            #[test]
+            fn dnf() {
+                run(Manager::Dnf);
+            }
+
+            #[test]
+            fn zypper() {
+                run(Manager::Zypper);
+            }
+        }
+    )+};
+}
+pub(crate) use with_each_manager;

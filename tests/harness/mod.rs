@@ -21,6 +21,7 @@ mod shared;
 pub mod tree;
 mod workspace;
 
+pub(crate) use client::with_each_manager;
 pub use client::{Client, Manager};
 pub(crate) use require::require;
 pub use require::{available, find_program};

@@ -26,7 +26,7 @@ pub fn sha256(path: &Path) -> String {
 /// Empty for a folder that is not there. Times and owners do not count.
 pub fn listing(folder: &Path) -> Listing {
     let describe = |entry: walkdir::DirEntry| {
-        let (path, mode) = (entry.path(), entry.metadata().unwrap().mode() & 0o7777);
+        let (path, mode) = (entry.path(), entry.path().symlink_metadata().unwrap().mode() & 0o7777);
         let description = match entry.file_type() {
             kind if kind.is_symlink() => format!("link to {}", path.read_link().unwrap().display()),
             kind if kind.is_file() => format!("file {mode:o} {}", sha256(path)),
