@@ -44,6 +44,6 @@ pub fn available(needs: &[&str]) -> bool {
     let message = format!("{} needs {}", std::thread::current().name().unwrap_or("a test"), missing.join(", "));
     assert!(std::env::var("CI").as_deref() != Ok("true"), "{message}");
     // `eprintln!` would be captured, and hidden for a test that passes.
-    writeln!(std::io::stderr(), "skipped: {message}").unwrap();
+    std::io::stderr().write_all(format!("skipped: {message}\n").as_bytes()).unwrap();
     false
 }
