@@ -1,7 +1,8 @@
+{# The update-alternatives of RHEL is another program than Debian's, and has no --quiet. #}
 own=$prefix/targets/{{ gfx }}
 {% if moment == "before_removal" %}
 {% for name, path in links %}
-update-alternatives --quiet --remove {{ name | sh }} "$own"/{{ path | sh }}
+update-alternatives --remove {{ name | sh }} "$own"/{{ path | sh }} >/dev/null || :
 {% endfor %}
 {% else %}
 
@@ -10,7 +11,12 @@ for choice in /etc/alternatives/{{ stem | sh }}_*; do
     chosen=$(readlink "$choice") || continue
     path=${chosen#"$prefix"/targets/*/}
     if [ "$path" != "$chosen" ] && [ ! -e "$own/$path" ]; then
-        update-alternatives --quiet --remove "${choice##*/}" "$own/$path" 2>/dev/null || :
+        update-alternatives --remove "${choice##*/}" "$own/$path" >/dev/null 2>&1 || :
+        # The link kept the package manager from removing folders that only the old version had.
+        while [ "$path" != "${path%/*}" ] && [ ! -e "$own/${path%/*}" ]; do
+            path=${path%/*}
+            rmdir "$prefix/$path" 2>/dev/null || break
+        done
     fi
 done
 {% endif %}
@@ -36,6 +42,6 @@ if grep -qsx 'gfx_target_version {{ driver_version }}' /sys/class/kfd/kfd/topolo
     rank=$((rank + 1000))
 fi
 {% for name, path in links %}
-update-alternatives --quiet --install "$prefix"/{{ path | sh }} {{ name | sh }} "$own"/{{ path | sh }} "$rank"
+update-alternatives --install "$prefix"/{{ path | sh }} {{ name | sh }} "$own"/{{ path | sh }} "$rank" >/dev/null
 {% endfor %}
 {% endif %}
