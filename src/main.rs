@@ -1,7 +1,11 @@
+//! Each module imports only those that `docs/architecture.md` lists before it.
+
 mod archive;
 mod build;
+mod cli;
 mod inspect;
 mod model;
+mod ops;
 mod pack;
 mod plan;
 mod repo;
@@ -9,4 +13,7 @@ mod sign;
 mod split;
 mod store;
 mod workspace;
-fn main() {}
+
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

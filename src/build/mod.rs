@@ -4,6 +4,7 @@ mod artifacts;
 mod debian;
 mod fetch;
 mod git;
+pub mod inventory;
 mod key;
 mod libraries;
 mod log;
@@ -21,7 +22,7 @@ use std::path::PathBuf;
 
 pub use key::{Status, Survey};
 pub use libraries::SystemLibraries;
-pub use record::{Record, Stage};
+pub use record::Stage;
 pub use root::RootState;
 pub use schedule::Outcome;
 

@@ -90,6 +90,17 @@ impl Distro {
         id.trim_end_matches(|c: char| c.is_ascii_digit() || ".-".contains(c))
     }
 
+    /// Whether an id names a release with rpm 4.14 or older.
+    pub fn has_old_rpm(id: &str) -> bool {
+        let family = Self::family_of(id);
+        let major = id[family.len()..].split(['.', '-']).find_map(|number| number.parse::<u32>().ok());
+        major.is_some_and(|major| match family {
+            "rhel" | "oracle" | "rocky" | "alma" | "centos" | "el" => major <= 8,
+            "sles" => major <= 15,
+            _ => false,
+        })
+    }
+
     pub fn answers_to(&self, id_or_family: &str) -> bool {
         self.id == id_or_family || self.family == id_or_family
     }

@@ -111,6 +111,25 @@ pub struct Package {
 }
 
 impl Package {
+    /// Files alone, below `/`, with no dependencies and no scripts.
+    pub fn plain(format: Format, name: String, version: Version, about: About, files: FileList) -> Self {
+        Self {
+            format,
+            name,
+            version,
+            about,
+            prefix: String::new(),
+            files: files.into(),
+            config: BTreeSet::new(),
+            pins: BTreeSet::new(),
+            depends: BTreeSet::new(),
+            takes_over: BTreeSet::new(),
+            provides: BTreeSet::new(),
+            scripts: Scripts::default(),
+            file_time: version.file_time(),
+        }
+    }
+
     /// Names what the package installs and says, whatever its compression, file times and signature.
     /// Repositories store it: a field that is added here must be skipped when it is empty.
     pub fn fingerprint(&self) -> Digest {

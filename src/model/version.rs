@@ -111,12 +111,38 @@ impl Version {
         u32::try_from(seconds + i64::from(self.release) - 1).unwrap_or(u32::MAX)
     }
 
+    /// Reads a deb or rpm version that is spelled as ours are.
+    pub fn from_native(native: &str) -> Option<Self> {
+        let (upstream, release) = native.rsplit_once('-')?;
+        let (product, mark) = upstream.split_once('~').unwrap_or((upstream, ""));
+        let time = |digits: String| {
+            let time = jiff::civil::DateTime::strptime("%Y%m%d%H%M%S", digits).ok()?;
+            jiff::tz::Offset::UTC.to_timestamp(time).ok()
+        };
+        let stage = match mark.split_at(mark.find(|c: char| c.is_ascii_digit()).unwrap_or(mark.len())) {
+            ("", "") => Stage::Final,
+            ("~dev", digits) => Stage::Dev(time(digits.into())?),
+            ("a", digits) => Stage::Nightly(time(format!("{digits}000000"))?),
+            ("rc", digits) => Stage::Candidate(digits.parse().ok()?),
+            _ => return None,
+        };
+        Some(Self { product: product.parse().ok()?, stage, release: release.parse().ok()? })
+            .filter(|version| version.native() == native)
+    }
+
     /// Whether a deb or rpm version is spelled as one of our dev, nightly or rc versions.
     pub fn is_prerelease(native: &str) -> bool {
-        native.split_once('~').is_some_and(|(product, suffix)| {
-            let number = ["~dev", "a", "rc"].iter().find_map(|mark| suffix.strip_prefix(mark));
-            product.parse::<ProductVersion>().is_ok()
-                && number.is_some_and(|n| n.starts_with(|c: char| c.is_ascii_digit()))
+        Self::from_native(native).is_some_and(|version| version.stage != Stage::Final)
+    }
+
+    /// The flags that make `rockpkg build` give a version, in its channel.
+    pub fn flags_for(native: &str) -> Option<String> {
+        let Self { product, stage, release } = Self::from_native(native)?;
+        Some(match stage {
+            Stage::Dev(time) => format!("--version {product} --date {time}"),
+            Stage::Nightly(time) => format!("--version {product} --date {} --release {release}", time.strftime("%F")),
+            Stage::Candidate(number) => format!("--version {product} --rc {number} --release {release}"),
+            Stage::Final => format!("--version {product} --release {release}"),
         })
     }
 }
@@ -150,6 +176,7 @@ mod tests {
             ["7.14.0.dev20261225103000", "7.14.0a20261225", "7.14.0rc1", "7.14.0"]
         );
         assert_eq!(native.each_ref().map(|text| Version::is_prerelease(text)), [true, true, true, false]);
+        assert_eq!(native.each_ref().map(|text| Version::from_native(text).unwrap().native()), native);
         for format in [Format::Deb, Format::Rpm] {
             assert!(native.is_sorted_by(|a, b| format.compare(a, b).is_lt()));
         }

@@ -5,7 +5,23 @@ pub mod rpm;
 mod rpm_header;
 pub mod tarball;
 
-use crate::model::{Entry, Package, path};
+use std::io::{BufWriter, Write};
+use std::path::Path;
+
+use crate::archive::Pieces;
+use crate::model::{Entry, Format, Package, Result, path};
+use crate::sign::Signer;
+use crate::store::atomic;
+
+pub fn write_file(file: &Path, package: &Package, pieces: &Pieces<'_>, signer: &Signer) -> Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 18, fs_err::File::create(file)?);
+    match package.format {
+        Format::Deb => deb::write(&mut out, package, pieces)?,
+        Format::Rpm => rpm::write(&mut out, package, pieces, signer, atomic::parent(file))?,
+        Format::Tarball | Format::Wheel => tarball::write(&mut out, &package.files, package.file_time, pieces)?,
+    }
+    Ok(out.flush()?)
+}
 
 /// The prefix and the folders above it, from the top down and without the leading `/`.
 fn prefix_folders(package: &Package) -> Vec<Entry> {

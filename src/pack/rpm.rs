@@ -5,7 +5,7 @@ use std::path::Path;
 
 use rpm::{Header, HeaderEntry, IndexData, IndexSignatureTag as Tag, Lead, PackageMetadata};
 
-use super::rpm_header::{self, Row};
+use super::rpm_header;
 use crate::archive::{Framing, Pieces, cpio, write_stream};
 use crate::inspect::rpm::{MAGIC, Rpm};
 use crate::model::{Digest, Hashing, Package, Result};
@@ -22,11 +22,10 @@ pub fn write(
     let folders = super::prefix_folders(package);
     let rows = rpm_header::rows(package, &folders);
     let is_large = rows.iter().map(|row| cpio::data_size(row.entry)).sum::<u64>() >= u64::from(u32::MAX);
-    let member = |(index, row): (usize, &Row<'_>)| match is_large {
+    let members = rows.iter().enumerate().filter(|(_, row)| !row.is_ghost).map(|(index, row)| match is_large {
         true => cpio::stripped_member(row.entry, index),
         false => cpio::member(&format!(".{}/", row.lead), row.entry, index, package.file_time),
-    };
-    let members = rows.iter().enumerate().filter(|(_, row)| !row.is_ghost).map(member);
+    });
     let mut payload = Hashing::new(BufWriter::with_capacity(1 << 18, tempfile::tempfile_in(scratch)?));
     let plain_size = write_stream(&mut payload, members, &cpio::trailer(), Framing::ManyFrames, pieces)?;
 

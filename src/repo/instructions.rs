@@ -7,8 +7,8 @@ use minijinja::value::Serde;
 use serde::Serialize;
 
 use super::snapshot::StoredShelf;
-use super::{Area, Settings};
-use crate::model::{Channel, Manager, Result, template};
+use super::{Area, Own, Record, Settings};
+use crate::model::{Channel, Manager, Result, Target, template};
 
 pub struct Client<'a> {
     pub settings: &'a Settings,
@@ -80,4 +80,20 @@ impl Client<'_> {
             forget: render("forget")?,
         })
     }
+}
+
+/// What a user with one target would ask for, of our packages of one version: the target's
+/// metapackages, or if it has none, the packages that no other pulls in.
+pub fn names_to_install(records: &[&Record], target: Option<Target>) -> Vec<String> {
+    let fitting = |is_wanted: &dyn Fn(&Own) -> bool| -> Vec<&Record> {
+        records.iter().copied().filter(|record| record.own.as_ref().is_some_and(is_wanted)).collect()
+    };
+    let mut chosen = fitting(&|own| own.is_meta && own.target.is_some() && own.target == target);
+    if chosen.is_empty() {
+        let all = fitting(&|own| !own.is_meta && (own.target.is_none() || own.target == target));
+        let needed: BTreeSet<&String> =
+            all.iter().flat_map(|record| record.identity.depends.iter().flatten()).map(|needed| &needed.name).collect();
+        chosen = all.iter().copied().filter(|record| !needed.contains(&record.identity.name)).collect();
+    }
+    chosen.into_iter().map(|record| record.identity.name.clone()).collect()
 }

@@ -15,7 +15,7 @@ mod snapshot;
 pub mod verify;
 
 pub use draft::Draft;
-pub use indexed::{HeldBack, broken_pins};
+pub use indexed::{BrokenPin, HeldBack, broken_pins};
 pub use publish::{Naming, Publisher};
 pub use reader::{Repository, Settings};
 pub use record::{Listing, Own, Record};

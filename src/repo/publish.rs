@@ -17,7 +17,7 @@ use super::instructions::Client;
 use super::reader::{SETTINGS_PATH, SITE_PATH, SiteSettings};
 use super::snapshot::{FORMAT, Head, StoredShelf, runs};
 use super::{Area, Draft, Repository, Settings, Shelf, Snapshot};
-use crate::model::{Channel, Digest, Error, Progress, Result, limits};
+use crate::model::{Channel, Digest, Progress, Result, limits};
 use crate::sign::{Keyring, Signer};
 use crate::store::{Site, Upload};
 
@@ -35,7 +35,7 @@ pub struct Publisher<'a> {
     progress: &'a dyn Progress,
     /// Settings that are written with the first commit, so that a refused job leaves no trace.
     unsaved: Mutex<Vec<(&'static str, Vec<u8>)>>,
-    _lock: Box<dyn Any>,
+    _lock: Box<dyn Any + Send + Sync>,
 }
 
 /// Files that are named by their content, waiting in the scratch folder.

@@ -124,7 +124,7 @@ impl Site for Folder {
         Ok(format!("file://{}", percent_encode(absolute.as_os_str().as_bytes(), http::UNSAFE_IN_PATHS)))
     }
 
-    fn lock(&self, progress: &dyn Progress) -> Result<Box<dyn Any>> {
+    fn lock(&self, progress: &dyn Progress) -> Result<Box<dyn Any + Send + Sync>> {
         let waiting =
             || progress.note(&format!("waiting for another process that is publishing to {}", self.location()));
         let lock = Lock::exclusive(&self.root.join(".lock"), waiting)?;

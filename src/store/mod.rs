@@ -14,3 +14,8 @@ pub use folder::Folder;
 pub use lock::Lock;
 pub use memo::Memo;
 pub use site::{Readable, Site, Upload, read_limited};
+
+/// The place that `--out` names.
+pub fn open_site(location: &str) -> crate::model::Result<Box<dyn Site>> {
+    Ok(Box::new(Folder::new(std::path::Path::new(location))))
+}

@@ -51,7 +51,7 @@ pub trait Site: Readable {
     fn default_url(&self) -> Result<String>;
 
     /// Makes us the only writer until the guard is dropped, with an empty scratch folder.
-    fn lock(&self, progress: &dyn Progress) -> Result<Box<dyn Any>>;
+    fn lock(&self, progress: &dyn Progress) -> Result<Box<dyn Any + Send + Sync>>;
 
     /// A local folder for files on their way in. It is ours while we hold the lock.
     fn scratch(&self) -> &Path;

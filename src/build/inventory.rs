@@ -1,0 +1,136 @@
+//! What a cache holds, from the least to the most recently used.
+
+use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use serde::Serialize;
+use walkdir::WalkDir;
+
+use super::record::Record;
+use crate::model::Result;
+use crate::store::{Cache, atomic};
+
+/// Each kind of entry: its folder, and how deep in that an entry lies.
+const KINDS: [(&str, &str, usize); 7] = [
+    ("build", "builds", 1),
+    ("piece", "pieces", 3),
+    ("download", "downloads", 1),
+    ("root", "roots", 1),
+    ("work", "work", 1),
+    ("log", "logs", 1),
+    ("memo", "memos", 1),
+];
+
+#[derive(Serialize)]
+pub struct Item {
+    pub kind: &'static str,
+    pub name: String,
+    pub size: u64,
+    pub last_used: Timestamp,
+    #[serde(skip)]
+    path: PathBuf,
+    #[serde(skip)]
+    own_size: u64,
+    /// The files of a build, which other builds may have too.
+    #[serde(skip)]
+    objects: BTreeSet<PathBuf>,
+}
+
+pub struct Inventory {
+    pub items: VecDeque<Item>,
+    /// Each object's size and the number of builds that have it. What killed runs left in `tmp` is here too.
+    objects: HashMap<PathBuf, (u64, usize)>,
+    size: u64,
+    dropped: Vec<PathBuf>,
+}
+
+fn entries(folder: &Path, depth: usize) -> impl Iterator<Item = walkdir::DirEntry> + use<> {
+    // A running build may remove an entry under our eyes.
+    WalkDir::new(folder).min_depth(depth).max_depth(depth).into_iter().flatten()
+}
+
+fn size_of_tree(path: &Path) -> u64 {
+    let files = WalkDir::new(path).into_iter().flatten().filter_map(|entry| entry.metadata().ok());
+    files.filter(|file| file.is_file()).map(|file| file.len()).sum()
+}
+
+impl Inventory {
+    pub fn take(cache: &Cache) -> Result<Self> {
+        let loose = entries(&cache.path("objects"), 2).chain(entries(&cache.path("tmp"), 1));
+        let mut objects: HashMap<PathBuf, (u64, usize)> =
+            loose.map(|entry| (entry.path().into(), (size_of_tree(entry.path()), 0))).collect();
+        let mut items = Vec::new();
+        for (kind, folder, depth) in KINDS {
+            for entry in entries(&cache.path(folder), depth) {
+                let Some(modified) = entry.metadata().ok().and_then(|file| file.modified().ok()) else { continue };
+                let record = (kind == "build").then(|| Record::parse(&std::fs::read(entry.path()).ok()?)).flatten();
+                let own: BTreeSet<PathBuf> =
+                    record.iter().flat_map(Record::contents).map(|content| cache.object(content.digest)).collect();
+                let own_size = size_of_tree(entry.path());
+                let mut size = own_size;
+                for object in &own {
+                    let (object_size, users) = objects.entry(object.clone()).or_default();
+                    size += *object_size;
+                    *users += 1;
+                }
+                items.push(Item {
+                    kind,
+                    name: record
+                        .map_or_else(|| entry.file_name().to_string_lossy().into_owned(), |record| record.about.task),
+                    size,
+                    last_used: Timestamp::try_from(modified).unwrap_or_default(),
+                    path: entry.into_path(),
+                    own_size,
+                    objects: own,
+                });
+            }
+        }
+        items.sort_by(|a, b| (a.last_used, &a.path).cmp(&(b.last_used, &b.path)));
+        let size = items.iter().map(|item| item.own_size).chain(objects.values().map(|(size, _)| *size)).sum();
+        Ok(Self { items: items.into(), objects, size, dropped: Vec::new() })
+    }
+
+    pub fn size(&self) -> u64 {
+        self.size
+    }
+
+    /// Dropping deletes nothing yet.
+    pub fn drop_oldest(&mut self) -> Option<Item> {
+        let item = self.items.pop_front()?;
+        self.size -= item.own_size;
+        self.dropped.push(item.path.clone());
+        for object in &item.objects {
+            if let Some((size, users)) = self.objects.get_mut(object) {
+                *users -= 1;
+                self.size -= if *users == 0 { std::mem::take(size) } else { 0 };
+            }
+        }
+        Some(item)
+    }
+
+    /// Drops the objects that no build has any more.
+    pub fn drop_leftovers(&mut self) {
+        for (path, (size, _)) in self.objects.iter_mut().filter(|(_, (_, users))| *users == 0) {
+            self.size -= std::mem::take(size);
+            self.dropped.push(path.clone());
+        }
+    }
+
+    pub fn delete_dropped(&self) -> Result<()> {
+        for path in &self.dropped {
+            if path.is_dir() && !path.is_symlink() {
+                // A root that is half deleted must not pass for a whole one.
+                let doomed = path.with_added_extension("deleted");
+                atomic::remove_tree(&doomed)?;
+                fs_err::rename(path, &doomed)?;
+                atomic::remove_tree(&doomed)?;
+            } else {
+                atomic::if_present(fs_err::remove_file(path))?;
+            }
+            // Only an empty folder goes. One of pieces would claim that a file of its size is known.
+            let _ = std::fs::remove_dir(atomic::parent(path));
+        }
+        Ok(())
+    }
+}

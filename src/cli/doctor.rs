@@ -1,0 +1,31 @@
+//! `rockpkg doctor`
+
+use super::flags::Selection;
+use super::output::{Output, table};
+use crate::model::{Error, Result, wording};
+use crate::ops::{self, Setup};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    selection: Selection,
+}
+
+impl Args {
+    pub fn run(self, setup: &Setup<'_>) -> Result<Output> {
+        let diagnosis = ops::doctor::doctor(setup, &self.selection.order()?)?;
+        let lacking: Vec<&String> =
+            diagnosis.checks.iter().filter(|check| !check.ok).map(|check| &check.subject).collect();
+        let failure = (!lacking.is_empty())
+            .then(|| Error::job(format!("not ready to build: see {}", wording::some_of(lacking, 8))));
+        let output = Output::new(diagnosis, |diagnosis| {
+            let rows = diagnosis.checks.iter().map(|check| {
+                let mend =
+                    check.mend.as_ref().map(|mend| format!("; {}", mend.replace('\n', "; "))).unwrap_or_default();
+                [if check.ok { "ok" } else { "NO" }.into(), check.subject.clone(), format!("{}{mend}", check.detail)]
+            });
+            table(["", "check", "found"], rows)
+        });
+        Ok(output?.with_failure(failure))
+    }
+}

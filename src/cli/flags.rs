@@ -1,0 +1,135 @@
+//! The flags that several commands share.
+
+use std::num::NonZero;
+use std::path::PathBuf;
+
+use clap::builder::FalseyValueParser;
+use jiff::Timestamp;
+
+use super::values::{self, checked};
+use crate::model::{Channel, Error, ProductVersion, Progress, Result};
+use crate::ops::{Order, Setup};
+use crate::plan::{Release, Request};
+use crate::sign::Access;
+use crate::workspace;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Global options")]
+pub struct Global {
+    /// The workspace [default: the nearest folder upward that has arch-matrix.toml]
+    #[arg(short = 'C', long, global = true, env = "ROCKPKG_WORKSPACE", value_name = "DIR")]
+    workspace: Option<PathBuf>,
+    /// The repository: a folder, or s3://bucket/prefix [default: repo-out in the workspace]
+    #[arg(long, global = true, env = "ROCKPKG_OUT", value_name = "DIR")]
+    out: Option<String>,
+    /// The build cache [default: .rockpkg/cache in the workspace]
+    #[arg(long, global = true, env = "ROCKPKG_CACHE", value_name = "DIR")]
+    cache: Option<PathBuf>,
+    /// The signing key: a file, or a key's 16 or 40 hex digits [default: one in .rockpkg/keys]
+    #[arg(long, global = true, env = "ROCKPKG_KEY", hide_env_values = true, value_name = "FILE", value_parser = checked(values::key))]
+    key: Option<PathBuf>,
+    /// A file whose first line is the key's passphrase
+    #[arg(long, global = true, env = "ROCKPKG_PASSPHRASE_FILE", value_name = "FILE")]
+    passphrase_file: Option<PathBuf>,
+    /// A shell command that prints a detached signature of its input, to sign in rockpkg's place
+    #[arg(long, global = true, env = "ROCKPKG_SIGN_COMMAND", hide_env_values = true, value_name = "COMMAND")]
+    sign_command: Option<String>,
+    /// Where clients will find the repository; it is remembered [default: its file:// URL]
+    #[arg(long, global = true, env = "ROCKPKG_BASE_URL", value_name = "URL", value_parser = checked(values::base_url))]
+    base_url: Option<String>,
+    /// How many cores to use [default: all]
+    #[arg(short, long, global = true, env = "ROCKPKG_JOBS", value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
+    jobs: Option<u16>,
+    /// Fetch no source and make no root; use what is in the cache
+    #[arg(long, global = true, env = "ROCKPKG_OFFLINE", value_parser = FalseyValueParser::new())]
+    offline: bool,
+    /// Print the result as one JSON object
+    #[arg(long, global = true, env = "ROCKPKG_JSON", value_parser = FalseyValueParser::new())]
+    pub json: bool,
+}
+
+impl Global {
+    pub fn setup(self, searches_upward: bool, progress: &dyn Progress) -> Result<Setup<'_>> {
+        let here = std::env::current_dir()?;
+        let folder = match self.workspace {
+            Some(folder) if searches_upward && !folder.is_dir() => {
+                return Err(Error::input(format!("{} is not a folder", folder.display()))
+                    .help("`-C` names the folder that holds arch-matrix.toml; `rockpkg init DIR` makes one"));
+            }
+            Some(folder) => folder,
+            None => workspace::find(&here).filter(|_| searches_upward).unwrap_or(here),
+        };
+        Ok(Setup {
+            folder,
+            out: self.out,
+            cache: self.cache,
+            key: self.key,
+            access: Access { passphrase_file: self.passphrase_file, sign_command: self.sign_command },
+            base_url: self.base_url,
+            jobs: self.jobs.map_or_else(|| std::thread::available_parallelism().map_or(1, NonZero::get), usize::from),
+            offline: self.offline,
+            progress,
+        })
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Cells {
+    /// GPU targets, such as gfx942; with commas or repeated [default: all]
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    pub gfx: Vec<String>,
+    /// Distros, by id (rhel9) or family (rhel) [default: all]
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    pub distro: Vec<String>,
+}
+
+#[derive(clap::Args)]
+pub struct Selection {
+    #[command(flatten)]
+    cells: Cells,
+    /// GPU products, such as mi300x: their targets, on the distros that support them
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    gpu: Vec<String>,
+    /// The folder of recipes [default: the workspace's]
+    #[arg(long, value_name = "DIR")]
+    recipes: Option<PathBuf>,
+    /// The product's version [default: the workspace's]
+    #[arg(long, value_name = "V", value_parser = checked(str::parse::<ProductVersion>))]
+    version: Option<ProductVersion>,
+    /// The release: a number, or `next` for one more than was ever published
+    #[arg(long, value_name = "N|next", value_parser = checked(values::release))]
+    release: Option<Release>,
+    /// dev, nightly, rc, staging or stable [default: stable, or rc with --rc]
+    #[arg(long, value_name = "C", value_parser = checked(str::parse::<Channel>))]
+    channel: Option<Channel>,
+    /// The number of the release candidate
+    #[arg(long, value_name = "N")]
+    rc: Option<u32>,
+    /// A day or an RFC 3339 time, for nightly and dev versions [default: SOURCE_DATE_EPOCH, else now]
+    #[arg(long, value_parser = checked(values::date))]
+    date: Option<Timestamp>,
+    /// Set a variable for recipes
+    #[arg(long = "var", value_name = "KEY=VALUE", value_parser = checked(values::variable))]
+    vars: Vec<(String, String)>,
+}
+
+impl Selection {
+    pub fn order(self) -> Result<Order> {
+        let source_date = std::env::var("SOURCE_DATE_EPOCH").ok().filter(|text| !text.is_empty());
+        let source_date = source_date.as_deref().map(values::source_date).transpose()?;
+        let from_source_date = || Timestamp::from_second(source_date?.into()).ok();
+        let request = Request {
+            gfx: self.cells.gfx,
+            gpus: self.gpu,
+            distros: self.cells.distro,
+            version: self.version,
+            release: self.release,
+            channel: self.channel.unwrap_or(if self.rc.is_some() { Channel::Rc } else { Channel::Stable }),
+            rc: self.rc,
+            date: self.date.or_else(from_source_date).unwrap_or_else(Timestamp::now),
+            source_date,
+            vars: self.vars,
+        };
+        Ok(Order { recipes: self.recipes, request })
+    }
+}

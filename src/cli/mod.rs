@@ -1,0 +1,116 @@
+//! A thin file for each command, and all printing.
+
+mod build;
+mod cache;
+mod console;
+mod doctor;
+mod errors;
+mod flags;
+mod init;
+mod key;
+mod output;
+mod plan;
+mod values;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+use self::console::Console;
+use self::output::Output;
+use crate::model::{Error, Fault, Result};
+use crate::ops::Setup;
+use crate::store::process;
+
+/// Build ROCm payloads for each GPU target, and publish them as signed apt, dnf and zypper repositories
+#[derive(Parser)]
+#[command(name = "rockpkg", version, max_term_width = 110)]
+#[command(after_help = "Exit codes: 0 done; 1 the job failed; 2 wrong usage or input.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    global: flags::Global,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Write the starter workspace
+    Init(init::Args),
+    /// Show what would be built, what is cached, and why
+    Plan(plan::Args),
+    /// Compile, pack, sign and publish
+    Build(build::Args),
+    /// Make and manage signing keys
+    #[command(subcommand)]
+    Key(key::Command),
+    /// List or prune the build cache
+    Cache(cache::Args),
+    /// Say what this machine lacks for a build
+    Doctor(doctor::Args),
+}
+
+impl Command {
+    fn run(self, setup: &Setup<'_>) -> Result<Output> {
+        match self {
+            Self::Init(args) => args.run(setup),
+            Self::Plan(args) => args.run(setup),
+            Self::Build(args) => args.run(setup),
+            Self::Key(command) => command.run(setup),
+            Self::Cache(args) => args.run(setup),
+            Self::Doctor(args) => args.run(setup),
+        }
+    }
+}
+
+pub fn main() -> ExitCode {
+    forget_empty_variables();
+    let Cli { command, global } = Cli::parse();
+    let (console, as_json) = (Console::new(), global.json);
+    let searches_upward = !matches!(command, Command::Init(_));
+    let result = global.setup(searches_upward, &console).and_then(|setup| {
+        prepare_process(setup.jobs)?;
+        command.run(&setup)
+    });
+    if process::is_stopping() {
+        // The thread that caught the signal is still ending our children, and then ends us.
+        loop {
+            std::thread::park();
+        }
+    }
+    console.close();
+    match result.unwrap_or_else(Output::failed).print(as_json).map(|error| error.fault) {
+        None => ExitCode::SUCCESS,
+        Some(Fault::Input) => ExitCode::from(2),
+        Some(Fault::Job | Fault::Interrupted) => ExitCode::FAILURE,
+    }
+}
+
+/// CI services pass a variable that has no value as an empty one.
+fn forget_empty_variables() {
+    for (name, value) in std::env::vars_os().collect::<Vec<_>>() {
+        if value.is_empty() && name.as_encoded_bytes().starts_with(b"ROCKPKG_") {
+            // SAFETY: no other thread has been started yet.
+            unsafe { std::env::remove_var(name) };
+        }
+    }
+}
+
+fn prepare_process(jobs: usize) -> Result<()> {
+    // A web server must be able to read what we publish. Secrets get their mode by name.
+    let inherited = rustix::process::umask(0o022.into());
+    rustix::process::umask(inherited & 0o022.into());
+    rayon::ThreadPoolBuilder::new().num_threads(jobs).build_global().map_err(|error| Error::from_cause(&error))?;
+
+    // Whatever we write is safe to abandon at any moment, so only the children need care.
+    let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGHUP])?;
+    std::thread::spawn(move || {
+        if let Some(signal) = signals.forever().next() {
+            process::stop_all();
+            Output::failed(Error::interrupted()).print(false);
+            std::process::exit(128 + signal);
+        }
+    });
+    Ok(())
+}

@@ -1,0 +1,85 @@
+//! A command's result, on standard output: text for people, or one JSON object.
+
+use std::io::{ErrorKind, Write};
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::errors;
+use crate::model::{Error, Result};
+
+pub struct Output {
+    json: Box<dyn FnOnce() -> serde_json::Result<Value>>,
+    text: String,
+    failure: Option<Error>,
+}
+
+impl Output {
+    pub fn new<R: Serialize + 'static>(report: R, text: impl FnOnce(&R) -> String) -> Result<Self> {
+        Ok(Self { text: text(&report), json: Box::new(|| serde_json::to_value(report)), failure: None })
+    }
+
+    pub fn failed(error: Error) -> Self {
+        Self { json: Box::new(|| Ok(json!({}))), text: String::new(), failure: Some(error) }
+    }
+
+    /// For a job that has a report although it failed.
+    pub fn with_failure(self, failure: Option<Error>) -> Self {
+        Self { failure, ..self }
+    }
+
+    /// Returns the failure, once it is printed.
+    pub fn print(self, as_json: bool) -> Option<Error> {
+        let mut text = self.text;
+        if as_json {
+            let mut json = match (self.json)() {
+                Ok(json) => json,
+                Err(error) => return Self::failed(error.into()).print(true),
+            };
+            if let Some(error) = &self.failure {
+                json["error"] = errors::json(error);
+            }
+            text = format!("{json:#}\n");
+        }
+        let unwritten = print(&text).err();
+        let failure = self.failure.or(unwritten);
+        if let Some(error) = &failure {
+            let _ = std::io::stderr().write_all(errors::text(error).as_bytes());
+        }
+        failure
+    }
+}
+
+/// A reader that has seen enough, such as `head`, is no failure.
+pub fn print(text: &str) -> Result<()> {
+    let mut out = std::io::stdout().lock();
+    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(Error::from(error).within("cannot print the result"))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Columns as wide as their widest cell.
+pub fn table<const COLUMNS: usize>(
+    heading: [&str; COLUMNS],
+    rows: impl IntoIterator<Item = [String; COLUMNS]>,
+) -> String {
+    let rows: Vec<[String; COLUMNS]> = [heading.map(str::to_uppercase)].into_iter().chain(rows).collect();
+    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+    let widths: [usize; COLUMNS] = std::array::from_fn(width);
+    let line = |row: &[String; COLUMNS]| {
+        let cells: String = row
+            .iter()
+            .zip(widths)
+            .map(|(cell, width)| cell.clone() + &" ".repeat(width + 2 - cell.chars().count()))
+            .collect();
+        format!("{}\n", cells.trim_end())
+    };
+    rows.iter().map(line).collect()
+}
+
+pub fn minute(time: jiff::Timestamp) -> String {
+    time.strftime("%Y-%m-%d %H:%M").to_string()
+}

@@ -1,0 +1,181 @@
+//! Puts a build's goods into a draft. Only what no shelf of the repository has yet is packed, once.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::goods::Good;
+use crate::archive::Pieces;
+use crate::inspect::Identity;
+use crate::model::{Context, Digest, Error, Format, Progress, Result, Target};
+use crate::plan::Plan;
+use crate::repo::{Draft, Own, Publisher, Record, Shelf, apt, rpm_md};
+use crate::store::Upload;
+
+pub struct Packer<'a> {
+    pub plan: &'a Plan<'a>,
+    pub publisher: &'a Publisher<'a>,
+    pub for_packages: &'a Pieces<'a>,
+    pub for_tarballs: &'a Pieces<'a>,
+    pub progress: &'a dyn Progress,
+}
+
+pub struct Shelved<'g> {
+    pub good: &'g Good,
+    pub path: String,
+    pub is_new: bool,
+    fingerprint: Digest,
+}
+
+type Stock = HashMap<Digest, (Arc<Record>, Upload)>;
+
+impl Packer<'_> {
+    pub fn shelve<'g>(&self, draft: &mut Draft<'_>, goods: &'g [Good]) -> Result<Vec<Shelved<'g>>> {
+        let mut shelved = Vec::new();
+        for of_shelf in goods.chunk_by(|a, b| a.shelf == b.shelf) {
+            let shelf = draft.open(&of_shelf[0].shelf, of_shelf[0].kind)?;
+            self.check_series(shelf, of_shelf)?;
+            for good in self.with_their_pins(shelf, of_shelf) {
+                shelved.extend(self.place(draft, good)?);
+            }
+        }
+        let mut stock = self.published_copies(draft, &shelved)?;
+        let unpacked = shelved.iter().filter(|item| item.is_new && !stock.contains_key(&item.fingerprint));
+        let unpacked: BTreeMap<Digest, &Shelved<'_>> = unpacked.map(|item| (item.fingerprint, item)).collect();
+        self.progress.phase("pack", unpacked.len());
+        let pack = |(fingerprint, item): (Digest, &Shelved<'_>)| {
+            Ok((fingerprint, self.pack(item).context(|| crate::model::path::name(&item.path))?))
+        };
+        let unpacked: Vec<_> = unpacked.into_iter().collect();
+        stock.extend(unpacked.into_par_iter().with_max_len(1).map(pack).collect::<Result<Vec<_>>>()?);
+        for item in shelved.iter().filter(|item| item.is_new) {
+            let (record, source) = stock[&item.fingerprint].clone();
+            draft.add(&item.good.shelf, record, source)?;
+        }
+        Ok(shelved)
+    }
+
+    /// Any set of series must install together, so two may not put one recipe's files into one prefix.
+    fn check_series(&self, shelf: &Shelf, goods: &[Good]) -> Result<()> {
+        let (series, prefix) = (self.plan.version.product.series(), &self.plan.prefix);
+        let clashes = |own: &&Own| {
+            own.series != series
+                && own.prefix == *prefix
+                && own.product == self.plan.matrix.name
+                && !own.is_meta
+                && goods.iter().any(|good| good.recipe == own.recipe)
+        };
+        match shelf.records().iter().filter_map(|record| record.own.as_ref()).find(clashes) {
+            Some(own) => Err(Error::input(format!(
+                "series {} is published with the same prefix, {prefix}, so {series} could not be installed beside it",
+                own.series
+            ))
+            .help(
+                "put {{ series }} into `prefix` under [product], or retire the other series with `rockpkg repo remove`",
+            )),
+            None => Ok(()),
+        }
+    }
+
+    /// Leaves out each package that pins one which is neither among the goods nor on the shelf.
+    fn with_their_pins<'g>(&self, shelf: &Shelf, goods: &'g [Good]) -> Vec<&'g Good> {
+        let version = self.plan.version.native();
+        let on_shelf =
+            shelf.records().iter().map(|record| &record.identity).filter(|identity| identity.version == version);
+        let on_shelf: HashSet<&String> = on_shelf.map(|identity| &identity.name).collect();
+        let mut kept: Vec<&Good> = goods.iter().collect();
+        loop {
+            let (names, before) = (kept.iter().map(|good| &good.package.name).collect::<HashSet<_>>(), kept.len());
+            kept.retain(|good| good.package.pins.iter().all(|pin| names.contains(pin) || on_shelf.contains(pin)));
+            if kept.len() == before {
+                return kept;
+            }
+        }
+    }
+
+    fn identity(&self, good: &Good) -> Identity {
+        let arch = if good.package.format == Format::Deb { apt::MAIN_ARCH } else { rpm_md::MAIN_ARCH };
+        Identity {
+            name: good.package.name.clone(),
+            version: self.plan.version.native(),
+            arch: arch.into(),
+            ..Identity::default()
+        }
+    }
+
+    fn path(&self, good: &Good) -> String {
+        match good.package.format {
+            Format::Deb => apt::pool_path(&self.identity(good)),
+            Format::Rpm => rpm_md::pool_path(&self.identity(good), rpm_md::MAIN_ARCH),
+            Format::Tarball | Format::Wheel => {
+                let (suffix, ending) =
+                    (good.target.map_or("multiarch", Target::name), self.for_tarballs.compression.codec.extension());
+                format!("{}-{}-{suffix}.tar.{ending}", self.plan.matrix.name, self.plan.version.portable())
+            }
+        }
+    }
+
+    fn place<'g>(&self, draft: &Draft<'_>, good: &'g Good) -> Result<Option<Shelved<'g>>> {
+        let (path, fingerprint) = (self.path(good), good.package.fingerprint());
+        let is_new = draft.shelves[&good.shelf].get(&path).is_none();
+        let Err(refusal) = draft.check_unchanged(&good.shelf, &path, None, Some(fingerprint)) else {
+            return Ok(Some(Shelved { good, path, is_new, fingerprint }));
+        };
+        if !good.is_for_every_target {
+            return Err(refusal);
+        }
+        // The matrix has gained a target, which joins this package from the next release on.
+        let published = draft.in_every_channel(&good.shelf).find_map(|(_, shelf)| shelf.get(&path)?.fingerprint());
+        Ok(published.map(|fingerprint| Shelved { good, path, is_new, fingerprint }))
+    }
+
+    /// Files that another distro or channel has already, and that are linked instead of packed.
+    fn published_copies(&self, draft: &mut Draft<'_>, shelved: &[Shelved<'_>]) -> Result<Stock> {
+        let new: HashMap<Digest, &str> =
+            shelved.iter().filter(|item| item.is_new).map(|item| (item.fingerprint, item.path.as_str())).collect();
+        for distro in self.plan.matrix.distros.iter().filter(|_| !new.is_empty()) {
+            if let Some(kind) = draft.kind_of(&distro.id) {
+                draft.open(&distro.id, kind)?;
+            }
+        }
+        let mut stock = Stock::new();
+        for name in draft.shelves.keys() {
+            for (area, shelf) in draft.in_every_channel(name) {
+                for (fingerprint, path) in &new {
+                    if let Some(record) = shelf.get(path).filter(|record| record.fingerprint() == Some(*fingerprint)) {
+                        let source = || Upload::Published(area.path(&format!("{name}/{path}")));
+                        stock.entry(*fingerprint).or_insert_with(|| (record.clone(), source()));
+                    }
+                }
+            }
+        }
+        Ok(stock)
+    }
+
+    fn pack(&self, item: &Shelved<'_>) -> Result<(Arc<Record>, Upload)> {
+        let (good, package) = (item.good, &item.good.package);
+        let file = self.publisher.site.scratch().join(format!("packed-{}", item.fingerprint));
+        let pieces = if package.format == Format::Tarball { self.for_tarballs } else { self.for_packages };
+        crate::pack::write_file(&file, package, pieces, self.publisher.signer)?;
+        let record = match package.format {
+            Format::Deb | Format::Rpm => Record::of_package(&file, package.format)?,
+            Format::Tarball | Format::Wheel => {
+                let (sha256, size) = Digest::of_reader(fs_err::File::open(&file)?)?;
+                Record::of_download(self.identity(good), item.path.clone(), sha256, size)
+            }
+        };
+        let own = Own {
+            fingerprint: item.fingerprint,
+            product: self.plan.matrix.name.clone(),
+            series: self.plan.version.product.series(),
+            prefix: package.prefix.clone(),
+            summary: package.about.summary.clone(),
+            recipe: good.recipe.clone(),
+            target: good.target,
+            is_meta: good.is_meta,
+        };
+        self.progress.tick();
+        Ok((Record { own: Some(own), ..record }.into(), Upload::Scratch(file)))
+    }
+}

@@ -1,0 +1,65 @@
+//! Lists the cache, and prunes it by size or age.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::Setup;
+use crate::build::inventory::{Inventory, Item};
+use crate::model::Result;
+use crate::store::Cache;
+
+#[derive(Serialize)]
+pub struct CacheReport {
+    pub cache: PathBuf,
+    /// In bytes. Builds share files, so the entries' sizes may add up to more.
+    pub size: u64,
+    pub entries: Vec<Item>,
+}
+
+pub fn list(setup: &Setup<'_>) -> Result<CacheReport> {
+    let cache = Cache::peek(&setup.cache_folder())?;
+    let inventory = Inventory::take(&cache)?;
+    Ok(CacheReport { cache: cache.root().into(), size: inventory.size(), entries: inventory.items.into() })
+}
+
+#[derive(Serialize)]
+pub struct Pruned {
+    pub cache: PathBuf,
+    pub dry_run: bool,
+    pub size: u64,
+    pub freed: u64,
+    pub removed: Vec<Item>,
+}
+
+/// Removes what was used longest ago, until both limits hold.
+pub fn prune(setup: &Setup<'_>, max_size: Option<u64>, older_than: Option<Duration>, dry_run: bool) -> Result<Pruned> {
+    let folder = setup.cache_folder();
+    let cache = match dry_run || !folder.is_dir() {
+        true => Cache::peek(&folder)?,
+        false => Cache::open_alone(&folder, || setup.progress.note("waiting for the builds that are using the cache"))?,
+    };
+    let mut inventory = Inventory::take(&cache)?;
+    let (before, now) = (inventory.size(), Timestamp::now());
+    let mut removed = Vec::new();
+    while let Some(oldest) = inventory.items.front() {
+        let is_stale = older_than.is_some_and(|age| now.duration_since(oldest.last_used).unsigned_abs() >= age);
+        if !is_stale && max_size.is_none_or(|most| inventory.size() <= most) {
+            break;
+        }
+        removed.extend(inventory.drop_oldest());
+    }
+    inventory.drop_leftovers();
+    if !dry_run {
+        inventory.delete_dropped()?;
+    }
+    Ok(Pruned {
+        cache: cache.root().into(),
+        dry_run,
+        size: inventory.size(),
+        freed: before - inventory.size(),
+        removed,
+    })
+}

@@ -1,0 +1,76 @@
+//! Versions that are stored but not indexed, and what would complete them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use crate::model::{Channel, Target, Version, wording};
+use crate::repo::{HeldBack, Shelf};
+
+#[derive(Serialize)]
+pub struct Held {
+    pub version: String,
+    pub distros: Vec<String>,
+    pub missing_targets: BTreeSet<Target>,
+    /// The dependencies that indexing it would break.
+    pub breaks: BTreeSet<String>,
+    /// Builds what is missing.
+    pub command: Option<String>,
+}
+
+impl Held {
+    pub(super) fn of<'a>(channel: Channel, shelves: impl IntoIterator<Item = (&'a String, &'a Shelf)>) -> Vec<Self> {
+        let mut found = BTreeMap::<_, Self>::new();
+        for (distro, shelf) in shelves {
+            for HeldBack { records, breaks } in shelf.held_back() {
+                let version = records[0].identity.version.clone();
+                let is_ours = records[0].own.is_some();
+                let missing_target =
+                    |broken: &crate::repo::BrokenPin<'_>| match broken.record.identity.version == version {
+                        true => Target::named_in(&broken.pin.name),
+                        false => broken.record.target(),
+                    };
+                let missing_targets: BTreeSet<Target> =
+                    breaks.iter().filter_map(missing_target).filter(|_| is_ours).collect();
+                let held = found.entry((version.clone(), missing_targets.clone())).or_insert_with(|| Self {
+                    breaks: breaks
+                        .iter()
+                        .map(|broken| format!("{} needs {}", broken.record.identity, broken.pin))
+                        .collect(),
+                    version,
+                    distros: Vec::new(),
+                    missing_targets,
+                    command: None,
+                });
+                if !held.distros.contains(distro) {
+                    held.distros.push(distro.clone());
+                }
+            }
+        }
+        found.into_values().map(|held| Self { command: held.completing_command(channel), ..held }).collect()
+    }
+
+    fn completing_command(&self, channel: Channel) -> Option<String> {
+        let flags = Version::flags_for(&self.version).filter(|_| !self.missing_targets.is_empty())?;
+        let (targets, distros) = (wording::list(&self.missing_targets, ","), self.distros.join(","));
+        Some(format!("rockpkg build --gfx {targets} --distro {distros} --channel {channel} {flags}"))
+    }
+}
+
+impl std::fmt::Display for Held {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} is stored but not indexed for {}: ", self.version, wording::some_of(&self.distros, 4))?;
+        let targets = wording::list(&self.missing_targets, ",");
+        match &self.command {
+            Some(command) => write!(
+                f,
+                "it lacks {targets}, which clients could then no longer install\n  complete it:   {command}\n  or retire them: rockpkg repo remove --gfx {targets}"
+            ),
+            None => write!(
+                f,
+                "it would break exact dependencies ({})\n  add the missing packages, or retire the old ones with `rockpkg repo remove`",
+                wording::some_of(&self.breaks, 3)
+            ),
+        }
+    }
+}

@@ -1,0 +1,32 @@
+//! Writes the starter workspace.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use crate::model::{Error, Result};
+use crate::store::atomic;
+use crate::workspace::starter;
+
+#[derive(Serialize)]
+pub struct Initialized {
+    pub workspace: PathBuf,
+    pub files: Vec<PathBuf>,
+}
+
+pub fn init(folder: &Path) -> Result<Initialized> {
+    let mut files = starter::files();
+    files.sort();
+    for (name, bytes) in &files {
+        let path = folder.join(name);
+        if atomic::if_present(fs_err::read(&path))?.is_some_and(|found| found != *bytes) {
+            return Err(Error::input(format!("{} is already there, with other content", path.display()))
+                .help("name a new folder: `rockpkg init DIR`; nothing was written"));
+        }
+    }
+    if !folder.join(".gitignore").exists() {
+        files.push((".gitignore".into(), b"/.rockpkg/\n/repo-out/\n"));
+    }
+    files.iter().try_for_each(|(name, bytes)| atomic::write(&folder.join(name), bytes))?;
+    Ok(Initialized { workspace: folder.into(), files: files.into_iter().map(|(name, _)| name).collect() })
+}

@@ -1,0 +1,199 @@
+//! Makes, imports, lists and exports keys, and picks the one that signs.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::Setup;
+use crate::model::{Distro, Error, Result};
+use crate::repo::{Repository, Settings};
+use crate::sign::{Certificate, Key, NewKey, Signer};
+use crate::store::{Readable, atomic};
+
+#[derive(Serialize)]
+pub struct KeyInfo {
+    pub fingerprint: String,
+    pub user: String,
+    pub algorithm: String,
+    pub created: Timestamp,
+    pub expires: Option<Timestamp>,
+    pub development: bool,
+}
+
+impl From<&Certificate> for KeyInfo {
+    fn from(certificate: &Certificate) -> Self {
+        Self {
+            fingerprint: certificate.fingerprint(),
+            user: certificate.user(),
+            algorithm: certificate.algorithm(),
+            created: certificate.created(),
+            expires: certificate.expires(),
+            development: certificate.is_development(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct StoredKey {
+    #[serde(flatten)]
+    pub info: KeyInfo,
+    pub path: PathBuf,
+    /// False if gpg or a command signs with it.
+    pub has_secret: bool,
+    pub signs_repository: bool,
+}
+
+#[derive(Serialize)]
+pub struct Keys {
+    pub keys: Vec<StoredKey>,
+}
+
+fn described(setup: &Setup<'_>, keys: Vec<(Key, PathBuf)>) -> Keys {
+    // The keys are worth showing even if the repository cannot be read.
+    let settings = setup.site().and_then(|site| Repository::claimed_settings(&*site)).ok().flatten();
+    let describe = |(key, path): (Key, PathBuf)| StoredKey {
+        signs_repository: settings.as_ref().is_some_and(|settings| settings.signer == key.certificate.fingerprint()),
+        info: (&key.certificate).into(),
+        has_secret: key.has_secret(),
+        path,
+    };
+    Keys { keys: keys.into_iter().map(describe).collect() }
+}
+
+fn store(setup: &Setup<'_>, key: &Key) -> Result<PathBuf> {
+    setup.refuse_if_served(&setup.key_store().folder)?;
+    setup.make_own_folder()?;
+    setup.key_store().save(key)
+}
+
+fn write_new(path: &Path, text: &str) -> Result<()> {
+    match atomic::create_secret(path, text.as_bytes())? {
+        true => Ok(()),
+        false => Err(Error::input(format!("{} is already there", path.display()))
+            .help("name another file; a key that is overwritten is lost")),
+    }
+}
+
+pub struct Wanted {
+    pub user: Option<String>,
+    pub bits: u32,
+    pub lifetime: Option<Duration>,
+    pub output: Option<PathBuf>,
+}
+
+pub fn generate(setup: &Setup<'_>, wanted: Wanted) -> Result<Keys> {
+    let user = match wanted.user {
+        Some(user) => user,
+        None => setup.matrix()?.map(|matrix| matrix.maintainer).ok_or_else(|| {
+            Error::input("the key needs a name").help("pass --name \"Release Team <release@example.org>\"")
+        })?,
+    };
+    wanted.output.iter().try_for_each(|path| setup.refuse_if_served(path))?;
+    let passphrase = setup.access.passphrase()?.filter(|passphrase| !passphrase.is_empty());
+    let key = NewKey { user: &user, bits: wanted.bits, lifetime: wanted.lifetime, passphrase: passphrase.as_deref() };
+    let key = key.generate()?;
+    let path = match wanted.output {
+        Some(path) => write_new(&path, &key.armored()?).map(|()| path)?,
+        None => store(setup, &key)?,
+    };
+    Ok(described(setup, vec![(key, path)]))
+}
+
+/// Stores all of a file's keys, or none if one of them is unfit.
+pub fn import(setup: &Setup<'_>, file: &Path) -> Result<Keys> {
+    let (mut keys, old_rpm) = (Key::read_all(file)?, old_rpm(setup, [])?);
+    // A file may hold both halves of a key.
+    keys.sort_by_key(|key| (key.certificate.fingerprint(), !key.has_secret()));
+    keys.dedup_by_key(|key| key.certificate.fingerprint());
+    keys.iter().try_for_each(|key| key.certificate.check_fit_to_sign(old_rpm.as_deref(), setup.progress))?;
+    let stored = keys.into_iter().map(|key| store(setup, &key).map(|path| (key, path))).collect::<Result<_>>()?;
+    Ok(described(setup, stored))
+}
+
+pub fn list(setup: &Setup<'_>) -> Result<Keys> {
+    let store = setup.key_store();
+    Ok(described(setup, store.all()?.into_iter().map(|key| (key.clone(), store.path_of(&key))).collect()))
+}
+
+#[derive(Serialize)]
+pub struct Exported {
+    #[serde(flatten)]
+    pub info: KeyInfo,
+    /// `None` if it went to a file.
+    pub armored: Option<String>,
+}
+
+pub fn export(setup: &Setup<'_>, with_secret: bool, output: Option<&Path>) -> Result<Exported> {
+    let site = setup.site()?;
+    let key = chosen(setup, &*site)?.ok_or_else(|| {
+        Error::input("there is no key to export").help("make one with `rockpkg key generate`, or name one with `--key`")
+    })?;
+    if with_secret && !key.has_secret() {
+        return Err(Error::input("rockpkg has only this key's public half").help("export its secret with gpg"));
+    }
+    let armored = if with_secret { key.armored()? } else { key.certificate.armored()? };
+    match output {
+        Some(path) if with_secret => setup.refuse_if_served(path).and_then(|()| write_new(path, &armored))?,
+        Some(path) if Key::read_all(path).is_ok_and(|keys| keys.iter().any(Key::has_secret)) => {
+            return Err(Error::input(format!("{} holds a secret key", path.display())).help("name another file"));
+        }
+        Some(path) => atomic::write(path, armored.as_bytes())?,
+        None => {}
+    }
+    Ok(Exported { info: (&key.certificate).into(), armored: output.is_none().then_some(armored) })
+}
+
+/// The key that `--key` names, else the repository's, else the best that is stored.
+pub(super) fn chosen(setup: &Setup<'_>, place: &dyn Readable) -> Result<Option<Key>> {
+    let (store, expected) =
+        (setup.key_store(), Repository::claimed_settings(place)?.map(|Settings { signer, .. }| signer));
+    let key = match (&setup.key, &expected) {
+        (Some(name), _) => Some(store.named(name, expected.as_deref())?),
+        (None, Some(expected)) => store.all()?.into_iter().find(|key| key.certificate.fingerprint() == *expected),
+        (None, None) => store.preferred()?,
+    };
+    match expected {
+        Some(expected) if key.as_ref().is_none_or(|key| key.certificate.fingerprint() != expected) => {
+            Err(Repository::signed_by_another(place, &expected))
+        }
+        _ => Ok(key),
+    }
+}
+
+/// A distro of the matrix, or among `others`, whose rpm takes only RSA keys.
+pub(super) fn old_rpm<'a>(setup: &Setup<'_>, others: impl IntoIterator<Item = &'a str>) -> Result<Option<String>> {
+    let of_matrix = setup.matrix()?.into_iter().flat_map(|matrix| matrix.distros).map(|distro| distro.id);
+    let all = others.into_iter().map(String::from).chain(of_matrix);
+    Ok(all.filter(|id| Distro::has_old_rpm(id)).min_by_key(|id| Distro::family_of(id) != "rhel"))
+}
+
+/// The key that signs this repository, checked and unlocked. A new repository may get a development key.
+pub(super) fn signer(setup: &Setup<'_>, place: &dyn Readable, distros: &[String]) -> Result<Signer> {
+    let secrets = setup.key.iter().chain(&setup.access.passphrase_file).filter(|path| path.exists());
+    secrets.into_iter().try_for_each(|path| setup.refuse_if_served(path))?;
+    let key = chosen(setup, place)?.map_or_else(|| development_key(setup), Ok)?;
+    unlocked(setup, key, distros)
+}
+
+pub(super) fn unlocked(setup: &Setup<'_>, key: Key, distros: &[String]) -> Result<Signer> {
+    let old_rpm = old_rpm(setup, distros.iter().map(String::as_str))?;
+    key.certificate.check_fit_to_sign(old_rpm.as_deref(), setup.progress)?;
+    Signer::new(key, &setup.access)
+}
+
+fn development_key(setup: &Setup<'_>) -> Result<Key> {
+    setup.refuse_if_served(&setup.key_store().folder)?;
+    let _lock = setup.key_store().lock()?;
+    if let Some(key) = setup.key_store().preferred()? {
+        return Ok(key);
+    }
+    let key = NewKey::DEVELOPMENT.generate()?;
+    let path = store(setup, &key)?;
+    setup.progress.note(&format!(
+        "there was no key, so a development key was made: {}\nfor a real release, run `rockpkg key generate` or `rockpkg key import` first",
+        path.display()
+    ));
+    Ok(key)
+}

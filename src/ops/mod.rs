@@ -1,0 +1,13 @@
+//! A file for each job that joins the steps. Each returns a report, which the command line prints.
+
+pub mod build;
+pub mod cache;
+pub mod doctor;
+mod held;
+pub mod init;
+pub mod keys;
+pub mod plan;
+mod setup;
+
+pub use held::Held;
+pub use setup::{Order, Setup};

@@ -1,0 +1,113 @@
+//! What every job starts from: the workspace, the repository, the cache and the keys.
+
+use std::path::{Path, PathBuf};
+
+use crate::build::Builder;
+use crate::model::{Error, Progress, Result};
+use crate::plan::{Plan, Request};
+use crate::sign::{Access, KeyStore};
+use crate::store::{self, Cache, Site, atomic};
+use crate::workspace::{MATRIX_FILE, Matrix, Workspace};
+
+pub struct Setup<'a> {
+    /// The workspace. For a job that needs none it may be any folder.
+    pub folder: PathBuf,
+    pub out: Option<String>,
+    pub cache: Option<PathBuf>,
+    pub key: Option<PathBuf>,
+    pub access: Access,
+    pub base_url: Option<String>,
+    pub jobs: usize,
+    pub offline: bool,
+    pub progress: &'a dyn Progress,
+}
+
+/// What to plan: the selection, and the recipes if they are not the workspace's own.
+pub struct Order {
+    pub recipes: Option<PathBuf>,
+    pub request: Request,
+}
+
+impl Setup<'_> {
+    fn is_workspace(&self) -> bool {
+        self.folder.join(MATRIX_FILE).is_file()
+    }
+
+    pub fn workspace(&self, order: &Order) -> Result<Workspace> {
+        if !self.is_workspace() {
+            return Err(Error::input(format!("there is no {MATRIX_FILE} in {}", self.folder.display()))
+                .help("name a workspace with `-C DIR`, or make one with `rockpkg init DIR`"));
+        }
+        Workspace::load(&self.folder, order.recipes.as_deref())
+    }
+
+    /// For jobs that work without a workspace, but take its names if there is one.
+    pub fn matrix(&self) -> Result<Option<Matrix>> {
+        self.is_workspace().then(|| Matrix::load(&self.folder)).transpose()
+    }
+
+    pub fn out(&self) -> String {
+        self.out.clone().unwrap_or_else(|| self.folder.join("repo-out").display().to_string())
+    }
+
+    pub fn site(&self) -> Result<Box<dyn Site>> {
+        store::open_site(&self.out())
+    }
+
+    fn own_folder(&self) -> PathBuf {
+        self.folder.join(".rockpkg")
+    }
+
+    /// Keeps secret keys and the cache out of version control, whatever the workspace ignores.
+    pub fn make_own_folder(&self) -> Result<()> {
+        let ignore = self.own_folder().join(".gitignore");
+        if ignore.exists() { Ok(()) } else { atomic::write(&ignore, b"*\n") }
+    }
+
+    pub fn cache_folder(&self) -> PathBuf {
+        self.cache.clone().unwrap_or_else(|| self.own_folder().join("cache"))
+    }
+
+    pub fn open_cache(&self) -> Result<Cache> {
+        if self.cache.is_none() {
+            self.make_own_folder()?;
+        }
+        Cache::open(&self.cache_folder())
+    }
+
+    pub fn key_store(&self) -> KeyStore {
+        KeyStore { folder: self.own_folder().join("keys") }
+    }
+
+    pub fn builder<'b>(&'b self, plan: &'b Plan<'_>, cache: &'b Cache) -> Builder<'b> {
+        let secrets = self.key.iter().chain(&self.access.passphrase_file).cloned();
+        let outputs = [self.out().into(), self.folder.join("repo-out"), self.cache_folder()];
+        Builder {
+            tasks: &plan.tasks,
+            prefix: &plan.prefix,
+            cache,
+            progress: self.progress,
+            jobs: self.jobs,
+            offline: self.offline,
+            keep_going: false,
+            not_source: secrets.chain(outputs).collect(),
+            packing: None,
+        }
+    }
+
+    /// Anyone may download what lies in the repository.
+    pub fn refuse_if_served(&self, secret: &Path) -> Result<()> {
+        match resolved(secret).starts_with(resolved(Path::new(&self.out()))) {
+            true => Err(Error::input(format!("{} lies inside the repository, which is served", secret.display()))
+                .help("keep keys and passphrases outside the folder that `--out` names")),
+            false => Ok(()),
+        }
+    }
+}
+
+/// The real path, of a file that need not exist yet.
+fn resolved(path: &Path) -> PathBuf {
+    let absolute = std::path::absolute(path).unwrap_or_else(|_| path.into());
+    let real = |above: &Path| Some(above.canonicalize().ok()?.join(absolute.strip_prefix(above).ok()?));
+    absolute.ancestors().find_map(real).unwrap_or(absolute)
+}
