@@ -8,7 +8,7 @@ use object::read::elf::{Dyn, FileHeader, SectionHeader, SectionTable, Sym};
 use object::{Endianness, FileKind, ReadCache, ReadRef};
 
 use super::bundle;
-use crate::model::{Elf, Facts, GpuCode, Result, SymbolNeed, limits};
+use crate::model::{Elf, Error, Facts, GpuCode, Result, SymbolNeed, limits};
 
 type Ranges = Vec<(u64, u64)>;
 
@@ -35,6 +35,9 @@ fn read_sections<'a, H: FileHeader<Endian = Endianness>, R: ReadRef<'a>>(data: R
     }
     limits::ELF_TABLES.check(u64::from(header.shnum(endian, data)?) * size_of::<H::SectionHeader>() as u64)?;
     let sections = header.sections(endian, data)?;
+    if sections.is_empty() && header.e_type(endian) == elf::ET_DYN {
+        return Err(Error::input("its section table was stripped"));
+    }
     let mut bundles = Vec::new();
     for section in sections.iter() {
         let name = sections.section_name(endian, section).unwrap_or_default();

@@ -75,15 +75,15 @@ impl Request {
 
     /// Each selected distro, with its selected targets.
     pub(super) fn cells<'a>(&self, matrix: &'a Matrix) -> Result<Vec<(&'a Distro, BTreeSet<Target>)>> {
-        let is_all = |name: &String| name.trim().eq_ignore_ascii_case("all");
-        let targets: BTreeSet<Target> = match self.gfx.iter().any(is_all) || self.gfx.is_empty() && self.gpus.is_empty()
-        {
+        let (gfx, gpu_names) = (names("--gfx", &self.gfx)?, names("--gpu", &self.gpus)?);
+        let is_all = |name: &&str| name.eq_ignore_ascii_case("all");
+        let targets: BTreeSet<Target> = match gfx.iter().any(is_all) || gfx.is_empty() && gpu_names.is_empty() {
             true => matrix.targets.keys().copied().collect(),
-            false => self.gfx.iter().map(|name| matrix.target(name)).collect::<Result<_>>()?,
+            false => gfx.iter().map(|name| matrix.target(name)).collect::<Result<_>>()?,
         };
         let mut gpus = Vec::new();
-        for name in &self.gpus {
-            let id = name.trim().to_lowercase();
+        for name in gpu_names {
+            let id = name.to_lowercase();
             let fitting = matrix.gpus.iter().filter(|(known, gpu)| id == "all" || **known == id || gpu.family == id);
             let fitting: Vec<_> = fitting.map(|(_, gpu)| gpu).collect();
             match fitting[..] {
@@ -96,8 +96,11 @@ impl Request {
             }
             gpus.extend(fitting);
         }
-        let named =
-            self.distros.iter().map(|name| Distro::select(&matrix.distros, name)).collect::<Result<Vec<_>>>()?.concat();
+        let named = names("--distro", &self.distros)?
+            .into_iter()
+            .map(|name| Distro::select(&matrix.distros, name))
+            .collect::<Result<Vec<_>>>()?
+            .concat();
         let distros =
             matrix.distros.iter().filter(|distro| self.distros.is_empty() || named.iter().any(|d| d.id == distro.id));
         let cells = distros.map(|distro| {
@@ -124,5 +127,16 @@ impl Request {
             }));
         }
         Ok(cells)
+    }
+}
+
+/// A stray comma is harmless. A flag with nothing in it is an unset variable in a script, and must not mean "all".
+fn names<'a>(flag: &str, given: &'a [String]) -> Result<Vec<&'a str>> {
+    let names: Vec<&str> = given.iter().map(|name| name.trim()).filter(|name| !name.is_empty()).collect();
+    match names.is_empty() && !given.is_empty() {
+        true => {
+            Err(Error::input(format!("`{flag}` names nothing")).help("give a name or `all`, or leave the flag out"))
+        }
+        false => Ok(names),
     }
 }

@@ -1,7 +1,4 @@
 //! Reads a TOML file as people save and type it, keeping the place of every value.
-//!
-//! The schema of the wanted type guides a pass over the parsed file, which mends what has one clear
-//! meaning and refuses the rest. So serde meets only tidy input, and every error has a place.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -15,8 +12,9 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use toml::Spanned;
-use toml::de::{DeArray, DeTable, DeValue};
+use toml::de::DeTable;
 
+use super::tidy::Tidier;
 use crate::model::{Context, Error, Place, Result, SourceText, limits, wording};
 use crate::store::read_limited;
 
@@ -55,8 +53,6 @@ pub fn schema_of<T: JsonSchema>() -> Value {
 #[derive(Clone)]
 pub struct Document(Arc<SourceText>);
 
-type Node<'a> = Spanned<DeValue<'a>>;
-
 impl Document {
     pub fn read<T: DeserializeOwned + JsonSchema>(path: &Path) -> Result<(Self, T)> {
         let nearby = std::env::current_dir().ok().and_then(|here| path.strip_prefix(here).ok());
@@ -80,113 +76,16 @@ impl Document {
                 }
             })
         })?;
-        let tidy = self.tidy_table(table.into_inner(), 0..0, &schema_of::<T>(), "")?;
+        let schema = schema_of::<T>();
+        let tidy = Tidier { document: self, whole: &schema }.table(table.into_inner(), 0..0, &schema, "")?;
         T::deserialize(toml::de::Deserializer::from(Spanned::new(0..0, tidy))).map_err(located)
     }
 
-    fn tidy<'a>(&'a self, node: Node<'a>, schema: &Value, field: &str) -> Result<Node<'a>> {
-        let span = node.span();
-        let takes = |kind: &str| {
-            schema["type"] == kind || schema["type"].as_array().is_some_and(|all| all.iter().any(|k| k == kind))
-        };
-        let value = match node.into_inner() {
-            value if takes("array") => {
-                let items: Vec<Node<'a>> = match value {
-                    DeValue::Array(items) => items.into_iter().collect(),
-                    single => vec![Spanned::new(span.clone(), single)],
-                };
-                DeValue::Array(
-                    items
-                        .into_iter()
-                        .map(|item| self.tidy(item, &schema["items"], field))
-                        .collect::<Result<DeArray<'a>>>()?,
-                )
-            }
-            DeValue::Table(table) if takes("object") => {
-                DeValue::Table(self.tidy_table(table, span.clone(), schema, field)?)
-            }
-            // Where a table may be a string, the string is its `name`.
-            name @ DeValue::String(_) if takes("object") && takes("string") => {
-                let table =
-                    DeTable::from_iter([(Spanned::new(span.clone(), "name".into()), Spanned::new(span.clone(), name))]);
-                DeValue::Table(self.tidy_table(table, span.clone(), schema, field)?)
-            }
-            DeValue::String(text) if takes("string") => DeValue::String(self.tidy_text(&text, &span, field)?.into()),
-            DeValue::Integer(_) | DeValue::Float(_) | DeValue::Boolean(_) | DeValue::Datetime(_) if takes("number") => {
-                DeValue::String(self.0.text[span.clone()].into())
-            }
-            DeValue::Boolean(flag) if takes("boolean") => DeValue::Boolean(flag),
-            DeValue::String(text) if takes("boolean") && ["true", "false"].contains(&&*text.trim().to_lowercase()) => {
-                DeValue::Boolean(text.trim().eq_ignore_ascii_case("true"))
-            }
-            other => {
-                let wanted = [("object", "a table"), ("string", "a string")].into_iter().find(|(kind, _)| takes(kind));
-                let wanted = wanted.map_or("true or false", |(_, words)| words);
-                let error = self.error_at(span, format!("`{field}` must be {wanted}, not this {}", other.type_str()));
-                return Err(error.help(
-                    schema["description"].as_str().map_or_else(|| format!("write {wanted} here"), String::from),
-                ));
-            }
-        };
-        Ok(Spanned::new(span, value))
+    pub(super) fn text(&self) -> &SourceText {
+        &self.0
     }
 
-    fn tidy_table<'a>(
-        &'a self,
-        table: DeTable<'a>,
-        span: Range<usize>,
-        schema: &Value,
-        field: &str,
-    ) -> Result<DeTable<'a>> {
-        let within = if field.is_empty() { "at the top of the file".into() } else { format!("in [{field}]") };
-        let below = |key: &str| if field.is_empty() { key.into() } else { format!("{field}.{key}") };
-        let mut tidy = DeTable::new();
-        for (key, node) in table {
-            let (name, inner) = match schema["properties"].as_object() {
-                None => (self.tidy_text(key.get_ref(), &key.span(), field)?, &schema["additionalProperties"]),
-                Some(known) => {
-                    let name = key.get_ref().trim().to_lowercase().replace('_', "-");
-                    let unknown = || {
-                        self.error_at(key.span(), format!("unknown key `{}` {within}", key.get_ref().escape_debug()))
-                            .help(wording::suggest(&name, known.keys()))
-                    };
-                    let inner = known.get(&name).ok_or_else(unknown)?;
-                    (name, inner)
-                }
-            };
-            let node = self.tidy(node, inner, &below(&name))?;
-            if tidy.insert(Spanned::new(key.span(), name.clone().into()), node).is_some() {
-                return Err(self
-                    .error_at(key.span(), format!("`{name}` is given twice {within}"))
-                    .help("keep one of the two"));
-            }
-        }
-        let mut required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
-        match required.find(|key| !tidy.keys().any(|given| given.get_ref() == key)) {
-            Some(key) => Err(self
-                .error_at(span, format!("`{key}` is missing {within}"))
-                .help(format!("add it. {}", schema["properties"][key]["description"].as_str().unwrap_or_default()))),
-            None => Ok(tidy),
-        }
-    }
-
-    fn tidy_text(&self, text: &str, span: &Range<usize>, field: &str) -> Result<String> {
-        let text = text.trim();
-        let has_lines = matches!(field, "description" | "build.run");
-        let is_forbidden =
-            |c: &char| (c.is_control() || "\u{fffe}\u{ffff}".contains(*c)) && !(has_lines && "\n\t".contains(*c));
-        match text.chars().find(is_forbidden) {
-            None => Ok(text.into()),
-            Some(found) => Err(self
-                .error_at(
-                    span.clone(),
-                    format!("`{field}` in {} holds the control character `{}`", self.0.name, found.escape_debug()),
-                )
-                .help("remove it; for a backslash itself, use single quotes: 'a\\b'")),
-        }
-    }
-
-    fn error_at(&self, span: Range<usize>, message: impl Into<String>) -> Error {
+    pub(super) fn error_at(&self, span: Range<usize>, message: impl Into<String>) -> Error {
         Error::input(message).at(&Place { file: self.0.clone(), span })
     }
 

@@ -7,6 +7,7 @@ mod recipe;
 mod recipe_file;
 mod source;
 pub mod starter;
+mod tidy;
 mod variables;
 
 use std::collections::BTreeMap;

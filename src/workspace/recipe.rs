@@ -153,9 +153,7 @@ impl Recipe {
         let (file, package) = (&self.file, &self.file.package);
         let has_file_rules = [&package.dev, &package.host, &package.target].iter().any(|part| part.is_some())
             || !(package.config.is_empty() && package.exclude.is_empty() && package.modes.is_empty());
-        let (message, help) = if file.summary.as_str().is_empty() {
-            ("has an empty `summary`", "say in one line what it is")
-        } else if file.build.is_none() && (file.source.is_some() || has_file_rules) {
+        let (message, help) = if file.build.is_none() && (file.source.is_some() || has_file_rules) {
             ("has files but no [build]", "add [build] with a `system`; \"prebuilt\" takes the source as it is")
         } else if file.build.is_some() && file.source.is_none() {
             ("has [build] but no [source]", "add [source], for example with path = \"folder\"")
@@ -264,8 +262,13 @@ impl Recipe {
     pub fn about(&self, variables: &Variables, target: Option<Target>, matrix: &Matrix) -> Result<About> {
         let variables = variables.clone().with("gfx", target.map_or("AMD GPUs", Target::name));
         let fill = |text: &Option<Text>| text.as_ref().map(|text| variables.render(&self.document, text)).transpose();
+        let summary = variables.render(&self.document, &self.file.summary)?.trim().to_owned();
+        if summary.is_empty() {
+            let message = format!("the recipe `{}` has an empty `summary`", self.name);
+            return Err(self.document.error(&self.file.summary, message).help("say in one line what it is"));
+        }
         Ok(About {
-            summary: variables.render(&self.document, &self.file.summary)?,
+            summary,
             description: fill(&self.file.description)?.unwrap_or_default(),
             license: fill(&self.file.license)?.unwrap_or_else(|| "NOASSERTION".into()),
             homepage: fill(&self.file.homepage)?.filter(|address| !address.is_empty()),

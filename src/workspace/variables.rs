@@ -8,6 +8,7 @@ use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior};
 
 use super::document::{Document, Text};
+use super::tidy::is_control;
 use crate::model::{Error, Result, wording};
 
 const BUILT_IN: [&str; 4] = ["gfx", "version", "series", "prefix"];
@@ -70,7 +71,7 @@ impl Variables {
             .into_iter()
             .filter(|name| !self.0.contains_key(name) && !is_function(name));
         match unknown.min() {
-            None => template.render(Serde(&self.0)).map_err(broken),
+            None => without_new_controls(document, text, template.render(Serde(&self.0)).map_err(broken)?),
             Some(name) if name == "gfx" => Err(document
                 .error(text, "`gfx` has no value here, since this is the same for every target")
                 .help("only a recipe with `per-target = true` under [build], or a metapackage, can use it")),
@@ -79,5 +80,15 @@ impl Variables {
                 wording::suggest(&name, self.0.keys())
             ))),
         }
+    }
+}
+
+/// The file's own text was checked when it was read, but `--var` or an expression can bring in more.
+fn without_new_controls(document: &Document, text: &Text, filled: String) -> Result<String> {
+    match filled.chars().find(|&c| is_control(c) && !text.as_str().contains(c)) {
+        None => Ok(filled),
+        Some(found) => Err(document
+            .error(text, format!("once filled in, this text holds the control character `{}`", found.escape_debug()))
+            .help("remove it from the variable's value")),
     }
 }

@@ -7,7 +7,11 @@ use crate::split::{is_only_for, switch};
 const PASS_THE_TARGET: &str = "see that the build is told its target, as with GPU_TARGETS = \"{{ gfx }}\", and that its log shows GPU support switched on";
 
 pub fn check(subject: &Subject<'_>) -> Vec<Finding> {
-    let Some(target) = subject.tree.task.target else { return Vec::new() };
+    let Some(target) = subject.tree.task.target else {
+        // It may be a test's data, but nobody should take it that the other checks have seen it.
+        let warning = |entry: &Entry| damage_of(entry, &entry.path).map(Finding::warning);
+        return subject.tree.files.iter().filter_map(warning).collect();
+    };
     let (mut findings, mut is_served) = (Vec::new(), false);
     for (name, payload) in subject.payloads() {
         let is_targets_own = name.part.target().is_some();
@@ -18,11 +22,8 @@ pub fn check(subject: &Subject<'_>) -> Vec<Finding> {
             );
             // AMD's kernel archives can be read only by its runtime, so their name must do.
             is_served |= runs || is_targets_own && path.ends_with(".kpack") && entry.size() > 0;
-            if let Some(damage) = entry.content().and_then(|content| content.facts.as_ref()?.damage.as_ref()) {
-                findings.push(Finding::error(
-                    format!("`{path}` cannot be inspected: {damage}"),
-                    "build it again, and do not strip it",
-                ));
+            if let Some(problem) = damage_of(entry, path) {
+                findings.push(Finding::error(problem, "build it again, and do not strip it"));
             } else if entry.gpu_code().next().is_some() && (!runs || is_targets_own && !is_only_for(entry, target)) {
                 let problem = format!(
                     "`{path}` holds GPU code for {} in the build for {target}",
@@ -56,4 +57,9 @@ pub fn check(subject: &Subject<'_>) -> Vec<Finding> {
         ));
     }
     findings
+}
+
+fn damage_of(entry: &Entry, path: &str) -> Option<String> {
+    let damage = entry.content()?.facts.as_ref()?.damage.as_ref()?;
+    Some(format!("`{path}` cannot be inspected: {damage}"))
 }
