@@ -124,6 +124,7 @@ impl Builder<'_> {
                 &build.env,
                 &build.run,
                 compiler,
+                build.reuses_folder,
                 runs.then(|| (self.prefix, work::recipe_for(build.system))),
             );
             let folders = [&source.unpack, &source.subdir].map(|folder| folder.as_ref().map(|(folder, _)| folder));

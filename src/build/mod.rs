@@ -9,6 +9,7 @@ mod key;
 mod libraries;
 mod log;
 mod record;
+mod relocate;
 mod root;
 mod run;
 mod sandbox;

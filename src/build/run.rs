@@ -9,7 +9,7 @@ use super::record::{self, Circumstances, Lookup, Stage};
 use super::sandbox::Sandbox;
 use super::scan::{self, Scan};
 use super::work::{Setting, Work};
-use super::{Builder, libraries, toolchain};
+use super::{Builder, libraries, relocate, toolchain};
 use crate::model::{Digest, Error, FileList, Result};
 use crate::plan::Task;
 use crate::store::{Memo, atomic};
@@ -81,6 +81,9 @@ impl Builder<'_> {
         let (task, sandbox) = (turn.task, Sandbox(turn.root));
         let needs = FileList::new(turn.needs.iter().flat_map(|stage| stage.files.iter().cloned()))
             .map_err(|error| error.within("among the builds that it needs").at(&task.build.place))?;
+        let seen = sandbox.sees(&work.path);
+        let needs_folder = format!("{}/needs", seen.display());
+        let needs = relocate::into_folder(&needs, self.prefix, &needs_folder, self.cache)?;
         scan::lay_out(&needs, &work.needs, &work.path.join("needs"), None, self.cache)?;
         work.needs = needs;
         for folder in ["stage", "home", "tmp"].map(|name| work.path.join(name)) {
@@ -89,7 +92,6 @@ impl Builder<'_> {
         }
         fs_err::create_dir_all(work.path.join(format!("stage{}", self.prefix)))?;
 
-        let seen = sandbox.sees(&work.path);
         let setting = Setting {
             task,
             sandbox,
@@ -110,7 +112,8 @@ impl Builder<'_> {
                 }
                 _ => error,
             }
-        })
+        })?;
+        relocate::in_installed(&work.path.join("stage"), &[(&setting.prefix_map(), ""), (&needs_folder, self.prefix)])
     }
 
     /// What a build put into `$DESTDIR$PREFIX`, which must be something, and all that it installed.

@@ -84,6 +84,7 @@ impl Sandbox<'_> {
             "--chdir",
             WORK_FOLDER,
         ]);
+        command.args(["--remount-ro", "/"]);
         Ok(command)
     }
 }

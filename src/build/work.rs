@@ -84,6 +84,11 @@ impl Setting<'_> {
         template::render(template_of(build.system), &values)
     }
 
+    /// The compiler flag that keeps the work folder's path out of what is compiled.
+    pub fn prefix_map(&self) -> String {
+        format!("-ffile-prefix-map={}=.", self.work)
+    }
+
     pub fn environment(&self) -> BTreeMap<String, String> {
         let (build, work) = (&self.task.build, self.work);
         let needs = format!("{work}/needs");
@@ -120,7 +125,7 @@ impl Setting<'_> {
         // On the host the work folder's path varies, and must not get into what is built.
         for flags in ["CFLAGS", "CXXFLAGS", "HIPFLAGS", "ASMFLAGS"].into_iter().filter(|_| self.sandbox.is_host()) {
             let value = environment.entry(flags.into()).or_default();
-            *value = format!("-ffile-prefix-map={work}=. {value}").trim_end().into();
+            *value = format!("{} {value}", self.prefix_map()).trim_end().into();
         }
         environment
     }

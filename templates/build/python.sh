@@ -1,11 +1,18 @@
 cd {{ source | sh }}
 site=$DESTDIR$PREFIX/lib/python
+project=.
+# A wheel arrives unpacked, and pip takes it only whole.
+for about in *.dist-info/WHEEL; do
+    [ -f "$about" ] || continue
+    project=$TMPDIR/${about%.dist-info/WHEEL}-$(sed -n 's/^Tag: *//p' "$about" | tr -d '\r' | tail -n 1).whl
+    python3 -m zipfile -c "$project" *
+done
 python3 -m pip install --no-index --no-deps --no-build-isolation --no-compile --no-cache-dir \
     --disable-pip-version-check --target "$site" \
 {% for name, value in options | items %}
     --config-settings {{ (name ~ "=" ~ value) | sh }} \
 {% endfor %}
-    .
+    "$project"
 
 # These name the build folder, and would let pip remove files that the package manager owns.
 rm -f "$site"/*.dist-info/direct_url.json "$site"/*.dist-info/RECORD
