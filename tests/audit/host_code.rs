@@ -1,0 +1,97 @@
+//! What host binaries ask of the machine that they are installed on.
+
+use std::path::Path;
+
+use crate::harness::{Workspace, compile, require};
+use crate::{neutral, per_target, refused, refused_until_allowed};
+
+const USER: &str = "int helper(void); int use(void) { return helper(); }";
+
+/// A library with this soname that defines `helper`.
+fn helper(output: &Path, soname: &str, flags: &[&str]) {
+    let soname = format!("-Wl,-soname,{soname}");
+    compile::c(output, "int helper(void) { return 0; }", &[&["-shared", "-nostdlib", &soname], flags].concat());
+}
+
+/// Ships `lib/libuser.so`, which is linked against a library.
+fn ship_user_of(workspace: &Workspace, library: &Path) {
+    let flags = ["-shared", "-nostdlib", library.to_str().unwrap()];
+    compile::c(&workspace.path("recipes/demo/lib/libuser.so"), USER, &flags);
+}
+
+fn depends_of(workspace: &Workspace) -> String {
+    let deb = fs_err::File::open(workspace.published("stable/debian12", "amdrocm-demo7.14_*.deb")).unwrap();
+    let mut deb = debpkg::DebPkg::parse(deb).unwrap();
+    debpkg::Control::extract(deb.control().unwrap()).unwrap().get("Depends").unwrap_or_default().into()
+}
+
+#[test]
+fn a_symbol_newer_than_a_distros_glibc_is_refused_naming_file_symbol_and_distro() {
+    require!("clang");
+    let workspace = neutral(&["rhel9", "sles15"]);
+    // Linking against a stand-in gives the same version need on any host, however old its own glibc.
+    workspace.file("versions", "GLIBC_2.38 { helper; };");
+    let (libc, versions) = (workspace.path("libc.so.6"), workspace.path("versions"));
+    helper(&libc, "libc.so.6", &[&format!("-Wl,--version-script={}", versions.display())]);
+    ship_user_of(&workspace, &libc);
+
+    workspace.build(&["--distro", "sles15"]).never_says("[glibc]");
+    let problem = "`lib/libuser.so` needs helper@GLIBC_2.38, newer than the glibc of rhel9 (2.34) [glibc]";
+    // A number without quotes keeps its last zero.
+    workspace.replace("arch-matrix.toml", "\"2.34\"", "2.30");
+    refused(&workspace).says("the glibc of rhel9 (2.30)");
+    workspace.replace("arch-matrix.toml", "2.30", "2.34");
+    refused_until_allowed(&workspace, "glibc", &[problem]);
+}
+
+#[test]
+fn a_library_that_nothing_provides_is_refused_and_each_remedy_works() {
+    require!("clang");
+    let lacking = || {
+        let workspace = neutral(&["debian12"]);
+        helper(&workspace.path("libabsent.so.3"), "libabsent.so.3", &[]);
+        ship_user_of(&workspace, &workspace.path("libabsent.so.3"));
+        workspace
+    };
+    let problem = "`lib/libuser.so` needs libabsent.so.3, which nothing provides on debian12";
+    refused_until_allowed(&lacking(), "libraries", &[problem]);
+
+    let mended = |workspace: &Workspace, dependency: &str| {
+        workspace.build(&[]).never_says("[libraries]");
+        assert_eq!(depends_of(workspace), dependency);
+    };
+    mended(lacking().matrix("[libraries]\n\"libabsent.so.3\" = \"libabsent3\""), "libabsent3");
+    let external = "[package]\nexternal = [{ name = \"absent\", provides = [\"libabsent.so.3\"] }]";
+    mended(lacking().append("recipes/demo.toml", external), "absent");
+    let workspace = lacking();
+    workspace.file("recipes/ours/lib/libabsent.so.3", fs_err::read(workspace.path("libabsent.so.3")).unwrap());
+    mended(workspace.prebuilt("ours", &[]), "amdrocm-ours7.14 (= 7.14.0-1)");
+}
+
+#[test]
+fn allowing_a_check_leaves_other_checks_and_other_recipes_strict() {
+    require!("clang");
+    let workspace = neutral(&["debian12"]);
+    helper(&workspace.path("libabsent.so.3"), "libabsent.so.3", &[]);
+    ship_user_of(&workspace, &workspace.path("libabsent.so.3"));
+    workspace.append("recipes/demo.toml", "[audit]\nallow = [\"modes\"]");
+    workspace.prebuilt("other", &[("share/open", "")]).chmod("recipes/other/share/open", 0o666);
+    refused(&workspace).says("the audit found 2 problems");
+}
+
+#[test]
+fn dt_rpath_on_a_user_of_a_targets_library_is_refused_and_dt_runpath_is_not() {
+    require!("clang");
+    let with_tags = |tags: &str| {
+        let workspace = per_target(&["gfx942"]);
+        let kernels = workspace.path("recipes/demo/gfx942/lib/libkernels.so.1");
+        compile::hip_library(&kernels, &["gfx942"], &["-Wl,-soname,libkernels.so.1"]);
+        let flags = ["-shared", kernels.to_str().unwrap(), "-Wl,-rpath,$ORIGIN", tags];
+        let source = "const char *built_for(void); const char *target(void) { return built_for(); }";
+        compile::c(&workspace.path("recipes/demo/gfx942/lib/libuser.so"), source, &flags);
+        workspace
+    };
+    let problem = "`lib/libuser.so` has a DT_RPATH and needs libkernels.so.1";
+    refused_until_allowed(&with_tags("-Wl,--disable-new-dtags"), "links", &[problem]);
+    with_tags("-Wl,--enable-new-dtags").build(&[]).never_says("[links]");
+}
