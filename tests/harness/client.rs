@@ -15,7 +15,7 @@ use super::{Execute, Run, scratch, tree};
 const RIG: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/rigs/clients.sh");
 
 /// Where the clients keep their own state, and tests their scratch files.
-const NOT_FROM_PACKAGES: [&str; 15] = [
+const NOT_FROM_PACKAGES: [&str; 16] = [
     "/etc/apt",
     "/etc/dnf",
     "/etc/pki",
@@ -24,6 +24,7 @@ const NOT_FROM_PACKAGES: [&str; 15] = [
     "/etc/zypp",
     "/root",
     "/tmp",
+    "/var/adm",
     "/var/cache",
     "/var/lib/apt",
     "/var/lib/dnf",
