@@ -1,0 +1,15 @@
+//! From a workspace to an installed program, judged by the real apt, dnf and zypper.
+
+#[path = "../harness/mod.rs"]
+mod harness;
+
+mod alternatives;
+mod installing;
+mod keys;
+mod rebuilding;
+mod releases;
+mod relocating;
+mod starter;
+mod tampering;
+mod tarballs;
+mod verifying;

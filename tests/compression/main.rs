@@ -1,0 +1,9 @@
+//! Packages are spliced from cached pieces, and a wrong splice unpacks into wrong bytes without an
+//! error. So the real dpkg, rpm and tar unpack them here, and every file is compared with its source.
+
+#[path = "../harness/mod.rs"]
+mod harness;
+
+mod cache;
+mod payload;
+mod splicing;

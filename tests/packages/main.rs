@@ -1,0 +1,10 @@
+//! Faults that packaging tools are known for, judged by the real dpkg, rpm and their front ends.
+
+#[path = "../harness/mod.rs"]
+mod harness;
+
+mod dependencies;
+mod files;
+mod huge;
+mod metadata;
+mod upgrades;
