@@ -56,23 +56,26 @@ installed_clangs() (
     done
 )
 
-# need_clang N: clang N or later, with its linker and offload bundler. rockpkg takes the newest that is installed.
+# need_clang N [PACKAGE=PROGRAM...]: clang N or later, and more of the same LLVM release.
+# rockpkg takes the newest clang that is installed.
 need_clang() {
-    version=$(installed_clangs | newest_clang "$1")
-    if [ -z "$version" ] && has apt-get; then
-        update_apt
-        version=$(apt-cache pkgnames clang- | newest_clang "$1")
-        [ -n "$version" ] || fail "This needs clang $1 or later, and apt offers none." \
-            "Add your release's backports or LLVM's own apt repository, then try again."
+    oldest=$1
+    shift
+    version=$(installed_clangs | newest_clang "$oldest")
+    if ! has apt-get; then
+        [ -n "$version" ] || missing="$missing clang(>=$oldest)"
+        need "$@"
+        return
     fi
     if [ -z "$version" ]; then
-        missing="$missing clang(>=$1) lld clang-offload-bundler"
-    elif has "clang-$version"; then
-        need "lld-$version=$("clang-$version" -print-prog-name=ld.lld)" \
-            "clang-tools-$version=$("clang-$version" -print-prog-name=clang-offload-bundler)"
-    else
-        missing="$missing clang-$version lld-$version clang-tools-$version"
+        update_apt
+        version=$(apt-cache pkgnames clang- | newest_clang "$oldest")
+        [ -n "$version" ] || fail "This needs clang $oldest or later, and apt offers none." \
+            "Add your release's backports or LLVM's own apt repository, then try again."
     fi
+    for part in clang=clang "$@"; do
+        need "${part%%=*}-$version=${part#*=}-$version"
+    done
 }
 
 # What compiles rockpkg itself and the starter set's host code.

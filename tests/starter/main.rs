@@ -43,6 +43,20 @@ target_link_libraries(user krylov::krylov krylov::kernels einsum::einsum)";
         .prints("gfx942");
 }
 
+#[test]
+fn clangs_own_bundler_takes_the_kernels_out_of_the_library() {
+    require!("clang", "cc", "cmake", "objcopy");
+    let folder = scratch();
+    sh(r#"objcopy -O binary --only-section=.hip_fatbin "$2" bundle
+        "$("$1" -print-prog-name=clang-offload-bundler)" --unbundle --type=o --input=bundle --output=code \
+            --targets=hipv4-amdgcn-amd-amdhsa--gfx942"#)
+    .args([compile::newest_clang().unwrap(), prefix().join("lib/libkrylov_kernels.so")])
+    .current_dir(folder.path())
+    .run()
+    .ok();
+    kernel_report(&folder.path().join("code")).ok().says("krylov_dot");
+}
+
 /// Kernels that are each held back by something else: registers, local memory or the size of a work group.
 fn hungry_kernels() -> String {
     let registers = ["v23", "v40", "v64", "v97", "v128", "v255", "s80", "s99"];

@@ -15,17 +15,17 @@ add_link_options(-s LINKER:-z,relro,-z,now,--enable-new-dtags)
 add_library(krylov SHARED krylov.c)
 
 # Only the device side is compiled, so neither building nor loading the library takes a HIP runtime.
-set(bundle "${CMAKE_CURRENT_BINARY_DIR}/kernels-${GPU_TARGET}.hipfb")
+set(code "${CMAKE_CURRENT_BINARY_DIR}/kernels-${GPU_TARGET}.hsaco")
 add_custom_command(
-  OUTPUT "${bundle}"
-  COMMAND "${GPU_COMPILER}" -x hip --cuda-device-only "--offload-arch=${GPU_TARGET}" -nogpulib -nogpuinc
-          -cuid=krylov -O2 -Wall -Wextra -c kernels.hip -o "${bundle}"
+  OUTPUT "${code}"
+  COMMAND "${GPU_COMPILER}" -x hip --cuda-device-only --no-gpu-bundle-output "--offload-arch=${GPU_TARGET}"
+          -nogpulib -nogpuinc -cuid=krylov -O2 -Wall -Wextra -c kernels.hip -o "${code}"
   DEPENDS kernels.hip
   WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
   VERBATIM)
 add_library(krylov_kernels SHARED bundle.c)
-set_source_files_properties(bundle.c PROPERTIES OBJECT_DEPENDS "${bundle}")
-target_compile_definitions(krylov_kernels PRIVATE "BUNDLE_FILE=\"${bundle}\"" "GPU_TARGET=\"${GPU_TARGET}\"")
+set_source_files_properties(bundle.c PROPERTIES OBJECT_DEPENDS "${code}")
+target_compile_definitions(krylov_kernels PRIVATE "CODE_OBJECT=\"${code}\"" "GPU_TARGET=\"${GPU_TARGET}\"")
 # Distros' package checkers take a library that does not name libc for a broken one.
 target_link_options(krylov_kernels PRIVATE LINKER:--no-as-needed)
 
