@@ -1,0 +1,14 @@
+//! Real payloads, downloaded and compiled. `scripts/test-slow` runs these, one at a time, and they print their figures.
+//!
+//! Downloads, roots and build caches last between runs in `ROCKPKG_SLOW_DIR`, or else in Cargo's target folder.
+
+#![allow(clippy::print_stdout)]
+
+#[path = "../harness/mod.rs"]
+mod harness;
+
+mod repositories;
+mod rocalution;
+mod rocblas;
+mod support;
+mod tracers;

@@ -1,0 +1,73 @@
+//! The folder that lasts between runs, the examples, and measured builds.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::harness::{Execute, Run, Workspace, binary, key, tree};
+
+pub fn lasting(name: &str) -> PathBuf {
+    let default = || Path::new(env!("CARGO_TARGET_TMPDIR")).join("slow");
+    let folder = std::env::var_os("ROCKPKG_SLOW_DIR").map_or_else(default, PathBuf::from);
+    fs_err::create_dir_all(&folder).unwrap();
+    fs_err::canonicalize(folder).unwrap().join(name)
+}
+
+/// A copy of an example, with a repository of its own and the example's lasting cache.
+pub struct Example {
+    pub workspace: Workspace,
+    pub cache: PathBuf,
+    source: PathBuf,
+}
+
+impl Example {
+    pub fn new(name: &str) -> Self {
+        let (workspace, source) =
+            (Workspace::empty(), Path::new(env!("CARGO_MANIFEST_DIR")).join("examples").join(name));
+        tree::copy(&source.join("recipes"), &workspace.path("recipes"));
+        let example = Self { workspace, cache: lasting(&format!("cache-{name}")), source };
+        example.workspace.file("arch-matrix.toml", example.read("arch-matrix.toml"));
+        example
+    }
+
+    pub fn read(&self, name: &str) -> Vec<u8> {
+        fs_err::read(self.source.join(name)).unwrap()
+    }
+
+    pub fn build(&self, flags: &[&str]) -> (Run, Cost) {
+        measured_build(&self.workspace, &self.cache, flags)
+    }
+
+    /// The example's root, made if need be by a tiny build. That marks it as the cache's most recently used.
+    pub fn root(&self) -> PathBuf {
+        let workspace = Workspace::empty();
+        workspace.file("arch-matrix.toml", self.read("arch-matrix.toml"));
+        // This run's own folder in the script keeps an earlier result from standing in.
+        let run = format!(r#"touch "$DESTDIR$PREFIX/probe" # {}"#, workspace.root().display());
+        workspace.local_recipe("probe", &format!("system = \"script\"\nrun = '{run}'"));
+        measured_build(&workspace, &self.cache, &[]).0.ok();
+        let roots = fs_err::read_dir(self.cache.join("roots")).unwrap().map(|entry| entry.unwrap().path());
+        roots.max_by_key(|root| root.metadata().unwrap().modified().unwrap()).unwrap()
+    }
+}
+
+pub struct Cost {
+    /// User and system time, with that of all children.
+    pub cpu_seconds: f64,
+    pub wall_seconds: f64,
+    pub peak_mebibytes: f64,
+}
+
+impl fmt::Display for Cost {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{:.0} CPU s, {:.0} s in all", self.cpu_seconds, self.wall_seconds)
+    }
+}
+
+pub fn measured_build(workspace: &Workspace, cache: &Path, flags: &[&str]) -> (Run, Cost) {
+    let mut command = Command::new("/usr/bin/time");
+    command.args(["--quiet", "--format", "%U %S %e %M", "--output", "cost"]).arg(binary()).arg("build").args(flags);
+    let run = command.arg("--cache").arg(cache).arg("--key").arg(key()).current_dir(workspace.root()).run();
+    let figures: Vec<f64> = workspace.read("cost").split_whitespace().map(|word| word.parse().unwrap()).collect();
+    (run, Cost { cpu_seconds: figures[0] + figures[1], wall_seconds: figures[2], peak_mebibytes: figures[3] / 1024.0 })
+}

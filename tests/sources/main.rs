@@ -1,0 +1,16 @@
+//! Sources, build systems, roots and the build cache, on small payloads and loopback servers.
+
+#[path = "../harness/mod.rs"]
+mod harness;
+
+mod artifacts;
+mod cache;
+mod downloads;
+mod failures;
+mod git;
+mod local;
+mod needs;
+mod rocm;
+mod roots;
+mod support;
+mod systems;

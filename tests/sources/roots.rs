@@ -1,0 +1,65 @@
+//! Builds in a root that is a folder or a tarball.
+
+use crate::harness::{Execute, Server, Workspace, require, sh, tree};
+use crate::support::{packed, workspace};
+
+/// Makes `root` of this machine's bash and cat, and a recipe that reports what it can do there.
+fn with_small_root(server: &Server) -> Workspace {
+    let workspace = workspace();
+    let make = r#"mkdir -p root/usr root/etc root/bin; echo inside >root/etc/place
+        cp /bin/bash root/bin/sh; cp /bin/cat root/bin
+        cp --parents $(ldd /bin/bash /bin/cat | grep -o '/[^ ]*\.so[^ ]*' | sort -u) root"#;
+    sh(make).current_dir(workspace.root()).run().ok();
+    let port = server.url().rsplit(':').next().unwrap().to_owned();
+    let outside = workspace.path("arch-matrix.toml");
+    let build = format!(
+        r#"system = "script"
+run = '''
+exec >"$DESTDIR$PREFIX/report"
+cat /etc/place
+for file in /etc/new /new /tmp/new; do if (: >$file); then echo "wrote $file"; fi; done
+if (: </dev/tcp/127.0.0.1/{port}); then echo "reached the server"; fi
+if [ -e {outside:?} ]; then echo "saw the workspace"; fi
+'''"#
+    );
+    workspace.local_recipe("tool", &build).replace("arch-matrix.toml", "glibc =", "root = \"small\"\nglibc =");
+    workspace
+}
+
+const REPORT: &str = "inside\nwrote /tmp/new\n";
+
+#[test]
+fn a_build_in_a_folder_root_has_no_network_and_changes_nothing_there() {
+    require!("bwrap");
+    let empty = Workspace::empty();
+    let server = Server::start(empty.root());
+    let workspace = with_small_root(&server);
+    let before = tree::listing(&workspace.path("root"));
+    workspace.matrix("[roots.small]\npath = \"recipes\"").run(["build"]).exits(2).says("is not a root file system");
+    workspace.replace("arch-matrix.toml", "path = \"recipes\"", "path = \"root\"").build(&[]);
+    assert_eq!(packed(&workspace, "report"), REPORT);
+    tree::assert_matches(&workspace.path("root"), &before);
+}
+
+#[test]
+fn a_tarball_root_is_a_file_or_a_download_and_a_new_one_builds_again() {
+    require!("bwrap");
+    let site = Workspace::empty();
+    let server = Server::start(site.root());
+    let workspace = with_small_root(&server);
+    let pack = |to: std::path::PathBuf| {
+        sh(r#"tar -cf "$1" -C root ."#).arg(&to).current_dir(workspace.root()).run().ok();
+        tree::sha256(&to)
+    };
+    pack(workspace.path("root.tar"));
+    workspace.matrix("[roots.small]\ntarball = \"root.tar\"").build(&[]);
+    assert_eq!(packed(&workspace, "report"), REPORT);
+
+    workspace.file("root/etc/place", "downloaded\n");
+    let download = format!("\"{}/root.tar\"\nsha256 = \"{}\"", server.url(), pack(site.path("root.tar")));
+    workspace.replace("arch-matrix.toml", "\"root.tar\"", &download);
+    workspace.run(["plan"]).ok().says("the toolchain changed (root)");
+    workspace.run(["build", "--offline", "--release", "2"]).exits(1).says("`--offline` forbids");
+    workspace.build(&["--release", "2"]);
+    assert_eq!(packed(&workspace, "report"), REPORT.replace("inside", "downloaded"));
+}
