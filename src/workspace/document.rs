@@ -67,10 +67,14 @@ impl Document {
     fn parse<T: DeserializeOwned + JsonSchema>(&self) -> Result<T> {
         let located = |error: toml::de::Error| self.error_at(error.span().unwrap_or(0..0), error.message());
         let table = DeTable::parse(&self.0.text).map_err(|error| {
-            let line =
-                self.0.text.get(error.span().map_or(0, |span| span.start)..).and_then(|rest| rest.lines().next());
-            located(error).within("this is not valid TOML").help(match line {
+            let before = self.0.text.get(..error.span().map_or(0, |span| span.start));
+            let line = before.and_then(|before| self.0.text.lines().nth(before.matches('\n').count()));
+            located(error.clone()).within("this is not valid TOML").help(match line {
                 Some(line) if line.contains(['“', '”', '‘', '’']) => "use straight quotes: \"like this\"",
+                Some(line) if line.contains(['\u{a0}', '\u{200b}', '\u{202f}', '\u{feff}']) => {
+                    "this line holds a no-break or zero-width space, as pasted text often does; type it again"
+                }
+                _ if error.message().contains("escape") => "for a backslash itself, use single quotes: 'a\\b'",
                 _ => {
                     "each line is `key = value` or `[table]`, once each, and text and versions go in quotes: \"7.14.0\""
                 }

@@ -91,7 +91,9 @@ impl Matrix {
             notice: product.notice.as_ref().map(Text::to_string),
             recipes: folder.join(product.recipes.as_ref().map_or("recipes", Text::as_str)),
             recipes_place: product.recipes.as_ref().map(|text| doc.place(text)),
-            vars: keyed(doc, &file.vars, Variables::checked_name, |_, value| Ok(value.to_string()))?,
+            vars: keyed(doc, &file.vars, Variables::checked_name, |_, value| {
+                doc.check(value, Variables::checked_value)
+            })?,
             output: output(doc, &file.output, &distros)?,
             targets: targets.collect::<Result<_>>()?,
             excluded: BTreeSet::new(),

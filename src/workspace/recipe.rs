@@ -310,7 +310,10 @@ impl Filler<'_> {
     }
 
     pub fn path(&self, text: &Text) -> Result<PathBuf> {
-        Ok(atomic::parent(&self.recipe.path).join(self.text(text)?))
+        self.checked(text, |path| match path.is_empty() {
+            true => Err(Error::input("this path is empty").help("for the recipe's own folder, write \".\"")),
+            false => Ok(atomic::parent(&self.recipe.path).join(path)),
+        })
     }
 
     fn placed(&self, text: &Text) -> Result<(String, Place)> {

@@ -171,6 +171,6 @@ fn place_of(field: &str) -> String {
 }
 
 /// Characters that would break a control file or an XML index.
-pub fn is_control(c: char) -> bool {
+fn is_control(c: char) -> bool {
     c.is_control() || "\u{fffe}\u{ffff}".contains(c)
 }

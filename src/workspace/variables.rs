@@ -1,41 +1,27 @@
 //! The `{{ variables }}` that strings in a workspace may use.
+//!
+//! There are no expressions: every value is text, so `false` would count as true, and a line of
+//! someone else's recipe could take any amount of time and memory just to plan.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
-
-use minijinja::syntax::SyntaxConfig;
-use minijinja::value::Serde;
-use minijinja::{Environment, UndefinedBehavior};
 
 use super::document::{Document, Text};
-use super::tidy::is_control;
-use crate::model::{Error, Result, wording};
+use crate::model::{Error, Result, limits, wording};
 
 const BUILT_IN: [&str; 4] = ["gfx", "version", "series", "prefix"];
-
-static ENGINE: LazyLock<Environment<'static>> = LazyLock::new(|| {
-    let mut engine = Environment::new();
-    // Only `{{ }}` is special: shell code is full of `${#x}` and `{%s}`. No checked string holds a control character.
-    let syntax =
-        SyntaxConfig::builder().block_delimiters("\u{1}%", "%\u{1}").comment_delimiters("\u{1}#", "#\u{1}").build();
-    engine.set_syntax(syntax.expect("the delimiters are distinct"));
-    engine.set_undefined_behavior(UndefinedBehavior::Strict);
-    engine
-});
+const SYNTAX_HELP: &str = "write a variable like {{ gfx }}, and two braces like {{ '{{' }}";
 
 #[derive(Clone, Debug, Default)]
 pub struct Variables(BTreeMap<String, String>);
 
 impl Variables {
-    /// A name of the user's own, with `_` for `-`, which would mean minus.
+    /// A name of the user's own, with `_` for `-`.
     pub fn checked_name(typed: &str) -> Result<String> {
         let name = typed.trim().replace('-', "_");
         if BUILT_IN.contains(&name.as_str()) {
             return Err(Error::input(format!("`{name}` is a variable that rockpkg sets")).help("pick another name"));
         }
-        match name.starts_with(|c: char| c.is_ascii_alphabetic())
-            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-        {
+        match is_name(&name) {
             true => Ok(name),
             false => Err(Error::input(format!("`{typed}` cannot name a variable"))
                 .help("use a letter, then letters, digits and `_`")),
@@ -47,48 +33,62 @@ impl Variables {
         self
     }
 
+    /// A value of the user's own. It is used as it is, so a variable in it would stay unfilled.
+    pub(super) fn checked_value(value: &str) -> Result<String> {
+        match pieces(value).any(|(_, inside)| inside.is_some()) {
+            true => Err(Error::input("a variable's value cannot use variables").help("write the value out")),
+            false => Ok(value.into()),
+        }
+    }
+
     pub(super) fn uses(text: &Text, name: &str) -> bool {
-        text.as_str().contains("{{")
-            && ENGINE
-                .template_from_str(text.as_str())
-                .is_ok_and(|template| template.undeclared_variables(false).contains(name))
+        pieces(text.as_str()).any(|(_, inside)| inside == Some(name))
     }
 
     pub(super) fn render(&self, document: &Document, text: &Text) -> Result<String> {
-        if !text.as_str().contains("{{") {
-            return Ok(text.to_string());
-        }
-        let broken = |error: minijinja::Error| {
-            let why = error.detail().map_or_else(|| error.kind().to_string(), String::from);
-            document
-                .error(text, format!("cannot fill in this text: {why}"))
-                .help("write a variable like {{ gfx }}, and two braces like {{ '{{' }}")
-        };
-        let template = ENGINE.template_from_named_str("text", text.as_str()).map_err(broken)?;
-        let is_function = |name: &str| ENGINE.globals().any(|(global, _)| global == name);
-        let unknown = template
-            .undeclared_variables(false)
-            .into_iter()
-            .filter(|name| !self.0.contains_key(name) && !is_function(name));
-        match unknown.min() {
-            None => without_new_controls(document, text, template.render(Serde(&self.0)).map_err(broken)?),
-            Some(name) if name == "gfx" => Err(document
-                .error(text, "`gfx` has no value here, since this is the same for every target")
-                .help("only a recipe with `per-target = true` under [build], or a metapackage, can use it")),
-            Some(name) => Err(document.error(text, format!("unknown variable `{name}`")).help(format!(
+        document.check(text, |text| {
+            let mut filled = String::new();
+            for (plain, inside) in pieces(text) {
+                if plain.contains("{{") {
+                    return Err(Error::input("a `{{` in this text is never closed").help(SYNTAX_HELP));
+                }
+                filled.extend([plain, inside.map_or(Ok(""), |inside| self.value(inside))?]);
+                limits::TOML_FILE.check(filled.len() as u64)?;
+            }
+            Ok(filled)
+        })
+    }
+
+    fn value(&self, inside: &str) -> Result<&str> {
+        let name = inside.replace('-', "_");
+        match self.0.get(&name) {
+            Some(value) => Ok(value),
+            None if ["'{{'", "\"{{\""].contains(&inside) => Ok("{{"),
+            None if name == "gfx" => {
+                Err(Error::input("`gfx` has no value here, since this is the same for every target")
+                    .help("only a recipe with `per-target = true` under [build], or a metapackage, can use it"))
+            }
+            None if is_name(&name) => Err(Error::input(format!("unknown variable `{inside}`")).help(format!(
                 "{}\nnew variables go under [vars] in arch-matrix.toml",
                 wording::suggest(&name, self.0.keys())
             ))),
+            None => Err(Error::input("only a variable's name can stand between `{{` and `}}`").help(SYNTAX_HELP)),
         }
     }
 }
 
-/// The file's own text was checked when it was read, but `--var` or an expression can bring in more.
-fn without_new_controls(document: &Document, text: &Text, filled: String) -> Result<String> {
-    match filled.chars().find(|&c| is_control(c) && !text.as_str().contains(c)) {
-        None => Ok(filled),
-        Some(found) => Err(document
-            .error(text, format!("once filled in, this text holds the control character `{}`", found.escape_debug()))
-            .help("remove it from the variable's value")),
-    }
+fn is_name(text: &str) -> bool {
+    text.starts_with(|c: char| c.is_ascii_alphabetic()) && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}
+
+/// Each run of plain text, with what stands in the braces after it.
+fn pieces(text: &str) -> impl Iterator<Item = (&str, Option<&str>)> {
+    let mut left = Some(text);
+    std::iter::from_fn(move || {
+        let text = left.take()?;
+        let braces = text.split_once("{{").and_then(|(plain, rest)| Some((plain, rest.split_once("}}")?)));
+        let Some((plain, (inside, rest))) = braces else { return Some((text, None)) };
+        left = Some(rest);
+        Some((plain, Some(inside.trim())))
+    })
 }
