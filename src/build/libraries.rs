@@ -13,7 +13,7 @@ use crate::workspace::{Root, RootKind};
 /// The sonames that a root has, each with the deb that holds it if the root's dpkg knows.
 pub type SystemLibraries = BTreeMap<String, Option<String>>;
 
-const LIBRARY_FOLDERS: [&str; 6] =
+pub const LIBRARY_FOLDERS: [&str; 6] =
     ["/usr/lib/x86_64-linux-gnu", "/lib/x86_64-linux-gnu", "/usr/lib64", "/lib64", "/usr/lib", "/lib"];
 
 impl Builder<'_> {

@@ -22,7 +22,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 pub use key::{Status, Survey};
-pub use libraries::SystemLibraries;
+pub use libraries::{LIBRARY_FOLDERS, SystemLibraries};
 pub use record::Stage;
 pub use root::RootState;
 pub use schedule::Outcome;

@@ -21,7 +21,7 @@ fn underlined(place: &Place) -> String {
     let diagnostic = MietteDiagnostic::new("").with_label(LabeledSpan::underline(start..start + first_line.len()));
     let report = Report::new(diagnostic).with_source_code(NamedSource::new(&file.name, file.text.clone()));
     let mut text = String::new();
-    let handler = GraphicalReportHandler::new_themed(GraphicalTheme::unicode_nocolor()).with_context_lines(0);
+    let handler = GraphicalReportHandler::new_themed(GraphicalTheme::unicode_nocolor()).with_context_lines(1);
     match handler.render_report(&mut text, report.as_ref()) {
         Ok(()) => {
             text.lines().skip_while(|line| !line.contains('╭')).map(|line| format!("{}\n", line.trim_end())).collect()

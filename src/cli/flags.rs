@@ -8,8 +8,9 @@ use jiff::Timestamp;
 
 use super::values::{self, checked};
 use crate::model::{Channel, Error, ProductVersion, Progress, Result};
-use crate::ops::{Order, Setup};
+use crate::ops::{Filter, Order, Setup};
 use crate::plan::{Release, Request};
+use crate::repo::catalog::Section;
 use crate::sign::Access;
 use crate::workspace;
 
@@ -81,6 +82,31 @@ pub struct Cells {
     /// Distros, by id (rhel9) or family (rhel) [default: all]
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     pub distro: Vec<String>,
+}
+
+impl Cells {
+    pub fn filter(&self, names: &[String], version: Option<String>) -> Result<Filter> {
+        Filter::new(&self.gfx, &self.distro, names, version)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct AptSection {
+    /// For another tool's apt repository: its suite, or the folder of a flat one with a `/` at the end
+    #[arg(long, value_name = "S")]
+    suite: Option<String>,
+    /// Its components [default: all]
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    component: Vec<String>,
+    /// Its CPU architectures, of which `source` is one [default: all]
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    arch: Vec<String>,
+}
+
+impl From<AptSection> for Section {
+    fn from(flags: AptSection) -> Self {
+        Self { suite: flags.suite, components: flags.component, architectures: flags.arch }
+    }
 }
 
 #[derive(clap::Args)]

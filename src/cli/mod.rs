@@ -11,6 +11,7 @@ mod key;
 mod output;
 mod plan;
 mod values;
+mod verify;
 
 use std::process::ExitCode;
 
@@ -42,6 +43,8 @@ enum Command {
     Plan(plan::Args),
     /// Compile, pack, sign and publish
     Build(build::Args),
+    /// Check signatures, hashes, dependencies and file conflicts
+    Verify(verify::Args),
     /// Make and manage signing keys
     #[command(subcommand)]
     Key(key::Command),
@@ -57,6 +60,7 @@ impl Command {
             Self::Init(args) => args.run(setup),
             Self::Plan(args) => args.run(setup),
             Self::Build(args) => args.run(setup),
+            Self::Verify(args) => args.run(setup),
             Self::Key(command) => command.run(setup),
             Self::Cache(args) => args.run(setup),
             Self::Doctor(args) => args.run(setup),

@@ -25,12 +25,17 @@ impl Identity {
         matches!(self.arch.as_str(), "all" | "noarch")
     }
 
+    /// Whether both can be on a machine of one CPU architecture.
+    pub fn installs_beside(&self, other: &Self) -> bool {
+        self.arch == other.arch || self.fits_every_arch() || other.fits_every_arch()
+    }
+
     pub fn version_without_epoch(&self) -> &str {
         self.version.split_once(':').map_or(&self.version, |(_, rest)| rest)
     }
 
     /// These words become paths in the repository.
-    pub(super) fn checked(self) -> Result<Self> {
+    pub fn checked(self) -> Result<Self> {
         for (field, word, signs) in
             [("name", &self.name, "+-._"), ("version", &self.version, "+-._~^:"), ("architecture", &self.arch, "-_")]
         {

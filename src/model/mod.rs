@@ -1,6 +1,7 @@
 //! Checked values with no I/O.
 
 mod channel;
+mod checksum;
 mod dependency;
 mod digest;
 mod distro;
@@ -16,6 +17,7 @@ mod version_order;
 pub mod wording;
 
 pub use channel::Channel;
+pub use checksum::Checksum;
 pub use dependency::{Constraint, Dependency, Relation};
 pub use digest::{Digest, Hashing};
 pub use distro::{Distro, Format, Glibc, Manager};

@@ -9,7 +9,8 @@ pub fn suggest<S: AsRef<str>>(typed: &str, known: impl IntoIterator<Item = S>) -
     let closest = known
         .iter()
         .map(|name| (strsim::damerau_levenshtein(&typed, &name.as_ref().to_lowercase()), name.as_ref()))
-        .min_by_key(|(distance, _)| *distance)
+        // Of two that are as close, the one with swapped letters is the likelier.
+        .min_by_key(|(distance, name)| (*distance, std::cmp::Reverse(strsim::levenshtein(&typed, name))))
         .filter(|(distance, _)| *distance <= (typed.len() / 3).clamp(1, 4));
     match closest {
         Some((_, name)) => format!("did you mean `{name}`?"),

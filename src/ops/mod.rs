@@ -3,11 +3,14 @@
 pub mod build;
 pub mod cache;
 pub mod doctor;
+mod filter;
 mod held;
 pub mod init;
 pub mod keys;
 pub mod plan;
 mod setup;
+pub mod verify;
 
+pub use filter::Filter;
 pub use held::Held;
 pub use setup::{Order, Setup};

@@ -1,10 +1,13 @@
 //! What the indexes of every kind of shelf have in common.
 
+use std::collections::BTreeMap;
+
 use super::snapshot::{IndexFile, StoredShelf};
 use super::{Area, Repository, Shelf, ShelfKind, Snapshot, apt, checksums, rpm_md};
 use crate::archive::gzip;
 use crate::model::{Channel, Digest, Result};
 use crate::sign::Signer;
+use crate::store::Promised;
 
 /// Folders of a shelf, each with the files in it that change together.
 pub type EntryPoints = Vec<(String, Vec<(String, Vec<u8>)>)>;
@@ -42,14 +45,33 @@ pub fn indexes(shelf: &Shelf) -> Result<Vec<Index>> {
 }
 
 impl StoredShelf {
-    /// Each index's path in the shelf.
-    pub fn index_paths(&self, channel: Channel) -> impl Iterator<Item = (String, &IndexFile)> {
+    /// Each index, for a shelf that lies in `folder`.
+    pub fn index_files(&self, channel: Channel, folder: &str) -> impl Iterator<Item = Promised> {
         self.indexes.iter().map(move |index| {
-            (
-                if self.kind == ShelfKind::Apt { apt::index_path(channel, index) } else { rpm_md::index_path(index) },
-                index,
-            )
+            let path =
+                if self.kind == ShelfKind::Apt { apt::index_path(channel, index) } else { rpm_md::index_path(index) };
+            Promised { path: format!("{folder}/{path}"), size: Some(index.size), checksum: index.sha256.into() }
         })
+    }
+}
+
+impl Snapshot {
+    /// The packages of these shelves.
+    pub fn packages(area: &Area, shelves: &BTreeMap<String, Shelf>) -> Vec<Promised> {
+        let files = shelves.iter().flat_map(|(name, shelf)| shelf.files().into_iter().map(move |file| (name, file)));
+        files.map(|(name, (path, record))| record.promised(area.path(&format!("{name}/{path}")))).collect()
+    }
+
+    pub fn indexes(&self, area: &Area) -> Vec<Promised> {
+        let of_shelf = |(name, stored): (&String, &StoredShelf)| {
+            stored.index_files(self.channel, &area.path(name)).collect::<Vec<_>>()
+        };
+        self.shelves.iter().flat_map(of_shelf).collect()
+    }
+
+    /// Every package and index that its clients may ask for.
+    pub fn files(&self, area: &Area, shelves: &BTreeMap<String, Shelf>) -> Vec<Promised> {
+        [Self::packages(area, shelves), self.indexes(area)].concat()
     }
 }
 

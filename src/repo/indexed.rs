@@ -69,11 +69,7 @@ impl<'a> Newest<'a> {
             .own
             .as_ref()
             .is_some_and(|own| pin.name.starts_with(&own.product) && pin.admits(self.format, &record.identity.version));
-        let fits = |other: &&&Record| {
-            other.identity.arch == record.identity.arch
-                || other.identity.fits_every_arch()
-                || record.identity.fits_every_arch()
-        };
+        let fits = |other: &&&Record| record.identity.installs_beside(&other.identity);
         let mut newest = self.by_name.get(pinned_name(pin)).into_iter().flatten().filter(fits);
         !is_ours && !self.names.contains(pinned_name(pin))
             || newest.any(|other| pin.admits(self.format, &other.identity.version))
@@ -162,6 +158,13 @@ impl Shelf {
             }
         }
         self.held = waiting.concat().into_iter().map(|record| record.path.clone()).collect();
+    }
+
+    /// The newest indexed record of each name and architecture.
+    pub fn newest(&self) -> Vec<&Record> {
+        let mut newest: Vec<&Record> = Newest::of(self).by_name.into_values().flatten().collect();
+        newest.sort_by_key(|record| &record.path);
+        newest
     }
 
     pub fn held_back(&self) -> Vec<HeldBack<'_>> {

@@ -1,23 +1,30 @@
 //! A repository: its snapshots, the rule of what is indexed, the indexes, and publishing them.
 
 pub mod apt;
+pub mod catalog;
 mod checksums;
 mod draft;
+mod garbage;
 mod index;
 mod indexed;
 pub mod instructions;
+mod offers;
 mod publish;
 mod reader;
 mod record;
 pub mod rpm_md;
+mod served;
 mod shelf;
 mod snapshot;
 pub mod verify;
 
 pub use draft::Draft;
+pub use garbage::Garbage;
 pub use indexed::{BrokenPin, HeldBack, broken_pins};
+pub use offers::Offers;
 pub use publish::{Naming, Publisher};
 pub use reader::{Repository, Settings};
 pub use record::{Listing, Own, Record};
+pub use served::Served;
 pub use shelf::{Shelf, ShelfKind};
 pub use snapshot::{Area, Snapshot};

@@ -15,7 +15,7 @@ use serde::Serialize;
 use super::index::{self, Entrance, Index};
 use super::instructions::Client;
 use super::reader::{SETTINGS_PATH, SITE_PATH, SiteSettings};
-use super::snapshot::{FORMAT, Head, StoredShelf, runs};
+use super::snapshot::{FORMAT, Head, Marker, StoredShelf, runs};
 use super::{Area, Draft, Repository, Settings, Shelf, Snapshot};
 use crate::model::{Channel, Digest, Progress, Result, limits};
 use crate::sign::{Keyring, Signer};
@@ -166,9 +166,9 @@ impl<'a> Publisher<'a> {
                 indexes.insert(key.clone(), index::indexes(shelf)?);
             }
             stored.indexes = indexes[&key].iter().map(|index: &Index| index.file.clone()).collect();
-            for ((path, file), index) in stored.index_paths(draft.channel).zip(&indexes[&key]) {
-                if !old.is_some_and(|old| old.indexes.contains(file)) {
-                    batch.add(area.path(&format!("{name}/{path}")), file.sha256, &index.bytes)?;
+            for (file, index) in stored.index_files(draft.channel, &area.path(name)).zip(&indexes[&key]) {
+                if !old.is_some_and(|old| old.indexes.contains(&index.file)) {
+                    batch.add(file.path, index.file.sha256, &index.bytes)?;
                 }
             }
             if old.is_none_or(|old| old.indexes != stored.indexes || stored.indexes.is_empty()) {
@@ -182,12 +182,22 @@ impl<'a> Publisher<'a> {
 
         let (id, parent) = before.map_or((1, None), |(digest, snapshot)| (snapshot.id + 1, Some(*digest)));
         let time = self.date(before.map(|(_, snapshot)| snapshot));
-        let snapshot =
-            Snapshot { format: FORMAT, id, parent, time, channel: draft.channel, action: action.into(), shelves };
+        let marker = self.repository.marker(area)?.filter(|marker| Some(marker.snapshot) == parent);
+        let was_finished = marker.as_ref().is_some_and(|marker| marker.keys == self.repository.settings.keys_digest());
+        let parent_published = marker.map(|marker| marker.time);
+        let snapshot = Snapshot {
+            format: FORMAT,
+            id,
+            parent,
+            parent_published,
+            time,
+            channel: draft.channel,
+            action: action.into(),
+            shelves,
+        };
         let (digest, bytes) = encode(&snapshot)?;
         batch.add(area.object_path(digest), digest, &bytes)?;
         let head = self.signed_head(area, digest)?;
-        let was_finished = parent.map_or(Ok(false), |parent| self.is_finished(area, parent))?;
 
         self.save_settings()?;
         self.site.put(&packages)?;
@@ -294,15 +304,6 @@ impl<'a> Publisher<'a> {
         }
     }
 
-    fn marker(&self, snapshot: Digest) -> String {
-        let settings = &self.repository.settings;
-        format!("{}\n", Digest::of_value(&(snapshot, &settings.signer, &settings.keys, &self.base_url)))
-    }
-
-    fn is_finished(&self, area: &Area, snapshot: Digest) -> Result<bool> {
-        Ok(self.site.read(&area.marker_path(), &limits::ENTRY_POINT)? == Some(self.marker(snapshot).into_bytes()))
-    }
-
     /// Brings every area's entry points in line with its head, and with the keys and base URL.
     pub fn finish(&self) -> Result<()> {
         let heads = self.repository.heads()?;
@@ -311,10 +312,16 @@ impl<'a> Publisher<'a> {
         }
         self.save_settings()?;
         for (area, (digest, snapshot)) in &heads {
-            if !self.is_finished(area, *digest)? {
-                // The key may have changed, and the old one will expire.
-                self.site.replace(&area.head_path(), &self.signed_head(area, *digest)?)?;
-                self.publish_entry_points(area, *digest, snapshot, None)?;
+            let is_signed =
+                |marker: &Marker| marker.snapshot == *digest && marker.keys == self.repository.settings.keys_digest();
+            match self.repository.marker(area)?.filter(is_signed) {
+                Some(marker) if marker.base_url == Digest::of(&self.base_url) => {}
+                Some(_) => complete(self.site, &self.repository, &self.base_url, area, *digest, snapshot)?,
+                None => {
+                    // The key may have changed, and the old one will expire.
+                    self.site.replace(&area.head_path(), &self.signed_head(area, *digest)?)?;
+                    self.publish_entry_points(area, *digest, snapshot, None)?;
+                }
             }
         }
         Ok(())
@@ -337,8 +344,7 @@ impl<'a> Publisher<'a> {
         let entry_points = entry_points.collect::<Result<Vec<_>>>()?.concat();
         replace_if_changed(self.site, "key.asc", repository.settings.keys.as_bytes())?;
         self.site.switch(&entry_points)?;
-        write_ready_files(self.site, &repository.settings, &self.base_url, area, snapshot)?;
-        self.site.replace(&area.marker_path(), self.marker(digest).as_bytes())
+        complete(self.site, repository, &self.base_url, area, digest, snapshot)
     }
 }
 
@@ -346,18 +352,27 @@ pub(super) fn replace_if_changed(site: &dyn Site, path: &str, bytes: &[u8]) -> R
     if site.read(path, &limits::INDEX)?.as_deref() == Some(bytes) { Ok(()) } else { site.replace(path, bytes) }
 }
 
-pub(super) fn write_ready_files(
+/// Writes what needs no key and holds this copy's address, and then the marker.
+pub(super) fn complete(
     site: &dyn Site,
-    settings: &Settings,
+    repository: &Repository<'_>,
     base_url: &str,
     area: &Area,
+    digest: Digest,
     snapshot: &Snapshot,
 ) -> Result<()> {
+    let settings = &repository.settings;
     for (distro, stored) in &snapshot.shelves {
         if let Some(manager) = stored.kind.manager() {
             let client = Client { settings, base_url, area, distro, manager };
             replace_if_changed(site, &client.file_path(), client.file(snapshot.channel, stored)?.as_bytes())?;
         }
     }
-    Ok(())
+    let marker = Marker {
+        snapshot: digest,
+        keys: settings.keys_digest(),
+        base_url: Digest::of(base_url),
+        time: Timestamp::now(),
+    };
+    site.replace(&area.marker_path(), &serde_json::to_vec_pretty(&marker)?)
 }

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::shelf::Retired;
-use super::snapshot::{Head, StoredShelf, parse_versioned};
+use super::snapshot::{Head, Marker, StoredShelf, parse_versioned};
 use super::{Area, Record, Shelf, Snapshot};
 use crate::archive::decompress;
 use crate::model::{Channel, Context, Digest, Error, Result, limits, wording};
@@ -34,6 +34,13 @@ pub struct Settings {
     pub snapshots: BTreeSet<String>,
 }
 
+impl Settings {
+    /// Changes when entry points must be signed again.
+    pub(super) fn keys_digest(&self) -> Digest {
+        Digest::of_value(&(&self.signer, &self.keys))
+    }
+}
+
 /// What differs between copies of one repository. A mirror has no key to sign it with.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SiteSettings {
@@ -54,10 +61,12 @@ pub struct Repository<'a> {
 impl<'a> Repository<'a> {
     /// Opens a repository that must be there.
     pub fn open(place: &'a dyn Readable, trust: Option<&Keyring>) -> Result<Self> {
-        Self::find(place, trust)?.ok_or_else(|| {
-            Error::input(format!("there is no rockpkg repository at {}", place.location()))
-                .help("name one with `--out`, or make one with `rockpkg build`")
-        })
+        Self::find(place, trust)?.ok_or_else(|| Self::absent(place))
+    }
+
+    pub fn absent(place: &dyn Readable) -> Error {
+        Error::input(format!("there is no rockpkg repository at {}", place.location()))
+            .help("name one with `--out`, or make one with `rockpkg build`")
     }
 
     /// With `trust`, one of those keys must have signed the settings. Without, they vouch for themselves.
@@ -131,11 +140,27 @@ impl<'a> Repository<'a> {
         })
     }
 
+    /// Every area that may have a state.
+    pub fn areas(&self) -> impl Iterator<Item = Area> {
+        Channel::ALL.map(Area::Channel).into_iter().chain(self.settings.snapshots.iter().cloned().map(Area::Named))
+    }
+
     /// Every area that has a state, with its current snapshot.
     pub fn heads(&self) -> Result<BTreeMap<Area, (Digest, Snapshot)>> {
-        self.heads_of(
-            Channel::ALL.map(Area::Channel).into_iter().chain(self.settings.snapshots.iter().cloned().map(Area::Named)),
-        )
+        self.heads_of(self.areas())
+    }
+
+    /// One that cannot be read says nothing, and is written again.
+    pub(super) fn marker(&self, area: &Area) -> Result<Option<Marker>> {
+        Ok(self
+            .place
+            .read(&area.marker_path(), &limits::ENTRY_POINT)?
+            .and_then(|json| serde_json::from_slice(&json).ok()))
+    }
+
+    /// Whether clients are served the area's current snapshot.
+    pub fn is_published(&self, area: &Area) -> Result<bool> {
+        Ok(self.marker(area)?.zip(self.head(area)?).is_some_and(|(marker, (digest, _))| marker.snapshot == digest))
     }
 
     pub fn channel_heads(&self) -> Result<BTreeMap<Area, (Digest, Snapshot)>> {
@@ -147,10 +172,15 @@ impl<'a> Repository<'a> {
     }
 
     pub fn head(&self, area: &Area) -> Result<Option<(Digest, Snapshot)>> {
-        self.place
-            .read(&area.head_path(), &limits::ENTRY_POINT)?
-            .map(|signed| self.head_from_signed(area, &signed))
-            .transpose()
+        match self.place.read(&area.head_path(), &limits::ENTRY_POINT)? {
+            Some(signed) => self.head_from_signed(area, &signed).map(Some),
+            // Taking a lost head for an empty channel would drop all its packages at the next publish.
+            None if self.marker(area)?.is_some() => {
+                Err(Error::job(format!("{} is missing", self.place.name_of(&area.head_path())))
+                    .help("restore it from a backup or a mirror"))
+            }
+            None => Ok(None),
+        }
     }
 
     pub(super) fn head_from_signed(&self, area: &Area, signed: &[u8]) -> Result<(Digest, Snapshot)> {

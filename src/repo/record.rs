@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{apt, rpm_md};
 use crate::inspect::{self, Identity};
-use crate::model::{Digest, Format, Hashing, Result, Target};
+use crate::model::{Digest, Format, Hashing, Result, Target, Version};
+use crate::store::Promised;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Record {
@@ -88,6 +89,11 @@ impl Record {
         Self { identity, path, size, sha256, content: sha256, added: now(), own: None, listing: Listing::Checksum }
     }
 
+    /// The record's file, at a path of the repository.
+    pub fn promised(&self, path: String) -> Promised {
+        Promised { path, size: Some(self.size), checksum: self.sha256.into() }
+    }
+
     pub fn fingerprint(&self) -> Option<Digest> {
         self.own.as_ref().map(|own| own.fingerprint)
     }
@@ -102,9 +108,12 @@ impl Record {
         version.rsplit_once('-').map_or(version, |(upstream, _)| upstream)
     }
 
-    /// Whether a user who types `typed` means this version: with or without epoch and release.
+    /// Whether a user who types `typed` means this version: with or without epoch and release, or as a tarball spells it.
     pub fn has_version(&self, typed: &str) -> bool {
         [&self.identity.version, self.identity.version_without_epoch(), self.upstream_version()].contains(&typed)
+            || Version::from_native(&self.identity.version).is_some_and(|version| {
+                [version, Version { release: 1, ..version }].iter().any(|form| form.portable() == typed)
+            })
     }
 }
 

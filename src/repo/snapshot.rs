@@ -32,7 +32,6 @@ impl Area {
         self.path(&format!("state/objects/{digest}"))
     }
 
-    /// Names the state whose entry points are all in place.
     pub fn marker_path(&self) -> String {
         self.path("state/published")
     }
@@ -55,12 +54,23 @@ pub struct Head {
     pub snapshot: Digest,
 }
 
+/// Says that a snapshot's entry points are all in place, since when, and for which keys and address.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Marker {
+    pub snapshot: Digest,
+    pub keys: Digest,
+    pub base_url: Digest,
+    pub time: Timestamp,
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Snapshot {
     pub format: u32,
     /// Counts a channel's snapshots from 1.
     pub id: u64,
     pub parent: Option<Digest>,
+    /// When the parent's entry points were all in place, if they ever were.
+    pub parent_published: Option<Timestamp>,
     pub time: Timestamp,
     pub channel: Channel,
     pub action: String,

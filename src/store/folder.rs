@@ -38,10 +38,6 @@ impl Folder {
         Self { root: root.into(), scratch: root.join(".incoming") }
     }
 
-    pub fn root(&self) -> &Path {
-        &self.root
-    }
-
     fn flush_all(&self, paths: &BTreeSet<PathBuf>) -> Result<()> {
         // Past a few hundred files, one flush of the file system is quicker than a flush of each.
         if paths.len() > 512 {
@@ -111,6 +107,10 @@ fn link_or_copy(from: &Path, to: &Path) -> Result<()> {
 impl Readable for Folder {
     fn location(&self) -> String {
         self.root.display().to_string()
+    }
+
+    fn local_path(&self, path: &str) -> Option<PathBuf> {
+        Some(self.root.join(path))
     }
 
     fn open(&self, path: &str) -> Result<Option<Box<dyn Read + Send>>> {

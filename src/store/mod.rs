@@ -1,21 +1,23 @@
 //! Where bytes live: atomic files, locks, the content cache, and the places that hold a repository.
 
 pub mod atomic;
+mod bucket;
 mod cache;
 mod folder;
+pub mod headers;
 pub mod http;
+mod location;
 mod lock;
 mod memo;
 pub mod process;
+mod promised;
 mod site;
+mod web;
 
 pub use cache::Cache;
 pub use folder::Folder;
+pub use location::{open_readable, open_site};
 pub use lock::Lock;
 pub use memo::Memo;
-pub use site::{Readable, Site, Upload, read_limited};
-
-/// The place that `--out` names.
-pub fn open_site(location: &str) -> crate::model::Result<Box<dyn Site>> {
-    Ok(Box::new(Folder::new(std::path::Path::new(location))))
-}
+pub use promised::Promised;
+pub use site::{Readable, Site, Upload, read_limited, transfers};

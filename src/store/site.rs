@@ -1,9 +1,11 @@
 //! A place that holds a repository. Paths in it are relative, with `/` between their parts.
 
 use std::any::Any;
-use std::io::Read;
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
+use super::{Promised, atomic};
 use crate::model::limits::Limit;
 use crate::model::{Context, Error, Progress, Result};
 
@@ -12,6 +14,19 @@ pub trait Readable: Sync {
     fn location(&self) -> String;
 
     fn open(&self, path: &str) -> Result<Option<Box<dyn Read + Send>>>;
+
+    /// Where a path lies on this machine, if the place is a folder.
+    fn local_path(&self, _path: &str) -> Option<PathBuf> {
+        None
+    }
+
+    /// Writes a file to `to`, unchecked. A place that can, goes on from what is there.
+    fn download(&self, file: &Promised, to: &Path) -> Result<()> {
+        let mut input = self.open_required(&file.path)?.take(file.most());
+        fs_err::create_dir_all(atomic::parent(to))?;
+        let mut out = std::io::BufWriter::with_capacity(1 << 17, fs_err::File::create(to)?);
+        Ok(std::io::copy(&mut input, &mut out).and_then(|_| out.flush())?)
+    }
 
     fn name_of(&self, path: &str) -> String {
         format!("{}/{path}", self.location())
@@ -35,6 +50,21 @@ pub fn read_limited(reader: impl Read, limit: &Limit) -> Result<Vec<u8>> {
     reader.take(limit.most + 1).read_to_end(&mut bytes)?;
     limit.check(bytes.len() as u64)?;
     Ok(bytes)
+}
+
+/// Works on several items at once, however few cores there are, since each mostly waits for a server.
+pub fn transfers<I: Sync, T: Send>(items: &[I], work: impl Fn(&I) -> T + Sync) -> Vec<T> {
+    const AT_ONCE: usize = 8;
+    let next = AtomicUsize::new(0);
+    let claimed =
+        || std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|index| *index < items.len());
+    let lane = || claimed().map(|index| (index, work(&items[index]))).collect::<Vec<_>>();
+    let mut done: Vec<(usize, T)> = std::thread::scope(|scope| {
+        let lanes: Vec<_> = (0..AT_ONCE.min(items.len())).map(|_| scope.spawn(lane)).collect();
+        lanes.into_iter().flat_map(|lane| lane.join().expect("no lane panics")).collect()
+    });
+    done.sort_by_key(|(index, _)| *index);
+    done.into_iter().map(|(_, result)| result).collect()
 }
 
 /// Where the bytes of a file that is being published come from.

@@ -1,0 +1,94 @@
+//! `rockpkg verify`
+
+use std::path::PathBuf;
+
+use super::flags::{AptSection, Cells};
+use super::output::{Output, table};
+use super::values::checked;
+use crate::model::{Channel, Result, wording};
+use crate::ops::verify::{Cell, Checks, Shared, Trial, Verified};
+use crate::ops::{self, Setup};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Only this channel [default: every channel and named snapshot]
+    #[arg(long, value_name = "C", value_parser = checked(str::parse::<Channel>))]
+    channel: Option<Channel>,
+    #[command(flatten)]
+    cells: Cells,
+    /// Public keys, one of which must have signed the repository [default: its own]
+    #[arg(long, value_name = "KEYFILE")]
+    trust: Option<PathBuf>,
+    /// Also install and remove each cell's packages with the real clients, in throwaway roots; needs root
+    #[arg(long)]
+    install: bool,
+    /// Also list the names and paths that are shared with another repository
+    #[arg(long, value_name = "URL")]
+    against: Option<String>,
+    #[command(flatten)]
+    section: AptSection,
+}
+
+impl Args {
+    pub fn run(self, setup: &Setup<'_>) -> Result<Output> {
+        let Self { channel, cells, trust, install, against, section } = self;
+        let checks =
+            Checks { channel, filter: cells.filter(&[], None)?, trust, install, against, section: section.into() };
+        let verified = ops::verify::verify(setup, &checks)?;
+        let failure = verified.failure();
+        Ok(Output::new(verified, text)?.with_failure(failure))
+    }
+}
+
+fn text(verified: &Verified) -> String {
+    let findings = &verified.findings;
+    let verdict = if findings.problems.is_empty() {
+        "no problems".into()
+    } else {
+        wording::count(findings.problems.len(), "problem")
+    };
+    let files = wording::count(findings.files, "file");
+    let mut text =
+        format!("{}: {verdict} in {files} ({})\n", verified.repository, wording::some_of(&findings.areas, 8));
+    text.extend(verified.signer.iter().map(|signer| format!("Signed by {signer}.\n")));
+    if !findings.outside.is_empty() {
+        text += &format!("Left to other repositories: {}.\n", wording::some_of(&findings.outside, 6));
+    }
+    text.extend(verified.install.as_deref().map(trials));
+    text.extend(verified.against.as_ref().map(shared));
+    text
+}
+
+fn trials(cells: &[Cell]) -> String {
+    let alike =
+        cells.chunk_by(|a, b| (&a.channel, &a.distro, a.result, &a.why) == (&b.channel, &b.distro, b.result, &b.why));
+    let rows = alike.map(|cells| {
+        let first = &cells[0];
+        let result = match first.result {
+            Trial::Passed => "passed".into(),
+            Trial::Failed => "FAILED".into(),
+            Trial::NotTried => format!("not tried: {}", first.why.as_deref().unwrap_or_default()),
+        };
+        let same_as =
+            first.same_as.as_ref().filter(|_| first.result != Trial::NotTried).map(|other| format!(" (as {other})"));
+        let targets = wording::some_of(cells.iter().filter_map(|cell| cell.target), 4);
+        [format!("{}/{}", first.channel, first.distro), targets, result + &same_as.unwrap_or_default()]
+    });
+    format!(
+        "\n{}The clients were this machine's, not each distro's own.\n",
+        table(["distro", "targets", "install and removal"], rows)
+    )
+}
+
+fn shared(shared: &Shared) -> String {
+    let (names, paths) = (wording::count(shared.names.len(), "name"), wording::count(shared.paths.len(), "path"));
+    let mut text = format!("\nShared with {}: {names} and {paths}.\n", shared.repository);
+    text.extend(shared.names.iter().map(|name| format!("  name {name}\n")));
+    text.extend(
+        shared.paths.iter().map(|both| format!("  path {} (our {}, their {})\n", both.path, both.ours, both.theirs)),
+    );
+    if !shared.all_paths_compared {
+        text += "Its paths were not all compared: it has no index of them, and its packages are too large to fetch.\n";
+    }
+    text
+}

@@ -1,0 +1,131 @@
+//! Checks a published repository.
+
+mod against;
+mod install;
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+pub use against::Shared;
+pub use install::{Cell, Trial};
+
+use super::{Filter, Setup};
+use crate::model::{Channel, Error, Progress, Result, wording};
+use crate::repo::catalog::{Catalog, Section};
+use crate::repo::verify::{Findings, Kind, Stocked};
+use crate::repo::{Area, Repository};
+use crate::sign::Keyring;
+use crate::store::{self, Readable};
+
+pub struct Checks {
+    pub channel: Option<Channel>,
+    pub filter: Filter,
+    pub trust: Option<PathBuf>,
+    pub install: bool,
+    pub against: Option<String>,
+    /// Of the other tool's repository: the one that is checked, or that `against` names.
+    pub section: Section,
+}
+
+#[derive(Serialize)]
+pub struct Verified {
+    pub repository: String,
+    pub signer: Option<String>,
+    #[serde(flatten)]
+    pub findings: Findings,
+    pub install: Option<Vec<Cell>>,
+    pub against: Option<Shared>,
+}
+
+impl Verified {
+    pub fn failure(&self) -> Option<Error> {
+        let failed =
+            self.install.iter().flatten().filter(|cell| cell.result == Trial::Failed && cell.same_as.is_none());
+        let failed = failed.map(|cell| {
+            Error::job(format!("{} does not install and remove cleanly", cell.name()))
+                .quote(cell.why.clone().unwrap_or_default())
+        });
+        let problems: Vec<Error> =
+            self.findings.problems.iter().map(|problem| Error::job(&problem.message)).chain(failed).collect();
+        let help =
+            "restore damaged files from a backup or a mirror, or return to a sound state with `rockpkg repo rollback`";
+        let summary = format!("{} has {}", self.repository, wording::count(problems.len(), "problem"));
+        (!problems.is_empty()).then(|| Error::many(summary, problems).help(help))
+    }
+}
+
+pub fn verify(setup: &Setup<'_>, checks: &Checks) -> Result<Verified> {
+    let place = store::open_readable(&setup.out())?;
+    let trust = checks.trust.as_deref().map(Keyring::read).transpose()?;
+    let mut report = Verified {
+        repository: place.location(),
+        signer: None,
+        findings: Findings::default(),
+        install: None,
+        against: None,
+    };
+    let repository = match (Repository::find(&*place, trust.as_ref()), &trust) {
+        (Ok(Some(repository)), _) => repository,
+        (Ok(None), Some(trust)) => return verify_foreign(&*place, &checks.section, trust, report, setup.progress),
+        (Ok(None), None) => {
+            return Err(Repository::absent(&*place)
+                .help("name one with `--out`; another tool's repository is checked with `--trust KEYFILE`"));
+        }
+        (Err(error), _) => {
+            report.findings.note::<()>(Kind::Signature, Err(error));
+            return Ok(report);
+        }
+    };
+    report.signer = Some(repository.settings.signer.clone());
+
+    let findings = &mut report.findings;
+    let heads: Vec<_> = match checks.channel.map(Area::Channel) {
+        Some(area) => vec![(area.clone(), repository.required_head(&area)?)],
+        None => repository
+            .areas()
+            .filter_map(|area| Some((area.clone(), findings.note(Kind::Signature, repository.head(&area))??)))
+            .collect(),
+    };
+    checks.filter.check_distros(heads.iter().flat_map(|(_, (_, snapshot))| snapshot.shelves.keys()))?;
+    let mut shelves = Vec::new();
+    for (area, (_, snapshot)) in &heads {
+        findings.areas.push(area.to_string());
+        for (name, stored) in snapshot.shelves.iter().filter(|(name, _)| checks.filter.takes_distro(name)) {
+            shelves.extend(findings.note(Kind::Index, repository.shelf(area, stored)).map(|shelf| Stocked {
+                area,
+                snapshot,
+                name,
+                stored,
+                shelf,
+            }));
+        }
+    }
+    findings.check_repository(&repository, &shelves, setup.progress);
+
+    shelves.retain(|stocked| matches!(stocked.area, Area::Channel(_)) && stocked.shelf.kind.manager().is_some());
+    report.against =
+        checks.against.as_ref().map(|url| against::compare(&repository, &shelves, url, &checks.section)).transpose()?;
+    report.install =
+        checks.install.then(|| install::try_all(setup, &repository, &shelves, &checks.filter)).transpose()?;
+    Ok(report)
+}
+
+fn verify_foreign(
+    place: &dyn Readable,
+    section: &Section,
+    trust: &Keyring,
+    mut report: Verified,
+    progress: &dyn Progress,
+) -> Result<Verified> {
+    progress.phase("verify", 0);
+    let catalog = match Catalog::find(place, section, Some(trust)) {
+        Err(error) if error.fault == crate::model::Fault::Input => return Err(error),
+        other => report.findings.note(Kind::Signature, other),
+    };
+    if let Some(catalog) = catalog {
+        report.findings.areas.push(catalog.folder.clone());
+        report.findings.check_catalog(&catalog);
+    }
+    Ok(report)
+}

@@ -1,0 +1,65 @@
+//! Files that no state needs any more. They stay for a while, since a client may be in mid-update.
+
+use std::collections::{BTreeMap, HashSet};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::{Area, Repository, Shelf, Snapshot};
+use crate::model::Result;
+use crate::store::{Site, headers};
+
+#[derive(Default, Serialize)]
+pub struct Garbage {
+    pub deleted_files: Vec<String>,
+    pub deleted_bytes: u64,
+    /// Superseded too lately to go yet.
+    pub waiting_files: usize,
+    pub waiting_bytes: u64,
+}
+
+impl Garbage {
+    /// `next` holds the shelves as they are to be, while that is not yet committed.
+    pub fn find(
+        site: &dyn Site,
+        repository: &Repository<'_>,
+        area: &Area,
+        next: Option<&BTreeMap<String, Shelf>>,
+        grace: Duration,
+    ) -> Result<Self> {
+        let ((digest, head), now) = (repository.required_head(area)?, Timestamp::now());
+        let paths = |snapshot: &Snapshot, shelves: &BTreeMap<String, Shelf>| {
+            snapshot.files(area, shelves).into_iter().map(|file| file.path)
+        };
+        let needed: HashSet<String> = paths(&head, next.unwrap_or(&repository.shelves(area, &head)?)).collect();
+
+        let (mut promised, mut served_until) = (HashSet::new(), now);
+        let mut published =
+            repository.marker(area)?.filter(|marker| marker.snapshot == digest).map(|marker| marker.time);
+        for snapshot in repository.history(area)? {
+            if grace.is_zero() || served_until <= now - grace {
+                break;
+            }
+            let snapshot = snapshot?;
+            promised.extend(paths(&snapshot, &repository.shelves(area, &snapshot)?));
+            // If this one's entry points never appeared, its parent was served for as long as it would have been.
+            served_until = published.unwrap_or(served_until);
+            published = snapshot.parent_published;
+        }
+
+        let (mut garbage, state) = (Self::default(), area.path("state/"));
+        for (path, size) in site.list(&area.to_string())? {
+            if !headers::is_immutable(&path) || path.starts_with(&state) || needed.contains(&path) {
+                continue;
+            } else if promised.contains(&path) {
+                garbage.waiting_files += 1;
+                garbage.waiting_bytes += size;
+            } else {
+                garbage.deleted_bytes += size;
+                garbage.deleted_files.push(path);
+            }
+        }
+        Ok(garbage)
+    }
+}

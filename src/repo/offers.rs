@@ -1,0 +1,88 @@
+//! Which of a set of packages meet a dependency.
+
+use std::collections::{BTreeSet, HashMap};
+
+use crate::inspect::Identity;
+use crate::model::{Dependency, Format};
+
+/// Packages are named by their place in the list that it was made from.
+pub struct Offers<'a> {
+    format: Format,
+    pub packages: Vec<&'a Identity>,
+    by_name: HashMap<&'a str, Vec<(usize, Option<&'a str>)>>,
+}
+
+impl<'a> Offers<'a> {
+    pub fn new(format: Format, packages: impl IntoIterator<Item = &'a Identity>) -> Self {
+        let packages: Vec<&Identity> = packages.into_iter().collect();
+        let mut by_name = HashMap::<_, Vec<_>>::new();
+        for (index, package) in packages.iter().enumerate().filter(|(_, package)| package.arch != "src") {
+            by_name.entry(package.name.as_str()).or_default().push((index, Some(package.version.as_str())));
+            for provided in &package.provides {
+                by_name
+                    .entry(provided.name.as_str())
+                    .or_default()
+                    .push((index, provided.version.as_ref().map(|version| version.1.as_str())));
+            }
+        }
+        Self { format, packages, by_name }
+    }
+
+    pub fn meeting<'s>(&'s self, user: &'s Identity, wanted: &'s Dependency) -> impl Iterator<Item = usize> + 's {
+        // To rpm, what is provided with no version is provided at every version.
+        let admits = |version: Option<&str>| {
+            version.map_or(wanted.version.is_none() || self.format == Format::Rpm, |version| {
+                wanted.admits(self.format, version)
+            })
+        };
+        let offers = self.by_name.get(wanted.name.as_str()).into_iter().flatten();
+        offers
+            .filter(move |(index, version)| user.installs_beside(self.packages[*index]) && admits(*version))
+            .map(|(index, _)| *index)
+    }
+
+    pub fn meets(&self, user: &Identity, choices: &[Dependency]) -> bool {
+        choices.iter().any(|wanted| self.meeting(user, wanted).next().is_some())
+    }
+
+    /// These packages and all that they need, taking the newest package where several would do.
+    pub fn closure(&self, start: impl IntoIterator<Item = usize>) -> BTreeSet<usize> {
+        let mut chosen: BTreeSet<usize> = start.into_iter().collect();
+        let mut left: Vec<usize> = chosen.iter().copied().collect();
+        while let Some(user) = left.pop().map(|index| self.packages[index]) {
+            for choices in user.depends.iter().flat_map(|choices| plain_choices(choices)) {
+                if !choices.iter().any(|wanted| self.meeting(user, wanted).any(|index| chosen.contains(&index))) {
+                    left.extend(
+                        choices
+                            .iter()
+                            .find_map(|wanted| self.best(user, wanted))
+                            .inspect(|&index| drop(chosen.insert(index))),
+                    );
+                }
+            }
+        }
+        chosen
+    }
+
+    fn best(&self, user: &Identity, wanted: &Dependency) -> Option<usize> {
+        self.meeting(user, wanted).max_by(|&a, &b| {
+            let [a, b] = [a, b].map(|index| self.packages[index]);
+            (a.name == wanted.name)
+                .cmp(&(b.name == wanted.name))
+                .then_with(|| self.format.compare(&a.version, &b.version))
+        })
+    }
+}
+
+/// Of an rpm's rich dependency, such as `(a if b)`, every package that it names is taken as needed.
+fn plain_choices(choices: &[Dependency]) -> Vec<Vec<Dependency>> {
+    let word = |word: &str| {
+        let word = word.trim_start_matches('(');
+        let unopened = word.matches(')').count().saturating_sub(word.matches('(').count());
+        vec![Dependency::on(word.get(..word.len() - unopened).unwrap_or(word))]
+    };
+    match choices {
+        [rich] if rich.name.starts_with('(') => rich.name.split(' ').map(word).collect(),
+        _ => vec![choices.to_vec()],
+    }
+}

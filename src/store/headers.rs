@@ -1,0 +1,28 @@
+//! What a web server or a bucket says of each file of a repository.
+
+use crate::model::path;
+
+const PACKAGE_ENDINGS: [&str; 6] = [".deb", ".rpm", ".tar.gz", ".tar.zst", ".whl", ".whl.metadata"];
+
+/// Whether the path names a package or an index by what it holds, so that it never gets other bytes.
+pub fn is_immutable(file: &str) -> bool {
+    let name = path::name(file);
+    let starts_with_digest = name.get(..64).is_some_and(|start| start.chars().all(|c| c.is_ascii_hexdigit()));
+    starts_with_digest || PACKAGE_ENDINGS.iter().any(|ending| name.ends_with(ending))
+}
+
+pub fn cache_control(file: &str) -> &'static str {
+    if is_immutable(file) { "public, max-age=31536000, immutable" } else { "public, max-age=0, must-revalidate" }
+}
+
+pub fn content_type(file: &str) -> &'static str {
+    match path::name(file).rsplit('.').next().unwrap_or_default() {
+        "html" => "text/html; charset=utf-8",
+        "json" => "application/json",
+        "xml" => "application/xml",
+        "asc" | "key" | "repo" | "sources" | "InRelease" | "Release" | "SHA256SUMS" | "md" | "py" | "yaml" => {
+            "text/plain; charset=utf-8"
+        }
+        _ => "application/octet-stream",
+    }
+}
