@@ -1,12 +1,11 @@
 //! The link at the usual path of a file that each target has its own of.
 
-use crate::harness::{Client, Manager, PREFIX, TARGETS, Workspace, compile, require, shared, tree, with_each_manager};
+use crate::harness::{
+    Client, Manager, PREFIX, TARGETS, Workspace, compile, require, shared, tree, with_each_format, with_each_manager,
+};
 
-with_each_manager!(
-    the_link_follows_the_first_target_through_upgrades_and_removals,
-    the_link_goes_to_the_gpu_in_the_machine,
-    a_file_may_stop_and_start_being_per_target,
-);
+with_each_manager!(the_link_follows_the_first_target_through_upgrades_and_removals,);
+with_each_format!(the_link_goes_to_the_gpu_in_the_machine, a_file_may_stop_and_start_being_per_target);
 
 const PROGRAM: &str = "#include <stdio.h>\nconst char *built_for(void);\nint main(void) { puts(built_for()); }";
 

@@ -63,9 +63,9 @@ pub struct Client {
 }
 
 impl Client {
-    /// Over this machine's files. It knows no repository.
+    /// Over this machine's files, or over the tree that `TEST_CLIENT_BASE` names. It knows no repository.
     pub fn new(manager: Manager) -> Self {
-        Self::over(manager, Path::new("/"))
+        Self::over(manager, std::env::var_os("TEST_CLIENT_BASE").unwrap_or("/".into()).as_ref())
     }
 
     /// Over another tree, such as a bootstrapped Debian, whose own client is the one that runs.
@@ -221,33 +221,29 @@ impl Client {
 
 /// Makes a function of a `Manager` into three tests: `<name>::apt`, `<name>::dnf` and `<name>::zypper`.
 macro_rules! with_each_manager {
-    ($($name:ident),+ $(,)?) => {$(
+    ($($name:ident),+ $(,)?) => {
+        $($crate::harness::with_each_manager!($name: apt Apt, dnf Dnf, zypper Zypper);)+
+    };
+    ($name:ident: $($test:ident $manager:ident),+) => {
         mod $name {
-            use $crate::harness::Manager;
-
-            fn run(manager: Manager) {
+            $(#[test]
+            fn $test() {
+                let manager = $crate::harness::Manager::$manager;
                 $crate::harness::require!("root", manager.program());
-                if manager != Manager::Apt {
+                if manager != $crate::harness::Manager::Apt {
                     $crate::harness::require!("rpm", "rpmbuild");
                 }
                 super::$name(manager);
-            }
-
-            #[test]
-            fn apt() {
-                run(Manager::Apt);
-            }
-
-            #[test]
-            fn dnf() {
-                run(Manager::Dnf);
-            }
-
-            #[test]
-            fn zypper() {
-                run(Manager::Zypper);
-            }
+            })+
         }
-    )+};
+    };
 }
 pub(crate) use with_each_manager;
+
+/// Likewise with apt and dnf, for what dpkg and rpm decide alone.
+macro_rules! with_each_format {
+    ($($name:ident),+ $(,)?) => {
+        $($crate::harness::with_each_manager!($name: apt Apt, dnf Dnf);)+
+    };
+}
+pub(crate) use with_each_format;

@@ -21,8 +21,8 @@ mod shared;
 pub mod tree;
 mod workspace;
 
-pub(crate) use client::with_each_manager;
 pub use client::{Client, Manager};
+pub(crate) use client::{with_each_format, with_each_manager};
 pub(crate) use require::require;
 pub use require::{available, find_program};
 pub use run::{Execute, Run, binary, rockpkg, sh};

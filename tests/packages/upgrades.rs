@@ -1,13 +1,9 @@
 //! Versions in their order, and what an upgrade keeps.
 
-use crate::harness::{Client, Manager, PREFIX, Workspace, with_each_manager};
+use crate::harness::{Client, Manager, PREFIX, Workspace, with_each_format, with_each_manager};
 
-with_each_manager!(
-    each_channel_is_an_upgrade_of_the_one_before,
-    an_edited_config_file_survives_an_upgrade,
-    a_file_may_move_between_a_recipes_packages,
-    two_series_share_a_repository_and_a_machine,
-);
+with_each_manager!(each_channel_is_an_upgrade_of_the_one_before, two_series_share_a_repository_and_a_machine,);
+with_each_format!(an_edited_config_file_survives_an_upgrade, a_file_may_move_between_a_recipes_packages);
 
 fn workspace_for(manager: Manager) -> Workspace {
     let workspace = Workspace::with_matrix(&["gfx942"], &[manager.distro()]);
