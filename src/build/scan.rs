@@ -131,7 +131,7 @@ pub fn lay_out(
         if gone.is_folder() {
             atomic::remove_tree(&path)?
         } else {
-            drop(atomic::if_present(fs_err::remove_file(path))?)
+            _ = atomic::if_present(fs_err::remove_file(path))?
         }
     }
     fs_err::create_dir_all(into)?;

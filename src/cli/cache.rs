@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::flags::DryRun;
 use super::output::{Output, minute, table};
 use super::values::{self, checked};
 use crate::build::inventory::Item;
@@ -27,9 +28,8 @@ enum Command {
         /// Remove what was not used for this long, such as 30d
         #[arg(long, group = "limit", value_name = "TIME", value_parser = checked(values::duration))]
         older_than: Option<Duration>,
-        /// Only show what would be removed
-        #[arg(long)]
-        dry_run: bool,
+        #[command(flatten)]
+        dry: DryRun,
     },
 }
 
@@ -39,7 +39,7 @@ impl Args {
             Command::List => Output::new(ops::cache::list(setup)?, |report| {
                 format!("{}{} in {}\n", entries(&report.entries), wording::size(report.size), report.cache.display())
             }),
-            Command::Prune { max_size, older_than, dry_run } => {
+            Command::Prune { max_size, older_than, dry: DryRun { dry_run } } => {
                 Output::new(ops::cache::prune(setup, max_size, older_than, dry_run)?, |pruned| {
                     let [freed, left] = [pruned.freed, pruned.size].map(wording::size);
                     let verb = if dry_run { "Would free" } else { "Freed" };

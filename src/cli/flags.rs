@@ -44,6 +44,9 @@ pub struct Global {
     /// Fetch no source and make no root; use what is in the cache
     #[arg(long, global = true, env = "ROCKPKG_OFFLINE", value_parser = FalseyValueParser::new())]
     offline: bool,
+    /// Let a development key sign what goes to a bucket
+    #[arg(long, global = true, env = "ROCKPKG_ALLOW_DEV_KEY", value_parser = FalseyValueParser::new())]
+    allow_dev_key: bool,
     /// Print the result as one JSON object
     #[arg(long, global = true, env = "ROCKPKG_JSON", value_parser = FalseyValueParser::new())]
     pub json: bool,
@@ -69,6 +72,7 @@ impl Global {
             base_url: self.base_url,
             jobs: self.jobs.map_or_else(|| std::thread::available_parallelism().map_or(1, NonZero::get), usize::from),
             offline: self.offline,
+            allow_dev_key: self.allow_dev_key,
             progress,
         })
     }
@@ -88,6 +92,27 @@ impl Cells {
     pub fn filter(&self, names: &[String], version: Option<String>) -> Result<Filter> {
         Filter::new(&self.gfx, &self.distro, names, version)
     }
+}
+
+#[derive(clap::Args)]
+pub struct InChannel {
+    /// dev, nightly, rc, staging or stable
+    #[arg(long, value_name = "C", default_value = "stable", value_parser = checked(str::parse::<Channel>))]
+    pub channel: Channel,
+}
+
+#[derive(clap::Args)]
+pub struct DryRun {
+    /// Only show what would change
+    #[arg(long)]
+    pub dry_run: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Grace {
+    /// How long files stay after the last index that listed them, for clients in mid-update
+    #[arg(long, value_name = "TIME", default_value = "6h", value_parser = checked(values::duration))]
+    pub grace: std::time::Duration,
 }
 
 #[derive(clap::Args)]

@@ -7,7 +7,7 @@ use super::output::{Output, table};
 use super::values::{self, checked};
 use crate::model::Result;
 use crate::ops::keys::{Keys, Wanted};
-use crate::ops::{self, Setup};
+use crate::ops::{self, Setup, rotate};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -42,6 +42,17 @@ pub enum Command {
         #[arg(long, value_name = "FILE")]
         output: Option<PathBuf>,
     },
+    /// Give clients a new key while the old one still signs; with --finish, let the new one sign
+    Rotate {
+        /// The new key: a file or an id [default: the announced one, or else a new one is made]
+        new: Option<PathBuf>,
+        /// End the overlap, once clients have the new key
+        #[arg(long)]
+        finish: bool,
+        /// The new key's passphrase [default: --passphrase-file]
+        #[arg(long, value_name = "FILE")]
+        new_passphrase_file: Option<PathBuf>,
+    },
 }
 
 impl Command {
@@ -54,6 +65,11 @@ impl Command {
                 })
             }
             Self::Import { file } => Output::new(ops::keys::import(setup, &file)?, text),
+            Self::Rotate { new, finish, new_passphrase_file } => {
+                let successor = rotate::Successor { key: new.as_deref(), passphrase_file: new_passphrase_file };
+                let step = if finish { rotate::finish } else { rotate::start };
+                Output::new(step(setup, &successor)?, rotation_text)
+            }
             Self::List => Output::new(ops::keys::list(setup)?, text),
             Self::Export { secret, output } => {
                 Output::new(ops::keys::export(setup, secret, output.as_deref())?, |key| {
@@ -72,4 +88,15 @@ fn text(keys: &Keys) -> String {
         [key.info.fingerprint.clone(), key.info.algorithm.clone(), expires, key.info.user.clone(), notes.join(", ")]
     });
     table(["fingerprint", "kind", "expires", "name", ""], rows)
+}
+
+fn rotation_text(rotation: &rotate::Rotation) -> String {
+    let (key, package) = (&rotation.new_key.fingerprint, &rotation.keyring_package);
+    match rotation.finished {
+        true => format!("The repository is now signed by {key}.\n"),
+        false => format!(
+            "The new key {key} is announced, and the old one still signs.\n\
+             Clients take it by installing or upgrading {package}. Once they have, run:\n\n    rockpkg key rotate --finish\n"
+        ),
+    }
 }

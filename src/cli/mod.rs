@@ -2,14 +2,18 @@
 
 mod build;
 mod cache;
+mod changes;
 mod console;
 mod doctor;
 mod errors;
 mod flags;
 mod init;
 mod key;
+mod mirror;
 mod output;
 mod plan;
+mod repo;
+mod serve;
 mod values;
 mod verify;
 
@@ -45,6 +49,13 @@ enum Command {
     Build(build::Args),
     /// Check signatures, hashes, dependencies and file conflicts
     Verify(verify::Args),
+    /// Add, list, promote, roll back, prune and push packages
+    #[command(subcommand)]
+    Repo(repo::Command),
+    /// Copy a rockpkg, apt or rpm-md repository, or a part of one
+    Mirror(mirror::Args),
+    /// Serve the repository over HTTP
+    Serve(serve::Args),
     /// Make and manage signing keys
     #[command(subcommand)]
     Key(key::Command),
@@ -55,12 +66,15 @@ enum Command {
 }
 
 impl Command {
-    fn run(self, setup: &Setup<'_>) -> Result<Output> {
+    fn run(self, setup: &Setup<'_>, as_json: bool) -> Result<Output> {
         match self {
             Self::Init(args) => args.run(setup),
             Self::Plan(args) => args.run(setup),
             Self::Build(args) => args.run(setup),
             Self::Verify(args) => args.run(setup),
+            Self::Repo(command) => command.run(setup),
+            Self::Mirror(args) => args.run(setup),
+            Self::Serve(args) => args.run(setup, as_json),
             Self::Key(command) => command.run(setup),
             Self::Cache(args) => args.run(setup),
             Self::Doctor(args) => args.run(setup),
@@ -75,7 +89,11 @@ pub fn main() -> ExitCode {
     let searches_upward = !matches!(command, Command::Init(_));
     let result = global.setup(searches_upward, &console).and_then(|setup| {
         prepare_process(setup.jobs)?;
-        command.run(&setup)
+        // The server stops by itself, once its downloads are over.
+        if !matches!(command, Command::Serve(_)) {
+            stop_on_signal()?;
+        }
+        command.run(&setup, as_json)
     });
     if process::is_stopping() {
         // The thread that caught the signal is still ending our children, and then ends us.
@@ -105,9 +123,11 @@ fn prepare_process(jobs: usize) -> Result<()> {
     // A web server must be able to read what we publish. Secrets get their mode by name.
     let inherited = rustix::process::umask(0o022.into());
     rustix::process::umask(inherited & 0o022.into());
-    rayon::ThreadPoolBuilder::new().num_threads(jobs).build_global().map_err(|error| Error::from_cause(&error))?;
+    rayon::ThreadPoolBuilder::new().num_threads(jobs).build_global().map_err(|error| Error::from_cause(&error))
+}
 
-    // Whatever we write is safe to abandon at any moment, so only the children need care.
+/// Whatever we write is safe to abandon at any moment, so only the children need care.
+fn stop_on_signal() -> Result<()> {
     let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGHUP])?;
     std::thread::spawn(move || {
         if let Some(signal) = signals.forever().next() {

@@ -9,18 +9,22 @@ use super::errors;
 use crate::model::{Error, Result};
 
 pub struct Output {
-    json: Box<dyn FnOnce() -> serde_json::Result<Value>>,
+    json: Option<Box<dyn FnOnce() -> serde_json::Result<Value>>>,
     text: String,
     failure: Option<Error>,
 }
 
 impl Output {
     pub fn new<R: Serialize + 'static>(report: R, text: impl FnOnce(&R) -> String) -> Result<Self> {
-        Ok(Self { text: text(&report), json: Box::new(|| serde_json::to_value(report)), failure: None })
+        Ok(Self { text: text(&report), json: Some(Box::new(|| serde_json::to_value(report))), failure: None })
+    }
+
+    pub fn nothing() -> Self {
+        Self { json: None, text: String::new(), failure: None }
     }
 
     pub fn failed(error: Error) -> Self {
-        Self { json: Box::new(|| Ok(json!({}))), text: String::new(), failure: Some(error) }
+        Self { json: Some(Box::new(|| Ok(json!({})))), text: String::new(), failure: Some(error) }
     }
 
     /// For a job that has a report although it failed.
@@ -31,8 +35,8 @@ impl Output {
     /// Returns the failure, once it is printed.
     pub fn print(self, as_json: bool) -> Option<Error> {
         let mut text = self.text;
-        if as_json {
-            let mut json = match (self.json)() {
+        if let Some(json) = self.json.filter(|_| as_json) {
+            let mut json = match json() {
                 Ok(json) => json,
                 Err(error) => return Self::failed(error.into()).print(true),
             };

@@ -14,6 +14,7 @@ const LEAD_SIZE: u64 = 96;
 pub struct Rpm {
     pub metadata: PackageMetadata,
     pub identity: Identity,
+    pub lead_and_signature: Vec<u8>,
     /// The main header, which the signature covers, and where it lies in the file.
     pub header: Vec<u8>,
     pub header_range: Range<usize>,
@@ -43,7 +44,13 @@ pub fn read(input: &mut impl Read) -> Result<Rpm> {
     take_header(input, &mut bytes)?;
     let metadata = PackageMetadata::parse(&mut &bytes[..]).map_err(|error| Error::from(error).blame_input())?;
     let identity = identity(&metadata).map_err(Error::blame_input)?;
-    Ok(Rpm { metadata, identity, header_range: start..bytes.len(), header: bytes.split_off(start) })
+    Ok(Rpm {
+        metadata,
+        identity,
+        header_range: start..bytes.len(),
+        header: bytes.split_off(start),
+        lead_and_signature: bytes,
+    })
 }
 
 fn take(input: &mut impl Read, length: u64, bytes: &mut Vec<u8>) -> Result<()> {

@@ -201,10 +201,6 @@ impl FileList {
         Some(reached.join("/"))
     }
 
-    pub fn total_size(&self) -> u64 {
-        self.entries.iter().map(Entry::size).sum()
-    }
-
     pub fn digest(&self) -> Digest {
         *self.digest.get_or_init(|| Digest::of_value(&self.iter().map(|e| (&e.path, e.identity())).collect::<Vec<_>>()))
     }

@@ -62,7 +62,7 @@ fn described(setup: &Setup<'_>, keys: Vec<(Key, PathBuf)>) -> Keys {
     Keys { keys: keys.into_iter().map(describe).collect() }
 }
 
-fn store(setup: &Setup<'_>, key: &Key) -> Result<PathBuf> {
+pub(super) fn store(setup: &Setup<'_>, key: &Key) -> Result<PathBuf> {
     setup.refuse_if_served(&setup.key_store().folder)?;
     setup.make_own_folder()?;
     setup.key_store().save(key)
@@ -76,6 +76,13 @@ fn write_new(path: &Path, text: &str) -> Result<()> {
     }
 }
 
+pub(super) fn default_user(setup: &Setup<'_>) -> Result<String> {
+    setup.matrix()?.map(|matrix| matrix.maintainer).ok_or_else(|| {
+        Error::input("the new key needs a name")
+            .help("make it with: rockpkg key generate --name \"Release Team <release@example.org>\"")
+    })
+}
+
 pub struct Wanted {
     pub user: Option<String>,
     pub bits: u32,
@@ -84,12 +91,7 @@ pub struct Wanted {
 }
 
 pub fn generate(setup: &Setup<'_>, wanted: Wanted) -> Result<Keys> {
-    let user = match wanted.user {
-        Some(user) => user,
-        None => setup.matrix()?.map(|matrix| matrix.maintainer).ok_or_else(|| {
-            Error::input("the key needs a name").help("pass --name \"Release Team <release@example.org>\"")
-        })?,
-    };
+    let user = wanted.user.map_or_else(|| default_user(setup), Ok)?;
     wanted.output.iter().try_for_each(|path| setup.refuse_if_served(path))?;
     let passphrase = setup.access.passphrase()?.filter(|passphrase| !passphrase.is_empty());
     let key = NewKey { user: &user, bits: wanted.bits, lifetime: wanted.lifetime, passphrase: passphrase.as_deref() };
@@ -173,8 +175,19 @@ pub(super) fn old_rpm<'a>(setup: &Setup<'_>, others: impl IntoIterator<Item = &'
 pub(super) fn signer(setup: &Setup<'_>, place: &dyn Readable, distros: &[String]) -> Result<Signer> {
     let secrets = setup.key.iter().chain(&setup.access.passphrase_file).filter(|path| path.exists());
     secrets.into_iter().try_for_each(|path| setup.refuse_if_served(path))?;
-    let key = chosen(setup, place)?.map_or_else(|| development_key(setup), Ok)?;
-    unlocked(setup, key, distros)
+    let key = chosen(setup, place)?;
+    refuse_development(setup, key.as_ref().is_none_or(|key| key.certificate.is_development()), place)?;
+    unlocked(setup, key.map_or_else(|| development_key(setup), Ok)?, distros)
+}
+
+/// Clients come to trust what is in a bucket, and a development key is soon lost.
+pub(super) fn refuse_development(setup: &Setup<'_>, is_development: bool, place: &dyn Readable) -> Result<()> {
+    match is_development && place.local_path("").is_none() && !setup.allow_dev_key {
+        true => Err(Error::input(format!("{} would be signed with a development key", place.location())).help(
+            "sign with a key from `rockpkg key generate` or `key import` (`key rotate` moves a repository to one), or pass `--allow-dev-key`",
+        )),
+        false => Ok(()),
+    }
 }
 
 pub(super) fn unlocked(setup: &Setup<'_>, key: Key, distros: &[String]) -> Result<Signer> {

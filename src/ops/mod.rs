@@ -7,7 +7,11 @@ mod filter;
 mod held;
 pub mod init;
 pub mod keys;
+pub mod mirror;
 pub mod plan;
+pub mod repo;
+pub mod rotate;
+pub mod serve;
 mod setup;
 pub mod verify;
 

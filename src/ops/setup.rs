@@ -19,6 +19,7 @@ pub struct Setup<'a> {
     pub base_url: Option<String>,
     pub jobs: usize,
     pub offline: bool,
+    pub allow_dev_key: bool,
     pub progress: &'a dyn Progress,
 }
 

@@ -37,12 +37,14 @@ impl<'r> Draft<'r> {
         })
     }
 
-    /// What a shelf of this name is, in this channel or else in another.
+    /// The shelves of this channel, then those of the others.
+    pub fn known_shelves(&self) -> impl Iterator<Item = (&String, ShelfKind)> {
+        let snapshots = self.before.iter().chain(self.other_channels.values());
+        snapshots.flat_map(|(_, snapshot)| &snapshot.shelves).map(|(name, stored)| (name, stored.kind))
+    }
+
     pub fn kind_of(&self, name: &str) -> Option<ShelfKind> {
-        self.before
-            .iter()
-            .chain(self.other_channels.values())
-            .find_map(|(_, snapshot)| Some(snapshot.shelves.get(name)?.kind))
+        self.known_shelves().find(|(known, _)| *known == name).map(|(_, kind)| kind)
     }
 
     pub fn open(&mut self, name: &str, kind: ShelfKind) -> Result<&mut Shelf> {

@@ -20,6 +20,16 @@ pub struct Garbage {
 }
 
 impl Garbage {
+    pub(super) fn count(&mut self, path: String, size: u64, waits: bool) {
+        if waits {
+            self.waiting_files += 1;
+            self.waiting_bytes += size;
+        } else {
+            self.deleted_files.push(path);
+            self.deleted_bytes += size;
+        }
+    }
+
     /// `next` holds the shelves as they are to be, while that is not yet committed.
     pub fn find(
         site: &dyn Site,
@@ -50,14 +60,9 @@ impl Garbage {
 
         let (mut garbage, state) = (Self::default(), area.path("state/"));
         for (path, size) in site.list(&area.to_string())? {
-            if !headers::is_immutable(&path) || path.starts_with(&state) || needed.contains(&path) {
-                continue;
-            } else if promised.contains(&path) {
-                garbage.waiting_files += 1;
-                garbage.waiting_bytes += size;
-            } else {
-                garbage.deleted_bytes += size;
-                garbage.deleted_files.push(path);
+            if headers::is_immutable(&path) && !path.starts_with(&state) && !needed.contains(&path) {
+                let waits = promised.contains(&path);
+                garbage.count(path, size, waits);
             }
         }
         Ok(garbage)

@@ -43,9 +43,8 @@ impl<'a> Newest<'a> {
     fn of(shelf: &'a Shelf) -> Self {
         let mut pinned_by = HashMap::<_, BTreeSet<_>>::new();
         for record in shelf.records() {
-            pins(record).for_each(|pin| {
-                drop(pinned_by.entry(pinned_name(pin)).or_default().insert(record.identity.name.as_str()))
-            });
+            pins(record)
+                .for_each(|pin| pinned_by.entry(pinned_name(pin)).or_default().extend([record.identity.name.as_str()]));
         }
         let names = shelf.records().iter().map(|record| record.identity.name.as_str()).collect();
         let mut newest = Self { format: shelf.kind.format(), names, by_name: HashMap::new(), pinned_by };
@@ -144,7 +143,7 @@ fn groups(shelf: &Shelf) -> Vec<Vec<&Record>> {
 
 impl Shelf {
     /// Indexes every held group that can be. What is indexed already stays so.
-    pub(super) fn settle(&mut self) {
+    pub fn settle(&mut self) {
         if self.held.is_empty() {
             return;
         }

@@ -56,7 +56,7 @@ impl<'a> Offers<'a> {
                         choices
                             .iter()
                             .find_map(|wanted| self.best(user, wanted))
-                            .inspect(|&index| drop(chosen.insert(index))),
+                            .inspect(|&index| chosen.extend([index])),
                     );
                 }
             }

@@ -20,11 +20,19 @@ use super::{Area, Draft, Repository, Settings, Shelf, Snapshot};
 use crate::model::{Channel, Digest, Progress, Result, limits};
 use crate::sign::{Keyring, Signer};
 use crate::store::{Site, Upload};
+use crate::workspace::Matrix;
 
 /// What a new repository is called.
 pub struct Naming {
     pub name: String,
     pub origin: String,
+}
+
+impl Naming {
+    pub fn of(matrix: Option<&Matrix>) -> Self {
+        let name = matrix.map_or("rockpkg".into(), |matrix| matrix.name.clone());
+        Self { origin: matrix.and_then(|matrix| matrix.vendor.clone()).unwrap_or(name.clone()), name }
+    }
 }
 
 pub struct Publisher<'a> {

@@ -53,6 +53,8 @@ pub struct Repository<'a> {
     pub place: &'a dyn Readable,
     pub settings: Settings,
     pub keys: Keyring,
+    /// The settings as they were read, with their signatures.
+    pub(super) signed_settings: Vec<u8>,
     /// Distros with equal packages share their objects, which are parsed once.
     pub(super) records: Runs<Record>,
     pub(super) retired: Runs<Retired>,
@@ -88,7 +90,7 @@ impl<'a> Repository<'a> {
                 .iter()
                 .chain([&settings.name])
                 .try_for_each(|name| Area::checked_name(name).map(drop))?;
-            Ok::<_, Error>(repository)
+            Ok::<_, Error>(Self { signed_settings: signed.into(), ..repository })
         };
         read().context(|| place.name_of(SETTINGS_PATH))
     }
@@ -123,11 +125,12 @@ impl<'a> Repository<'a> {
         )
     }
 
-    pub(super) fn with_settings(place: &'a dyn Readable, settings: Settings) -> Result<Self> {
+    pub fn with_settings(place: &'a dyn Readable, settings: Settings) -> Result<Self> {
         Ok(Self {
             place,
             keys: Keyring::parse(settings.keys.as_bytes())?,
             settings,
+            signed_settings: Vec::new(),
             records: Mutex::default(),
             retired: Mutex::default(),
         })
@@ -213,16 +216,36 @@ impl<'a> Repository<'a> {
         }
     }
 
-    /// A channel's snapshots from the newest back. A copy may lack the older ones.
+    /// A snapshot and those before it, each with its digest.
+    pub(super) fn ancestry<'s>(
+        &'s self,
+        area: &'s Area,
+        digest: Digest,
+        snapshot: Snapshot,
+    ) -> impl Iterator<Item = Result<(Digest, Snapshot)>> + 's {
+        let (mut first, mut parent) = (Some((digest, snapshot)), None);
+        std::iter::from_fn(move || {
+            let step = first
+                .take()
+                .map(Ok)
+                .or_else(|| parent.take().map(|digest| Ok((digest, self.snapshot(area, digest)?))))?;
+            parent = step.as_ref().ok().and_then(|(_, snapshot)| snapshot.parent);
+            Some(step)
+        })
+    }
+
+    /// An area's snapshots from the newest back.
     pub fn history<'s>(&'s self, area: &'s Area) -> Result<impl Iterator<Item = Result<Snapshot>> + 's> {
-        let earlier = move |last: &Result<Snapshot>| {
-            let parent = last.as_ref().ok()?.parent?;
-            self.place
-                .open(&area.object_path(parent))
-                .map_or(true, |file| file.is_some())
-                .then(|| self.snapshot(area, parent))
-        };
-        Ok(std::iter::successors(Some(Ok(self.required_head(area)?.1)), earlier))
+        let (digest, snapshot) = self.required_head(area)?;
+        Ok(self.ancestry(area, digest, snapshot).map(|step| Ok(step?.1)))
+    }
+
+    /// One channel, which must have a state, or every area that has one.
+    pub fn selected_areas(&self, channel: Option<Channel>) -> Result<Vec<Area>> {
+        match channel.map(Area::Channel) {
+            Some(area) => self.required_head(&area).map(|_| vec![area]),
+            None => Ok(self.heads()?.into_keys().collect()),
+        }
     }
 
     fn object<T>(&self, area: &Area, digest: Digest, parse: impl Fn(&[u8]) -> Result<T>) -> Result<T> {
@@ -265,17 +288,5 @@ impl<'a> Repository<'a> {
 
     pub fn shelves(&self, area: &Area, snapshot: &Snapshot) -> Result<BTreeMap<String, Shelf>> {
         snapshot.shelves.iter().map(|(name, stored)| Ok((name.clone(), self.shelf(area, stored)?))).collect()
-    }
-}
-
-impl Area {
-    /// A name that is one folder's, and safe in a URL and in a shell.
-    pub fn checked_name(name: &str) -> Result<String> {
-        let allowed = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
-        match name.len() <= 100 && name.starts_with(|c: char| c.is_ascii_alphanumeric()) && name.chars().all(allowed) {
-            true => Ok(name.into()),
-            false => Err(Error::input(format!("`{}` cannot name a folder of the repository", name.escape_debug()))
-                .help("use letters, digits, `.`, `_` and `-`")),
-        }
     }
 }

@@ -20,6 +20,16 @@ pub enum Area {
 }
 
 impl Area {
+    /// A name that is one folder's, and safe in a URL and in a shell.
+    pub fn checked_name(name: &str) -> Result<String> {
+        let allowed = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
+        match name.len() <= 100 && name.starts_with(|c: char| c.is_ascii_alphanumeric()) && name.chars().all(allowed) {
+            true => Ok(name.into()),
+            false => Err(Error::input(format!("`{}` cannot name a folder of the repository", name.escape_debug()))
+                .help("use letters, digits, `.`, `_` and `-`")),
+        }
+    }
+
     pub fn path(&self, relative: &str) -> String {
         format!("{self}/{relative}")
     }
@@ -34,6 +44,17 @@ impl Area {
 
     pub fn marker_path(&self) -> String {
         self.path("state/published")
+    }
+}
+
+impl std::str::FromStr for Area {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text.trim().strip_prefix("snapshots/") {
+            Some(name) => Self::checked_name(name.trim_end_matches('/')).map(Self::Named),
+            None => text.parse().map(Self::Channel),
+        }
     }
 }
 
@@ -61,6 +82,12 @@ pub struct Marker {
     pub keys: Digest,
     pub base_url: Digest,
     pub time: Timestamp,
+}
+
+impl Marker {
+    pub fn is_for(&self, snapshot: Digest, settings: &super::Settings, base_url: &str) -> bool {
+        (self.snapshot, self.keys, self.base_url) == (snapshot, settings.keys_digest(), Digest::of(base_url))
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

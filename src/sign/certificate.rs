@@ -122,10 +122,6 @@ impl Certificate {
         Ok(self.key.to_armored_string(ArmorOptions::default())?)
     }
 
-    pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        Ok(self.key.to_bytes()?)
-    }
-
     fn is_revoked(&self) -> bool {
         self.key
             .details

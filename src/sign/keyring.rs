@@ -81,10 +81,6 @@ impl Keyring {
         self.0.iter().map(Certificate::armored).collect()
     }
 
-    pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        Ok(self.0.iter().map(Certificate::to_bytes).collect::<Result<Vec<_>>>()?.concat())
-    }
-
     pub fn armored_as_one(&self) -> Result<String> {
         let (keys, mut text) =
             (self.0.iter().map(|certificate| certificate.key.clone()).collect::<Vec<_>>(), Vec::new());

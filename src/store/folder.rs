@@ -71,7 +71,7 @@ impl Folder {
             fs_err::File::open(&path)?.file().set_modified(time)?;
             to_flush.insert(path);
         }
-        for entry in WalkDir::new(&live) {
+        for entry in WalkDir::new(&live).into_iter().filter(|_| !folder.is_empty()) {
             let entry = entry?;
             let copy = next.join(entry.path().strip_prefix(&live).unwrap_or(entry.path()));
             if entry.file_type().is_dir() {
@@ -178,7 +178,9 @@ impl Site for Folder {
         self.flush_all(&to_flush)?;
         for ((folder, files), next) in folders.iter().zip(prepared) {
             let live = self.root.join(folder);
-            match rustix::fs::renameat_with(CWD, &next, CWD, &live, RenameFlags::EXCHANGE) {
+            let exchange = || rustix::fs::renameat_with(CWD, &next, CWD, &live, RenameFlags::EXCHANGE);
+            // The top folder holds our lock and the scratch folder, so it stays.
+            match if folder.is_empty() { Err(Errno::NOTSUP) } else { exchange() } {
                 // NFS and some others cannot exchange two folders.
                 Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP | Errno::XDEV) => {
                     for (name, _) in files {

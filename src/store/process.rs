@@ -59,7 +59,7 @@ impl Drop for Supervised {
 /// Ends every child and all that it started, and lets no new one start.
 pub fn stop_all() {
     let groups: Vec<Pid> = running().take().into_iter().flatten().filter_map(Pid::from_raw).collect();
-    let signal_all = |signal| groups.iter().for_each(|&group| drop(kill_process_group(group, signal)));
+    let signal_all = |signal| groups.iter().for_each(|&group| _ = kill_process_group(group, signal));
     signal_all(Signal::TERM);
     let deadline = Instant::now() + Duration::from_secs(2);
     while Instant::now() < deadline && groups.iter().any(|&group| test_kill_process_group(group).is_ok()) {

@@ -14,7 +14,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 pub use matrix::{AptSource, Gpu, Matrix, Root, RootKind};
-pub use recipe::{Build, Check, External, Patterns, Recipe, Reference, Resolved, System, Wanted};
+pub use recipe::{Build, Check, External, Recipe, Reference, Resolved, System, Wanted};
 pub use source::{Source, SourceKind};
 pub use variables::Variables;
 

@@ -51,7 +51,7 @@ pub fn build(setup: &Setup<'_>, order: &Order, keep_going: bool) -> Result<Built
     for_tarballs.prepare(contents(true))?;
     drop((splits, builder));
 
-    let naming = Naming { name: matrix.name.clone(), origin: matrix.vendor.clone().unwrap_or(matrix.name.clone()) };
+    let naming = Naming::of(Some(matrix));
     let publisher = Publisher::lock(&*site, &signer, &naming, setup.base_url.as_deref(), progress)?.as_its_signer()?;
     if order.request.release == Some(Release::Next) {
         plan.version.release = next_release(&plan, Some(&publisher.repository))?;

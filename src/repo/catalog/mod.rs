@@ -19,7 +19,7 @@ pub struct Catalog<'a> {
     pub place: &'a dyn Readable,
     pub format: Format,
     /// The folder that packages' paths are relative to, and that of the entry point.
-    base: String,
+    pub base: String,
     pub folder: String,
     pub date: Timestamp,
     /// The entry point and its signatures, in the order in which they are to be published.

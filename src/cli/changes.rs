@@ -1,0 +1,98 @@
+//! Shows packages, and what a job did to them.
+
+use std::collections::BTreeMap;
+
+use super::output::{Output, table};
+use crate::model::{Format, Result, wording};
+use crate::ops::Setup;
+use crate::ops::repo::push::Copied;
+use crate::ops::repo::{Change, Entry};
+use crate::repo::Garbage;
+
+/// Longer lists of changes are cut; `--json` has them whole.
+const MOST_ROWS: usize = 40;
+
+/// Each package once, with the distros that have it.
+pub fn by_package(entries: &[Entry]) -> Vec<(&Entry, String)> {
+    let mut distros = BTreeMap::<_, (&Entry, Vec<&String>)>::new();
+    for entry in entries {
+        let key = (&entry.channel, &entry.name, &entry.version, entry.format, &entry.arch, entry.indexed);
+        distros.entry(key).or_insert((entry, Vec::new())).1.push(&entry.distro);
+    }
+    let mut rows: Vec<_> =
+        distros.into_values().map(|(entry, distros)| (entry, wording::some_of(distros, 3))).collect();
+    rows.sort_by(|(a, _), (b, _)| {
+        (&a.channel, &a.name).cmp(&(&b.channel, &b.name)).then_with(|| Format::Deb.compare(&a.version, &b.version))
+    });
+    rows
+}
+
+pub fn difference(added: &[Entry], removed: &[Entry], most: usize) -> String {
+    let signed = |sign: &'static str, entries| {
+        by_package(entries)
+            .into_iter()
+            .map(move |(entry, distros)| [sign.into(), entry.name.clone(), entry.version.clone(), distros])
+    };
+    let rows: Vec<_> = signed("+", added).chain(signed("-", removed)).collect();
+    let rest = Some(rows.len().saturating_sub(most)).filter(|rest| *rest > 0).map(|rest| format!("and {rest} more\n"));
+    if rows.is_empty() {
+        String::new()
+    } else {
+        table(["", "package", "version", "distros"], rows.into_iter().take(most)) + &rest.unwrap_or_default()
+    }
+}
+
+pub fn change_text(change: &Change) -> String {
+    let counts = format!("{} added, {} removed", change.added.len(), change.removed.len());
+    let outcome = match change.snapshot {
+        _ if change.dry_run => format!("would have {counts}; nothing was changed"),
+        Some(id) => format!("{counts}; published as snapshot {id}"),
+        None => "no package changed".into(),
+    };
+    let garbage = change.garbage.as_ref().map(|garbage| garbage_text(garbage, change.dry_run)).unwrap_or_default();
+    format!(
+        "{}{}: {outcome}\n{garbage}",
+        difference(&change.added, &change.removed, if change.dry_run { usize::MAX } else { MOST_ROWS }),
+        change.channel
+    )
+}
+
+fn garbage_text(garbage: &Garbage, dry_run: bool) -> String {
+    let files = |count: usize, bytes: u64| format!("{} ({})", wording::count(count, "file"), wording::size(bytes));
+    let mut text = String::new();
+    if !garbage.deleted_files.is_empty() {
+        text += &format!(
+            "{} {}.\n",
+            if dry_run { "Would delete" } else { "Deleted" },
+            files(garbage.deleted_files.len(), garbage.deleted_bytes)
+        );
+    }
+    if garbage.waiting_files > 0 {
+        text += &format!(
+            "Kept for clients in mid-update, until a run after `--grace`: {}.\n",
+            files(garbage.waiting_files, garbage.waiting_bytes)
+        );
+    }
+    text
+}
+
+pub fn change(setup: &Setup<'_>, change: Change) -> Result<Output> {
+    change.held.iter().for_each(|held| setup.progress.warn(&held.to_string()));
+    Output::new(change, change_text)
+}
+
+pub fn copied(setup: &Setup<'_>, copied: Copied) -> Result<Output> {
+    copied.changes.iter().flat_map(|change| &change.held).for_each(|held| setup.progress.warn(&held.to_string()));
+    Output::new(copied, |copied| {
+        format!(
+            "{}{} {} ({}) from {} to {}.\n{}",
+            copied.changes.iter().map(change_text).collect::<String>(),
+            if copied.dry_run { "Would copy" } else { "Copied" },
+            wording::count(copied.moved.copied_files, "file"),
+            wording::size(copied.moved.copied_bytes),
+            copied.from,
+            copied.to,
+            garbage_text(&copied.garbage, copied.dry_run),
+        )
+    })
+}

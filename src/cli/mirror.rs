@@ -1,0 +1,57 @@
+//! `rockpkg mirror`
+
+use std::path::PathBuf;
+
+use super::changes;
+use super::flags::{AptSection, Cells, DryRun, Grace};
+use super::output::Output;
+use super::values::checked;
+use crate::model::{Channel, Result};
+use crate::ops::Setup;
+use crate::ops::mirror::Mirror;
+
+/// With no names, --gfx or --distro, the copy is exact and keeps upstream's signatures. With any of
+/// them it is a subset with its dependencies, signed with your key.
+#[derive(clap::Args)]
+pub struct Args {
+    /// The repository to copy: an address or a folder
+    url: String,
+    /// Only these packages, in whose names `*` stands for any text
+    #[arg(value_name = "NAME")]
+    names: Vec<String>,
+    /// The public keys that sign it
+    #[arg(long, required = true, value_name = "KEYFILE")]
+    trust: Vec<PathBuf>,
+    #[command(flatten)]
+    cells: Cells,
+    /// Only this channel; for a subset of another tool's repository, the channel to put it in
+    #[arg(long, value_name = "C", value_parser = checked(str::parse::<Channel>))]
+    channel: Option<Channel>,
+    #[command(flatten)]
+    section: AptSection,
+    /// Take an index that is older than the one mirrored before
+    #[arg(long)]
+    allow_older: bool,
+    #[command(flatten)]
+    grace: Grace,
+    #[command(flatten)]
+    dry: DryRun,
+}
+
+impl Args {
+    pub fn run(self, setup: &Setup<'_>) -> Result<Output> {
+        let filter = self.cells.filter(&self.names, None)?;
+        let is_subset = !(filter.names.is_empty() && filter.targets.is_empty() && filter.distros.is_empty());
+        let mirror = Mirror {
+            url: self.url,
+            trust: self.trust,
+            section: self.section.into(),
+            channel: self.channel,
+            subset: is_subset.then_some(filter),
+            allow_older: self.allow_older,
+            grace: self.grace.grace,
+            dry_run: self.dry.dry_run,
+        };
+        changes::copied(setup, mirror.run(setup)?)
+    }
+}

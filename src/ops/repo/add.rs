@@ -1,0 +1,123 @@
+//! Adds debs and rpms that other tools made.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use walkdir::WalkDir;
+
+use super::{Change, conclude, publishing};
+use crate::model::{Channel, Context, Distro, Error, Format, Manager, Result, wording};
+use crate::ops::{Filter, Setup};
+use crate::repo::{Draft, Naming, ShelfKind, intake};
+use crate::workspace::Matrix;
+
+pub fn add(setup: &Setup<'_>, paths: &[PathBuf], distros: &[String], channel: Channel) -> Result<Change> {
+    let files = package_files(paths)?;
+    let formats = files.par_iter().map(|file| intake::format_of(file)).collect::<Result<Vec<Format>>>()?;
+    let (site, matrix) = (setup.site()?, setup.matrix()?);
+    let distros: Vec<String> = distros.iter().map(|typed| typed.trim().to_lowercase()).collect();
+    publishing(setup, &*site, Some(&Naming::of(matrix.as_ref())), &distros, |publisher| {
+        let mut draft = publisher.draft(channel)?;
+        let shelves = shelves(&draft, matrix.as_ref(), &distros, &formats)?;
+        if let Some((file, format)) =
+            files.iter().zip(&formats).find(|(_, format)| shelves.values().all(|kind| kind.format() != **format))
+        {
+            return Err(Error::input(format!(
+                "{} is a {} package, which {} cannot take",
+                file.display(),
+                format.name(),
+                wording::list(shelves.keys(), ", ")
+            ))
+            .help("add a distro of its kind to `--distro`; each file goes to those that fit it"));
+        }
+        let shelves: BTreeMap<_, _> =
+            shelves.into_iter().filter(|(_, kind)| formats.contains(&kind.format())).collect();
+        shelves.iter().try_for_each(|(name, kind)| draft.open(name, *kind).map(drop))?;
+
+        setup.progress.phase("read", files.len());
+        let take_in = |(index, file): (usize, &PathBuf)| {
+            let taken = publisher.take_in(file, formats[index], &format!("added-{index}"));
+            setup.progress.tick();
+            taken
+                .map_err(|error| {
+                    if error.help.is_none() { error.help("check that it was built or downloaded whole") } else { error }
+                })
+                .context(|| file.display())
+        };
+        for ((record, source), format) in
+            files.par_iter().enumerate().map(take_in).collect::<Result<Vec<_>>>()?.into_iter().zip(&formats)
+        {
+            let record = Arc::new(record);
+            for (name, _) in shelves.iter().filter(|(_, kind)| kind.format() == *format) {
+                draft.add(name, record.clone(), source.clone())?;
+            }
+        }
+        setup.progress.phase("publish", 0);
+        let action =
+            format!("add {} to {}", wording::count(files.len(), "package"), wording::some_of(shelves.keys(), 4));
+        conclude(publisher, &mut draft, &action, false)
+    })
+}
+
+/// Files are taken as named. In folders, only those that end in `.deb` or `.rpm` are.
+fn package_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for path in paths {
+        let before = files.len();
+        for entry in WalkDir::new(path).follow_links(true).sort_by_file_name() {
+            let entry = entry.map_err(|error| Error::from(error).blame_input())?;
+            let is_package =
+                entry.depth() == 0 || entry.path().extension().is_some_and(|ending| ending == "deb" || ending == "rpm");
+            files.extend((is_package && entry.file_type().is_file()).then(|| entry.into_path()));
+        }
+        if files.len() == before {
+            return Err(Error::input(format!("there is no deb or rpm in {}", path.display()))
+                .help("name package files, or folders that hold some"));
+        }
+    }
+    Ok(files)
+}
+
+/// What the typed ids and families mean: the matrix's distros and the repository's, or else a new one.
+fn shelves(
+    draft: &Draft<'_>,
+    matrix: Option<&Matrix>,
+    typed: &[String],
+    formats: &[Format],
+) -> Result<BTreeMap<String, ShelfKind>> {
+    let of_matrix = matrix.iter().flat_map(|matrix| &matrix.distros);
+    let mut known: BTreeMap<String, ShelfKind> =
+        of_matrix.clone().map(|distro| (distro.id.clone(), distro.manager.into())).collect();
+    known.extend(
+        draft.known_shelves().filter(|(_, kind)| kind.manager().is_some()).map(|(name, kind)| (name.clone(), kind)),
+    );
+    let mut shelves = BTreeMap::new();
+    for name in typed {
+        let fits = |id: &str| {
+            name == "all"
+                || Filter::names_distro(name, id)
+                || of_matrix.clone().any(|distro| distro.id == id && distro.family == *name)
+        };
+        let found: Vec<_> = known.iter().filter(|(id, _)| fits(id)).map(|(id, kind)| (id.clone(), *kind)).collect();
+        if found.is_empty() {
+            let format = formats.iter().all(|format| *format == formats[0]).then(|| formats[0]);
+            shelves.insert(Distro::checked_id(name)?, new_shelf(name, format)?);
+        }
+        shelves.extend(found);
+    }
+    Ok(shelves)
+}
+
+pub(in crate::ops) fn new_shelf(id: &str, format: Option<Format>) -> Result<ShelfKind> {
+    if Manager::of_family(id).is_some() {
+        return Err(Error::input(format!("no release of `{id}` is known here"))
+            .help(format!("name one with its number, as in `{id}9`")));
+    }
+    let by_format = format.map(|format| if format == Format::Deb { Manager::Apt } else { Manager::Dnf });
+    Manager::of_family(Distro::family_of(id)).or(by_format).map(ShelfKind::from).ok_or_else(|| {
+        Error::input(format!("it is not clear whether `{id}` takes debs or rpms"))
+            .help("add only its own kind of package to it first")
+    })
+}

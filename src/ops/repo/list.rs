@@ -1,0 +1,43 @@
+//! Lists what a repository holds.
+
+use serde::Serialize;
+
+use super::Entry;
+use crate::model::Result;
+use crate::ops::{Filter, Held, Setup};
+use crate::repo::{Area, Repository};
+use crate::store;
+
+#[derive(Serialize)]
+pub struct Listing {
+    pub packages: Vec<Entry>,
+    pub held: Vec<Held>,
+}
+
+/// Of one channel or named snapshot, or of every channel.
+pub fn list(setup: &Setup<'_>, area: Option<Area>, filter: &Filter) -> Result<Listing> {
+    let place = store::open_readable(&setup.out())?;
+    let repository = Repository::open(&*place, None)?;
+    let heads = match area {
+        Some(area) => [(area.clone(), repository.required_head(&area)?)].into(),
+        None => repository.channel_heads()?,
+    };
+    filter.check_distros(heads.values().flat_map(|(_, snapshot)| snapshot.shelves.keys()))?;
+    let mut listing = Listing { packages: Vec::new(), held: Vec::new() };
+    for (area, (_, snapshot)) in &heads {
+        let mut shelves = repository.shelves(area, snapshot)?;
+        shelves.retain(|name, _| filter.takes_distro(name));
+        for (name, shelf) in &shelves {
+            let mut records: Vec<_> = shelf.records().iter().filter(|record| filter.takes(record)).collect();
+            records.sort_by(|a, b| {
+                a.identity
+                    .name
+                    .cmp(&b.identity.name)
+                    .then_with(|| shelf.kind.format().compare(&a.identity.version, &b.identity.version))
+            });
+            listing.packages.extend(records.into_iter().map(|record| Entry::new(area, name, shelf, record)));
+        }
+        listing.held.extend(Held::of(snapshot.channel, &shelves));
+    }
+    Ok(listing)
+}

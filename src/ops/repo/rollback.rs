@@ -1,0 +1,47 @@
+//! Returns a channel to an earlier state. That is a new snapshot, signed afresh, since apt ignores an older date.
+
+use super::{Change, Relisting, conclude, history, publishing};
+use crate::model::{Channel, Error, Result};
+use crate::ops::Setup;
+use crate::repo::{Area, Shelf};
+
+/// With no `id`, it undoes the last change.
+pub fn rollback(setup: &Setup<'_>, channel: Channel, id: Option<u64>, dry_run: bool) -> Result<Change> {
+    publishing(setup, &*setup.site()?, None, &[], |publisher| {
+        let (repository, area) = (&publisher.repository, Area::Channel(channel));
+        let id = match (id, repository.required_head(&area)?.1.id) {
+            (Some(id), _) => id,
+            (None, 1) => {
+                return Err(Error::input(format!("`{channel}` has no earlier snapshot"))
+                    .help("take packages out with `rockpkg repo remove`"));
+            }
+            (None, current) => current - 1,
+        };
+        let earlier = repository.shelves(&area, &history::find(repository, &area, id)?)?;
+        let mut draft = publisher.draft(channel)?;
+        draft.open_all()?;
+        let mut relisting = Relisting::new(repository.place, &area);
+        for name in draft.shelves.keys().cloned().collect::<Vec<_>>() {
+            let kind = draft.shelves[&name].kind;
+            let (empty, shelf) = (Shelf::empty(kind), draft.open(&name, kind)?);
+            let old = earlier.get(&name).unwrap_or(&empty);
+            shelf.remove(
+                &shelf
+                    .records()
+                    .iter()
+                    .map(|record| record.path.clone())
+                    .filter(|path| old.get(path).is_none())
+                    .collect(),
+            );
+            for record in old.records() {
+                relisting.add(&mut draft, &name, record).map_err(|error| {
+                    error
+                        .within(format!("snapshot {id} can no longer be restored"))
+                        .help("a prune deletes old files; pick a later snapshot, or build that version again")
+                })?;
+            }
+            draft.open(&name, kind)?.held = old.held.clone();
+        }
+        conclude(publisher, &mut draft, &format!("roll back to snapshot {id}"), dry_run)
+    })
+}

@@ -1,0 +1,54 @@
+//! Publishes a channel as it is now, under a name whose content never changes.
+
+use serde::Serialize;
+
+use super::{Change, Entry, Relisting, conclude, publishing};
+use crate::model::{Channel, Error, Result};
+use crate::ops::Setup;
+use crate::repo::Area;
+
+#[derive(Serialize)]
+pub struct Named {
+    pub url: String,
+    #[serde(flatten)]
+    pub change: Change,
+}
+
+pub fn snapshot(setup: &Setup<'_>, name: &str, channel: Channel) -> Result<Named> {
+    let (name, from) = (Area::checked_name(name)?, Area::Channel(channel));
+    publishing(setup, &*setup.site()?, None, &[], |publisher| {
+        let repository = &publisher.repository;
+        let (_, head) = repository.required_head(&from)?;
+        let (mut draft, mut relisting) =
+            (publisher.draft_of_named(&name, channel)?, Relisting::new(repository.place, &from));
+        for (distro, shelf) in repository.shelves(&from, &head)? {
+            draft.open(&distro, shelf.kind)?;
+            shelf.indexed().try_for_each(|record| relisting.add(&mut draft, &distro, record))?;
+            draft.open(&distro, shelf.kind)?.held.clear();
+        }
+        let (area, exists) = (draft.area.clone(), repository.settings.snapshots.contains(&name));
+        if exists {
+            let (_, old) = repository.required_head(&area)?;
+            let shelves = repository.shelves(&area, &old)?;
+            if old.channel != channel
+                || !Entry::only_in(&area, &shelves, &draft.shelves).is_empty()
+                || !Entry::only_in(&area, &draft.shelves, &shelves).is_empty()
+            {
+                return Err(Error::input(format!(
+                    "the snapshot `{name}` has other content, and a snapshot never changes"
+                ))
+                .help("pick another name"));
+            }
+            draft.shelves.clear();
+        } else if draft.shelves.values().all(|shelf| shelf.records().is_empty()) {
+            return Err(
+                Error::input(format!("`{channel}` has no packages")).help("name another channel with `--channel`")
+            );
+        }
+        let change = conclude(publisher, &mut draft, &format!("{channel} as of snapshot {}", head.id), false)?;
+        if !exists {
+            publisher.change_settings(None, |settings| settings.snapshots.extend([name.clone()]))?;
+        }
+        Ok(Named { url: format!("{}/{area}", publisher.base_url), change })
+    })
+}

@@ -1,0 +1,180 @@
+//! Moves a repository to a new key, in two steps with an overlap between them.
+//!
+//! During the overlap the old key still signs, while `key.asc`, the ready files and a keyring
+//! package give clients both. Finishing makes the new key sign.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use minijinja::context;
+use serde::Serialize;
+
+use super::Setup;
+use super::keys::{self, KeyInfo};
+use super::repo::publishing;
+use crate::archive::{Codec, Compression, Effort, Pieces};
+use crate::model::{About, Entry, Error, FileList, Format, Package, Result, Scripts, Version, template};
+use crate::repo::{Naming, Publisher, Record, Repository};
+use crate::sign::{Access, Key, NewKey, Signer};
+use crate::store::Upload;
+
+#[derive(Serialize)]
+pub struct Rotation {
+    pub finished: bool,
+    pub new_key: KeyInfo,
+    pub keyring_package: String,
+}
+
+pub struct Successor<'a> {
+    /// A file or an id, as for `--key`.
+    pub key: Option<&'a Path>,
+    pub passphrase_file: Option<PathBuf>,
+}
+
+impl Successor<'_> {
+    fn access(&self, setup: &Setup<'_>) -> Access {
+        Access {
+            passphrase_file: self.passphrase_file.clone().or(setup.access.passphrase_file.clone()),
+            ..setup.access.clone()
+        }
+    }
+
+    /// The key that was named, else the one that a rotation under way has announced.
+    fn find(&self, setup: &Setup<'_>, announced: Option<&String>) -> Result<Option<Key>> {
+        let name = self.key.or(announced.map(Path::new));
+        name.map(|name| setup.key_store().named(name, announced.map(String::as_str))).transpose()
+    }
+
+    fn signer(&self, setup: &Setup<'_>, key: Key, repository: &Repository<'_>) -> Result<Signer> {
+        let heads = repository.channel_heads()?;
+        let old_rpm =
+            keys::old_rpm(setup, heads.values().flat_map(|(_, snapshot)| snapshot.shelves.keys()).map(String::as_str))?;
+        key.certificate.check_fit_to_sign(old_rpm.as_deref(), setup.progress)?;
+        // A sign command is the old key's, if this key has its own secret.
+        let access = self.access(setup);
+        let sign_command = access.sign_command.filter(|_| !key.has_secret());
+        Signer::new(key, &Access { sign_command, ..access })
+    }
+}
+
+pub fn start(setup: &Setup<'_>, successor: &Successor<'_>) -> Result<Rotation> {
+    publishing(setup, &*setup.site()?, None, &[], |publisher| {
+        let key = match successor.find(setup, publisher.repository.settings.next_signer.as_ref())? {
+            Some(key) => key,
+            None => {
+                let user = if publisher.signer.certificate.is_development() {
+                    keys::default_user(setup)?
+                } else {
+                    publisher.signer.certificate.user()
+                };
+                let passphrase = successor.access(setup).passphrase()?.filter(|passphrase| !passphrase.is_empty());
+                let key =
+                    NewKey { user: &user, passphrase: passphrase.as_deref(), ..NewKey::DEVELOPMENT }.generate()?;
+                setup.progress.note(&format!(
+                    "made the new key {}; keep a copy in a safe place",
+                    keys::store(setup, &key)?.display()
+                ));
+                key
+            }
+        };
+        let new = successor.signer(setup, key, &publisher.repository)?;
+        let fingerprint = new.certificate.fingerprint();
+        if fingerprint == publisher.repository.settings.signer {
+            return Err(Error::input(format!("the key {fingerprint} signs the repository already"))
+                .help("name the new key, or none to have one made"));
+        }
+        let mut keys = publisher.repository.keys.clone();
+        keys.add(&new.certificate);
+        let keys = keys.armored()?;
+        publisher.change_settings(Some(&new), |settings| {
+            (settings.keys, settings.next_signer) = (keys, Some(fingerprint))
+        })?;
+        publish_keyring(setup, publisher)?;
+        Ok(report(&publisher.repository, &new, false))
+    })
+}
+
+pub fn finish(setup: &Setup<'_>, successor: &Successor<'_>) -> Result<Rotation> {
+    let site = setup.site()?;
+    let settings = Repository::claimed_settings(&*site)?.ok_or_else(|| Repository::absent(&*site))?;
+    let naming = Naming { name: settings.name.clone(), origin: settings.origin.clone() };
+    let lock = |signer| Publisher::lock(&*site, signer, &naming, setup.base_url.as_deref(), setup.progress);
+    let not_started = || {
+        Error::input("no rotation is under way")
+            .help("start one with `rockpkg key rotate`, and give clients time to take the new key")
+    };
+    let announced = settings.next_signer.as_ref().ok_or_else(not_started)?;
+    let key = successor.find(setup, Some(announced))?.filter(|key| key.certificate.fingerprint() == *announced);
+    let key = key.ok_or_else(|| {
+        Error::input(format!("clients were given the key {announced}"))
+            .help("name that key, or start again with `rockpkg key rotate NEW`")
+    })?;
+    let new = successor.signer(setup, key, &Repository::with_settings(&*site, settings.clone())?)?;
+    // The old key's signature is welcome, for mirrors that missed the overlap, but it may have expired.
+    let old = keys::signer(setup, &*site, &[]).ok();
+    lock(old.as_ref().unwrap_or(&new))?.change_settings(old.as_ref().and(Some(&new)), |settings| {
+        (settings.signer, settings.next_signer) = (announced.clone(), None);
+    })?;
+    let publisher = lock(&new)?;
+    publisher.finish()?;
+    Ok(report(&publisher.repository, &new, true))
+}
+
+fn report(repository: &Repository<'_>, new: &Signer, finished: bool) -> Rotation {
+    Rotation {
+        finished,
+        new_key: (&new.certificate).into(),
+        keyring_package: format!("{}-keyring", repository.settings.name),
+    }
+}
+
+/// In every channel, for every distro.
+fn publish_keyring(setup: &Setup<'_>, publisher: &Publisher<'_>) -> Result<()> {
+    let cache = setup.open_cache()?;
+    let pieces = Pieces::new(&cache, Compression { codec: Codec::Gzip, effort: Effort::Fast });
+    let mut packed = Vec::new();
+    for format in [Format::Deb, Format::Rpm] {
+        let file = publisher.site.scratch().join(format!("keyring.{}", format.name()));
+        crate::pack::write_file(&file, &keyring_package(&publisher.repository, format)?, &pieces, publisher.signer)?;
+        packed.push((format, Arc::new(Record::of_package(&file, format)?), Upload::Scratch(file)));
+    }
+    for (_, snapshot) in publisher.repository.channel_heads()?.into_values() {
+        let mut draft = publisher.draft(snapshot.channel)?;
+        for (name, stored) in &snapshot.shelves {
+            if let Some((_, record, source)) = packed.iter().find(|(format, ..)| *format == stored.kind.format())
+                && draft.open(name, stored.kind)?.get(&record.path).is_none()
+            {
+                draft.add(name, record.clone(), source.clone())?;
+            }
+        }
+        publisher.commit(&mut draft, "announce a new key")?;
+    }
+    publisher.finish()
+}
+
+/// Its version counts the keys, so each rotation is an upgrade.
+fn keyring_package(repository: &Repository<'_>, format: Format) -> Result<Package> {
+    let (name, keys) = (&repository.settings.name, &repository.keys);
+    let (key_file, text, script) = match format {
+        Format::Deb => (format!("/usr/share/keyrings/{name}-keyring.asc"), keys.armored_as_one()?, "keyring/deb.sh"),
+        _ => (format!("/etc/pki/rpm-gpg/RPM-GPG-KEY-{name}"), keys.armored()?, "keyring/rpm.sh"),
+    };
+    // The first key's start is in every version of the block, and tells this repository's files from a namesake's.
+    let first_key_line = text.lines().skip_while(|line| !line.is_empty()).nth(1).unwrap_or_default();
+    let after_install = Some(template::render(script, &context!(name, key_file => &key_file, first_key_line))?);
+    let version = Version {
+        product: format!("{}.0.0", keys.certificates().len()).parse()?,
+        stage: crate::model::Stage::Final,
+        release: 1,
+    };
+    let about = About {
+        summary: format!("The keys that sign the {name} repository"),
+        license: "CC0-1.0".into(),
+        maintainer: keys.certificates().last().map(|key| key.user()).unwrap_or_default(),
+        vendor: Some(repository.settings.origin.clone()),
+        ..About::default()
+    };
+    let files = FileList::new([Entry::generated(&key_file[1..], 0o644, text.as_bytes())])?;
+    let package = Package::plain(format, format!("{name}-keyring"), version, about, files);
+    Ok(Package { scripts: Scripts { after_install, ..Scripts::default() }, ..package })
+}

@@ -1,0 +1,176 @@
+//! All that stands behind one signature at the source: a channel, an apt suite, or an rpm-md folder.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::Ledger;
+use crate::model::{Checksum, Digest, Error, Format, Result, limits, path};
+use crate::repo::catalog::Catalog;
+use crate::repo::index::EntryPoints;
+use crate::repo::{Area, Repository, Served, Snapshot};
+use crate::store::{Promised, transfers};
+
+pub struct Edition {
+    pub name: String,
+    pub date: Timestamp,
+    pub packages: Vec<Promised>,
+    pub(super) indexes: Vec<Promised>,
+    /// Indexes that were read already.
+    pub(super) fetched: Vec<(Checksum, Vec<u8>)>,
+    pub(super) entry_points: EntryPoints,
+    /// Entry points that the source no longer has, and that clients would prefer to the new ones.
+    pub(super) withdrawn: Vec<String>,
+    /// The files of the edition that the copy has now.
+    pub(super) before: Vec<Promised>,
+    pub(super) state: Option<State>,
+}
+
+pub(super) struct State {
+    pub area: Area,
+    pub digest: Digest,
+    pub snapshot: Snapshot,
+    pub signed_head: Vec<u8>,
+}
+
+impl Edition {
+    pub fn of_catalog(catalog: &Catalog<'_>, ledger: &Ledger) -> Result<Self> {
+        let (mut indexes, mut fetched, mut entry_files) = (Vec::new(), Vec::new(), Vec::new());
+        let (lead, packages) = (path::join(&catalog.folder, ""), catalog.files()?);
+        for (index, bytes) in catalog.indexes.iter().zip(transfers(&catalog.indexes, |index| catalog.read(index))) {
+            let Some(bytes) = bytes? else {
+                if catalog.format == Format::Rpm {
+                    return Err(Error::job(format!("{} is missing", catalog.place.name_of(&index.file.path))));
+                }
+                continue;
+            };
+            indexes.extend(index.by_hash.clone().map(|path| Promised { path, ..index.file.clone() }));
+            // An index whose name does not change with its content must change together with the entry point.
+            match index.file.path.strip_prefix(&lead).filter(|name| !name.contains(&index.file.checksum.to_string())) {
+                Some(name) => entry_files.push((name.to_owned(), bytes.clone())),
+                None => indexes.push(index.file.clone()),
+            }
+            fetched.push((index.file.checksum.clone(), bytes));
+        }
+        entry_files.extend(catalog.entry_files.iter().cloned());
+        let is_withdrawn =
+            |name: &&str| catalog.format == Format::Deb && entry_files.iter().all(|(kept, _)| kept != name);
+        let withdrawn = ["InRelease", "Release.gpg", "Release"]
+            .into_iter()
+            .filter(is_withdrawn)
+            .map(|name| format!("{lead}{name}"))
+            .collect();
+        let before = ledger.mirrored.get(&catalog.folder).into_iter().flat_map(|mirrored| &mirrored.files);
+        Ok(Self {
+            name: catalog.folder.clone(),
+            date: catalog.date,
+            packages,
+            indexes,
+            fetched,
+            entry_points: vec![(catalog.folder.clone(), entry_files)],
+            withdrawn,
+            before: before
+                .map(|(path, checksum)| Promised { path: path.clone(), size: None, checksum: checksum.clone() })
+                .collect(),
+            state: None,
+        })
+    }
+
+    /// A source that is in mid-publish is read again, a few times.
+    pub fn of_area(source: &Repository<'_>, area: &Area, copy: Option<&Repository<'_>>) -> Result<Self> {
+        let again = |_| {
+            std::thread::sleep(Duration::from_millis(700));
+            Self::read_area(source, area, copy)
+        };
+        Self::read_area(source, area, copy).or_else(again).or_else(again)
+    }
+
+    fn read_area(source: &Repository<'_>, area: &Area, copy: Option<&Repository<'_>>) -> Result<Self> {
+        let signed_head = source.place.read_required(&area.head_path(), &limits::ENTRY_POINT)?;
+        let (digest, snapshot) = source.head_from_signed(area, &signed_head)?;
+        let mut entry_points = Vec::new();
+        for (name, stored) in &snapshot.shelves {
+            let served = Served::read(source, area, snapshot.channel, name, stored)?;
+            if !served.is_current {
+                return Err(Error::job(format!(
+                    "the entry points of {} are not those of its state",
+                    source.place.name_of(&area.path(name))
+                ))
+                .help("it is being published, or its last publish was interrupted; try again later"));
+            }
+            entry_points.extend(served.entry_points);
+            for catalog in served.catalogs.into_iter().filter(|catalog| catalog.format == Format::Deb) {
+                let catalog = Catalog { nearer: copy.map(|copy| copy.place), ..catalog };
+                for index in catalog.indexes.iter().filter(|index| index.name.ends_with(".gz")) {
+                    let bytes = catalog
+                        .read(index)?
+                        .ok_or_else(|| Error::job(format!("{} is missing", source.place.name_of(&index.file.path))))?;
+                    entry_points
+                        .iter_mut()
+                        .filter(|(folder, _)| *folder == catalog.folder)
+                        .for_each(|(_, files)| files.insert(0, (index.name.clone(), bytes.clone())));
+                }
+            }
+        }
+
+        let had = copy.map(|copy| copy.head(area)).transpose()?.flatten();
+        let before = had
+            .as_ref()
+            .zip(copy)
+            .map(|((_, old), copy)| copy.shelves(area, old).map(|shelves| old.files(area, &shelves)));
+        let mut objects = BTreeSet::new();
+        for step in source.ancestry(area, digest, snapshot.clone()) {
+            let (own, earlier) = step?;
+            if had.as_ref().is_some_and(|(old, _)| *old == own) {
+                break;
+            }
+            objects.extend(earlier.objects().into_iter().chain([own]));
+        }
+        let objects = &objects - &had.map(|(_, old)| old.objects()).unwrap_or_default();
+        let object = |digest: Digest| Promised { path: area.object_path(digest), size: None, checksum: digest.into() };
+        Ok(Self {
+            name: area.to_string(),
+            date: snapshot.time,
+            packages: Snapshot::packages(area, &source.shelves(area, &snapshot)?),
+            indexes: snapshot.indexes(area).into_iter().chain(objects.into_iter().map(object)).collect(),
+            fetched: Vec::new(),
+            entry_points,
+            withdrawn: Vec::new(),
+            before: before.transpose()?.unwrap_or_default(),
+            state: Some(State { area: area.clone(), digest, snapshot, signed_head }),
+        })
+    }
+}
+
+/// How a copy stands to its source.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Lineage {
+    /// It is as the source is or once was.
+    Follows,
+    /// It has something that the source never had: it is newer, or was published to.
+    Differs,
+    Unrelated,
+}
+
+pub fn lineage(source: &Repository<'_>, copy: &Repository<'_>, areas: &[Area]) -> Result<Lineage> {
+    let (theirs, ours) = (&source.settings, &copy.settings);
+    let rank = |signer: &String| source.keys.certificates().iter().position(|key| key.fingerprint() == *signer);
+    if rank(&ours.signer).is_none() && copy.keys.find(&theirs.signer).is_none() {
+        return Ok(Lineage::Unrelated);
+    }
+    let has_all_keys = copy.keys.certificates().iter().all(|key| source.keys.find(&key.fingerprint()).is_some());
+    let mut follows = has_all_keys
+        && rank(&ours.signer) <= rank(&theirs.signer)
+        && ours.snapshots.is_subset(&theirs.snapshots)
+        && ours.origin == theirs.origin;
+    for area in areas {
+        let Some((had, old)) = copy.head(area)? else { continue };
+        let (digest, snapshot) = source.required_head(area)?;
+        let same_age = source
+            .ancestry(area, digest, snapshot)
+            .find(|step| step.as_ref().map_or(true, |(_, earlier)| earlier.id <= old.id));
+        follows &= same_age.transpose()?.is_some_and(|(digest, _)| digest == had);
+    }
+    Ok(if follows { Lineage::Follows } else { Lineage::Differs })
+}

@@ -1,0 +1,138 @@
+//! Makes a place an exact copy of another's repository, with that one's signatures.
+//!
+//! It follows the order of a publish: packages, indexes, and only when all is there the entry points.
+
+mod edition;
+mod ledger;
+mod transfer;
+
+use std::collections::{BTreeMap, HashSet};
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+pub use edition::{Edition, Lineage, lineage};
+pub use ledger::{Ledger, Mirrored};
+pub use transfer::{Moved, Transfer};
+
+use super::publish::{complete, replace_if_changed};
+use super::reader::{SETTINGS_PATH, SITE_PATH, SiteSettings};
+use super::{Garbage, Repository};
+use crate::model::{Result, limits};
+use crate::store::{Promised, Site};
+
+/// The caller holds the site's lock. `original` is the source, if it is a rockpkg repository.
+pub struct Copier<'a> {
+    pub site: &'a dyn Site,
+    pub original: Option<&'a Repository<'a>>,
+    pub base_url: Option<&'a str>,
+    pub grace: Duration,
+    pub dry_run: bool,
+}
+
+impl Copier<'_> {
+    pub fn copy(
+        &self,
+        editions: &[Edition],
+        mut transfer: Transfer<'_>,
+        ledger: &mut Ledger,
+    ) -> Result<(Moved, Garbage)> {
+        let all = |part: fn(&Edition) -> &Vec<Promised>| editions.iter().flat_map(part).cloned().collect::<Vec<_>>();
+        let (packages, indexes, before) =
+            (all(|edition| &edition.packages), all(|edition| &edition.indexes), all(|edition| &edition.before));
+        transfer.know(&before, self.dry_run)?;
+        editions
+            .iter()
+            .flat_map(|edition| &edition.fetched)
+            .try_for_each(|(checksum, bytes)| transfer.offer(checksum, bytes))?;
+        transfer.bring(&packages)?;
+        transfer.bring(&indexes)?;
+        let sizes = transfer.present.clone();
+        let moved = transfer.finish()?;
+
+        let now = Timestamp::now();
+        for edition in editions {
+            let gone = edition.before.iter().map(|file| (file.path.clone(), now));
+            ledger.superseded.entry(edition.name.clone()).or_default().extend(gone);
+            if self.original.is_none() {
+                let files = edition
+                    .packages
+                    .iter()
+                    .chain(&edition.indexes)
+                    .map(|file| (file.path.clone(), file.checksum.clone()));
+                ledger.mirrored.insert(edition.name.clone(), Mirrored { date: edition.date, files: files.collect() });
+            }
+        }
+        let garbage = self.expire(editions, ledger, &sizes, now);
+        if !self.dry_run {
+            self.switch(editions)?;
+            self.site.remove(&garbage.deleted_files)?;
+            ledger.save(self.site)?;
+        }
+        Ok((moved, garbage))
+    }
+
+    /// Takes out of the ledger what is needed again, and what has waited long enough.
+    fn expire(
+        &self,
+        editions: &[Edition],
+        ledger: &mut Ledger,
+        sizes: &BTreeMap<String, u64>,
+        now: Timestamp,
+    ) -> Garbage {
+        // Suites share one pool.
+        let of_others = ledger.mirrored.values().flat_map(|mirrored| mirrored.files.keys());
+        let needed =
+            editions.iter().flat_map(|edition| edition.packages.iter().chain(&edition.indexes)).map(|file| &file.path);
+        let needed: HashSet<&String> = needed.chain(of_others).collect();
+        let mut garbage = Garbage::default();
+        for edition in editions {
+            ledger.superseded.entry(edition.name.clone()).or_default().retain(|path, since| {
+                let Some(&size) = sizes.get(path).filter(|_| !needed.contains(path)) else { return false };
+                let waits = *since > now - self.grace;
+                garbage.count(path.clone(), size, waits);
+                waits
+            });
+        }
+        garbage
+    }
+
+    fn switch(&self, editions: &[Edition]) -> Result<()> {
+        let site = self.site;
+        if let Some(original) = self.original {
+            replace_if_changed(site, SETTINGS_PATH, &original.signed_settings)?;
+            replace_if_changed(site, "key.asc", original.settings.keys.as_bytes())?;
+            if let Some(url) = self.base_url {
+                replace_if_changed(
+                    site,
+                    SITE_PATH,
+                    &serde_json::to_vec_pretty(&SiteSettings { base_url: Some(url.into()) })?,
+                )?;
+            }
+        }
+        for state in editions.iter().filter_map(|edition| edition.state.as_ref()) {
+            replace_if_changed(site, &state.area.head_path(), &state.signed_head)?;
+        }
+        let mut changed = Vec::new();
+        for (folder, files) in editions.iter().flat_map(|edition| &edition.entry_points) {
+            let differs = |(name, bytes): &(String, Vec<u8>)| {
+                Ok(site.read(&crate::model::path::join(folder, name), &limits::INDEX)?.as_ref() != Some(bytes))
+            };
+            if files.iter().map(differs).collect::<Result<Vec<bool>>>()?.contains(&true) {
+                changed.push((folder.clone(), files.clone()));
+            }
+        }
+        site.switch(&changed)?;
+        site.remove(&editions.iter().flat_map(|edition| edition.withdrawn.clone()).collect::<Vec<_>>())?;
+
+        let Some(original) = self.original else { return Ok(()) };
+        let base_url = Repository::site_settings(site)?.base_url.map_or_else(|| site.default_url(), Ok)?;
+        let copy = Repository::with_settings(site, original.settings.clone())?;
+        for state in editions.iter().filter_map(|edition| edition.state.as_ref()) {
+            if !copy.marker(&state.area)?.is_some_and(|marker| marker.is_for(state.digest, &copy.settings, &base_url)) {
+                complete(site, &copy, &base_url, &state.area, state.digest, &state.snapshot)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,69 @@
+//! Takes in a deb or rpm that another tool made.
+
+use std::io::{self, BufReader, BufWriter, Read, Write};
+use std::path::Path;
+
+use super::{Publisher, Record};
+use crate::archive::ar;
+use crate::inspect;
+use crate::model::{Error, Format, Hashing, Result};
+use crate::store::Upload;
+
+/// Passes on what it reads, and writes it to a copy.
+struct Tee<R, W>(R, W);
+
+impl<R: Read, W: Write> Read for Tee<R, W> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.0.read(buffer)?;
+        self.1.write_all(&buffer[..length]).map(|()| length)
+    }
+}
+
+pub fn format_of(file: &Path) -> Result<Format> {
+    let mut start = Vec::new();
+    fs_err::File::open(file)
+        .and_then(|file| file.take(8).read_to_end(&mut start))
+        .map_err(|error| Error::from(error).blame_input())?;
+    match &start[..] {
+        bytes if bytes == ar::MAGIC => Ok(Format::Deb),
+        bytes if bytes.starts_with(inspect::rpm::MAGIC) => Ok(Format::Rpm),
+        _ => Err(Error::input(format!("{} is neither a deb nor an rpm", file.display()))
+            .help("check that it was downloaded whole")),
+    }
+}
+
+impl Publisher<'_> {
+    /// Reads the package once, into the scratch file `name`. An rpm gets our signature unless it has that.
+    pub fn take_in(&self, file: &Path, format: Format, name: &str) -> Result<(Record, Upload)> {
+        let copy = self.site.scratch().join(name);
+        let mut input = BufReader::with_capacity(1 << 16, fs_err::File::open(file)?);
+        let mut out = Hashing::new(BufWriter::with_capacity(1 << 16, fs_err::File::create(&copy)?));
+        let record = if format == Format::Rpm {
+            let rpm = inspect::rpm::read(&mut input)?;
+            let mut payload = Hashing::new(input);
+            if crate::sign::Keyring::of(&self.signer.certificate).verify_packets(&rpm.header, &rpm.signatures()).is_ok()
+            {
+                out.write_all(&rpm.lead_and_signature)?;
+                out.write_all(&rpm.header)?;
+                io::copy(&mut payload, &mut out)?;
+                rpm.check_digests(&payload)?;
+                Record::of_rpm(&rpm, out.digest(), out.length)?
+            } else {
+                crate::pack::rpm::write_signed(&mut out, &rpm, &mut payload, self.signer)?;
+                rpm.check_digests(&payload)?;
+                out.flush()?;
+                // The new signature has moved the header.
+                Record::of_rpm(
+                    &inspect::rpm::read(&mut BufReader::new(fs_err::File::open(&copy)?))?,
+                    out.digest(),
+                    out.length,
+                )?
+            }
+        } else {
+            let deb = inspect::deb::read(Tee(input, &mut out))?;
+            Record::of_deb(deb, out.digest(), out.length)
+        };
+        out.flush()?;
+        Ok((record, Upload::Scratch(copy)))
+    }
+}
