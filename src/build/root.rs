@@ -73,7 +73,8 @@ impl Builder<'_> {
             RootState::NotMade(folder) => folder,
         };
         let name = format!("root-{}", root.name);
-        let _lock = self.cache.lock(&name, || {
+        // By folder, since workspaces that share a cache may call one root by different names.
+        let _lock = self.cache.lock(&format!("root-{}", folder.file_name().unwrap_or_default().display()), || {
             self.progress.note(&format!("waiting for another process to make the root `{}`", root.name))
         })?;
         if folder.is_dir() {
@@ -93,6 +94,12 @@ impl Builder<'_> {
             RootKind::Host | RootKind::Path(_) => Ok(()),
         }
         .map_err(|error| error.at(&root.place))?;
+        if !partial.join("usr").is_dir() {
+            atomic::remove_tree(&partial)?;
+            return Err(Error::input("this archive is not a root file system")
+                .at(&root.place)
+                .help("pack it with `usr` and `etc` at its top, as `tar -cf root.tar -C FOLDER .` does"));
+        }
         rustix::fs::syncfs(fs_err::File::open(&partial)?).map_err(std::io::Error::from)?;
         fs_err::rename(&partial, &folder)?;
         Cache::mark_used(&folder);

@@ -1,6 +1,6 @@
 //! The source `git`.
 
-use crate::harness::{Execute, Workspace, require, sh};
+use crate::harness::{Execute, Workspace, require, sh, tree};
 use crate::support::{COPY_ALL, contents, names, packed, tool, workspace};
 
 /// Runs a script in the repository `folder`, commits, and returns the commit.
@@ -74,4 +74,18 @@ fn submodules_come_at_their_recorded_commit_unless_they_are_switched_off() {
     tool(&workspace, &format!("{part}\nsubmodules = false"), COPY_ALL);
     workspace.build(&["--release", "2"]);
     assert_eq!(names(&contents(&workspace, "tool7.14")), ["own"]);
+}
+
+#[test]
+fn a_damaged_checkout_in_the_cache_is_fetched_again() {
+    require!("git");
+    let workspace = workspace();
+    // Noise is stored as it is, so only a checksum can show that a byte of it changed.
+    let rev = commit(&workspace, "origin", "head -c 1047552 /dev/urandom >noise");
+    tool(&workspace, &source(&workspace, &rev), COPY_ALL);
+    workspace.build(&[]);
+    tree::damage(&tree::find_one(&workspace.path(".rockpkg/cache/downloads"), "git-*"));
+    workspace.replace("recipes/tool.toml", "cp -r", "cp -R").build(&["--release", "2"]);
+    let packed = contents(&workspace, "tool7.14").join("noise");
+    assert_eq!(tree::sha256(&packed), tree::sha256(&workspace.path("origin/noise")));
 }

@@ -51,8 +51,10 @@ fn a_tarball_root_is_a_file_or_a_download_and_a_new_one_builds_again() {
         sh(r#"tar -cf "$1" -C root ."#).arg(&to).current_dir(workspace.root()).run().ok();
         tree::sha256(&to)
     };
+    sh("tar -cf root.tar root").current_dir(workspace.root()).run().ok();
+    workspace.matrix("[roots.small]\ntarball = \"root.tar\"").run(["build"]).exits(2).says("not a root file system");
     pack(workspace.path("root.tar"));
-    workspace.matrix("[roots.small]\ntarball = \"root.tar\"").build(&[]);
+    workspace.build(&[]);
     assert_eq!(packed(&workspace, "report"), REPORT);
 
     workspace.file("root/etc/place", "downloaded\n");
