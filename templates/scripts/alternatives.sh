@@ -1,5 +1,8 @@
 {# The update-alternatives of RHEL is another program than Debian's, and has no --quiet. #}
 own=$prefix/targets/{{ gfx }}
+{% if moment != "after_removal" %}
+ranks=/var/lib/{{ stem | sh }}
+{% endif %}
 {% if moment == "before_removal" %}
 {% for name, path in links %}
 update-alternatives --remove {{ name | sh }} "$own"/{{ path | sh }} >/dev/null || :
@@ -20,24 +23,19 @@ for choice in /etc/alternatives/{{ stem | sh }}_*; do
     fi
 done
 {% endif %}
-{% if moment == "after_install" and links %}
-
-# The priorities of all targets of this recipe, a line each: "<priority> <path>".
-priorities() {
-    for choice in /etc/alternatives/{{ stem | sh }}_*; do
-        LC_ALL=C update-alternatives --display "${choice##*/}" 2>/dev/null || :
-    done | sed -n 's/^\(\/.*\) - priority \([0-9][0-9]*\)$/\2 \1/p'
-}
+{% if moment == "before_removal" or not links %}
+rm -f "$ranks/{{ gfx }}"
+rmdir "$ranks" 2>/dev/null || :
+{% elif moment == "after_install" %}
 
 # The target of a GPU in this machine wins. Among equals, the one that was installed first does.
-rank=$(priorities | {
-    next=999
-    while read -r priority path; do
-        case $path in "$own"/*) mine=$((priority % 1000)) ;; esac
-        if [ $((priority % 1000)) -le "$next" ]; then next=$((priority % 1000 - 1)); fi
-    done
-    echo "${mine:-$next}"
-})
+# That order has files of its own, since update-alternatives forgets it when an upgrade renames a file.
+if [ ! -s "$ranks/{{ gfx }}" ]; then
+    mkdir -p "$ranks"
+    lowest=$(cat "$ranks"/* 2>/dev/null | sort -n | head -n 1)
+    echo $((${lowest:-1000} - 1)) >"$ranks/{{ gfx }}"
+fi
+read -r rank <"$ranks/{{ gfx }}"
 if grep -qsx 'gfx_target_version {{ driver_version }}' /sys/class/kfd/kfd/topology/nodes/*/properties; then
     rank=$((rank + 1000))
 fi

@@ -56,21 +56,23 @@ fn the_link_follows_the_first_target_through_upgrades_and_removals(manager: Mana
     let workspace = workspace();
     publish(&workspace, manager, "1", "libk.so.1.0", "$GFX");
     let client = Client::new(manager).with(&workspace.out(), "stable");
-    client.install(&["amdrocm-k7.14-gfx942"]).ok();
     client.install(&["amdrocm-k7.14-gfx90a"]).ok();
-    assert_loads(&client, "gfx942", &TARGETS);
+    client.install(&["amdrocm-k7.14-gfx942"]).ok();
+    assert_loads(&client, "gfx90a", &TARGETS);
 
     for (release, file) in [("2", "libk.so.1.0"), ("3", "it's here/libk.so.1.1"), ("4", "libk.so.1.2")] {
         publish(&workspace, manager, release, file, "$GFX");
         client.upgrade().ok().never_says("scriptlet failed");
         assert_eq!(client.installed("amdrocm")["amdrocm-k7.14-gfx90a"], format!("7.14.0-{release}"));
-        assert_loads(&client, "gfx942", &TARGETS);
+        assert_loads(&client, "gfx90a", &TARGETS);
     }
     client.run(&["ls", &format!("{PREFIX}/lib")]).prints("libk.so.1\nlibk.so.1.2");
 
-    client.remove(&["amdrocm-k7.14-gfx942"]).ok();
-    assert_loads(&client, "gfx90a", &[]);
     client.remove(&["amdrocm-k7.14-gfx90a"]).ok();
+    assert_loads(&client, "gfx942", &[]);
+    client.install(&["amdrocm-k7.14-gfx90a"]).ok();
+    assert_loads(&client, "gfx942", &["gfx90a"]);
+    client.remove(&["amdrocm-k7.14-gfx90a", "amdrocm-k7.14-gfx942"]).ok();
     client.assert_clean();
 }
 

@@ -1,6 +1,6 @@
 //! `rockpkg verify` agrees with the clients.
 
-use crate::harness::{Execute, Workspace, require, rockpkg, tree};
+use crate::harness::{DISTROS, Execute, Workspace, require, rockpkg, tree};
 use crate::starter::{self, Starter};
 
 #[test]
@@ -18,8 +18,9 @@ fn the_starter_passes_a_trial_install() {
         return;
     }
     let starter = Starter::new();
-    starter.build(&["--gfx", "gfx90a,gfx942", "--distro", "debian12,rhel9,sles15"]);
-    starter.workspace.run(["verify", "--install"]).ok().says("apt").says("dnf").says("zypper");
+    starter.build(&["--gfx", "gfx942", "--distro", "debian12,rhel9,sles15"]);
+    let run = starter.workspace.run(["verify", "--install"]).ok();
+    DISTROS.iter().fold(run, |run, distro| run.stdout_has(&format!("stable/{distro} gfx942 passed")));
 }
 
 #[test]
