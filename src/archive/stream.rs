@@ -1,9 +1,10 @@
 //! Writes an archive's members as one compressed stream: cached pieces for large files, and runs
 //! of small files compressed together, on all cores.
 
-use std::io::Write;
+use std::io::{BufReader, Write};
 
 use rayon::prelude::*;
+use tempfile::TempPath;
 
 use super::check::Witness;
 use super::compress::window_log;
@@ -13,6 +14,8 @@ use crate::model::{Content, Result};
 
 /// A run ends once it holds this much. Where runs end follows from the members alone.
 const RUN_SIZE: u64 = 24 << 20;
+/// A compressed run that is larger waits for its turn on disk, since many packages' runs wait at once.
+const LARGEST_IN_MEMORY: usize = 4 << 20;
 
 pub struct Member<'a> {
     pub header: Vec<u8>,
@@ -32,6 +35,13 @@ struct Segment<'a> {
 enum Body<'a> {
     Large(&'a Content),
     Run { steps: Vec<Step<'a>>, size: u64 },
+}
+
+/// A segment's piece, ready to be joined.
+enum Ready<'a> {
+    Cached(&'a Content),
+    InMemory(Vec<u8>, Plain),
+    OnDisk(TempPath, Plain),
 }
 
 /// Cuts members into segments, one at a time, so that no archive's headers are all in memory.
@@ -92,16 +102,19 @@ pub fn write_stream<'a>(
         if batch.is_empty() {
             return joiner.finish(&[&segments.owed[..], trailer].concat());
         }
-        let runs = batch.par_iter().with_max_len(1).map(|segment| match &segment.body {
+        let ready = batch.par_iter().with_max_len(1).map(|segment| match &segment.body {
             Body::Run { steps, size } => compress_run(steps, *size, pieces),
-            Body::Large(_) => Ok(Default::default()),
+            Body::Large(content) => Ok(Ready::Cached(content)),
         });
-        for (segment, (run, plain)) in batch.iter().zip(runs.collect::<Result<Vec<_>>>()?) {
-            match segment.body {
-                Body::Run { .. } => joiner.append(&segment.glue, &run[..], plain)?,
-                Body::Large(content) => {
+        for (Segment { glue, .. }, ready) in batch.iter().zip(ready.collect::<Result<Vec<_>>>()?) {
+            match ready {
+                Ready::InMemory(run, plain) => joiner.append(glue, &run[..], plain)?,
+                Ready::OnDisk(path, plain) => {
+                    joiner.append(glue, BufReader::with_capacity(1 << 18, fs_err::File::open(&*path)?), plain)?
+                }
+                Ready::Cached(content) => {
                     let (piece, plain) = pieces.open(content)?;
-                    joiner.append(&segment.glue, piece, plain)?;
+                    joiner.append(glue, piece, plain)?;
                 }
             }
         }
@@ -122,7 +135,7 @@ fn largest_piece<'a>(members: impl Iterator<Item = Member<'a>>, trailer: &[u8]) 
     largest_file.max(rest)
 }
 
-fn compress_run(steps: &[Step<'_>], size: u64, pieces: &Pieces<'_>) -> Result<(Vec<u8>, Plain)> {
+fn compress_run(steps: &[Step<'_>], size: u64, pieces: &Pieces<'_>) -> Result<Ready<'static>> {
     let mut plain = Vec::with_capacity(size as usize + 1);
     for (bytes, content) in steps {
         plain.extend(bytes);
@@ -133,7 +146,12 @@ fn compress_run(steps: &[Step<'_>], size: u64, pieces: &Pieces<'_>) -> Result<(V
     let run = pieces.compression.run(&plain)?;
     drop(plain);
     witness.check(pieces.compression, &run[..])?;
-    Ok((run, witness.plain()))
+    if run.len() <= LARGEST_IN_MEMORY {
+        return Ok(Ready::InMemory(run, witness.plain()));
+    }
+    let mut file = pieces.cache.temporary()?;
+    file.write_all(&run)?;
+    Ok(Ready::OnDisk(file.into_temp_path(), witness.plain()))
 }
 
 /// One gzip member, compressed on all cores.

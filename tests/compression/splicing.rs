@@ -85,6 +85,11 @@ fn a_run_of_small_files_may_end_just_before_or_after_its_edge() {
 }
 
 #[test]
+fn a_run_that_does_not_compress_survives() {
+    round_trip(&[Codec::Zstd, Codec::Gzip], &[(PIECE - 1, Texture::Random); 5], 7);
+}
+
+#[test]
 fn files_around_the_size_that_takes_several_threads_survive() {
     let files =
         [(THREADED - 1, Texture::Periodic(8)), (THREADED, Texture::Mixed), (THREADED + 1, Texture::Periodic(4))];
