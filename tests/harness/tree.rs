@@ -13,14 +13,24 @@ use super::{Execute, sh};
 /// Each path under a folder, with its kind, mode and content's hash.
 pub type Listing = BTreeMap<String, String>;
 
-pub fn sha256(path: &Path) -> String {
-    let (mut file, mut hash, mut buffer) = (fs_err::File::open(path).unwrap(), Sha256::new(), vec![0; 1 << 16]);
-    loop {
-        match file.read(&mut buffer).unwrap() {
-            0 => return hex::encode(hash.finalize()),
-            length => hash.update(&buffer[..length]),
-        }
+fn read_in_parts(path: &Path, mut take: impl FnMut(&[u8])) {
+    let (mut file, mut buffer) = (fs_err::File::open(path).unwrap(), vec![0; 1 << 16]);
+    while let length @ 1.. = file.read(&mut buffer).unwrap() {
+        take(&buffer[..length]);
     }
+}
+
+pub fn sha256(path: &Path) -> String {
+    let mut hash = Sha256::new();
+    read_in_parts(path, |part| hash.update(part));
+    hex::encode(hash.finalize())
+}
+
+/// Many times as quick as SHA-256, and as good for telling files apart.
+fn xxh3(path: &Path) -> u128 {
+    let mut hash = xxhash_rust::xxh3::Xxh3::new();
+    read_in_parts(path, |part| hash.update(part));
+    hash.digest128()
 }
 
 /// Empty for a folder that is not there. Times and owners do not count.
@@ -29,7 +39,7 @@ pub fn listing(folder: &Path) -> Listing {
         let (path, mode) = (entry.path(), entry.path().symlink_metadata().unwrap().mode() & 0o7777);
         let description = match entry.file_type() {
             kind if kind.is_symlink() => format!("link to {}", path.read_link().unwrap().display()),
-            kind if kind.is_file() => format!("file {mode:o} {}", sha256(path)),
+            kind if kind.is_file() => format!("file {mode:o} {:032x}", xxh3(path)),
             _ => format!("folder {mode:o}"),
         };
         (path.strip_prefix(folder).unwrap().to_string_lossy().into_owned(), description)
