@@ -1,5 +1,6 @@
 //! The packages that each recipe yields, and what each is declared to depend on.
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::graph::{Graph, Node};
@@ -31,10 +32,10 @@ pub fn plan(graph: &Graph<'_>, selected: &BTreeSet<Target>, all: &BTreeSet<Targe
     // Following dependencies brings in host packages, even of a recipe that skips every selected target.
     let mut planned = BTreeMap::new();
     while let Some(name) = left.pop() {
-        if !planned.contains_key(&name) {
-            let package = describe(graph, &name, all)?;
+        if let Entry::Vacant(place) = planned.entry(name) {
+            let package = describe(graph, place.key(), all)?;
             left.extend(package.depends.iter().filter(|other| other.part.target().is_none()).cloned());
-            planned.insert(name, package);
+            place.insert(package);
         }
     }
     check_names(graph, planned.keys())?;

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::document::{Document, Text};
 use super::recipe_file::{self as file, RecipeFile};
-use super::{Matrix, Source, Variables};
+use super::{Matrix, Source, Variables, WheelNames};
 use crate::model::{About, Constraint, Dependency, Error, Format, PackageName, Place, Result, Target, path};
 use crate::store::atomic;
 
@@ -22,7 +22,6 @@ pub struct Recipe {
 /// A recipe for one target, or for none.
 #[derive(Clone, Debug)]
 pub struct Resolved {
-    pub about: About,
     pub build: Option<Build>,
     pub external: Vec<External>,
     pub config: Patterns,
@@ -33,6 +32,8 @@ pub struct Resolved {
     pub host_files: Patterns,
     pub target_files: Patterns,
     pub allow: BTreeSet<Check>,
+    pub wheel: WheelNames,
+    pub module_variables: BTreeMap<String, String>,
     pub place: Place,
 }
 
@@ -237,8 +238,9 @@ impl Recipe {
             |(pattern, mode)| Ok((fill.patterns(std::slice::from_ref(pattern))?, fill.checked(mode, file_mode)?));
         let check =
             |text| self.document.choice(text, "a check of the audit", &Check::ALL.map(|check| (check.name(), check)));
+        // So that a mistake in the words shows even if none of its packages is selected.
+        self.about(variables, target, matrix)?;
         Ok(Resolved {
-            about: self.about(variables, target, matrix)?,
             build: self
                 .file
                 .build
@@ -254,6 +256,8 @@ impl Recipe {
             host_files: files(&package.host)?.unwrap_or_default(),
             target_files: files(&package.target)?.unwrap_or_default(),
             allow: self.file.audit.allow.iter().map(check).collect::<Result<_>>()?,
+            wheel: fill.wheel_names(&self.file.wheel, &matrix.name)?,
+            module_variables: fill.module_variables(&self.file.module)?,
             place: self.place(),
         })
     }
