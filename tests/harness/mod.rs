@@ -14,8 +14,12 @@
 
 mod client;
 pub mod compile;
+mod depot;
+pub mod faults;
+mod foreign;
 mod require;
 mod run;
+pub mod s3;
 mod server;
 mod shared;
 pub mod tree;
@@ -23,6 +27,8 @@ mod workspace;
 
 pub use client::{Client, Manager};
 pub(crate) use client::{with_each_format, with_each_manager};
+pub use depot::Depot;
+pub use foreign::Foreign;
 pub(crate) use require::require;
 pub use require::{available, find_program};
 pub use run::{Execute, Run, binary, rockpkg, sh};
