@@ -10,6 +10,7 @@ mod pieces;
 mod stream;
 pub mod tar;
 mod unpack;
+pub mod zip;
 
 pub use compress::{Codec, Compression, Effort};
 pub use decompress::{Metered, decompress};

@@ -72,7 +72,7 @@ impl<'a> Pieces<'a> {
     }
 
     /// The compressed bytes of a file that `prepare` has seen.
-    pub(super) fn open(&self, content: &Content) -> Result<(impl Read, Plain)> {
+    pub(super) fn open(&self, content: &Content) -> Result<(BufReader<io::Take<fs_err::File>>, Plain)> {
         let mut file = fs_err::File::open(self.path(content.size, content.digest))?;
         let length = file.seek(io::SeekFrom::End(-((CRC_SIZE + SEAL_SIZE) as i64)))?;
         let mut crc = [0; CRC_SIZE as usize];

@@ -4,6 +4,7 @@ mod build;
 mod cache;
 mod changes;
 mod console;
+mod describe;
 mod doctor;
 mod errors;
 mod flags;
@@ -63,6 +64,12 @@ enum Command {
     Cache(cache::Args),
     /// Say what this machine lacks for a build
     Doctor(doctor::Args),
+    /// Print the JSON Schema of arch-matrix.toml or of a recipe, for editors
+    Schema(describe::Schema),
+    /// Print a shell's completion script
+    Completions(describe::Completions),
+    /// Print the man page
+    Man(describe::Man),
 }
 
 impl Command {
@@ -78,6 +85,9 @@ impl Command {
             Self::Key(command) => command.run(setup),
             Self::Cache(args) => args.run(setup),
             Self::Doctor(args) => args.run(setup),
+            Self::Schema(args) => args.run(),
+            Self::Completions(args) => args.run(),
+            Self::Man(args) => args.run(),
         }
     }
 }

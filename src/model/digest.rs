@@ -1,11 +1,11 @@
-//! SHA-256, which names everything that we store.
+//! SHA-256, which names everything that we store. On a CPU without SHA instructions, aws-lc is twice as fast as `sha2`.
 
 use std::fmt;
 use std::io::{self, Read, Write};
 use std::str::FromStr;
 
+use aws_lc_rs::digest::{Context, SHA256};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use sha2::{Digest as _, Sha256};
 
 use super::{Error, Result};
 
@@ -14,7 +14,11 @@ pub struct Digest(pub [u8; 32]);
 
 impl Digest {
     pub fn of(bytes: impl AsRef<[u8]>) -> Self {
-        Self(Sha256::digest(bytes).into())
+        Self::from_library(aws_lc_rs::digest::digest(&SHA256, bytes.as_ref()))
+    }
+
+    fn from_library(digest: aws_lc_rs::digest::Digest) -> Self {
+        Self(digest.as_ref().try_into().expect("a SHA-256 digest has 32 bytes"))
     }
 
     /// The digest of a value's JSON form.
@@ -78,16 +82,16 @@ impl<'de> Deserialize<'de> for Digest {
 pub struct Hashing<T> {
     pub inner: T,
     pub length: u64,
-    hasher: Sha256,
+    hasher: Context,
 }
 
 impl<T> Hashing<T> {
     pub fn new(inner: T) -> Self {
-        Self { inner, length: 0, hasher: Sha256::new() }
+        Self { inner, length: 0, hasher: Context::new(&SHA256) }
     }
 
     pub fn digest(&self) -> Digest {
-        Digest(self.hasher.clone().finalize().into())
+        Digest::from_library(self.hasher.clone().finish())
     }
 
     fn saw(&mut self, bytes: &[u8]) -> usize {

@@ -24,6 +24,6 @@ pub use distro::{Distro, Format, Glibc, Manager};
 pub use error::{Context, Error, Fault, Place, Result, SourceText};
 pub use event::{Event, Progress};
 pub use files::{Content, Elf, Entry, Facts, FileList, Kind, Origin, SymbolNeed, path};
-pub use package::{About, Package, PackageName, Part, Scripts};
+pub use package::{About, Package, PackageName, Part, Scripts, WheelFacts};
 pub use target::{GpuCode, Target};
 pub use version::{ProductVersion, Stage, Version};

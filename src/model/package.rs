@@ -1,6 +1,6 @@
 //! Package names, and a package that is ready to be written.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::{Serialize, Serializer};
@@ -86,6 +86,18 @@ pub struct Scripts {
     pub after_removal: Option<String>,
 }
 
+/// What only a wheel has.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct WheelFacts {
+    /// `None` if it holds no code for a CPU.
+    pub platform: Option<String>,
+    /// The wheels that each extra pulls in.
+    pub extras: BTreeMap<String, BTreeSet<String>>,
+    /// Console scripts, and the Python module that starts their programs.
+    pub scripts: BTreeSet<String>,
+    pub module: String,
+}
+
 #[derive(Clone, Debug, Serialize)]
 pub struct Package {
     pub format: Format,
@@ -106,6 +118,8 @@ pub struct Package {
     pub takes_over: BTreeSet<String>,
     pub provides: BTreeSet<String>,
     pub scripts: Scripts,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wheel: Option<WheelFacts>,
     #[serde(skip)]
     pub file_time: u32,
 }
@@ -126,6 +140,7 @@ impl Package {
             takes_over: BTreeSet::new(),
             provides: BTreeSet::new(),
             scripts: Scripts::default(),
+            wheel: None,
             file_time: version.file_time(),
         }
     }

@@ -46,3 +46,8 @@ pub fn shell_word(text: &str) -> String {
     let plain = |c: char| c.is_ascii_alphanumeric() || "_-+=./:,@%".contains(c);
     if !text.is_empty() && text.chars().all(plain) { text.into() } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }
+
+/// Text for between double quotes in Tcl.
+pub fn tcl_text(text: &str) -> String {
+    text.chars().flat_map(|c| r#"\"$[]{}"#.contains(c).then_some('\\').into_iter().chain([c])).collect()
+}

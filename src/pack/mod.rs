@@ -4,6 +4,7 @@ pub mod deb;
 pub mod rpm;
 mod rpm_header;
 pub mod tarball;
+pub mod wheel;
 
 use std::io::{BufWriter, Write};
 use std::path::Path;
@@ -18,7 +19,8 @@ pub fn write_file(file: &Path, package: &Package, pieces: &Pieces<'_>, signer: &
     match package.format {
         Format::Deb => deb::write(&mut out, package, pieces)?,
         Format::Rpm => rpm::write(&mut out, package, pieces, signer, atomic::parent(file))?,
-        Format::Tarball | Format::Wheel => tarball::write(&mut out, &package.files, package.file_time, pieces)?,
+        Format::Wheel => wheel::write(&mut out, package, pieces)?,
+        Format::Tarball => tarball::write(&mut out, &package.files, package.file_time, pieces)?,
     }
     Ok(out.flush()?)
 }

@@ -25,6 +25,8 @@ pub struct Plan<'a> {
     pub columns: Vec<Column>,
     /// What goes into tarballs and wheels, if the selection builds in their root.
     pub portable: Option<Column>,
+    /// That column as it would be with every target selected.
+    pub whole_portable: Option<Column>,
     /// Each comes after those that it needs.
     pub tasks: Vec<Task>,
     recipes: BTreeMap<(String, Option<Target>), Arc<Resolved>>,
@@ -37,6 +39,21 @@ pub struct Column {
     /// Every target that the matrix has for this distro, selected or not.
     pub all_targets: BTreeSet<Target>,
     pub packages: Vec<Planned>,
+}
+
+impl Column {
+    /// A package and all of this column's that it is declared to depend on.
+    pub fn closure<'a>(&'a self, start: &'a Planned) -> Vec<&'a Planned> {
+        let (mut found, mut next) = (vec![start], 0);
+        while let Some(&user) = found.get(next) {
+            let is_new = |other: &&Planned| {
+                user.depends.contains(&other.name) && found.iter().all(|known| known.name != other.name)
+            };
+            found.extend(self.packages.iter().filter(is_new).collect::<Vec<_>>());
+            next += 1;
+        }
+        found
+    }
 }
 
 impl<'a> Plan<'a> {
@@ -72,6 +89,9 @@ impl<'a> Plan<'a> {
                 )
             })
             .transpose()?;
+        let whole =
+            |selected: &Column| column(&selected.distro, selected.all_targets.clone(), selected.all_targets.clone());
+        let whole_portable = portable.as_ref().map(whole).transpose()?;
         let native = cells.into_iter().filter(|(distro, _)| formats.contains(&distro.manager.format()));
         let columns = native
             .map(|(distro, targets)| column(distro, targets, matrix.targets_of(distro)))
@@ -89,6 +109,7 @@ impl<'a> Plan<'a> {
             source_date: request.source_date,
             columns,
             portable,
+            whole_portable,
             tasks,
             recipes: graph.resolved,
         })
@@ -96,6 +117,15 @@ impl<'a> Plan<'a> {
 
     pub fn recipe(&self, name: &str, target: Option<Target>) -> &Resolved {
         &self.recipes[&(name.to_owned(), target)]
+    }
+
+    /// For what is the same for every target.
+    pub fn any_recipe(&self, name: &str) -> &Resolved {
+        self.recipes
+            .range((name.to_owned(), None)..)
+            .next()
+            .map(|(_, recipe)| recipe)
+            .expect("a planned recipe is resolved")
     }
 
     pub fn spell(&self, name: &PackageName, format: Format) -> String {

@@ -59,7 +59,8 @@ impl Snapshot {
     /// The packages of these shelves.
     pub fn packages(area: &Area, shelves: &BTreeMap<String, Shelf>) -> Vec<Promised> {
         let files = shelves.iter().flat_map(|(name, shelf)| shelf.files().into_iter().map(move |file| (name, file)));
-        files.map(|(name, (path, record))| record.promised(area.path(&format!("{name}/{path}")))).collect()
+        let packages = files.map(|(name, (path, record))| record.promised(area.path(&format!("{name}/{path}"))));
+        packages.chain(shelves.iter().flat_map(|(name, shelf)| shelf.companions(&area.path(name)))).collect()
     }
 
     pub fn indexes(&self, area: &Area) -> Vec<Promised> {

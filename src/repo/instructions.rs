@@ -66,14 +66,30 @@ impl Client<'_> {
     }
 
     pub fn commands(&self, packages: &[String]) -> Result<Commands> {
-        let render = |step: &str| {
-            let values = context!(
-                step, manager => self.manager.name(), base_url => self.base_url, packages => packages.join(" "),
-                source => format!("{}/{}", self.base_url, self.file_path()), destination => format!("{}/{}", self.folder(), self.file_name()),
-            );
-            template::render("repo/commands.sh", &values).map(|text| text.trim_end().to_owned())
-        };
-        Ok(Commands {
+        self.render_commands(packages, false)
+    }
+
+    /// For a plain copy of the folder, whose ready file still has the original's address.
+    pub fn commands_on_a_copy(&self, packages: &[String]) -> Result<Commands> {
+        self.render_commands(packages, true)
+    }
+
+    fn render_commands(&self, packages: &[String], is_copy: bool) -> Result<Commands> {
+        Commands::render("repo/commands.sh", |step| {
+            context!(
+                step, is_copy, manager => self.manager.name(), base_url => self.base_url, packages => packages.join(" "),
+                shelf => self.area.path(self.distro), source => format!("{}/{}", self.base_url, self.file_path()),
+                destination => format!("{}/{}", self.folder(), self.file_name()),
+            )
+        })
+    }
+}
+
+impl Commands {
+    /// From a template that has a part for each step.
+    pub(super) fn render(name: &str, values: impl Fn(&str) -> minijinja::Value) -> Result<Self> {
+        let render = |step| template::render(name, &values(step)).map(|text| text.trim_end().to_owned());
+        Ok(Self {
             add: render("add")?,
             install: render("install")?,
             remove: render("remove")?,

@@ -13,10 +13,10 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::index::{self, Entrance, Index};
-use super::instructions::Client;
 use super::reader::{SETTINGS_PATH, SITE_PATH, SiteSettings};
+use super::site::{complete, replace_if_changed};
 use super::snapshot::{FORMAT, Head, Marker, StoredShelf, runs};
-use super::{Area, Draft, Repository, Settings, Shelf, Snapshot};
+use super::{Area, Draft, Repository, Settings, Shelf, Showcase, Snapshot};
 use crate::model::{Channel, Digest, Progress, Result, limits};
 use crate::sign::{Keyring, Signer};
 use crate::store::{Site, Upload};
@@ -95,6 +95,7 @@ impl<'a> Publisher<'a> {
                     next_signer: None,
                     keys: certificate.armored()?,
                     snapshots: BTreeSet::new(),
+                    showcase: Showcase::default(),
                 };
                 Repository::with_settings(site, settings)?
             }
@@ -119,6 +120,18 @@ impl<'a> Publisher<'a> {
             expected if *expected == self.signer.certificate.fingerprint() => Ok(self),
             expected => Err(Repository::signed_by_another(self.site, expected)),
         }
+    }
+
+    /// Sets what the install page says beyond the packages. It is stored with the first commit.
+    pub fn show(&mut self, showcase: Showcase) -> Result<()> {
+        if self.repository.settings.showcase != showcase {
+            self.repository.settings.showcase = showcase;
+            let signed = self.signer.cleartext(&serde_json::to_string_pretty(&self.repository.settings)?)?;
+            let unsaved = self.unsaved.get_mut().expect("no holder panics");
+            unsaved.retain(|(path, _)| *path != SETTINGS_PATH);
+            unsaved.insert(0, (SETTINGS_PATH, signed));
+        }
+        Ok(())
     }
 
     /// Stores changed settings at once, signed by us and by `also`.
@@ -168,6 +181,14 @@ impl<'a> Publisher<'a> {
                 continue;
             }
             packages.extend(self.missing_packages(draft, name, old)?);
+            for (path, text) in shelf
+                .records()
+                .iter()
+                .filter(|record| draft.sources.contains_key(&record.sha256))
+                .filter_map(|record| record.companion())
+            {
+                batch.add(area.path(&format!("{name}/{path}")), Digest::of(text), text.as_bytes())?;
+            }
             // Distros with the same packages share their indexes.
             let key = (shelf.kind.format(), stored.records.clone(), stored.retired.clone(), stored.held.clone());
             if !indexes.contains_key(&key) {
@@ -323,7 +344,7 @@ impl<'a> Publisher<'a> {
             let is_signed =
                 |marker: &Marker| marker.snapshot == *digest && marker.keys == self.repository.settings.keys_digest();
             match self.repository.marker(area)?.filter(is_signed) {
-                Some(marker) if marker.base_url == Digest::of(&self.base_url) => {}
+                Some(marker) if marker.is_for(*digest, &self.repository.settings, &self.base_url) => {}
                 Some(_) => complete(self.site, &self.repository, &self.base_url, area, *digest, snapshot)?,
                 None => {
                     // The key may have changed, and the old one will expire.
@@ -354,33 +375,4 @@ impl<'a> Publisher<'a> {
         self.site.switch(&entry_points)?;
         complete(self.site, repository, &self.base_url, area, digest, snapshot)
     }
-}
-
-pub(super) fn replace_if_changed(site: &dyn Site, path: &str, bytes: &[u8]) -> Result<()> {
-    if site.read(path, &limits::INDEX)?.as_deref() == Some(bytes) { Ok(()) } else { site.replace(path, bytes) }
-}
-
-/// Writes what needs no key and holds this copy's address, and then the marker.
-pub(super) fn complete(
-    site: &dyn Site,
-    repository: &Repository<'_>,
-    base_url: &str,
-    area: &Area,
-    digest: Digest,
-    snapshot: &Snapshot,
-) -> Result<()> {
-    let settings = &repository.settings;
-    for (distro, stored) in &snapshot.shelves {
-        if let Some(manager) = stored.kind.manager() {
-            let client = Client { settings, base_url, area, distro, manager };
-            replace_if_changed(site, &client.file_path(), client.file(snapshot.channel, stored)?.as_bytes())?;
-        }
-    }
-    let marker = Marker {
-        snapshot: digest,
-        keys: settings.keys_digest(),
-        base_url: Digest::of(base_url),
-        time: Timestamp::now(),
-    };
-    site.replace(&area.marker_path(), &serde_json::to_vec_pretty(&marker)?)
 }

@@ -32,9 +32,23 @@ pub struct Settings {
     /// Every key that has signed anything here, armored.
     pub keys: String,
     pub snapshots: BTreeSet<String>,
+    #[serde(default)]
+    pub showcase: Showcase,
+}
+
+/// What the install page takes from the matrix of the last build.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Showcase {
+    pub notice: Option<String>,
+    pub gpus: BTreeMap<String, crate::workspace::Gpu>,
 }
 
 impl Settings {
+    /// Changes when the ready files and the page must be written again.
+    pub(super) fn looks_digest(&self, base_url: &str) -> Digest {
+        Digest::of_value(&(base_url, &self.showcase))
+    }
+
     /// Changes when entry points must be signed again.
     pub(super) fn keys_digest(&self) -> Digest {
         Digest::of_value(&(&self.signer, &self.keys))

@@ -45,8 +45,14 @@ pub struct Own {
 #[serde(rename_all = "lowercase")]
 pub enum Listing {
     Apt(String),
-    Rpm { primary: String, filelists: String, other: String },
+    Rpm {
+        primary: String,
+        filelists: String,
+        other: String,
+    },
     Checksum,
+    /// Its `METADATA`.
+    Wheel(String),
 }
 
 impl Record {

@@ -7,7 +7,7 @@ use super::index::EntryPoints;
 use super::snapshot::StoredShelf;
 use super::{Area, Repository, ShelfKind, checksums};
 use crate::model::{Channel, Checksum, Context, Error, Result, limits};
-use crate::store::Promised;
+use crate::store::{Promised, transfers};
 
 pub struct Served<'a> {
     pub catalogs: Vec<Catalog<'a>>,
@@ -62,6 +62,15 @@ impl<'a> Served<'a> {
         let signature = place.read_required(&signature_path, &limits::ENTRY_POINT)?;
         repository.keys.verify_detached(&sums, &signature).context(|| place.name_of(&sums_path))?;
         let text = String::from_utf8_lossy(&sums).into_owned();
+        let files = checksums::entry_files(&repository.shelf(area, stored)?, signature);
+        let is_served = |(name, bytes): &(String, Vec<u8>)| {
+            Ok(place.read(&format!("{folder}/{name}"), &limits::INDEX)?.as_ref() == Some(bytes))
+        };
+        let is_current = transfers(&files, is_served)
+            .into_iter()
+            .collect::<Result<Vec<bool>>>()?
+            .into_iter()
+            .all(|is_served| is_served);
         let download = |line: &str| {
             let (checksum, path) = line.split_once("  ").ok_or_else(|| Error::job("a line has no file name"))?;
             Promised::listed(&folder, path, None, checksum)
@@ -69,11 +78,8 @@ impl<'a> Served<'a> {
         Ok(Self {
             catalogs: Vec::new(),
             downloads: text.lines().map(download).collect::<Result<_>>().context(|| place.name_of(&sums_path))?,
-            is_current: text == checksums::sums(&repository.shelf(area, stored)?),
-            entry_points: vec![(
-                folder,
-                vec![(checksums::SIGNATURE.into(), signature), (checksums::SUMS.into(), sums)],
-            )],
+            is_current,
+            entry_points: vec![(folder, files)],
         })
     }
 

@@ -75,18 +75,18 @@ pub struct Head {
     pub snapshot: Digest,
 }
 
-/// Says that a snapshot's entry points are all in place, since when, and for which keys and address.
+/// Says that a snapshot's entry points are all in place, since when, and for which keys, address and page.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Marker {
     pub snapshot: Digest,
     pub keys: Digest,
-    pub base_url: Digest,
+    pub looks: Digest,
     pub time: Timestamp,
 }
 
 impl Marker {
     pub fn is_for(&self, snapshot: Digest, settings: &super::Settings, base_url: &str) -> bool {
-        (self.snapshot, self.keys, self.base_url) == (snapshot, settings.keys_digest(), Digest::of(base_url))
+        (self.snapshot, self.keys, self.looks) == (snapshot, settings.keys_digest(), settings.looks_digest(base_url))
     }
 }
 

@@ -179,6 +179,22 @@ fn gcc_release(version: &str) -> Option<u32> {
     library.or(abi)
 }
 
+/// The oldest manylinux whose C and C++ runtimes have a symbol version.
+pub fn manylinux_glibc(version: &str) -> Option<Glibc> {
+    let of_gcc = |release| match release {
+        ..=6 => "2.24",
+        7..=8 => "2.27",
+        9..=10 => "2.31",
+        11 => "2.34",
+        12 => "2.35",
+        13..=14 => "2.39",
+        _ => "2.42",
+    };
+    let is_later_cxx = version.starts_with("GLIBCXX_3.4.") || version.starts_with("CXXABI_1.3.");
+    let of_cxx = || gcc_release(version).map(of_gcc).or(is_later_cxx.then_some("2.24"))?.parse().ok();
+    Glibc::of_symbol_version(version).or_else(of_cxx).max("2.5".parse().ok())
+}
+
 /// `deb_of` names the deb of a library beyond the runtimes.
 pub fn dependencies(
     outside: &BTreeMap<String, Need>,

@@ -1,11 +1,13 @@
 //! Staged trees become each package's file list and derived dependencies, and are audited.
 
 mod audit;
+mod environment;
 mod libraries;
 mod package;
 mod portable;
 mod rules;
 mod switch;
+mod wheels;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -74,6 +76,14 @@ impl<'a> Split<'a> {
             }
         }
         libraries::derive(&trees, &mut gathered);
+        for (name, package) in &mut gathered {
+            let mut planned = plan
+                .all_columns()
+                .filter_map(|column| Some((column, column.packages.iter().find(|p| p.name == *name)?)));
+            package.entries.extend(
+                planned.next().map_or(Ok(None), |(column, planned)| environment::modulefile(plan, column, planned))?,
+            );
+        }
 
         // rpm refuses two packages that give one folder different modes.
         let odd_folders: BTreeMap<&str, &Entry> = trees

@@ -1,10 +1,11 @@
 //! Joins what was planned and what was built into a package for one distro.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use super::{Payload, Split, libraries, switch};
-use crate::model::{Distro, Format, Package, PackageName, Part, Result, Scripts};
-use crate::plan::{Plan, Planned};
+use super::{Payload, Split, environment, libraries, switch};
+use crate::model::{Distro, FileList, Format, Package, PackageName, Part, Result, Scripts};
+use crate::plan::{Column, Plan, Planned};
 
 impl Split<'_> {
     /// The deb that holds a library on a distro, if the matrix or the root says.
@@ -17,7 +18,16 @@ impl Split<'_> {
         planned.depends.iter().chain(self.payloads.get(&planned.name).into_iter().flat_map(|payload| &payload.pins))
     }
 
-    pub fn package(&self, plan: &Plan<'_>, distro: &Distro, planned: &Planned) -> Result<Package> {
+    /// A metapackage holds only its modulefile.
+    pub(super) fn files_of(&self, plan: &Plan<'_>, column: &Column, planned: &Planned) -> Result<Arc<FileList>> {
+        match planned.is_meta {
+            true => Ok(FileList::new(environment::modulefile(plan, column, planned)?)?.into()),
+            false => Ok(self.payloads.get(&planned.name).map(|payload| payload.files.clone()).unwrap_or_default()),
+        }
+    }
+
+    pub fn package(&self, plan: &Plan<'_>, column: &Column, planned: &Planned) -> Result<Package> {
+        let distro = &column.distro;
         let (format, name, empty) = (distro.manager.format(), &planned.name, Payload::default());
         let payload = self.payloads.get(name).filter(|_| !planned.is_meta).unwrap_or(&empty);
         let mut depends = libraries::dependencies(&payload.outside, format, |soname| self.deb_of(plan, distro, soname));
@@ -41,7 +51,7 @@ impl Split<'_> {
             version: plan.version,
             about: planned.about.clone(),
             prefix: plan.prefix.clone(),
-            files: payload.files.clone(),
+            files: self.files_of(plan, column, planned)?,
             config: payload.config.clone(),
             pins: self.pins_of(planned).map(|pin| plan.spell(pin, format)).collect(),
             depends,
@@ -52,6 +62,7 @@ impl Split<'_> {
                 BTreeSet::new()
             },
             scripts,
+            wheel: None,
             file_time: plan.file_time(),
         })
     }

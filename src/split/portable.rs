@@ -2,29 +2,28 @@
 
 use std::collections::BTreeSet;
 
-use super::{Split, switch};
+use super::{Split, environment, switch};
 use crate::model::{Entry, FileList, Result, Target, path};
-use crate::plan::Column;
+use crate::plan::{Column, Plan};
 
 impl Split<'_> {
     /// Each switched path is a plain link to the first of the targets that has the file.
-    pub fn prefix_for(&self, column: &Column, targets: &BTreeSet<Target>) -> Result<FileList> {
+    pub fn prefix_for(&self, plan: &Plan<'_>, column: &Column, targets: &BTreeSet<Target>) -> Result<FileList> {
         let wanted = column
             .packages
             .iter()
             .filter(|planned| planned.name.part.target().is_none_or(|target| targets.contains(&target)));
         let (mut entries, mut linked) = (Vec::new(), BTreeSet::new());
-        for (name, payload) in wanted.filter_map(|planned| self.payloads.get_key_value(&planned.name)) {
-            entries.extend(payload.files.iter().cloned());
-            for (usual, target) in payload
-                .switched
-                .iter()
-                .filter(|usual| linked.insert(*usual))
-                .zip(name.part.target().into_iter().cycle())
-            {
-                entries.push(Entry::link(usual, path::relative(usual, &switch::own_path(target, usual))));
+        for planned in wanted {
+            entries.extend(self.files_of(plan, column, planned)?.iter().cloned());
+            if let (Some(payload), Some(target)) = (self.payloads.get(&planned.name), planned.name.part.target()) {
+                let link = |usual: &String| Entry::link(usual, path::relative(usual, &switch::own_path(target, usual)));
+                entries.extend(payload.switched.iter().filter(|usual| linked.insert(*usual)).map(link));
             }
         }
+        // A recipe's own file of that name wins.
+        let script = environment::script(plan, column, targets)?;
+        entries.extend(script.filter(|script| entries.iter().all(|entry| entry.path != script.path)));
         FileList::new(entries)
     }
 }

@@ -22,6 +22,9 @@ pub struct Matrix {
     pub maintainer: String,
     pub vendor: Option<String>,
     pub notice: Option<String>,
+    pub wheel: String,
+    /// Their folder in the prefix, if any are made.
+    pub modulefiles: Option<String>,
     pub recipes: PathBuf,
     pub recipes_place: Option<Place>,
     pub vars: BTreeMap<String, String>,
@@ -89,6 +92,11 @@ impl Matrix {
             maintainer: doc.check(&product.maintainer, maintainer)?,
             vendor: product.vendor.as_ref().map(Text::to_string).filter(|vendor| !vendor.is_empty()),
             notice: product.notice.as_ref().map(Text::to_string),
+            wheel: doc.check(product.wheel.as_ref().unwrap_or(&product.name), super::portable::python_name)?,
+            modulefiles: product
+                .modulefiles
+                .as_ref()
+                .map_or_else(|| modulefiles("true"), |text| doc.check(text, modulefiles))?,
             recipes: folder.join(product.recipes.as_ref().map_or("recipes", Text::as_str)),
             recipes_place: product.recipes.as_ref().map(|text| doc.place(text)),
             vars: keyed(doc, &file.vars, Variables::checked_name, |_, value| {
@@ -143,6 +151,10 @@ impl Matrix {
                 }))
             }
         }
+    }
+
+    pub fn is_modulefile(&self, path: &str) -> bool {
+        self.modulefiles.as_ref().is_some_and(|folder| path.starts_with(&format!("{folder}/{}-", self.name)))
     }
 
     pub fn targets_of(&self, distro: &Distro) -> BTreeSet<Target> {
@@ -200,6 +212,16 @@ fn keyed<F, T>(
         }
     }
     Ok(checked)
+}
+
+fn modulefiles(text: &str) -> Result<Option<String>> {
+    match text.trim_end_matches('/') {
+        "false" => Ok(None),
+        "true" => Ok(Some("share/modulefiles".into())),
+        folder if path::stays_inside(folder) => Ok(Some(folder.into())),
+        _ => Err(Error::input(format!("`{text}` is not a folder in the prefix"))
+            .help("write it like \"share/modulefiles\", or write false")),
+    }
 }
 
 fn maintainer(text: &str) -> Result<String> {

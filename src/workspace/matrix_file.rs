@@ -54,6 +54,10 @@ pub struct Product {
     pub recipes: Option<Text>,
     /// A sentence that every build prints.
     pub notice: Option<Text>,
+    /// The wheel whose extras pull in the others, such as "rocm". Default: `name`.
+    pub wheel: Option<Text>,
+    /// The folder of modulefiles in the prefix, or false for none. Default: "share/modulefiles".
+    pub modulefiles: Option<Text>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]

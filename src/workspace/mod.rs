@@ -3,6 +3,7 @@
 mod document;
 mod matrix;
 mod matrix_file;
+mod portable;
 mod recipe;
 mod recipe_file;
 mod source;
@@ -14,6 +15,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 pub use matrix::{AptSource, Gpu, Matrix, Root, RootKind};
+pub use portable::WheelNames;
 pub use recipe::{Build, Check, External, Recipe, Reference, Resolved, System, Wanted};
 pub use source::{Source, SourceKind};
 pub use variables::Variables;
@@ -25,6 +27,14 @@ pub const MATRIX_FILE: &str = "arch-matrix.toml";
 pub struct Workspace {
     pub matrix: Matrix,
     pub recipes: BTreeMap<String, Recipe>,
+}
+
+pub fn matrix_schema() -> serde_json::Value {
+    document::schema_of::<matrix_file::MatrixFile>()
+}
+
+pub fn recipe_schema() -> serde_json::Value {
+    document::schema_of::<recipe_file::RecipeFile>()
 }
 
 /// The nearest folder upward that is a workspace.

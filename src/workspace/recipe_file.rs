@@ -30,6 +30,12 @@ pub struct RecipeFile {
     /// Exceptions to the checks that run before packing.
     #[serde(default)]
     pub audit: Audit,
+    /// Its names for pip.
+    #[serde(default)]
+    pub wheel: Wheel,
+    /// What its modulefile sets.
+    #[serde(default)]
+    pub module: Module,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -163,4 +169,25 @@ pub struct Audit {
     /// Checks whose errors become warnings: "gpu-code", "glibc", "libraries", "build-paths", "links", "modes".
     #[serde(default)]
     pub allow: Vec<Text>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Wheel {
+    /// The wheel of the files that all targets share. Default: "<product>-<recipe>".
+    pub name: Option<Text>,
+    /// An extra of the product's wheel that pulls that one in.
+    pub extra: Option<Text>,
+    /// Each target's wheel is this, then "-<gfx>". Default: `name`.
+    pub target_name: Option<Text>,
+    /// With "device", the extras "device-<gfx>" and "device-all" pull those in.
+    pub target_extra: Option<Text>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Module {
+    /// Environment variables. Where one names the prefix, it follows a tarball to wherever that is unpacked.
+    #[serde(default)]
+    pub env: BTreeMap<Text, Text>,
 }

@@ -1,5 +1,16 @@
 {% if step == "add" %}
+{% if is_copy %}
+curl -fsSL {{ source | sh }} |
+{% if manager == "apt" %}
+  sed 's|^URIs: .*|URIs: {{ base_url }}/{{ shelf }}|' |
+{% else %}
+  sed 's|^baseurl=.*/{{ shelf }}/|baseurl={{ base_url }}/{{ shelf }}/|' |
+  sed 's|^gpgkey=.*|gpgkey={{ base_url }}/key.asc|' |
+{% endif %}
+  sudo tee {{ destination }} >/dev/null
+{% else %}
 sudo curl -fsSL {{ source | sh }} -o {{ destination }}
+{% endif %}
 {% if manager == "apt" %}
 sudo apt update
 {% else %}

@@ -19,6 +19,7 @@ name = "amdrocm"
 version = "7.14.0"
 prefix = "/opt/rocm/core-{{ series }}"
 maintainer = "Test <test@example.org>"
+modulefiles = false
 "#;
 
 /// A temporary folder that other users may read, as apt's own does.

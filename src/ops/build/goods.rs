@@ -38,7 +38,7 @@ pub fn gather(plan: &Plan<'_>, splits: &BTreeMap<&str, Split<'_>>, outcomes: &[O
         Ok(Good {
             shelf: column.distro.id.clone(),
             kind: column.distro.manager.into(),
-            package: split_of(column).package(plan, &column.distro, planned)?,
+            package: split_of(column).package(plan, column, planned)?,
             recipe: Some(planned.name.recipe.clone()),
             target: planned.name.part.target(),
             is_meta: planned.is_meta,
@@ -48,6 +48,19 @@ pub fn gather(plan: &Plan<'_>, splits: &BTreeMap<&str, Split<'_>>, outcomes: &[O
     let mut goods = cells.filter(is_built).collect::<Vec<_>>().into_par_iter().map(good).collect::<Result<Vec<_>>>()?;
     if let Some(column) = plan.portable.as_ref().filter(|_| plan.matrix.output.formats.contains(&Format::Tarball)) {
         goods.extend(tarballs(plan, column, split_of(column), &whole_targets(plan, column, outcomes))?);
+    }
+    if let Some((column, whole)) = plan.portable.as_ref().zip(plan.whole_portable.as_ref())
+        && plan.matrix.output.formats.contains(&Format::Wheel)
+    {
+        goods.extend(split_of(column).wheels(plan, column, whole)?.into_iter().map(|wheel| Good {
+            shelf: ShelfKind::WHEELS.into(),
+            kind: ShelfKind::Pip,
+            package: Package { file_time: plan.file_time(), ..wheel.package },
+            recipe: wheel.of.map(|name| name.recipe.clone()),
+            target: wheel.of.and_then(|name| name.part.target()),
+            is_meta: wheel.is_meta,
+            is_for_every_target: wheel.of.is_none(),
+        }));
     }
     Ok(goods)
 }
@@ -73,14 +86,15 @@ fn tarballs(plan: &Plan<'_>, column: &Column, split: &Split<'_>, targets: &BTree
     let wanted: Vec<Option<Target>> = targets.iter().copied().map(Some).chain(has_multiarch.then_some(None)).collect();
     let tarball = |target: Option<Target>| {
         let suffix = target.map_or("multiarch", Target::name);
-        let files = split.prefix_for(column, &target.map_or_else(|| targets.clone(), |target| [target].into()))?;
+        let files =
+            split.prefix_for(plan, column, &target.map_or_else(|| targets.clone(), |target| [target].into()))?;
         let about = About { summary: format!("The whole prefix ({suffix})"), ..About::default() };
         let package =
             Package::plain(Format::Tarball, format!("{}-{suffix}", plan.matrix.name), plan.version, about, files);
         Ok(Good {
             shelf: ShelfKind::TARBALLS.into(),
             kind: ShelfKind::Tarball,
-            package: Package { file_time: plan.file_time(), ..package },
+            package: Package { file_time: plan.file_time(), prefix: plan.prefix.clone(), ..package },
             recipe: None,
             target,
             is_meta: false,

@@ -1,5 +1,6 @@
 //! The whole path: compile, split, audit, pack, sign and publish.
 
+mod compressors;
 mod goods;
 mod report;
 mod shelve;
@@ -8,13 +9,13 @@ use std::collections::BTreeMap;
 
 pub use report::Built;
 
+use self::compressors::Compressors;
 use super::plan::{TaskReport, TaskStatus, next_release};
 use super::{Held, Order, Setup, keys};
-use crate::archive::Pieces;
 use crate::build::{Builder, Outcome, Stage};
 use crate::model::{Distro, Error, Fault, Format, Result, wording};
 use crate::plan::{Plan, Release, Task};
-use crate::repo::{Naming, Publisher};
+use crate::repo::{Naming, Publisher, Showcase};
 use crate::split::{Split, audit};
 
 /// With `keep_going`, what could be built is published, and the report carries the failures.
@@ -27,10 +28,8 @@ pub fn build(setup: &Setup<'_>, order: &Order, keep_going: bool) -> Result<Built
     let signer = keys::signer(setup, &*site, &[])?;
 
     let cache = setup.open_cache()?;
-    let for_packages = Pieces::new(&cache, matrix.output.packages);
-    let for_tarballs = Pieces::new(&cache, matrix.output.tarballs);
-    let for_tarballs = if for_tarballs.compression == for_packages.compression { &for_packages } else { &for_tarballs };
-    let first_packed = if plan.columns.is_empty() { for_tarballs } else { &for_packages };
+    let compressors = Compressors::new(&cache, matrix);
+    let first_packed = compressors.of(matrix.output.formats.first().copied().unwrap_or(Format::Deb));
     let builder = Builder { keep_going, packing: Some((first_packed, plan.targets())), ..setup.builder(&plan, &cache) };
     let surveys = builder.survey()?;
     let outcomes = builder.run(&surveys, |_| true)?;
@@ -43,23 +42,23 @@ pub fn build(setup: &Setup<'_>, order: &Order, keep_going: bool) -> Result<Built
     let splits = split_by_root(&plan, &builder, &outcomes)?;
     let mut goods = goods::gather(&plan, &splits, &outcomes)?;
     progress.phase("compress", 0);
-    let contents = |tarballs: bool| {
-        let goods = goods.iter().filter(move |good| (good.package.format == Format::Tarball) == tarballs);
-        goods.flat_map(|good| good.package.files.iter()).filter_map(|entry| entry.content())
-    };
-    for_packages.prepare(contents(false))?;
-    for_tarballs.prepare(contents(true))?;
+    for format in Format::ALL {
+        let files =
+            goods.iter().filter(|good| good.package.format == format).flat_map(|good| good.package.files.iter());
+        compressors.of(format).prepare(files.filter_map(|entry| entry.content()))?;
+    }
     drop((splits, builder));
 
     let naming = Naming::of(Some(matrix));
-    let publisher = Publisher::lock(&*site, &signer, &naming, setup.base_url.as_deref(), progress)?.as_its_signer()?;
+    let mut publisher =
+        Publisher::lock(&*site, &signer, &naming, setup.base_url.as_deref(), progress)?.as_its_signer()?;
+    publisher.show(Showcase { notice: matrix.notice.clone(), gpus: matrix.gpus.clone() })?;
     if order.request.release == Some(Release::Next) {
         plan.version.release = next_release(&plan, Some(&publisher.repository))?;
         goods.iter_mut().for_each(|good| good.set_version(plan.version, plan.file_time()));
     }
     let mut draft = publisher.draft(plan.channel)?;
-    let packer =
-        shelve::Packer { plan: &plan, publisher: &publisher, for_packages: &for_packages, for_tarballs, progress };
+    let packer = shelve::Packer { plan: &plan, publisher: &publisher, compressors: &compressors, progress };
     let shelved = packer.shelve(&mut draft, &goods)?;
     progress.phase("publish", 0);
     let action = format!("build {} for {}", plan.version.native(), wording::some_of(plan.targets(), 4));

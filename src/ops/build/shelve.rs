@@ -5,19 +5,19 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::compressors::Compressors;
 use super::goods::Good;
-use crate::archive::Pieces;
 use crate::inspect::Identity;
 use crate::model::{Context, Digest, Error, Format, Progress, Result, Target};
+use crate::pack::wheel;
 use crate::plan::Plan;
-use crate::repo::{Draft, Own, Publisher, Record, Shelf, apt, rpm_md};
+use crate::repo::{Draft, Listing, Own, Publisher, Record, Shelf, apt, rpm_md};
 use crate::store::Upload;
 
 pub struct Packer<'a> {
     pub plan: &'a Plan<'a>,
     pub publisher: &'a Publisher<'a>,
-    pub for_packages: &'a Pieces<'a>,
-    pub for_tarballs: &'a Pieces<'a>,
+    pub compressors: &'a Compressors<'a>,
     pub progress: &'a dyn Progress,
 }
 
@@ -35,7 +35,9 @@ impl Packer<'_> {
         let mut shelved = Vec::new();
         for of_shelf in goods.chunk_by(|a, b| a.shelf == b.shelf) {
             let shelf = draft.open(&of_shelf[0].shelf, of_shelf[0].kind)?;
-            self.check_series(shelf, of_shelf)?;
+            if shelf.kind.manager().is_some() {
+                self.check_series(shelf, of_shelf)?;
+            }
             for good in self.with_their_pins(shelf, of_shelf) {
                 shelved.extend(self.place(draft, good)?);
             }
@@ -108,9 +110,10 @@ impl Packer<'_> {
         match good.package.format {
             Format::Deb => apt::pool_path(&self.identity(good)),
             Format::Rpm => rpm_md::pool_path(&self.identity(good), rpm_md::MAIN_ARCH),
-            Format::Tarball | Format::Wheel => {
+            Format::Wheel => format!("{}/{}", good.package.name, wheel::file_name(&good.package)),
+            Format::Tarball => {
                 let (suffix, ending) =
-                    (good.target.map_or("multiarch", Target::name), self.for_tarballs.compression.codec.extension());
+                    (good.target.map_or("multiarch", Target::name), self.plan.matrix.output.tarballs.codec.extension());
                 format!("{}-{}-{suffix}.tar.{ending}", self.plan.matrix.name, self.plan.version.portable())
             }
         }
@@ -156,13 +159,17 @@ impl Packer<'_> {
     fn pack(&self, item: &Shelved<'_>) -> Result<(Arc<Record>, Upload)> {
         let (good, package) = (item.good, &item.good.package);
         let file = self.publisher.site.scratch().join(format!("packed-{}", item.fingerprint));
-        let pieces = if package.format == Format::Tarball { self.for_tarballs } else { self.for_packages };
-        crate::pack::write_file(&file, package, pieces, self.publisher.signer)?;
+        crate::pack::write_file(&file, package, self.compressors.of(package.format), self.publisher.signer)?;
         let record = match package.format {
             Format::Deb | Format::Rpm => Record::of_package(&file, package.format)?,
             Format::Tarball | Format::Wheel => {
                 let (sha256, size) = Digest::of_reader(fs_err::File::open(&file)?)?;
-                Record::of_download(self.identity(good), item.path.clone(), sha256, size)
+                let listing = if package.format == Format::Wheel {
+                    Listing::Wheel(wheel::metadata(package))
+                } else {
+                    Listing::Checksum
+                };
+                Record { listing, ..Record::of_download(self.identity(good), item.path.clone(), sha256, size) }
             }
         };
         let own = Own {

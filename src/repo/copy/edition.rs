@@ -77,6 +77,16 @@ impl Edition {
         })
     }
 
+    /// The paths that the copy has and this edition lacks, and the other way round.
+    pub(super) fn changing_paths(&self) -> Vec<String> {
+        let is_state =
+            |path: &String| self.state.as_ref().is_some_and(|own| path.starts_with(&own.area.path("state/")));
+        let old: BTreeSet<&String> = self.before.iter().map(|file| &file.path).collect();
+        let new: BTreeSet<&String> = self.packages.iter().chain(&self.indexes).map(|file| &file.path).collect();
+        // History is kept for ever.
+        old.symmetric_difference(&new).filter(|path| !is_state(path)).map(|path| path.to_string()).collect()
+    }
+
     /// A source that is in mid-publish is read again, a few times.
     pub fn of_area(source: &Repository<'_>, area: &Area, copy: Option<&Repository<'_>>) -> Result<Self> {
         let again = |_| {

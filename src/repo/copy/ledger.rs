@@ -1,12 +1,12 @@
 //! What a mirror remembers between runs. Losing it costs only a check of each file.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Checksum, Context, Result, limits, path};
-use crate::repo::publish::replace_if_changed;
+use crate::repo::site::replace_if_changed;
 use crate::repo::snapshot::{FORMAT, parse_versioned};
 use crate::store::Site;
 
@@ -19,6 +19,10 @@ pub struct Ledger {
     pub mirrored: BTreeMap<String, Mirrored>,
     /// For each edition, since when each of its files is no longer listed.
     pub(super) superseded: BTreeMap<String, BTreeMap<String, Timestamp>>,
+    /// For each edition, the files that a run set out to add or drop, until one finishes. Were they not
+    /// written down first, those of a run that was stopped could stay for ever.
+    #[serde(default)]
+    pub(super) unsettled: BTreeMap<String, BTreeSet<String>>,
     /// The keys that each rockpkg source has vouched for, armored, so that a mirror follows a rotation.
     pub keys: BTreeMap<String, String>,
 }
@@ -35,6 +39,7 @@ impl Ledger {
         let mut ledger: Self = site.read(PATH, &limits::INDEX)?.map_or(Ok(Self::default()), parse)?;
         // These paths get deleted.
         ledger.superseded.values_mut().for_each(|files| files.retain(|file, _| path::stays_inside(file)));
+        ledger.unsettled.values_mut().for_each(|files| files.retain(|file| path::stays_inside(file)));
         Ok(Self { format: FORMAT, ..ledger })
     }
 

@@ -15,8 +15,8 @@ pub use edition::{Edition, Lineage, lineage};
 pub use ledger::{Ledger, Mirrored};
 pub use transfer::{Moved, Transfer};
 
-use super::publish::{complete, replace_if_changed};
 use super::reader::{SETTINGS_PATH, SITE_PATH, SiteSettings};
+use super::site::{complete, replace_if_changed};
 use super::{Garbage, Repository};
 use crate::model::{Result, limits};
 use crate::store::{Promised, Site};
@@ -40,6 +40,12 @@ impl Copier<'_> {
         let all = |part: fn(&Edition) -> &Vec<Promised>| editions.iter().flat_map(part).cloned().collect::<Vec<_>>();
         let (packages, indexes, before) =
             (all(|edition| &edition.packages), all(|edition| &edition.indexes), all(|edition| &edition.before));
+        for edition in editions {
+            ledger.unsettled.entry(edition.name.clone()).or_default().extend(edition.changing_paths());
+        }
+        if !self.dry_run && ledger.unsettled.values().any(|paths| !paths.is_empty()) {
+            ledger.save(self.site)?;
+        }
         transfer.know(&before, self.dry_run)?;
         editions
             .iter()
@@ -52,7 +58,7 @@ impl Copier<'_> {
 
         let now = Timestamp::now();
         for edition in editions {
-            let gone = edition.before.iter().map(|file| (file.path.clone(), now));
+            let gone = ledger.unsettled.remove(&edition.name).into_iter().flatten().map(|path| (path, now));
             ledger.superseded.entry(edition.name.clone()).or_default().extend(gone);
             if self.original.is_none() {
                 let files = edition

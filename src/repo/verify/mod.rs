@@ -132,6 +132,7 @@ impl Findings {
         let (place, channel) = (repository.place, stocked.snapshot.channel);
         let indexes: Vec<Promised> = stocked.stored.index_files(channel, &stocked.area.path(stocked.name)).collect();
         self.check_files(Kind::Index, place, &indexes);
+        self.check_files(Kind::Index, place, &stocked.shelf.companions(&stocked.area.path(stocked.name)));
         let Some(served) =
             self.note(Kind::Signature, Served::read(repository, stocked.area, channel, stocked.name, stocked.stored))
         else {

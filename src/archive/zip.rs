@@ -1,0 +1,116 @@
+//! The zip file that a wheel is. The zip crate cannot take deflate blocks that are ready, and so
+//! would compress large files that the tarballs have pieces of.
+
+use std::io::{self, Write};
+
+use rayon::prelude::*;
+
+use super::Pieces;
+use super::check::Witness;
+use crate::model::{Entry, Result};
+
+const EMPTY_LAST_BLOCK: [u8; 2] = [3, 0];
+/// Zip64, made on Unix.
+const VERSION: u64 = 45;
+const UNIX: u64 = 3 << 8;
+const UTF_8_NAMES: u64 = 1 << 11;
+const DEFLATE: u64 = 8;
+/// Stands where a number is too large for its field, and is in a zip64 field instead.
+const TOO_LARGE: u64 = u32::MAX as u64;
+
+/// Little-endian numbers, each with its width in bytes.
+fn fields(numbers: &[(u64, usize)]) -> Vec<u8> {
+    numbers.iter().flat_map(|(number, width)| number.to_le_bytes().into_iter().take(*width)).collect()
+}
+
+fn zip64_field(numbers: &[u64]) -> Vec<u8> {
+    let head = if numbers.is_empty() { Vec::new() } else { vec![(1, 2), (8 * numbers.len() as u64, 2)] };
+    fields(&head.into_iter().chain(numbers.iter().map(|number| (*number, 8))).collect::<Vec<_>>())
+}
+
+/// The format's times start in 1980.
+fn dos_time(time: u32) -> u64 {
+    let moment = jiff::tz::Offset::UTC
+        .to_datetime(jiff::Timestamp::from_second(time.max(315_532_800).into()).unwrap_or_default());
+    let parts = [
+        (moment.year() - 1980, 25),
+        (moment.month().into(), 21),
+        (moment.day().into(), 16),
+        (moment.hour().into(), 11),
+        (moment.minute().into(), 5),
+        ((moment.second() / 2).into(), 0),
+    ];
+    parts.into_iter().map(|(part, shift): (i16, u32)| u64::from(part.unsigned_abs()) << shift).sum()
+}
+
+/// Writes the regular files among `entries`. `pieces` is of gzip, and has prepared the large ones.
+pub fn write(mut out: impl Write, entries: &[&Entry], time: u32, pieces: &Pieces<'_>) -> Result<()> {
+    let files: Vec<_> = entries.iter().filter_map(|entry| Some((*entry, entry.content()?))).collect();
+    let (mut directory, mut offset) = (Vec::new(), 0);
+    for batch in files.chunks(64) {
+        let small = batch.par_iter().map(|(_, content)| {
+            let (mut plain, mut witness) = (Vec::new(), Witness::default());
+            if content.size < Pieces::LARGE {
+                pieces.cache.read_checked(content, &mut plain)?;
+            }
+            witness.see(&plain);
+            let blocks = pieces.compression.run(&plain)?;
+            witness.check(pieces.compression, &blocks[..]).map(|()| (blocks, witness.plain().crc))
+        });
+        for ((entry, content), (blocks, crc)) in batch.iter().zip(small.collect::<Result<Vec<_>>>()?) {
+            let (mut data, length, crc): (Box<dyn io::Read>, u64, u32) = match content.size < Pieces::LARGE {
+                true => (Box::new(&blocks[..]), blocks.len() as u64, crc),
+                false => pieces
+                    .open(content)
+                    .map(|(piece, plain)| (piece.get_ref().limit(), piece, plain))
+                    .map(|(length, piece, plain)| (Box::new(piece) as _, length, plain.crc))?,
+            };
+            let (name, stored) = (entry.path.as_bytes(), length + EMPTY_LAST_BLOCK.len() as u64);
+            let is_large = stored.max(content.size) >= TOO_LARGE;
+            let sizes = if is_large { vec![content.size, stored] } else { Vec::new() };
+            let shared = |extra: &[u8]| {
+                let [stored, size] = [stored, content.size].map(|size| if is_large { TOO_LARGE } else { size });
+                let lengths = [(stored, 4), (size, 4), (name.len() as u64, 2), (extra.len() as u64, 2)];
+                [
+                    fields(&[(VERSION, 2), (UTF_8_NAMES, 2), (DEFLATE, 2), (dos_time(time), 4), (crc.into(), 4)]),
+                    fields(&lengths),
+                ]
+                .concat()
+            };
+            let extra = zip64_field(&sizes);
+            let header = [b"PK\x03\x04", &shared(&extra)[..], name, &extra].concat();
+            out.write_all(&header)?;
+            io::copy(&mut data, &mut out)?;
+            out.write_all(&EMPTY_LAST_BLOCK)?;
+
+            let extra =
+                zip64_field(&sizes.iter().copied().chain((offset >= TOO_LARGE).then_some(offset)).collect::<Vec<_>>());
+            let place =
+                fields(&[(0, 6), (u64::from(0o100_000 | entry.mode & 0o777) << 16, 4), (offset.min(TOO_LARGE), 4)]);
+            directory.extend(
+                [b"PK\x01\x02", &fields(&[(UNIX | VERSION, 2)])[..], &shared(&extra), &place, name, &extra].concat(),
+            );
+            offset += header.len() as u64 + stored;
+        }
+    }
+    let (count, size) = (files.len() as u64, directory.len() as u64);
+    out.write_all(&directory)?;
+    if count >= 0xffff || offset + size >= TOO_LARGE {
+        let end = fields(&[
+            (44, 8),
+            (UNIX | VERSION, 2),
+            (VERSION, 2),
+            (0, 8),
+            (count, 8),
+            (count, 8),
+            (size, 8),
+            (offset, 8),
+        ]);
+        out.write_all(
+            &[b"PK\x06\x06", &end[..], b"PK\x06\x07", &fields(&[(0, 4), (offset + size, 8), (1, 4)])].concat(),
+        )?;
+    }
+    let count = count.min(0xffff);
+    let end = fields(&[(0, 4), (count, 2), (count, 2), (size.min(TOO_LARGE), 4), (offset.min(TOO_LARGE), 4), (0, 2)]);
+    Ok(out.write_all(&[b"PK\x05\x06", &end[..]].concat())?)
+}

@@ -1,0 +1,214 @@
+//! The install page. Every command on it is made here; its script only picks among them, and puts
+//! the page's own address where they say `@BASE@`.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use jiff::Timestamp;
+use minijinja::context;
+use minijinja::value::Serde;
+use serde::Serialize;
+
+use crate::model::{Channel, Digest, Distro, Result, Target, template};
+use crate::repo::instructions::{self, Client, Commands};
+use crate::repo::{Area, Listing, Record, Repository, Shelf, ShelfKind};
+
+const BASE: &str = "@BASE@";
+
+#[derive(Serialize)]
+struct Method {
+    channel: Channel,
+    /// A distro's id, or the folder of tarballs or wheels.
+    shelf: String,
+    family: String,
+    method: &'static str,
+    /// Its place among the page's stocks, which distros share.
+    stock: usize,
+    /// For a package manager, with `@PACKAGES@` where the names go: at the address that the ready file has, and at any other.
+    commands: Option<[Commands; 2]>,
+}
+
+#[derive(Serialize)]
+struct Stock {
+    offers: Vec<Offer>,
+    /// Name, version, size, summary and path of the newest of each name.
+    packages: Vec<(String, String, u64, String, String)>,
+}
+
+#[derive(Serialize)]
+struct Offer {
+    target: Option<Target>,
+    version: String,
+    names: Vec<String>,
+    /// Other packages that users ask for by name.
+    optional: Vec<String>,
+    commands: Option<Commands>,
+}
+
+#[derive(Serialize)]
+struct Key {
+    fingerprint: String,
+    user: String,
+    expires: Option<Timestamp>,
+    role: &'static str,
+    development: bool,
+}
+
+pub fn render(repository: &Repository<'_>, base_url: &str) -> Result<String> {
+    let settings = &repository.settings;
+    let (mut methods, mut stocks, mut known) = (Vec::new(), Vec::new(), HashMap::new());
+    for (area, (_, snapshot)) in repository.channel_heads()? {
+        for (name, stored) in &snapshot.shelves {
+            let likeness = Digest::of_value(&(&stored.records, &stored.held, snapshot.channel));
+            if !known.contains_key(&likeness) {
+                known.insert(likeness, stocks.len());
+                stocks.push(stock(&area, name, &repository.shelf(&area, stored)?)?);
+            }
+            let commands = stored.kind.manager().map(|manager| {
+                let client = Client { settings, base_url: BASE, area: &area, distro: name, manager };
+                let names = ["@PACKAGES@".to_owned()];
+                Ok::<_, crate::model::Error>([client.commands(&names)?, client.commands_on_a_copy(&names)?])
+            });
+            methods.push(Method {
+                channel: snapshot.channel,
+                shelf: name.clone(),
+                family: Distro::family_of(name).into(),
+                method: stored
+                    .kind
+                    .manager()
+                    .map_or(if stored.kind == ShelfKind::Pip { "pip" } else { "tarball" }, |manager| manager.name()),
+                stock: known[&likeness],
+                commands: commands.transpose()?,
+            });
+        }
+    }
+    let roles = [(Some(&settings.signer), "signs"), (settings.next_signer.as_ref(), "will sign")];
+    let keys = roles.into_iter().filter_map(|(fingerprint, role)| {
+        let key = repository.keys.find(fingerprint?)?;
+        Some(Key {
+            fingerprint: key.fingerprint(),
+            user: key.user(),
+            expires: key.expires(),
+            role,
+            development: key.is_development(),
+        })
+    });
+    let data = serde_json::json!({
+        // A folder's path is nobody else's business.
+        "address": Some(base_url).filter(|url| !url.starts_with("file:")),
+        "gpus": settings.showcase.gpus,
+        "keys": keys.collect::<Vec<_>>(),
+        "methods": methods,
+        "stocks": stocks,
+    });
+    let source = |name| String::from_utf8_lossy(template::source(name));
+    let values = context!(
+        name => &settings.name, notice => Serde(&settings.showcase.notice), style => source("site/page.css"), script => source("site/page.js"),
+        // No text of a recipe can end the script element.
+        data => data.to_string().replace('<', "\\u003c"),
+    );
+    template::render("site/index.html", &values)
+}
+
+fn stock(area: &Area, name: &str, shelf: &Shelf) -> Result<Stock> {
+    let newest = shelf.newest();
+    let row = |record: &&Record| {
+        let summary = record.own.as_ref().map(|own| own.summary.clone()).unwrap_or_default();
+        (record.identity.name.clone(), record.identity.version.clone(), record.size, summary, record.path.clone())
+    };
+    let mut versions = BTreeMap::<Option<Target>, &String>::new();
+    for (record, own) in newest.iter().filter_map(|record| Some((record, record.own.as_ref()?))) {
+        let version = versions.entry(own.target).or_insert(&record.identity.version);
+        *version = std::cmp::max_by(*version, &record.identity.version, |a, b| shelf.kind.format().compare(a, b));
+    }
+    if versions.len() > 1 {
+        versions.remove(&None);
+    }
+    let offer = |(target, version): (Option<Target>, &String)| {
+        let fits = |record: &&Record| {
+            record.identity.version == *version
+                && record.own.as_ref().is_some_and(|own| own.target.is_none() || own.target == target)
+        };
+        let records: Vec<&Record> = shelf.indexed().map(AsRef::as_ref).filter(fits).collect();
+        let (url, mut offer) = (
+            format!("{BASE}/{area}/{name}"),
+            Offer { target, version: version.clone(), names: Vec::new(), optional: Vec::new(), commands: None },
+        );
+        match shelf.kind {
+            ShelfKind::Tarball => {
+                offer.commands = records
+                    .iter()
+                    .find(|record| record.target() == target)
+                    .map(|record| tarball_commands(&url, record))
+                    .transpose()?
+            }
+            ShelfKind::Pip => offer.commands = Some(pip_commands(&url, &records, target)?),
+            _ => {
+                offer.names = instructions::names_to_install(&records, target);
+                offer.optional = optional_names(shelf, &records, &offer.names);
+            }
+        }
+        Ok(offer)
+    };
+    let mut offers = versions.into_iter().map(offer).collect::<Result<Vec<_>>>()?;
+    if offers.is_empty() && shelf.kind.manager().is_some() && !newest.is_empty() {
+        offers.push(Offer {
+            target: None,
+            version: String::new(),
+            names: Vec::new(),
+            optional: Vec::new(),
+            commands: None,
+        });
+    }
+    Ok(Stock { offers, packages: newest.iter().map(row).collect() })
+}
+
+/// The names without a series whose packages are the same for every target, and are not installed anyway.
+fn optional_names(shelf: &Shelf, records: &[&Record], chosen: &[String]) -> Vec<String> {
+    let offers = crate::repo::Offers::new(shelf.kind.format(), records.iter().map(|record| &record.identity));
+    let recipe = |index: usize| records[index].own.as_ref().and_then(|own| own.recipe.as_ref());
+    let installed = offers.closure((0..records.len()).filter(|&index| chosen.contains(&records[index].identity.name)));
+    let of_targets = (0..records.len()).filter(|&index| records[index].target().is_some());
+    let taken: BTreeSet<_> = installed.into_iter().chain(of_targets).map(recipe).collect();
+    let per_target: BTreeSet<_> = shelf
+        .indexed()
+        .filter_map(|record| record.own.as_ref().filter(|own| own.target.is_some())?.recipe.as_ref())
+        .collect();
+    let is_optional = |index: &usize| {
+        let is_seriesless = records[*index]
+            .own
+            .as_ref()
+            .zip(recipe(*index))
+            .is_some_and(|(own, recipe)| records[*index].identity.name == format!("{}-{recipe}", own.product));
+        is_seriesless
+            && !taken.contains(&recipe(*index))
+            && recipe(*index).is_some_and(|recipe| !per_target.contains(recipe))
+    };
+    (0..records.len()).filter(is_optional).map(|index| records[index].identity.name.clone()).collect()
+}
+
+fn tarball_commands(url: &str, record: &Record) -> Result<Commands> {
+    let folder = record.path.rsplit_once(".tar.").map_or(record.path.as_str(), |(stem, _)| stem);
+    Commands::render(
+        "site/tarball.sh",
+        |step| context!(step, url, folder, file => &record.path, sha256 => record.sha256.to_string()),
+    )
+}
+
+fn pip_commands(url: &str, wheels: &[&Record], target: Option<Target>) -> Result<Commands> {
+    let is_offered =
+        |extra: &&str| !extra.ends_with("-all") && Target::named_in(extra).is_none_or(|named| Some(named) == target);
+    let requirement = |record: &&Record| {
+        let Listing::Wheel(metadata) = &record.listing else { return None };
+        let fields = metadata.lines().take_while(|line| !line.is_empty());
+        let extras: Vec<&str> =
+            fields.filter_map(|line| line.strip_prefix("Provides-Extra: ")).filter(is_offered).collect();
+        (!extras.is_empty()).then(|| format!("{}[{}]", record.identity.name, extras.join(",")))
+    };
+    let names: Vec<String> = wheels.iter().map(|record| record.identity.name.clone()).collect();
+    let wanted = wheels.iter().find_map(requirement).map_or_else(|| names.clone(), |top| vec![top]);
+    let is_prerelease = wheels.iter().any(|record| crate::model::Version::is_prerelease(&record.identity.version));
+    Commands::render(
+        "site/pip.sh",
+        |step| context!(step, url, is_prerelease, wanted => Serde(&wanted), names => Serde(&names)),
+    )
+}

@@ -1,0 +1,53 @@
+//! Modulefiles, and a tarball's script to source. Both find the prefix from their own place.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use minijinja::context;
+use minijinja::value::Serde;
+
+use crate::model::{Entry, Part, Result, Target, template};
+use crate::plan::{Column, Plan, Planned};
+
+/// The variables that these packages' recipes set, each cut where it names the prefix.
+fn variables<'a>(
+    plan: &'a Plan<'_>,
+    packages: impl IntoIterator<Item = &'a Planned>,
+) -> BTreeMap<&'a String, Vec<&'a str>> {
+    let has_module = |planned: &&Planned| matches!(planned.name.part, Part::Whole | Part::Target(_));
+    let recipes = packages
+        .into_iter()
+        .filter(has_module)
+        .map(|planned| plan.recipe(&planned.name.recipe, planned.name.part.target()));
+    recipes
+        .flat_map(|recipe| &recipe.module_variables)
+        .map(|(name, value)| (name, value.split(&plan.prefix).collect()))
+        .collect()
+}
+
+/// For a package that users install by name. It also sets the variables of those that it depends on.
+pub fn modulefile(plan: &Plan<'_>, column: &Column, planned: &Planned) -> Result<Option<Entry>> {
+    let (Some(folder), Part::Whole | Part::Target(_)) = (&plan.matrix.modulefiles, planned.name.part) else {
+        return Ok(None);
+    };
+    let (name, gfx) =
+        (format!("{}-{}", plan.matrix.name, planned.name.recipe), planned.name.part.target().map(Target::name));
+    let path = format!(
+        "{folder}/{name}/{}{}",
+        plan.version.product.series(),
+        gfx.map(|gfx| format!("-{gfx}")).unwrap_or_default()
+    );
+    let needed = column.closure(planned).into_iter().filter(|other| other.name != planned.name);
+    let values = context!(name, gfx, depth => path.split('/').count(), summary => &planned.about.summary, variables => Serde(variables(plan, needed.chain([planned]))));
+    Ok(Some(Entry::generated(path, 0o644, template::render("environment/modulefile", &values)?)))
+}
+
+pub fn script(plan: &Plan<'_>, column: &Column, targets: &BTreeSet<Target>) -> Result<Option<Entry>> {
+    let of_target = |target: Target| {
+        let packages =
+            column.packages.iter().filter(move |planned| planned.name.part.target().is_none_or(|own| own == target));
+        (target, variables(plan, packages))
+    };
+    let values = context!(targets => Serde(targets.iter().copied().map(of_target).collect::<Vec<_>>()));
+    let script = || Ok(Entry::generated("env.sh", 0o644, template::render("environment/env.sh", &values)?));
+    (plan.matrix.modulefiles.is_some() && !targets.is_empty()).then(script).transpose()
+}

@@ -1,0 +1,209 @@
+/**
+ * @typedef {{add: string, install: string, remove: string, forget: string}} Commands
+ * @typedef {{target: ?string, version: string, names: string[], optional: string[], commands: ?Commands}} Offer
+ * @typedef {{offers: Offer[], packages: [string, string, number, string, string][]}} Stock
+ * @typedef {{channel: string, shelf: string, family: string, method: string, stock: number, commands: ?Commands[]}} Method
+ * @typedef {{name: string, family: string, target: ?string, distros: ?string[]}} Gpu
+ * @typedef {{fingerprint: string, user: string, expires: ?string, role: string, development: boolean}} Key
+ * @typedef {{id: string, gpu: Gpu, method: Method, offer: Offer, distro: ?Method}} Way One supported combination.
+ * @typedef {{key: string, title: string, of: (way: Way) => [string, string]}} Question
+ */
+
+/** @param {string} id */
+const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
+
+/** @type {{address: ?string, gpus: Record<string, Gpu>, keys: Key[], methods: Method[], stocks: Stock[]}} */
+const data = JSON.parse(byId("data").textContent ?? "");
+const search = /** @type {HTMLInputElement} */ (byId("search"));
+const MOST_ROWS = 300;
+
+// The address goes into shell commands, so whatever a shell would act on is percent-encoded.
+const here = new URL(".", location.href);
+const base = `${here.protocol}//${here.host}${here.pathname.slice(0, -1).replace(/[^\w/.%-]/g, (sign) => `%${sign.charCodeAt(0).toString(16)}`)}`;
+
+/** @type {Record<string, string>} */
+const NAMES = { rhel: "RHEL", sles: "SLES", oracle: "Oracle Linux", rocky: "Rocky Linux" };
+/** @param {string} word */
+const titled = (word) => (Object.hasOwn(NAMES, word) ? NAMES[word] : word.charAt(0).toUpperCase() + word.slice(1));
+/** @param {Method} distro */
+const release = (distro) => distro.shelf.slice(distro.family.length).replace(/^(\d\d)(\d\d)$/, "$1.$2");
+/** @param {string} a @param {string} b */
+const naturally = (a, b) => a.localeCompare(b, "en", { numeric: true });
+/** @param {string} a @param {string} b */
+const byGeneration = (a, b) => a.length - b.length || (a < b ? -1 : 1);
+
+/**
+ * Text is only ever added as text.
+ * @param {string} tag @param {Record<string, unknown>} properties @param {(Node | string)[]} children
+ */
+function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+const targets = [...new Set(data.stocks.flatMap((stock) => stock.offers.flatMap((offer) => offer.target ?? [])))].toSorted(byGeneration);
+
+/** The matrix's products, and a stand-in for each published target that has none. @returns {[string, Gpu][]} */
+function gpus() {
+  const known = Object.entries(data.gpus).toSorted(([, a], [, b]) => naturally(a.family, b.family) || naturally(a.name, b.name));
+  const others = targets.length ? targets.filter((target) => !known.some(([, gpu]) => gpu.target === target)) : [null];
+  /** @param {?string} target @returns {[string, Gpu]} */
+  const standIn = (target) => [target ?? "any", { name: target ?? "Any", family: "other", target, distros: null }];
+  return [...known, ...others.map(standIn)];
+}
+
+/** @type {Way[]} */
+const ways = gpus().flatMap(([id, gpu]) => {
+  /** @param {Method} method */
+  const offerOf = (method) => data.stocks[method.stock].offers.find((offer) => offer.target === gpu.target || offer.target === null);
+  const native = data.methods.filter((method) => method.commands).toSorted((a, b) => naturally(a.shelf, b.shelf));
+  const supported = native.filter((distro) => gpu.distros?.includes(distro.shelf) ?? true);
+  const distros = native.length ? [...new Map(supported.map((distro) => [distro.shelf, distro])).values()] : [null];
+  return distros.flatMap((distro) =>
+    data.methods
+      .filter((method) => !method.commands || method.shelf === distro?.shelf)
+      .toSorted((a, b) => Number(!a.commands) - Number(!b.commands))
+      .flatMap((method) => [offerOf(method) ?? []].flat().map((offer) => ({ id, gpu, method, offer, distro }))),
+  );
+});
+
+/** Each narrows the ways that the next one offers. @type {Question[]} */
+const QUESTIONS = [
+  { key: "family", title: "Device family", of: (way) => [way.gpu.family, titled(way.gpu.family)] },
+  { key: "gpu", title: "GPU", of: ({ id, gpu }) => [id, gpu.target && gpu.name !== gpu.target ? `${gpu.name} (${gpu.target})` : gpu.name] },
+  { key: "distribution", title: "Distribution", of: (way) => [way.distro?.family ?? "linux", titled(way.distro?.family ?? "linux")] },
+  { key: "distro", title: "Release", of: ({ distro }) => [distro?.shelf ?? "any", (distro && release(distro)) || "Any"] },
+  { key: "method", title: "Method", of: (way) => [way.method.method, way.method.method] },
+  { key: "channel", title: "Channel", of: (way) => [way.method.channel, way.method.channel] },
+];
+
+/** @param {string} key @param {string} title @param {Map<string, string>} options @param {string[]} chosen */
+function control(key, title, options, chosen) {
+  /** @param {[string, string]} option */
+  const pill = ([value, label]) => {
+    const input = element("input", { type: key === "with" ? "checkbox" : "radio", name: key, value, id: `${key}-${value}`, checked: chosen.includes(value) });
+    return element("label", { className: "pill" }, input, label);
+  };
+  const body = key === "gpu"
+    ? element("select", { name: key, id: key, ariaLabel: title }, ...[...options].map(([value, label]) => element("option", { value, selected: chosen.includes(value) }, label)))
+    : element("div", { className: "pills" }, ...[...options].map(pill));
+  return element("fieldset", {}, element("legend", {}, title), body);
+}
+
+/** Shows the supported way that is closest to what is wanted. @param {URLSearchParams} wanted */
+function choose(wanted) {
+  // A link may name only the GPU and the distro.
+  wanted.set("family", wanted.get("family") ?? ways.find((way) => way.id === wanted.get("gpu"))?.gpu.family ?? "");
+  wanted.set("distribution", wanted.get("distribution") ?? data.methods.find((method) => method.shelf === wanted.get("distro"))?.family ?? "");
+  const settled = new URLSearchParams();
+  const controls = [];
+  let left = ways;
+  for (const { key, title, of } of QUESTIONS) {
+    const options = new Map(left.map(of));
+    const value = [wanted.get(key) ?? "", ...options.keys()].find((option) => options.has(option)) ?? "";
+    settled.set(key, value);
+    left = left.filter((way) => of(way)[0] === value);
+    controls.push(control(key, title, options, [value]));
+  }
+  const [way] = left;
+  const also = way.offer.optional.filter((name) => wanted.getAll("with").includes(name));
+  also.forEach((name) => settled.append("with", name));
+  if (way.offer.optional.length) {
+    controls.push(control("with", "Also install", new Map(way.offer.optional.map((name) => [name, name])), also));
+  }
+  const focused = document.activeElement?.id ?? "";
+  byId("choices").replaceChildren(...controls);
+  document.getElementById(focused)?.focus();
+  showSteps(way, also);
+  showGrid(way.method.channel);
+  showPackages(way.method);
+  search.oninput = () => showPackages(way.method);
+  return settled;
+}
+
+/** @param {Way} way @param {string[]} also */
+function showSteps({ gpu, method, offer }, also) {
+  const commands = offer.commands ?? method.commands?.[data.address === base ? 0 : 1];
+  const names = [...offer.names, ...also].join(" ") || "PACKAGE";
+  const first = { tarball: "Download and check", pip: "Make an environment" }[method.method] ?? "Add the repository and its key";
+  /** @type {[keyof Commands, string][]} */
+  const steps = [["add", `1. ${first}`], ["install", "2. Install"], ["remove", "Uninstall"], ["forget", "Remove the repository"]];
+  const shown = steps.flatMap(([id, title]) => (commands?.[id] ? step(id, title, commands[id].replaceAll("@BASE@", base).replaceAll("@PACKAGES@", names)) : []));
+  byId("steps").replaceChildren(...shown);
+  byId("chosen").textContent = [offer.version && `Version ${offer.version}`, gpu.target, method.channel].filter(Boolean).join(" · ");
+}
+
+/** @param {string} id @param {string} title @param {string} text */
+function step(id, title, text) {
+  const code = element("pre", { id: `commands-${id}` }, text);
+  const button = element("button", { type: "button", ariaLabel: `Copy: ${title}`, ariaLive: "polite" }, "Copy");
+  button.onclick = async () => {
+    // Over plain HTTP there is no clipboard object, and only a selection can be copied.
+    const bySelection = () => getSelection()?.selectAllChildren(code) ?? document.execCommand("copy");
+    const copied = await (navigator.clipboard?.writeText(text).then(() => true, bySelection) ?? bySelection());
+    button.textContent = copied ? "Copied" : "Selected";
+    setTimeout(() => (button.textContent = "Copy"), 1500);
+  };
+  return element("div", { className: "step" }, element("header", {}, element("h3", {}, title), button), code);
+}
+
+/** @param {string} channel */
+function showGrid(channel) {
+  const columns = data.methods.filter((method) => method.channel === channel).toSorted((a, b) => Number(!a.commands) - Number(!b.commands) || naturally(a.shelf, b.shelf));
+  /** @param {string} target @param {Method} method */
+  const version = (target, method) => data.stocks[method.stock].offers.find((offer) => offer.target === target)?.version;
+  const newest = targets.flatMap((target) => columns.flatMap((method) => version(target, method) ?? [])).toSorted(naturally).at(-1);
+  /** @param {string | undefined} found */
+  const cell = (found) => element("td", found === newest ? { className: "newest", ariaLabel: found } : {}, found === newest ? "✓" : (found ?? "–"));
+  const headings = columns.map((method) => element("th", { scope: "col" }, method.commands ? `${titled(method.family)} ${release(method)}` : method.method));
+  const rows = targets.map((target) => element("tr", {}, element("th", { scope: "row" }, target), ...columns.map((method) => cell(version(target, method)))));
+  byId("grid-section").hidden = !newest;
+  byId("grid").replaceChildren(
+    element("caption", {}, `In ${channel}. ✓ stands for ${newest}.`),
+    element("thead", {}, element("tr", {}, element("th", { scope: "col" }, "Target"), ...headings)),
+    element("tbody", {}, ...rows),
+  );
+}
+
+/** @param {number} bytes */
+function size(bytes) {
+  const power = Math.min(4, Math.floor(Math.log2(bytes || 1) / 10));
+  return `${(bytes / 1024 ** power).toFixed(power ? 1 : 0)} ${["B", "KiB", "MiB", "GiB", "TiB"][power]}`;
+}
+
+/** @param {Method} method */
+function showPackages(method) {
+  const words = search.value.toLowerCase().split(/\s+/);
+  const all = data.stocks[method.stock].packages;
+  const found = all.filter(([name, , , summary]) => words.every((word) => `${name} ${summary}`.toLowerCase().includes(word)));
+  const rows = found.slice(0, MOST_ROWS).map(([name, version, bytes, summary, path]) => {
+    const link = element("a", { href: `${method.channel}/${method.shelf}/${path.split("/").map(encodeURIComponent).join("/")}` }, name);
+    return element("tr", {}, ...[link, version, size(bytes), summary].map((content) => element("td", {}, content)));
+  });
+  const headings = ["Name", "Version", "Size", "Description"].map((title) => element("th", { scope: "col" }, title));
+  byId("packages").replaceChildren(element("thead", {}, element("tr", {}, ...headings)), element("tbody", {}, ...rows));
+  byId("count").textContent = `${rows.length} of ${all.length} in ${method.channel}/${method.shelf}`;
+}
+
+/** @param {Key} key */
+function describe(key) {
+  const expiry = key.expires ? `expires on ${key.expires.slice(0, 10)}` : "does not expire";
+  const caution = key.development ? " It is a development key, not meant for production." : "";
+  return [
+    element("p", {}, element("code", {}, key.fingerprint.replace(/.{4}(?!$)/g, "$& "))),
+    element("p", { className: "quiet" }, `${key.user} ${key.role} this repository, and ${expiry}.${caution} `, element("a", { href: "key.asc" }, "key.asc")),
+  ];
+}
+
+byId("keys").replaceChildren(...data.keys.flatMap(describe));
+if (ways.length) {
+  const form = /** @type {HTMLFormElement} */ (byId("choices"));
+  const fromAddress = () => choose(new URLSearchParams(location.hash.slice(1) || location.search));
+  const typed = () => new URLSearchParams([...new FormData(form)].map(([key, value]) => [key, String(value)]));
+  form.onchange = () => history.replaceState(null, "", `#${choose(typed())}`);
+  addEventListener("hashchange", fromAddress);
+  fromAddress();
+} else {
+  byId("chosen").textContent = "Nothing is published yet.";
+}
