@@ -8,9 +8,11 @@ use std::time::Duration;
 use axum::Router;
 use axum::body::Body;
 use axum::extract::{Request, State};
-use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, HOST, X_CONTENT_TYPE_OPTIONS};
+use axum::http::header::{
+    CACHE_CONTROL, CONTENT_TYPE, ETAG, HOST, IF_RANGE, LAST_MODIFIED, RANGE, X_CONTENT_TYPE_OPTIONS,
+};
 use axum::http::uri::Authority;
-use axum::http::{HeaderValue, Method, StatusCode};
+use axum::http::{HeaderValue, Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use futures_util::future::select;
 use tokio::signal::unix::{SignalKind, signal};
@@ -57,13 +59,18 @@ pub fn serve(
     })
 }
 
-async fn answer(State(served): State<Arc<Served>>, request: Request) -> Response {
+async fn answer(State(served): State<Arc<Served>>, mut request: Request) -> Response {
     let not_found = || (StatusCode::NOT_FOUND, [(CACHE_CONTROL, "no-store")], "not found\n").into_response();
     let Some((path, file)) = served.locate(request.uri().path()).await else { return not_found() };
+    if let Some(validator) = request.headers().get(IF_RANGE)
+        && !served.still_has(request.uri(), validator).await
+    {
+        request.headers_mut().remove(RANGE);
+    }
     let mut response = match served
         .ready_file(&path, &file, request.headers().get(HOST))
         .await
-        .filter(|_| request.method() == Method::GET)
+        .filter(|_| [Method::GET, Method::HEAD].contains(request.method()))
     {
         Some(text) => text.into_response(),
         None => match ServeDir::new(&served.root).try_call(request).await {
@@ -87,14 +94,23 @@ impl Served {
     async fn locate(&self, asked: &str) -> Option<(String, PathBuf)> {
         let mut path =
             percent_encoding::percent_decode_str(asked).decode_utf8().ok()?.trim_start_matches('/').to_owned();
-        if path.split('/').any(|part| part.starts_with('.')) {
+        let is_hidden = |path: &str| path.split('/').any(|part| part.starts_with('.'));
+        if is_hidden(&path) {
             return None;
         }
         if tokio::fs::metadata(self.root.join(&path)).await.ok()?.is_dir() {
             path = crate::model::path::join(path.trim_end_matches('/'), "index.html");
         }
         let file = tokio::fs::canonicalize(self.root.join(&path)).await.ok()?;
-        file.starts_with(&self.root).then_some((path, file))
+        let is_public = !is_hidden(file.strip_prefix(&self.root).ok()?.to_str()?);
+        (is_public && tokio::fs::metadata(&file).await.ok()?.is_file()).then_some((path, file))
+    }
+
+    /// Whether the file is the one of which a client has a part. `ServeDir` would join parts of two.
+    async fn still_has(&self, uri: &Uri, validator: &HeaderValue) -> bool {
+        let Ok(probe) = axum::http::Request::head(uri).body(Body::empty()) else { return false };
+        let found = ServeDir::new(&self.root).try_call(probe).await;
+        found.is_ok_and(|found| [ETAG, LAST_MODIFIED].iter().any(|name| found.headers().get(name) == Some(validator)))
     }
 
     /// A `.sources` or `.repo` file with this server's address in place of a `file://` one, which is no use to its client.

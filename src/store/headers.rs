@@ -8,7 +8,12 @@ const PACKAGE_ENDINGS: [&str; 6] = [".deb", ".rpm", ".tar.gz", ".tar.zst", ".whl
 pub fn is_immutable(file: &str) -> bool {
     let name = path::name(file);
     let starts_with_digest = name.get(..64).is_some_and(|start| start.chars().all(|c| c.is_ascii_hexdigit()));
-    starts_with_digest || PACKAGE_ENDINGS.iter().any(|ending| name.ends_with(ending))
+    starts_with_digest || is_package(file)
+}
+
+pub fn is_package(file: &str) -> bool {
+    // Some of a mirrored suite's indexes are tarballs.
+    PACKAGE_ENDINGS.iter().any(|ending| file.ends_with(ending)) && !file.contains("/dep11/")
 }
 
 pub fn cache_control(file: &str) -> &'static str {

@@ -1,6 +1,6 @@
 //! Downloads that retry and resume, with the system's certificates and proxy settings.
 
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, Read, Write};
 use std::path::Path;
 use std::sync::OnceLock;
 use std::time::Duration;
@@ -11,6 +11,7 @@ use reqwest::blocking::{Client, Response};
 use reqwest::header::{CONTENT_RANGE, RANGE};
 
 use super::atomic;
+use crate::model::limits::Limit;
 use crate::model::{Digest, Error, Result};
 
 pub const UNSAFE_IN_PATHS: &AsciiSet =
@@ -85,27 +86,37 @@ fn refusal(status: StatusCode) -> Error {
     Error::job(format!("the server answered {status}"))
 }
 
-/// Fetches into `partial`, going on from what an earlier run left there, and returns the digest of
-/// the whole file. A result other than `expected` is tried once more from the start. At most
+/// Fetches into `partial`, going on from what an earlier run left there, and returns whether the whole
+/// file is as expected. One that was resumed and is not, is tried once more from the start. At most
 /// `most` bytes are taken, so a server cannot fill the disk.
+pub fn fetch(url: &str, partial: &Path, most: u64, mut is_expected: impl FnMut() -> Result<bool>) -> Result<bool> {
+    fs_err::create_dir_all(atomic::parent(partial))?;
+    let mut file = fs_err::OpenOptions::new().append(true).create(true).open(partial)?;
+    loop {
+        let mut resumed = false;
+        retrying(url, || continue_download(url, &mut file, most, &mut resumed))?;
+        let fits = is_expected()?;
+        if fits || !resumed {
+            return Ok(fits);
+        }
+        file.set_len(0)?;
+    }
+}
+
+/// Like `fetch`, and returns the digest of what came.
 pub fn download(
     url: &str,
     partial: &Path,
     most: u64,
     is_expected: impl Fn(&Path, Digest) -> Result<bool>,
 ) -> Result<Digest> {
-    fs_err::create_dir_all(atomic::parent(partial))?;
-    let mut file = fs_err::OpenOptions::new().read(true).append(true).create(true).open(partial)?;
-    loop {
-        let mut resumed = false;
-        retrying(url, || continue_download(url, &mut file, most, &mut resumed))?;
-        file.rewind()?;
-        let (digest, _) = Digest::of_reader(&mut file)?;
-        if !resumed || is_expected(partial, digest)? {
-            return Ok(digest);
-        }
-        file.set_len(0)?;
-    }
+    let mut digest = Digest::of("");
+    let check = || {
+        (digest, _) = Digest::of_reader(&mut fs_err::File::open(partial)?)?;
+        is_expected(partial, digest)
+    };
+    fetch(url, partial, most, check)?;
+    Ok(digest)
 }
 
 fn continue_download(url: &str, file: &mut fs_err::File, most: u64, resumed: &mut bool) -> Result<(), Failure> {
@@ -118,7 +129,7 @@ fn continue_download(url: &str, file: &mut fs_err::File, most: u64, resumed: &mu
             return Ok(());
         }
         StatusCode::PARTIAL_CONTENT if range.is_some_and(|range| range.starts_with(&format!("bytes {length}-"))) => {
-            *resumed = true;
+            *resumed = length > 0;
         }
         StatusCode::OK => {
             file.set_len(0).map_err(lasting)?;
@@ -142,15 +153,28 @@ fn continue_download(url: &str, file: &mut fs_err::File, most: u64, resumed: &mu
     }
 }
 
+fn start(url: &str) -> Result<Option<Response>, Failure> {
+    let response = request(url, 0)?;
+    match response.status() {
+        StatusCode::OK => Ok(Some(response)),
+        // A bucket that may not be listed answers 403 for a key that it lacks.
+        StatusCode::NOT_FOUND | StatusCode::GONE | StatusCode::FORBIDDEN => Ok(None),
+        status => Err(lasting(refusal(status))),
+    }
+}
+
 /// Starts a GET. Returns the address that redirects led to and the body, or `None` if there is no such file.
 pub fn get(url: &str) -> Result<Option<(reqwest::Url, Response)>> {
+    Ok(retrying(url, || start(url))?.map(|response| (response.url().clone(), response)))
+}
+
+/// A whole file, asked for again if it is cut off.
+pub fn read(url: &str, limit: &Limit) -> Result<Option<Vec<u8>>> {
     retrying(url, || {
-        let response = request(url, 0)?;
-        match response.status() {
-            StatusCode::OK => Ok(Some((response.url().clone(), response))),
-            // A bucket that may not be listed answers 403 for a key that it lacks.
-            StatusCode::NOT_FOUND | StatusCode::GONE | StatusCode::FORBIDDEN => Ok(None),
-            status => Err(lasting(refusal(status))),
-        }
+        let Some(response) = start(url)? else { return Ok(None) };
+        let mut bytes = Vec::new();
+        response.take(limit.most + 1).read_to_end(&mut bytes).map_err(|error| Failure::Passing(error.into()))?;
+        limit.check(bytes.len() as u64).map_err(lasting)?;
+        Ok(Some(bytes))
     })
 }

@@ -7,6 +7,7 @@ use percent_encoding::utf8_percent_encode;
 
 use super::{Promised, Readable, http};
 use crate::model::Result;
+use crate::model::limits::Limit;
 
 pub struct Web(pub String);
 
@@ -25,7 +26,13 @@ impl Readable for Web {
         Ok(http::get(&self.url(path))?.map(|(_, body)| Box::new(body) as _))
     }
 
+    fn read(&self, path: &str, limit: &Limit) -> Result<Option<Vec<u8>>> {
+        http::read(&self.url(path), limit)
+    }
+
     fn download(&self, file: &Promised, to: &Path) -> Result<()> {
-        http::download(&self.url(&file.path), to, file.most(), |path, _| file.is_in(path)).map(drop)
+        // The caller checks it again, so only a resumed file, which may need a fresh start, is read here.
+        let is_fresh = to.metadata().map_or(true, |found| found.len() == 0);
+        http::fetch(&self.url(&file.path), to, file.most(), || Ok(is_fresh || file.is_in(to)?)).map(drop)
     }
 }

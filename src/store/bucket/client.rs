@@ -30,7 +30,7 @@ pub struct Client {
     runtime: Arc<Runtime>,
 }
 
-fn variable(names: &[&str]) -> Option<String> {
+pub fn variable(names: &[&str]) -> Option<String> {
     names.iter().find_map(|name| std::env::var(name).ok().filter(|value| !value.is_empty()))
 }
 
@@ -117,6 +117,13 @@ impl Client {
         let chunks = std::iter::from_fn(move || runtime.block_on(stream.next()))
             .map(|chunk| chunk.map(Vec::from).map_err(io::Error::other));
         Ok(Some((Chunks { chunks, current: Cursor::default() }, size, version)))
+    }
+
+    pub fn has(&self, path: &str) -> Result<bool> {
+        match self.runtime.block_on(self.store.head(&self.key(path)?)) {
+            Err(object_store::Error::NotFound { .. }) => Ok(false),
+            other => other.map(|_| true).map_err(|error| self.failed(path, error)),
+        }
     }
 
     /// `None` if the mode's condition does not hold.

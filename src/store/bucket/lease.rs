@@ -1,5 +1,6 @@
 //! A bucket's lock: an object that is made by a conditional write and renewed while its holder lives.
 
+use std::io::Read;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -8,27 +9,46 @@ use std::time::{Duration, Instant};
 
 use object_store::{PutMode, UpdateVersion};
 
-use super::client::Client;
+use super::client::{Client, variable};
 use crate::model::{Error, Progress, Result};
 
 const PATH: &str = ".lock";
-const RENEWAL: Duration = Duration::from_secs(4);
-/// A lock that a waiter has seen unchanged for this long, by its own clock, is a dead job's.
-const LIFETIME: Duration = Duration::from_secs(30);
+const SETTING: &str = "ROCKPKG_S3_LOCK_SECONDS";
+/// A lock names its lifetime. One that a waiter has seen unchanged for so long, by its own clock, is a dead job's.
+const USUAL_LIFETIME: Duration = Duration::from_secs(30);
 
 pub struct Lease {
     renewer: Option<(mpsc::Sender<()>, JoinHandle<()>)>,
 }
 
-fn write(client: &Client, mode: PutMode) -> Result<Option<UpdateVersion>> {
-    client.put(PATH, hex::encode(rand::random::<[u8; 16]>()).into_bytes(), mode)
+fn parse_lifetime(seconds: &str) -> Option<Duration> {
+    seconds.parse().ok().filter(|seconds| (2..=3600).contains(seconds)).map(Duration::from_secs)
+}
+
+fn own_lifetime() -> Result<Duration> {
+    variable(&[SETTING]).map_or(Ok(USUAL_LIFETIME), |seconds| {
+        parse_lifetime(&seconds)
+            .ok_or_else(|| Error::input(format!("{SETTING} is `{seconds}`")).help("give a number from 2 to 3600"))
+    })
+}
+
+/// The random part gives each renewal another ETag.
+fn write(client: &Client, lifetime: Duration, mode: PutMode) -> Result<Option<UpdateVersion>> {
+    client.put(PATH, format!("{} {:032x}", lifetime.as_secs(), rand::random::<u128>()).into_bytes(), mode)
+}
+
+fn read(client: &Client) -> Result<Option<(UpdateVersion, Duration)>> {
+    let Some((body, _, version)) = client.get(PATH)? else { return Ok(None) };
+    let text = std::io::read_to_string(body.take(64)).unwrap_or_default();
+    Ok(Some((version, text.split(' ').next().and_then(parse_lifetime).unwrap_or(USUAL_LIFETIME))))
 }
 
 impl Lease {
     /// `is_lost` is set if another job takes the lock over.
     pub fn take(client: Arc<Client>, is_lost: Arc<AtomicBool>, progress: &dyn Progress) -> Result<Self> {
-        let mut version = wait_for_turn(&client, progress)?;
-        if write(&client, PutMode::Create)?.is_some() {
+        let lifetime = own_lifetime()?;
+        let (renewal, mut version) = (lifetime / 8, wait_for_turn(&client, lifetime, progress)?);
+        if write(&client, lifetime, PutMode::Create)?.is_some() {
             client.delete(&[PATH.into()])?;
             return Err(Error::job(format!("the server of {} ignores conditional writes", client.url))
                 .help("two jobs could lose each other's packages there; use a server that honours If-None-Match"));
@@ -37,15 +57,15 @@ impl Lease {
         let (stop, stopped) = mpsc::channel();
         let renewer = std::thread::spawn(move || {
             let mut renewed = Instant::now();
-            while stopped.recv_timeout(RENEWAL) == Err(RecvTimeoutError::Timeout) {
-                match write(&client, PutMode::Update(version.clone())) {
+            while stopped.recv_timeout(renewal) == Err(RecvTimeoutError::Timeout) {
+                match write(&client, lifetime, PutMode::Update(version.clone())) {
                     Ok(Some(next)) => (version, renewed) = (next, Instant::now()),
-                    Err(_) if renewed.elapsed() < LIFETIME - 2 * RENEWAL => {}
+                    Err(_) if renewed.elapsed() < lifetime - 2 * renewal => {}
                     Ok(None) | Err(_) => return is_lost.store(true, Ordering::SeqCst),
                 }
             }
             // A lock that cannot be deleted lapses.
-            if renewed.elapsed() < LIFETIME - RENEWAL {
+            if renewed.elapsed() < lifetime - renewal {
                 let _ = client.delete(&[PATH.into()]);
             }
         });
@@ -53,26 +73,26 @@ impl Lease {
     }
 }
 
-fn wait_for_turn(client: &Client, progress: &dyn Progress) -> Result<UpdateVersion> {
+fn wait_for_turn(client: &Client, lifetime: Duration, progress: &dyn Progress) -> Result<UpdateVersion> {
     let mut seen: Option<(UpdateVersion, Instant)> = None;
     loop {
-        let mode = match (client.get(PATH)?.map(|(_, _, version)| version), &seen) {
+        let mode = match (read(client)?, &seen) {
             (None, _) => Some(PutMode::Create),
-            (Some(found), Some((known, since))) if found == *known => {
-                (since.elapsed() >= LIFETIME).then_some(PutMode::Update(found))
+            (Some((found, theirs)), Some((known, since))) if found == *known => {
+                (since.elapsed() >= theirs).then_some(PutMode::Update(found))
             }
-            (Some(found), _) => {
+            (Some((found, theirs)), _) => {
                 if seen.replace((found, Instant::now())).is_none() {
                     progress.note(&format!(
                         "waiting for another job that is publishing to {}; a dead job's lock lapses in {} s",
                         client.url,
-                        LIFETIME.as_secs()
+                        theirs.as_secs()
                     ));
                 }
                 None
             }
         };
-        if let Some(version) = mode.map_or(Ok(None), |mode| write(client, mode))? {
+        if let Some(version) = mode.map_or(Ok(None), |mode| write(client, lifetime, mode))? {
             return Ok(version);
         }
         std::thread::sleep(Duration::from_millis(200 + u64::from(rand::random::<u8>())));

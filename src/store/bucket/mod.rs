@@ -8,7 +8,7 @@ mod lease;
 
 use std::any::Any;
 use std::collections::{BTreeMap, HashMap};
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -53,12 +53,33 @@ impl Bucket {
     }
 }
 
+/// A package that is downloaded only once it is read, since many are opened just to see that they are there.
+struct Unread {
+    client: Arc<Client>,
+    path: String,
+    body: Option<Box<dyn Read + Send>>,
+}
+
+impl Read for Unread {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.body.is_none() {
+            let found = self.client.get(&self.path).map_err(|error| io::Error::other(error.to_string()))?;
+            self.body = found.map(|(body, _, _)| Box::new(body) as _);
+        }
+        self.body.as_mut().ok_or(io::ErrorKind::NotFound)?.read(buffer)
+    }
+}
+
 impl Readable for Bucket {
     fn location(&self) -> String {
         self.client.url.clone()
     }
 
     fn open(&self, path: &str) -> Result<Option<Box<dyn Read + Send>>> {
+        if headers::is_package(path) {
+            let unread = Unread { client: self.client.clone(), path: path.into(), body: None };
+            return Ok(self.client.has(path)?.then(|| Box::new(unread) as _));
+        }
         let found = self.client.get(path)?;
         if !headers::is_immutable(path) {
             let condition = found.as_ref().map_or(PutMode::Create, |(_, _, version)| PutMode::Update(version.clone()));
