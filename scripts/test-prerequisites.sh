@@ -8,7 +8,7 @@ need_clang 22 lld=ld.lld clang-tools=clang-offload-bundler
 has llvm-objcopy || need "llvm-$version=llvm-objcopy-$version"
 need g++ make binutils=readelf patch git curl strace bubblewrap=bwrap mmdebstrap
 need time=/usr/bin/time util-linux=unshare mount zstd xz-utils=xz bzip2 gnupg=gpg gpg-agent gpgv
-need dnf zypper rpm=rpmbuild createrepo-c=createrepo_c
+need dnf zypper rpm=rpmbuild createrepo-c=createrepo_c aptly reprepro iproute2=ss
 # Tests run Python in clean roots and environments, where one from a user's own folder is not found.
 need python3=/usr/bin/python3 python3-pip=/usr/bin/pip3 python3-setuptools=/usr/lib/python3/dist-packages/setuptools \
     python3-wheel=/usr/lib/python3/dist-packages/wheel

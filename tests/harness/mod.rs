@@ -23,6 +23,7 @@ pub mod s3;
 mod server;
 mod shared;
 pub mod tree;
+pub mod web;
 mod workspace;
 
 pub use client::{Client, Manager};
