@@ -1,0 +1,126 @@
+"""Measures rockpkg and its peers in turn on the same files, and prints medians as a Markdown table."""
+
+import argparse
+import shutil
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import payloads
+from measure import HEADING, Sample, emptied, measure, report, run
+from peers import Indexers, Packers
+
+ALL_THREE = ["deb", "rpm", "tarball"]
+THREE_PEERS = "dpkg-deb, rpmbuild, tar and zstd"
+PACKAGES = 5000
+
+
+@dataclass
+class Bench:
+    rockpkg: Path
+    work: Path
+    runs: int
+
+    def key(self, name: str = "key") -> Path:
+        key = self.work / f"{name}.asc"
+        if not key.exists():
+            run(self.rockpkg, "key", "generate", "--name", "Bench <bench@example.org>", "--output", key)
+        return key
+
+    def workspace(self, payload: Path, formats: list[str], more_output: str = "") -> Path:
+        """With an empty cache and no repository."""
+        workspace = emptied(self.work / "run/rockpkg")
+        payloads.write_matrix(workspace, formats, more_output)
+        payloads.write_recipe(workspace, "payload", payload)
+        return workspace
+
+    def build(self, workspace: Path, version: str = "1.0.0") -> Sample:
+        sample = measure(self.rockpkg, "-C", workspace, "--key", self.key(), "build", "--version", version)
+        patterns = {"deb": f"*payload1.0_{version}-*.deb", "rpm": f"*payload1.0-{version}-*.rpm", "tar": f"*{version}*.zst"}
+        out = workspace / "repo-out"
+        return sample.making(**{kind: file for kind, pattern in patterns.items() for file in out.rglob(pattern)})
+
+    def large(self) -> None:
+        payload = payloads.rocblas(self.work)
+        packers = Packers(payload, self.work / "run/peers")
+        cold, again, deb, their_deb, their_three = [], [], [], [], []
+        for _ in range(self.runs):
+            workspace = self.workspace(payload, ALL_THREE)
+            cold.append(self.build(workspace))
+            their_deb.append(packers.deb("-Zzstd", "-z9"))
+            again.append(self.build(workspace, "1.0.1"))
+            their_three.append(their_deb[-1].then(packers.rpm()).then(packers.tarball()))
+            deb.append(self.build(self.workspace(payload, ["deb"])))
+        report("librocblas0 to deb, rpm and .tar.zst, cold", cold, THREE_PEERS, their_three)
+        report("the same under a new version", again, THREE_PEERS, their_three)
+        report("the deb alone, cold", deb, "dpkg-deb -Zzstd -z9", their_deb)
+
+    def small(self) -> None:
+        payload = payloads.headers(self.work)
+        packers = Packers(payload, self.work / "run/peers")
+        ours, theirs = [], []
+        for _ in range(self.runs):
+            ours.append(self.build(self.workspace(payload, ALL_THREE)))
+            theirs.append(packers.deb("-Zzstd", "-z9").then(packers.rpm()).then(packers.tarball()))
+        report("50,000 headers to all three, cold", ours, THREE_PEERS, theirs)
+
+    def repository(self) -> None:
+        packages = payloads.many_packages(self.work, self.rockpkg, self.key(), PACKAGES)
+        deb, rpm = sorted((packages / "extra").iterdir(), key=lambda file: file.suffix)
+        indexers, out = Indexers(packages, self.work / "run/peers"), self.work / "run/repository"
+
+        def add(key: Path, *files: Path) -> Sample:
+            return measure(self.rockpkg, "--out", out, "--key", key, "repo", "add", "--distro=debian13,rhel10", *files, cwd=out)
+
+        cold, signing, one, their_cold, their_one = [], [], [], [], []
+        for number in range(self.runs):
+            emptied(out)
+            signing.append(add(self.key("other-key"), packages / "deb", packages / "rpm"))
+            emptied(out)
+            cold.append(add(self.key(), packages / "deb", packages / "rpm"))
+            their_cold.append(indexers.cold())
+            if number == 0:
+                indexers.publish()
+            their_one.append(indexers.add(deb, rpm))
+            # Two publishes within one second must wait for each other, for apt's sake.
+            time.sleep(1)
+            one.append(add(self.key(), deb, rpm))
+        report("`repo add` of a deb and an rpm beside 5,000 of each", one, "aptly, createrepo_c --update", their_one)
+        report("`repo add` of those 10,000, cold", cold, "apt-ftparchive, createrepo_c", their_cold)
+        report("the same, signing each of the 5,000 rpms too", signing, "the same, signing nothing", their_cold)
+
+    def tenfold(self) -> None:
+        payload = payloads.ten_times(payloads.rocblas(self.work), emptied(self.work / "run/tenfold"))
+        report("ten times librocblas0 to all three, cold (one run)", [self.build(self.workspace(payload, ALL_THREE))])
+        shutil.rmtree(payload)
+
+    def smallest(self) -> None:
+        payload = payloads.rocblas(self.work)
+        ours = self.build(self.workspace(payload, ["deb"], 'level = "smallest"'))
+        theirs = Packers(payload, self.work / "run/peers").deb("-Zxz")
+        report('the deb with `level = "smallest"` (one run)', [ours], "dpkg-deb -Zxz", [theirs])
+
+
+def main() -> None:
+    groups: list[Callable[[Bench], None]] = [Bench.large, Bench.small, Bench.repository, Bench.tenfold, Bench.smallest]
+    names = [group.__name__ for group in groups]
+    parser = argparse.ArgumentParser(prog="benches/run", description=__doc__)
+    parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"any of {', '.join(names)}; default: all")
+    parser.add_argument("--runs", type=int, default=3, help="how many runs each median is of")
+    parser.add_argument("--rockpkg", type=Path, required=True, help="the binary to measure")
+    parser.add_argument("--work", type=Path, required=True, help="a folder with 35 GB free, which keeps the payloads")
+    options = parser.parse_args()
+    if unknown := set(options.groups) - set(names):
+        parser.error(f"there is no group {', '.join(unknown)}")
+    options.work.mkdir(parents=True, exist_ok=True)
+    bench = Bench(options.rockpkg.resolve(), options.work.resolve(), options.runs)
+    print(HEADING, flush=True)
+    for group in groups:
+        if group.__name__ in (options.groups or names):
+            group(bench)
+    shutil.rmtree(bench.work / "run", ignore_errors=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,82 @@
+"""Runs commands under GNU time, and prints medians."""
+
+import shutil
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Union
+
+Word = Union[str, Path]
+
+
+@dataclass
+class Sample:
+    seconds: float = 0
+    cpu_seconds: float = 0
+    peak_mib: float = 0
+    sizes: dict[str, int] = field(default_factory=dict)
+
+    def then(self, other: "Sample") -> "Sample":
+        """Both, one after the other."""
+        return Sample(
+            self.seconds + other.seconds,
+            self.cpu_seconds + other.cpu_seconds,
+            max(self.peak_mib, other.peak_mib),
+            self.sizes | other.sizes,
+        )
+
+    def making(self, **files: Path) -> "Sample":
+        self.sizes = {kind: file.stat().st_size for kind, file in files.items()}
+        return self
+
+
+def run(*command: Word, cwd: Union[Path, None] = None) -> str:
+    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, check=False)
+    if done.returncode != 0:
+        raise SystemExit(f"{' '.join(map(str, command))} failed:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
+    return done.stdout
+
+
+def measure(*command: Word, cwd: Union[Path, None] = None) -> Sample:
+    # Nobody pays for flushing what the one before wrote.
+    run("sync")
+    with tempfile.NamedTemporaryFile("r") as report:
+        started = time.perf_counter()
+        run("/usr/bin/time", "--format=%U %S %M", f"--output={report.name}", *command, cwd=cwd)
+        seconds = time.perf_counter() - started
+        user, system, kibibytes = map(float, report.read().split())
+    return Sample(seconds, user + system, kibibytes / 1024)
+
+
+def emptied(folder: Path) -> Path:
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    return folder
+
+
+def median(samples: Sequence[Sample]) -> Sample:
+    return Sample(
+        statistics.median(sample.seconds for sample in samples),
+        statistics.median(sample.cpu_seconds for sample in samples),
+        statistics.median(sample.peak_mib for sample in samples),
+        samples[-1].sizes,
+    )
+
+
+HEADING = "| work | tool | seconds | CPU seconds | peak MiB | MB | as fast |\n|---|---|--:|--:|--:|---|--:|"
+
+
+def report(work: str, ours: Sequence[Sample], peer: str = "", theirs: Sequence[Sample] = ()) -> None:
+    def row(first: str, tool: str, sample: Sample, last: str) -> str:
+        sizes = ", ".join(f"{kind} {size / 1e6:.1f}" for kind, size in sample.sizes.items())
+        figures = f"{sample.seconds:.2f} | {sample.cpu_seconds:.1f} | {sample.peak_mib:.0f}"
+        return f"| {first} | {tool} | {figures} | {sizes} | {last} |"
+
+    ratio = f"**{median(theirs).seconds / median(ours).seconds:.1f}×**" if theirs else ""
+    print(row(work, "rockpkg", median(ours), ratio), flush=True)
+    if theirs:
+        print(row("", peer, median(theirs), ""), flush=True)

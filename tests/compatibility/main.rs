@@ -1,0 +1,63 @@
+//! What a release stored opens, whole, in every later one. See `tests/fixtures/README.md`.
+
+#[path = "../harness/mod.rs"]
+mod harness;
+
+use harness::{Client, Execute, Manager, Run, Workspace, require, sh, with_each_manager};
+
+fn format_1() -> Workspace {
+    let workspace = Workspace::empty();
+    let archive = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-1.tar.zst");
+    sh("tar -xf \"$1\"").arg(archive).current_dir(workspace.root()).run().ok();
+    workspace
+}
+
+/// With the key that the workspace has stored.
+fn run(workspace: &Workspace, line: &str) -> Run {
+    workspace.keyless().args(line.split(' ')).run()
+}
+
+fn versions(workspace: &Workspace, line: &str) -> Vec<(String, bool)> {
+    let listing = run(workspace, &format!("repo list --json --distro debian12 {line}")).ok().json();
+    let packages = listing["packages"].as_array().unwrap().iter();
+    packages.map(|package| (package["version"].as_str().unwrap().into(), package["indexed"] == true)).collect()
+}
+
+#[test]
+fn a_repository_of_format_1_is_read_whole() {
+    require!("zstd");
+    let workspace = format_1();
+    run(&workspace, "verify").ok().says("stable, staging, nightly, snapshots/first");
+    let host = "amdrocm-kernels-host7.14";
+    assert_eq!(
+        versions(&workspace, &format!("{host} --channel stable")),
+        [("7.14.0-1".into(), true), ("7.14.0-2".into(), false)]
+    );
+    assert_eq!(versions(&workspace, &format!("{host} --channel nightly")), [("7.14.0~a20260102-1".into(), true)]);
+    assert_eq!(versions(&workspace, "foreign"), [("1:2.0-1".into(), true)]);
+    run(&workspace, "repo history --channel stable --json")
+        .ok()
+        .json_is("/snapshots/2/action", "promote 7.14.0 from staging");
+    run(&workspace, "repo diff snapshots/first stable").ok().says("foreign");
+    run(&workspace, "key list").ok().says("signs the repository");
+    run(&workspace, "mirror repo-out --trust repo-out/key.asc --out copy").ok();
+    run(&workspace, "verify --out copy").ok();
+}
+
+fn a_repository_of_format_1_goes_on(manager: Manager) {
+    require!("root", "zstd", manager.program());
+    let workspace = format_1();
+    let build =
+        |flags: &str| run(&workspace, &format!("build --base-url file://{} {flags}", workspace.out().display()));
+    // The same content is still the same, and a pruned version still takes no other.
+    build("--channel staging --json").ok().json_is("/snapshot", serde_json::Value::Null);
+    build("--release 2 --gfx gfx90a").ok();
+    workspace.file("recipes/kernels/share/host.txt", "changed");
+    build("--channel nightly --date 2026-01-01").exits(1).says("a version never changes");
+    run(&workspace, "verify").ok();
+
+    let client = Client::new(manager).with(&workspace.out(), "stable");
+    client.install(&["amdrocm-kernels"]).ok();
+    assert_eq!(client.installed("amdrocm-kernels")["amdrocm-kernels7.14-gfx942"], "7.14.0-2");
+}
+with_each_manager!(a_repository_of_format_1_goes_on);

@@ -1,0 +1,62 @@
+//! The manual says what the binary does.
+
+#[path = "../harness/mod.rs"]
+mod harness;
+
+use std::path::{Path, PathBuf};
+
+use harness::{Execute, Workspace, binary, require, rockpkg, sh};
+
+fn checkout(relative: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(relative)
+}
+
+/// A command's help, then that of each command below it. The global options stand once, at the top.
+fn reference(words: &[&str]) -> String {
+    let help = rockpkg().args(words).arg("-h").env("COLUMNS", "110").run().ok().stdout;
+    let sections =
+        help.trim_end().split("\n\n").filter(|section| words.is_empty() || !section.starts_with("Global options:"));
+    let own = sections.collect::<Vec<_>>().join("\n\n").lines().map(str::trim_end).collect::<Vec<_>>().join("\n");
+    let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+    let below = listed.filter(|line| !line.starts_with("   ")).filter_map(|line| line.split_whitespace().next());
+    let below: String =
+        below.filter(|name| *name != "help").map(|name| reference(&[words, &[name]].concat())).collect();
+    format!("\n## {}\n\n```text\n{own}\n```\n{below}", [&["rockpkg"], words].concat().join(" "))
+}
+
+#[test]
+fn the_command_reference_is_what_the_binary_prints() {
+    let (path, text) =
+        (checkout("docs/commands.md"), format!("# Commands\n\nGenerated from `rockpkg -h`.\n{}", reference(&[])));
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        fs_err::write(&path, &text).unwrap();
+    }
+    assert!(fs_err::read_to_string(path).unwrap() == text, "run `UPDATE_DOCS=1 cargo test --test manual`");
+}
+
+#[test]
+fn the_readmes_walk_through_ends_with_a_stable_release() {
+    require!("clang", "cmake", "cc");
+    let readme = fs_err::read_to_string(checkout("README.md")).unwrap();
+    let block = readme.split("```sh\n").find(|block| block.starts_with("rockpkg init")).unwrap();
+    let script = format!("rockpkg() {{ \"$BINARY\" \"$@\"; }}\n{}", block.split("```").next().unwrap());
+    let folder = Workspace::empty();
+    sh(&script).env("BINARY", binary()).current_dir(folder.root()).run().ok().says("not AMD's libraries");
+    assert!(
+        folder.path("demo/repo-out/stable/rhel9/x86_64/Packages/amdrocm-hpc7.14-gfx942-7.14.0-1.x86_64.rpm").is_file()
+    );
+}
+
+#[test]
+fn every_link_between_the_documents_leads_to_a_file() {
+    let documents = fs_err::read_dir(checkout("docs")).unwrap().map(|entry| entry.unwrap().path());
+    for document in documents.filter(|path| path.extension().unwrap() == "md").chain([checkout("README.md")]) {
+        let text = fs_err::read_to_string(&document).unwrap();
+        for link in text.split("](").skip(1).map(|rest| rest.split([')', '#']).next().unwrap()) {
+            assert!(
+                link.contains("://") || document.parent().unwrap().join(link).exists(),
+                "{document:?} links to {link}"
+            );
+        }
+    }
+}
