@@ -70,6 +70,8 @@ impl Sandbox<'_> {
         let mut command = Command::new(process::find("bwrap").ok_or_else(missing)?);
         command.args(["--unshare-net", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--die-with-parent"]);
         command.args(["--hostname", "localhost", "--cap-drop", "ALL"]);
+        // bubblewrap does not wait for a first process of its own, which would hide the build's CPU time from `time`.
+        command.arg("--as-pid-1");
         // The top folders are mounted one by one, so that the root itself needs no mount point of ours.
         for entry in fs_err::read_dir(self.0)? {
             let (path, inside) = entry.map(|entry| (entry.path(), Path::new("/").join(entry.file_name())))?;

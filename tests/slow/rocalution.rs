@@ -22,6 +22,7 @@ fn a_reused_folder_takes_at_most_six_tenths_of_the_cpu_time_of_clean_builds_for_
     let cpu_seconds = |example: &Example, name: &str| {
         let (run, cost) = example.build(&["--gfx", "gfx908,gfx90a,gfx942"]);
         println!("{}three targets, {name}: {cost}", run.ok().stderr);
+        assert!(cost.cpu_seconds > 60.0, "the compilers' time was not counted");
         cost.cpu_seconds
     };
     let ratio = cpu_seconds(&reused, "in one folder") / cpu_seconds(&clean, "each clean");
