@@ -94,7 +94,8 @@ impl Served {
     async fn locate(&self, asked: &str) -> Option<(String, PathBuf)> {
         let mut path =
             percent_encoding::percent_decode_str(asked).decode_utf8().ok()?.trim_start_matches('/').to_owned();
-        let is_hidden = |path: &str| path.split('/').any(|part| part.starts_with('.'));
+        // apt asks a flat repository for `/./Release`.
+        let is_hidden = |path: &str| path.split('/').any(|part| part.starts_with('.') && part != ".");
         if is_hidden(&path) {
             return None;
         }

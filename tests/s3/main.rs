@@ -1,0 +1,11 @@
+//! Repositories in a bucket, judged by a real S3 server and the real clients.
+
+#[path = "../harness/mod.rs"]
+mod harness;
+
+mod credentials;
+mod installing;
+mod pushing;
+mod racing;
+mod support;
+mod working;
