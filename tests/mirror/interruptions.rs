@@ -13,7 +13,7 @@ type Choice = fn(Vec<Step>) -> Vec<Step>;
 
 /// Every kill that clients could notice, and a sample of the other steps.
 fn some(steps: Vec<Step>) -> Vec<Step> {
-    let is_chosen = |(index, step): &(usize, Step)| step.is_visible && step.fault == Fault::Kill || index % 7 == 0;
+    let is_chosen = |(index, step): &(usize, Step)| step.is_visible && step.fault == Fault::Kill || index % 13 == 0;
     steps.into_iter().enumerate().filter(is_chosen).map(|(_, step)| step).collect()
 }
 

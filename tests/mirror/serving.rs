@@ -1,4 +1,4 @@
-//! `rockpkg serve`, and what any server of a repository owes its clients.
+//! `rockpkg serve`, and what any server of a repository owes its clients. `exact` and `subsets` install from it.
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
@@ -6,22 +6,12 @@ use std::time::Duration;
 
 use rustix::process::Signal;
 
-use crate::harness::web::{self, fetch};
-use crate::harness::{Execute, Manager, PREFIX, Workspace, require, sh, tree, with_each_manager};
+use crate::harness::web::fetch;
+use crate::harness::{Execute, Workspace, require, sh, tree};
 use crate::support::{Serving, built};
 
 const ENTRY_POINT: &str = "stable/debian12/dists/stable/InRelease";
 const PACKAGE: &str = "stable/debian12/pool/main/a/amdrocm-notes/amdrocm-notes_7.14.0-1_amd64.deb";
-
-with_each_manager!(a_served_repository_installs);
-
-fn a_served_repository_installs(manager: Manager) {
-    require!("curl");
-    let serving = Serving::start(&built());
-    let client = web::client(manager, &serving.url, "amdrocm");
-    client.install(&["amdrocm-notes"]).ok();
-    client.run(&["cat", &format!("{PREFIX}/share/notes.txt")]).ok().prints("notes");
-}
 
 /// A copy of the built repository, with secrets in it and beside it, and links to those.
 pub fn with_secrets() -> Workspace {
