@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use super::{Area, Record, Repository, Shelf, ShelfKind, Snapshot};
-use crate::model::{Channel, Digest, Error, Result, Version};
+use crate::model::{Channel, Digest, Error, Format, Result, Version};
 use crate::store::Upload;
 
 pub struct Draft<'r> {
@@ -117,13 +117,28 @@ impl<'r> Draft<'r> {
                 .help("build the final version with `--channel staging`, test it, and promote that"));
         }
         self.check_unchanged(name, &record.path, Some(record.content), record.fingerprint())?;
-        let shelf = self.shelves.get_mut(name).expect("a shelf is opened before it is added to");
-        if shelf.get(&record.path).is_some() {
+        if self.shelves[name].get(&record.path).is_some() {
             return Ok(false);
         }
+        let (record, source) = self.as_signed_before(name, &record, &source).unwrap_or((record, source));
         self.sources.entry(record.sha256).or_insert(source);
-        shelf.insert(record);
+        self.shelves.get_mut(name).expect("a shelf is opened before it is added to").insert(record);
         Ok(true)
+    }
+
+    /// An rpm that comes back has a new signature, and so other bytes. While its first file is still
+    /// there, that one is kept: caches, older indexes and rollbacks all count on it.
+    fn as_signed_before(&self, name: &str, record: &Record, source: &Upload) -> Option<(Arc<Record>, Upload)> {
+        let (shelf, path) = (&self.shelves[name], self.area.path(&format!("{name}/{}", record.path)));
+        if shelf.kind.format() != Format::Rpm || !matches!(source, Upload::Scratch(_)) {
+            return None;
+        }
+        shelf.published_as(&record.path)?;
+        let listed_last = self.repository.history(&self.area).ok()?.find_map(|snapshot| {
+            self.repository.shelf(&self.area, snapshot.ok()?.shelves.get(name)?).ok()?.get(&record.path).cloned()
+        })?;
+        listed_last.promised(path.clone()).check(self.repository.place).ok()?;
+        Some((Arc::new(Record { added: record.added, ..Record::clone(&listed_last) }), Upload::Published(path)))
     }
 
     /// Decides what is indexed. Committing does this too.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{Area, Repository, Shelf, Snapshot};
+use super::{Area, Repository, Shelf, Snapshot, index};
 use crate::model::Result;
 use crate::store::{Site, headers};
 
@@ -42,7 +42,10 @@ impl Garbage {
         let paths = |snapshot: &Snapshot, shelves: &BTreeMap<String, Shelf>| {
             snapshot.files(area, shelves).into_iter().map(|file| file.path)
         };
-        let needed: HashSet<String> = paths(&head, next.unwrap_or(&repository.shelves(area, &head)?)).collect();
+        let needed: HashSet<String> = match next {
+            Some(shelves) => paths(&with_indexes_of(head, shelves)?, shelves).collect(),
+            None => paths(&head, &repository.shelves(area, &head)?).collect(),
+        };
 
         let (mut promised, mut served_until) = (HashSet::new(), now);
         let mut published =
@@ -67,4 +70,14 @@ impl Garbage {
         }
         Ok(garbage)
     }
+}
+
+/// The snapshot with the indexes that these shelves would get.
+fn with_indexes_of(mut snapshot: Snapshot, shelves: &BTreeMap<String, Shelf>) -> Result<Snapshot> {
+    for (name, shelf) in shelves {
+        if let Some(stored) = snapshot.shelves.get_mut(name) {
+            stored.indexes = index::indexes(shelf)?.into_iter().map(|index| index.file).collect();
+        }
+    }
+    Ok(snapshot)
 }

@@ -4,20 +4,10 @@ use std::io::{self, BufReader, BufWriter, Read, Write};
 use std::path::Path;
 
 use super::{Publisher, Record};
-use crate::archive::ar;
+use crate::archive::{ar, decompress};
 use crate::inspect;
-use crate::model::{Error, Format, Hashing, Result};
+use crate::model::{Context, Error, Format, Hashing, Result, limits};
 use crate::store::Upload;
-
-/// Passes on what it reads, and writes it to a copy.
-struct Tee<R, W>(R, W);
-
-impl<R: Read, W: Write> Read for Tee<R, W> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let length = self.0.read(buffer)?;
-        self.1.write_all(&buffer[..length]).map(|()| length)
-    }
-}
 
 pub fn format_of(file: &Path) -> Result<Format> {
     let mut start = Vec::new();
@@ -32,8 +22,18 @@ pub fn format_of(file: &Path) -> Result<Format> {
     }
 }
 
+/// A deb's only checksums are its compressors'. One that went in damaged could never be replaced under its version.
+fn read_whole_deb(file: &Path) -> Result<inspect::deb::Deb> {
+    let open = || fs_err::File::open(file).map(|file| BufReader::with_capacity(1 << 16, file));
+    ar::for_each_member(open()?, |name, member| {
+        let copied = io::copy(&mut decompress(member, &limits::ARCHIVE_UNPACKED)?, &mut io::sink());
+        copied.map(|_| true).context(|| format!("its {name} is cut short or damaged"))
+    })?;
+    inspect::deb::read(open()?)
+}
+
 impl Publisher<'_> {
-    /// Reads the package once, into the scratch file `name`. An rpm gets our signature unless it has that.
+    /// Checks the package and copies it to the scratch file `name`. An rpm gets our signature unless it has that.
     pub fn take_in(&self, file: &Path, format: Format, name: &str) -> Result<(Record, Upload)> {
         let copy = self.site.scratch().join(name);
         let mut input = BufReader::with_capacity(1 << 16, fs_err::File::open(file)?);
@@ -60,8 +60,9 @@ impl Publisher<'_> {
                 )?
             }
         } else {
-            let deb = inspect::deb::read(Tee(input, &mut out))?;
-            Record::of_deb(deb, out.digest(), out.length)
+            io::copy(&mut input, &mut out)?;
+            out.flush()?;
+            Record::of_deb(read_whole_deb(&copy).map_err(Error::blame_input)?, out.digest(), out.length)
         };
         out.flush()?;
         Ok((record, Upload::Scratch(copy)))

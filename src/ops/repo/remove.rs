@@ -14,6 +14,10 @@ pub fn remove(
     with_dependents: bool,
     dry_run: bool,
 ) -> Result<Change> {
+    if filter.names.is_empty() && filter.targets.is_empty() && filter.version.is_none() {
+        return Err(Error::input("`--gfx all` alone would remove every package")
+            .help("name the targets to retire; to empty the channel, pass the name '*'"));
+    }
     publishing(setup, &*setup.site()?, None, &[], |publisher| {
         let mut draft = publisher.draft(channel)?;
         publisher.repository.required_head(&draft.area)?;
