@@ -97,8 +97,9 @@ impl Step {
 /// Tries the steps, a few at a time since a publish mostly waits. A failure's thread is named after its step.
 pub fn each(steps: &[Step], try_step: impl Fn(&Step) + Sync) {
     let next = AtomicUsize::new(0);
+    let at_once = std::env::var("RUST_TEST_THREADS").ok().and_then(|count| count.parse().ok()).unwrap_or(4);
     std::thread::scope(|scope| {
-        for _ in 0..4 {
+        for _ in 0..at_once {
             scope.spawn(|| {
                 while let Some(step) = steps.get(next.fetch_add(1, Ordering::SeqCst)) {
                     let thread = std::thread::Builder::new().name(format!("{:?} at {}", step.fault, step.seen));

@@ -68,7 +68,7 @@ impl<'a> Foreign<'a> {
         let head = format!("Name: {name}\nEpoch: {epoch}\nVersion: {version}\nRelease: {release}\nLicense: MIT\n");
         let text = "Summary: Made by rpmbuild\nAutoReqProv: no";
         write(&spec, format!("{head}{text}\n{fields}\n%description\n<Odd> & plain text.\n%files\n{path}\n"));
-        let codec = self.compression.replace("gzip", "gz");
+        let codec = self.compression.replace("gzip", "gz").replace("zstd", "zst");
         let mut command = Command::new("rpmbuild");
         command.args(["--quiet", "-bb", "--target", arch, "--buildroot"]).arg(root);
         command.args(["-D", &format!("_binary_payload w1.{codec}dio"), "-D", "__check_files %nil", "--noclean"]);

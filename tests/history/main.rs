@@ -1,0 +1,21 @@
+//! Keeping a repository over the years, with `rockpkg repo`.
+
+#[path = "../harness/mod.rs"]
+mod harness;
+
+mod adding;
+mod comparing;
+mod promoting;
+mod pruning;
+mod removing;
+mod rolling_back;
+mod snapshots;
+
+use harness::{Depot, TARGETS, Workspace};
+
+/// A workspace with the per-target recipe `blas`, and these formats for these distros.
+fn with_recipe(formats: &[&str], distros: &[&str]) -> Depot {
+    let workspace = Workspace::with_matrix(&TARGETS, distros);
+    workspace.per_target("blas").matrix(&format!("[output]\nformats = {formats:?}"));
+    Depot::of(workspace)
+}

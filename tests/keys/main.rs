@@ -1,0 +1,10 @@
+//! Keys that the real gpg made, signing through gpg-agent or a command, and rotation.
+
+#[path = "../harness/mod.rs"]
+mod harness;
+
+mod fitness;
+mod gpg;
+mod rotation;
+mod secrets;
+mod signing;

@@ -1,0 +1,61 @@
+//! Secrets stay where the user put them.
+
+use std::os::unix::fs::PermissionsExt;
+
+use crate::harness::{Depot, Execute, Workspace, key, tree};
+
+const PASSPHRASE: &str = "a-passphrase-to-look-for";
+
+#[test]
+fn no_secret_reaches_the_output_the_repository_the_cache_or_a_build() {
+    let workspace = Workspace::with_matrix(&["gfx942"], &["debian12", "rhel9"]);
+    let script =
+        r#"mkdir -p "$DESTDIR$PREFIX"; echo hello >"$DESTDIR$PREFIX/notes"; env; find . -type f -exec cat {} +"#;
+    workspace.local_recipe("nosy", &format!("system = \"script\"\nrun = '{script}'"));
+    // The secrets lie among the recipe's sources, as they do when a source is the whole checkout.
+    let (key, passphrase) = ("recipes/nosy/signing.asc", "recipes/nosy/passphrase");
+    workspace.file(passphrase, PASSPHRASE).file("recipes/nosy/notes.txt", "a plain source file");
+    let run = |words: &str| {
+        let mut command = workspace.keyless();
+        command.env("ROCKPKG_KEY", key).env("ROCKPKG_PASSPHRASE_FILE", passphrase).env("CI_SECRET", PASSPHRASE);
+        command.args(words.split(' ')).run()
+    };
+    let mut runs = vec![run(&format!("key generate --bits 2048 --output {key}")).ok()];
+    assert_eq!(workspace.path(key).metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    let armored = workspace.read(key);
+    runs.extend(["build", "key export", "key list --json"].map(|words| run(words).ok()));
+    workspace.replace("recipes/nosy.toml", "{} +", "{} +; false");
+    runs.push(run("build --release 2").exits(1).says("a plain source file"));
+    workspace.file("cut.asc", &armored[..armored.len() / 2]);
+    runs.push(run("key import cut.asc").exits(2));
+
+    // The first lines are the public half.
+    let secrets = [PASSPHRASE, "PRIVATE KEY", "ROCKPKG_KEY", "ROCKPKG_PASSPHRASE", armored.lines().nth(12).unwrap()];
+    let files = [tree::find(&workspace.out(), "*"), tree::find(&workspace.path(".rockpkg"), "*")].concat();
+    let read = |file: &std::path::PathBuf| {
+        let bytes = fs_err::read(file).unwrap();
+        format!("{}: {}", file.display(), String::from_utf8_lossy(&zstd::decode_all(&bytes[..]).unwrap_or(bytes)))
+    };
+    for text in runs.iter().map(ToString::to_string).chain(files.iter().map(read)) {
+        assert!(!secrets.iter().any(|secret| text.contains(secret)), "{text}");
+    }
+}
+
+#[test]
+fn a_secret_is_never_put_where_it_is_served_nor_overwritten() {
+    let depot = Depot::of(Workspace::new());
+    depot.prebuilt("notes", &[("share/notes.txt", "hello")]).build(&["--distro", "debian12"]);
+    depot.symlink("public", "repo-out");
+    depot.untouched_by(|| {
+        depot.rockpkg("key generate --output repo-out/secret.asc").exits(2).says("which is served");
+        depot.rockpkg("key export --secret --output public/secret.asc").exits(2).says("which is served");
+    });
+    depot.rockpkg_keyless("build --out .").exits(2);
+
+    depot.rockpkg("key export --secret --output copy.asc").ok();
+    depot.rockpkg("key export --secret --output copy.asc").exits(2).says("already there");
+    depot.rockpkg("key export --output copy.asc").exits(2).says("holds a secret key");
+    assert_eq!(tree::sha256(&depot.path("copy.asc")), tree::sha256(&key()));
+    fs_err::rename(depot.path("copy.asc"), depot.path("repo-out/copy.asc")).unwrap();
+    depot.rockpkg_keyless("build --key repo-out/copy.asc").exits(2).says("which is served");
+}

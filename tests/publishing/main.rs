@@ -1,0 +1,9 @@
+//! A repository serves at every moment: under readers, rival writers, kills and a full disk.
+
+#[path = "../harness/mod.rs"]
+mod harness;
+
+mod content;
+mod interruptions;
+mod readers;
+mod verifying;

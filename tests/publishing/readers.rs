@@ -1,0 +1,144 @@
+//! Clients that read while the repository changes.
+
+#![allow(clippy::print_stderr)]
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crate::harness::{Client, Depot, Execute, Foreign, Manager, Reply, Server, require, tree, with_each_manager};
+
+with_each_manager!(the_indexes_of_an_entry_point_outlast_the_next_publish);
+
+/// A client of a repository with one package, over HTTP.
+fn served(depot: &Depot, manager: Manager) -> (Server, Client) {
+    let server = Server::start(&depot.out());
+    let file = depot.package_for(manager, Foreign::new("t-tool", "0-1"));
+    depot.add(&[file], &format!("--distro {} --base-url {}", manager.distro(), server.url())).ok();
+    (server, depot.client(manager, "stable"))
+}
+
+fn the_indexes_of_an_entry_point_outlast_the_next_publish(manager: Manager) {
+    let depot = Depot::new();
+    let (server, client) = served(&depot, manager);
+    depot.stock(manager, &[Foreign::new("t-tool", "1-1")]);
+
+    // The publish and a prune happen once the client has the entry point, as it asks for an index.
+    let mut publish = depot.command();
+    let file = depot.package_for(manager, Foreign::new("t-tool", "2-1"));
+    publish.args(["repo", "add", "--distro", manager.distro()]).arg(file);
+    let mut prune = depot.command();
+    prune.args(["repo", "prune", "--channel", "stable", "--keep", "1"]);
+    let jobs = Mutex::new(vec![publish, prune]);
+    server.on_request(move |request| {
+        if request.path.contains("/by-hash/") || request.path.ends_with(".xml.gz") {
+            jobs.lock().unwrap().drain(..).for_each(|mut job| drop(job.run().ok()));
+        }
+        Reply::Normal
+    });
+    client.refresh().ok();
+    assert_eq!(depot.listed(""), ["t-tool 2-1"]);
+    // zypper would refresh again, and so meet only the newer index.
+    client
+        .manage(if manager == Manager::Zypper {
+            &["--no-refresh", "install", "t-tool"]
+        } else {
+            &["install", "t-tool"]
+        })
+        .ok();
+    assert_eq!(client.installed("t-tool")["t-tool"], "1-1");
+}
+
+/// Updates and downloads the newest package, and returns its file's name.
+fn fetch(client: &Client) -> Result<String, String> {
+    let script = match client.manager {
+        Manager::Apt => "apt-get update --error-on=any; apt-get download t-tool",
+        Manager::Dnf => "dnf -y --noplugins --releasever=9 --refresh install --downloadonly --destdir . t-tool",
+        Manager::Zypper => "zypper -n refresh; zypper -n --no-refresh --pkg-cache-dir $PWD download t-tool",
+    };
+    let run = client.sh(&format!("rm -rf /tmp/got; mkdir -m 777 /tmp/got; cd /tmp/got; {script}"));
+    match (run.code, &tree::find(&client.changed("/tmp/got"), "t-tool*")[..]) {
+        (Some(0), [file]) => Ok(file.file_name().unwrap().to_string_lossy().into()),
+        _ => Err(run.to_string()),
+    }
+}
+
+fn clients_download_throughout(publishes: usize) {
+    let depot = Depot::new();
+    depot.deb(Foreign::new("t-tool", "0-1"));
+    depot.rpm(Foreign::new("t-tool", "0-1"));
+    let server = Server::start(&depot.out());
+    let flags = format!("--distro debian12,rhel9,sles15 --base-url {}", server.url());
+    depot.add(&["made"], &flags).ok();
+    let publish = |number: usize| {
+        let version = format!("{number}-1");
+        let files = [depot.deb(Foreign::new("t-tool", &version)), depot.rpm(Foreign::new("t-tool", &version))];
+        depot.add(&files, &flags).ok();
+    };
+    let is_over = &AtomicBool::new(false);
+    std::thread::scope(|scope| {
+        for client in Manager::ALL.map(|manager| depot.client(manager, "stable")) {
+            scope.spawn(move || watch(&client, is_over, publishes));
+        }
+        let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| (1..=publishes).for_each(publish)));
+        is_over.store(true, Ordering::SeqCst);
+        result.unwrap();
+    });
+}
+
+/// apt may never fail. dnf and zypper fetch an index and its signature apart, so a publish between the two costs a
+/// retry. Publishes come every second here, so the retry may meet the next one: then that must be the cause again.
+fn watch(client: &Client, is_over: &AtomicBool, last: usize) {
+    let (mut rounds, mut failures, mut in_a_row, mut longest) = (0, 0, 0, 0);
+    loop {
+        let is_last = is_over.load(Ordering::SeqCst);
+        rounds += 1;
+        match fetch(client) {
+            Ok(name) if is_last => {
+                break assert!(name.replace('_', "-").starts_with(&format!("t-tool-{last}-1")), "{name}");
+            }
+            Ok(_) => in_a_row = 0,
+            Err(run) => {
+                assert!(
+                    client.manager != Manager::Apt && !is_last && run.to_lowercase().contains("signature"),
+                    "{run}"
+                );
+                (failures, in_a_row) = (failures + 1, in_a_row + 1);
+                longest = longest.max(in_a_row);
+            }
+        }
+    }
+    eprintln!("{:?}: {failures} of {rounds} rounds failed, at most {longest} in a row", client.manager);
+}
+
+#[test]
+fn clients_update_and_download_through_three_publishes() {
+    require!("root", "apt-get", "dnf", "zypper", "rpmbuild");
+    clients_download_throughout(3);
+}
+
+#[test]
+#[ignore = "takes minutes"]
+fn clients_update_and_download_through_a_hundred_publishes() {
+    require!("root", "apt-get", "dnf", "zypper", "rpmbuild");
+    clients_download_throughout(100);
+}
+
+with_each_manager!(a_publish_between_an_index_and_its_signature_costs_at_most_a_retry: dnf Dnf, zypper Zypper);
+
+fn a_publish_between_an_index_and_its_signature_costs_at_most_a_retry(manager: Manager) {
+    let depot = Depot::new();
+    let (server, client) = served(&depot, manager);
+    depot.stock(manager, &[Foreign::new("t-tool", "1-1")]);
+    let mut publish = depot.command();
+    let file = depot.package_for(manager, Foreign::new("t-tool", "2-1"));
+    publish.args(["repo", "add", "--distro", manager.distro()]).arg(file);
+    let jobs = Mutex::new(vec![publish]);
+    server.on_request(move |request| {
+        if request.path.ends_with("repomd.xml.asc") {
+            jobs.lock().unwrap().drain(..).for_each(|mut job| drop(job.run().ok()));
+        }
+        Reply::Normal
+    });
+    let name = fetch(&client).or_else(|_| fetch(&client)).unwrap();
+    assert_eq!(name, "t-tool-2-1.x86_64.rpm");
+}
