@@ -32,7 +32,9 @@ fn survives(choose: Choice, old: &Mirror, flags: &str, verify: &str, content: im
         let mirror = fresh();
         let Some(run) = step.run(&mirror.command(flags)) else { return };
         struck.fetch_add(1, Ordering::SeqCst);
-        assert!(matches!(run.code, None | Some(0)) || run.code == Some(1) && run.mentions("No space left"), "{run}");
+        // The fault strikes each thread, so it can also strike the write of the message itself.
+        let is_explained = run.mentions("No space left") || step.call == "write" && !run.mentions("error");
+        assert!(matches!(run.code, None | Some(0)) || run.code == Some(1) && is_explained, "{run}");
         mirror.verify(verify).ok();
         assert!(contents.contains(&content(&mirror)), "{}", content(&mirror));
         mirror.run(flags).ok();
@@ -89,9 +91,14 @@ fn a_subset_survives_kills_and_a_full_disk() {
 
 #[test]
 #[ignore = "takes minutes"]
-fn every_kind_of_mirror_survives_both_faults_at_every_step() {
+fn exact_mirrors_survive_both_faults_at_every_step() {
     of_rockpkg(|steps| steps, "");
     of_reprepro(|steps| steps);
+}
+
+#[test]
+#[ignore = "takes minutes"]
+fn a_subset_survives_both_faults_at_every_step() {
     of_rockpkg(|steps| steps, &subset());
 }
 
