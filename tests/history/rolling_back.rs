@@ -1,9 +1,9 @@
 //! `repo history`, `diff` and `rollback`, and installing an older version.
 
-use crate::harness::{Depot, Foreign, Manager, require, with_each_manager};
+use crate::harness::{Depot, Foreign, Manager, require, with_each_format};
 use crate::with_recipe;
 
-with_each_manager!(a_client_that_saw_the_newer_index_follows_a_rollback);
+with_each_format!(a_client_that_saw_the_newer_index_follows_a_rollback);
 
 fn a_client_that_saw_the_newer_index_follows_a_rollback(manager: Manager) {
     let depot = Depot::new();

@@ -5,9 +5,11 @@
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::harness::{Client, Depot, Execute, Foreign, Manager, Reply, Server, require, tree, with_each_manager};
+use crate::harness::{
+    Client, Depot, Execute, Foreign, Manager, Reply, Server, require, tree, with_each_format, with_each_manager,
+};
 
-with_each_manager!(the_indexes_of_an_entry_point_outlast_the_next_publish);
+with_each_format!(the_indexes_of_an_entry_point_outlast_the_next_publish);
 
 /// A client of a repository with one package, over HTTP.
 fn served(depot: &Depot, manager: Manager) -> (Server, Client) {
@@ -37,14 +39,7 @@ fn the_indexes_of_an_entry_point_outlast_the_next_publish(manager: Manager) {
     });
     client.refresh().ok();
     assert_eq!(depot.listed(""), ["t-tool 2-1"]);
-    // zypper would refresh again, and so meet only the newer index.
-    client
-        .manage(if manager == Manager::Zypper {
-            &["--no-refresh", "install", "t-tool"]
-        } else {
-            &["install", "t-tool"]
-        })
-        .ok();
+    client.install(&["t-tool"]).ok();
     assert_eq!(client.installed("t-tool")["t-tool"], "1-1");
 }
 
