@@ -7,6 +7,7 @@ use pgp::packet::{PublicKey, PublicSubkey, Signature, SignatureType};
 use pgp::ser::Serialize;
 use pgp::types::{KeyDetails, KeyVersion, PublicParams, Tag};
 
+use super::quick_rsa::Quick;
 use crate::model::{Error, Progress, Result};
 
 /// The user id of a key that rockpkg made unasked starts with this.
@@ -35,8 +36,8 @@ enum Packet<'a> {
 impl SigningPart<'_> {
     pub fn made(&self, signature: &Signature, data: &[u8]) -> bool {
         match self.packet {
-            Packet::Primary(key) => signature.verify(key, data).is_ok(),
-            Packet::Subkey(key) => signature.verify(key, data).is_ok(),
+            Packet::Primary(key) => signature.verify(&Quick::public(key), data).is_ok(),
+            Packet::Subkey(key) => signature.verify(&Quick::public(key), data).is_ok(),
         }
     }
 
@@ -160,7 +161,11 @@ impl Certificate {
 
     /// The parts whose signatures count today.
     pub(super) fn valid_parts(&self) -> Vec<SigningPart<'_>> {
-        let has_passed = |time: Option<Timestamp>| time.is_some_and(|time| time <= Timestamp::now());
+        self.valid_parts_at(Timestamp::now())
+    }
+
+    pub(super) fn valid_parts_at(&self, moment: Timestamp) -> Vec<SigningPart<'_>> {
+        let has_passed = |time: Option<Timestamp>| time.is_some_and(|time| time <= moment);
         let holds = !self.is_revoked() && !has_passed(self.expires());
         self.signing_parts().into_iter().filter(|part| holds && !has_passed(part.expires())).collect()
     }

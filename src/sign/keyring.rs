@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use jiff::Timestamp;
 use pgp::composed::{CleartextSignedMessage, Deserializable, DetachedSignature, PublicOrSecret};
 use pgp::packet::Signature;
 
@@ -92,6 +93,25 @@ impl Keyring {
         self.verify(data, &signatures.iter().map(|bytes| parse_signatures(bytes)).collect::<Result<Vec<_>>>()?.concat())
     }
 
+    /// Whether one of the signatures was good when it was made, though its key may have expired since.
+    pub fn once_verified(&self, data: &[u8], signatures: &[Vec<u8>]) -> bool {
+        let mut signatures = signatures.iter().flat_map(|bytes| parse_signatures(bytes)).flatten();
+        signatures.any(|signature| self.verify_as_made(data, &[signature]).is_ok())
+    }
+
+    /// As `verify_cleartext`, but the key may have expired since it signed.
+    pub fn verify_old_cleartext(&self, message: &[u8]) -> Result<String> {
+        let (text, signatures) = open_cleartext(message)?;
+        self.verify_as_made(text.as_bytes(), &signatures)?;
+        Ok(text.replace("\r\n", "\n"))
+    }
+
+    fn verify_as_made(&self, data: &[u8], signatures: &[Signature]) -> Result<()> {
+        let made = signatures.iter().filter_map(Signature::created).max();
+        let made = made.and_then(|time| Timestamp::from_second(time.as_secs().into()).ok());
+        self.verify_at(made.unwrap_or_else(Timestamp::now), data, signatures)
+    }
+
     pub fn verify_detached(&self, data: &[u8], signature: &[u8]) -> Result<()> {
         self.verify(data, &parse_signatures(signature)?)
     }
@@ -110,6 +130,10 @@ impl Keyring {
 
     /// One good signature is enough, as it is for apt.
     pub(super) fn verify(&self, data: &[u8], signatures: &[Signature]) -> Result<()> {
+        self.verify_at(Timestamp::now(), data, signatures)
+    }
+
+    fn verify_at(&self, moment: Timestamp, data: &[u8], signatures: &[Signature]) -> Result<()> {
         let mut problem = None;
         for (certificate, signature) in
             self.0.iter().flat_map(|certificate| signatures.iter().map(move |signature| (certificate, signature)))
@@ -118,7 +142,7 @@ impl Keyring {
             if !issuers.is_empty() && !issuers.iter().any(|id| certificate.answers_to(id)) {
                 continue;
             }
-            let parts = certificate.valid_parts();
+            let parts = certificate.valid_parts_at(moment);
             let is_document =
                 matches!(signature.typ(), Some(pgp::packet::SignatureType::Binary | pgp::packet::SignatureType::Text));
             problem = Some(match certificate.expires() {

@@ -2,6 +2,7 @@
 
 mod certificate;
 mod keyring;
+mod quick_rsa;
 mod secret;
 mod signer;
 mod store;

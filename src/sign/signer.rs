@@ -11,6 +11,7 @@ use pgp::ser::Serialize;
 use pgp::types::{KeyDetails, Password, SigningKey, Timestamp};
 
 use super::keyring::{parse_signatures, read_key_file};
+use super::quick_rsa::Quick;
 use super::{Certificate, Key, Keyring};
 use crate::model::{Error, Result};
 use crate::store::process;
@@ -155,7 +156,7 @@ fn unlock(key: &Key, access: &Access) -> Result<Box<dyn SigningKey + Send + Sync
         if secret.primary_key.fingerprint() == part.key.fingerprint() {
             let mut primary = secret.primary_key.clone();
             if primary.remove_password(&password).is_ok() {
-                return Ok(Box::new(primary));
+                return Ok(Box::new(Quick::secret(primary.clone(), primary.secret_params())));
             }
         }
         for mut subkey in secret
@@ -165,13 +166,13 @@ fn unlock(key: &Key, access: &Access) -> Result<Box<dyn SigningKey + Send + Sync
             .filter(|subkey| subkey.fingerprint() == part.key.fingerprint())
         {
             if subkey.remove_password(&password).is_ok() {
-                return Ok(Box::new(subkey));
+                return Ok(Box::new(Quick::secret(subkey.clone(), subkey.secret_params())));
             }
         }
     }
     Err(match &access.passphrase_file {
         None => Error::input(format!("the key {fingerprint} is protected by a passphrase"))
-            .help("put it in a file, and pass `--passphrase-file FILE`"),
+            .help("put it in a file, and pass `--passphrase-file FILE`; for a key in a token, use its public half from `gpg --export`"),
         Some(file) => Error::input(format!("wrong passphrase for the key {fingerprint}"))
             .help(format!("it is read from the first line of {}", file.display())),
     })
