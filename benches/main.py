@@ -37,7 +37,11 @@ class Bench:
 
     def build(self, workspace: Path, version: str = "1.0.0") -> Sample:
         sample = measure(self.rockpkg, "-C", workspace, "--key", self.key(), "build", "--version", version)
-        patterns = {"deb": f"*payload1.0_{version}-*.deb", "rpm": f"*payload1.0-{version}-*.rpm", "tar": f"*{version}*.zst"}
+        patterns = {
+            "deb": f"*payload1.0_{version}-*.deb",
+            "rpm": f"*payload1.0-{version}-*.rpm",
+            "tar": f"*{version}*.zst",
+        }
         out = workspace / "repo-out"
         return sample.making(**{kind: file for kind, pattern in patterns.items() for file in out.rglob(pattern)})
 
@@ -71,7 +75,9 @@ class Bench:
         indexers, out = Indexers(packages, self.work / "run/peers"), self.work / "run/repository"
 
         def add(key: Path, *files: Path) -> Sample:
-            return measure(self.rockpkg, "--out", out, "--key", key, "repo", "add", "--distro=debian13,rhel10", *files, cwd=out)
+            return measure(
+                self.rockpkg, "--out", out, "--key", key, "repo", "add", "--distro=debian13,rhel10", *files, cwd=out
+            )
 
         cold, signing, one, their_cold, their_one = [], [], [], [], []
         for number in range(self.runs):
@@ -96,10 +102,12 @@ class Bench:
         shutil.rmtree(payload)
 
     def smallest(self) -> None:
-        payload = payloads.rocblas(self.work)
+        payload = payloads.kernels_of("gfx1030", payloads.rocblas(self.work), emptied(self.work / "run/kernels"))
+        fast = self.build(self.workspace(payload, ["deb"]))
         ours = self.build(self.workspace(payload, ["deb"], 'level = "smallest"'))
         theirs = Packers(payload, self.work / "run/peers").deb("-Zxz")
-        report('the deb with `level = "smallest"` (one run)', [ours], "dpkg-deb -Zxz", [theirs])
+        report("its gfx1030 kernels to a deb (one run)", [fast])
+        report('the same with `level = "smallest"`', [ours], "dpkg-deb -Zxz", [theirs])
 
 
 def main() -> None:

@@ -8,9 +8,8 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Union
 
-Word = Union[str, Path]
+Word = str | Path
 
 
 @dataclass
@@ -34,14 +33,14 @@ class Sample:
         return self
 
 
-def run(*command: Word, cwd: Union[Path, None] = None) -> str:
+def run(*command: Word, cwd: Path | None = None) -> str:
     done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, check=False)
     if done.returncode != 0:
         raise SystemExit(f"{' '.join(map(str, command))} failed:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
     return done.stdout
 
 
-def measure(*command: Word, cwd: Union[Path, None] = None) -> Sample:
+def measure(*command: Word, cwd: Path | None = None) -> Sample:
     # Nobody pays for flushing what the one before wrote.
     run("sync")
     with tempfile.NamedTemporaryFile("r") as report:

@@ -57,7 +57,9 @@ def headers(work: Path) -> Path:
     def make(folder: Path) -> None:
         everything = emptied(work / "header-packages")
         unpack_debs(HEADER_PACKAGES, everything)
-        files = [path for path in sorted(everything.glob("**/include/**/*")) if path.is_file() and not path.is_symlink()]
+        files = [
+            path for path in sorted(everything.glob("**/include/**/*")) if path.is_file() and not path.is_symlink()
+        ]
         small = [path for path in dict.fromkeys(files) if path.stat().st_size < 1 << 20]
         if len(small) < SMALL_FILES:
             raise SystemExit(f"The header packages hold only {len(small)} headers.")
@@ -68,6 +70,12 @@ def headers(work: Path) -> Path:
         shutil.rmtree(everything)
 
     return once(work / "headers", make) / "usr"
+
+
+def kernels_of(target: str, payload: Path, folder: Path) -> Path:
+    for path in payload.rglob(f"*{target}*"):
+        os.link(path, folder / path.name)
+    return folder
 
 
 def ten_times(payload: Path, folder: Path) -> Path:
