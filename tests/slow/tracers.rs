@@ -48,7 +48,7 @@ fn both_trace_a_program_once_installed_and_a_variable_switches_hwloc() {
     };
     needs().never_says("hwloc");
 
-    let (run, cost) = example.build(&["--var", "hwloc=on", "--release", "next"]);
+    let (run, cost) = example.build(&["--var", "disable_hwloc=OFF", "--release", "next"]);
     println!("{}build with hwloc: {cost}", run.ok().stderr);
     client.upgrade().ok();
     needs().stdout_has("[libhwloc.so.15]").stdout_has("libhwloc15");

@@ -1,6 +1,6 @@
 //! What is compiled again and why, and looking after the cache.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use crate::harness::{Execute, Run, Workspace, require, sh, tree};
@@ -67,10 +67,11 @@ fn a_damaged_or_half_written_entry_is_built_again() {
     noted_recipe(&workspace, "tool", "");
     workspace.build(&[]);
     journal.take();
-    let cut_short = |path: &std::path::Path| drop(sh(r#"truncate -s 80 "$1""#).arg(path).run().ok());
-    let remove = |path: &std::path::Path| fs_err::remove_file(path).unwrap();
-    let harms: [(&str, &dyn Fn(&std::path::Path)); 4] =
-        [("objects", &tree::damage), ("objects", &remove), ("builds", &tree::damage), ("builds", &cut_short)];
+    type Harm = fn(&Path);
+    let cut_short = |path: &Path| drop(sh(r#"truncate -s 80 "$1""#).arg(path).run().ok());
+    let remove = |path: &Path| fs_err::remove_file(path).unwrap();
+    let harms: [(&str, Harm); 4] =
+        [("objects", tree::damage), ("objects", remove), ("builds", tree::damage), ("builds", cut_short)];
     for (folder, harm) in harms {
         harm(&tree::find_one(&cache_folder(&workspace, folder), "*"));
         workspace.run(["plan"]).ok().stdout_has("its cache entry is damaged");
