@@ -201,8 +201,9 @@ impl<'a> Repository<'a> {
     }
 
     pub(super) fn head_from_signed(&self, area: &Area, signed: &[u8]) -> Result<(Digest, Snapshot)> {
+        // A rotation must be able to finish after the old key has expired.
         let head =
-            self.keys.verify_cleartext(signed).and_then(|json| match parse_versioned::<Head>(json.as_bytes())? {
+            self.keys.verify_old_cleartext(signed).and_then(|json| match parse_versioned::<Head>(json.as_bytes())? {
                 head if head.area == area.to_string() => Ok(head),
                 head => Err(Error::job(format!("it is the head of `{}`", head.area))),
             });

@@ -95,7 +95,7 @@ fn a_rotation_finishes_after_the_old_key_has_expired() {
     let depot = depot();
     depot.deb(Foreign::new("t-tool", "1.0-1"));
     depot.rpm(Foreign::new("t-tool", "1.0-1"));
-    let generated = depot.rockpkg_keyless("key generate --name Brief --bits 2048 --expires 90s --json").ok().json();
+    let generated = depot.rockpkg_keyless("key generate --name Brief --bits 2048 --expires 40s --json").ok().json();
     depot.rockpkg_keyless("repo add made --distro debian12,rhel9").ok().says("expires on");
     let client = depot.client(Manager::Apt, "stable");
     depot.rockpkg_keyless("key rotate new.asc").ok();

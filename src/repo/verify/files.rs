@@ -1,14 +1,15 @@
 //! Reads each package once: its hash, an rpm's signature, and the paths that it installs.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::io::{self, BufReader, Read};
 use std::os::unix::fs::MetadataExt;
+use std::sync::Mutex;
 
 use rayon::prelude::*;
 
 use super::{Findings, Kind, Stocked};
 use crate::inspect;
-use crate::model::{Context, Digest, Error, Format, Hashing, Progress, Result};
+use crate::model::{Context, Digest, Error, Format, Hashing, Progress, Result, wording};
 use crate::repo::{Record, Repository};
 
 /// Each path but folders, with what is equal for files that two packages may share, if any may be.
@@ -43,8 +44,9 @@ pub fn check(
     }
     progress.phase("verify", files.len());
     let files: Vec<Copies<'_>> = files.into_values().collect();
+    let lapsed = Mutex::default();
     let check = |copies: &Copies<'_>| {
-        let result = read(repository, copies, newest.contains(&copies.record.sha256));
+        let result = read(repository, copies, newest.contains(&copies.record.sha256), &lapsed);
         progress.tick();
         result
     };
@@ -62,10 +64,23 @@ pub fn check(
             }
         }
     }
+    let lapsed = lapsed.into_inner().expect("no holder panics");
+    if !lapsed.is_empty() {
+        progress.warn(&format!(
+            "the key that signed these rpms has since expired, and newer clients may refuse them: {}\npublish them again as a new release",
+            wording::some_of(lapsed, 3)
+        ));
+    }
     paths
 }
 
-fn read(repository: &Repository<'_>, copies: &Copies<'_>, wants_paths: bool) -> Result<Paths, (Kind, Error)> {
+/// An rpm outlives its key, since its bytes never change. Those that did are added to `lapsed`.
+fn read(
+    repository: &Repository<'_>,
+    copies: &Copies<'_>,
+    wants_paths: bool,
+    lapsed: &Mutex<BTreeSet<String>>,
+) -> Result<Paths, (Kind, Error)> {
     let (place, record, path) = (repository.place, copies.record, &copies.paths[0]);
     let of_file = |error: Error| (Kind::File, error);
     let whole = place.open_required(path).map_err(of_file)?.take(record.size + 1);
@@ -80,8 +95,15 @@ fn read(repository: &Repository<'_>, copies: &Copies<'_>, wants_paths: bool) -> 
     if input.get_ref().digest() != record.sha256 {
         return Err(of_file(record.promised(path.clone()).damaged(place)));
     }
-    let signed =
-        rpm.map_or(Ok(()), |rpm| rpm.and_then(|rpm| repository.keys.verify_packets(&rpm.header, &rpm.signatures())));
+    let check_signature = |rpm: inspect::rpm::Rpm| match repository.keys.verify_packets(&rpm.header, &rpm.signatures())
+    {
+        Err(_) if repository.keys.once_verified(&rpm.header, &rpm.signatures()) => {
+            lapsed.lock().expect("no holder panics").insert(record.identity.to_string());
+            Ok(())
+        }
+        other => other,
+    };
+    let signed = rpm.map_or(Ok(()), |rpm| rpm.and_then(check_signature));
     signed.context(|| place.name_of(path)).map_err(|error| (Kind::Signature, error))?;
     paths.context(|| place.name_of(path)).map_err(of_file)
 }
