@@ -158,7 +158,10 @@ impl Wheels<'_> {
             .filter(|pin| *pin != name)
             .collect();
         let moved = files.iter().map(|entry| entry.moved_to(format!("{}/prefix/{}", self.module, entry.path)));
-        Ok(Package { pins, ..self.package(name.clone(), planned.about.clone(), FileList::new(moved)?, facts) })
+        // pip removes a folder only with a file that lies directly in it. So the last wheel to go takes all of ours.
+        let marker = Entry::generated(format!("{}/{name}.installed", self.module), 0o644, String::new());
+        let files = FileList::new(moved.chain([marker]))?;
+        Ok(Package { pins, ..self.package(name, planned.about.clone(), files, facts) })
     }
 
     /// A manylinux tag promises that a wheel needs nothing but the C and C++ runtimes and other wheels.

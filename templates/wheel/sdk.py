@@ -3,6 +3,7 @@
 import ctypes
 import os
 import re
+import signal
 import sys
 from pathlib import Path
 from typing import List, NoReturn, Optional
@@ -25,13 +26,15 @@ def target() -> Optional[str]:
 
 def load(name: str) -> ctypes.CDLL:
     """Loads a library by its file name, with the chosen target's copy of whatever it needs."""
+    tried = {name}
     while True:
         try:
             return ctypes.CDLL(str(_find(name, "lib", "lib64")))
         except OSError as error:
             missing = re.match(r"([^/: ]+): cannot open shared object file", str(error))
-            if not missing or missing[1] == name:
+            if not missing or missing[1] in tried:
                 raise
+            tried.add(missing[1])
             load(missing[1])
 
 
@@ -44,6 +47,9 @@ def run() -> NoReturn:
     own = [str(folder) for folder in _folders("lib", "lib64") if folder.parent != PREFIX]
     if own:
         os.environ["LD_LIBRARY_PATH"] = os.pathsep.join(filter(None, [*own, os.environ.get("LD_LIBRARY_PATH")]))
+    # Python ignores these, and the program would inherit that.
+    for ignored in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(ignored, signal.SIG_DFL)
     os.execv(program, [str(program), *sys.argv[1:]])
 
 
