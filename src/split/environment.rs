@@ -26,19 +26,32 @@ fn variables<'a>(
 
 /// For a package that users install by name. It also sets the variables of those that it depends on.
 pub fn modulefile(plan: &Plan<'_>, column: &Column, planned: &Planned) -> Result<Option<Entry>> {
+    module(plan, column, planned, "")
+}
+
+/// The same module for Lmod alone, which cannot read Tcl from every path that a tarball may be unpacked in.
+pub fn lua_modulefile(plan: &Plan<'_>, column: &Column, planned: &Planned) -> Result<Option<Entry>> {
+    module(plan, column, planned, ".lua")
+}
+
+fn module(plan: &Plan<'_>, column: &Column, planned: &Planned, ending: &str) -> Result<Option<Entry>> {
     let (Some(folder), Part::Whole | Part::Target(_)) = (&plan.matrix.modulefiles, planned.name.part) else {
         return Ok(None);
     };
     let (name, gfx) =
         (format!("{}-{}", plan.matrix.name, planned.name.recipe), planned.name.part.target().map(Target::name));
     let path = format!(
-        "{folder}/{name}/{}{}",
+        "{folder}/{name}/{}{}{ending}",
         plan.version.product.series(),
         gfx.map(|gfx| format!("-{gfx}")).unwrap_or_default()
     );
     let needed = column.closure(planned).into_iter().filter(|other| other.name != planned.name);
-    let values = context!(name, gfx, depth => path.split('/').count(), summary => &planned.about.summary, variables => Serde(variables(plan, needed.chain([planned]))));
-    Ok(Some(Entry::generated(path, 0o644, template::render("environment/modulefile", &values)?)))
+    let values = context!(
+        name, gfx, depth => path.split('/').count(), summary => &planned.about.summary,
+        variables => Serde(variables(plan, needed.chain([planned]))),
+    );
+    let text = template::render(&format!("environment/modulefile{ending}"), &values)?;
+    Ok(Some(Entry::generated(path, 0o644, text)))
 }
 
 pub fn script(plan: &Plan<'_>, column: &Column, targets: &BTreeSet<Target>) -> Result<Option<Entry>> {

@@ -16,6 +16,7 @@ impl Split<'_> {
         let (mut entries, mut linked) = (Vec::new(), BTreeSet::new());
         for planned in wanted {
             entries.extend(self.files_of(plan, column, planned)?.iter().cloned());
+            entries.extend(environment::lua_modulefile(plan, column, planned)?);
             if let (Some(payload), Some(target)) = (self.payloads.get(&planned.name), planned.name.part.target()) {
                 let link = |usual: &String| Entry::link(usual, path::relative(usual, &switch::own_path(target, usual)));
                 entries.extend(payload.switched.iter().filter(|usual| linked.insert(*usual)).map(link));
