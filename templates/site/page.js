@@ -21,6 +21,10 @@ const MOST_ROWS = 300;
 const here = new URL(".", location.href);
 const base = `${here.protocol}//${here.host}${here.pathname.slice(0, -1).replace(/[^\w/.%-]/g, (sign) => `%${sign.charCodeAt(0).toString(16)}`)}`;
 
+// pip passes over a plain HTTP index on another machine unless it is named.
+const isPlain = here.protocol === "http:" && !/^(localhost|127(\.\d+){3}|\[::1\])$/.test(here.hostname);
+const pipTrust = isPlain ? ` --trusted-host ${here.host}` : "";
+
 /** @type {Record<string, string>} */
 const NAMES = { rhel: "RHEL", sles: "SLES", oracle: "Oracle Linux", rocky: "Rocky Linux" };
 /** @param {string} word */
@@ -53,13 +57,15 @@ function gpus() {
   return [...known, ...others.map(standIn)];
 }
 
+const native = data.methods.filter((method) => method.commands).toSorted((a, b) => naturally(a.family, b.family) || naturally(b.shelf, a.shelf));
+
 /** @type {Way[]} */
 const ways = gpus().flatMap(([id, gpu]) => {
   /** @param {Method} method */
   const offerOf = (method) => data.stocks[method.stock].offers.find((offer) => offer.target === gpu.target || offer.target === null);
-  const native = data.methods.filter((method) => method.commands).toSorted((a, b) => naturally(a.shelf, b.shelf));
-  const supported = native.filter((distro) => gpu.distros?.includes(distro.shelf) ?? true);
-  const distros = native.length ? [...new Map(supported.map((distro) => [distro.shelf, distro])).values()] : [null];
+  const published = native.filter(offerOf);
+  const supported = published.filter((distro) => gpu.distros?.includes(distro.shelf) ?? true);
+  const distros = published.length ? [...new Map(supported.map((distro) => [distro.shelf, distro])).values()] : [null];
   return distros.flatMap((distro) =>
     data.methods
       .filter((method) => !method.commands || method.shelf === distro?.shelf)
@@ -91,6 +97,19 @@ function control(key, title, options, chosen) {
   return element("fieldset", {}, element("legend", {}, title), body);
 }
 
+/** A control with the same options and choice stays, and so keeps the focus. @param {HTMLElement[]} controls */
+function showControls(controls) {
+  const form = byId("choices");
+  /** @param {Element} fieldset */
+  const state = (fieldset) => fieldset.innerHTML + [...fieldset.querySelectorAll(":checked")].map((chosen) => chosen.outerHTML).join("");
+  controls.forEach((made, index) => {
+    const shown = form.children[index];
+    if (!shown) form.append(made);
+    else if (state(shown) !== state(made)) shown.replaceWith(made);
+  });
+  [...form.children].slice(controls.length).forEach((spare) => spare.remove());
+}
+
 /** Shows the supported way that is closest to what is wanted. @param {URLSearchParams} wanted */
 function choose(wanted) {
   // A link may name only the GPU and the distro.
@@ -112,11 +131,9 @@ function choose(wanted) {
   if (way.offer.optional.length) {
     controls.push(control("with", "Also install", new Map(way.offer.optional.map((name) => [name, name])), also));
   }
-  const focused = document.activeElement?.id ?? "";
-  byId("choices").replaceChildren(...controls);
-  document.getElementById(focused)?.focus();
+  showControls(controls);
   showSteps(way, also);
-  showGrid(way.method.channel);
+  showGrid(way);
   showPackages(way.method);
   search.oninput = () => showPackages(way.method);
   return settled;
@@ -125,11 +142,13 @@ function choose(wanted) {
 /** @param {Way} way @param {string[]} also */
 function showSteps({ gpu, method, offer }, also) {
   const commands = offer.commands ?? method.commands?.[data.address === base ? 0 : 1];
-  const names = [...offer.names, ...also].join(" ") || "PACKAGE";
+  const names = [...offer.names.toSorted((a, b) => a.length - b.length), ...also].join(" ") || "PACKAGE";
   const first = { tarball: "Download and check", pip: "Make an environment" }[method.method] ?? "Add the repository and its key";
   /** @type {[keyof Commands, string][]} */
   const steps = [["add", `1. ${first}`], ["install", "2. Install"], ["remove", "Uninstall"], ["forget", "Remove the repository"]];
-  const shown = steps.flatMap(([id, title]) => (commands?.[id] ? step(id, title, commands[id].replaceAll("@BASE@", base).replaceAll("@PACKAGES@", names)) : []));
+  /** @param {string} text */
+  const filled = (text) => text.replaceAll("@BASE@", base).replaceAll("@PACKAGES@", names).replaceAll("@TRUST@", pipTrust);
+  const shown = steps.flatMap(([id, title]) => (commands?.[id] ? step(id, title, filled(commands[id])) : []));
   byId("steps").replaceChildren(...shown);
   byId("chosen").textContent = [offer.version && `Version ${offer.version}`, gpu.target, method.channel].filter(Boolean).join(" · ");
 }
@@ -145,23 +164,29 @@ function step(id, title, text) {
     button.textContent = copied ? "Copied" : "Selected";
     setTimeout(() => (button.textContent = "Copy"), 1500);
   };
-  return element("div", { className: "step" }, element("header", {}, element("h3", {}, title), button), code);
+  return element("div", { className: "step", id: `step-${id}` }, element("header", {}, element("h3", {}, title), button), code);
 }
 
-/** @param {string} channel */
-function showGrid(channel) {
-  const columns = data.methods.filter((method) => method.channel === channel).toSorted((a, b) => Number(!a.commands) - Number(!b.commands) || naturally(a.shelf, b.shelf));
+/** @param {Way} way */
+function showGrid({ gpu, method: chosen }) {
+  const columns = data.methods.filter((method) => method.channel === chosen.channel).toSorted((a, b) => Number(!a.commands) - Number(!b.commands) || naturally(a.shelf, b.shelf));
   /** @param {string} target @param {Method} method */
   const version = (target, method) => data.stocks[method.stock].offers.find((offer) => offer.target === target)?.version;
   const newest = targets.flatMap((target) => columns.flatMap((method) => version(target, method) ?? [])).toSorted(naturally).at(-1);
-  /** @param {string | undefined} found */
-  const cell = (found) => element("td", found === newest ? { className: "newest", ariaLabel: found } : {}, found === newest ? "✓" : (found ?? "–"));
-  const headings = columns.map((method) => element("th", { scope: "col" }, method.commands ? `${titled(method.family)} ${release(method)}` : method.method));
-  const rows = targets.map((target) => element("tr", {}, element("th", { scope: "row" }, target), ...columns.map((method) => cell(version(target, method)))));
+  /** @param {string} target @param {Method} method */
+  const cell = (target, method) => {
+    const found = version(target, method);
+    const ariaCurrent = target === gpu.target && method === chosen ? "true" : null;
+    return element("td", { ariaCurrent, className: found === newest ? "newest" : "" }, found === newest ? "✓" : (found ?? "–"));
+  };
+  const groups = columns.map((method) => (method.commands ? titled(method.family) : "Portable"));
+  const groupHeadings = [...new Set(groups)].map((group) => element("th", { scope: "col", colSpan: groups.filter((other) => other === group).length }, group));
+  const headings = columns.map((method) => element("th", { scope: "col" }, method.commands ? release(method) : method.method));
+  const rows = targets.map((target) => element("tr", {}, element("th", { scope: "row" }, target), ...columns.map((method) => cell(target, method))));
   byId("grid-section").hidden = !newest;
+  byId("grid-note").textContent = `In ${chosen.channel}. ✓ stands for ${newest}.`;
   byId("grid").replaceChildren(
-    element("caption", {}, `In ${channel}. ✓ stands for ${newest}.`),
-    element("thead", {}, element("tr", {}, element("th", { scope: "col" }, "Target"), ...headings)),
+    element("thead", {}, element("tr", {}, element("th", { scope: "col", rowSpan: 2 }, "Target"), ...groupHeadings), element("tr", {}, ...headings)),
     element("tbody", {}, ...rows),
   );
 }
@@ -175,7 +200,7 @@ function size(bytes) {
 /** @param {Method} method */
 function showPackages(method) {
   const words = search.value.toLowerCase().split(/\s+/);
-  const all = data.stocks[method.stock].packages;
+  const all = data.stocks[method.stock].packages.toSorted(([a], [b]) => naturally(a, b));
   const found = all.filter(([name, , , summary]) => words.every((word) => `${name} ${summary}`.toLowerCase().includes(word)));
   const rows = found.slice(0, MOST_ROWS).map(([name, version, bytes, summary, path]) => {
     const link = element("a", { href: `${method.channel}/${method.shelf}/${path.split("/").map(encodeURIComponent).join("/")}` }, name);
@@ -183,16 +208,16 @@ function showPackages(method) {
   });
   const headings = ["Name", "Version", "Size", "Description"].map((title) => element("th", { scope: "col" }, title));
   byId("packages").replaceChildren(element("thead", {}, element("tr", {}, ...headings)), element("tbody", {}, ...rows));
-  byId("count").textContent = `${rows.length} of ${all.length} in ${method.channel}/${method.shelf}`;
+  byId("count").textContent = `${found.length} of ${all.length} in ${method.channel}/${method.shelf}${found.length > rows.length ? `; the first ${rows.length} are shown` : ""}`;
 }
 
 /** @param {Key} key */
 function describe(key) {
-  const expiry = key.expires ? `expires on ${key.expires.slice(0, 10)}` : "does not expire";
+  const expiry = key.expires ? `${Date.parse(key.expires) < Date.now() ? "expired" : "expires"} on ${key.expires.slice(0, 10)}` : "does not expire";
   const caution = key.development ? " It is a development key, not meant for production." : "";
   return [
     element("p", {}, element("code", {}, key.fingerprint.replace(/.{4}(?!$)/g, "$& "))),
-    element("p", { className: "quiet" }, `${key.user} ${key.role} this repository, and ${expiry}.${caution} `, element("a", { href: "key.asc" }, "key.asc")),
+    element("p", { className: "quiet" }, `This key of ${key.user} ${key.role} the repository. It ${expiry}.${caution} `, element("a", { href: "key.asc" }, "key.asc")),
   ];
 }
 
@@ -202,6 +227,7 @@ if (ways.length) {
   const fromAddress = () => choose(new URLSearchParams(location.hash.slice(1) || location.search));
   const typed = () => new URLSearchParams([...new FormData(form)].map(([key, value]) => [key, String(value)]));
   form.onchange = () => history.replaceState(null, "", `#${choose(typed())}`);
+  form.onsubmit = (event) => event.preventDefault();
   addEventListener("hashchange", fromAddress);
   fromAddress();
 } else {
