@@ -9,8 +9,13 @@ has llvm-objcopy || need "llvm-$version=llvm-objcopy-$version"
 need g++ make binutils=readelf patch git curl strace bubblewrap=bwrap mmdebstrap
 need time=/usr/bin/time util-linux=unshare mount zstd xz-utils=xz bzip2 gnupg=gpg gpg-agent gpgv
 need dnf zypper rpm=rpmbuild createrepo-c=createrepo_c aptly reprepro iproute2=ss
+need chromium chromium-driver=chromedriver zsh dash groff-base=groff
+# What Lmod and Environment Modules run on.
+need tcl=tclsh lua5.3
+for library in filesystem json posix term; do need "lua-$library=/usr/share/doc/lua-$library"; done
 # Tests run Python in clean roots and environments, where one from a user's own folder is not found.
 need python3=/usr/bin/python3 python3-pip=/usr/bin/pip3 python3-setuptools=/usr/lib/python3/dist-packages/setuptools \
     python3-wheel=/usr/lib/python3/dist-packages/wheel
 /usr/bin/python3 -c 'import ensurepip' 2>/dev/null || missing="$missing python3-venv"
 install_missing
+. scripts/test-installers.sh

@@ -1,0 +1,114 @@
+//! Fresh virtual environments, and the real pip and uv to fill them.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use tempfile::TempDir;
+
+use crate::harness::{Execute, Run, available, scratch, tree};
+
+/// A file that `scripts/test` put in Cargo's target folder.
+pub fn tool(path: &str) -> String {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("tools").join(path).display().to_string()
+}
+
+pub fn is_available() -> bool {
+    available(&[&tool("python/bin/pip"), &tool("python/bin/uv")])
+}
+
+/// A script for a Python that has PyYAML and jsonschema.
+pub fn script(text: &str) -> Command {
+    let mut command = Command::new(tool("python/bin/python"));
+    command.args(["-c", text]);
+    command
+}
+
+#[derive(Clone, Copy)]
+pub enum Installer {
+    Pip,
+    Uv,
+}
+
+pub struct Venv {
+    installer: Installer,
+    folder: TempDir,
+}
+
+impl Venv {
+    pub fn new(installer: Installer) -> Self {
+        let venv = Self { installer, folder: scratch() };
+        Command::new(tool("python/bin/python")).args(["-m", "venv", "--without-pip"]).arg(venv.root()).run().ok();
+        venv
+    }
+
+    fn root(&self) -> &Path {
+        self.folder.path()
+    }
+
+    /// One of its programs, with no variable set: neither `LD_LIBRARY_PATH` nor another index.
+    pub fn program(&self, name: &str) -> Command {
+        let mut command = Command::new(self.root().join("bin").join(name));
+        command.env_clear();
+        command
+    }
+
+    pub fn python(&self, text: &str) -> Command {
+        let mut command = self.program("python");
+        command.args(["-c", text]);
+        command
+    }
+
+    fn installer(&self, words: &[&str]) -> Run {
+        let (program, flags): (_, &[&str]) = match self.installer {
+            Installer::Pip => ("pip", &["--no-cache-dir", "--disable-pip-version-check"]),
+            Installer::Uv => ("uv", &["--no-cache", "--no-config", "pip"]),
+        };
+        let mut command = Command::new(tool(&format!("python/bin/{program}")));
+        command.env_clear().env("PATH", "/usr/bin:/bin").env("PIP_CONFIG_FILE", "/dev/null");
+        command.env("PIP_PYTHON", self.root()).env("VIRTUAL_ENV", self.root()).args(flags).args(words).run()
+    }
+
+    /// `channel` is the address of a channel's folder.
+    pub fn install(&self, channel: &str, words: &[&str]) -> Run {
+        self.installer(&[&["install", "--index-url", &format!("{channel}/whl/")], words].concat())
+    }
+
+    /// `name version` of each installed wheel.
+    pub fn installed(&self) -> Vec<String> {
+        let of_record = |record: &PathBuf| {
+            let folder = record.parent()?.file_name()?.to_str()?.strip_suffix(".dist-info")?;
+            Some(folder.replace('-', " ").replace('_', "-"))
+        };
+        let mut wheels: Vec<String> =
+            tree::find(&self.root().join("lib"), "RECORD").iter().filter_map(of_record).collect();
+        wheels.sort();
+        wheels
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        self.installed().iter().map(|wheel| wheel.split(' ').next().unwrap().into()).collect()
+    }
+
+    #[track_caller]
+    pub fn uninstall(&self, names: &[&str]) {
+        let verb: &[&str] =
+            if matches!(self.installer, Installer::Pip) { &["uninstall", "-y"] } else { &["uninstall"] };
+        self.installer(&[verb, names].concat()).ok();
+    }
+
+    /// Where the wheels put the prefix.
+    pub fn prefix(&self, module: &str) -> PathBuf {
+        self.python(&format!("import {module}; print({module}.PREFIX)")).run().ok().stdout.trim().into()
+    }
+
+    pub fn listing(&self) -> tree::Listing {
+        tree::listing(self.root())
+    }
+
+    /// But for uv's own lock.
+    #[track_caller]
+    pub fn assert_is(&self, listing: &tree::Listing) {
+        let _ = fs_err::remove_file(self.root().join(".lock"));
+        tree::assert_matches(self.root(), listing);
+    }
+}
