@@ -60,7 +60,7 @@ fn example() -> Workspace {
     let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/therock-artifacts");
     tree::copy(&example.join("recipes"), &workspace.path("recipes"));
     workspace.file("arch-matrix.toml", fs_err::read(example.join("arch-matrix.toml")).unwrap());
-    workspace.matrix("[output]\nmodulefiles = false");
+    workspace.replace("arch-matrix.toml", "[product]", "[product]\nmodulefiles = false");
     tree::copy(&shared("therock-artifacts", fill), &workspace.path("artifacts"));
     workspace
 }
