@@ -1,5 +1,8 @@
 //! Each module imports only those that `docs/architecture.md` lists before it.
 
+// Only `cli` prints, and it must not panic on a closed pipe.
+#![warn(clippy::print_stdout, clippy::print_stderr)]
+
 mod archive;
 mod build;
 mod cli;

@@ -17,11 +17,13 @@ use crate::store::{Cache, Memo, atomic};
 
 pub type Reading = (Digest, Option<Arc<Facts>>);
 
+type PathTest<'a> = &'a (dyn Fn(&str) -> bool + Sync);
+
 pub struct Scan<'a> {
     pub memo: &'a Memo<Reading>,
     pub skip: &'a (dyn Fn(&Path) -> bool + Sync),
     /// Where to compress large files as they are read, and which paths are worth that.
-    pub compress: Option<(&'a Pieces<'a>, &'a (dyn Fn(&str) -> bool + Sync))>,
+    pub compress: Option<(&'a Pieces<'a>, PathTest<'a>)>,
 }
 
 struct Found {
@@ -128,11 +130,7 @@ pub fn lay_out(
     };
     for gone in before.iter().rev().filter(|entry| !is_in(files, entry)) {
         let path = into.join(&gone.path);
-        if gone.is_folder() {
-            atomic::remove_tree(&path)?
-        } else {
-            _ = atomic::if_present(fs_err::remove_file(path))?
-        }
+        if gone.is_folder() { atomic::remove_tree(&path)? } else { _ = atomic::if_present(fs_err::remove_file(path))? }
     }
     fs_err::create_dir_all(into)?;
     files

@@ -32,6 +32,8 @@ impl Outcome {
 /// Tasks of one lane run in turn: they share a build folder, or would store the same thing.
 type Lane = String;
 
+type RootAndCompiler = (PathBuf, Option<PathBuf>);
+
 impl Builder<'_> {
     /// Runs those of the `wanted` tasks that have no stage yet. Gives an outcome for every task of the plan.
     pub fn run(&self, surveys: &[Survey], wanted: impl Fn(usize) -> bool) -> Result<Vec<Outcome>> {
@@ -83,7 +85,7 @@ impl Builder<'_> {
                     let (report, mut folder) = (report.clone(), folders.remove(&lane(index)));
                     waiting.remove(&index);
                     busy.insert(lane(index), jobs);
-                    scope.spawn(move || report.send((index, self.run_and_tell(&turn, &mut folder), folder)));
+                    scope.spawn(move || report.send((index, self.run_and_tell(&turn, &mut folder), folder)).ok());
                 }
                 let Some((index, result, folder)) = (!busy.is_empty()).then(|| finished.recv().ok()).flatten() else {
                     return;
@@ -101,7 +103,7 @@ impl Builder<'_> {
     }
 
     /// Each task's root and GPU compiler, so that what is missing shows before hours are spent.
-    fn prepare(&self, tasks: &BTreeSet<usize>) -> Result<Vec<(usize, Result<(PathBuf, Option<PathBuf>)>)>> {
+    fn prepare(&self, tasks: &BTreeSet<usize>) -> Result<Vec<(usize, Result<RootAndCompiler>)>> {
         let mut roots = BTreeMap::new();
         for task in tasks.iter().map(|&index| &self.tasks[index]).filter(|task| task.build.system != System::Prebuilt) {
             if !roots.contains_key(&task.root.name) {

@@ -7,10 +7,10 @@ use super::{Area, Repository, Shelf, ShelfKind, Snapshot, apt, checksums, rpm_md
 use crate::archive::gzip;
 use crate::model::{Channel, Digest, Result};
 use crate::sign::Signer;
-use crate::store::Promised;
+use crate::store::{EntryFolder, Promised};
 
 /// Folders of a shelf, each with the files in it that change together.
-pub type EntryPoints = Vec<(String, Vec<(String, Vec<u8>)>)>;
+pub type EntryPoints = Vec<EntryFolder>;
 
 pub struct Index {
     pub file: IndexFile,

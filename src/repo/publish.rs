@@ -115,7 +115,7 @@ impl<'a> Publisher<'a> {
     }
 
     /// Refuses to go on unless our key is the one that signs this repository.
-    pub fn as_its_signer(self) -> Result<Self> {
+    pub fn if_its_signer(self) -> Result<Self> {
         match &self.repository.settings.signer {
             expected if *expected == self.signer.certificate.fingerprint() => Ok(self),
             expected => Err(Repository::signed_by_another(self.site, expected)),

@@ -72,7 +72,7 @@ fn home_of(entry: &Entry, tree: &Tree<'_>, has_dev: bool) -> Home {
 /// Splits the trees of one recipe: one for each target, or a single one.
 pub fn split_recipe(trees: &[&Tree<'_>], has_dev: bool, progress: &dyn Progress) -> Result<BTreeMap<Part, Gathered>> {
     let mut parts = BTreeMap::<Part, Gathered>::new();
-    let mut first: Option<(&Tree<'_>, BTreeMap<&str, (Part, &Entry)>)> = None;
+    let mut first: Option<(&Tree<'_>, Shared<'_>)> = None;
     let mut left_out = BTreeMap::<Target, BTreeSet<&str>>::new();
     for &tree in trees {
         let (mut shared, mut named, mut switched) = (BTreeMap::new(), Vec::new(), Vec::new());
@@ -112,7 +112,9 @@ pub fn split_recipe(trees: &[&Tree<'_>], has_dev: bool, progress: &dyn Progress)
     Ok(parts)
 }
 
-type Side<'s, 'a> = (&'s Tree<'a>, &'s BTreeMap<&'a str, (Part, &'a Entry)>);
+/// The files of one build that all targets share, each with its package.
+type Shared<'a> = BTreeMap<&'a str, (Part, &'a Entry)>;
+type Side<'s, 'a> = (&'s Tree<'a>, &'s Shared<'a>);
 
 /// Host and dev files must be the same in every target's build.
 fn compare<'a>(one: Side<'_, 'a>, other: Side<'_, 'a>) -> Result<()> {

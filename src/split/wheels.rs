@@ -1,7 +1,7 @@
 //! The packages as wheels. All unpack into one copy of the prefix in `site-packages`, so that
 //! `$ORIGIN` leads where it does in any other install.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, btree_map};
 
 use super::{Split, libraries};
 use crate::model::{
@@ -37,8 +37,8 @@ impl<'a> Split<'a> {
             let package = if planned.is_meta {
                 maker.meta(name, planned, whole)
             } else if self.payloads.contains_key(&planned.name) {
-                if !prefixes.contains_key(&target) {
-                    prefixes.insert(target, self.prefix_for(plan, column, &target.into_iter().collect())?);
+                if let btree_map::Entry::Vacant(slot) = prefixes.entry(target) {
+                    slot.insert(self.prefix_for(plan, column, &target.into_iter().collect())?);
                 }
                 maker.with_files(name, planned, &prefixes[&target])?
             } else {

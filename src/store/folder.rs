@@ -13,7 +13,7 @@ use rustix::fs::{CWD, RenameFlags};
 use rustix::io::Errno;
 use walkdir::WalkDir;
 
-use super::{Lock, Readable, Site, Upload, atomic, http};
+use super::{EntryFolder, Lock, Readable, Site, Upload, atomic, http};
 use crate::model::{Context, Progress, Result};
 
 pub struct Folder {
@@ -171,7 +171,7 @@ impl Site for Folder {
         self.flush_names([path].into_iter())
     }
 
-    fn switch(&self, folders: &[(String, Vec<(String, Vec<u8>)>)]) -> Result<()> {
+    fn switch(&self, folders: &[EntryFolder]) -> Result<()> {
         let mut to_flush = BTreeSet::new();
         let prepared = folders.iter().map(|(folder, files)| self.prepare_switch(folder, files, &mut to_flush));
         let prepared = prepared.collect::<Result<Vec<_>>>()?;

@@ -20,4 +20,4 @@ pub use location::{open_readable, open_site};
 pub use lock::Lock;
 pub use memo::Memo;
 pub use promised::Promised;
-pub use site::{Readable, Site, Upload, read_limited, transfers};
+pub use site::{EntryFolder, Readable, Site, Upload, read_limited, transfers};

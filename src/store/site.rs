@@ -76,6 +76,9 @@ pub enum Upload {
     Published(String),
 }
 
+/// A folder, and the name and bytes of each file in it that clients read first.
+pub type EntryFolder = (String, Vec<(String, Vec<u8>)>);
+
 pub trait Site: Readable {
     /// Where clients find the site unless the user says otherwise.
     fn default_url(&self) -> Result<String>;
@@ -94,7 +97,7 @@ pub trait Site: Readable {
 
     /// Replaces, in each folder, the files that clients read first. Where the place allows it, a
     /// folder's files change together; elsewhere in the order given.
-    fn switch(&self, folders: &[(String, Vec<(String, Vec<u8>)>)]) -> Result<()>;
+    fn switch(&self, folders: &[EntryFolder]) -> Result<()>;
 
     /// Every file below a folder, with its size.
     fn list(&self, folder: &str) -> Result<Vec<(String, u64)>>;

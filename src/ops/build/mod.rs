@@ -51,7 +51,7 @@ pub fn build(setup: &Setup<'_>, order: &Order, keep_going: bool) -> Result<Built
 
     let naming = Naming::of(Some(matrix));
     let mut publisher =
-        Publisher::lock(&*site, &signer, &naming, setup.base_url.as_deref(), progress)?.as_its_signer()?;
+        Publisher::lock(&*site, &signer, &naming, setup.base_url.as_deref(), progress)?.if_its_signer()?;
     publisher.show(Showcase { notice: matrix.notice.clone(), gpus: matrix.gpus.clone() })?;
     if order.request.release == Some(Release::Next) {
         plan.version.release = next_release(&plan, Some(&publisher.repository))?;

@@ -29,7 +29,7 @@ pub struct Mirror {
 }
 
 enum Source<'a> {
-    Ours(Repository<'a>),
+    Ours(Box<Repository<'a>>),
     Foreign(Catalog<'a>),
 }
 
@@ -52,7 +52,7 @@ impl Mirror {
             keys.certificates().iter().for_each(|key| trust.add(key));
         }
         let source = match Repository::find(&*place, Some(&trust))?.filter(|_| self.section.suite.is_none()) {
-            Some(repository) => Source::Ours(repository),
+            Some(repository) => Source::Ours(repository.into()),
             None => Source::Foreign(Catalog {
                 nearer: Some(&*site),
                 ..Catalog::find(&*place, &self.section, Some(&trust))?
@@ -95,7 +95,7 @@ impl Mirror {
                         .iter()
                         .map(|area| Edition::of_area(repository, area, copy.as_ref()))
                         .collect::<Result<_>>()?,
-                    Some(repository),
+                    Some(&**repository),
                 )
             }
         };

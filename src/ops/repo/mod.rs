@@ -104,7 +104,7 @@ pub(super) fn publishing<T>(
         Repository::claimed_settings(site)?.map(|settings| Naming { name: settings.name, origin: settings.origin });
     let naming = found.as_ref().or(naming).ok_or_else(|| Repository::absent(site))?;
     let signer = keys::signer(setup, site, distros)?;
-    job(&mut Publisher::lock(site, &signer, naming, setup.base_url.as_deref(), setup.progress)?.as_its_signer()?)
+    job(&mut Publisher::lock(site, &signer, naming, setup.base_url.as_deref(), setup.progress)?.if_its_signer()?)
 }
 
 pub(super) fn conclude(

@@ -184,7 +184,7 @@ impl Machine<'_> {
             .collect();
         let values = context!(
             manager => manager.name(), mount => MOUNT, prefixes => Serde(prefixes),
-            folder => folder.as_ref().map(|folder| fs_err::canonicalize(folder)).transpose()?.map(|folder| folder.display().to_string()),
+            folder => folder.as_ref().map(fs_err::canonicalize).transpose()?.map(|folder| folder.display().to_string()),
             packages => Serde(wanted.iter().map(|&index| &records[index].identity.name).collect::<BTreeSet<_>>()),
         );
         for script in ["enter.sh", "trial.sh"] {

@@ -59,8 +59,8 @@ pub fn render(repository: &Repository<'_>, base_url: &str) -> Result<String> {
     for (area, (_, snapshot)) in repository.channel_heads()? {
         for (name, stored) in &snapshot.shelves {
             let likeness = Digest::of_value(&(&stored.records, &stored.held, snapshot.channel));
-            if !known.contains_key(&likeness) {
-                known.insert(likeness, stocks.len());
+            let place = *known.entry(likeness).or_insert(stocks.len());
+            if place == stocks.len() {
                 stocks.push(stock(&area, name, &repository.shelf(&area, stored)?)?);
             }
             let commands = stored.kind.manager().map(|manager| {
@@ -76,7 +76,7 @@ pub fn render(repository: &Repository<'_>, base_url: &str) -> Result<String> {
                     .kind
                     .manager()
                     .map_or(if stored.kind == ShelfKind::Pip { "pip" } else { "tarball" }, |manager| manager.name()),
-                stock: known[&likeness],
+                stock: place,
                 commands: commands.transpose()?,
             });
         }

@@ -18,7 +18,7 @@ use object_store::PutMode;
 use tempfile::TempDir;
 
 use self::client::Client;
-use super::{Readable, Site, Upload, atomic, headers, transfers};
+use super::{EntryFolder, Readable, Site, Upload, atomic, headers, transfers};
 use crate::model::{Error, Progress, Result, path};
 
 pub struct Bucket {
@@ -132,12 +132,12 @@ impl Site for Bucket {
         Ok(())
     }
 
-    fn switch(&self, folders: &[(String, Vec<(String, Vec<u8>)>)]) -> Result<()> {
+    fn switch(&self, folders: &[EntryFolder]) -> Result<()> {
         // apt keeps its old index unless an entry point's time has grown by a whole second.
         if !folders.is_empty() {
             std::thread::sleep(Duration::from_secs(1));
         }
-        let in_order = |(folder, files): &(String, Vec<(String, Vec<u8>)>)| {
+        let in_order = |(folder, files): &EntryFolder| {
             files.iter().try_for_each(|(name, bytes)| self.replace(&path::join(folder, name), bytes))
         };
         transfers(folders, in_order).into_iter().collect()
