@@ -10,7 +10,7 @@
 //! ```
 
 // Each test binary uses a part.
-#![allow(dead_code, unused_imports, unused_macros, clippy::print_stderr)]
+#![allow(dead_code, unused_imports, unused_macros)]
 
 mod client;
 pub mod compile;

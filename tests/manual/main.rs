@@ -28,10 +28,10 @@ fn reference(words: &[&str]) -> String {
 fn the_command_reference_is_what_the_binary_prints() {
     let (path, text) =
         (checkout("docs/commands.md"), format!("# Commands\n\nGenerated from `rockpkg -h`.\n{}", reference(&[])));
-    if std::env::var_os("UPDATE_DOCS").is_some() {
+    if std::env::var_os("REWRITE_COMMANDS").is_some() {
         fs_err::write(&path, &text).unwrap();
     }
-    assert!(fs_err::read_to_string(path).unwrap() == text, "run `UPDATE_DOCS=1 cargo test --test manual`");
+    assert!(fs_err::read_to_string(path).unwrap() == text, "run `REWRITE_COMMANDS=1 cargo test --test manual`");
 }
 
 #[test]

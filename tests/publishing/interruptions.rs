@@ -1,7 +1,5 @@
 //! A job that is killed, or meets a full disk, leaves the old or the new content, and the next run finishes it.
 
-#![allow(clippy::print_stderr)]
-
 use std::process::Command;
 use std::sync::atomic::{AtomicUsize, Ordering};
 

@@ -1,7 +1,5 @@
 //! Clients that read while the repository changes.
 
-#![allow(clippy::print_stderr)]
-
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 

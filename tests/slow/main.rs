@@ -2,8 +2,6 @@
 //!
 //! Downloads, roots and build caches last between runs in `ROCKPKG_SLOW_DIR`, or else in Cargo's target folder.
 
-#![allow(clippy::print_stdout)]
-
 #[path = "../harness/mod.rs"]
 mod harness;
 
