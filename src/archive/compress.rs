@@ -70,7 +70,8 @@ impl Compression {
     pub fn run(self, bytes: &[u8]) -> Result<Vec<u8>> {
         match self.codec {
             Codec::Zstd => {
-                let level = if self.effort == Effort::Fast { 6 } else { 19 };
+                // Level 6 leaves source code more than 5% larger than the level 9 of other tools does.
+                let level = if self.effort == Effort::Fast { 7 } else { 19 };
                 let mut encoder = zstd_encoder(Vec::new(), level, bytes.len() as u64, 0)?;
                 encoder.write_all(bytes)?;
                 Ok(encoder.finish()?)
