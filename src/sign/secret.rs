@@ -5,8 +5,10 @@ use std::time::Duration;
 
 use pgp::composed::{ArmorOptions, KeyType, PublicOrSecret, SecretKeyParamsBuilder, SignedSecretKey};
 use pgp::crypto::hash::HashAlgorithm;
-use pgp::packet::{Subpacket, SubpacketData};
-use pgp::types::{ExpirationDuration, Password, Tag};
+use pgp::packet::{SecretKey, Subpacket, SubpacketData};
+use pgp::types::{ExpirationDuration, KeyDetails, Password, PlainSecretParams, PublicParams, SecretParams, Tag};
+use rsa::traits::PublicKeyParts;
+use rsa::{BigUint, RsaPrivateKey};
 
 use super::Certificate;
 use super::certificate::DEVELOPMENT_NAME;
@@ -36,6 +38,7 @@ impl NewKey<'_> {
         builder.key_type(KeyType::Rsa(self.bits)).can_certify(true).can_sign(true).primary_user_id(self.user.into());
         builder.preferred_hash_algorithms(vec![HashAlgorithm::Sha256, HashAlgorithm::Sha512].into());
         let mut key = builder.build().map_err(|error| Error::from_cause(&error))?.generate(rand::thread_rng())?;
+        key.primary_key = with_ordered_primes(key.primary_key)?;
         if let Some(lifetime) = self.lifetime {
             let lifetime = ExpirationDuration::try_from(lifetime).map_err(|error| Error::input(error.to_string()))?;
             let user = &mut key.details.users[0];
@@ -55,6 +58,24 @@ impl NewKey<'_> {
         }
         Ok(PublicOrSecret::Secret(key).into())
     }
+}
+
+/// OpenPGP wants the smaller prime first, and the crate leaves that to chance. With the other order,
+/// some of the signatures that gpg makes with the key are wrong.
+fn with_ordered_primes(key: SecretKey) -> Result<SecretKey> {
+    let (SecretParams::Plain(PlainSecretParams::RSA(secret)), PublicParams::RSA(public)) =
+        (key.secret_params(), key.public_params())
+    else {
+        return Ok(key);
+    };
+    let (exponent, p, q, _) = secret.to_bytes()?;
+    let mut primes = [p, q].map(|prime| BigUint::from_bytes_be(&prime));
+    primes.sort();
+    let (modulus, public_exponent) = (public.key.n().clone(), public.key.e().clone());
+    let ordered =
+        RsaPrivateKey::from_components(modulus, public_exponent, BigUint::from_bytes_be(&exponent), primes.into());
+    let ordered = ordered.map_err(|error| Error::job(error.to_string()))?;
+    Ok(SecretKey::new(key.public_key().clone(), SecretParams::Plain(PlainSecretParams::RSA(ordered.into())))?)
 }
 
 impl From<PublicOrSecret> for Key {
@@ -86,5 +107,23 @@ impl Key {
         self.secret
             .as_ref()
             .map_or_else(|| self.certificate.armored(), |secret| Ok(secret.to_armored_string(ArmorOptions::default())?))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_new_key_is_stored_with_its_smaller_prime_first() {
+        for _ in 0..8 {
+            let armored = NewKey { bits: 2048, ..NewKey::DEVELOPMENT }.generate().unwrap().armored().unwrap();
+            let key = Key::parse_all(armored.as_bytes()).unwrap().remove(0).secret.unwrap();
+            let SecretParams::Plain(PlainSecretParams::RSA(secret)) = key.primary_key.secret_params() else {
+                panic!("not RSA")
+            };
+            let (_, p, q, _) = secret.to_bytes().unwrap();
+            assert!(BigUint::from_bytes_be(&p) < BigUint::from_bytes_be(&q));
+        }
     }
 }
