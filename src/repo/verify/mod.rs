@@ -170,7 +170,9 @@ fn check_public_keys(repository: &Repository<'_>) -> Result<()> {
     };
     let offered = Keyring::parse(&bytes).map_err(|error| error.within(place.name_of("key.asc")))?;
     let are_known = offered.certificates().iter().all(|key| repository.keys.find(&key.fingerprint()).is_some());
-    match are_known && offered.find(&repository.settings.signer).is_some() {
+    // A key with a damaged self-signature keeps its fingerprint, but checks nothing.
+    let is_usable = offered.verify_cleartext(&repository.signed_settings).is_ok();
+    match are_known && is_usable && offered.find(&repository.settings.signer).is_some() {
         true => Ok(()),
         false => {
             Err(Error::job(format!("{} does not hold the keys that sign the repository", place.name_of("key.asc"))))
