@@ -42,7 +42,7 @@ pub fn difference(added: &[Entry], removed: &[Entry], most: usize) -> String {
     }
 }
 
-pub fn change_text(change: &Change) -> String {
+fn change_text(change: &Change) -> String {
     let counts = format!("{} added, {} removed", change.added.len(), change.removed.len());
     let outcome = match change.snapshot {
         _ if change.dry_run => format!("would have {counts}; nothing was changed"),
@@ -57,7 +57,7 @@ pub fn change_text(change: &Change) -> String {
     )
 }
 
-fn garbage_text(garbage: &Garbage, dry_run: bool) -> String {
+pub fn garbage_text(garbage: &Garbage, dry_run: bool) -> String {
     let files = |count: usize, bytes: u64| format!("{} ({})", wording::count(count, "file"), wording::size(bytes));
     let mut text = String::new();
     if !garbage.deleted_files.is_empty() {

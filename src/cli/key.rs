@@ -16,8 +16,8 @@ pub enum Command {
         /// Whose key it is: "Release Team <release@example.org>" [default: the workspace's maintainer]
         #[arg(long)]
         name: Option<String>,
-        #[arg(long, default_value = "3072", value_parser = clap::value_parser!(u32).range(2048..=4096))]
         /// The key's size
+        #[arg(long, default_value = "3072", value_parser = clap::value_parser!(u32).range(2048..=4096))]
         bits: u32,
         /// When it expires, such as 3y [default: never]
         #[arg(long, value_name = "TIME", value_parser = checked(values::duration))]

@@ -12,6 +12,24 @@ use crate::ops::repo::{add, history, list, promote, prune, push, remove, rollbac
 use crate::ops::{Filter, Setup};
 use crate::repo::Area;
 
+#[derive(clap::Args)]
+pub struct Packages {
+    /// Only these packages, in whose names `*` stands for any text
+    #[arg(value_name = "NAME")]
+    names: Vec<String>,
+    /// Only this version, with or without its release
+    #[arg(long, value_name = "V")]
+    version: Option<String>,
+    #[command(flatten)]
+    cells: Cells,
+}
+
+impl Packages {
+    fn filter(self) -> Result<Filter> {
+        self.cells.filter(&self.names, self.version)
+    }
+}
+
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Add debs and rpms that another tool made; rpms get our signature
@@ -28,14 +46,8 @@ pub enum Command {
     /// Take packages, a version or a target out of a channel
     #[command(group = clap::ArgGroup::new("what").required(true).multiple(true).args(["names", "version", "gfx"]))]
     Remove {
-        /// Package names, in which `*` stands for any text
-        #[arg(value_name = "NAME")]
-        names: Vec<String>,
-        /// Only this version, with or without its release
-        #[arg(long, value_name = "V")]
-        version: Option<String>,
         #[command(flatten)]
-        cells: Cells,
+        packages: Packages,
         #[command(flatten)]
         channel: InChannel,
         /// Also remove what could not be installed without them
@@ -46,14 +58,8 @@ pub enum Command {
     },
     /// List packages
     List {
-        /// Package names, in which `*` stands for any text [default: all]
-        #[arg(value_name = "NAME")]
-        names: Vec<String>,
-        /// Only this version, with or without its release
-        #[arg(long, value_name = "V")]
-        version: Option<String>,
         #[command(flatten)]
-        cells: Cells,
+        packages: Packages,
         /// A channel, or snapshots/NAME [default: every channel]
         #[arg(long, value_name = "C", value_parser = checked(str::parse::<Area>))]
         channel: Option<Area>,
@@ -109,6 +115,12 @@ pub enum Command {
         name: String,
         #[command(flatten)]
         channel: InChannel,
+        /// Delete that snapshot instead; its name is never given again
+        #[arg(long, conflicts_with = "channel")]
+        delete: bool,
+        /// Only show what --delete would delete
+        #[arg(long, requires = "delete")]
+        dry_run: bool,
     },
     /// Retire old versions, and delete the files that nothing needs
     Prune {
@@ -144,8 +156,8 @@ impl Command {
     pub fn run(self, setup: &Setup<'_>) -> Result<Output> {
         let change = match self {
             Self::Add { files, distro, channel } => add::add(setup, &files, &distro, channel.channel),
-            Self::Remove { names, version, cells, channel, with_dependents, dry } => {
-                remove::remove(setup, channel.channel, &cells.filter(&names, version)?, with_dependents, dry.dry_run)
+            Self::Remove { packages, channel, with_dependents, dry } => {
+                remove::remove(setup, channel.channel, &packages.filter()?, with_dependents, dry.dry_run)
             }
             Self::Promote { from, to, version, distro, dry } => {
                 promote::promote(setup, &from, to, &Filter::new(&[], &distro, &[], Some(version))?, dry.dry_run)
@@ -155,8 +167,8 @@ impl Command {
                 let retention = Retention { keep: keep.map(|keep| keep as usize), keep_days, grace: grace.grace };
                 prune::prune(setup, channel, &retention, dry.dry_run)
             }
-            Self::List { names, version, cells, channel } => {
-                let listing = list::list(setup, channel, &cells.filter(&names, version)?)?;
+            Self::List { packages, channel } => {
+                let listing = list::list(setup, channel, &packages.filter()?)?;
                 listing.held.iter().for_each(|held| setup.progress.warn(&held.to_string()));
                 return Output::new(listing, list_text);
             }
@@ -166,7 +178,10 @@ impl Command {
             Self::Diff { from, to, channel } => {
                 return Output::new(history::diff(setup, channel.channel, from.as_deref(), to.as_deref())?, diff_text);
             }
-            Self::Snapshot { name, channel } => {
+            Self::Snapshot { name, delete: true, dry_run, .. } => {
+                return Output::new(snapshot::delete(setup, &name, dry_run)?, deleted_text);
+            }
+            Self::Snapshot { name, channel, .. } => {
                 return Output::new(snapshot::snapshot(setup, &name, channel.channel)?, |named| {
                     format!("The snapshot is at {}\n", named.url)
                 });
@@ -193,6 +208,11 @@ fn history_text(history: &history::History) -> String {
         .iter()
         .map(|step| [step.channel.clone(), step.id.to_string(), minute(step.time), step.action.clone()]);
     table(["channel", "id", "time (UTC)", "action"], rows)
+}
+
+fn deleted_text(deleted: &snapshot::Deleted) -> String {
+    let outcome = if deleted.dry_run { "nothing was changed" } else { "deleted, and its name is never given again" };
+    format!("snapshots/{}: {outcome}\n{}", deleted.name, changes::garbage_text(&deleted.garbage, deleted.dry_run))
 }
 
 fn diff_text(diff: &history::Difference) -> String {

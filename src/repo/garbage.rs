@@ -30,6 +30,13 @@ impl Garbage {
         }
     }
 
+    /// Adds all that is left of a named snapshot that was deleted.
+    pub fn add_named(&mut self, site: &dyn Site, name: &str) -> Result<()> {
+        let files = site.list(&Area::Named(name.into()).to_string())?;
+        files.into_iter().for_each(|(path, size)| self.count(path, size, false));
+        Ok(())
+    }
+
     /// `next` holds the shelves as they are to be, while that is not yet committed.
     pub fn find(
         site: &dyn Site,

@@ -95,6 +95,7 @@ impl<'a> Publisher<'a> {
                     next_signer: None,
                     keys: certificate.armored()?,
                     snapshots: BTreeSet::new(),
+                    deleted_snapshots: BTreeSet::new(),
                     showcase: Showcase::default(),
                 };
                 Repository::with_settings(site, settings)?

@@ -32,6 +32,9 @@ pub struct Settings {
     /// Every key that has signed anything here, armored.
     pub keys: String,
     pub snapshots: BTreeSet<String>,
+    /// Names that are never given again, so that an address never comes to mean other content.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub deleted_snapshots: BTreeSet<String>,
     #[serde(default)]
     pub showcase: Showcase,
 }
@@ -44,6 +47,11 @@ pub struct Showcase {
 }
 
 impl Settings {
+    /// Whether a named snapshot has this name, or had it.
+    pub fn has_given(&self, name: &str) -> bool {
+        self.snapshots.contains(name) || self.deleted_snapshots.contains(name)
+    }
+
     /// Changes when the ready files and the page must be written again.
     pub(super) fn looks_digest(&self, base_url: &str) -> Digest {
         Digest::of_value(&(base_url, &self.showcase))
@@ -102,6 +110,7 @@ impl<'a> Repository<'a> {
             settings
                 .snapshots
                 .iter()
+                .chain(&settings.deleted_snapshots)
                 .chain([&settings.name])
                 .try_for_each(|name| Area::checked_name(name).map(drop))?;
             Ok::<_, Error>(Self { signed_settings: signed.into(), ..repository })

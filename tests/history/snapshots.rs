@@ -1,6 +1,6 @@
 //! `repo snapshot`
 
-use crate::harness::{Depot, Foreign, Manager, tree, with_each_format};
+use crate::harness::{Depot, Foreign, Manager, require, tree, with_each_format};
 
 with_each_format!(a_snapshot_stays_as_it_was_while_its_channel_moves_on);
 
@@ -29,4 +29,32 @@ fn a_snapshot_stays_as_it_was_while_its_channel_moves_on(manager: Manager) {
 
     depot.rockpkg("repo promote snapshots/paper-2026 stable --version 1.0").ok();
     assert_eq!(depot.listed(""), ["t-tool 1.0-1", "t-tool 2.0-1"]);
+}
+
+#[test]
+fn a_deleted_snapshot_leaves_mirrors_too_and_its_name_is_never_given_again() {
+    require!("dpkg-deb");
+    let depot = Depot::new();
+    let mirror = |from: &str| depot.rockpkg_keyless(&format!("mirror {from} --trust repo-out/key.asc --out mirror"));
+    depot.stock(Manager::Apt, &[Foreign::new("t-tool", "1.0-1")]);
+    depot.rockpkg("repo snapshot paper").ok();
+    depot.rockpkg("repo snapshot paper-2").ok();
+    mirror("repo-out").ok();
+    tree::copy(&depot.out(), &depot.path("stale"));
+    depot.untouched_by(|| {
+        depot.rockpkg("repo snapshot papre --delete").exits(2).says("did you mean `paper`");
+        depot.rockpkg("repo snapshot paper --delete --dry-run").ok().says("Would delete");
+    });
+
+    depot.rockpkg("repo snapshot paper --delete").ok().says("Deleted");
+    depot.untouched_by(|| depot.rockpkg("repo snapshot paper").exits(2).says("never given twice"));
+    // What a run that was killed would leave.
+    depot.file("repo-out/snapshots/paper/debian12/left", "");
+    depot.rockpkg("repo snapshot paper --delete").ok().says("Deleted 1 file");
+    mirror("repo-out").ok();
+    mirror("stale").exits(1).says("older");
+    for copy in ["repo-out", "mirror"] {
+        assert!(!depot.path(copy).join("snapshots/paper").exists(), "{copy}");
+        depot.rockpkg(&format!("verify --out {copy}")).ok().says("(stable, snapshots/paper-2)");
+    }
 }

@@ -146,3 +146,20 @@ fn a_private_bucket_is_mirrored_with_credentials() {
         .says("credentials")
         .never_says("hunter2");
 }
+
+#[test]
+fn a_push_deletes_a_deleted_snapshot_and_never_brings_one_back() {
+    let (bucket, depot) = (bucket!(), depot_of(&["first"]));
+    let has = |name: &str| bucket.paths().iter().any(|path| path.starts_with(&format!("snapshots/{name}/")));
+    depot.rockpkg("repo snapshot a").ok();
+    depot.rockpkg("repo snapshot ab").ok();
+    push(&depot, &bucket).run().ok();
+    depot.rockpkg("repo snapshot a --delete").ok();
+    push(&depot, &bucket).arg("--json").run().ok().json_is("/exact", true);
+    assert!(!has("a") && has("ab"));
+
+    on_bucket(&depot, &bucket, "repo snapshot ab --delete").run().ok();
+    push(&depot, &bucket).run().ok();
+    assert!(!has("ab"));
+    verify(&bucket);
+}

@@ -91,7 +91,7 @@ fn merge(
 ) -> Result<()> {
     let (_, snapshot) = source.required_head(area)?;
     let mut draft = match area {
-        Area::Named(name) if publisher.repository.settings.snapshots.contains(name) => return Ok(()),
+        Area::Named(name) if publisher.repository.settings.has_given(name) => return Ok(()),
         Area::Named(name) => publisher.draft_of_named(name, snapshot.channel)?,
         Area::Channel(channel) => publisher.draft(*channel)?,
     };

@@ -1,11 +1,11 @@
-//! Publishes a channel as it is now, under a name whose content never changes.
+//! Publishes a channel as it is now, under a name whose content never changes, and deletes such a snapshot.
 
 use serde::Serialize;
 
 use super::{Change, Entry, Relisting, conclude, publishing};
-use crate::model::{Channel, Error, Result};
+use crate::model::{Channel, Error, Result, wording};
 use crate::ops::Setup;
-use crate::repo::Area;
+use crate::repo::{Area, Garbage};
 
 #[derive(Serialize)]
 pub struct Named {
@@ -18,6 +18,10 @@ pub fn snapshot(setup: &Setup<'_>, name: &str, channel: Channel) -> Result<Named
     let (name, from) = (Area::checked_name(name)?, Area::Channel(channel));
     publishing(setup, &*setup.site()?, None, &[], |publisher| {
         let repository = &publisher.repository;
+        if repository.settings.deleted_snapshots.contains(&name) {
+            return Err(Error::input(format!("the snapshot `{name}` was deleted, and a name is never given twice"))
+                .help("pick another name"));
+        }
         let (_, head) = repository.required_head(&from)?;
         let (mut draft, mut relisting) =
             (publisher.draft_of_named(&name, channel)?, Relisting::new(repository.place, &from));
@@ -50,5 +54,37 @@ pub fn snapshot(setup: &Setup<'_>, name: &str, channel: Channel) -> Result<Named
             publisher.change_settings(None, |settings| settings.snapshots.extend([name.clone()]))?;
         }
         Ok(Named { url: format!("{}/{area}", publisher.base_url), change })
+    })
+}
+
+#[derive(Serialize)]
+pub struct Deleted {
+    pub name: String,
+    pub dry_run: bool,
+    #[serde(flatten)]
+    pub garbage: Garbage,
+}
+
+/// The name is retired before any file goes, so a second run finishes one that was killed.
+pub fn delete(setup: &Setup<'_>, name: &str, dry_run: bool) -> Result<Deleted> {
+    let name = Area::checked_name(name)?;
+    publishing(setup, &*setup.site()?, None, &[], |publisher| {
+        let settings = &publisher.repository.settings;
+        if !settings.has_given(&name) {
+            return Err(Error::input(format!("there is no snapshot `{name}`"))
+                .help(wording::suggest(&name, &settings.snapshots)));
+        }
+        let mut garbage = Garbage::default();
+        garbage.add_named(publisher.site, &name)?;
+        if !dry_run {
+            if settings.snapshots.contains(&name) {
+                publisher.change_settings(None, |settings| {
+                    settings.deleted_snapshots.extend(settings.snapshots.take(&name));
+                })?;
+            }
+            publisher.site.remove(&garbage.deleted_files)?;
+            publisher.finish()?;
+        }
+        Ok(Deleted { name: name.clone(), dry_run, garbage })
     })
 }

@@ -172,7 +172,8 @@ pub fn lineage(source: &Repository<'_>, copy: &Repository<'_>, areas: &[Area]) -
     let has_all_keys = copy.keys.certificates().iter().all(|key| source.keys.find(&key.fingerprint()).is_some());
     let mut follows = has_all_keys
         && rank(&ours.signer) <= rank(&theirs.signer)
-        && ours.snapshots.is_subset(&theirs.snapshots)
+        && ours.snapshots.iter().all(|name| theirs.has_given(name))
+        && ours.deleted_snapshots.is_subset(&theirs.deleted_snapshots)
         && ours.origin == theirs.origin;
     for area in areas {
         let Some((had, old)) = copy.head(area)? else { continue };

@@ -69,7 +69,10 @@ impl Copier<'_> {
                 ledger.mirrored.insert(edition.name.clone(), Mirrored { date: edition.date, files: files.collect() });
             }
         }
-        let garbage = self.expire(editions, ledger, &sizes, now);
+        let mut garbage = self.expire(editions, ledger, &sizes, now);
+        for name in self.original.iter().flat_map(|original| &original.settings.deleted_snapshots) {
+            garbage.add_named(self.site, name)?;
+        }
         if !self.dry_run {
             self.switch(editions)?;
             self.site.remove(&garbage.deleted_files)?;
