@@ -16,6 +16,8 @@ pub struct Held {
     pub breaks: BTreeSet<String>,
     /// Builds what is missing.
     pub command: Option<String>,
+    #[serde(skip)]
+    channel: Channel,
 }
 
 impl Held {
@@ -41,19 +43,25 @@ impl Held {
                     distros: Vec::new(),
                     missing_targets,
                     command: None,
+                    channel,
                 });
                 if !held.distros.contains(distro) {
                     held.distros.push(distro.clone());
                 }
             }
         }
-        found.into_values().map(|held| Self { command: held.completing_command(channel), ..held }).collect()
+        found.into_values().map(|held| Self { command: held.completing_command(), ..held }).collect()
     }
 
-    fn completing_command(&self, channel: Channel) -> Option<String> {
+    fn completing_command(&self) -> Option<String> {
         let flags = Version::flags_for(&self.version).filter(|_| !self.missing_targets.is_empty())?;
+        Some(format!("rockpkg build {} {flags}", self.missing_cells()))
+    }
+
+    /// The flags that select what is missing, and nothing in another channel or distro.
+    fn missing_cells(&self) -> String {
         let (targets, distros) = (wording::list(&self.missing_targets, ","), self.distros.join(","));
-        Some(format!("rockpkg build --gfx {targets} --distro {distros} --channel {channel} {flags}"))
+        format!("--gfx {targets} --distro {distros} --channel {}", self.channel)
     }
 }
 
@@ -64,12 +72,14 @@ impl std::fmt::Display for Held {
         match &self.command {
             Some(command) => write!(
                 f,
-                "it lacks {targets}, which clients could then no longer install\n  complete it:   {command}\n  or retire them: rockpkg repo remove --gfx {targets}"
+                "it lacks {targets}, which clients could then no longer install\n  complete it:   {command}\n  or retire them: rockpkg repo remove {}",
+                self.missing_cells()
             ),
             None => write!(
                 f,
-                "it would break exact dependencies ({})\n  add the missing packages, or retire the old ones with `rockpkg repo remove`",
-                wording::some_of(&self.breaks, 3)
+                "it would break exact dependencies ({})\n  add the missing packages, or retire the old ones with `rockpkg repo remove --channel {}`",
+                wording::some_of(&self.breaks, 3),
+                self.channel
             ),
         }
     }

@@ -32,10 +32,11 @@ fn a_removal_never_strands_another_package() {
 
 #[test]
 fn retiring_a_target_lets_the_release_that_lacks_it_through() {
+    const RETIRE: &str = "repo remove --gfx gfx90a --distro debian12 --channel stable";
     require!("root", "apt-get");
     let depot = with_recipe(&["deb"], &["debian12"]);
     depot.rockpkg("build").ok();
-    depot.rockpkg("build --release 2 --gfx gfx942").ok().says("repo remove --gfx gfx90a");
+    depot.rockpkg("build --release 2 --gfx gfx942").ok().says(RETIRE);
     assert_eq!(depot.listed("*-host*"), ["amdrocm-blas-host7.14 7.14.0-1", "amdrocm-blas-host7.14 7.14.0-2 held"]);
     depot.rockpkg("repo list").ok().stdout_has("7.14.0-2 (not indexed)").stderr_has("it lacks gfx90a");
     let client = depot.client(Manager::Apt, "stable");
@@ -43,7 +44,7 @@ fn retiring_a_target_lets_the_release_that_lacks_it_through() {
     assert_eq!(client.installed("amdrocm")["amdrocm-blas7.14-gfx942"], "7.14.0-1");
 
     depot.untouched_by(|| depot.rockpkg("repo remove --gfx gfx90a --dry-run").ok().says("amdrocm-blas7.14-gfx90a"));
-    depot.rockpkg("repo remove --gfx gfx90a").ok().never_says("not indexed");
+    depot.rockpkg(RETIRE).ok().never_says("not indexed");
     assert_eq!(depot.listed("--gfx gfx90a"), [""; 0]);
     depot.rockpkg("verify").ok();
     client.upgrade().ok();
