@@ -122,7 +122,7 @@ fn knows_targets(root: &Path, program: &Path, targets: &BTreeSet<Target>) -> Res
     let unknown: Vec<Target> = targets.par_iter().filter_map(unknown).collect::<Result<_>>()?;
     match (targets.len(), unknown.is_empty()) {
         (0, _) => Ok(program.display().to_string()),
-        (count, true) => Ok(format!("{}, which knows {}", program.display(), wording::count(count, "target"))),
+        (_, true) => Ok(format!("{}, which knows {}", program.display(), wording::some_of(targets, 3))),
         (_, false) => Err(Error::job(format!("{} is too old for {}", program.display(), wording::list(unknown, ", ")))
             .help("install a newer one, or leave those targets out with `--gfx`")),
     }

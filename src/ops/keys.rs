@@ -50,9 +50,26 @@ pub struct Keys {
     pub keys: Vec<StoredKey>,
 }
 
+/// Keys are worth showing even if the repository cannot be read.
+fn settings_if_readable(setup: &Setup<'_>) -> Option<Settings> {
+    setup.site().and_then(|site| Repository::claimed_settings(&*site)).ok().flatten()
+}
+
+/// Describes new keys, and says so if the repository goes on with another.
+fn introduced(setup: &Setup<'_>, keys: Vec<(Key, PathBuf)>) -> Keys {
+    let keys = described(setup, keys);
+    if let Some(settings) = settings_if_readable(setup).filter(|_| keys.keys.iter().all(|key| !key.signs_repository)) {
+        setup.progress.note(&format!(
+            "{} keeps the key that it has, {}\nmove it to a new key with `rockpkg key rotate KEY`, or publish elsewhere with `--out`",
+            setup.out(),
+            settings.signer
+        ));
+    }
+    keys
+}
+
 fn described(setup: &Setup<'_>, keys: Vec<(Key, PathBuf)>) -> Keys {
-    // The keys are worth showing even if the repository cannot be read.
-    let settings = setup.site().and_then(|site| Repository::claimed_settings(&*site)).ok().flatten();
+    let settings = settings_if_readable(setup);
     let describe = |(key, path): (Key, PathBuf)| StoredKey {
         signs_repository: settings.as_ref().is_some_and(|settings| settings.signer == key.certificate.fingerprint()),
         info: (&key.certificate).into(),
@@ -100,7 +117,7 @@ pub fn generate(setup: &Setup<'_>, wanted: Wanted) -> Result<Keys> {
         Some(path) => write_new(&path, &key.armored()?).map(|()| path)?,
         None => store(setup, &key)?,
     };
-    Ok(described(setup, vec![(key, path)]))
+    Ok(introduced(setup, vec![(key, path)]))
 }
 
 /// Stores all of a file's keys, or none if one of them is unfit.
@@ -111,7 +128,7 @@ pub fn import(setup: &Setup<'_>, file: &Path) -> Result<Keys> {
     keys.dedup_by_key(|key| key.certificate.fingerprint());
     keys.iter().try_for_each(|key| key.certificate.check_fit_to_sign(old_rpm.as_deref(), setup.progress))?;
     let stored = keys.into_iter().map(|key| store(setup, &key).map(|path| (key, path))).collect::<Result<_>>()?;
-    Ok(described(setup, stored))
+    Ok(introduced(setup, stored))
 }
 
 pub fn list(setup: &Setup<'_>) -> Result<Keys> {
