@@ -71,7 +71,8 @@ need_clang() {
         update_apt
         version=$(apt-cache pkgnames clang- | newest_clang "$oldest")
         [ -n "$version" ] || fail "This needs clang $oldest or later, and apt offers none." \
-            "Add your release's backports or LLVM's own apt repository, then try again."
+            "Debian 13 has clang 22, and Debian 12 has it in the suite bookworm-security." \
+            "Elsewhere, add LLVM's own apt repository. Then try again."
     fi
     for part in clang=clang "$@"; do
         need "${part%%=*}-$version=${part#*=}-$version"
@@ -90,7 +91,13 @@ install_missing() {
     has apt-get || fail "Install these with your package manager, then try again (the names are Debian's):" " $missing"
     echo "Installing:$missing" >&2
     update_apt
+    # The tests start their own servers. With SYSTEMD_OFFLINE, systemd starts none for a new package.
     # shellcheck disable=SC2086 # A list of words.
-    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
+    as_root env DEBIAN_FRONTEND=noninteractive SYSTEMD_OFFLINE=1 apt-get install -y -qq --no-install-recommends $missing
+    for package in $missing; do
+        if has systemctl && has "/lib/systemd/system/$package.service"; then
+            as_root systemctl --quiet --no-reload disable "$package.service"
+        fi
+    done
     missing=
 }

@@ -18,4 +18,4 @@ need python3=/usr/bin/python3 python3-pip=/usr/bin/pip3 python3-setuptools=/usr/
     python3-wheel=/usr/lib/python3/dist-packages/wheel
 /usr/bin/python3 -c 'import ensurepip' 2>/dev/null || missing="$missing python3-venv"
 install_missing
-. scripts/test-installers.sh
+. scripts/test-tools.sh
