@@ -29,6 +29,8 @@ enter() {
             mount -o bind,ro "$share" "$mount$share"
         fi
     done <<<"${SHARES:-}"
+    # zypper and rpm close every possible descriptor before each program that they start.
+    ulimit -S -n 1024
     exec chroot "$mount" /usr/bin/env -i HOME=/root LC_ALL=C.UTF-8 DEBIAN_FRONTEND=noninteractive \
         PATH=/usr/sbin:/usr/bin:/sbin:/bin "$@"
 }
@@ -42,6 +44,7 @@ new() {
     realpath "${1:-/}" >"$root/base"
     # Without extended_states, apt takes what the base brought as wanted, and autoremove takes only ours.
     # Debian's rpm keeps its database in the home folder unless it is told otherwise.
+    # dpkg would spend most of its time on the file lists of the base's large packages, and apt on a log.
     run sh -ec '
         rm -rf /etc/apt/sources.list /etc/apt/sources.list.d /etc/apt/apt.conf.d /etc/apt/preferences.d \
             /etc/apt/trusted.gpg /etc/apt/trusted.gpg.d /var/lib/apt/lists /var/lib/apt/extended_states \
@@ -50,6 +53,8 @@ new() {
         mkdir -p /etc/apt/sources.list.d /etc/apt/apt.conf.d /etc/apt/preferences.d /var/lib/apt/lists/partial \
             /var/cache/apt/archives/partial /etc/yum.repos.d /etc/zypp/repos.d /etc/rpm /var/lib/rpm \
             /etc/dnf/protected.d
+        for list in $(find /var/lib/dpkg/info -name "*.list" -size +8k ! -name "base-files.*"); do : >"$list"; done
+        echo "Dir::Log::Planner \"\";" >/etc/apt/apt.conf.d/no-planner-log
         echo standin-base >/etc/dnf/protected.d/standin.conf
         echo "%_dbpath /var/lib/rpm" >/etc/rpm/macros.dbpath'
 }
