@@ -3,9 +3,12 @@
 #[path = "../harness/mod.rs"]
 mod harness;
 
+mod imports;
+mod walks;
+
 use std::path::{Path, PathBuf};
 
-use harness::{Execute, Workspace, binary, require, rockpkg, sh};
+use harness::{Execute, rockpkg};
 
 fn checkout(relative: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(relative)
@@ -32,19 +35,6 @@ fn the_command_reference_is_what_the_binary_prints() {
         fs_err::write(&path, &text).unwrap();
     }
     assert!(fs_err::read_to_string(path).unwrap() == text, "run `REWRITE_COMMANDS=1 cargo test --test manual`");
-}
-
-#[test]
-fn the_readmes_walk_through_ends_with_a_stable_release() {
-    require!("clang", "cmake", "cc");
-    let readme = fs_err::read_to_string(checkout("README.md")).unwrap();
-    let block = readme.split("```sh\n").find(|block| block.starts_with("rockpkg init")).unwrap();
-    let script = format!("rockpkg() {{ \"$BINARY\" \"$@\"; }}\n{}", block.split("```").next().unwrap());
-    let folder = Workspace::empty();
-    sh(&script).env("BINARY", binary()).current_dir(folder.root()).run().ok().says("not AMD's libraries");
-    assert!(
-        folder.path("demo/repo-out/stable/rhel9/x86_64/Packages/amdrocm-hpc7.14-gfx942-7.14.0-1.x86_64.rpm").is_file()
-    );
 }
 
 #[test]
