@@ -35,4 +35,4 @@ pub use require::{available, find_program};
 pub use run::{Execute, Run, binary, rockpkg, sh};
 pub use server::{Reply, Request, Server};
 pub use shared::{key, other_key, shared};
-pub use workspace::{DISTROS, PREFIX, TARGETS, Workspace, scratch, write};
+pub use workspace::{DISTROS, PREFIX, TARGETS, Workspace, matrix_of, scratch, write};

@@ -28,7 +28,8 @@ pub fn shared(name: &str, make: impl FnOnce(&Path)) -> PathBuf {
         let built = |path: PathBuf| Some(path.metadata().ok()?.modified().ok()?.duration_since(UNIX_EPOCH));
         format!("{:?} {:?}", built(binary()), std::env::current_exe().ok().and_then(built))
     });
-    once(name, &STAMP, make)
+    // Suites run at the same time, and each has a stamp of its own.
+    once(&format!("{}-{name}", env!("CARGO_CRATE_NAME")), &STAMP, make)
 }
 
 fn key_of(name: &str, owner: &str) -> PathBuf {

@@ -51,6 +51,12 @@ fn distro_table(id: &str) -> String {
     format!("\n[distros.{id}]\nfamily = \"{family}\"\nglibc = \"{glibc}\"\n")
 }
 
+/// The text of a matrix.
+pub fn matrix_of(targets: &[&str], distros: &[&str]) -> String {
+    let distros: String = distros.iter().map(|id| distro_table(id)).collect();
+    format!("{PRODUCT}\n[matrix]\ntargets = {targets:?}\n{distros}")
+}
+
 pub struct Workspace {
     folder: TempDir,
 }
@@ -68,8 +74,7 @@ impl Workspace {
 
     pub fn with_matrix(targets: &[&str], distros: &[&str]) -> Self {
         let workspace = Self::empty();
-        let distros: String = distros.iter().map(|id| distro_table(id)).collect();
-        workspace.file("arch-matrix.toml", format!("{PRODUCT}\n[matrix]\ntargets = {targets:?}\n{distros}"));
+        workspace.file("arch-matrix.toml", matrix_of(targets, distros));
         workspace
     }
 

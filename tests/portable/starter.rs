@@ -2,25 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::harness::{Execute, available, key, rockpkg, shared, write};
+use crate::harness::{DISTROS, Execute, TARGETS, available, key, matrix_of, rockpkg, shared, write};
 
-const MATRIX: &str = r#"
-[product]
-name = "amdrocm"
-version = "7.14.0"
-prefix = "/opt/rocm/core-{{ series }}"
-maintainer = "Test <test@example.org>"
-recipes = "recipes/starter"
-wheel = "rocm"
-
-[matrix]
-targets = ["gfx90a", "gfx942"]
-
-[distros]
-debian12 = { family = "debian", glibc = "2.36" }
-rhel9 = { family = "rhel", glibc = "2.34" }
-sles15 = { family = "sles", glibc = "2.38" }
-
+const GPUS: &str = r#"
 [gpus]
 mi250 = { name = "AMD Instinct MI250", family = "instinct", target = "gfx90a" }
 mi300x = { name = "AMD Instinct MI300X", family = "instinct", target = "gfx942" }
@@ -35,9 +19,11 @@ fn build(workspace: &Path, flags: &[&str]) {
 }
 
 fn workspace() -> PathBuf {
-    shared(concat!(env!("CARGO_CRATE_NAME"), "-starter"), |folder| {
+    shared("starter", |folder| {
         rockpkg().arg("init").arg(folder).run().ok();
-        write(folder.join("arch-matrix.toml"), MATRIX);
+        let product = "recipes = \"recipes/starter\"\nwheel = \"rocm\"";
+        let matrix = matrix_of(&TARGETS, &DISTROS).replace("modulefiles = false", product);
+        write(folder.join("arch-matrix.toml"), matrix + GPUS);
         build(folder, &[]);
     })
 }

@@ -1,5 +1,6 @@
 //! Clients that read while the repository changes.
 
+use std::process::Command;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -17,24 +18,34 @@ fn served(depot: &Depot, manager: Manager) -> (Server, Client) {
     (server, depot.client(manager, "stable"))
 }
 
-fn the_indexes_of_an_entry_point_outlast_the_next_publish(manager: Manager) {
-    let depot = Depot::new();
-    let (server, client) = served(&depot, manager);
+/// Publishes version 1. The next request whose path fits waits while version 2 is published and the `more` jobs run.
+fn publish_within_a_request(
+    depot: &Depot,
+    manager: Manager,
+    fits: fn(&str) -> bool,
+    more: Vec<Command>,
+) -> (Server, Client) {
+    let (server, client) = served(depot, manager);
     depot.stock(manager, &[Foreign::new("t-tool", "1-1")]);
-
-    // The publish and a prune happen once the client has the entry point, as it asks for an index.
     let mut publish = depot.command();
     let file = depot.package_for(manager, Foreign::new("t-tool", "2-1"));
     publish.args(["repo", "add", "--distro", manager.distro()]).arg(file);
-    let mut prune = depot.command();
-    prune.args(["repo", "prune", "--channel", "stable", "--keep", "1"]);
-    let jobs = Mutex::new(vec![publish, prune]);
+    let jobs: Mutex<Vec<Command>> = Mutex::new([publish].into_iter().chain(more).collect());
     server.on_request(move |request| {
-        if request.path.contains("/by-hash/") || request.path.ends_with(".xml.gz") {
+        if fits(&request.path) {
             jobs.lock().unwrap().drain(..).for_each(|mut job| drop(job.run().ok()));
         }
         Reply::Normal
     });
+    (server, client)
+}
+
+fn the_indexes_of_an_entry_point_outlast_the_next_publish(manager: Manager) {
+    let depot = Depot::new();
+    let mut prune = depot.command();
+    prune.args(["repo", "prune", "--channel", "stable", "--keep", "1"]);
+    let is_index = |path: &str| path.contains("/by-hash/") || path.ends_with(".xml.gz");
+    let (_server, client) = publish_within_a_request(&depot, manager, is_index, vec![prune]);
     client.refresh().ok();
     assert_eq!(depot.listed(""), ["t-tool 2-1"]);
     client.install(&["t-tool"]).ok();
@@ -120,18 +131,8 @@ with_each_manager!(a_publish_between_an_index_and_its_signature_costs_at_most_a_
 
 fn a_publish_between_an_index_and_its_signature_costs_at_most_a_retry(manager: Manager) {
     let depot = Depot::new();
-    let (server, client) = served(&depot, manager);
-    depot.stock(manager, &[Foreign::new("t-tool", "1-1")]);
-    let mut publish = depot.command();
-    let file = depot.package_for(manager, Foreign::new("t-tool", "2-1"));
-    publish.args(["repo", "add", "--distro", manager.distro()]).arg(file);
-    let jobs = Mutex::new(vec![publish]);
-    server.on_request(move |request| {
-        if request.path.ends_with("repomd.xml.asc") {
-            jobs.lock().unwrap().drain(..).for_each(|mut job| drop(job.run().ok()));
-        }
-        Reply::Normal
-    });
+    let (_server, client) =
+        publish_within_a_request(&depot, manager, |path| path.ends_with("repomd.xml.asc"), Vec::new());
     let name = fetch(&client).or_else(|_| fetch(&client)).unwrap();
     assert_eq!(name, "t-tool-2-1.x86_64.rpm");
 }
