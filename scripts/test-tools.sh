@@ -20,10 +20,15 @@ from_conda_forge() {
     from_pypi 'py-rattler==0.28.*'
     rm -rf "${tools:?}/$1"
     "$tools/python/bin/python" - "$1" "$tools/$1" <<'END'
-import asyncio, sys
+import asyncio, os, sys
 from rattler import VirtualPackage, install, solve
-records = asyncio.run(solve(["conda-forge"], [sys.argv[1]], virtual_packages=VirtualPackage.detect()))
-asyncio.run(install(records, sys.argv[2], show_progress=False))
+
+async def main(package, prefix):
+    records = await solve(["conda-forge"], [package], virtual_packages=VirtualPackage.detect())
+    await install(records, prefix, show_progress=False)
+    os._exit(0)  # Rattler's threads can crash an interpreter that is shutting down.
+
+asyncio.run(main(*sys.argv[1:]))
 END
 }
 
