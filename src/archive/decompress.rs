@@ -3,12 +3,11 @@
 use std::io::{self, BufReader, Cursor, Read};
 
 use crate::model::Result;
-use crate::model::limits::Limit;
+use crate::model::limits::{self, Limit};
 
-/// In KiB. `xz -9e` needs 65 MiB.
-const XZ_MEMORY: u32 = 512 << 10;
+const XZ_KIBIBYTES: u32 = (limits::XZ_MEMORY.most >> 10) as u32;
 
-/// Tells gzip, zstd, xz and bzip2 by their first bytes; anything else is passed on as it is.
+/// Tells gzip, zstd, xz, lzma and bzip2 by their first bytes; anything else is passed on as it is.
 pub fn decompress<'a>(mut input: impl Read + 'a, limit: &'static Limit) -> Result<Metered<Box<dyn Read + 'a>>> {
     let mut magic = Vec::new();
     input.by_ref().take(6).read_to_end(&mut magic)?;
@@ -16,13 +15,38 @@ pub fn decompress<'a>(mut input: impl Read + 'a, limit: &'static Limit) -> Resul
     let plain: Box<dyn Read> = match magic[..] {
         [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(whole)),
         [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
-            Box::new(zstd::Decoder::with_buffer(whole)?)
+            let mut decoder = zstd::Decoder::with_buffer(whole)?;
+            decoder.window_log_max(limits::ZSTD_WINDOW.most.ilog2())?;
+            Box::new(Frugal(decoder, &limits::ZSTD_WINDOW))
         }
-        [0xfd, b'7', b'z', b'X', b'Z', 0] => Box::new(lzma_rust2::XzReader::new_mem_limit(whole, true, XZ_MEMORY)),
+        [0xfd, b'7', b'z', b'X', b'Z', 0] => {
+            Box::new(Frugal(lzma_rust2::XzReader::new_mem_limit(whole, true, XZ_KIBIBYTES), &limits::XZ_MEMORY))
+        }
+        [0x5d, 0, 0, ..] => Box::new(
+            lzma_rust2::LzmaReader::new_mem_limit(whole, XZ_KIBIBYTES, None)
+                .map_err(|error| as_refusal(error, &limits::XZ_MEMORY))?,
+        ),
         [b'B', b'Z', b'h', b'1'..=b'9', ..] => Box::new(bzip2::bufread::MultiBzDecoder::new(whole)),
         _ => Box::new(whole),
     };
     Ok(Metered::new(plain, limit))
+}
+
+/// A decoder that was given a limit on its memory, and names that limit when a stream asks for more.
+struct Frugal<R>(R, &'static Limit);
+
+impl<R: Read> Read for Frugal<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).map_err(|error| as_refusal(error, self.1))
+    }
+}
+
+fn as_refusal(error: io::Error, limit: &Limit) -> io::Error {
+    // zstd's errors have no kind.
+    match error.kind() == io::ErrorKind::OutOfMemory || error.to_string().contains("too much memory") {
+        true => limit.refusal().help("have it compressed again with a smaller window or dictionary").into(),
+        false => error,
+    }
 }
 
 /// Fails once more than a limit has been read.

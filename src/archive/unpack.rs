@@ -9,7 +9,8 @@ use std::path::{Component, Path, PathBuf};
 use tar::EntryType;
 
 use super::{Metered, decompress};
-use crate::model::{Context, Error, Result, limits};
+use crate::model::limits::{self, Limit};
+use crate::model::{Context, Error, Result};
 use crate::store::{atomic, read_limited};
 
 /// Unpacks a zip file, or a tar archive of any compression.
@@ -23,15 +24,25 @@ pub fn unpack(archive: &Path, into: &Path) -> Result<()> {
 
 pub fn unpack_tar(input: impl Read, into: &Path) -> Result<()> {
     fs_err::create_dir_all(into)?;
-    let mut unpacked = 0u64;
-    for_each_tar_entry(decompress(input, &limits::ARCHIVE_UNPACKED)?, |entry| {
+    for_each_tar_entry(input, &limits::ARCHIVE_UNPACKED, |entry| {
         let kind = entry.header().entry_type();
         if kind.is_character_special() || kind.is_block_special() || kind.is_fifo() || kind.is_pax_global_extensions() {
             return Ok(());
         }
-        // A sparse file is larger than its bytes in the archive.
-        unpacked = unpacked.saturating_add(entry.size());
-        limits::ARCHIVE_UNPACKED.check(unpacked)?;
+        // The tar crate would write such a file's map of holes into it, under another name.
+        if entry
+            .pax_extensions()?
+            .into_iter()
+            .flatten()
+            .flatten()
+            .any(|field| field.key_bytes().starts_with(b"GNU.sparse."))
+        {
+            return Err(Error::input(format!(
+                "its member `{}` is a sparse file in the pax format",
+                entry.path()?.display()
+            ))
+            .help("pack it again with `tar --format=gnu`, or without `--sparse`"));
+        }
         let path = place_inside(into, &entry.path()?)?;
         match kind {
             EntryType::Directory => make_folder(&path, entry.header().mode()?),
@@ -46,12 +57,12 @@ pub fn unpack_tar(input: impl Read, into: &Path) -> Result<()> {
 }
 
 /// The tar crate reads a long name into memory whole, so the bytes between two members' data are counted.
-pub struct HeaderGuard<'a, R> {
-    inner: R,
+pub struct HeaderGuard<'a> {
+    inner: Metered<Box<dyn Read + 'a>>,
     header_bytes: &'a Cell<Option<u64>>,
 }
 
-impl<R: Read> Read for HeaderGuard<'_, R> {
+impl Read for HeaderGuard<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let length = self.inner.read(buffer)?;
         self.header_bytes.set(self.header_bytes.get().map(|so_far| so_far + length as u64));
@@ -60,16 +71,21 @@ impl<R: Read> Read for HeaderGuard<'_, R> {
     }
 }
 
-pub fn for_each_tar_entry<R: Read>(
-    input: R,
-    mut visit: impl FnMut(&mut tar::Entry<'_, HeaderGuard<'_, R>>) -> Result<()>,
+/// The archive may be compressed. `limit` is on its size once unpacked.
+pub fn for_each_tar_entry(
+    input: impl Read,
+    limit: &'static Limit,
+    mut visit: impl FnMut(&mut tar::Entry<'_, HeaderGuard<'_>>) -> Result<()>,
 ) -> Result<()> {
-    let header_bytes = Cell::new(Some(0));
-    let mut archive = tar::Archive::new(HeaderGuard { inner: input, header_bytes: &header_bytes });
+    let (header_bytes, mut unpacked) = (Cell::new(Some(0)), 0u64);
+    let mut archive = tar::Archive::new(HeaderGuard { inner: decompress(input, limit)?, header_bytes: &header_bytes });
     archive.set_preserve_permissions(true);
     for (index, entry) in archive.entries()?.enumerate() {
         limits::ARCHIVE_ENTRIES.check(index as u64 + 1)?;
         let mut entry = entry?;
+        // A sparse file is larger than its bytes in the archive.
+        unpacked = unpacked.saturating_add(entry.size());
+        limit.check(unpacked)?;
         header_bytes.set(None);
         visit(&mut entry)?;
         io::copy(&mut entry, &mut io::sink())?;
@@ -82,6 +98,8 @@ fn unpack_zip(file: fs_err::File, into: &Path) -> Result<()> {
     fs_err::create_dir_all(into)?;
     let mut archive = zip::ZipArchive::new(io::BufReader::new(file))?;
     limits::ARCHIVE_ENTRIES.check(archive.len() as u64)?;
+    limits::ARCHIVE_UNPACKED
+        .check(archive.decompressed_size().map_or(0, |size| size.try_into().unwrap_or(u64::MAX)))?;
     let mut unpacked = 0;
     for index in 0..archive.len() {
         let mut entry = archive.by_index(index)?;

@@ -7,7 +7,7 @@ use crate::model::{Error, GpuCode, Result, limits};
 
 pub const PLAIN: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 const COMPRESSED: &[u8] = b"CCOB";
-const LONGEST_ID: u64 = 4096;
+pub const LONGEST_ID: usize = 512;
 
 pub fn starts(bytes: &[u8]) -> bool {
     // The version keeps a text that starts with these four letters from counting.
@@ -40,6 +40,11 @@ pub fn read_all(file: &mut (impl Read + Seek), start: u64, size: u64, found: &mu
     Ok(())
 }
 
+pub fn note(id: &str, found: &mut BTreeSet<GpuCode>) -> Result<()> {
+    found.extend(GpuCode::from_bundle_id(id));
+    limits::GPU_CODES.check(found.len() as u64)
+}
+
 fn number<const BYTES: usize>(input: &mut impl Read) -> Result<u64> {
     let mut bytes = [0; 8];
     input.read_exact(&mut bytes[..BYTES]).map_err(|_| damaged())?;
@@ -55,9 +60,12 @@ fn read_plain(mut input: impl Read, found: &mut BTreeSet<GpuCode>) -> Result<u64
     let (mut header_end, mut data_end) = (PLAIN.len() as u64 + 8, 0);
     for _ in 0..count {
         let (offset, size, id_length) = (number::<8>(&mut input)?, number::<8>(&mut input)?, number::<8>(&mut input)?);
-        let mut id = vec![0; Some(id_length).filter(|length| *length <= LONGEST_ID).ok_or_else(damaged)? as usize];
+        let mut id =
+            vec![0; Some(id_length).filter(|length| *length <= LONGEST_ID as u64).ok_or_else(damaged)? as usize];
         input.read_exact(&mut id).map_err(|_| damaged())?;
-        found.extend(GpuCode::from_bundle_id(&String::from_utf8_lossy(&id)).filter(|_| size > 0));
+        if size > 0 {
+            note(&String::from_utf8_lossy(&id), found)?;
+        }
         header_end += 24 + id_length;
         data_end = data_end.max(offset.checked_add(size).ok_or_else(damaged)?);
     }

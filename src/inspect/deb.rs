@@ -5,7 +5,7 @@ use std::io::Read;
 use deb822_fast::{Deb822, Paragraph};
 
 use super::Identity;
-use crate::archive::{ar, decompress, for_each_tar_entry};
+use crate::archive::{ar, for_each_tar_entry};
 use crate::model::{Dependency, Error, Result, limits};
 use crate::store::read_limited;
 
@@ -21,7 +21,7 @@ pub fn read(input: impl Read) -> Result<Deb> {
     ar::for_each_member(input, |name, member| {
         has_data |= name.starts_with("data.tar");
         if name.starts_with("control.tar") {
-            for_each_tar_entry(decompress(member, &limits::DEB_CONTROL_ARCHIVE)?, |entry| {
+            for_each_tar_entry(member, &limits::DEB_CONTROL_ARCHIVE, |entry| {
                 if matches!(&*entry.path_bytes(), b"./control" | b"control") {
                     control = Some(read_limited(entry, &limits::DEB_CONTROL)?);
                 }
@@ -41,12 +41,14 @@ pub fn read(input: impl Read) -> Result<Deb> {
 
 /// The absolute paths of all but its folders.
 pub fn file_paths(input: impl Read) -> Result<Vec<String>> {
-    let mut paths = Vec::new();
+    let (mut paths, mut length) = (Vec::new(), 0);
     ar::for_each_member(input, |name, member| {
         if name.starts_with("data.tar") {
-            for_each_tar_entry(decompress(member, &limits::ARCHIVE_UNPACKED)?, |entry| {
+            for_each_tar_entry(member, &limits::ARCHIVE_UNPACKED, |entry| {
                 if !entry.header().entry_type().is_dir() {
                     let path = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
+                    length += path.len() as u64;
+                    limits::PACKAGE_PATHS.check(length)?;
                     paths.push(format!("/{}", path.trim_start_matches("./").trim_start_matches('/')));
                 }
                 Ok(())
@@ -76,6 +78,7 @@ pub fn identity(paragraph: &Paragraph) -> Result<Identity> {
     };
     let relations = |names: &[&str]| -> Result<Vec<Vec<Dependency>>> {
         let choices = names.iter().filter_map(|name| field(paragraph, name)).flat_map(|list| list.split(','));
+        limits::DEB_RELATIONS.check(choices.clone().flat_map(|choice| choice.split('|')).count() as u64)?;
         choices
             .filter(|choice| !choice.trim().is_empty())
             .map(|choice| choice.split('|').map(dependency).collect())

@@ -38,16 +38,7 @@ fn read_sections<'a, H: FileHeader<Endian = Endianness>, R: ReadRef<'a>>(data: R
     if sections.is_empty() && header.e_type(endian) == elf::ET_DYN {
         return Err(Error::input("its section table was stripped"));
     }
-    let mut bundles = Vec::new();
-    for section in sections.iter() {
-        let name = sections.section_name(endian, section).unwrap_or_default();
-        if name == b".hip_fatbin" {
-            bundles.extend(section.file_range(endian));
-        } else if let Some(id) = name.strip_prefix(bundle::PLAIN) {
-            // Relocatable device code has a section for each target.
-            facts.gpu.extend(GpuCode::from_bundle_id(&text(id)));
-        }
-    }
+    let bundles = find_bundles(header, &sections, data, facts)?;
     let tables = [elf::SHT_DYNAMIC, elf::SHT_DYNSYM, elf::SHT_GNU_VERSYM, elf::SHT_GNU_VERNEED, elf::SHT_GNU_VERDEF];
     let tables = sections.iter().filter(|section| tables.contains(&section.sh_type(endian)));
     limits::ELF_TABLES.check(tables.fold(0, |sum: u64, section| sum.saturating_add(section.sh_size(endian).into())))?;
@@ -56,6 +47,36 @@ fn read_sections<'a, H: FileHeader<Endian = Endianness>, R: ReadRef<'a>>(data: R
         facts.elf = Some(dynamic);
     }
     Ok(bundles)
+}
+
+fn find_bundles<'a, H: FileHeader, R: ReadRef<'a>>(
+    header: &H,
+    sections: &SectionTable<'a, H, R>,
+    data: R,
+    facts: &mut Facts,
+) -> Result<Ranges> {
+    let endian = header.endian()?;
+    let Ok(table) = header.section_strings_index(endian, data).and_then(|index| sections.section(index)) else {
+        return Ok(Vec::new());
+    };
+    // Read as one, since names may overlap, and each would otherwise be kept in memory by itself.
+    limits::ELF_TABLES.check(table.sh_size(endian).into())?;
+    let (names, mut bundles) = (table.data(endian, data)?, Ranges::new());
+    for section in sections.iter() {
+        let name = names.get(section.sh_name(endian) as usize..).unwrap_or_default();
+        if name.starts_with(b".hip_fatbin\0") {
+            bundles.extend(section.file_range(endian));
+        } else if let Some(rest) = name.strip_prefix(bundle::PLAIN) {
+            // Relocatable device code has a section for each target.
+            let id: Vec<u8> = rest.iter().copied().take_while(|byte| *byte != 0).take(bundle::LONGEST_ID).collect();
+            bundle::note(&text(&id), &mut facts.gpu)?;
+        }
+    }
+    bundles.sort_unstable();
+    match bundles.is_sorted_by(|(start, size), (next, _)| start.saturating_add(*size) <= *next) {
+        true => Ok(bundles),
+        false => Err(Error::input("its sections of GPU code overlap")),
+    }
 }
 
 fn text(bytes: &[u8]) -> String {
@@ -70,7 +91,8 @@ fn read_dynamic<'a, H: FileHeader, R: ReadRef<'a>>(
     let Some((entries, strings)) = sections.dynamic(endian, data)? else { return Ok(None) };
     let strings = sections.strings(endian, data, strings)?;
     let mut found = Elf::default();
-    for entry in entries.iter().take_while(|entry| entry.d_tag(endian) != elf::DT_NULL) {
+    for (index, entry) in entries.iter().take_while(|entry| entry.d_tag(endian) != elf::DT_NULL).enumerate() {
+        limits::ELF_NAMES.check(index as u64 + 1)?;
         let value = || entry.string(endian, strings).map(text);
         let folders = || value().map(|list| list.split(':').map(String::from).collect());
         match entry.d_tag(endian) {
@@ -80,7 +102,6 @@ fn read_dynamic<'a, H: FileHeader, R: ReadRef<'a>>(
             elf::DT_RPATH => found.rpath = folders()?,
             _ => {}
         }
-        limits::ELF_NAMES.check(found.needed.len() as u64)?;
     }
 
     let mut askers = BTreeMap::new();

@@ -10,6 +10,9 @@ use crate::model::{Constraint, Dependency, Digest, Error, Hashing, Relation, Res
 
 pub const MAGIC: &[u8] = &[0xed, 0xab, 0xee, 0xdb];
 const LEAD_SIZE: u64 = 96;
+const STRING: u64 = 6;
+const STRING_ARRAY: u64 = 8;
+const TRANSLATED_STRING: u64 = 9;
 
 pub struct Rpm {
     pub metadata: PackageMetadata,
@@ -66,11 +69,26 @@ fn take_header(input: &mut impl Read, bytes: &mut Vec<u8>) -> Result<()> {
     limits::RPM_TAGS.check(tags)?;
     limits::RPM_HEADER.check(data_size)?;
     take(input, 16 * tags + data_size, bytes)?;
-    let mut claimed = 0;
-    for entry in bytes[start + 16..].chunks(16).take(tags as usize) {
-        let width = [1, 1, 1, 2, 4, 8].get(word(entry, 1) as usize).unwrap_or(&1);
-        claimed += word(entry, 3) * width;
-        if word(entry, 2) + word(entry, 3) * width > data_size || claimed > data_size {
+    let (entries, data) = bytes[start + 16..].split_at(16 * tags as usize);
+    let (mut claimed, mut strings) = (0, 0);
+    for entry in entries.chunks(16) {
+        let (rest, count) = (data.get(word(entry, 2) as usize..).ok_or_else(damaged)?, word(entry, 3));
+        let length = match word(entry, 1) {
+            kind @ (STRING | STRING_ARRAY | TRANSLATED_STRING) => {
+                let count = if kind == STRING { 1 } else { count };
+                strings += count;
+                limits::RPM_STRINGS.check(strings)?;
+                let mut ends = rest.iter().enumerate().filter(|(_, byte)| **byte == 0);
+                count
+                    .checked_sub(1)
+                    .map_or(Some(0), |last| Some(ends.nth(last as usize)?.0 as u64 + 1))
+                    .ok_or_else(damaged)?
+            }
+            kind => count * [1, 1, 1, 2, 4, 8].get(kind as usize).unwrap_or(&1),
+        };
+        // Tags that share their bytes would each get a copy of them.
+        claimed += length;
+        if length > rest.len() as u64 || claimed > data_size {
             return Err(damaged());
         }
     }
@@ -130,7 +148,7 @@ impl Rpm {
             .map(|tag| header.get_entry_data_as_string_array(tag).unwrap_or_default());
         let paths = self.metadata.get_file_paths_split()?;
         // Many names in one long folder would otherwise make gigabytes of a small header.
-        limits::INDEX.check(paths.iter().map(|(folder, name)| (folder.len() + name.len()) as u64).sum())?;
+        limits::PACKAGE_PATHS.check(paths.iter().map(|(folder, name)| (folder.len() + name.len()) as u64).sum())?;
         let file = |(index, (folder, name)): (usize, (&str, &str))| RpmFile {
             path: [folder, name].concat(),
             is_folder: modes.get(index).is_some_and(|mode| mode & 0o170_000 == 0o040_000),

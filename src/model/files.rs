@@ -122,6 +122,16 @@ impl Entry {
         self.content().and_then(|content| content.facts.as_ref()).into_iter().flat_map(|facts| &facts.gpu)
     }
 
+    /// Ordinary bits follow from whoever's umask made the tree, so only the owner's execute bit
+    /// counts. Bits that no sane umask gives are kept.
+    pub fn settled_mode(&self) -> u32 {
+        match self.mode {
+            mode if mode & 0o7002 != 0 => mode,
+            mode if self.is_folder() || mode & 0o100 != 0 => 0o755,
+            _ => 0o644,
+        }
+    }
+
     /// All that an installed copy shows, but for its path.
     pub fn identity(&self) -> (u32, Option<Digest>, Option<&str>) {
         (self.mode, self.content().map(|content| content.digest), self.link_target())
@@ -166,6 +176,13 @@ impl FileList {
 
     pub fn get(&self, path: &str) -> Option<&Entry> {
         self.entries.binary_search_by(|entry| entry.path.as_str().cmp(path)).ok().map(|at| &self.entries[at])
+    }
+
+    /// All that lies in a folder, at any depth.
+    pub fn below(&self, folder: &str) -> &[Entry] {
+        let lead = format!("{folder}/");
+        let rest = &self.entries[self.entries.partition_point(|entry| entry.path < lead)..];
+        &rest[..rest.partition_point(|entry| entry.path.starts_with(&lead))]
     }
 
     /// The path that `start` leads to once every link on the way is followed, whether or not a file

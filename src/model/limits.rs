@@ -20,31 +20,43 @@ const fn items(what: &'static str, most: u64) -> Limit {
 }
 
 pub const TOML_FILE: Limit = bytes("a TOML file", 4 * MIB);
+pub const FILLED_TEXT: Limit = bytes("a recipe with its variables filled in", 4 * MIB);
+pub const PATTERN: Limit = bytes("a pattern of files", 4096);
 pub const KEY_FILE: Limit = bytes("a key file", 4 * MIB);
 pub const ELF_TABLES: Limit = bytes("the dynamic tables of an ELF file", 256 * MIB);
 pub const ELF_NAMES: Limit = items("libraries or symbol versions in an ELF file", 16_384);
 pub const BUNDLE_ENTRIES: Limit = items("entries in an offload bundle", 4096);
+pub const GPU_CODES: Limit = items("kinds of GPU code in a file", 4096);
 pub const DEB_CONTROL: Limit = bytes("a deb's control file", 4 * MIB);
 pub const DEB_CONTROL_ARCHIVE: Limit = bytes("a deb's control archive, unpacked", GIB);
+pub const DEB_RELATIONS: Limit = items("dependencies of a deb", 100_000);
 pub const RPM_HEADER: Limit = bytes("an rpm header", 256 * MIB);
 pub const RPM_TAGS: Limit = items("tags in an rpm header", 4096);
+pub const RPM_STRINGS: Limit = items("strings in an rpm header", 16_000_000);
+pub const PACKAGE_PATHS: Limit = bytes("the paths in a deb or rpm", 512 * MIB);
+pub const ZSTD_WINDOW: Limit = bytes("the window of a zstd stream", 128 * MIB);
+pub const XZ_MEMORY: Limit = bytes("the memory that an xz stream needs", 512 * MIB);
 pub const ARCHIVE_ENTRIES: Limit = items("entries in an archive", 4_000_000);
 pub const ARCHIVE_NAME: Limit = bytes("a name or extended header in an archive", MIB);
 pub const ARCHIVE_UNPACKED: Limit = bytes("an archive, unpacked", 256 * GIB);
 pub const ENTRY_POINT: Limit = bytes("a signed entry point", 16 * MIB);
 pub const INDEX: Limit = bytes("an index, unpacked", 2 * GIB);
 pub const INDEX_ENTRY: Limit = bytes("one entry of an index", 16 * MIB);
+pub const INDEX_ITEMS: Limit = items("files and dependencies in a repository's indexes", 16_000_000);
+pub const INDEX_PATH: Limit = bytes("a folder's path in an index", 4096);
+pub const XML_DEPTH: Limit = items("levels of nesting in an XML index", 16);
+pub const XML_PARTS: Limit = items("elements and attributes in one entry of an XML index", 1_000_000);
 
 impl Limit {
     pub fn check(&self, found: u64) -> Result<()> {
-        if found <= self.most {
-            return Ok(());
-        }
+        if found <= self.most { Ok(()) } else { Err(self.refusal()) }
+    }
+
+    pub fn refusal(&self) -> Error {
         let message = match self.in_bytes {
             true => format!("over the limit of {} for {}", wording::size(self.most), self.what),
             false => format!("over the limit of {} {}", self.most, self.what),
         };
-        Err(Error::input(message)
-            .help("real files stay far below this; check that it is the file you meant, and whole"))
+        Error::input(message).help("real files stay far below this; check that it is the file you meant, and whole")
     }
 }

@@ -10,6 +10,7 @@ mod event;
 mod files;
 pub mod limits;
 mod package;
+pub mod quantity;
 mod target;
 pub mod template;
 mod version;

@@ -8,6 +8,8 @@ pub fn suggest<S: AsRef<str>>(typed: &str, known: impl IntoIterator<Item = S>) -
     let typed = typed.to_lowercase();
     let closest = known
         .iter()
+        // The distance takes time by the product of the lengths.
+        .filter(|name| name.as_ref().len().max(typed.len()) <= 200)
         .map(|name| (strsim::damerau_levenshtein(&typed, &name.as_ref().to_lowercase()), name.as_ref()))
         // Of two that are as close, the one with swapped letters is the likelier.
         .min_by_key(|(distance, name)| (*distance, std::cmp::Reverse(strsim::levenshtein(&typed, name))))

@@ -1,6 +1,7 @@
 //! Thin streaming writers over one sorted file list.
 
 pub mod deb;
+mod prose;
 pub mod rpm;
 mod rpm_header;
 pub mod tarball;
@@ -14,7 +15,8 @@ use crate::model::{Entry, Format, Package, Result, path};
 use crate::sign::Signer;
 use crate::store::atomic;
 
-pub fn write_file(file: &Path, package: &Package, pieces: &Pieces<'_>, signer: &Signer) -> Result<()> {
+/// With no signer an rpm is good only for comparing.
+pub fn write_file(file: &Path, package: &Package, pieces: &Pieces<'_>, signer: Option<&Signer>) -> Result<()> {
     let mut out = BufWriter::with_capacity(1 << 18, fs_err::File::create(file)?);
     match package.format {
         Format::Deb => deb::write(&mut out, package, pieces)?,
@@ -30,12 +32,4 @@ fn prefix_folders(package: &Package) -> Vec<Entry> {
     let prefix = package.prefix.trim_start_matches('/');
     let folders = path::folders_above(prefix).chain([prefix]);
     folders.filter(|folder| !folder.is_empty() && !package.files.is_empty()).map(Entry::folder).collect()
-}
-
-/// A recipe's description, or a sentence where it has none: both formats want one.
-fn description(package: &Package) -> String {
-    match package.about.description.as_str() {
-        "" => format!("{}.", package.about.summary.trim_end_matches('.')),
-        description => description.into(),
-    }
 }

@@ -16,7 +16,7 @@ pub fn write(
     out: &mut impl Write,
     package: &Package,
     pieces: &Pieces<'_>,
-    signer: &Signer,
+    signer: Option<&Signer>,
     scratch: &Path,
 ) -> Result<()> {
     let folders = super::prefix_folders(package);
@@ -40,7 +40,9 @@ pub fn write(
         size(Tag::RPMSIGTAG_SIZE, Tag::RPMSIGTAG_LONGSIZE, header_bytes.len() as u64 + payload.length),
         size(Tag::RPMSIGTAG_PAYLOADSIZE, Tag::RPMSIGTAG_LONGARCHIVESIZE, plain_size),
     ];
-    metadata.signature = signature_header(entries, &header_bytes, signer)?;
+    if let Some(signer) = signer {
+        metadata.signature = signature_header(entries, &header_bytes, signer)?;
+    }
     metadata.write(out)?;
     let mut payload = payload.inner.into_inner().map_err(io::IntoInnerError::into_error)?;
     payload.rewind()?;

@@ -6,6 +6,7 @@ use minijinja::context;
 use rpm::IndexData::{I18NString, Int16, Int32, Int64, StringArray, StringTag};
 use rpm::{DependencyFlags as Flags, Header, HeaderEntry, IndexData, IndexTag as Tag};
 
+use super::prose;
 use crate::archive::{Codec, cpio};
 use crate::model::{Constraint, Digest, Entry, Package, Relation, Result, path, template};
 
@@ -58,13 +59,16 @@ pub fn header(
         (Tag::RPMTAG_VERSION, text(&version.upstream())),
         (Tag::RPMTAG_RELEASE, text(&version.release.to_string())),
         (Tag::RPMTAG_SUMMARY, I18NString(vec![about.summary.clone()])),
-        (Tag::RPMTAG_DESCRIPTION, I18NString(vec![super::description(package)])),
+        (Tag::RPMTAG_DESCRIPTION, I18NString(vec![prose::wrapped(&prose::description(package))])),
         (Tag::RPMTAG_BUILDTIME, Int32(vec![package.file_time])),
         (Tag::RPMTAG_BUILDHOST, text("rockpkg")),
         if is_large { (Tag::RPMTAG_LONGSIZE, Int64(vec![size])) } else { (Tag::RPMTAG_SIZE, Int32(vec![size as u32])) },
         (Tag::RPMTAG_LICENSE, text(&about.license)),
         (Tag::RPMTAG_PACKAGER, text(&about.maintainer)),
-        (Tag::RPMTAG_GROUP, I18NString(vec!["Unspecified".into()])),
+        (Tag::RPMTAG_GROUP, I18NString(vec!["Development/Libraries".into()])),
+        (Tag::RPMTAG_CHANGELOGTIME, Int32(vec![package.file_time])),
+        (Tag::RPMTAG_CHANGELOGNAME, StringArray(vec![format!("{} - {}", about.maintainer, version.native())])),
+        (Tag::RPMTAG_CHANGELOGTEXT, StringArray(vec![format!("- {}", prose::change(package))])),
         (Tag::RPMTAG_OS, text("linux")),
         (Tag::RPMTAG_ARCH, text("x86_64")),
         // rpm takes a package without this for a source package.

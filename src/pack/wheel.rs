@@ -42,7 +42,7 @@ pub fn metadata(package: &Package) -> String {
         text += &format!("Provides-Extra: {extra}\n");
         text.extend(wheels.iter().map(|wheel| format!("Requires-Dist: {wheel}=={version}; extra == \"{extra}\"\n")));
     }
-    format!("{text}\n{}\n", super::description(package))
+    format!("{text}\n{}\n", super::prose::description(package))
 }
 
 pub fn write(out: impl Write, package: &Package, pieces: &Pieces<'_>) -> Result<()> {

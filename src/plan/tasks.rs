@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::Column;
 use super::graph::Graph;
 use crate::model::{Error, Result, Target};
-use crate::workspace::{Build, Root};
+use crate::workspace::{Build, Root, Slurm};
 
 #[derive(Clone, Debug)]
 pub struct Task {
@@ -17,6 +17,7 @@ pub struct Task {
     pub target: Option<Target>,
     pub root: Root,
     pub build: Build,
+    pub slurm: Slurm,
     /// The tasks whose files it sees, directly or through others, by their place in the plan.
     pub needs: BTreeSet<usize>,
 }
@@ -60,8 +61,8 @@ impl Planner<'_> {
             let index = self.add(&need.recipe, target, root)?;
             needs.extend(self.tasks[index].needs.iter().copied().chain([index]));
         }
-        let build = self.graph.resolved[&(recipe.to_owned(), target)].build.clone();
-        let build = build.ok_or_else(|| Error::job(format!("`{recipe}` builds nothing")))?;
+        let resolved = &self.graph.resolved[&(recipe.to_owned(), target)];
+        let build = resolved.build.clone().ok_or_else(|| Error::job(format!("`{recipe}` builds nothing")))?;
         self.by_id.insert(id.clone(), self.tasks.len());
         self.tasks.push(Task {
             id,
@@ -70,6 +71,7 @@ impl Planner<'_> {
             target,
             root: root.clone(),
             build,
+            slurm: resolved.slurm.clone(),
             needs,
         });
         Ok(self.tasks.len() - 1)

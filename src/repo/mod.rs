@@ -22,6 +22,7 @@ pub mod server;
 mod shelf;
 mod site;
 mod snapshot;
+mod upgrades;
 pub mod verify;
 
 pub use draft::Draft;

@@ -17,15 +17,12 @@ enum Home {
     Switched,
 }
 
-/// Drops excluded files and settles modes. Ordinary bits follow from whoever's umask made the tree,
-/// so only the owner's execute bit counts. Bits that no sane umask gives are kept for the audit to see.
+/// Drops excluded files and settles modes.
 pub fn as_packed(files: &Arc<FileList>, recipe: &Resolved) -> Result<Arc<FileList>> {
     let mode_of = |entry: &Entry| match recipe.modes.iter().find(|(pattern, _)| pattern.matches_itself(&entry.path)) {
         _ if matches!(entry.kind, Kind::Link(_)) => 0o777,
         Some((_, mode)) => *mode,
-        None if entry.mode & 0o7002 != 0 => entry.mode,
-        None if entry.is_folder() || entry.mode & 0o100 != 0 => 0o755,
-        None => 0o644,
+        None => entry.settled_mode(),
     };
     if files.iter().all(|entry| entry.mode == mode_of(entry) && !recipe.exclude.matches(&entry.path)) {
         return Ok(files.clone());

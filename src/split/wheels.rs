@@ -183,22 +183,16 @@ impl Wheels<'_> {
 
 /// Wheels hold no links, so a link becomes a copy of what it leads to. One that leads nowhere is left out.
 fn without_links(entry: &Entry, prefix: &FileList) -> Vec<Entry> {
-    let file_at = |path: &str| prefix.get(&prefix.resolve(path)?).filter(|found| found.content().is_some());
-    match prefix
-        .resolve(&entry.path)
-        .filter(|end| entry.link_target().is_some() && prefix.get(end).is_some_and(Entry::is_folder))
-    {
+    let end_of = |path: &str| prefix.get(&prefix.resolve(path)?);
+    let copy = |from: &str, to: String| end_of(from).filter(|end| end.content().is_some()).map(|end| end.moved_to(to));
+    if entry.link_target().is_none() {
+        return entry.content().map(|_| entry.clone()).into_iter().collect();
+    }
+    match end_of(&entry.path).filter(|end| end.is_folder()) {
         Some(folder) => {
-            let lead = folder + "/";
-            let copy = |inner: &Entry| {
-                Some(
-                    file_at(inner.path.starts_with(&lead).then_some(&inner.path)?)?
-                        .moved_to(path::join(&entry.path, &inner.path[lead.len()..])),
-                )
-            };
-            prefix.iter().filter_map(copy).collect()
+            let moved = |inner: &Entry| path::join(&entry.path, &inner.path[folder.path.len() + 1..]);
+            prefix.below(&folder.path).iter().filter_map(|inner| copy(&inner.path, moved(inner))).collect()
         }
-        None if entry.content().is_some() => vec![entry.clone()],
-        None => file_at(&entry.path).map(|file| file.moved_to(&entry.path)).into_iter().collect(),
+        None => copy(&entry.path, entry.path.clone()).into_iter().collect(),
     }
 }

@@ -1,6 +1,7 @@
 //! Reads a TOML file as people save and type it, keeping the place of every value.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::Path;
 use std::str::FromStr;
@@ -112,6 +113,23 @@ impl Document {
 
     pub fn value<T: FromStr<Err = Error>>(&self, text: &Text) -> Result<T> {
         self.check(text, str::parse)
+    }
+
+    /// Checks a table whose keys the user chooses. Two keys may not come to the same name.
+    pub fn keyed<F, T>(
+        &self,
+        table: &BTreeMap<Text, F>,
+        name_of: impl Fn(&str) -> Result<String>,
+        check: impl Fn((&str, &Text), &F) -> Result<T>,
+    ) -> Result<BTreeMap<String, T>> {
+        let mut checked = BTreeMap::new();
+        for (key, value) in table {
+            let name = self.check(key, &name_of)?;
+            if checked.insert(name.clone(), check((&name, key), value)?).is_some() {
+                return Err(self.error(key, format!("`{name}` is given twice")).help("keep one of the two"));
+            }
+        }
+        Ok(checked)
     }
 
     /// The option that a word names, in any letter case.

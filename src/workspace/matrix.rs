@@ -7,11 +7,10 @@ use serde::Serialize;
 
 use super::document::{Document, Text};
 use super::matrix_file::{self as file, MatrixFile};
-use super::{MATRIX_FILE, Variables};
-use crate::archive::{Codec, Compression, Effort};
-use crate::model::{
-    Digest, Distro, Error, Format, Manager, PackageName, Place, ProductVersion, Result, Target, path, wording,
-};
+use super::output::{Output, output};
+use super::roots::{Root, roots};
+use super::{MATRIX_FILE, Slurm, Variables};
+use crate::model::{Distro, Error, Format, Manager, PackageName, Place, ProductVersion, Result, Target, path, wording};
 
 pub struct Matrix {
     document: Document,
@@ -37,36 +36,7 @@ pub struct Matrix {
     pub libraries: BTreeMap<String, BTreeMap<String, String>>,
     pub roots: BTreeMap<String, Root>,
     pub gpus: BTreeMap<String, Gpu>,
-}
-
-pub struct Output {
-    pub formats: BTreeSet<Format>,
-    pub packages: Compression,
-    pub tarballs: Compression,
-    pub portable: Distro,
-}
-
-#[derive(Clone, Debug)]
-pub struct Root {
-    pub name: String,
-    pub kind: RootKind,
-    pub place: Place,
-}
-
-#[derive(Clone, Debug)]
-pub enum RootKind {
-    Host,
-    Debian { suite: String, packages: BTreeSet<String>, repositories: Vec<AptSource> },
-    Path(PathBuf),
-    Tarball(PathBuf),
-    Download { url: String, sha256: Digest },
-}
-
-#[derive(Clone, Debug)]
-pub struct AptSource {
-    /// What follows `deb` and its options in a sources list.
-    pub line: String,
-    pub key: PathBuf,
+    pub(super) slurm: Slurm,
 }
 
 #[derive(Clone, Debug, Serialize, serde::Deserialize, PartialEq)]
@@ -99,19 +69,19 @@ impl Matrix {
                 .map_or_else(|| modulefiles("true"), |text| doc.check(text, modulefiles))?,
             recipes: folder.join(product.recipes.as_ref().map_or("recipes", Text::as_str)),
             recipes_place: product.recipes.as_ref().map(|text| doc.place(text)),
-            vars: keyed(doc, &file.vars, Variables::checked_name, |_, value| {
-                doc.check(value, Variables::checked_value)
-            })?,
+            vars: doc
+                .keyed(&file.vars, Variables::checked_name, |_, value| doc.check(value, Variables::checked_value))?,
             output: output(doc, &file.output, &distros)?,
             targets: targets.collect::<Result<_>>()?,
             excluded: BTreeSet::new(),
-            libraries: keyed(doc, &file.distros, Distro::checked_id, |_, distro| {
+            libraries: doc.keyed(&file.distros, Distro::checked_id, |_, distro| {
                 let rows = file.libraries.iter().chain(&distro.libraries);
-                rows.map(|(soname, deb)| Ok((soname.to_string(), doc.check(deb, super::recipe::deb_name)?))).collect()
+                rows.map(|(soname, deb)| Ok((soname.to_string(), doc.check(deb, super::external::deb_name)?))).collect()
             })?,
             distros,
             roots,
             gpus: BTreeMap::new(),
+            slurm: Slurm::default().with(&file.slurm, doc, &|text| Ok(text.to_string()))?,
             document: document.clone(),
         };
         if matrix.targets.is_empty() {
@@ -126,7 +96,7 @@ impl Matrix {
                 matrix.excluded.extend(ids.iter().map(|id| (target, id.clone())));
             }
         }
-        matrix.gpus = keyed(doc, &file.gpus, |id| PackageName::checked_word(id, "GPU id"), |_, gpu| matrix.gpu(gpu))?;
+        matrix.gpus = doc.keyed(&file.gpus, |id| PackageName::checked_word(id, "GPU id"), |_, gpu| matrix.gpu(gpu))?;
         Ok(matrix)
     }
 
@@ -197,23 +167,6 @@ impl Matrix {
     }
 }
 
-/// Checks a table whose keys the user chooses. Two keys may not come to the same name.
-fn keyed<F, T>(
-    doc: &Document,
-    table: &BTreeMap<Text, F>,
-    name_of: impl Fn(&str) -> Result<String>,
-    check: impl Fn((&str, &Text), &F) -> Result<T>,
-) -> Result<BTreeMap<String, T>> {
-    let mut checked = BTreeMap::new();
-    for (key, value) in table {
-        let name = doc.check(key, &name_of)?;
-        if checked.insert(name.clone(), check((&name, key), value)?).is_some() {
-            return Err(doc.error(key, format!("`{name}` is given twice")).help("keep one of the two"));
-        }
-    }
-    Ok(checked)
-}
-
 fn modulefiles(text: &str) -> Result<Option<String>> {
     match text.trim_end_matches('/') {
         "false" => Ok(None),
@@ -234,7 +187,7 @@ fn maintainer(text: &str) -> Result<String> {
 }
 
 fn distros(doc: &Document, file: &MatrixFile, roots: &BTreeMap<String, Root>) -> Result<Vec<Distro>> {
-    let by_id = keyed(doc, &file.distros, Distro::checked_id, |(id, _), distro| {
+    let by_id = doc.keyed(&file.distros, Distro::checked_id, |(id, _), distro| {
         let family = doc.check(&distro.family, |family| PackageName::checked_word(family, "family"))?;
         let manager = match &distro.manager {
             Some(text) => {
@@ -259,84 +212,5 @@ fn distros(doc: &Document, file: &MatrixFile, roots: &BTreeMap<String, Root>) ->
             Err(Error::input("the matrix has no distros").at(&doc.start()).help("add a table such as [distros.rhel9]"))
         }
         false => Ok(distros),
-    }
-}
-
-fn output(doc: &Document, output: &file::Output, distros: &[Distro]) -> Result<Output> {
-    fn choose<T: Copy>(doc: &Document, text: Option<&Text>, what: &str, options: &[(&str, T)]) -> Result<T> {
-        text.map_or(Ok(options[0].1), |text| doc.choice(text, what, options))
-    }
-    let format = |text| doc.choice(text, "a format", &Format::ALL.map(|format| (format.name(), format)));
-    let effort =
-        choose(doc, output.level.as_ref(), "a level", &[("fast", Effort::Fast), ("smallest", Effort::Smallest)])?;
-    let mut codecs = [("zstd", Codec::Zstd), ("zst", Codec::Zstd), ("gzip", Codec::Gzip), ("gz", Codec::Gzip)];
-    let packages = Compression { codec: choose(doc, output.compression.as_ref(), "a compression", &codecs)?, effort };
-    codecs.reverse();
-    let tarballs = Compression { codec: choose(doc, output.tarball.as_ref(), "a compression", &codecs)?, effort };
-    let candidates = match &output.portable {
-        Some(text) => doc.check(text, |name| Distro::select(distros, name))?,
-        None => distros.iter().collect(),
-    };
-    let portable = candidates.into_iter().min_by_key(|distro| distro.glibc).unwrap_or(&distros[0]).clone();
-    let formats = output.formats.as_ref().map_or(Ok(Format::ALL.into()), |names| names.iter().map(format).collect())?;
-    Ok(Output { formats, packages, tarballs, portable })
-}
-
-fn roots(doc: &Document, file: &MatrixFile, folder: &Path) -> Result<BTreeMap<String, Root>> {
-    let name_of = |name: &str| match PackageName::checked_word(name, "root name")? {
-        name if name == "host" => {
-            Err(Error::input("`host` is the root of this machine").help("give this root another name"))
-        }
-        name => Ok(name),
-    };
-    let mut roots = keyed(doc, &file.roots, name_of, |(name, key), root| {
-        Ok(Root { name: name.into(), kind: root_kind(doc, key, root, folder)?, place: doc.place(key) })
-    })?;
-    roots.insert("host".into(), Root { name: "host".into(), kind: RootKind::Host, place: doc.start() });
-    Ok(roots)
-}
-
-fn root_kind(doc: &Document, key: &Text, root: &file::Root, folder: &Path) -> Result<RootKind> {
-    let word = |text: &Text| match text.as_str().is_empty()
-        || text.as_str().contains([' ', ','])
-        || text.as_str().starts_with('-')
-    {
-        true => Err(doc
-            .error(text, format!("`{text}` must be a single word"))
-            .help("write several as a list: [\"a\", \"b\"]")),
-        false => Ok(text.to_string()),
-    };
-    if root.debian.is_none() && !(root.packages.is_empty() && root.repositories.is_empty()) {
-        return Err(doc
-            .error(key, "only a `debian` root takes `packages` and `repositories`")
-            .help("a `path` or `tarball` root is used as it is"));
-    }
-    match (&root.debian, &root.path, &root.tarball, &root.sha256) {
-        (Some(suite), None, None, None) => {
-            let source = |repository: &file::Repository| {
-                let mut words = [&repository.url, &repository.suite]
-                    .into_iter()
-                    .chain(&repository.components)
-                    .map(word)
-                    .collect::<Result<Vec<_>>>()?;
-                words.extend((words.len() == 2 && !words[1].ends_with('/')).then(|| "main".into()));
-                Ok(AptSource { line: words.join(" "), key: folder.join(repository.key.as_str()) })
-            };
-            Ok(RootKind::Debian {
-                suite: word(suite)?.to_lowercase(),
-                packages: root.packages.iter().map(word).collect::<Result<_>>()?,
-                repositories: root.repositories.iter().map(source).collect::<Result<_>>()?,
-            })
-        }
-        (None, Some(path), None, None) => Ok(RootKind::Path(folder.join(path.as_str()))),
-        (None, None, Some(url), Some(sha256)) if url.as_str().contains("://") => {
-            Ok(RootKind::Download { url: url.to_string(), sha256: doc.value(sha256)? })
-        }
-        (None, None, Some(path), None) if !path.as_str().contains("://") => {
-            Ok(RootKind::Tarball(folder.join(path.as_str())))
-        }
-        _ => Err(doc
-            .error(key, format!("the root `{key}` needs one of `debian`, `path` and `tarball`"))
-            .help("give exactly one; `sha256` goes with a `tarball` that is a URL, and only there")),
     }
 }

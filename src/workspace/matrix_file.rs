@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::document::Text;
+use super::slurm::SlurmTable;
 
 /// A rockpkg workspace: the product, and the GPU targets and distros that it is built for.
 #[derive(Deserialize, JsonSchema)]
@@ -33,6 +34,9 @@ pub struct MatrixFile {
     /// GPU products, for `--gpu` and the install page.
     #[serde(default)]
     pub gpus: BTreeMap<Text, Gpu>,
+    /// What each task of `build --on slurm` asks for.
+    #[serde(default)]
+    pub slurm: SlurmTable,
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -1,11 +1,18 @@
 //! Reads `arch-matrix.toml` and recipes as written, and checks them.
 
+mod build;
 mod document;
+mod external;
+mod filler;
 mod matrix;
 mod matrix_file;
+mod output;
+mod patterns;
 mod portable;
 mod recipe;
 mod recipe_file;
+mod slurm;
+mod roots;
 mod source;
 pub mod starter;
 mod tidy;
@@ -14,9 +21,13 @@ mod variables;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-pub use matrix::{AptSource, Gpu, Matrix, Root, RootKind};
+pub use build::{Build, System};
+pub use external::External;
+pub use matrix::{Gpu, Matrix};
 pub use portable::WheelNames;
-pub use recipe::{Build, Check, External, Recipe, Reference, Resolved, System, Wanted};
+pub use recipe::{Check, Recipe, Reference, Resolved, Wanted};
+pub use roots::{AptSource, Root, RootKind};
+pub use slurm::Slurm;
 pub use source::{Source, SourceKind};
 pub use variables::Variables;
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::document::Text;
-use super::recipe::Filler;
+use super::filler::Filler;
 use super::recipe_file as file;
 use crate::model::{Error, Result};
 
@@ -35,7 +35,7 @@ impl Filler<'_> {
         let checked =
             |text: &Option<Text>| text.as_ref().map(|text| self.document().check(text, python_name)).transpose();
         let name =
-            checked(&wheel.name)?.map_or_else(|| python_name(&format!("{product}-{}", self.recipe_name())), Ok)?;
+            checked(&wheel.name)?.map_or_else(|| python_name(&format!("{product}-{}", self.recipe().name)), Ok)?;
         Ok(WheelNames {
             extra: checked(&wheel.extra)?,
             target_name: checked(&wheel.target_name)?.unwrap_or(name.clone()),

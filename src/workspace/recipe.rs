@@ -3,20 +3,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use globset::{GlobBuilder, GlobMatcher};
-use serde::Serialize;
-
 use super::document::{Document, Text};
+use super::external::names_a_target;
+use super::filler::Filler;
+use super::patterns::Patterns;
 use super::recipe_file::{self as file, RecipeFile};
-use super::{Matrix, Source, Variables, WheelNames};
-use crate::model::{About, Constraint, Dependency, Error, Format, PackageName, Place, Result, Target, path};
-use crate::store::atomic;
+use super::{Build, External, Matrix, Slurm, Variables, WheelNames};
+use crate::model::{About, Error, PackageName, Place, Result, Target};
 
 pub struct Recipe {
     pub name: String,
     pub path: PathBuf,
-    document: Document,
-    file: RecipeFile,
+    pub(super) document: Document,
+    pub(super) file: RecipeFile,
 }
 
 /// A recipe for one target, or for none.
@@ -34,29 +33,8 @@ pub struct Resolved {
     pub allow: BTreeSet<Check>,
     pub wheel: WheelNames,
     pub module_variables: BTreeMap<String, String>,
+    pub slurm: Slurm,
     pub place: Place,
-}
-
-#[derive(Clone, Debug)]
-pub struct Build {
-    pub source: Source,
-    pub system: System,
-    pub options: BTreeMap<String, String>,
-    pub env: BTreeMap<String, String>,
-    pub run: Option<String>,
-    pub compiler: Option<(String, Place)>,
-    pub tools: Vec<(String, Place)>,
-    pub reuses_folder: bool,
-    pub place: Place,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum System {
-    Cmake,
-    Script,
-    Python,
-    Prebuilt,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -90,49 +68,6 @@ pub enum Wanted {
     All,
     Host,
     Dev,
-}
-
-#[derive(Clone, Debug)]
-pub struct External {
-    deb: Option<String>,
-    rpm: Option<String>,
-    version: Option<Constraint>,
-    pub provides: Vec<String>,
-    pub per_target: bool,
-}
-
-impl External {
-    pub fn dependency(&self, format: Format) -> Option<Dependency> {
-        let name = if format == Format::Rpm { &self.rpm } else { &self.deb };
-        Some(Dependency { name: name.clone()?, version: self.version.clone() })
-    }
-}
-
-/// Globs over paths in the prefix. A pattern that names a folder takes all that is in it.
-#[derive(Clone, Debug, Default)]
-pub struct Patterns(Vec<(GlobMatcher, Place)>);
-
-impl Patterns {
-    fn fits(glob: &GlobMatcher, path: &str) -> bool {
-        glob.glob().glob() == path
-            || glob.is_match(path)
-            || path::folders_above(path).any(|folder| glob.is_match(folder))
-    }
-
-    pub fn matches(&self, path: &str) -> bool {
-        self.0.iter().any(|(glob, _)| Self::fits(glob, path))
-    }
-
-    /// Without taking in a folder's content.
-    pub fn matches_itself(&self, path: &str) -> bool {
-        self.0.iter().any(|(glob, _)| glob.glob().glob() == path || glob.is_match(path))
-    }
-
-    /// The patterns that fit none of these paths.
-    pub fn unmatched<'a>(&self, paths: impl Iterator<Item = &'a str> + Clone) -> Vec<(&str, &Place)> {
-        let unused = self.0.iter().filter(|(glob, _)| !paths.clone().any(|path| Self::fits(glob, path)));
-        unused.map(|(glob, place)| (glob.glob().glob(), place)).collect()
-    }
 }
 
 impl Recipe {
@@ -229,7 +164,7 @@ impl Recipe {
 
     pub fn resolve(&self, variables: &Variables, target: Option<Target>, matrix: &Matrix) -> Result<Resolved> {
         let for_target = target.iter().fold(variables.clone(), |variables, target| variables.with("gfx", target));
-        let fill = Filler { recipe: self, variables: &for_target };
+        let fill = Filler::new(self, &for_target);
         let package = &self.file.package;
         let files = |part: &Option<file::Files>| {
             part.as_ref().and_then(|part| part.files.as_deref()).map(|all| fill.patterns(all)).transpose()
@@ -258,6 +193,7 @@ impl Recipe {
             allow: self.file.audit.allow.iter().map(check).collect::<Result<_>>()?,
             wheel: fill.wheel_names(&self.file.wheel, &matrix.name)?,
             module_variables: fill.module_variables(&self.file.module)?,
+            slurm: matrix.slurm.with(&self.file.slurm, &self.document, &|text| fill.text(text))?,
             place: self.place(),
         })
     }
@@ -279,157 +215,6 @@ impl Recipe {
             maintainer: matrix.maintainer.clone(),
             vendor: matrix.vendor.clone(),
         })
-    }
-}
-
-fn names_a_target(external: &file::External) -> bool {
-    [&external.name, &external.deb, &external.rpm, &external.version]
-        .into_iter()
-        .flatten()
-        .any(|text| Variables::uses(text, "gfx"))
-}
-
-/// Fills in a recipe's variables.
-pub(super) struct Filler<'a> {
-    recipe: &'a Recipe,
-    variables: &'a Variables,
-}
-
-impl Filler<'_> {
-    pub fn document(&self) -> &Document {
-        &self.recipe.document
-    }
-
-    pub fn recipe_name(&self) -> &str {
-        &self.recipe.name
-    }
-
-    pub fn text(&self, text: &Text) -> Result<String> {
-        self.variables.render(self.document(), text)
-    }
-
-    pub fn checked<T>(&self, text: &Text, check: impl FnOnce(&str) -> Result<T>) -> Result<T> {
-        let filled = self.text(text)?;
-        self.document().check(text, |_| check(&filled))
-    }
-
-    pub fn path(&self, text: &Text) -> Result<PathBuf> {
-        self.checked(text, |path| match path.is_empty() {
-            true => Err(Error::input("this path is empty").help("for the recipe's own folder, write \".\"")),
-            false => Ok(atomic::parent(&self.recipe.path).join(path)),
-        })
-    }
-
-    fn placed(&self, text: &Text) -> Result<(String, Place)> {
-        Ok((self.text(text)?, self.document().place(text)))
-    }
-
-    fn patterns(&self, texts: &[Text]) -> Result<Patterns> {
-        let glob = |pattern: &str| {
-            let relative = pattern.trim_start_matches("./").trim_end_matches('/');
-            if !path::stays_inside(relative) {
-                return Err(Error::input(format!("`{pattern}` is not a path in the prefix"))
-                    .help("write it relative to the prefix, like \"lib/*.so\""));
-            }
-            let glob = GlobBuilder::new(relative).literal_separator(true).build();
-            glob.map_err(|error| {
-                Error::input(error.to_string())
-                    .help("`*` stands for part of a name, `**` for any folders, and `[[]` for a bracket")
-            })
-        };
-        texts
-            .iter()
-            .map(|text| Ok((self.checked(text, glob)?.compile_matcher(), self.document().place(text))))
-            .collect::<Result<_>>()
-            .map(Patterns)
-    }
-
-    fn build(&self, build: &file::Build, source: &file::Source) -> Result<Build> {
-        let doc = self.document();
-        let systems = [
-            ("cmake", System::Cmake),
-            ("script", System::Script),
-            ("python", System::Python),
-            ("prebuilt", System::Prebuilt),
-        ];
-        let system = doc.choice(&build.system, "a build system", &systems)?;
-        if system == System::Script && build.run.is_none() {
-            return Err(doc
-                .error(&build.system, "a `script` build needs `run`")
-                .help("add run = \"make install\", or whatever fills $DESTDIR$PREFIX"));
-        }
-        let steps = build
-            .run
-            .iter()
-            .chain(build.options.keys())
-            .chain(build.env.keys())
-            .chain(&build.needs)
-            .chain(&build.compiler)
-            .next();
-        if let Some(step) = steps.filter(|_| system == System::Prebuilt) {
-            return Err(doc
-                .error(step, "a `prebuilt` recipe runs nothing, so this has no effect")
-                .help("remove it, or use system = \"script\""));
-        }
-        let table = |table: &BTreeMap<Text, Text>| {
-            let row = |(key, value): (&Text, &Text)| match key.as_str().is_empty() || key.as_str().contains('=') {
-                true => Err(doc.error(key, format!("`{key}` cannot name a setting")).help("write NAME = \"value\"")),
-                false => Ok((key.to_string(), self.text(value)?)),
-            };
-            table.iter().map(row).collect::<Result<_>>()
-        };
-        Ok(Build {
-            source: Source::resolve(source, self)?,
-            system,
-            options: table(&build.options)?,
-            env: table(&build.env)?,
-            run: build.run.as_ref().map(|text| self.text(text)).transpose()?,
-            compiler: build.compiler.as_ref().map(|text| self.placed(text)).transpose()?,
-            tools: build.tools.iter().map(|text| self.placed(text)).collect::<Result<_>>()?,
-            reuses_folder: system == System::Cmake && build.per_target && build.reuse_folder.unwrap_or(true),
-            place: doc.place(&build.system),
-        })
-    }
-
-    fn external(&self, external: &file::External) -> Result<External> {
-        let name = |own: &Option<Text>, check: fn(&str) -> Result<String>| {
-            own.as_ref().or(external.name.as_ref()).map(|text| self.checked(text, check)).transpose()
-        };
-        let resolved = External {
-            deb: name(&external.deb, deb_name)?,
-            rpm: name(&external.rpm, rpm_name)?,
-            version: external.version.as_ref().map(|text| self.checked(text, str::parse)).transpose()?,
-            provides: external.provides.iter().map(|text| self.text(text)).collect::<Result<_>>()?,
-            per_target: names_a_target(external),
-        };
-        if resolved.deb.is_none() && resolved.rpm.is_none() {
-            let text = external.version.iter().chain(&external.provides).next().unwrap_or(&self.recipe.file.summary);
-            return Err(self
-                .document()
-                .error(text, "an external package has no name")
-                .help("give `name`, or `deb` and `rpm`"));
-        }
-        Ok(resolved)
-    }
-}
-
-const EXTERNAL_HELP: &str =
-    "give one plain name; a table takes more: { deb = \"libfoo1\", rpm = \"foo-libs\", version = \">= 1.2\" }";
-
-pub(super) fn deb_name(name: &str) -> Result<String> {
-    let allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || "+-.".contains(c);
-    match name.len() >= 2 && name.starts_with(|c: char| c.is_ascii_alphanumeric()) && name.chars().all(allowed) {
-        true => Ok(name.into()),
-        false => Err(Error::input(format!("`{name}` is not the name of a deb")).help(EXTERNAL_HELP)),
-    }
-}
-
-/// rpm also takes paths and capabilities such as `pkgconfig(zlib)`.
-fn rpm_name(name: &str) -> Result<String> {
-    let allowed = |c: char| c.is_ascii_alphanumeric() || "+-._/():".contains(c);
-    match name.starts_with(|c: char| c.is_ascii_alphanumeric() || "/_".contains(c)) && name.chars().all(allowed) {
-        true => Ok(name.into()),
-        false => Err(Error::input(format!("`{name}` is not the name of an rpm")).help(EXTERNAL_HELP)),
     }
 }
 

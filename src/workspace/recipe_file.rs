@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::document::Text;
+use super::slurm::SlurmTable;
 
 /// A rockpkg recipe. With no [build] table it is a metapackage.
 #[derive(Deserialize, JsonSchema)]
@@ -36,6 +37,9 @@ pub struct RecipeFile {
     /// What its modulefile sets.
     #[serde(default)]
     pub module: Module,
+    /// What its tasks ask of Slurm, where that is not what the matrix says.
+    #[serde(default)]
+    pub slurm: SlurmTable,
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::document::Text;
-use super::recipe::Filler;
+use super::filler::Filler;
 use super::recipe_file as file;
 use crate::model::{Digest, Error, Place, Result, path};
 
@@ -112,7 +112,7 @@ impl Source {
             }
             _ => SourceKind::Artifacts {
                 folder: fill.path(named)?,
-                names: all(&file.names, &[fill.recipe_name()])?,
+                names: all(&file.names, &[&fill.recipe().name])?,
                 components: all(&file.components, &["lib", "run", "dev", "doc"])?,
             },
         };

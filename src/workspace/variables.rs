@@ -53,7 +53,7 @@ impl Variables {
                     return Err(Error::input("a `{{` in this text is never closed").help(SYNTAX_HELP));
                 }
                 filled.extend([plain, inside.map_or(Ok(""), |inside| self.value(inside))?]);
-                limits::TOML_FILE.check(filled.len() as u64)?;
+                limits::FILLED_TEXT.check(filled.len() as u64)?;
             }
             Ok(filled)
         })

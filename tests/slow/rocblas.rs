@@ -68,7 +68,7 @@ fn it_splits_by_target_in_little_memory_and_installs_byte_for_byte() {
         files_of("blas-host7.14").stdout_has("librocblas.so.0.1").stdout_has("TensileLibrary.dat").never_says("gfx");
         for target in TARGETS {
             let mut files = files_of(&format!("blas7.14-{target}")).lines();
-            files.retain(|path| client.changed(path).is_file());
+            files.retain(|path| path.starts_with(PREFIX) && client.changed(path).is_file());
             assert_eq!(files.len(), expected.keys().filter(|path| path.contains(target)).count(), "{files:?}");
             assert!(files.iter().all(|path| path.contains(target)), "{files:?}");
         }

@@ -1,6 +1,6 @@
 //! Puts a build's goods into a draft. Only what no shelf of the repository has yet is packed, once.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -51,6 +51,11 @@ impl Packer<'_> {
         };
         let unpacked: Vec<_> = unpacked.into_iter().collect();
         stock.extend(unpacked.into_par_iter().with_max_len(1).map(pack).collect::<Result<Vec<_>>>()?);
+        let blocked = shelved.chunk_by(|a, b| a.good.shelf == b.good.shelf).flat_map(|items| {
+            let coming = items.iter().filter(|item| item.is_new).map(|item| &*stock[&item.fingerprint].0);
+            draft.shelves[&items[0].good.shelf].blocked_upgrades(coming)
+        });
+        blocked.collect::<BTreeSet<_>>().iter().for_each(|warning| self.progress.warn(warning));
         for item in shelved.iter().filter(|item| item.is_new) {
             let (record, source) = stock[&item.fingerprint].clone();
             draft.add(&item.good.shelf, record, source)?;
@@ -159,7 +164,7 @@ impl Packer<'_> {
     fn pack(&self, item: &Shelved<'_>) -> Result<(Arc<Record>, Upload)> {
         let (good, package) = (item.good, &item.good.package);
         let file = self.publisher.site.scratch().join(format!("packed-{}", item.fingerprint));
-        crate::pack::write_file(&file, package, self.compressors.of(package.format), self.publisher.signer)?;
+        crate::pack::write_file(&file, package, self.compressors.of(package.format), Some(self.publisher.signer))?;
         let record = match package.format {
             Format::Deb | Format::Rpm => Record::of_package(&file, package.format)?,
             Format::Tarball | Format::Wheel => {

@@ -221,7 +221,7 @@ impl Machine<'_> {
             file,
             &package,
             &Pieces::new(cache, Compression { codec: Codec::Gzip, effort: Effort::Fast }),
-            signer,
+            Some(signer),
         )
     }
 }

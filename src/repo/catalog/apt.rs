@@ -106,32 +106,35 @@ impl<'a> Catalog<'a> {
         variants.into_values().collect()
     }
 
-    fn entries<T>(&self, name: &str, read: impl Fn(&Paragraph) -> Result<Vec<T>>) -> Result<Vec<T>> {
-        let mut all = Vec::new();
-        for variants in self.variants(|stem| stem == name) {
-            self.parse(&variants, |text| for_each_paragraph(text, |entry| read(entry).map(|found| all.extend(found))))?;
-        }
-        Ok(all)
+    fn entries(&self, name: &str, mut visit: impl FnMut(&Paragraph) -> Result<()>) -> Result<()> {
+        let indexes = self.variants(|stem| stem == name);
+        indexes.iter().try_for_each(|variants| self.parse(variants, |text| for_each_paragraph(text, &mut visit)))
     }
 
-    pub(super) fn apt_packages(&self) -> Result<Vec<Listed>> {
+    pub(super) fn apt_packages(&self, visit: &mut dyn FnMut(Listed) -> Result<()>) -> Result<()> {
         self.entries("Packages", |entry| {
             let (identity, value) = (deb::identity(entry)?, |name| field(entry, name));
             let checksum = value("SHA256").or(value("SHA512")).or(value("SHA1")).unwrap_or_default();
             let file = Promised::listed(&self.base, value("Filename").unwrap_or_default(), value("Size"), checksum)
                 .context(|| &identity)?;
-            Ok(vec![Listed { identity, file }])
+            visit(Listed { identity, file })
         })
     }
 
     pub(super) fn apt_sources(&self) -> Result<Vec<Promised>> {
+        let mut files = Vec::new();
         self.entries("Sources", |entry| {
             let folder = field(entry, "Directory").filter(|folder| *folder != ".").unwrap_or_default();
+            limits::INDEX_PATH.check(folder.len() as u64)?;
             let file = |[checksum, size, name]: [&str; 3]| {
                 Promised::listed(&self.base, &path::join(folder, name), Some(size), checksum)
             };
-            rows(field(entry, "Checksums-Sha256").or(field(entry, "Checksums-Sha512"))).map(file).collect()
-        })
+            for row in rows(field(entry, "Checksums-Sha256").or(field(entry, "Checksums-Sha512"))) {
+                files.push(file(row)?);
+            }
+            limits::INDEX_ITEMS.check(files.len() as u64)
+        })?;
+        Ok(files)
     }
 
     pub(super) fn apt_paths(&self, visit: &mut dyn FnMut(&str, &str)) -> Result<bool> {
@@ -141,7 +144,8 @@ impl<'a> Catalog<'a> {
                 let mut line = Vec::new();
                 while text.read_until(b'\n', &mut line)? > 0 {
                     if let Some((file, owners)) = String::from_utf8_lossy(&line).trim_end().rsplit_once([' ', '\t']) {
-                        owners.split(',').for_each(|owner| visit(&format!("/{}", file.trim_end()), path::name(owner)));
+                        let file = format!("/{}", file.trim_end());
+                        owners.split(',').for_each(|owner| visit(&file, path::name(owner)));
                     }
                     line.clear();
                     text.get_mut().restart();

@@ -2,9 +2,10 @@
 
 mod apt;
 mod rpm_md;
+mod xml;
 
 use std::collections::BTreeSet;
-use std::io::BufReader;
+use std::io::{BufReader, Read};
 
 use jiff::Timestamp;
 
@@ -12,7 +13,7 @@ use crate::archive::{Metered, decompress};
 use crate::inspect::Identity;
 use crate::model::{Context, Error, Format, Result, limits};
 use crate::sign::Keyring;
-use crate::store::{Promised, Readable};
+use crate::store::{Promised, Readable, read_limited};
 
 /// One signed entry point, checked, and the indexes that it lists.
 pub struct Catalog<'a> {
@@ -51,7 +52,7 @@ pub struct Section {
     pub architectures: Vec<String>,
 }
 
-type Text<'a> = BufReader<Metered<Metered<Box<dyn std::io::Read + 'a>>>>;
+type Text<'a> = BufReader<Metered<Metered<Box<dyn Read + 'a>>>>;
 
 impl<'a> Catalog<'a> {
     /// Whatever kind of repository lies at the top of a place. Without `trust`, no signature is checked.
@@ -80,7 +81,10 @@ impl<'a> Catalog<'a> {
         let mut is_damaged = false;
         for (place, is_origin) in self.nearer.map(|place| (place, false)).into_iter().chain([(self.place, true)]) {
             for path in index.by_hash.iter().chain([&index.file.path]) {
-                let Some(bytes) = place.read(path, &limits::INDEX)? else { continue };
+                let Some(input) = place.open(path)? else { continue };
+                let (most, name) = (index.file.most(), || place.name_of(path));
+                limits::INDEX.check(most).context(name)?;
+                let bytes = read_limited(input.take(most + 1), &limits::INDEX).context(name)?;
                 if index.file.checksum.fits(&bytes[..])? {
                     return Ok(Some(bytes));
                 }
@@ -110,9 +114,16 @@ impl<'a> Catalog<'a> {
 
     /// Every binary package, each once.
     pub fn packages(&self) -> Result<Vec<Listed>> {
-        let mut packages = if self.format == Format::Deb { self.apt_packages()? } else { self.rpm_packages()? };
-        let mut seen = BTreeSet::new();
-        packages.retain(|package| seen.insert(package.file.clone()));
+        let (mut packages, mut seen, mut items) = (Vec::new(), BTreeSet::new(), 0);
+        let mut keep = |package: Listed| {
+            if seen.insert(package.file.clone()) {
+                let Identity { depends, provides, displaces, .. } = &package.identity;
+                items += 1 + depends.iter().flatten().count() + provides.len() + displaces.len();
+                packages.push(package);
+            }
+            limits::INDEX_ITEMS.check(items as u64)
+        };
+        if self.format == Format::Deb { self.apt_packages(&mut keep) } else { self.rpm_packages(&mut keep) }?;
         Ok(packages)
     }
 

@@ -2,16 +2,13 @@
 
 use std::io::BufReader;
 
-use quick_xml::events::{BytesStart, Event};
-
-use super::{Catalog, Index, Listed, Text, unsigned};
+use super::xml::{Element, for_each_element};
+use super::{Catalog, Index, Listed, unsigned};
 use crate::archive::{Metered, decompress};
 use crate::inspect::Identity;
 use crate::model::{Constraint, Context, Dependency, Error, Format, Relation, Result, limits, path};
 use crate::sign::Keyring;
 use crate::store::{Promised, Readable};
-
-const DEEPEST: usize = 16;
 
 impl<'a> Catalog<'a> {
     pub fn rpm_md(place: &'a dyn Readable, base: &str, trust: Option<&Keyring>) -> Result<Option<Self>> {
@@ -27,7 +24,7 @@ impl<'a> Catalog<'a> {
         }
         let (mut indexes, mut seconds) = (Vec::new(), 0.0_f64);
         let text = BufReader::new(Metered::new(decompress(&repomd[..], &limits::ENTRY_POINT)?, &limits::INDEX_ENTRY));
-        let entry = |data: &Element| {
+        let entry = |data: &Element, _: &Element| {
             let size = data.child("size").map(|size| size.text.trim());
             let file = Promised::listed(base, data.location()?, size, data.text_of("checksum"))?;
             seconds = seconds.max(data.text_of("timestamp").parse().unwrap_or(0.0));
@@ -55,32 +52,30 @@ impl<'a> Catalog<'a> {
         self.indexes.iter().filter(|index| index.name == name).collect()
     }
 
-    pub(super) fn rpm_packages(&self) -> Result<Vec<Listed>> {
-        let mut packages = Vec::new();
-        let entry = |package: &Element| {
+    pub(super) fn rpm_packages(&self, visit: &mut dyn FnMut(Listed) -> Result<()>) -> Result<()> {
+        let entry = |package: &Element, _: &Element| {
             let identity = identity(package)?;
             let size = package.child("size").map(|size| size.attribute("package"));
             let file = package
                 .location()
                 .and_then(|href| Promised::listed(&self.base, href, size, package.text_of("checksum")));
-            packages.push(Listed { file: file.context(|| &identity)?, identity });
-            Ok(())
+            visit(Listed { file: file.context(|| &identity)?, identity })
         };
-        self.parse(&self.of_type("primary"), |text| for_each_element(text, "package", entry))?;
-        Ok(packages)
+        self.parse(&self.of_type("primary"), |text| for_each_element(text, "package", entry))
     }
 
     pub(super) fn rpm_paths(&self, visit: &mut dyn FnMut(&str, &str)) -> Result<bool> {
         let lists = self.of_type("filelists");
-        let entry = |package: &Element| {
-            let files = package.children("file").filter(|file| file.attribute("type").is_empty());
-            files.for_each(|file| visit(&file.text, package.attribute("name")));
+        let entry = |file: &Element, package: &Element| {
+            if file.attribute("type").is_empty() {
+                visit(&file.text, package.attribute("name"));
+            }
             Ok(())
         };
         if lists.is_empty() {
             Ok(false)
         } else {
-            self.parse(&lists, |text| for_each_element(text, "package", entry)).map(|()| true)
+            self.parse(&lists, |text| for_each_element(text, "file", entry)).map(|()| true)
         }
     }
 }
@@ -116,41 +111,7 @@ fn identity(package: &Element) -> Result<Identity> {
     .checked()
 }
 
-#[derive(Default)]
-struct Element {
-    name: String,
-    attributes: Vec<(String, String)>,
-    text: String,
-    children: Vec<Element>,
-}
-
 impl Element {
-    fn new(tag: &BytesStart<'_>) -> Result<Self> {
-        let mut attributes = Vec::new();
-        for attribute in tag.attributes().with_checks(false) {
-            let attribute = attribute.map_err(quick_xml::Error::from)?;
-            let value = attribute.normalized_value(quick_xml::XmlVersion::Implicit1_0)?;
-            attributes.push((attribute.key.local_name().into_inner().into(), value.into_owned()));
-        }
-        Ok(Self { name: tag.local_name().into_inner().into(), attributes, ..Self::default() })
-    }
-
-    fn attribute(&self, name: &str) -> &str {
-        self.attributes.iter().find(|(key, _)| key == name).map_or("", |(_, value)| value)
-    }
-
-    fn children(&self, name: &'static str) -> impl Iterator<Item = &Self> {
-        self.children.iter().filter(move |child| child.name == name)
-    }
-
-    fn child(&self, name: &'static str) -> Option<&Self> {
-        self.children(name).next()
-    }
-
-    fn text_of(&self, name: &'static str) -> &str {
-        self.child(name).map_or("", |child| child.text.trim())
-    }
-
     fn location(&self) -> Result<&str> {
         match self.child("location").map(|location| (location.attribute("base"), location.attribute("href"))) {
             Some(("", href)) => Ok(href),
@@ -167,35 +128,5 @@ impl Element {
         let release =
             Some(self.attribute("rel")).filter(|release| !release.is_empty()).map(|release| format!("-{release}"));
         [epoch.unwrap_or_default(), self.attribute("ver").into(), release.unwrap_or_default()].concat()
-    }
-}
-
-/// Calls `visit` with each element of this name below the top one, holding only that one in memory.
-fn for_each_element(text: Text<'_>, name: &str, mut visit: impl FnMut(&Element) -> Result<()>) -> Result<()> {
-    let (mut reader, mut buffer, mut open) = (quick_xml::Reader::from_reader(text), Vec::new(), Vec::<Element>::new());
-    reader.config_mut().expand_empty_elements = true;
-    loop {
-        buffer.clear();
-        let mut add_text =
-            |text: &str| open.iter_mut().skip(1).last().into_iter().for_each(|element| element.text += text);
-        match reader.read_event_into(&mut buffer)? {
-            Event::Text(text) => add_text(&text),
-            Event::CData(text) => add_text(&text),
-            Event::GeneralRef(entity) => {
-                add_text(&quick_xml::escape::unescape(&format!("&{};", &*entity)).map_err(quick_xml::Error::from)?)
-            }
-            Event::Start(_) if open.len() >= DEEPEST => return Err(Error::job("its elements are nested too deeply")),
-            Event::Start(tag) => open.push(Element::new(&tag)?),
-            Event::End(_) => match (open.pop(), &mut open[..]) {
-                (Some(element), [_, .., parent]) => parent.children.push(element),
-                (element, _) => {
-                    element.filter(|element| element.name == name).map_or(Ok(()), |element| visit(&element))?;
-                    reader.get_mut().get_mut().restart();
-                }
-            },
-            Event::Eof if open.is_empty() => return Ok(()),
-            Event::Eof => return Err(Error::job("it is cut short")),
-            _ => {}
-        }
     }
 }

@@ -1,0 +1,101 @@
+//! The words that Debian's and Fedora's rules want with every package.
+//!
+//! They follow from the package alone and are no part of its fingerprint, so a published version
+//! stays a no-op when they are worded anew.
+
+use std::io::Write;
+
+use minijinja::context;
+use minijinja::value::Serde;
+
+use crate::model::{Entry, Package, Result, path, template};
+
+/// rpmlint's limit, and lintian's once a space is put in front.
+const WIDTH: usize = 79;
+
+/// A recipe's description, or a sentence where it has none: every format wants one.
+pub fn description(package: &Package) -> String {
+    match package.about.description.as_str() {
+        "" => format!("{}.", package.about.summary.trim_end_matches('.')),
+        description => description.into(),
+    }
+}
+
+/// Only paragraphs with a line that is too long change.
+pub fn wrapped(text: &str) -> String {
+    let paragraph = |text: &str| {
+        let is_laid_out = |line: &str| line.starts_with([' ', '\t', '-', '*']) || line.starts_with(char::is_numeric);
+        match (text.lines().all(fits), text.lines().any(is_laid_out)) {
+            (true, _) => text.into(),
+            (false, true) => text.lines().map(broken).collect::<Vec<_>>().join("\n"),
+            (false, false) => broken(&text.replace('\n', " ")),
+        }
+    };
+    text.split("\n\n").map(paragraph).collect::<Vec<_>>().join("\n\n")
+}
+
+fn fits(line: &str) -> bool {
+    line.chars().nth(WIDTH).is_none()
+}
+
+/// Breaks at spaces, and keeps the indent. A word that is too long stays whole.
+fn broken(line: &str) -> String {
+    let (indent, words) = line.split_at(line.len() - line.trim_start().len());
+    if fits(line) || !fits(indent) {
+        return line.into();
+    }
+    let mut lines = Vec::<String>::new();
+    for word in words.split(' ').filter(|word| !word.is_empty()) {
+        match lines.last_mut() {
+            Some(last) if last.chars().count() + word.chars().count() < WIDTH => last.extend([" ", word]),
+            _ => lines.push([indent, word].concat()),
+        }
+    }
+    lines.join("\n")
+}
+
+/// The one entry of a package's changelog.
+pub fn change(package: &Package) -> String {
+    format!("Package version {}.", package.version.upstream())
+}
+
+/// A deb's changelog and copyright file, by their names in its folder of documents.
+pub fn deb_documents(package: &Package) -> Result<[(&'static str, Vec<u8>); 2]> {
+    let is_license = |entry: &&Entry| {
+        let name = path::name(&entry.path);
+        !entry.is_folder() && ["LICENSE", "LICENCE", "COPYING", "NOTICE"].iter().any(|start| name.starts_with(start))
+    };
+    let texts: Vec<&String> = package.files.iter().filter(is_license).map(|entry| &entry.path).collect();
+    let time = jiff::Timestamp::from_second(package.file_time.into()).unwrap_or_default();
+    let values = context!(
+        name => &package.name, version => package.version.native(), about => Serde(&package.about),
+        prefix => &package.prefix, texts => Serde(texts), change => change(package),
+        date => time.strftime("%a, %d %b %Y %H:%M:%S +0000").to_string(),
+    );
+    let mut changelog = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::best());
+    changelog.write_all(template::render("deb/changelog", &values)?.as_bytes())?;
+    Ok([
+        ("changelog.Debian.gz", changelog.finish()?),
+        ("copyright", template::render("deb/copyright", &values)?.into()),
+    ])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn long_prose_is_refilled_and_lists_and_short_paragraphs_keep_their_lines() {
+        let words = |count: usize| vec!["größe-123"; count].join(" ");
+        let text = format!("Short,\nand kept.\n\n{}\nend\n\n- one\n  {}\n\n{}", words(9), words(9), "x".repeat(99));
+        let expected = format!(
+            "Short,\nand kept.\n\n{}\n{} end\n\n- one\n  {}\n  {}\n\n{}",
+            words(8),
+            words(1),
+            words(7),
+            words(2),
+            "x".repeat(99)
+        );
+        assert_eq!(wrapped(&text), expected);
+    }
+}
