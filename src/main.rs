@@ -11,6 +11,8 @@ mod model;
 mod ops;
 mod pack;
 mod plan;
+#[cfg(test)]
+mod properties;
 mod repo;
 mod sign;
 mod split;
