@@ -9,7 +9,8 @@ has llvm-objcopy || need "llvm-$version=llvm-objcopy-$version"
 need g++ make binutils=readelf patch git curl strace bubblewrap=bwrap mmdebstrap
 need time=/usr/bin/time util-linux=unshare mount zstd xz-utils=xz bzip2 gnupg=gpg gpg-agent gpgv
 need dnf zypper rpm=rpmbuild createrepo-c=createrepo_c aptly reprepro iproute2=ss
-need chromium chromium-driver=chromedriver zsh dash groff-base=groff
+need chromium chromium-driver=chromedriver zsh dash groff-base=groff lintian rpmlint
+need slurmctld slurmd slurm-client=sbatch munge=munged procps=pgrep hostname faketime
 # What Lmod and Environment Modules run on.
 need tcl=tclsh lua5.3
 for library in filesystem json posix term; do need "lua-$library=/usr/share/doc/lua-$library"; done

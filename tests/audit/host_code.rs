@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::harness::{Workspace, compile, require};
+use crate::harness::{Execute, Workspace, compile, require, sh};
 use crate::{neutral, per_target, refused, refused_until_allowed};
 
 const USER: &str = "int helper(void); int use(void) { return helper(); }";
@@ -94,4 +94,22 @@ fn dt_rpath_on_a_user_of_a_targets_library_is_refused_and_dt_runpath_is_not() {
     let problem = "`lib/libuser.so` has a DT_RPATH and needs libkernels.so.1";
     refused_until_allowed(&with_tags("-Wl,--disable-new-dtags"), "links", &[problem]);
     with_tags("-Wl,--enable-new-dtags").build(&[]).never_says("[links]");
+}
+
+#[test]
+fn debug_files_and_libraries_for_other_cpus_are_packed_and_require_nothing() {
+    require!("clang", "objcopy", "dpkg-deb");
+    let workspace = neutral(&["debian12"]);
+    let lib = |name: &str| workspace.path("recipes/demo/lib").join(name);
+    for cpu in ["i386", "powerpc64", "x86_64"] {
+        let (absent, target) = (workspace.path("libabsent.so"), format!("--target={cpu}-linux-gnu"));
+        let flags = [&target, "-g", "-shared", "-nostdlib", "-fuse-ld=lld"];
+        compile::c(&absent, "int absent(void) { return 0; }", &[&flags[..], &["-Wl,-soname,libabsent.so.3"]].concat());
+        let source = "int absent(void); int user(void) { return absent(); }";
+        compile::c(&lib(cpu), source, &[&flags[..], &[absent.to_str().unwrap()]].concat());
+    }
+    sh(r#"objcopy --only-keep-debug "$1" "$1.debug"; rm "$1""#).arg(lib("x86_64")).run().ok();
+    workspace.build(&[]).never_says("cannot be inspected");
+    assert_eq!(crate::files_of(&workspace, "amdrocm-demo7.14"), ["lib/i386", "lib/powerpc64", "lib/x86_64.debug"]);
+    sh(r#"dpkg-deb --field "$1" Depends"#).arg(workspace.published("stable", "*demo7.14_*.deb")).run().ok().prints("");
 }

@@ -6,6 +6,7 @@ mod harness;
 mod alternatives;
 mod installing;
 mod keys;
+mod linting;
 mod rebuilding;
 mod releases;
 mod relocating;

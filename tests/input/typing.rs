@@ -76,8 +76,9 @@ fn clean() -> Vec<String> {
     let clean = built(&workspace);
     let mut host =
         debpkg::DebPkg::parse(fs_err::File::open(workspace.published("stable", "*-host*.deb")).unwrap()).unwrap();
-    let files = std::io::read_to_string(host.data().unwrap().into_inner()).unwrap();
-    assert!(files.contains("{{ shared }} ${#x} {%s}\n"));
+    let mut data = host.data().unwrap();
+    let notes = data.entries().unwrap().flatten().find(|entry| entry.path_bytes().ends_with(b"/notes")).unwrap();
+    assert_eq!(std::io::read_to_string(notes).unwrap(), "{{ shared }} ${#x} {%s}\n");
     let names = clean.join("\n");
     assert!(names.contains("amdrocm-demo7.10-gfx942_7.10.0-2_amd64.deb"), "{names}");
     assert!(!names.contains("gfx90a") && !names.contains("gfx1100"), "{names}");

@@ -30,6 +30,9 @@ fn odd_workspace() -> Workspace {
     }
     workspace.symlink(at("lib/relative"), "../share/it's a.txt").symlink(at("lib/untidy"), ".././share//a/");
     workspace.symlink(at("lib/absolute"), "/etc/hostname").symlink(at("lib/dangling"), "nowhere");
+    let more =
+        r#"cd "$1/share"; ln a-b hard-link; truncate -s 3M sparse; echo end >>sparse; echo >'"ends in a space" '"#;
+    sh(more).arg(workspace.path(TREE)).run().ok();
     workspace.file(at("bin/setuid"), "#!/bin/sh\n").chmod(at("bin/setuid"), 0o4755);
     workspace.file(at("bin/plain"), "#!/bin/sh\n").chmod(at("bin/plain"), 0o755);
     for folder in ["share/empty-folder", "var/spool"] {
@@ -125,4 +128,23 @@ fn a_name_that_no_package_can_hold_is_refused() {
         workspace.run(["build"]).fails().says(str::from_utf8(&name[..3]).unwrap()).says("rename it");
         assert_eq!(tree::find(&workspace.out(), "*.{deb,rpm}"), Vec::<std::path::PathBuf>::new());
     }
+}
+
+#[test]
+fn a_deb_has_a_copyright_file_that_names_its_license_texts_unless_the_recipe_brings_one() {
+    require!("dpkg-deb");
+    let workspace = Workspace::with_matrix(&["gfx942"], &["debian12"]);
+    workspace
+        .replace("arch-matrix.toml", "/opt/rocm/core-{{ series }}", "/usr")
+        .matrix("[output]\nformats = [\"deb\"]");
+    workspace.prebuilt("own", &[("share/doc/amdrocm-own7.14/copyright", "Our own words")]);
+    workspace.prebuilt("tool", &[("share/tool/LICENSE.md", "The text")]).build(&[]);
+    let copyright = |name: &str| {
+        let script =
+            r#"dpkg-deb --fsys-tarfile "$1" | tar -t | sort | uniq -d; dpkg-deb --fsys-tarfile "$1" | tar -xO "$2""#;
+        let deb = workspace.published("stable", &format!("{name}_*.deb"));
+        sh(script).arg(deb).arg(format!("./usr/share/doc/{name}/copyright")).run().ok()
+    };
+    copyright("amdrocm-own7.14").prints("Our own words");
+    copyright("amdrocm-tool7.14").says("License: MIT").says("/usr/share/tool/LICENSE.md").never_says("./");
 }

@@ -5,6 +5,8 @@ mod harness;
 
 mod dependencies;
 mod files;
+mod foreign;
 mod huge;
 mod metadata;
+mod text;
 mod upgrades;

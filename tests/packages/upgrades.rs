@@ -1,9 +1,13 @@
 //! Versions in their order, and what an upgrade keeps.
 
-use crate::harness::{Client, Manager, PREFIX, Workspace, with_each_format, with_each_manager};
+use crate::harness::{Client, Manager, PREFIX, Workspace, tree, with_each_format, with_each_manager};
 
 with_each_manager!(each_channel_is_an_upgrade_of_the_one_before, two_series_share_a_repository_and_a_machine,);
-with_each_format!(an_edited_config_file_survives_an_upgrade, a_file_may_move_between_a_recipes_packages);
+with_each_format!(
+    a_folder_may_become_a_link_and_a_link_a_folder,
+    an_edited_config_file_survives_an_upgrade,
+    a_file_may_move_between_a_recipes_packages
+);
 
 fn workspace_for(manager: Manager) -> Workspace {
     let workspace = Workspace::with_matrix(&["gfx942"], &[manager.distro()]);
@@ -68,6 +72,37 @@ fn a_file_may_move_between_a_recipes_packages(manager: Manager) {
     client.upgrade().ok();
     client.sh(&format!("cd {PREFIX}/share; cat one other")).prints("22");
     client.remove(&[name]).ok();
+    client.assert_clean();
+}
+
+/// rpm has no way to do it in one step, so there the publisher is warned.
+fn a_folder_may_become_a_link_and_a_link_a_folder(manager: Manager) {
+    let workspace = workspace_for(manager);
+    let (source, client) = (workspace.path("recipes/tool"), Client::new(manager));
+    for (release, is_link) in [("1", false), ("2", true), ("3", true), ("4", false)] {
+        let _ = fs_err::remove_dir_all(&source);
+        workspace.prebuilt("tool", &[("lib/data", release)]);
+        if is_link {
+            workspace.symlink("recipes/tool/lib64", "lib");
+        } else {
+            workspace.prebuilt("tool", &[("lib64/data", "another"), ("lib64/deeper/more", release)]);
+        }
+        let is_blocked = manager != Manager::Apt && ["2", "4"].contains(&release);
+        let run = workspace.build(&["--release", release]);
+        assert_eq!(run.mentions(&format!("{PREFIX}/lib64 is a folder in only one of")), is_blocked, "{run}");
+        if is_blocked {
+            client.upgrade().fails().says("conflicts with file");
+            client.remove(&["amdrocm-tool"]).ok();
+            client.install(&["amdrocm-tool"]).ok();
+        } else if release == "1" {
+            client.add(&workspace.out(), "stable", manager.distro()).ok();
+            client.install(&["amdrocm-tool"]).ok();
+        } else {
+            client.upgrade().ok();
+        }
+        tree::assert_matches(&client.changed(PREFIX), &tree::listing(&source));
+    }
+    client.remove(&["amdrocm-tool"]).ok();
     client.assert_clean();
 }
 
