@@ -108,3 +108,17 @@ fn no_altered_key_causes_a_panic_and_no_altered_text_keeps_its_signature() {
     let text = keys.verify_cleartext(signed).unwrap();
     survives(signed, 200, |bytes| keys.verify_cleartext(bytes).inspect(|found| assert_eq!(*found, text)));
 }
+
+#[test]
+fn a_key_is_read_however_it_was_pasted_and_a_flood_of_signatures_is_refused() {
+    let public = str::from_utf8(sample("repo-out/key.asc")).unwrap();
+    let [release, armored] = ["", ".gpg"].map(|end| sample(&format!("stable/debian12/dists/stable/Release{end}")));
+    for (start, line_end) in [("\u{feff}", "\r\n"), ("Our key:\n\n    ", "\n    "), ("", " \t\n")] {
+        let pasted = format!("{start}{}", public.trim_end().replace('\n', line_end));
+        Keyring::parse(pasted.as_bytes()).unwrap().verify_detached(release, armored).unwrap();
+    }
+    let mut signature = Vec::new();
+    pgp::armor::Dearmor::new(armored).read_to_end(&mut signature).unwrap();
+    let error = Keyring::parse(public.as_bytes()).unwrap().verify_detached(release, &signature.repeat(33)).unwrap_err();
+    assert_eq!(error.message, "over the limit of 32 signatures on one file");
+}

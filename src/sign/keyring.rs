@@ -17,9 +17,10 @@ pub struct Keyring(Vec<Certificate>);
 /// The keys in a binary file, or in any number of armored blocks.
 pub(super) fn parse_keys(bytes: &[u8]) -> Result<Vec<PublicOrSecret>> {
     const START: &str = "-----BEGIN PGP ";
-    let text = String::from_utf8_lossy(bytes);
-    let blocks: Vec<&[u8]> = match str::from_utf8(bytes) {
-        Ok(_) => text.match_indices(START).map(|(at, _)| &bytes[at..]).collect(),
+    // Text that was copied from a terminal has spaces at the ends of its lines, which gpg takes too.
+    let text = str::from_utf8(bytes).map(|text| wording::list(text.lines().map(str::trim), "\n") + "\n");
+    let blocks: Vec<&[u8]> = match &text {
+        Ok(text) => text.match_indices(START).map(|(at, _)| &text.as_bytes()[at..]).collect(),
         Err(_) => vec![bytes],
     };
     let read =
@@ -134,6 +135,8 @@ impl Keyring {
     }
 
     fn verify_at(&self, moment: Timestamp, data: &[u8], signatures: &[Signature]) -> Result<()> {
+        // Each is checked against all of the data.
+        limits::SIGNATURES.check(signatures.len() as u64)?;
         let mut problem = None;
         for (certificate, signature) in
             self.0.iter().flat_map(|certificate| signatures.iter().map(move |signature| (certificate, signature)))
