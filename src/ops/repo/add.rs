@@ -13,6 +13,10 @@ use crate::ops::{Filter, Setup};
 use crate::repo::{Draft, Naming, ShelfKind, intake};
 use crate::workspace::Matrix;
 
+/// Each batch's records are copied and then freed. As made, they lie between the decompressors' freed
+/// buffers, and keep glibc before 2.38 from using those again: 45 KB for each deb.
+const BATCH: usize = 512;
+
 pub fn add(setup: &Setup<'_>, paths: &[PathBuf], distros: &[String], channel: Channel) -> Result<Change> {
     let files = package_files(paths)?;
     let formats = files.par_iter().map(|file| intake::format_of(file)).collect::<Result<Vec<Format>>>()?;
@@ -37,7 +41,8 @@ pub fn add(setup: &Setup<'_>, paths: &[PathBuf], distros: &[String], channel: Ch
         shelves.iter().try_for_each(|(name, kind)| draft.open(name, *kind).map(drop))?;
 
         setup.progress.phase("read", files.len());
-        let take_in = |(index, file): (usize, &PathBuf)| {
+        let take_in = |index: usize| {
+            let file = &files[index];
             let taken = publisher.take_in(file, formats[index], &format!("added-{index}"));
             setup.progress.tick();
             taken
@@ -46,12 +51,13 @@ pub fn add(setup: &Setup<'_>, paths: &[PathBuf], distros: &[String], channel: Ch
                 })
                 .context(|| file.display())
         };
-        for ((record, source), format) in
-            files.par_iter().enumerate().map(take_in).collect::<Result<Vec<_>>>()?.into_iter().zip(&formats)
-        {
-            let record = Arc::new(record);
-            for (name, _) in shelves.iter().filter(|(_, kind)| kind.format() == *format) {
-                draft.add(name, record.clone(), source.clone())?;
+        for start in (0..files.len()).step_by(BATCH) {
+            let batch = (start..files.len().min(start + BATCH)).into_par_iter().map(take_in);
+            for ((record, source), format) in batch.collect::<Result<Vec<_>>>()?.iter().zip(&formats[start..]) {
+                let record = Arc::new(record.clone());
+                for (name, _) in shelves.iter().filter(|(_, kind)| kind.format() == *format) {
+                    draft.add(name, record.clone(), source.clone())?;
+                }
             }
         }
         setup.progress.phase("publish", 0);
