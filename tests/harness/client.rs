@@ -174,8 +174,11 @@ impl Client {
     /// Fetches the indexes, and upgrades everything.
     #[track_caller]
     pub fn upgrade(&self) -> Run {
-        self.refresh().ok();
-        self.manage_by([&["full-upgrade"], &["upgrade"], &["update"]], &[])
+        // dnf is slow to start, and can do both in one run.
+        if self.manager != Manager::Dnf {
+            self.refresh().ok();
+        }
+        self.manage_by([&["full-upgrade"], &["upgrade", "--refresh"], &["update"]], &[])
     }
 
     /// The version and release of each installed package whose name starts so.

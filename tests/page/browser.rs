@@ -44,8 +44,15 @@ impl Browser {
         let profile = format!("--user-data-dir={}/profile", browser.home.path().display());
         let quiet = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
             --disable-component-update --disable-sync --no-proxy-server --window-size=1280,1000";
-        let flags =
-            quiet.split(' ').chain([&*resolver, &*profile]).chain(geteuid().is_root().then_some("--no-sandbox"));
+        // Its own menus are web pages too, and loading those costs more than ours.
+        let bare = "--disable-extensions --disable-component-extensions-with-background-pages \
+            --disable-field-trial-config --disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,\
+            WebUIReloadButton,PreloadTopChromeWebUI,SpareRendererForSitePerProcess";
+        let flags = quiet
+            .split(' ')
+            .chain(bare.split(' '))
+            .chain([&*resolver, &*profile])
+            .chain(geteuid().is_root().then_some("--no-sandbox"));
         let options = json!({ "binary": find_program("chromium"), "args": flags.collect::<Vec<_>>() });
         let wanted = json!({ "goog:chromeOptions": options, "goog:loggingPrefs": { "browser": "SEVERE" } });
         let session = browser.post("", json!({ "capabilities": { "alwaysMatch": wanted } }));

@@ -5,7 +5,7 @@
 #   clients.sh provide ROOT [NAME...]   register a stand-in for an rpm distro
 #   clients.sh run ROOT COMMAND...      run a command inside, with a clean environment
 #
-# A root is an overlay: BASE is only read, and ROOT/upper is the exact record of what changed. It is
+# ROOT is an absolute path. A root is an overlay: BASE is only read, and ROOT/upper is the exact record of what changed. It is
 # mounted in a private namespace for one command, so nothing stays mounted, even after a kill. This
 # guards against mistakes, not against hostile packages. The clients run inside rather than with
 # --installroot, where rpm's scripts fail for want of /bin/sh and dnf still exits 0.
@@ -16,7 +16,7 @@ set -euo pipefail
 
 enter() {
     local base share mount=$root/mnt
-    base=$(cat "$root/base")
+    read -r base <"$root/base"
     # Unless it is volatile, an overlay flushes the whole disk as it is unmounted.
     rm -rf "$root/work/work"
     mount -t overlay overlay -o "lowerdir=$base,upperdir=$root/upper,workdir=$root/work,volatile" "$mount"
@@ -25,8 +25,7 @@ enter() {
     mount -t tmpfs tmpfs "$mount/run"
     while read -r share; do
         if [ -d "$share" ]; then
-            mkdir -p "$mount$share"
-            mount -o bind,ro "$share" "$mount$share"
+            mount -o bind,ro,X-mount.mkdir "$share" "$mount$share"
         fi
     done <<<"${SHARES:-}"
     # zypper and rpm close every possible descriptor before each program that they start.
@@ -81,8 +80,10 @@ provide() {
         <"$root/rpmbuild/RPMS/noarch/standin-base-1-1.noarch.rpm"
 }
 
+# Tests run this some thousand times, and a locale is slow to load.
+export LC_ALL=C
 action=$1
-root=$(realpath "$2")
+root=$2
 shift 2
 case $action in
     new) new "$@" ;;
