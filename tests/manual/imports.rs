@@ -10,7 +10,7 @@ fn each_module_imports_only_those_above_it_in_the_table() {
     let table = fs_err::read_to_string(checkout("docs/architecture.md")).unwrap();
     let rows = table.lines().filter_map(|line| Some(line.strip_prefix("| `")?.split_once("/` |")?.0));
     let order: Vec<&str> = rows.filter(|name| *name != "src").collect();
-    let main = fs_err::read_to_string(checkout("src/main.rs")).unwrap();
+    let main = fs_err::read_to_string(checkout("src/main.rs")).unwrap().replace("#[cfg(test)]\nmod", "");
     let declared = main.lines().filter_map(|line| line.strip_prefix("mod ")?.strip_suffix(';'));
     assert_eq!(declared.collect::<BTreeSet<_>>(), order.iter().copied().collect());
 
