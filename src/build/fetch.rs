@@ -1,17 +1,35 @@
 //! Brings a task's source into a folder, and patches it.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::log::Log;
-use super::{Builder, artifacts, debian, git, scan, work};
+use super::{Builder, Survey, artifacts, debian, git, scan, work};
 use crate::archive::unpack;
 use crate::model::{Context, Digest, Error, FileList, Place, Result, limits};
 use crate::plan::Task;
 use crate::store::{Cache, atomic, http, process, read_limited};
-use crate::workspace::{RootKind, SourceKind};
+use crate::workspace::{RootKind, SourceKind, System};
 
 impl Builder<'_> {
+    /// Makes these tasks' roots and downloads their sources, so that they can run with `--offline`.
+    pub fn fetch_ahead(&self, surveys: &[Survey], tasks: impl IntoIterator<Item = usize>) -> Result<()> {
+        let mut fetched = BTreeSet::new();
+        for (task, survey) in tasks.into_iter().map(|index| (&self.tasks[index], &surveys[index])) {
+            if task.build.system != System::Prebuilt {
+                self.ready_root(&task.root)?;
+            }
+            let is_here = matches!(task.build.source.kind, SourceKind::Path(_) | SourceKind::Artifacts { .. });
+            if !is_here && fetched.insert(&survey.inputs.source) {
+                let folder = self.cache.temporary_folder()?;
+                self.fetch_source(task, None, &folder.path().join("src"), &Log::create(self.cache, &task.id)?)?;
+                atomic::remove_tree(folder.path())?;
+            }
+        }
+        Ok(())
+    }
+
     /// Fills `into`, and returns the folder below it to build in.
     pub(super) fn fetch_source(&self, task: &Task, tree: Option<&FileList>, into: &Path, log: &Log) -> Result<PathBuf> {
         let source = &task.build.source;
@@ -117,7 +135,7 @@ fn inside(folder: &Path, relative: &str, place: &Place) -> Result<PathBuf> {
             .flatten()
             .flatten()
             .map(|entry| entry.file_name().to_string_lossy().into_owned());
-        let names: std::collections::BTreeSet<String> = names.collect();
+        let names: BTreeSet<String> = names.collect();
         Error::input(format!("the source has no `{relative}`"))
             .at(place)
             .help(format!("its top holds {}", crate::model::wording::some_of(names, 12)))

@@ -12,12 +12,13 @@ use crate::model::Result;
 use crate::store::{Cache, atomic};
 
 /// Each kind of entry: its folder, and how deep in that an entry lies.
-const KINDS: [(&str, &str, usize); 7] = [
+const KINDS: [(&str, &str, usize); 8] = [
     ("build", "builds", 1),
     ("piece", "pieces", 3),
     ("download", "downloads", 1),
     ("root", "roots", 1),
     ("work", "work", 1),
+    ("plan", "plans", 1),
     ("log", "logs", 1),
     ("memo", "memos", 1),
 ];

@@ -4,17 +4,17 @@
 //! patches, the toolchain or root, the target, and the keys of the builds that it needs. It leaves
 //! out the package version, the channel, all descriptions, `[package]`, and every path of this machine.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::record::{self, Circumstances, Lookup, Stage};
+use super::record::{self, Circumstances, Lookup, Record, Stage};
 use super::scan::{Scan, file_digest};
-use super::{Builder, artifacts, toolchain, work};
-use crate::model::{Digest, Error, FileList, Result, Target, wording};
+use super::{Builder, artifacts, share, toolchain, work};
+use crate::model::{Digest, Entry, Error, FileList, Result, Target, wording};
 use crate::plan::Task;
 use crate::store::{Memo, atomic};
 use crate::workspace::{MATRIX_FILE, SourceKind, System};
@@ -37,9 +37,9 @@ impl Inputs {
         Digest::of_value(&(BUILD_FORMAT, self))
     }
 
-    fn changes_since(&self, last: &Self) -> Vec<String> {
+    pub fn changes_since(&self, last: &Self) -> Vec<String> {
         let differing = |now: &BTreeMap<String, Digest>, then: &BTreeMap<String, Digest>| {
-            let names: std::collections::BTreeSet<&String> =
+            let names: BTreeSet<&String> =
                 now.keys().chain(then.keys()).filter(|name| now.get(*name) != then.get(*name)).collect();
             wording::list(names, ", ")
         };
@@ -61,6 +61,8 @@ pub enum Status {
     Cached(Stage),
     /// A prebuilt folder, which is packed from where it lies.
     InPlace(Stage),
+    /// Another machine built it, and it is not here yet.
+    InBucket(Arc<Record>),
     MustRun(Reason),
 }
 
@@ -95,13 +97,28 @@ impl Survey {
     pub fn stage(&self) -> Option<&Stage> {
         match &self.status {
             Status::Cached(stage) | Status::InPlace(stage) => Some(stage),
-            Status::MustRun(_) => None,
+            Status::InBucket(_) | Status::MustRun(_) => None,
         }
     }
 }
 
+/// The tasks that must run, by their place in the plan, each with those of them that it needs.
+pub type Backlog = BTreeMap<usize, BTreeSet<usize>>;
+
+/// Of tasks that would store the same thing, the first stands for all.
+pub fn backlog(tasks: &[Task], surveys: &[Survey]) -> Backlog {
+    let (mut first, mut backlog) = (BTreeMap::new(), Backlog::new());
+    for (index, survey) in surveys.iter().enumerate() {
+        if matches!(survey.status, Status::MustRun(_)) && *first.entry(survey.key).or_insert(index) == index {
+            let needs = tasks[index].needs.iter().filter_map(|&need| first.get(&surveys[need].key));
+            backlog.insert(index, needs.copied().collect());
+        }
+    }
+    backlog
+}
+
 impl Builder<'_> {
-    /// Works out each task's key and looks it up. Uses no network and runs no compiler.
+    /// Works out each task's key and looks it up. Fetches no source and runs no compiler.
     pub fn survey(&self) -> Result<Vec<Survey>> {
         let memo = Memo::open(self.cache, "single files");
         let mut trees = BTreeMap::<PathBuf, Arc<FileList>>::new();
@@ -129,7 +146,8 @@ impl Builder<'_> {
             );
             let folders = [&source.unpack, &source.subdir].map(|folder| folder.as_ref().map(|(folder, _)| folder));
             let programs = (&task.root.name, toolchain::programs_of(build));
-            if runs && !toolchains.contains_key(&programs) {
+            let planned = self.planned.and_then(|planned| planned.get(&task.id));
+            if runs && planned.is_none() && !toolchains.contains_key(&programs) {
                 toolchains.insert(programs.clone(), self.toolchain(&task.root, &programs.1, &memo)?);
             }
             let patch = |(path, place): &(PathBuf, _)| {
@@ -140,10 +158,16 @@ impl Builder<'_> {
                 recipe: Digest::of_value(&(steps, folders)).to_string(),
                 source: self.source_id(task, tree.as_deref(), &memo)?,
                 patches: source.patches.iter().map(patch).collect::<Result<_>>()?,
-                toolchain: toolchains.get(&programs).filter(|_| runs).cloned().unwrap_or_default(),
+                toolchain: planned
+                    .map(|inputs| &inputs.toolchain)
+                    .or(toolchains.get(&programs))
+                    .filter(|_| runs)
+                    .cloned()
+                    .unwrap_or_default(),
                 target: task.target.filter(|_| runs),
                 needs: task.needs.iter().map(|&need| (self.tasks[need].recipe.clone(), found[need].0.key())).collect(),
             };
+            self.check_as_planned(task, &inputs)?;
             found.push((inputs, tree));
         }
         memo.save()?;
@@ -159,14 +183,40 @@ impl Builder<'_> {
             return Ok(Status::InPlace(Stage { files: tree.clone(), about: about.into() }));
         }
         let last = || serde_json::from_slice::<Inputs>(&std::fs::read(self.last_inputs_path(task)).ok()?).ok();
-        Ok(match record::look_up(self.cache, inputs.key())? {
-            Lookup::Found(stage) => Status::Cached(stage),
-            Lookup::Damaged => Status::MustRun(Reason::Damaged),
-            Lookup::Absent => Status::MustRun(match last().map(|last| inputs.changes_since(&last)) {
+        let reason = match record::look_up(self.cache, inputs.key())? {
+            Lookup::Found(stage) => return Ok(Status::Cached(stage)),
+            Lookup::Damaged => Reason::Damaged,
+            Lookup::Absent => match last().map(|last| inputs.changes_since(&last)) {
                 None => Reason::NeverBuilt,
                 Some(changes) if changes.is_empty() => Reason::Pruned,
                 Some(changes) => Reason::Changed(changes),
-            }),
+            },
+        };
+        let shared = self.cache.bucket.as_ref().map_or(Ok(None), |bucket| share::look_up(bucket, inputs.key()))?;
+        Ok(shared.unwrap_or(Status::MustRun(reason)))
+    }
+
+    fn check_as_planned(&self, task: &Task, inputs: &Inputs) -> Result<()> {
+        let changes = match self.planned.map(|planned| planned.get(&task.id)) {
+            Some(None) => "the plan has no such task".into(),
+            Some(Some(planned)) if planned != inputs => inputs.changes_since(planned).join("; "),
+            _ => return Ok(()),
+        };
+        Err(Error::input(format!("{} is not as it was planned: {changes}", task.id))
+            .help("give every step the same commit of the workspace, and change nothing in it while they run"))
+    }
+
+    /// A result is stored under the plan's toolchain, so it must be made with that.
+    pub(super) fn check_planned_toolchain(&self, task: &Task, planned: &Inputs) -> Result<()> {
+        if self.planned.is_none() || task.build.system == System::Prebuilt {
+            return Ok(());
+        }
+        let memo = Memo::open(self.cache, "single files");
+        let toolchain = self.toolchain(&task.root, &toolchain::programs_of(&task.build), &memo)?;
+        let changes = Inputs { toolchain, ..planned.clone() }.changes_since(planned);
+        changes.first().map_or(Ok(()), |change| {
+            Err(Error::job(format!("{} cannot run on this machine: since the plan, {change}", task.id))
+                .help("make the plan on a machine that has the workers' compilers, or give the distros a `root`"))
         })
     }
 
@@ -217,12 +267,13 @@ impl Builder<'_> {
 
     fn source_id(&self, task: &Task, tree: Option<&FileList>, memo: &Memo<Digest>) -> Result<String> {
         Ok(match (&task.build.source.kind, tree) {
-            (_, Some(tree)) if task.build.system == System::Prebuilt => format!("tree:{}", tree.digest()),
             (_, Some(tree)) => {
                 // A checkout's other mode bits follow from the umask, and builds never see them.
+                let is_prebuilt = task.build.system == System::Prebuilt;
+                let mode = |entry: &Entry| if is_prebuilt { entry.settled_mode() } else { entry.mode & 0o100 };
                 let rows: Vec<_> = tree
                     .iter()
-                    .map(|entry| (&entry.path, entry.mode & 0o100, entry.identity().1, entry.link_target()))
+                    .map(|entry| (&entry.path, mode(entry), entry.identity().1, entry.link_target()))
                     .collect();
                 format!("tree:{}", Digest::of_value(&rows))
             }

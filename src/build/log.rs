@@ -22,6 +22,7 @@ impl Log {
     pub fn create(cache: &Cache, name: &str) -> Result<Self> {
         let path = Self::path_of(cache, name);
         fs_err::create_dir_all(atomic::parent(&path))?;
+        let path = fs_err::canonicalize(atomic::parent(&path))?.join(path.file_name().unwrap_or_default());
         // A new file, since another process may still be writing the old one.
         atomic::if_present(fs_err::remove_file(&path))?;
         Ok(Self {
@@ -63,9 +64,12 @@ impl Log {
     }
 
     pub fn end(&self) -> Vec<u8> {
-        let (mut file, mut bytes) = (&self.file, Vec::new());
-        let length = file.metadata().map_or(0, |metadata| metadata.len());
-        let _ = file.seek(SeekFrom::Start(length.saturating_sub(1 << 16))).and_then(|_| file.read_to_end(&mut bytes));
-        bytes
+        end_of(&self.file)
     }
+}
+
+pub fn end_of(mut file: &std::fs::File) -> Vec<u8> {
+    let (length, mut bytes) = (file.metadata().map_or(0, |metadata| metadata.len()), Vec::new());
+    let _ = file.seek(SeekFrom::Start(length.saturating_sub(1 << 16))).and_then(|_| file.read_to_end(&mut bytes));
+    bytes
 }

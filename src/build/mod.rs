@@ -15,13 +15,15 @@ mod run;
 mod sandbox;
 mod scan;
 mod schedule;
+mod share;
+mod slurm;
 pub mod toolchain;
 mod work;
 
-use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 
-pub use key::{Status, Survey};
+pub use key::{Backlog, Inputs, Status, Survey, backlog};
 pub use libraries::{LIBRARY_FOLDERS, SystemLibraries};
 pub use record::Stage;
 pub use root::RootState;
@@ -44,4 +46,15 @@ pub struct Builder<'a> {
     pub not_source: Vec<PathBuf>,
     /// If the files will be packed for some targets: large ones are then compressed as they are first read.
     pub packing: Option<(&'a Pieces<'a>, BTreeSet<Target>)>,
+    /// Each task's inputs as a saved plan has them. The workspace must give the same.
+    pub planned: Option<&'a BTreeMap<String, Inputs>>,
+    pub worker: Option<Worker<'a>>,
+}
+
+/// After a node fails, two attempts at one task can run at once, and locks may not reach from one
+/// node to another. So a worker waits for no other, and has folders that no other uses.
+#[derive(Clone, Copy)]
+pub struct Worker<'a> {
+    /// Where those lie, if not in the cache.
+    pub scratch: Option<&'a Path>,
 }

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::SystemLibraries;
 use super::key::Inputs;
 use super::scan::file_digest;
-use crate::model::{Content, Digest, Entry, FileList, Kind, Origin, Result};
+use crate::model::{Content, Digest, Entry, FileList, Kind, Origin, Result, limits, path};
 use crate::store::{Cache, Memo, atomic};
 
 /// What a task installed below the prefix.
@@ -23,7 +23,7 @@ pub struct Stage {
 }
 
 /// How a stage came to be.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Circumstances {
     pub task: String,
     pub inputs: Inputs,
@@ -36,7 +36,7 @@ pub struct Circumstances {
     pub seconds: f64,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Record {
     pub about: Circumstances,
     pub files: Vec<Entry>,
@@ -57,6 +57,17 @@ impl Record {
     pub fn parse(bytes: &[u8]) -> Option<Self> {
         let (digest, json) = bytes.split_at_checked(65)?;
         (digest == format!("{}\n", Digest::of(json)).as_bytes()).then(|| serde_json::from_slice(json).ok())?
+    }
+
+    /// Whether it is the record of this key, and lists a tree that a build could have left.
+    pub fn is_sound_for(&self, key: Digest) -> bool {
+        let is_sound = |entry: &Entry| {
+            path::stays_inside(&entry.path)
+                && entry.mode <= 0o7777
+                && entry.size() <= limits::ARCHIVE_UNPACKED.most
+                && !entry.link_target().is_some_and(|to| to.contains(char::is_control))
+        };
+        self.about.inputs.key() == key && self.files.iter().all(is_sound) && FileList::new(self.files.clone()).is_ok()
     }
 
     pub fn contents(&self) -> impl Iterator<Item = &Content> {
@@ -108,7 +119,11 @@ pub fn store(cache: &Cache, files: &FileList, about: Circumstances) -> Result<St
         }
         Ok(entry)
     };
-    let record = Record { files: files.par_iter().map(take_in).collect::<Result<_>>()?, about };
+    keep(cache, Record { files: files.par_iter().map(take_in).collect::<Result<_>>()?, about })
+}
+
+/// For a record whose files are in the cache.
+pub fn keep(cache: &Cache, record: Record) -> Result<Stage> {
     let json = serde_json::to_vec(&record)?;
     atomic::write(
         &Record::path(cache, record.about.inputs.key()),

@@ -29,9 +29,9 @@ impl Builder<'_> {
     /// `reused` holds the folder that the recipe's last target was built in, and then this one's.
     pub(super) fn run_task(&self, turn: &Turn<'_>, reused: &mut Option<Work>) -> Result<Stage> {
         let (task, inputs) = (turn.task, &turn.survey.inputs);
-        let _lock = self.cache.lock(&format!("build-{}", turn.survey.key), || {
-            self.progress.note(&format!("waiting for another build of {}", task.id))
-        })?;
+        let waiting = || self.progress.note(&format!("waiting for another build of {}", task.id));
+        let lock = || self.cache.lock(&format!("build-{}", turn.survey.key), waiting);
+        let _lock = self.worker.is_none().then(lock).transpose()?;
         if let Lookup::Found(stage) = record::look_up(self.cache, turn.survey.key)? {
             return Ok(stage);
         }
@@ -45,7 +45,7 @@ impl Builder<'_> {
         if let Some(other) = reused.take_if(|work| work.source.as_ref().is_none_or(|(id, _)| *id != source_id)) {
             other.remove()?;
         }
-        let mut work = reused.take().map_or_else(|| Work::claim(self.cache, task), Ok)?;
+        let mut work = reused.take().map_or_else(|| Work::claim(self.cache, task, self.worker), Ok)?;
         let source = match work.source.take() {
             Some((_, source)) => source,
             None => self.fetch_source(task, turn.survey.tree.as_deref(), &work.path.join("src"), &log)?,
@@ -66,7 +66,11 @@ impl Builder<'_> {
             files
         };
         about.seconds = started.elapsed().as_secs_f64();
-        let stage = record::store(self.cache, &files, about)?;
+        // If another attempt came first, other builds may already rest on its result.
+        let stage = match record::look_up(self.cache, turn.survey.key)? {
+            Lookup::Found(stage) => stage,
+            Lookup::Absent | Lookup::Damaged => record::store(self.cache, &files, about)?,
+        };
         self.remember_inputs(task, inputs)?;
         if task.build.reuses_folder {
             work.source = Some((source_id, source));

@@ -45,7 +45,7 @@ impl Builder<'_> {
             return Ok(outcomes);
         }
         let mut places = BTreeMap::new();
-        for (index, place) in self.prepare(&waiting)? {
+        for (index, place) in self.prepare(surveys, &waiting)? {
             match place {
                 Ok(place) => drop(places.insert(index, place)),
                 Err(error) if self.keep_going => outcomes[index] = Outcome::Failed(error),
@@ -103,7 +103,7 @@ impl Builder<'_> {
     }
 
     /// Each task's root and GPU compiler, so that what is missing shows before hours are spent.
-    fn prepare(&self, tasks: &BTreeSet<usize>) -> Result<Vec<(usize, Result<RootAndCompiler>)>> {
+    fn prepare(&self, surveys: &[Survey], tasks: &BTreeSet<usize>) -> Result<Vec<(usize, Result<RootAndCompiler>)>> {
         let mut roots = BTreeMap::new();
         for task in tasks.iter().map(|&index| &self.tasks[index]).filter(|task| task.build.system != System::Prebuilt) {
             if !roots.contains_key(&task.root.name) {
@@ -113,7 +113,9 @@ impl Builder<'_> {
         let check = |&index: &usize| {
             let task = &self.tasks[index];
             let root = roots.get(&task.root.name).cloned().unwrap_or_else(|| "/".into());
-            (index, toolchain::check(task, &root).map(|compiler| (root, compiler)))
+            let compiler = toolchain::check(task, &root);
+            let as_planned = || self.check_planned_toolchain(task, &surveys[index].inputs);
+            (index, compiler.and_then(|compiler| as_planned().map(|()| (root, compiler))))
         };
         Ok(tasks.par_iter().map(check).collect())
     }

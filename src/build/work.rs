@@ -7,6 +7,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use minijinja::context;
 use minijinja::value::Serde;
 
+use super::Worker;
 use super::sandbox::Sandbox;
 use crate::model::{Digest, FileList, Result, template, wording};
 use crate::plan::Task;
@@ -39,27 +40,29 @@ pub struct Work {
     /// What the last build here had as its source, where in `src` it ran, and what is in `needs`.
     pub source: Option<(Digest, PathBuf)>,
     pub needs: FileList,
-    _lock: Lock,
+    _lock: Option<Lock>,
 }
 
 impl Work {
-    /// The first folder for this recipe and root that no other build is using, emptied.
-    pub fn claim(cache: &Cache, task: &Task) -> Result<Self> {
+    /// An empty folder that no other build is using. On one machine that is the first free one for this recipe and root.
+    pub fn claim(cache: &Cache, task: &Task, worker: Option<Worker<'_>>) -> Result<Self> {
+        let named = |tag: String| format!("{}.{}.{tag}", task.recipe, task.root.name);
+        let (mut name, mut lock) = (named(format!("{:016x}", rand::random::<u64>())), None);
         let mut number = 0;
-        loop {
+        while worker.is_none() && lock.is_none() {
             number += 1;
-            let name = format!("{}.{}.{number}", task.recipe, task.root.name);
-            let Some(lock) = Lock::if_free(&cache.path(format!("locks/work-{name}")))? else { continue };
-            let mut path = cache.path("work").join(&name);
-            atomic::remove_tree(&path)?;
-            // Few build scripts survive a space in their folder's path.
-            if !path.to_str().is_some_and(|text| text.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c)))
-            {
-                path = tempfile::Builder::new().prefix(&format!("rockpkg-{name}-")).tempdir()?.keep();
-            }
-            fs_err::create_dir_all(&path)?;
-            return Ok(Self { path, source: None, needs: FileList::default(), _lock: lock });
+            name = named(number.to_string());
+            lock = Lock::if_free(&cache.path(format!("locks/work-{name}")))?;
         }
+        let scratch = worker.and_then(|worker| worker.scratch);
+        let mut path = std::path::absolute(scratch.map_or_else(|| cache.path("work"), Path::to_owned).join(&name))?;
+        atomic::remove_tree(&path)?;
+        // Few build scripts survive a space in their folder's path.
+        if !path.to_str().is_some_and(|text| text.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c))) {
+            path = tempfile::Builder::new().prefix(&format!("rockpkg-{name}-")).tempdir()?.keep();
+        }
+        fs_err::create_dir_all(&path)?;
+        Ok(Self { path, source: None, needs: FileList::default(), _lock: lock })
     }
 
     pub fn remove(self) -> Result<()> {

@@ -2,9 +2,10 @@
 
 use super::flags::Selection;
 use super::output::{Output, table};
+use super::values::{self, checked};
 use crate::model::{Manager, Result, wording};
-use crate::ops::build::Built;
-use crate::ops::plan::TaskStatus;
+use crate::ops::build::{Built, Engine};
+use crate::ops::plan::{TaskReport, TaskStatus};
 use crate::ops::{self, Setup};
 
 #[derive(clap::Args)]
@@ -14,28 +15,45 @@ pub struct Args {
     /// When a task fails, build and publish all that does not need it
     #[arg(long)]
     keep_going: bool,
+    /// Where the tasks run
+    #[arg(long, value_name = "WHERE", default_value = "local", ignore_case = true)]
+    on: On,
+    /// Run no task: collect the results of this saved plan from the cache, and publish them
+    #[arg(long, value_name = "NAME", value_parser = checked(values::plan_name))]
+    #[arg(conflicts_with = "on", conflicts_with_all = Selection::FLAGS)]
+    plan: Option<String>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum On {
+    Local,
+    Slurm,
 }
 
 impl Args {
     pub fn run(self, setup: &Setup<'_>) -> Result<Output> {
-        let built = ops::build::build(setup, &self.selection.order()?, self.keep_going)?;
+        let engine = match (self.plan, self.on) {
+            (Some(name), _) => Engine::Collect(name),
+            (None, On::Local) => Engine::Local(self.selection.order()?),
+            (None, On::Slurm) => Engine::Slurm(self.selection.order()?),
+        };
+        let built = ops::build::build(setup, &engine, self.keep_going)?;
         built.held.iter().for_each(|held| setup.progress.warn(&held.to_string()));
         let failure = built.failure.clone();
         Ok(Output::new(built, text)?.with_failure(failure))
     }
 }
 
+pub fn tally(tasks: &[TaskReport]) -> String {
+    let count = |status: TaskStatus| tasks.iter().filter(|task| task.status == status).count();
+    let failed = Some(count(TaskStatus::Failed)).filter(|count| *count > 0).map(|count| format!(", {count} failed"));
+    let built = wording::count(count(TaskStatus::Built), "task");
+    format!("{built} built, {} cached{}\n", count(TaskStatus::Cached), failed.unwrap_or_default())
+}
+
 fn text(built: &Built) -> String {
-    let tasks = |status: TaskStatus| built.tasks.iter().filter(|task| task.status == status).count();
     let outcome = built.snapshot.map_or("nothing changed".into(), |id| format!("published as snapshot {id}"));
-    let failed = Some(tasks(TaskStatus::Failed)).filter(|count| *count > 0).map(|count| format!(", {count} failed"));
-    let mut text = format!(
-        "{}: {outcome}\n{} built, {} cached{}\n\n",
-        super::plan::headline(&built.overview),
-        wording::count(tasks(TaskStatus::Built), "task"),
-        tasks(TaskStatus::Cached),
-        failed.unwrap_or_default(),
-    );
+    let mut text = format!("{}: {outcome}\n{}\n", super::plan::headline(&built.overview), tally(&built.tasks));
     let rows = built.packages.chunk_by(|a, b| a.distro == b.distro).map(|files| {
         let new = files.iter().filter(|file| file.new).count();
         let folder = format!("{}/{}/{}", built.repository, built.overview.channel, files[0].distro);
@@ -52,6 +70,9 @@ fn text(built: &Built) -> String {
     }
     let kind = if built.key.development { "the development key" } else { "the key" };
     text += &format!("\nSigned with {kind} {}.\n", built.key.fingerprint);
+    if !built.provenance.is_empty() {
+        text += &format!("SBOM and provenance: {}\n", built.provenance.join(", "));
+    }
     text.extend(built.overview.notice.iter().map(|notice| format!("{notice}\n")));
     text
 }

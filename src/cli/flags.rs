@@ -23,7 +23,7 @@ pub struct Global {
     /// The repository: a folder, or s3://bucket/prefix [default: repo-out in the workspace]
     #[arg(long, global = true, env = "ROCKPKG_OUT", value_name = "DIR")]
     out: Option<String>,
-    /// The build cache [default: .rockpkg/cache in the workspace]
+    /// The build cache: a folder, or s3://bucket/prefix to share it between machines [default: .rockpkg/cache in the workspace]
     #[arg(long, global = true, env = "ROCKPKG_CACHE", value_name = "DIR")]
     cache: Option<PathBuf>,
     /// The signing key: a file, or a key's 16 or 40 hex digits [default: one in .rockpkg/keys]
@@ -63,10 +63,19 @@ impl Global {
             Some(folder) => folder,
             None => workspace::find(&here).filter(|_| searches_upward).unwrap_or(here),
         };
+        let cache_bucket = match self.cache.as_ref().and_then(|place| place.to_str()?.split_once("://")) {
+            None => None,
+            Some(("s3", rest)) => Some(format!("s3://{rest}")),
+            Some((scheme, _)) => {
+                return Err(Error::input(format!("a cache cannot be reached by `{scheme}://`"))
+                    .help("name a folder, or s3://bucket/prefix"));
+            }
+        };
         Ok(Setup {
             folder,
             out: self.out,
-            cache: self.cache,
+            cache: self.cache.filter(|_| cache_bucket.is_none()),
+            cache_bucket,
             key: self.key,
             access: Access { passphrase_file: self.passphrase_file, sign_command: self.sign_command },
             base_url: self.base_url,
@@ -165,6 +174,9 @@ pub struct Selection {
 }
 
 impl Selection {
+    pub const FLAGS: [&str; 10] =
+        ["gfx", "distro", "gpu", "recipes", "version", "release", "channel", "rc", "date", "vars"];
+
     pub fn order(self) -> Result<Order> {
         let source_date = std::env::var("SOURCE_DATE_EPOCH").ok().filter(|text| !text.is_empty());
         let source_date = source_date.as_deref().map(values::source_date).transpose()?;

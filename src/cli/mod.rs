@@ -15,6 +15,7 @@ mod output;
 mod plan;
 mod repo;
 mod serve;
+mod task;
 mod values;
 mod verify;
 
@@ -48,6 +49,8 @@ enum Command {
     Plan(plan::Args),
     /// Compile, pack, sign and publish
     Build(build::Args),
+    /// Run tasks of a saved plan into the cache, as a worker; needs no key
+    Task(task::Args),
     /// Check signatures, hashes, dependencies and file conflicts
     Verify(verify::Args),
     /// Add, list, promote, roll back, prune and push packages
@@ -78,6 +81,7 @@ impl Command {
             Self::Init(args) => args.run(setup),
             Self::Plan(args) => args.run(setup),
             Self::Build(args) => args.run(setup),
+            Self::Task(args) => args.run(setup),
             Self::Verify(args) => args.run(setup),
             Self::Repo(command) => command.run(setup),
             Self::Mirror(args) => args.run(setup),
@@ -141,8 +145,8 @@ fn stop_on_signal() -> Result<()> {
     let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGHUP])?;
     std::thread::spawn(move || {
         if let Some(signal) = signals.forever().next() {
-            process::stop_all();
-            Output::failed(Error::interrupted()).print(false);
+            let farewell = process::stop_all(signal == SIGINT);
+            Output::failed(farewell.into_iter().fold(Error::interrupted(), Error::help)).print(false);
             std::process::exit(128 + signal);
         }
     });

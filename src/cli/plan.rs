@@ -2,19 +2,46 @@
 
 use super::flags::Selection;
 use super::output::{Output, table};
+use super::values::{self, checked};
 use crate::model::{Result, wording};
-use crate::ops::plan::{Overview, PlanReport, TaskStatus};
+use crate::ops::fan_out::Service;
+use crate::ops::plan::{Overview, PlanReport, Saving, TaskStatus};
 use crate::ops::{self, Setup};
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     selection: Selection,
+    /// Save the plan in the cache under this name, for `task` and `build --plan`
+    #[arg(long, value_name = "NAME", value_parser = checked(values::plan_name))]
+    save: Option<String>,
+    /// Save the plan, and print the tasks that are not cached as GitHub's matrices or GitLab's child pipeline
+    #[arg(long, value_name = "SERVICE", ignore_case = true)]
+    ci: Option<Ci>,
+    /// For GitHub: how many matrix jobs the workflow has, one after another
+    #[arg(long, value_name = "N", default_value = "3", requires = "ci", value_parser = clap::value_parser!(u8).range(1..))]
+    waves: u8,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Ci {
+    Github,
+    Gitlab,
 }
 
 impl Args {
     pub fn run(self, setup: &Setup<'_>) -> Result<Output> {
-        Output::new(ops::plan::plan(setup, &self.selection.order()?)?, text)
+        let service = self.ci.map(|ci| match ci {
+            Ci::Github => Service::Github { waves: self.waves.into() },
+            Ci::Gitlab => Service::Gitlab,
+        });
+        if service.is_some() && setup.cache.is_none() && setup.cache_bucket.is_none() {
+            setup
+                .progress
+                .warn("the jobs will find the plan only in this workspace; pass `--cache s3://bucket/prefix`");
+        }
+        let report = ops::plan::plan(setup, &self.selection.order()?, &Saving { name: self.save, service })?;
+        Output::new(report, |report| report.ci.clone().unwrap_or_else(|| text(report)))
     }
 }
 
@@ -41,17 +68,18 @@ fn text(plan: &PlanReport) -> String {
     });
     let packages = plan.packages.iter().map(|package| {
         let external = package.external.iter().map(|name| format!("{name}*"));
-        [package.name.clone(), wording::list(package.depends.iter().cloned().chain(external), ", ")]
+        [package.name.clone(), wording::some_of(package.depends.iter().cloned().chain(external), 4)]
     });
     let has_external = plan.packages.iter().any(|package| !package.external.is_empty());
     let to_run = plan.tasks.iter().filter(|task| task.status == TaskStatus::ToBuild).count();
     format!(
-        "{}, in {}\n\n{}\n{}{}\n{to_run} of {} will run.\n",
+        "{}, in {}\n\n{}\n{}{}\n{to_run} of {} will run.\n{}",
         headline(&plan.overview),
         plan.overview.prefix,
         table(["task", "state", "after"], tasks),
         table(["package", "depends on"], packages),
         if has_external { "* from another repository\n" } else { "" },
         wording::count(plan.tasks.len(), "task"),
+        plan.plan.iter().map(|name| format!("The plan is saved as {name}.\n")).collect::<String>(),
     )
 }

@@ -7,7 +7,7 @@ use jiff::civil::Date;
 use jiff::tz::Offset;
 
 pub use crate::model::quantity::{duration, size};
-use crate::model::{Error, Result};
+use crate::model::{Error, PackageName, Result};
 use crate::plan::Release;
 use crate::workspace::{Matrix, Variables};
 
@@ -23,6 +23,10 @@ pub fn checked<T: 'static>(
 pub fn key(text: &str) -> Result<PathBuf> {
     // The refusal of a value quotes it, so a key's own text is stopped before it can be refused.
     Ok(if text.contains("-----BEGIN") { "(a key's text, where its file's name belongs)" } else { text }.into())
+}
+
+pub fn plan_name(text: &str) -> Result<String> {
+    PackageName::checked_word(text, "plan's name")
 }
 
 pub fn release(text: &str) -> Result<Release> {

@@ -6,7 +6,7 @@ use super::flags::{AptSection, Cells};
 use super::output::{Output, table};
 use super::values::checked;
 use crate::model::{Channel, Result, wording};
-use crate::ops::verify::{Cell, Checks, Shared, Trial, Verified};
+use crate::ops::verify::{Cell, Checks, Rebuilt, Shared, Trial, Verdict, Verified};
 use crate::ops::{self, Setup};
 
 #[derive(clap::Args)]
@@ -22,6 +22,15 @@ pub struct Args {
     /// Also install and remove each cell's packages with the real clients, in throwaway roots; needs root
     #[arg(long)]
     install: bool,
+    /// Also build each channel's newest version again from the workspace, without the cache, and name the files that differ
+    #[arg(long)]
+    rebuild: bool,
+    /// For --rebuild: only these packages and those that they need; `*` stands for any text
+    #[arg(value_name = "NAME", requires = "rebuild", conflicts_with = "install")]
+    names: Vec<String>,
+    /// For --rebuild: this version
+    #[arg(long, value_name = "V", requires = "rebuild", conflicts_with = "install")]
+    version: Option<String>,
     /// Also list the names and paths that are shared with another repository
     #[arg(long, value_name = "URL")]
     against: Option<String>,
@@ -31,9 +40,16 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, setup: &Setup<'_>) -> Result<Output> {
-        let Self { channel, cells, trust, install, against, section } = self;
-        let checks =
-            Checks { channel, filter: cells.filter(&[], None)?, trust, install, against, section: section.into() };
+        let Self { channel, cells, trust, install, rebuild, names, version, against, section } = self;
+        let checks = Checks {
+            channel,
+            filter: cells.filter(&names, version)?,
+            trust,
+            install,
+            rebuild,
+            against,
+            section: section.into(),
+        };
         let verified = ops::verify::verify(setup, &checks)?;
         let failure = verified.failure();
         Ok(Output::new(verified, text)?.with_failure(failure))
@@ -51,12 +67,32 @@ fn text(verified: &Verified) -> String {
     let mut text =
         format!("{}: {verdict} in {files} ({})\n", verified.repository, wording::some_of(&findings.areas, 8));
     text.extend(verified.signer.iter().map(|signer| format!("Signed by {signer}.\n")));
+    let provenance = &findings.provenance;
+    if provenance.statements + provenance.unattested > 0 {
+        let (attested, all) = (provenance.attested, provenance.attested + provenance.unattested);
+        text +=
+            &format!("Signed provenance and an SBOM cover {attested} of {}.\n", wording::count(all, "built package"));
+    }
     if !findings.outside.is_empty() {
         text += &format!("Left to other repositories: {}.\n", wording::some_of(&findings.outside, 6));
     }
+    text.extend(verified.rebuild.as_ref().map(rebuilt));
     text.extend(verified.install.as_deref().map(trials));
     text.extend(verified.against.as_ref().map(shared));
     text
+}
+
+fn rebuilt(rebuilt: &Rebuilt) -> String {
+    let verdicts = [
+        (Verdict::Identical, "identical"),
+        (Verdict::SameFiles, "with the same files in another archive"),
+        (Verdict::Different, "DIFFERENT"),
+        (Verdict::NotRebuilt, "NOT MADE by this workspace"),
+    ];
+    let counts = verdicts
+        .map(|(verdict, words)| (rebuilt.packages.iter().filter(|package| package.result == verdict).count(), words));
+    let counts = counts.iter().filter(|(count, _)| *count > 0).map(|(count, words)| format!("{count} {words}"));
+    format!("Built again: {}.\n", wording::list(counts, ", "))
 }
 
 fn trials(cells: &[Cell]) -> String {

@@ -25,6 +25,7 @@ pub struct Rpm {
 
 pub struct RpmFile {
     pub path: String,
+    pub mode: u32,
     pub is_folder: bool,
     pub is_ghost: bool,
     /// Equal for files that rpm lets two packages share.
@@ -151,6 +152,7 @@ impl Rpm {
         limits::PACKAGE_PATHS.check(paths.iter().map(|(folder, name)| (folder.len() + name.len()) as u64).sum())?;
         let file = |(index, (folder, name)): (usize, (&str, &str))| RpmFile {
             path: [folder, name].concat(),
+            mode: modes.get(index).map_or(0, |mode| u32::from(mode & 0o7777)),
             is_folder: modes.get(index).is_some_and(|mode| mode & 0o170_000 == 0o040_000),
             is_ghost: flags.get(index).is_some_and(|flags| flags & GHOST != 0),
             content: [&digests, &links].map(|all| all.get(index).copied().unwrap_or_default()).concat(),

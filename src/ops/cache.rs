@@ -19,8 +19,15 @@ pub struct CacheReport {
     pub entries: Vec<Item>,
 }
 
+fn folder(setup: &Setup<'_>) -> PathBuf {
+    if let Some(bucket) = &setup.cache_bucket {
+        setup.progress.note(&format!("this is the local copy; give {bucket} a rule that expires its objects"));
+    }
+    setup.cache_folder()
+}
+
 pub fn list(setup: &Setup<'_>) -> Result<CacheReport> {
-    let cache = Cache::peek(&setup.cache_folder())?;
+    let cache = Cache::peek(&folder(setup))?;
     let inventory = Inventory::take(&cache)?;
     Ok(CacheReport { cache: cache.root().into(), size: inventory.size(), entries: inventory.items.into() })
 }
@@ -36,7 +43,7 @@ pub struct Pruned {
 
 /// Removes what was used longest ago, until both limits hold.
 pub fn prune(setup: &Setup<'_>, max_size: Option<u64>, older_than: Option<Duration>, dry_run: bool) -> Result<Pruned> {
-    let folder = setup.cache_folder();
+    let folder = folder(setup);
     let cache = match dry_run || !folder.is_dir() {
         true => Cache::peek(&folder)?,
         false => Cache::open_alone(&folder, || setup.progress.note("waiting for the builds that are using the cache"))?,

@@ -3,6 +3,7 @@
 pub mod build;
 pub mod cache;
 pub mod doctor;
+pub mod fan_out;
 mod filter;
 mod held;
 pub mod init;
@@ -11,8 +12,10 @@ pub mod mirror;
 pub mod plan;
 pub mod repo;
 pub mod rotate;
+mod saved_plan;
 pub mod serve;
 mod setup;
+pub mod task;
 pub mod verify;
 
 pub use filter::Filter;

@@ -1,12 +1,14 @@
-//! What a build would do, and why. It uses no network and changes nothing.
+//! What a build would do, and why. It changes nothing, unless it is to be saved.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
+use super::fan_out::Service;
+use super::saved_plan::SavedPlan;
 use super::{Order, Setup};
-use crate::build::{Status, Survey};
-use crate::model::{Channel, Digest, Format, PackageName, Result, Target};
+use crate::build::{Outcome, Status, Survey, backlog};
+use crate::model::{Channel, Digest, Error, Fault, Format, PackageName, Result, Target, wording};
 use crate::plan::{Plan, Planned, Release, Task};
 use crate::repo::Repository;
 use crate::store::Cache;
@@ -59,15 +61,18 @@ pub struct TaskReport {
     pub status: TaskStatus,
     /// Why it is not cached.
     pub reason: Option<String>,
+    /// How long it took to build.
+    pub seconds: Option<f64>,
 }
 
 impl TaskReport {
     pub(super) fn of_all(plan: &Plan<'_>, surveys: &[Survey]) -> Vec<Self> {
         let report = |(task, survey): (&Task, &Survey)| {
-            let (status, reason) = match &survey.status {
-                Status::Cached(_) => (TaskStatus::Cached, None),
-                Status::InPlace(_) => (TaskStatus::Prebuilt, None),
-                Status::MustRun(reason) => (TaskStatus::ToBuild, Some(reason.to_string())),
+            let (status, reason, seconds) = match &survey.status {
+                Status::Cached(stage) => (TaskStatus::Cached, None, Some(stage.about.seconds)),
+                Status::InBucket(record) => (TaskStatus::Cached, None, Some(record.about.seconds)),
+                Status::InPlace(_) => (TaskStatus::Prebuilt, None, None),
+                Status::MustRun(reason) => (TaskStatus::ToBuild, Some(reason.to_string()), None),
             };
             Self {
                 id: task.id.clone(),
@@ -78,9 +83,38 @@ impl TaskReport {
                 key: survey.key,
                 status,
                 reason,
+                seconds,
             }
         };
         plan.tasks.iter().zip(surveys).map(report).collect()
+    }
+
+    /// Returns the failures as one error.
+    pub(super) fn note_outcomes(tasks: &mut [Self], outcomes: &[Outcome]) -> Option<Error> {
+        let mut failures = Vec::new();
+        for (task, outcome) in tasks.iter_mut().zip(outcomes).filter(|(task, _)| task.status == TaskStatus::ToBuild) {
+            task.status = match outcome {
+                Outcome::Done(stage) => {
+                    task.seconds = Some(stage.about.seconds);
+                    TaskStatus::Built
+                }
+                Outcome::NotRun => TaskStatus::NotRun,
+                Outcome::Failed(error) => {
+                    failures.push((task.id.clone(), error.clone()));
+                    TaskStatus::Failed
+                }
+            };
+        }
+        if failures.len() < 2 || failures.iter().any(|(_, error)| error.fault == Fault::Interrupted) {
+            return failures.into_iter().map(|(_, error)| error).max_by_key(|error| error.fault == Fault::Interrupted);
+        }
+        let (ids, mut errors): (Vec<String>, Vec<Error>) = failures.into_iter().unzip();
+        // A source that cannot be fetched fails every target alike.
+        errors.dedup_by(|a, b| a.message == b.message);
+        Some(Error::many(
+            format!("{} failed: {}", wording::count(ids.len(), "task"), wording::some_of(&ids, 8)),
+            errors,
+        ))
     }
 }
 
@@ -104,16 +138,37 @@ pub struct PlanReport {
     pub cells: BTreeMap<String, BTreeSet<Target>>,
     pub tasks: Vec<TaskReport>,
     pub packages: Vec<PackageReport>,
+    /// The name that it was saved under.
+    pub plan: Option<String>,
+    /// What the CI service reads.
+    pub ci: Option<String>,
 }
 
-pub fn plan(setup: &Setup<'_>, order: &Order) -> Result<PlanReport> {
+/// A plan is saved if either is given.
+pub struct Saving {
+    pub name: Option<String>,
+    pub service: Option<Service>,
+}
+
+pub fn plan(setup: &Setup<'_>, order: &Order, saving: &Saving) -> Result<PlanReport> {
     let workspace = setup.workspace(order)?;
     let mut plan = Plan::new(&workspace, &order.request)?;
     if order.request.release == Some(Release::Next) {
         plan.version.release = next_release(&plan, Repository::find(&*setup.site()?, None)?.as_ref())?;
     }
-    let cache = Cache::peek(&setup.cache_folder())?;
-    let surveys = setup.builder(&plan, &cache).survey()?;
+    let is_saved = saving.name.is_some() || saving.service.is_some();
+    let cache = if is_saved { setup.open_cache() } else { setup.with_bucket(Cache::peek(&setup.cache_folder())?) }?;
+    let builder = setup.builder(&plan, &cache);
+    let surveys = builder.survey()?;
+    let save = || {
+        // What only this machine has must reach the workers, since none of them will build it.
+        builder.share(surveys.iter().filter(|survey| survey.stage().is_some()).map(|survey| survey.key))?;
+        SavedPlan::new(setup, order, &builder, &surveys).save(&cache, saving.name.as_deref())
+    };
+    let name = is_saved.then(save).transpose()?;
+    let describe =
+        |(service, name): (Service, &String)| service.describe(name, &plan.tasks, &backlog(&plan.tasks, &surveys));
+    let ci = saving.service.zip(name.as_ref()).map(describe).transpose()?;
 
     let mut packages = BTreeMap::<&PackageName, PackageReport>::new();
     for column in &plan.columns {
@@ -128,6 +183,8 @@ pub fn plan(setup: &Setup<'_>, order: &Order) -> Result<PlanReport> {
         cells: plan.columns.iter().map(|column| (column.distro.id.clone(), column.targets.clone())).collect(),
         tasks: TaskReport::of_all(&plan, &surveys),
         packages: packages.into_values().collect(),
+        plan: name,
+        ci,
     })
 }
 

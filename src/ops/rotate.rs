@@ -135,7 +135,12 @@ fn publish_keyring(setup: &Setup<'_>, publisher: &Publisher<'_>) -> Result<()> {
     let mut packed = Vec::new();
     for format in [Format::Deb, Format::Rpm] {
         let file = publisher.site.scratch().join(format!("keyring.{}", format.name()));
-        crate::pack::write_file(&file, &keyring_package(&publisher.repository, format)?, &pieces, Some(publisher.signer))?;
+        crate::pack::write_file(
+            &file,
+            &keyring_package(&publisher.repository, format)?,
+            &pieces,
+            Some(publisher.signer),
+        )?;
         packed.push((format, Arc::new(Record::of_package(&file, format)?), Upload::Scratch(file)));
     }
     for (_, snapshot) in publisher.repository.channel_heads()?.into_values() {

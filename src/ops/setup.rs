@@ -2,11 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
 use crate::build::Builder;
 use crate::model::{Error, Progress, Result};
 use crate::plan::{Plan, Request};
 use crate::sign::{Access, KeyStore};
-use crate::store::{self, Cache, Site, atomic};
+use crate::store::{self, BucketClient, Cache, Site, atomic};
 use crate::workspace::{MATRIX_FILE, Matrix, Workspace};
 
 pub struct Setup<'a> {
@@ -14,6 +16,8 @@ pub struct Setup<'a> {
     pub folder: PathBuf,
     pub out: Option<String>,
     pub cache: Option<PathBuf>,
+    /// The bucket that the cache is shared through.
+    pub cache_bucket: Option<String>,
     pub key: Option<PathBuf>,
     pub access: Access,
     pub base_url: Option<String>,
@@ -24,6 +28,7 @@ pub struct Setup<'a> {
 }
 
 /// What to plan: the selection, and the recipes if they are not the workspace's own.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Order {
     pub recipes: Option<PathBuf>,
     pub request: Request,
@@ -34,12 +39,29 @@ impl Setup<'_> {
         self.folder.join(MATRIX_FILE).is_file()
     }
 
-    pub fn workspace(&self, order: &Order) -> Result<Workspace> {
-        if !self.is_workspace() {
-            return Err(Error::input(format!("there is no {MATRIX_FILE} in {}", self.folder.display()))
-                .help("name a workspace with `-C DIR`, or make one with `rockpkg init DIR`"));
+    fn require_workspace(&self) -> Result<()> {
+        match self.is_workspace() {
+            true => Ok(()),
+            false => Err(Error::input(format!("there is no {MATRIX_FILE} in {}", self.folder.display()))
+                .help("name a workspace with `-C DIR`, or make one with `rockpkg init DIR`")),
         }
+    }
+
+    pub fn workspace(&self, order: &Order) -> Result<Workspace> {
+        self.require_workspace()?;
         Workspace::load(&self.folder, order.recipes.as_deref())
+    }
+
+    pub fn required_matrix(&self) -> Result<Matrix> {
+        self.require_workspace()?;
+        Matrix::load(&self.folder)
+    }
+
+    /// The order's recipes, named so that they are found from any folder: from the workspace if they lie in that.
+    pub fn recipes_of(&self, order: &Order) -> Option<PathBuf> {
+        let typed = order.recipes.as_deref()?;
+        let folder = if typed.is_dir() { typed.into() } else { self.folder.join(typed) };
+        self.in_workspace(&folder).or_else(|| Some(resolved(&folder)))
     }
 
     /// For jobs that work without a workspace, but take its names if there is one.
@@ -70,10 +92,24 @@ impl Setup<'_> {
     }
 
     pub fn open_cache(&self) -> Result<Cache> {
+        self.with_bucket(self.open_local_cache()?)
+    }
+
+    pub fn open_local_cache(&self) -> Result<Cache> {
         if self.cache.is_none() {
             self.make_own_folder()?;
         }
         Cache::open(&self.cache_folder())
+    }
+
+    pub fn with_bucket(&self, mut cache: Cache) -> Result<Cache> {
+        cache.bucket = self.cache_bucket.as_deref().map(BucketClient::new).transpose()?;
+        Ok(cache)
+    }
+
+    /// The path from the workspace, if it lies in that.
+    pub fn in_workspace(&self, path: &Path) -> Option<PathBuf> {
+        resolved(path).strip_prefix(resolved(&self.folder)).ok().map(Path::to_owned)
     }
 
     pub fn key_store(&self) -> KeyStore {
@@ -93,6 +129,8 @@ impl Setup<'_> {
             keep_going: false,
             not_source: secrets.chain(outputs).collect(),
             packing: None,
+            planned: None,
+            worker: None,
         }
     }
 

@@ -115,6 +115,17 @@ impl<'a> Plan<'a> {
         })
     }
 
+    /// Drops all tasks but these and those that they need. Returns the places that these then have.
+    pub fn keep_tasks(&mut self, ids: &[String]) -> Result<BTreeSet<usize>> {
+        let named = tasks::named(&self.tasks, ids)?;
+        let kept: BTreeSet<usize> =
+            named.iter().flat_map(|index| self.tasks[*index].needs.iter().chain([index])).copied().collect();
+        let moved = |old: &BTreeSet<usize>| old.iter().map(|&index| kept.range(..index).count()).collect();
+        let task = |&index: &usize| Task { needs: moved(&self.tasks[index].needs), ..self.tasks[index].clone() };
+        self.tasks = kept.iter().map(task).collect();
+        Ok(moved(&named))
+    }
+
     pub fn recipe(&self, name: &str, target: Option<Target>) -> &Resolved {
         &self.recipes[&(name.to_owned(), target)]
     }

@@ -3,18 +3,19 @@
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 use crate::model::{Channel, Distro, Error, ProductVersion, Result, Stage, Target, Version, wording};
 use crate::workspace::{Matrix, Variables, Workspace};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Release {
     Number(u32),
     /// One more than the highest that the repository has ever held for this version.
     Next,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Request {
     pub gfx: Vec<String>,
     pub gpus: Vec<String>,

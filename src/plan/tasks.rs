@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::Column;
 use super::graph::Graph;
-use crate::model::{Error, Result, Target};
+use crate::model::{Error, Result, Target, wording};
 use crate::workspace::{Build, Root, Slurm};
 
 #[derive(Clone, Debug)]
@@ -46,6 +46,16 @@ pub fn plan<'a>(graph: &'a Graph<'a>, columns: impl Iterator<Item = &'a Column>)
         }
     }
     Ok(planner.tasks)
+}
+
+pub fn named(tasks: &[Task], ids: &[String]) -> Result<BTreeSet<usize>> {
+    let place = |id: &String| {
+        tasks.iter().position(|task| task.id.eq_ignore_ascii_case(id.trim())).ok_or_else(|| {
+            Error::input(format!("the plan has no task `{id}`"))
+                .help(wording::suggest(id, tasks.iter().map(|task| &task.id)))
+        })
+    };
+    ids.iter().map(place).collect()
 }
 
 impl Planner<'_> {

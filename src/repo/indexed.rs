@@ -167,7 +167,11 @@ impl Shelf {
     }
 
     pub fn held_back(&self) -> Vec<HeldBack<'_>> {
-        let why = |records: Vec<_>| HeldBack { breaks: Newest::of(self).try_to_add(&records), records };
+        if self.held.is_empty() {
+            return Vec::new();
+        }
+        let mut newest = Newest::of(self);
+        let why = |records: Vec<_>| HeldBack { breaks: newest.try_to_add(&records), records };
         groups(self).into_iter().map(why).collect()
     }
 }

@@ -12,6 +12,7 @@ pub mod instructions;
 pub mod intake;
 mod offers;
 mod pip;
+pub mod provenance;
 mod publish;
 mod reader;
 mod record;

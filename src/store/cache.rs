@@ -6,6 +6,7 @@
 //! | `builds/` | a record for each build key, which lists a staged tree |
 //! | `pieces/` | compressed large files |
 //! | `downloads/`, `roots/` | sources and bootstrapped roots |
+//! | `plans/` | saved plans |
 //! | `memos/` | what is known of files that have not changed since they were read |
 //! | `logs/`, `work/`, `tmp/`, `locks/` | what tasks leave and use |
 
@@ -15,11 +16,13 @@ use std::time::SystemTime;
 
 use tempfile::{NamedTempFile, TempDir};
 
-use super::{Lock, atomic};
+use super::{BucketClient, Lock, atomic};
 use crate::model::{Content, Digest, Error, Origin, Result};
 
 pub struct Cache {
     root: PathBuf,
+    /// Where other machines find our builds and plans, and we theirs.
+    pub bucket: Option<BucketClient>,
     /// Shared by everyone who uses the cache, so that a prune takes nothing from under them.
     _in_use: Option<Lock>,
 }
@@ -27,18 +30,28 @@ pub struct Cache {
 impl Cache {
     pub fn open(root: &Path) -> Result<Self> {
         let lock = Lock::shared(&root.join("locks/cache"))?;
-        Ok(Self { root: fs_err::canonicalize(root)?, _in_use: Some(lock) })
+        Ok(Self { root: fs_err::canonicalize(root)?, bucket: None, _in_use: Some(lock) })
     }
 
     /// Like `open`, but makes no folder for a cache that is not there.
     pub fn peek(root: &Path) -> Result<Self> {
-        if root.is_dir() { Self::open(root) } else { Ok(Self { root: root.into(), _in_use: None }) }
+        if root.is_dir() { Self::open(root) } else { Ok(Self { root: root.into(), bucket: None, _in_use: None }) }
     }
 
     /// Waits until nobody else uses the cache.
     pub fn open_alone(root: &Path, on_wait: impl FnOnce()) -> Result<Self> {
         let lock = Lock::exclusive(&root.join("locks/cache"), on_wait)?;
-        Ok(Self { root: fs_err::canonicalize(root)?, _in_use: Some(lock) })
+        Ok(Self { root: fs_err::canonicalize(root)?, bucket: None, _in_use: Some(lock) })
+    }
+
+    /// A cache in `folder` with no build and no piece in it. Sources and roots are inputs, which it
+    /// shares with this one, as it does the locks that guard them and the logs that errors name.
+    pub fn empty_twin(&self, folder: &Path) -> Result<Self> {
+        for shared in ["downloads", "roots", "locks", "logs"] {
+            fs_err::create_dir_all(self.path(shared))?;
+            fs_err::os::unix::fs::symlink(self.path(shared), folder.join(shared))?;
+        }
+        Self::open(folder)
     }
 
     pub fn root(&self) -> &Path {

@@ -2,7 +2,8 @@
 
 use crate::model::path;
 
-const PACKAGE_ENDINGS: [&str; 6] = [".deb", ".rpm", ".tar.gz", ".tar.zst", ".whl", ".whl.metadata"];
+const PACKAGE_ENDINGS: [&str; 8] =
+    [".deb", ".rpm", ".tar.gz", ".tar.zst", ".whl", ".whl.metadata", ".spdx.json", ".intoto.jsonl"];
 
 /// Whether the path names a package or an index by what it holds, so that it never gets other bytes.
 pub fn is_immutable(file: &str) -> bool {

@@ -14,6 +14,7 @@ mod promised;
 mod site;
 mod web;
 
+pub use bucket::Client as BucketClient;
 pub use cache::Cache;
 pub use folder::Folder;
 pub use location::{open_readable, open_site};

@@ -19,6 +19,25 @@ fn running() -> MutexGuard<'static, Option<BTreeSet<i32>>> {
     RUNNING.lock().expect("no holder panics")
 }
 
+/// Settles work that is not in our children, and says what became of it. It is told whether the signal was Ctrl-C's.
+type Farewell = Box<dyn FnOnce(bool) -> String + Send>;
+
+static FAREWELL: Mutex<Option<Farewell>> = Mutex::new(None);
+
+pub struct FarewellGuard;
+
+/// Has `stop_all` call `farewell`, until the guard is dropped.
+pub fn on_stop(farewell: impl FnOnce(bool) -> String + Send + 'static) -> FarewellGuard {
+    *FAREWELL.lock().expect("no holder panics") = Some(Box::new(farewell));
+    FarewellGuard
+}
+
+impl Drop for FarewellGuard {
+    fn drop(&mut self) {
+        FAREWELL.lock().expect("no holder panics").take();
+    }
+}
+
 pub fn is_stopping() -> bool {
     running().is_none()
 }
@@ -56,8 +75,9 @@ impl Drop for Supervised {
     }
 }
 
-/// Ends every child and all that it started, and lets no new one start.
-pub fn stop_all() {
+/// Ends every child and all that it started, and lets no new one start. Returns the farewell's words.
+pub fn stop_all(is_ctrl_c: bool) -> Option<String> {
+    let farewell = FAREWELL.lock().expect("no holder panics").take();
     let groups: Vec<Pid> = running().take().into_iter().flatten().filter_map(Pid::from_raw).collect();
     let signal_all = |signal| groups.iter().for_each(|&group| _ = kill_process_group(group, signal));
     signal_all(Signal::TERM);
@@ -66,6 +86,7 @@ pub fn stop_all() {
         std::thread::sleep(Duration::from_millis(20));
     }
     signal_all(Signal::KILL);
+    farewell.map(|farewell| farewell(is_ctrl_c))
 }
 
 /// Runs a short command with `input` as its standard input, and returns what it printed.

@@ -1,7 +1,7 @@
 //! Formats that are compressed alike share their pieces.
 
 use crate::archive::{Codec, Compression, Pieces};
-use crate::model::Format;
+use crate::model::{Entry, Format, Package, Result};
 use crate::store::Cache;
 use crate::workspace::Matrix;
 
@@ -18,6 +18,15 @@ impl<'a> Compressors<'a> {
             of_format: [packages, packages, tarballs, gzip],
             pieces: [zstd, gzip].map(|compression| Pieces::new(cache, compression)),
         }
+    }
+
+    /// Compresses all that these need at once, so that packing only splices.
+    pub fn prepare<'p>(&self, packages: impl Iterator<Item = &'p Package> + Clone) -> Result<()> {
+        Format::ALL.into_iter().try_for_each(|format| {
+            let files =
+                packages.clone().filter(|package| package.format == format).flat_map(|package| package.files.iter());
+            self.of(format).prepare(files.filter_map(Entry::content))
+        })
     }
 
     pub fn of(&self, format: Format) -> &Pieces<'a> {

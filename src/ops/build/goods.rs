@@ -5,9 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use rayon::prelude::*;
 
 use crate::build::Outcome;
+use crate::inspect::Identity;
 use crate::model::{About, Format, Package, Part, Result, Target, Version};
+use crate::pack::wheel;
 use crate::plan::{Column, Plan, Planned};
-use crate::repo::ShelfKind;
+use crate::repo::{ShelfKind, apt, rpm_md};
 use crate::split::Split;
 
 pub struct Good {
@@ -22,6 +24,30 @@ pub struct Good {
 }
 
 impl Good {
+    pub fn identity(&self) -> Identity {
+        let arch = if self.package.format == Format::Deb { apt::MAIN_ARCH } else { rpm_md::MAIN_ARCH };
+        Identity {
+            name: self.package.name.clone(),
+            version: self.package.version.native(),
+            arch: arch.into(),
+            ..Identity::default()
+        }
+    }
+
+    /// On its shelf.
+    pub fn path(&self, plan: &Plan<'_>) -> String {
+        match self.package.format {
+            Format::Deb => apt::pool_path(&self.identity()),
+            Format::Rpm => rpm_md::pool_path(&self.identity(), rpm_md::MAIN_ARCH),
+            Format::Wheel => format!("{}/{}", self.package.name, wheel::file_name(&self.package)),
+            Format::Tarball => {
+                let (suffix, ending) =
+                    (self.target.map_or("multiarch", Target::name), plan.matrix.output.tarballs.codec.extension());
+                format!("{}-{}-{suffix}.tar.{ending}", plan.matrix.name, self.package.version.portable())
+            }
+        }
+    }
+
     pub fn set_version(&mut self, version: Version, file_time: u32) {
         (self.package.version, self.package.file_time) = (version, file_time);
     }

@@ -22,6 +22,8 @@ pub struct Built {
     pub key: KeyInfo,
     pub tasks: Vec<TaskReport>,
     pub packages: Vec<Published>,
+    /// The paths of this run's SBOM and statement, if it published anything.
+    pub provenance: Vec<String>,
     pub held: Vec<Held>,
     pub install: Vec<Instructions>,
     #[serde(skip)]

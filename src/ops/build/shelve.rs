@@ -7,11 +7,10 @@ use rayon::prelude::*;
 
 use super::compressors::Compressors;
 use super::goods::Good;
-use crate::inspect::Identity;
-use crate::model::{Context, Digest, Error, Format, Progress, Result, Target};
+use crate::model::{Context, Digest, Error, Format, Progress, Result};
 use crate::pack::wheel;
 use crate::plan::Plan;
-use crate::repo::{Draft, Listing, Own, Publisher, Record, Shelf, apt, rpm_md};
+use crate::repo::{Draft, Listing, Own, Publisher, Record, Shelf};
 use crate::store::Upload;
 
 pub struct Packer<'a> {
@@ -101,31 +100,8 @@ impl Packer<'_> {
         }
     }
 
-    fn identity(&self, good: &Good) -> Identity {
-        let arch = if good.package.format == Format::Deb { apt::MAIN_ARCH } else { rpm_md::MAIN_ARCH };
-        Identity {
-            name: good.package.name.clone(),
-            version: self.plan.version.native(),
-            arch: arch.into(),
-            ..Identity::default()
-        }
-    }
-
-    fn path(&self, good: &Good) -> String {
-        match good.package.format {
-            Format::Deb => apt::pool_path(&self.identity(good)),
-            Format::Rpm => rpm_md::pool_path(&self.identity(good), rpm_md::MAIN_ARCH),
-            Format::Wheel => format!("{}/{}", good.package.name, wheel::file_name(&good.package)),
-            Format::Tarball => {
-                let (suffix, ending) =
-                    (good.target.map_or("multiarch", Target::name), self.plan.matrix.output.tarballs.codec.extension());
-                format!("{}-{}-{suffix}.tar.{ending}", self.plan.matrix.name, self.plan.version.portable())
-            }
-        }
-    }
-
     fn place<'g>(&self, draft: &Draft<'_>, good: &'g Good) -> Result<Option<Shelved<'g>>> {
-        let (path, fingerprint) = (self.path(good), good.package.fingerprint());
+        let (path, fingerprint) = (good.path(self.plan), good.package.fingerprint());
         let is_new = draft.shelves[&good.shelf].get(&path).is_none();
         let Err(refusal) = draft.check_unchanged(&good.shelf, &path, None, Some(fingerprint)) else {
             return Ok(Some(Shelved { good, path, is_new, fingerprint }));
@@ -174,7 +150,7 @@ impl Packer<'_> {
                 } else {
                     Listing::Checksum
                 };
-                Record { listing, ..Record::of_download(self.identity(good), item.path.clone(), sha256, size) }
+                Record { listing, ..Record::of_download(good.identity(), item.path.clone(), sha256, size) }
             }
         };
         let own = Own {

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::Entry;
 use crate::model::Result;
 use crate::ops::{Filter, Held, Setup};
-use crate::repo::{Area, Repository};
+use crate::repo::{Area, Repository, provenance};
 use crate::store;
 
 #[derive(Serialize)]
@@ -26,7 +26,9 @@ pub fn list(setup: &Setup<'_>, area: Option<Area>, filter: &Filter) -> Result<Li
     let mut listing = Listing { packages: Vec::new(), held: Vec::new() };
     for (area, (_, snapshot)) in &heads {
         let mut shelves = repository.shelves(area, snapshot)?;
-        shelves.retain(|name, _| filter.takes_distro(name));
+        shelves.retain(|name, _| {
+            filter.takes_distro(name) && (name != provenance::SHELF || filter.distros.contains(name))
+        });
         for (name, shelf) in &shelves {
             let mut records: Vec<_> = shelf.records().iter().filter(|record| filter.takes(record)).collect();
             records.sort_by(|a, b| {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{Change, Relisting, conclude, publishing};
 use crate::model::{Channel, Error, Result, wording};
 use crate::ops::{Filter, Held, Setup};
-use crate::repo::{Area, Offers, Record, Shelf};
+use crate::repo::{Area, Offers, Record, Shelf, ShelfKind, provenance};
 
 /// The filter has the version. Given without a release, it means the highest one.
 pub fn promote(setup: &Setup<'_>, from: &Area, to: Channel, filter: &Filter, dry_run: bool) -> Result<Change> {
@@ -19,11 +19,14 @@ pub fn promote(setup: &Setup<'_>, from: &Area, to: Channel, filter: &Filter, dry
         let repository = &publisher.repository;
         let (_, snapshot) = repository.required_head(from)?;
         let mut shelves = repository.shelves(from, &snapshot)?;
+        let documents = shelves.remove(provenance::SHELF);
         filter.check_distros(shelves.keys())?;
         shelves.retain(|name, _| filter.takes_distro(name));
         let (mut draft, mut relisting) = (publisher.draft(to)?, Relisting::new(repository.place, from));
+        let mut versions = BTreeSet::new();
         for (name, shelf) in &shelves {
             let records = of_version(shelf, filter);
+            versions.extend(provenance::versions_built(records.clone()));
             if records.iter().any(|record| shelf.held.contains(&record.path)) {
                 let why = wording::list(Held::of(snapshot.channel, [(name, shelf)]), "\n");
                 return Err(Error::input(format!(
@@ -41,6 +44,12 @@ pub fn promote(setup: &Setup<'_>, from: &Area, to: Channel, filter: &Filter, dry
                 shelves.values().flat_map(Shelf::records).map(|record| &record.identity.version).collect();
             return Err(Error::input(format!("`{from}` has no version {version}"))
                 .help(format!("it has {}", wording::some_of(known.into_iter().rev(), 8))));
+        }
+        for record in
+            documents.iter().flat_map(Shelf::records).filter(|record| versions.contains(&record.identity.version))
+        {
+            draft.open(provenance::SHELF, ShelfKind::Tarball)?;
+            relisting.add(&mut draft, provenance::SHELF, record)?;
         }
         conclude(publisher, &mut draft, &format!("promote {version} from {from}"), dry_run)
     })

@@ -8,7 +8,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::{Change, conclude, publishing, remove};
 use crate::model::{Channel, Result, Stage, Version};
 use crate::ops::Setup;
-use crate::repo::{Draft, Garbage, Publisher, Record, Shelf};
+use crate::repo::{Draft, Garbage, Publisher, Record, Shelf, provenance};
 
 /// A version stays if either number keeps it. With neither, every version stays.
 pub struct Retention {
@@ -23,11 +23,12 @@ pub fn prune(setup: &Setup<'_>, channel: Channel, retention: &Retention, dry_run
         let mut draft = publisher.draft(channel)?;
         publisher.repository.required_head(&draft.area)?;
         draft.open_all()?;
-        for (distro, shelf) in &mut draft.shelves {
+        for (distro, shelf) in draft.shelves.iter_mut().filter(|(name, _)| *name != provenance::SHELF) {
             let mut doomed = retention.expired(shelf);
             shelf.spare_dependencies(&mut doomed);
             remove::take_off(shelf, &doomed).map_err(|error| error.within(distro))?;
         }
+        draft.drop_unneeded_provenance();
         conclude_and_sweep(publisher, &mut draft, "prune", retention.grace, dry_run)
     })
 }

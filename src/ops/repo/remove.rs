@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{Change, conclude, publishing};
 use crate::model::{Channel, Error, Result, wording};
 use crate::ops::{Filter, Setup};
-use crate::repo::{Record, Shelf, broken_pins};
+use crate::repo::{Record, Shelf, broken_pins, provenance};
 
 pub fn remove(
     setup: &Setup<'_>,
@@ -25,7 +25,8 @@ pub fn remove(
         filter.check_distros(draft.shelves.keys())?;
         filter.check_names(draft.shelves.values().flat_map(Shelf::records).map(|record| &record.identity.name))?;
         let mut names = BTreeSet::new();
-        for (distro, shelf) in draft.shelves.iter_mut().filter(|(distro, _)| filter.takes_distro(distro)) {
+        let is_taken = |distro: &str| filter.takes_distro(distro) && distro != provenance::SHELF;
+        for (distro, shelf) in draft.shelves.iter_mut().filter(|(distro, _)| is_taken(distro)) {
             let chosen: Vec<&Record> =
                 shelf.records().iter().map(AsRef::as_ref).filter(|record| filter.takes(record)).collect();
             names.extend(chosen.iter().map(|record| record.identity.name.clone()));
@@ -41,6 +42,7 @@ pub fn remove(
             return Err(Error::input(format!("no package of `{channel}` fits"))
                 .help("`rockpkg repo list` shows the names and versions"));
         }
+        draft.drop_unneeded_provenance();
         conclude(publisher, &mut draft, &format!("remove {}", wording::some_of(names, 3)), dry_run)
     })
 }

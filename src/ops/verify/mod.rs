@@ -2,6 +2,7 @@
 
 mod against;
 mod install;
+mod rebuild;
 
 use std::path::PathBuf;
 
@@ -9,12 +10,13 @@ use serde::Serialize;
 
 pub use against::Shared;
 pub use install::{Cell, Trial};
+pub use rebuild::{Rebuilt, Verdict};
 
 use super::{Filter, Setup};
 use crate::model::{Channel, Error, Progress, Result, wording};
 use crate::repo::catalog::{Catalog, Section};
 use crate::repo::verify::{Findings, Kind, Stocked};
-use crate::repo::{Area, Repository};
+use crate::repo::{Area, Repository, provenance};
 use crate::sign::Keyring;
 use crate::store::{self, Readable};
 
@@ -23,6 +25,7 @@ pub struct Checks {
     pub filter: Filter,
     pub trust: Option<PathBuf>,
     pub install: bool,
+    pub rebuild: bool,
     pub against: Option<String>,
     /// Of the other tool's repository: the one that is checked, or that `against` names.
     pub section: Section,
@@ -36,6 +39,7 @@ pub struct Verified {
     pub findings: Findings,
     pub install: Option<Vec<Cell>>,
     pub against: Option<Shared>,
+    pub rebuild: Option<Rebuilt>,
 }
 
 impl Verified {
@@ -51,12 +55,19 @@ impl Verified {
         let help =
             "restore damaged files from a backup or a mirror, or return to a sound state with `rockpkg repo rollback`";
         let summary = format!("{} has {}", self.repository, wording::count(problems.len(), "problem"));
-        (!problems.is_empty()).then(|| Error::many(summary, problems).help(help))
+        let unlike = self.rebuild.as_ref().map(Rebuilt::problems).filter(|unlike| !unlike.is_empty());
+        let unlike = unlike.map(|unlike| {
+            Error::many(format!("{} came out otherwise", wording::count(unlike.len(), "package")), unlike)
+        });
+        (!problems.is_empty()).then(|| Error::many(summary, problems).help(help)).or(unlike)
     }
 }
 
 pub fn verify(setup: &Setup<'_>, checks: &Checks) -> Result<Verified> {
     let place = store::open_readable(&setup.out())?;
+    if checks.rebuild {
+        setup.required_matrix()?;
+    }
     let trust = checks.trust.as_deref().map(Keyring::read).transpose()?;
     let mut report = Verified {
         repository: place.location(),
@@ -64,11 +75,14 @@ pub fn verify(setup: &Setup<'_>, checks: &Checks) -> Result<Verified> {
         findings: Findings::default(),
         install: None,
         against: None,
+        rebuild: None,
     };
     let repository = match (Repository::find(&*place, trust.as_ref()), &trust) {
         (Ok(Some(repository)), _) => repository,
-        (Ok(None), Some(trust)) => return verify_foreign(&*place, &checks.section, trust, report, setup.progress),
-        (Ok(None), None) => {
+        (Ok(None), Some(trust)) if !checks.rebuild => {
+            return verify_foreign(&*place, &checks.section, trust, report, setup.progress);
+        }
+        (Ok(None), _) => {
             return Err(Repository::absent(&*place)
                 .help("name one with `--out`; another tool's repository is checked with `--trust KEYFILE`"));
         }
@@ -91,7 +105,8 @@ pub fn verify(setup: &Setup<'_>, checks: &Checks) -> Result<Verified> {
     let mut shelves = Vec::new();
     for (area, (_, snapshot)) in &heads {
         findings.areas.push(area.to_string());
-        for (name, stored) in snapshot.shelves.iter().filter(|(name, _)| checks.filter.takes_distro(name)) {
+        let is_taken = |name: &str| checks.filter.takes_distro(name) || name == provenance::SHELF;
+        for (name, stored) in snapshot.shelves.iter().filter(|(name, _)| is_taken(name)) {
             shelves.extend(findings.note(Kind::Index, repository.shelf(area, stored)).map(|shelf| Stocked {
                 area,
                 snapshot,
@@ -103,7 +118,11 @@ pub fn verify(setup: &Setup<'_>, checks: &Checks) -> Result<Verified> {
     }
     findings.check_repository(&repository, &shelves, setup.progress);
 
-    shelves.retain(|stocked| matches!(stocked.area, Area::Channel(_)) && stocked.shelf.kind.manager().is_some());
+    shelves.retain(|stocked| matches!(stocked.area, Area::Channel(_)));
+    // Damaged files would differ, and say nothing of the build.
+    let is_rebuilt = checks.rebuild && findings.problems.is_empty();
+    report.rebuild = is_rebuilt.then(|| rebuild::rebuild(setup, &repository, &shelves, &checks.filter)).transpose()?;
+    shelves.retain(|stocked| stocked.shelf.kind.manager().is_some());
     report.against =
         checks.against.as_ref().map(|url| against::compare(&repository, &shelves, url, &checks.section)).transpose()?;
     report.install =

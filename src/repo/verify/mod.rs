@@ -3,6 +3,7 @@
 mod conflicts;
 mod dependencies;
 mod files;
+mod provenance;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -27,6 +28,7 @@ pub enum Kind {
     File,
     Dependency,
     Conflict,
+    Provenance,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -43,6 +45,7 @@ pub struct Findings {
     pub problems: BTreeSet<Problem>,
     /// What packages need that must come from the distro or another repository.
     pub outside: BTreeSet<String>,
+    pub provenance: provenance::Coverage,
 }
 
 /// A shelf of the current state.
@@ -109,6 +112,7 @@ impl Findings {
                 progress.warn(&format!("the publishing of snapshot {} of `{area}` was interrupted; the next command that publishes finishes it", snapshot.id));
             }
             of_area.iter().for_each(|stocked| self.check_entry_points(repository, stocked, is_finished));
+            provenance::check(self, repository, of_area);
         }
         let paths = files::check(self, repository, shelves, progress);
         let mut alike = BTreeMap::<Digest, Vec<&Stocked<'_>>>::new();

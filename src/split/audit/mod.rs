@@ -94,8 +94,7 @@ pub fn audit(
         let recipe_lists = [&tree.recipe.config, &tree.recipe.host_files, &tree.recipe.target_files]
             .into_iter()
             .chain(&tree.recipe.dev_files);
-        for pattern in
-            recipe_lists.flat_map(|list| list.unmatched(tree.files.iter().map(|entry| entry.path.as_str())))
+        for pattern in recipe_lists.flat_map(|list| list.unmatched(tree.files.iter().map(|entry| entry.path.as_str())))
         {
             if told.insert((recipe, pattern.into())) {
                 progress.warn(&format!("{recipe}: no file fits the pattern `{pattern}`"));

@@ -17,7 +17,7 @@ use std::time::Duration;
 use object_store::PutMode;
 use tempfile::TempDir;
 
-use self::client::Client;
+pub use self::client::Client;
 use super::{EntryFolder, Readable, Site, Upload, atomic, headers, transfers};
 use crate::model::{Error, Progress, Result, path};
 

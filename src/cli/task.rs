@@ -1,0 +1,29 @@
+//! `rockpkg task`
+
+use std::path::PathBuf;
+
+use super::output::Output;
+use super::values::{self, checked};
+use crate::model::Result;
+use crate::ops::{self, Setup};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Tasks, as `plan` names them; with commas or repeated
+    #[arg(required = true, value_name = "ID", value_delimiter = ',')]
+    ids: Vec<String>,
+    /// The plan, which `plan --save` put into the cache
+    #[arg(long, value_name = "NAME", value_parser = checked(values::plan_name))]
+    plan: String,
+    /// A folder to compile in [default: the cache]
+    #[arg(long, value_name = "DIR")]
+    scratch: Option<PathBuf>,
+}
+
+impl Args {
+    pub fn run(self, setup: &Setup<'_>) -> Result<Output> {
+        let worked = ops::task::run(setup, &self.plan, &self.ids, self.scratch.as_deref())?;
+        let failure = worked.failure.clone();
+        Ok(Output::new(worked, |worked| super::build::tally(&worked.tasks))?.with_failure(failure))
+    }
+}

@@ -1,0 +1,77 @@
+//! A plan in the cache, so that other machines and later hours work on the very same one.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Order, Setup};
+use crate::build::{Builder, Inputs, Survey};
+use crate::model::{Digest, Error, Result, limits};
+use crate::plan::Plan;
+use crate::store::{Cache, atomic, read_limited};
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// It names no secret, and paths in it are relative to the workspace where they can be.
+#[derive(Serialize, Deserialize)]
+pub struct SavedPlan {
+    rockpkg: String,
+    pub order: Order,
+    /// What lies in the workspace and is no part of any source.
+    not_source: Vec<PathBuf>,
+    tasks: BTreeMap<String, Inputs>,
+}
+
+fn path_of(name: &str) -> String {
+    format!("plans/{name}")
+}
+
+impl SavedPlan {
+    pub fn new(setup: &Setup<'_>, order: &Order, builder: &Builder<'_>, surveys: &[Survey]) -> Self {
+        let tasks = builder.tasks.iter().zip(surveys).map(|(task, survey)| (task.id.clone(), survey.inputs.clone()));
+        Self {
+            rockpkg: VERSION.into(),
+            order: Order { recipes: setup.recipes_of(order), request: order.request.clone() },
+            not_source: builder.not_source.iter().filter_map(|path| setup.in_workspace(path)).collect(),
+            tasks: tasks.collect(),
+        }
+    }
+
+    /// Returns its name. With none given, that follows from the plan itself.
+    pub fn save(&self, cache: &Cache, name: Option<&str>) -> Result<String> {
+        let json = serde_json::to_vec(self)?;
+        let name = name.map_or_else(|| Digest::of(&json).short(), String::from);
+        atomic::write(&cache.path(path_of(&name)), &json)?;
+        cache.bucket.iter().try_for_each(|bucket| bucket.upload(&path_of(&name), &json[..], json.len() as u64))?;
+        Ok(name)
+    }
+
+    pub fn load(setup: &Setup<'_>, cache: &Cache, name: &str) -> Result<Self> {
+        let path = path_of(name);
+        let json = match &cache.bucket {
+            Some(bucket) => bucket.get(&path)?.map(|(body, ..)| read_limited(body, &limits::INDEX)).transpose()?,
+            None => atomic::if_present(fs_err::read(cache.path(&path)))?,
+        };
+        let place =
+            cache.bucket.as_ref().map_or_else(|| cache.root().display().to_string(), |bucket| bucket.url.clone());
+        let json = json.ok_or_else(|| {
+            Error::input(format!("there is no plan `{name}` in {place}"))
+                .help(format!("save it with `rockpkg plan --save {name}`, and give every step the same `--cache`"))
+        })?;
+        let plan = serde_json::from_slice::<Self>(&json).ok().filter(|plan| plan.rockpkg == VERSION);
+        let mut plan = plan.ok_or_else(|| {
+            Error::input(format!("the plan `{name}` is damaged, or was not saved by rockpkg {VERSION}"))
+                .help("save it again, and use one version of rockpkg for every step")
+        })?;
+        plan.order.recipes = plan.order.recipes.map(|folder| setup.folder.join(folder));
+        Ok(plan)
+    }
+
+    /// One that works with the toolchains of the plan, whatever this machine has.
+    pub fn builder<'b>(&'b self, setup: &'b Setup<'_>, plan: &'b Plan<'_>, cache: &'b Cache) -> Builder<'b> {
+        let mut builder = setup.builder(plan, cache);
+        builder.not_source.extend(self.not_source.iter().map(|path| setup.folder.join(path)));
+        Builder { planned: Some(&self.tasks), ..builder }
+    }
+}
