@@ -7,6 +7,7 @@ pub mod fan_out;
 mod filter;
 mod held;
 pub mod init;
+mod keyring;
 pub mod keys;
 pub mod mirror;
 pub mod plan;

@@ -1,0 +1,63 @@
+//! The package that gives clients every key of the repository.
+
+use std::sync::Arc;
+
+use minijinja::context;
+
+use super::Setup;
+use crate::archive::{Codec, Compression, Effort, Pieces};
+use crate::model::{About, Entry, FileList, Format, Package, Result, Scripts, Stage, Version, template};
+use crate::repo::{Publisher, Record, Repository};
+use crate::store::Upload;
+
+pub fn name(repository: &Repository<'_>) -> String {
+    format!("{}-keyring", repository.settings.name)
+}
+
+/// In every channel, for every distro.
+pub fn publish(setup: &Setup<'_>, publisher: &Publisher<'_>) -> Result<()> {
+    let cache = setup.open_cache()?;
+    let pieces = Pieces::new(&cache, Compression { codec: Codec::Gzip, effort: Effort::Fast });
+    let mut packed = Vec::new();
+    for format in [Format::Deb, Format::Rpm] {
+        let file = publisher.site.scratch().join(format!("keyring.{}", format.name()));
+        crate::pack::write_file(&file, &package(&publisher.repository, format)?, &pieces, Some(publisher.signer))?;
+        packed.push((format, Arc::new(Record::of_package(&file, format)?), Upload::Scratch(file)));
+    }
+    for (_, snapshot) in publisher.repository.channel_heads()?.into_values() {
+        let mut draft = publisher.draft(snapshot.channel)?;
+        for (name, stored) in &snapshot.shelves {
+            if let Some((_, record, source)) = packed.iter().find(|(format, ..)| *format == stored.kind.format())
+                && draft.open(name, stored.kind)?.get(&record.path).is_none()
+            {
+                draft.add(name, record.clone(), source.clone())?;
+            }
+        }
+        publisher.commit(&mut draft, "announce a new key")?;
+    }
+    publisher.finish()
+}
+
+/// Its version counts the keys, so each rotation is an upgrade.
+fn package(repository: &Repository<'_>, format: Format) -> Result<Package> {
+    let (name, keys) = (&repository.settings.name, &repository.keys);
+    let (key_file, text, script) = match format {
+        Format::Deb => (format!("/usr/share/keyrings/{name}-keyring.asc"), keys.armored_as_one()?, "keyring/deb.sh"),
+        _ => (format!("/etc/pki/rpm-gpg/RPM-GPG-KEY-{name}"), keys.armored()?, "keyring/rpm.sh"),
+    };
+    // The first key's start is in every version of the block, and tells this repository's files from a namesake's.
+    let first_key_line = text.lines().skip_while(|line| !line.is_empty()).nth(1).unwrap_or_default();
+    let after_install = Some(template::render(script, &context!(name, key_file => &key_file, first_key_line))?);
+    let version =
+        Version { product: format!("{}.0.0", keys.certificates().len()).parse()?, stage: Stage::Final, release: 1 };
+    let about = About {
+        summary: format!("The keys that sign the {name} repository"),
+        license: "CC0-1.0".into(),
+        maintainer: keys.certificates().last().map(|key| key.user()).unwrap_or_default(),
+        vendor: Some(repository.settings.origin.clone()),
+        ..About::default()
+    };
+    let files = FileList::new([Entry::generated(&key_file[1..], 0o644, text.as_bytes())])?;
+    let package = Package::plain(format, self::name(repository), version, about, files);
+    Ok(Package { scripts: Scripts { after_install, ..Scripts::default() }, ..package })
+}
