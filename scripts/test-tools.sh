@@ -49,8 +49,9 @@ unpacked() {
     mv "$folder.new" "$folder"
 }
 
-from_pypi pip uv jsonschema pyyaml
+from_pypi pip uv jsonschema pyyaml check-jsonschema spdx-tools
 from_conda_forge seaweedfs weed
+from_conda_forge actionlint actionlint
 # The two conflict, and each changes every login shell.
 unpacked modules lmod environment-modules
 # Installed, it would serve on port 80. Which of the two holds the program depends on the release.

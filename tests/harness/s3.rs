@@ -25,6 +25,11 @@ pub fn tool(name: &str, unpacked: &str) -> String {
     find_program(name).unwrap_or_else(unpacked).display().to_string()
 }
 
+/// A program that `scripts/test` took from PyPI.
+pub fn python_tool(name: &str) -> String {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("tools/python/bin").join(name).display().to_string()
+}
+
 /// For `require!`.
 pub fn server_program() -> String {
     tool("weed", "seaweedfs/bin/weed")
@@ -117,14 +122,26 @@ impl Bucket {
         *self.relay.hook.lock().unwrap() = Arc::new(hook);
     }
 
-    /// Every path below the prefix, as the server lists it to curl.
-    pub fn paths(&self) -> Vec<String> {
-        let (bucket, prefix) = self.path.split_once('/').unwrap();
+    fn curl() -> Command {
         let mut curl = Command::new("curl");
         curl.args(["-q", "-fsS", "--noproxy", "*", "--aws-sigv4", "aws:amz:us-east-1:s3"]);
         curl.args(["-u", &format!("{KEY}:{SECRET}"), "-H", "x-amz-content-sha256: UNSIGNED-PAYLOAD"]);
-        let list =
-            curl.arg(format!("http://127.0.0.1:{}/{bucket}?list-type=2&prefix={prefix}%2F", SERVER.0)).run().ok();
+        curl
+    }
+
+    /// Replaces an object behind rockpkg's back.
+    pub fn put(&self, path: &str, bytes: &[u8]) {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs_err::write(&file, bytes).unwrap();
+        let url = format!("http://127.0.0.1:{}/{}/{path}", SERVER.0, self.path);
+        Self::curl().arg("--upload-file").arg(file.path()).arg(url).run().ok();
+    }
+
+    /// Every path below the prefix, as the server lists it to curl.
+    pub fn paths(&self) -> Vec<String> {
+        let (bucket, prefix) = self.path.split_once('/').unwrap();
+        let url = format!("http://127.0.0.1:{}/{bucket}?list-type=2&prefix={prefix}%2F", SERVER.0);
+        let list = Self::curl().arg(url).run().ok();
         let list = list.stdout_has("<IsTruncated>false").stdout;
         list.split(&format!("<Key>{prefix}/")).skip(1).map(|rest| rest.split('<').next().unwrap().into()).collect()
     }

@@ -94,3 +94,17 @@ pub fn damage(path: &Path) {
     file.write_all_at(&[byte[0] ^ 1], before.len() / 2).unwrap();
     file.set_modified(before.modified().unwrap()).unwrap();
 }
+
+/// The digest of each package in a repository, by its path. An rpm's leaves out its signature.
+pub fn packages(repository: &Path) -> BTreeMap<PathBuf, String> {
+    let digest = |path: PathBuf| {
+        let bytes = fs_err::read(&path).unwrap();
+        let word = |at: usize| u32::from_be_bytes(bytes[at..at + 4].try_into().unwrap()) as usize;
+        let is_rpm = path.extension().is_some_and(|ending| ending == "rpm");
+        let start = if is_rpm { (112 + 16 * word(104) + word(108)).next_multiple_of(8) } else { 0 };
+        (path.strip_prefix(repository).unwrap().to_owned(), hex::encode(Sha256::digest(&bytes[start..])))
+    };
+    let all: BTreeMap<_, _> = find(repository, "*.{deb,rpm,whl,tar.gz,tar.zst}").into_iter().map(digest).collect();
+    assert!(!all.is_empty(), "{} holds no package", repository.display());
+    all
+}

@@ -1,0 +1,66 @@
+//! A workspace whose tasks need one another, and commands that run in the background.
+
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process};
+
+use crate::harness::{Run, Workspace};
+
+/// `base`, and for each of two targets `solver`, which needs it. `base` runs `first` before its work.
+pub fn layered(first: &str) -> Workspace {
+    let workspace = Workspace::with_matrix(&["gfx90a", "gfx942"], &["debian12", "rhel9"]);
+    let install = "mkdir -p \"$DESTDIR$PREFIX/share\"";
+    let base = format!("{first}\n{install}\necho base >\"$DESTDIR$PREFIX/share/base.txt\"");
+    workspace.local_recipe("base", &format!("system = \"script\"\nrun = '''\n{base}\n'''"));
+    let solver = format!("{install}\ncp \"$NEEDS/share/base.txt\" \"$DESTDIR$PREFIX/share/solver-$GFX.txt\"");
+    workspace.local_recipe(
+        "solver",
+        &format!("system = \"script\"\nper-target = true\nneeds = [\"base\"]\nrun = '''\n{solver}\n'''\n[audit]\nallow = [\"gpu-code\"]"),
+    );
+    // A checkout has no empty folders.
+    workspace.file("recipes/base/README", "").file("recipes/solver/README", "");
+    workspace
+}
+
+/// The limit only keeps a broken test from hanging.
+#[track_caller]
+pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
+    let began = Instant::now();
+    while !holds() {
+        assert!(began.elapsed() < Duration::from_secs(300), "gave up waiting until {what}");
+        std::thread::sleep(Duration::from_millis(100));
+    }
+}
+
+pub struct Background(Option<Child>);
+
+impl Background {
+    pub fn start(command: &mut Command) -> Self {
+        Self(Some(command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()))
+    }
+
+    /// Fails with what the command printed if it ends first.
+    #[track_caller]
+    pub fn wait_until(&mut self, what: &str, mut holds: impl FnMut() -> bool) {
+        wait_until(what, || holds() || self.0.as_mut().unwrap().try_wait().unwrap().is_some());
+        assert!(holds(), "it ended before {what}\n{}", Self(self.0.take()).finish());
+    }
+
+    pub fn signal(self, signal: Signal) -> Run {
+        kill_process(Pid::from_child(self.0.as_ref().unwrap()), signal).unwrap();
+        self.finish()
+    }
+
+    pub fn finish(mut self) -> Run {
+        Run::new("rockpkg", self.0.take().unwrap().wait_with_output().unwrap())
+    }
+}
+
+impl Drop for Background {
+    fn drop(&mut self) {
+        if let Some(mut child) = self.0.take() {
+            let _ = (child.kill(), child.wait());
+        }
+    }
+}
