@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import payloads
+import scale
 from measure import HEADING, Sample, emptied, measure, report, run
 from peers import Indexers, Packers
 
@@ -109,9 +110,14 @@ class Bench:
         report("its gfx1030 kernels to a deb (one run)", [fast])
         report('the same with `level = "smallest"`', [ours], "dpkg-deb -Zxz", [theirs])
 
+    def scale(self) -> None:
+        scale.compare(self.rockpkg, self.key(), self.work)
+
 
 def main() -> None:
-    groups: list[Callable[[Bench], None]] = [Bench.large, Bench.small, Bench.repository, Bench.tenfold, Bench.smallest]
+    groups: list[Callable[[Bench], None]] = [
+        Bench.large, Bench.small, Bench.repository, Bench.tenfold, Bench.smallest, Bench.scale,
+    ]  # fmt: skip
     names = [group.__name__ for group in groups]
     parser = argparse.ArgumentParser(prog="benches/run", description=__doc__)
     parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"any of {', '.join(names)}; default: all")
@@ -123,7 +129,8 @@ def main() -> None:
         parser.error(f"there is no group {', '.join(unknown)}")
     options.work.mkdir(parents=True, exist_ok=True)
     bench = Bench(options.rockpkg.resolve(), options.work.resolve(), options.runs)
-    print(HEADING, flush=True)
+    if options.groups != ["scale"]:
+        print(HEADING, flush=True)
     for group in groups:
         if group.__name__ in (options.groups or names):
             group(bench)
