@@ -1,4 +1,4 @@
-//! What a staged tree is stored under, and why a task must run.
+//! What a staged tree is stored under.
 //!
 //! A key covers the recipe's `[build]` with its variables filled in, the prefix, the source, the
 //! patches, the toolchain or root, the target, and the keys of the builds that it needs. It leaves
@@ -8,15 +8,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::record::{self, Circumstances, Lookup, Record, Stage};
 use super::scan::{Scan, file_digest};
-use super::{Builder, artifacts, share, toolchain, work};
+use super::{Builder, artifacts, toolchain, work};
 use crate::model::{Digest, Entry, Error, FileList, Result, Target, wording};
 use crate::plan::Task;
-use crate::store::{Memo, atomic};
+use crate::store::Memo;
 use crate::workspace::{MATRIX_FILE, SourceKind, System};
 
 /// Raise it when the same inputs come to give another staged tree or record.
@@ -57,69 +55,9 @@ impl Inputs {
     }
 }
 
-pub enum Status {
-    Cached(Stage),
-    /// A prebuilt folder, which is packed from where it lies.
-    InPlace(Stage),
-    /// Another machine built it, and it is not here yet.
-    InBucket(Arc<Record>),
-    MustRun(Reason),
-}
-
-pub enum Reason {
-    NeverBuilt,
-    Changed(Vec<String>),
-    Pruned,
-    Damaged,
-}
-
-impl std::fmt::Display for Reason {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::NeverBuilt => f.write_str("never built"),
-            Self::Changed(changes) => f.write_str(&changes.join("; ")),
-            Self::Pruned => f.write_str("no longer in the cache"),
-            Self::Damaged => f.write_str("its cache entry is damaged"),
-        }
-    }
-}
-
-/// One task, as things stand before anything runs.
-pub struct Survey {
-    pub inputs: Inputs,
-    pub key: Digest,
-    pub status: Status,
-    /// The source, if it is a local folder.
-    pub(super) tree: Option<Arc<FileList>>,
-}
-
-impl Survey {
-    pub fn stage(&self) -> Option<&Stage> {
-        match &self.status {
-            Status::Cached(stage) | Status::InPlace(stage) => Some(stage),
-            Status::InBucket(_) | Status::MustRun(_) => None,
-        }
-    }
-}
-
-/// The tasks that must run, by their place in the plan, each with those of them that it needs.
-pub type Backlog = BTreeMap<usize, BTreeSet<usize>>;
-
-/// Of tasks that would store the same thing, the first stands for all.
-pub fn backlog(tasks: &[Task], surveys: &[Survey]) -> Backlog {
-    let (mut first, mut backlog) = (BTreeMap::new(), Backlog::new());
-    for (index, survey) in surveys.iter().enumerate() {
-        if matches!(survey.status, Status::MustRun(_)) && *first.entry(survey.key).or_insert(index) == index {
-            let needs = tasks[index].needs.iter().filter_map(|&need| first.get(&surveys[need].key));
-            backlog.insert(index, needs.copied().collect());
-        }
-    }
-    backlog
-}
-
 impl Builder<'_> {
-    /// Works out each task's key and looks it up. Fetches no source and runs no compiler.
-    pub fn survey(&self) -> Result<Vec<Survey>> {
+    /// Each task's, with its source if that is a local folder.
+    pub(super) fn inputs(&self) -> Result<Vec<(Inputs, Option<Arc<FileList>>)>> {
         let memo = Memo::open(self.cache, "single files");
         let mut trees = BTreeMap::<PathBuf, Arc<FileList>>::new();
         let mut toolchains = BTreeMap::new();
@@ -171,29 +109,7 @@ impl Builder<'_> {
             found.push((inputs, tree));
         }
         memo.save()?;
-        let survey = |(task, (inputs, tree)): (&Task, (Inputs, Option<Arc<FileList>>))| {
-            Ok(Survey { key: inputs.key(), status: self.status(task, &inputs, tree.as_ref())?, inputs, tree })
-        };
-        self.tasks.par_iter().zip(found).map(survey).collect()
-    }
-
-    fn status(&self, task: &Task, inputs: &Inputs, tree: Option<&Arc<FileList>>) -> Result<Status> {
-        if let Some(tree) = tree.filter(|_| is_packed_in_place(task)) {
-            let about = Circumstances { task: task.id.clone(), inputs: inputs.clone(), ..Circumstances::default() };
-            return Ok(Status::InPlace(Stage { files: tree.clone(), about: about.into() }));
-        }
-        let last = || serde_json::from_slice::<Inputs>(&std::fs::read(self.last_inputs_path(task)).ok()?).ok();
-        let reason = match record::look_up(self.cache, inputs.key())? {
-            Lookup::Found(stage) => return Ok(Status::Cached(stage)),
-            Lookup::Damaged => Reason::Damaged,
-            Lookup::Absent => match last().map(|last| inputs.changes_since(&last)) {
-                None => Reason::NeverBuilt,
-                Some(changes) if changes.is_empty() => Reason::Pruned,
-                Some(changes) => Reason::Changed(changes),
-            },
-        };
-        let shared = self.cache.bucket.as_ref().map_or(Ok(None), |bucket| share::look_up(bucket, inputs.key()))?;
-        Ok(shared.unwrap_or(Status::MustRun(reason)))
+        Ok(found)
     }
 
     fn check_as_planned(&self, task: &Task, inputs: &Inputs) -> Result<()> {
@@ -218,14 +134,6 @@ impl Builder<'_> {
             Err(Error::job(format!("{} cannot run on this machine: since the plan, {change}", task.id))
                 .help("make the plan on a machine that has the workers' compilers, or give the distros a `root`"))
         })
-    }
-
-    fn last_inputs_path(&self, task: &Task) -> PathBuf {
-        self.cache.path("last").join(&task.id)
-    }
-
-    pub(super) fn remember_inputs(&self, task: &Task, inputs: &Inputs) -> Result<()> {
-        atomic::write(&self.last_inputs_path(task), &serde_json::to_vec(inputs)?)
     }
 
     fn local_folder(&self, task: &Task) -> Result<Option<PathBuf>> {
@@ -290,7 +198,7 @@ impl Builder<'_> {
     }
 }
 
-fn is_packed_in_place(task: &Task) -> bool {
+pub(super) fn is_packed_in_place(task: &Task) -> bool {
     let source = &task.build.source;
     task.build.system == System::Prebuilt && source.patches.is_empty() && source.unpack.is_none()
 }

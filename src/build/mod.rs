@@ -17,17 +17,19 @@ mod scan;
 mod schedule;
 mod share;
 mod slurm;
+mod survey;
 pub mod toolchain;
 mod work;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-pub use key::{Backlog, Inputs, Status, Survey, backlog};
+pub use key::Inputs;
 pub use libraries::{LIBRARY_FOLDERS, SystemLibraries};
 pub use record::Stage;
 pub use root::RootState;
 pub use schedule::Outcome;
+pub use survey::{Backlog, Status, Survey, backlog};
 
 use crate::archive::Pieces;
 use crate::model::{Progress, Target};

@@ -3,11 +3,11 @@
 use std::path::Path;
 use std::time::Instant;
 
-use super::key::Survey;
 use super::log::Log;
 use super::record::{self, Circumstances, Lookup, Stage};
 use super::sandbox::Sandbox;
 use super::scan::{self, Scan};
+use super::survey::Survey;
 use super::work::{Setting, Work};
 use super::{Builder, libraries, relocate, toolchain};
 use crate::model::{Digest, Error, FileList, Result};

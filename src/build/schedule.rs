@@ -7,9 +7,9 @@ use std::time::Instant;
 
 use rayon::prelude::*;
 
-use super::key::Survey;
 use super::record::Stage;
 use super::run::Turn;
+use super::survey::Survey;
 use super::work::Work;
 use super::{Builder, toolchain};
 use crate::model::{Error, Event, Result};

@@ -10,9 +10,9 @@ use std::io::{self, Read, Seek, Write};
 use std::sync::Arc;
 
 use super::Builder;
-use super::key::{Reason, Status, Survey};
 use super::record::{self, Record};
 use super::scan::file_digest;
+use super::survey::{Reason, Status, Survey};
 use crate::archive::decompress;
 use crate::model::{Content, Digest, Entry, Error, Hashing, Result, limits, wording};
 use crate::store::{BucketClient, Cache, Memo, atomic, read_limited, transfers};

@@ -197,6 +197,21 @@ pub(super) fn signer(setup: &Setup<'_>, place: &dyn Readable, distros: &[String]
     unlocked(setup, key.map_or_else(|| development_key(setup), Ok)?, distros)
 }
 
+/// Slurm's nodes see the workspace, and run recipes as the user who owns the key.
+pub(super) fn warn_if_nodes_can_sign(setup: &Setup<'_>, place: &dyn Readable) -> Result<()> {
+    let is_real = |key: &Key| key.has_secret() && !key.certificate.is_development();
+    let Some(key) = chosen(setup, place)?.filter(is_real) else { return Ok(()) };
+    let file = setup.key.clone().filter(|name| name.exists()).unwrap_or_else(|| setup.key_store().path_of(&key));
+    let is_seen = |path: &Path| setup.in_workspace(path).is_some();
+    if is_seen(&file) && (key.is_bare() || setup.access.passphrase_file.as_deref().is_some_and(is_seen)) {
+        setup.progress.warn(&format!(
+            "the nodes see the workspace, so a recipe could sign with {}\nkeep the key or its passphrase off the shared file system, and name it with `--key` or `--passphrase-file`",
+            file.display()
+        ));
+    }
+    Ok(())
+}
+
 /// Clients come to trust what is in a bucket, and a development key is soon lost.
 pub(super) fn refuse_development(setup: &Setup<'_>, is_development: bool, place: &dyn Readable) -> Result<()> {
     match is_development && place.local_path("").is_none() && !setup.allow_dev_key {

@@ -1,6 +1,5 @@
 //! A worker's job: runs tasks of a saved plan into the cache. It opens no key and no repository.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 
 use serde::Serialize;
@@ -31,8 +30,7 @@ pub fn run(setup: &Setup<'_>, name: &str, ids: &[String], scratch: Option<&Path>
     let mut surveys = builder.survey()?;
 
     let to_run = asked.iter().filter(|&&index| matches!(surveys[index].status, Status::MustRun(_)));
-    let wanted: BTreeSet<usize> =
-        to_run.flat_map(|index| plan.tasks[*index].needs.iter().chain([index])).copied().collect();
+    let wanted = plan.with_needs(to_run.copied());
     builder.bring(&mut surveys, |index| wanted.contains(&index))?;
     let outcomes = builder.run(&surveys, |index| wanted.contains(&index))?;
     builder.share(wanted.union(&asked).map(|&index| surveys[index].key))?;

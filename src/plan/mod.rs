@@ -115,11 +115,15 @@ impl<'a> Plan<'a> {
         })
     }
 
+    /// These tasks and those that they need, by their places.
+    pub fn with_needs(&self, places: impl Iterator<Item = usize>) -> BTreeSet<usize> {
+        places.flat_map(|index| self.tasks[index].needs.iter().copied().chain([index])).collect()
+    }
+
     /// Drops all tasks but these and those that they need. Returns the places that these then have.
     pub fn keep_tasks(&mut self, ids: &[String]) -> Result<BTreeSet<usize>> {
         let named = tasks::named(&self.tasks, ids)?;
-        let kept: BTreeSet<usize> =
-            named.iter().flat_map(|index| self.tasks[*index].needs.iter().chain([index])).copied().collect();
+        let kept = self.with_needs(named.iter().copied());
         let moved = |old: &BTreeSet<usize>| old.iter().map(|&index| kept.range(..index).count()).collect();
         let task = |&index: &usize| Task { needs: moved(&self.tasks[index].needs), ..self.tasks[index].clone() };
         self.tasks = kept.iter().map(task).collect();

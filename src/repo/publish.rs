@@ -5,17 +5,17 @@
 //! the marker out of date writes the entry points again, and so finishes an interrupted one.
 
 use std::any::Any;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::sync::{Arc, Mutex};
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Mutex;
 
 use jiff::{SignedDuration, Timestamp};
 use rayon::prelude::*;
-use serde::Serialize;
 
+use super::batch::Batch;
 use super::index::{self, Entrance, Index};
 use super::reader::{SETTINGS_PATH, SITE_PATH, SiteSettings};
 use super::site::{complete, replace_if_changed};
-use super::snapshot::{FORMAT, Head, Marker, StoredShelf, runs};
+use super::snapshot::{FORMAT, Head, Marker, StoredShelf};
 use super::{Area, Draft, Repository, Settings, Shelf, Showcase, Snapshot};
 use crate::model::{Channel, Digest, Progress, Result, limits};
 use crate::sign::{Keyring, Signer};
@@ -44,28 +44,6 @@ pub struct Publisher<'a> {
     /// Settings that are written with the first commit, so that a refused job leaves no trace.
     unsaved: Mutex<Vec<(&'static str, Vec<u8>)>>,
     _lock: Box<dyn Any + Send + Sync>,
-}
-
-/// Files that are named by their content, waiting in the scratch folder.
-struct Batch<'a> {
-    site: &'a dyn Site,
-    files: BTreeMap<String, Upload>,
-}
-
-impl Batch<'_> {
-    fn add(&mut self, path: String, digest: Digest, bytes: &[u8]) -> Result<()> {
-        let local = self.site.scratch().join(digest.to_string());
-        if !local.exists() {
-            fs_err::write(&local, bytes)?;
-        }
-        self.files.insert(path, Upload::Scratch(local));
-        Ok(())
-    }
-}
-
-fn encode(value: &(impl Serialize + ?Sized)) -> Result<(Digest, Vec<u8>)> {
-    let bytes = zstd::bulk::compress(&serde_json::to_vec(value)?, 1)?;
-    Ok((Digest::of(&bytes), bytes))
 }
 
 impl<'a> Publisher<'a> {
@@ -168,12 +146,12 @@ impl<'a> Publisher<'a> {
         draft.settle();
         let (area, before) = (&draft.area, draft.before.as_ref());
         let mut shelves = before.map(|(_, snapshot)| snapshot.shelves.clone()).unwrap_or_default();
-        let mut batch = Batch { site: self.site, files: BTreeMap::new() };
-        let (mut packages, mut changed, mut indexes) = (Vec::new(), BTreeSet::new(), HashMap::new());
         let present = before.map(|(_, snapshot)| snapshot.objects()).unwrap_or_default();
+        let mut batch = Batch::new(self.site, area, present);
+        let (mut packages, mut changed, mut indexes) = (Vec::new(), BTreeSet::new(), HashMap::new());
         for (name, shelf) in &draft.shelves {
             let old = shelves.get(name);
-            let mut stored = self.store_shelf(area, shelf, &present, &mut batch)?;
+            let mut stored = batch.add_shelf(shelf, &self.repository)?;
             let is_same = |old: &StoredShelf| {
                 (old.kind, &old.records, &old.retired, &old.held)
                     == (stored.kind, &stored.records, &stored.retired, &stored.held)
@@ -225,13 +203,12 @@ impl<'a> Publisher<'a> {
             action: action.into(),
             shelves,
         };
-        let (digest, bytes) = encode(&snapshot)?;
-        batch.add(area.object_path(digest), digest, &bytes)?;
+        let digest = batch.add_snapshot(&snapshot)?;
         let head = self.signed_head(area, digest)?;
 
         self.save_settings()?;
         self.site.put(&packages)?;
-        self.site.put(&batch.files.into_iter().collect::<Vec<_>>())?;
+        batch.put()?;
         self.site.replace(&area.head_path(), &head)?;
         self.publish_entry_points(area, digest, &snapshot, was_finished.then_some(&changed))?;
         self.finish().map(|()| Some(id))
@@ -243,61 +220,6 @@ impl<'a> Publisher<'a> {
             area: area.to_string(),
             snapshot,
         })?)
-    }
-
-    /// Adds the objects that the area lacks to the batch. Runs that were loaded and are unchanged are not encoded again.
-    fn store_shelf(
-        &self,
-        area: &Area,
-        shelf: &Shelf,
-        present: &BTreeSet<Digest>,
-        batch: &mut Batch<'_>,
-    ) -> Result<StoredShelf> {
-        type Known<T> = Mutex<HashMap<Digest, Arc<Vec<Arc<T>>>>>;
-        fn store<T: Serialize + Send + Sync>(
-            runs: Vec<&[Arc<T>]>,
-            known: &Known<T>,
-            area: &Area,
-            present: &BTreeSet<Digest>,
-            batch: &mut Batch<'_>,
-        ) -> Result<Vec<Digest>> {
-            let addresses = |run: &[Arc<T>]| run.iter().map(|item| Arc::as_ptr(item).addr()).collect::<Vec<_>>();
-            let mut known = known.lock().expect("no holder panics");
-            let is_stored =
-                |digest: &Digest| present.contains(digest) || batch.files.contains_key(&area.object_path(*digest));
-            let stored: HashMap<Vec<usize>, Digest> = known
-                .iter()
-                .filter(|(digest, _)| is_stored(digest))
-                .map(|(digest, run)| (addresses(run), *digest))
-                .collect();
-            let encoded = runs.par_iter().map(|run| {
-                stored.get(&addresses(run)).map_or_else(|| encode(*run), |digest| Ok((*digest, Vec::new())))
-            });
-            let mut digests = Vec::new();
-            for (run, (digest, bytes)) in runs.iter().zip(encoded.collect::<Result<Vec<_>>>()?) {
-                if !bytes.is_empty() && !present.contains(&digest) {
-                    batch.add(area.object_path(digest), digest, &bytes)?;
-                    known.insert(digest, Arc::new(run.to_vec()));
-                }
-                digests.push(digest);
-            }
-            Ok(digests)
-        }
-        let records = store(
-            runs(shelf.records(), |record| record.content).collect(),
-            &self.repository.records,
-            area,
-            present,
-            batch,
-        )?;
-        let retired = store(
-            runs(shelf.retired(), |retired| retired.content).collect(),
-            &self.repository.retired,
-            area,
-            present,
-            batch,
-        )?;
-        Ok(StoredShelf { kind: shelf.kind, records, retired, held: shelf.held.clone(), indexes: Vec::new() })
     }
 
     /// The package files that a shelf has now and did not have before.

@@ -69,7 +69,7 @@ pub struct SiteSettings {
     pub base_url: Option<String>,
 }
 
-type Runs<T> = Mutex<HashMap<Digest, Arc<Vec<Arc<T>>>>>;
+pub(super) type Runs<T> = Mutex<HashMap<Digest, Arc<Vec<Arc<T>>>>>;
 
 pub struct Repository<'a> {
     pub place: &'a dyn Readable,

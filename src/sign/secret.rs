@@ -102,6 +102,14 @@ impl Key {
         self.secret.is_some()
     }
 
+    /// Whether any of its secrets has no passphrase.
+    pub fn is_bare(&self) -> bool {
+        self.secret.iter().any(|secret| {
+            let subkeys = secret.secret_subkeys.iter().map(|subkey| subkey.key.secret_params());
+            subkeys.chain([secret.primary_key.secret_params()]).any(|part| !part.is_encrypted())
+        })
+    }
+
     /// With its secret if it has one, as protected as it came.
     pub fn armored(&self) -> Result<String> {
         self.secret

@@ -2,7 +2,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::harness::s3::python_tool;
+use crate::harness::tools;
 use crate::harness::{Execute, key, require, s3, scratch};
 use crate::nightly::{Night, Variables, example, yaml};
 
@@ -77,8 +77,8 @@ fn run_night(night: &Night, workflow: &Value, number: u32) -> Vec<usize> {
 
 #[test]
 fn the_nightly_for_github_passes_actionlint_and_its_jobs_publish_what_one_machine_would() {
-    let actionlint = s3::tool("actionlint", "actionlint/bin/actionlint");
-    require!(&s3::server_program(), &actionlint, &python_tool("python"));
+    let actionlint = tools::program("actionlint", "actionlint/bin/actionlint");
+    require!(&s3::server_program(), &actionlint, &tools::from_pypi("python"));
     let file = example("nightly-github/nightly.yml");
     Command::new(actionlint).arg(&file).run().ok();
     let (night, workflow) = (Night::new(), yaml(&file));

@@ -3,7 +3,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::harness::s3::python_tool;
+use crate::harness::tools;
 use crate::harness::{Execute, Run, Workspace, key, require, s3};
 use crate::nightly::{Night, Variables, example, yaml};
 
@@ -16,7 +16,7 @@ fn run_job(night: &Night, job: &Value, variables: &Variables) -> (Workspace, Run
 
 #[test]
 fn the_nightly_for_gitlab_fits_the_schema_and_its_jobs_publish_what_one_machine_would() {
-    require!(&s3::server_program(), &python_tool("check-jsonschema"));
+    require!(&s3::server_program(), &tools::from_pypi("check-jsonschema"));
     let (night, file) = (Night::new(), example("nightly-gitlab/nightly.yml"));
     let pipeline = yaml(&file);
     let mut everyone: Variables = night.cache.environment().map(|(name, value)| (name.into(), value)).into();
@@ -44,5 +44,9 @@ fn the_nightly_for_gitlab_fits_the_schema_and_its_jobs_publish_what_one_machine_
     let (idle, _) = run_job(&night, &pipeline["plan"], &everyone);
     assert!(yaml(&idle.path("tasks.yml"))["nothing-to-build"]["script"].is_array());
     let files = [file, example("nightly-gitlab/workers.yml"), planner.path("tasks.yml"), idle.path("tasks.yml")];
-    Command::new(python_tool("check-jsonschema")).args(["--builtin-schema", "vendor.gitlab-ci"]).args(files).run().ok();
+    Command::new(tools::from_pypi("check-jsonschema"))
+        .args(["--builtin-schema", "vendor.gitlab-ci"])
+        .args(files)
+        .run()
+        .ok();
 }

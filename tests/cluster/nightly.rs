@@ -6,7 +6,8 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::harness::s3::{Bucket, python_tool};
+use crate::harness::s3::Bucket;
+use crate::harness::tools;
 use crate::harness::{Execute, Run, Workspace, binary, rockpkg, tree};
 use crate::support::layered;
 
@@ -18,7 +19,7 @@ pub fn example(path: &str) -> PathBuf {
 
 pub fn yaml(path: &Path) -> Value {
     let convert = "import json, sys, yaml; json.dump(yaml.safe_load(open(sys.argv[1])), sys.stdout)";
-    Command::new(python_tool("python")).args(["-c", convert]).arg(path).run().ok().json()
+    Command::new(tools::from_pypi("python")).args(["-c", convert]).arg(path).run().ok().json()
 }
 
 pub struct Night {

@@ -1,10 +1,10 @@
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use rustix::process::Signal;
 use tempfile::TempDir;
 
-use crate::harness::{Execute, Workspace, available, find_program, require, scratch, tree, write};
+use crate::harness::{Execute, Workspace, available, find_program, key, require, scratch, tree, write};
 use crate::rig::{Cluster, NEEDS};
 use crate::support::{Background, layered, wait_until};
 
@@ -196,4 +196,26 @@ fn a_job_that_slurm_loses_for_good_is_submitted_again_with_those_that_need_it() 
 fn a_machine_without_slurm_says_so() {
     let run = layered("").command().args(["build", "--on", "slurm"]).env("PATH", "/nowhere").run();
     run.exits(1).stderr_has("`squeue` is not on the PATH").stderr_has("leave out `--on slurm`");
+}
+
+#[test]
+fn a_key_that_the_nodes_could_sign_with_gets_a_warning() {
+    let (workspace, elsewhere) = (layered(""), scratch());
+    let submit = |key: &Path, passphrase: Option<&Path>| {
+        let mut command = workspace.keyless();
+        command.args(passphrase.iter().flat_map(|file| [Path::new("--passphrase-file"), file]));
+        command.arg("--key").arg(key).args(["build", "--on", "slurm"]).env("PATH", "/nowhere").run().says("squeue")
+    };
+    let warning = "a recipe could sign with";
+    submit(&key(), None).never_says(warning);
+    workspace.file("bare.asc", fs_err::read(key()).unwrap());
+    submit(&workspace.path("bare.asc"), None).stderr_has(warning);
+
+    let (near, far, locked) = (workspace.path("words"), elsewhere.path().join("words"), workspace.path("locked.asc"));
+    [&near, &far].into_iter().for_each(|file| write(file, "hush"));
+    let mut generate = workspace.keyless();
+    generate.args(["key", "generate", "--bits", "2048", "--passphrase-file"]).arg(&far);
+    generate.arg("--output").arg(&locked).run().ok();
+    submit(&locked, Some(&far)).never_says(warning);
+    submit(&locked, Some(&near)).stderr_has(warning);
 }

@@ -22,6 +22,7 @@ mod run;
 pub mod s3;
 mod server;
 mod shared;
+pub mod tools;
 pub mod tree;
 pub mod web;
 mod workspace;

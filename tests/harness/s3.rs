@@ -8,31 +8,19 @@
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
-use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock, Mutex};
 
-use super::{Execute, Request, find_program, scratch};
+use super::{Execute, Request, scratch, tools};
 
 const RIG: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/rigs/s3-local.sh");
 const KEY: &str = "test-key";
 const SECRET: &str = "test-secret";
 
-/// A program of the machine's, or else the one that `scripts/test` put in Cargo's target folder.
-pub fn tool(name: &str, unpacked: &str) -> String {
-    let unpacked = || Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("tools").join(unpacked);
-    find_program(name).unwrap_or_else(unpacked).display().to_string()
-}
-
-/// A program that `scripts/test` took from PyPI.
-pub fn python_tool(name: &str) -> String {
-    Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("tools/python/bin").join(name).display().to_string()
-}
-
 /// For `require!`.
 pub fn server_program() -> String {
-    tool("weed", "seaweedfs/bin/weed")
+    tools::program("weed", "seaweedfs/bin/weed")
 }
 
 /// The first of `count` free ports, below those that the system hands out, for servers that cannot take port 0.

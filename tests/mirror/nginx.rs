@@ -4,8 +4,8 @@ use std::net::TcpStream;
 use std::process::Command;
 use std::time::Duration;
 
-use crate::harness::s3::{free_ports, tool};
-use crate::harness::{Execute, Manager, require, web};
+use crate::harness::s3::free_ports;
+use crate::harness::{Execute, Manager, require, tools, web};
 use crate::serving::{
     assert_caches_are_told_right, assert_nothing_leaks, assert_ranges_and_conditions_hold, with_secrets,
 };
@@ -15,7 +15,7 @@ const MANUAL: &str = include_str!("../../docs/mirrors.md");
 
 #[test]
 fn the_manuals_nginx_snippet_serves_as_serve_does() {
-    let nginx = tool("nginx", "nginx/usr/sbin/nginx");
+    let nginx = tools::program("nginx", "nginx/usr/sbin/nginx");
     require!(&nginx, "curl");
     let (site, address) = (with_secrets(), format!("127.0.0.1:{}", free_ports(1)));
     let snippet = MANUAL.split("```nginx\n").nth(1).unwrap().split("```").next().unwrap();

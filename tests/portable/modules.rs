@@ -5,10 +5,10 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
+use crate::harness::tools;
 use crate::harness::{
     Client, Execute, Manager, PREFIX, Run, TARGETS, Workspace, available, require, scratch, sh, write,
 };
-use crate::python::tool;
 use crate::starter;
 
 /// Compiles `./which-target` from what the environment offers. Its RUNPATH leads to the usual link.
@@ -17,8 +17,8 @@ const COMPILE: &str = r#"printf '#include <krylov.h>\n#include <stdio.h>\nint ma
 
 /// For each of the two programs, shell text that defines `module`. They are unpacked, as their packages conflict.
 fn module_commands() -> Option<[String; 2]> {
-    let [lmod, modules] =
-        ["usr/share/lmod/lmod/libexec/lmod", "usr/lib/modulecmd.tcl"].map(|path| tool(&format!("modules/{path}")));
+    let [lmod, modules] = ["usr/share/lmod/lmod/libexec/lmod", "usr/lib/modulecmd.tcl"]
+        .map(|path| tools::unpacked(&format!("modules/{path}")));
     let define = |program: String| {
         format!("module() {{ local code; code=$({program} bash \"$@\") || return; eval \"$code\"; }}")
     };
@@ -87,7 +87,7 @@ fn a_module_from_the_packages_overrules_the_systems_link() {
     require!("root", "apt-get");
     let Some(commands) = module_commands().filter(|_| starter::can_be_built()) else { return };
     let client = Client::new(Manager::Apt).with(&starter::repository(), "stable");
-    client.share(tool("modules").as_ref());
+    client.share(tools::unpacked("modules").as_ref());
     let names = ["amdrocm-hpc-sdk7.14", "amdrocm-core-sdk"];
     client.install(&names).ok();
     let start = format!("cd /root; prefix={PREFIX}; export MODULEPATH=$prefix/share/modulefiles");

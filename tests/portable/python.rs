@@ -5,20 +5,15 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
-use crate::harness::{Execute, Run, available, scratch, tree};
-
-/// A file that `scripts/test` put in Cargo's target folder.
-pub fn tool(path: &str) -> String {
-    Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("tools").join(path).display().to_string()
-}
+use crate::harness::{Execute, Run, available, scratch, tools, tree};
 
 pub fn is_available() -> bool {
-    available(&[&tool("python/bin/pip"), &tool("python/bin/uv")])
+    available(&[&tools::from_pypi("pip"), &tools::from_pypi("uv")])
 }
 
 /// A script for a Python that has PyYAML and jsonschema.
 pub fn script(text: &str) -> Command {
-    let mut command = Command::new(tool("python/bin/python"));
+    let mut command = Command::new(tools::from_pypi("python"));
     command.args(["-c", text]);
     command
 }
@@ -37,7 +32,7 @@ pub struct Venv {
 impl Venv {
     pub fn new(installer: Installer) -> Self {
         let venv = Self { installer, folder: scratch() };
-        Command::new(tool("python/bin/python")).args(["-m", "venv", "--without-pip"]).arg(venv.root()).run().ok();
+        Command::new(tools::from_pypi("python")).args(["-m", "venv", "--without-pip"]).arg(venv.root()).run().ok();
         venv
     }
 
@@ -63,7 +58,7 @@ impl Venv {
             Installer::Pip => ("pip", &["--no-cache-dir", "--disable-pip-version-check"]),
             Installer::Uv => ("uv", &["--no-cache", "--no-config", "pip"]),
         };
-        let mut command = Command::new(tool(&format!("python/bin/{program}")));
+        let mut command = Command::new(tools::from_pypi(program));
         command.env_clear().env("PATH", "/usr/bin:/bin").env("PIP_CONFIG_FILE", "/dev/null");
         command.env("PIP_PYTHON", self.root()).env("VIRTUAL_ENV", self.root()).args(flags).args(words).run()
     }

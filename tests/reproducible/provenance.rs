@@ -6,7 +6,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Value, json};
 
-use crate::harness::s3::python_tool;
+use crate::harness::tools;
 use crate::harness::{Execute, Server, Workspace, other_key, require, sh, tree};
 
 const STATEMENT: &str = "repo-out/stable/provenance/amdrocm-7.14.0.intoto.jsonl";
@@ -19,7 +19,7 @@ fn documents(out: &Path, channel: &str) -> Vec<String> {
 
 #[test]
 fn the_sbom_passes_spdxs_validator_and_gpgv_accepts_the_statement_which_names_all_that_went_in() {
-    require!("gpgv", "gpg", "patch", "cc", &python_tool("pyspdxtools"));
+    require!("gpgv", "gpg", "patch", "cc", &tools::from_pypi("pyspdxtools"));
     let workspace = Workspace::new();
     workspace.per_target("solver").append("recipes/solver.toml", "[package]\nexternal = [\"libnuma1\"]");
     workspace.replace("recipes/solver.toml", "\"MIT\"", "\"Apache-2.0 WITH LLVM-exception OR MIT\"");
@@ -37,7 +37,7 @@ fn the_sbom_passes_spdxs_validator_and_gpgv_accepts_the_statement_which_names_al
     let built = workspace.build(&["--json"]).json();
     assert_eq!(built["provenance"], json!([SBOM, STATEMENT].map(|path| path.strip_prefix("repo-out/"))));
 
-    Command::new(python_tool("pyspdxtools")).arg("-i").arg(workspace.path(SBOM)).run().ok();
+    Command::new(tools::from_pypi("pyspdxtools")).arg("-i").arg(workspace.path(SBOM)).run().ok();
     let sbom: Value = serde_json::from_str(&workspace.read(SBOM)).unwrap();
     let id_of = |field: &str, value: &str| {
         &sbom["packages"].as_array().unwrap().iter().find(|package| package[field] == value).unwrap()["SPDXID"]

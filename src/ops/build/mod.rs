@@ -31,6 +31,9 @@ pub fn build(setup: &Setup<'_>, engine: &Engine, keep_going: bool) -> Result<Bui
     let site = setup.site()?;
     // A wrong key or passphrase must show before hours of compiling.
     let signer = keys::signer(setup, &*site, &[])?;
+    if matches!(engine, Engine::Slurm(_)) {
+        keys::warn_if_nodes_can_sign(setup, &*site)?;
+    }
 
     let cache = setup.open_cache()?;
     let compressors = Compressors::new(&cache, matrix);

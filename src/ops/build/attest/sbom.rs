@@ -128,7 +128,8 @@ impl Sbom {
         match origin.uri.as_deref() {
             Some(uri) if uri.starts_with("pkg:") => fields["externalRefs"] = package_url(uri),
             Some(uri) if has_public_host(uri) => fields["downloadLocation"] = uri.into(),
-            _ => {}
+            Some(uri) => fields["comment"] = format!("From {uri}").into(),
+            None => {}
         }
         if origin.algorithm == "sha256" {
             fields["checksums"] = sha256(&origin.digest);
@@ -157,9 +158,27 @@ impl Sbom {
     }
 }
 
-/// SPDX's validator takes no address on a machine's own network for a download location.
+/// SPDX's validator takes only hosts that look like the internet's for a download location.
 fn has_public_host(uri: &str) -> bool {
     let url = reqwest::Url::parse(uri.trim_start_matches("git+")).ok();
-    let ending = url.as_ref().and_then(|url| url.domain()?.rsplit_once('.')).map(|(_, ending)| ending);
-    ending.is_some_and(|ending| ending.len() >= 2 && ending.chars().all(|c| c.is_ascii_alphabetic()))
+    let Some((name, ending)) = url.as_ref().and_then(|url| url.domain()?.rsplit_once('.')) else { return false };
+    let is_word = |word: &str| !word.is_empty() && word.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit());
+    name.split(['.', '-']).all(is_word)
+        && (2..=5).contains(&ending.len())
+        && ending.chars().all(|c| c.is_ascii_lowercase())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_hosts_that_the_validator_takes_are_download_locations() {
+        for uri in ["https://my-lab.example.org:8443/a.tar", "git+ssh://example.com/a.git@1f"] {
+            assert!(has_public_host(uri), "{uri}");
+        }
+        for host in ["localhost", "127.0.0.1", "git.lab.internal", "a--b.org", "a_b.org"] {
+            assert!(!has_public_host(&format!("git+https://{host}/a.git@1f")), "{host}");
+        }
+    }
 }

@@ -120,12 +120,8 @@ fn wanted_tasks(plan: &Plan<'_>, batch: &Batch<'_>) -> BTreeSet<usize> {
             chosen.record.own.as_ref()?.recipe.as_ref().filter(|_| chosen.stocked.shelf.kind.manager().is_some())
         })
         .collect();
-    let tasks = plan
-        .tasks
-        .iter()
-        .enumerate()
-        .filter(|(_, task)| recipes.contains(&None) || recipes.contains(&Some(&task.recipe)));
-    tasks.flat_map(|(index, task)| task.needs.iter().copied().chain([index])).collect()
+    let is_wanted = |index: &usize| recipes.contains(&None) || recipes.contains(&Some(&plan.tasks[*index].recipe));
+    plan.with_needs((0..plan.tasks.len()).filter(is_wanted))
 }
 
 fn rebuild_batch(

@@ -1,0 +1,82 @@
+//! The indexes and state objects of one commit. They are named by their content, and wait in the scratch folder.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::reader::Runs;
+use super::snapshot::{StoredShelf, runs};
+use super::{Area, Repository, Shelf, Snapshot};
+use crate::model::{Digest, Result};
+use crate::store::{Site, Upload};
+
+pub struct Batch<'a> {
+    site: &'a dyn Site,
+    area: &'a Area,
+    /// The objects that the area has already.
+    present: BTreeSet<Digest>,
+    files: BTreeMap<String, Upload>,
+}
+
+fn encode(value: &(impl Serialize + ?Sized)) -> Result<(Digest, Vec<u8>)> {
+    let bytes = zstd::bulk::compress(&serde_json::to_vec(value)?, 1)?;
+    Ok((Digest::of(&bytes), bytes))
+}
+
+impl<'a> Batch<'a> {
+    pub fn new(site: &'a dyn Site, area: &'a Area, present: BTreeSet<Digest>) -> Self {
+        Self { site, area, present, files: BTreeMap::new() }
+    }
+
+    pub fn add(&mut self, path: String, digest: Digest, bytes: &[u8]) -> Result<()> {
+        let local = self.site.scratch().join(digest.to_string());
+        if !local.exists() {
+            fs_err::write(&local, bytes)?;
+        }
+        self.files.insert(path, Upload::Scratch(local));
+        Ok(())
+    }
+
+    pub fn add_snapshot(&mut self, snapshot: &Snapshot) -> Result<Digest> {
+        let (digest, bytes) = encode(snapshot)?;
+        self.add(self.area.object_path(digest), digest, &bytes).map(|()| digest)
+    }
+
+    /// Adds those of the shelf's objects that the area lacks.
+    pub fn add_shelf(&mut self, shelf: &Shelf, repository: &Repository<'_>) -> Result<StoredShelf> {
+        let records = self.add_runs(runs(shelf.records(), |record| record.content).collect(), &repository.records)?;
+        let retired = self.add_runs(runs(shelf.retired(), |retired| retired.content).collect(), &repository.retired)?;
+        Ok(StoredShelf { kind: shelf.kind, records, retired, held: shelf.held.clone(), indexes: Vec::new() })
+    }
+
+    /// Runs that were loaded and are unchanged are not encoded again.
+    fn add_runs<T: Serialize + Send + Sync>(&mut self, runs: Vec<&[Arc<T>]>, known: &Runs<T>) -> Result<Vec<Digest>> {
+        let addresses = |run: &[Arc<T>]| run.iter().map(|item| Arc::as_ptr(item).addr()).collect::<Vec<_>>();
+        let mut known = known.lock().expect("no holder panics");
+        let is_stored =
+            |digest: &Digest| self.present.contains(digest) || self.files.contains_key(&self.area.object_path(*digest));
+        let stored: HashMap<Vec<usize>, Digest> = known
+            .iter()
+            .filter(|(digest, _)| is_stored(digest))
+            .map(|(digest, run)| (addresses(run), *digest))
+            .collect();
+        let encoded = runs
+            .par_iter()
+            .map(|run| stored.get(&addresses(run)).map_or_else(|| encode(*run), |digest| Ok((*digest, Vec::new()))));
+        let mut digests = Vec::new();
+        for (run, (digest, bytes)) in runs.iter().zip(encoded.collect::<Result<Vec<_>>>()?) {
+            if !bytes.is_empty() && !self.present.contains(&digest) {
+                self.add(self.area.object_path(digest), digest, &bytes)?;
+                known.insert(digest, Arc::new(run.to_vec()));
+            }
+            digests.push(digest);
+        }
+        Ok(digests)
+    }
+
+    pub fn put(self) -> Result<()> {
+        self.site.put(&self.files.into_iter().collect::<Vec<_>>())
+    }
+}

@@ -1,0 +1,18 @@
+//! What `scripts/test` put in Cargo's target folder.
+
+use std::path::Path;
+
+use super::find_program;
+
+pub fn unpacked(path: &str) -> String {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("tools").join(path).display().to_string()
+}
+
+/// The machine's own, if it has one.
+pub fn program(name: &str, otherwise: &str) -> String {
+    find_program(name).map_or_else(|| unpacked(otherwise), |path| path.display().to_string())
+}
+
+pub fn from_pypi(name: &str) -> String {
+    unpacked(&format!("python/bin/{name}"))
+}
