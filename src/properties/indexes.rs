@@ -70,7 +70,7 @@ fn no_altered_snapshot_or_record_causes_a_panic() {
     let records = |json: &[u8]| {
         let records: Vec<Record> = serde_json::from_slice(json)?;
         for record in &records {
-            (record.target(), record.upstream_version(), record.has_version("7.14.0"));
+            let _ = (record.target(), record.upstream_version(), record.has_version("7.14.0"));
         }
         Ok(Offers::new(Format::Rpm, records.iter().map(|record| &record.identity)).closure(0..records.len()))
     };

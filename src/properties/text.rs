@@ -39,7 +39,9 @@ fn no_altered_matrix_or_recipe_causes_a_panic() {
         let Workspace { matrix, recipes } = Workspace::load(folder.path(), None)?;
         let variables = Variables::default().with("rocm", "7.14").with("series", "7.14").with("prefix", "/opt");
         let recipe = &recipes["a"];
-        (matrix.prefix(&variables)?, recipe.depends()?, recipe.skipped_targets(&matrix)?);
+        matrix.prefix(&variables)?;
+        recipe.depends()?;
+        recipe.skipped_targets(&matrix)?;
         recipe.resolve(&variables, Target::all().next(), &matrix)
     };
     survives(MATRIX.as_bytes(), 200, |matrix| load(matrix, RECIPE.as_bytes()));
