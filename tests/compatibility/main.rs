@@ -3,11 +3,11 @@
 #[path = "../harness/mod.rs"]
 mod harness;
 
-use harness::{Client, Execute, Manager, Run, Workspace, require, sh, with_each_manager};
+use harness::{Client, Execute, Manager, Run, Workspace, other_key, require, sh, with_each_manager};
 
-fn format_1() -> Workspace {
+fn stored(name: &str) -> Workspace {
     let workspace = Workspace::empty();
-    let archive = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-1.tar.zst");
+    let archive = format!("{}/tests/fixtures/{name}.tar.zst", env!("CARGO_MANIFEST_DIR"));
     sh("tar -xf \"$1\"").arg(archive).current_dir(workspace.root()).run().ok();
     workspace
 }
@@ -26,7 +26,7 @@ fn versions(workspace: &Workspace, line: &str) -> Vec<(String, bool)> {
 #[test]
 fn a_repository_of_format_1_is_read_whole() {
     require!("zstd");
-    let workspace = format_1();
+    let workspace = stored("format-1");
     run(&workspace, "verify").ok().says("stable, staging, nightly, snapshots/first");
     let host = "amdrocm-kernels-host7.14";
     assert_eq!(
@@ -44,9 +44,28 @@ fn a_repository_of_format_1_is_read_whole() {
     run(&workspace, "verify --out copy").ok();
 }
 
+#[test]
+fn packages_from_before_provenance_can_be_rebuilt() {
+    require!("zstd");
+    run(&stored("format-1"), "verify --rebuild --channel staging").ok().says("cover 0 of 26").says("Built again");
+}
+
+#[test]
+fn stored_provenance_is_read_whole_and_outlives_the_key_that_signed_it() {
+    require!("zstd");
+    let workspace = stored("format-1-provenance");
+    let covers_all = || run(&workspace, "verify --json").ok().json_is("/provenance/unattested", 0).json();
+    let before = covers_all();
+    run(&workspace, "verify --rebuild --channel staging").ok().says("cover 26 of 26").says("Built again");
+    for step in [&[][..], &["--finish"]] {
+        workspace.keyless().args(["key", "rotate"]).arg(other_key()).args(step).run().ok();
+    }
+    assert_eq!(covers_all()["provenance"], before["provenance"]);
+}
+
 fn a_repository_of_format_1_goes_on(manager: Manager) {
     require!("root", "zstd", manager.program());
-    let workspace = format_1();
+    let workspace = stored("format-1");
     let build =
         |flags: &str| run(&workspace, &format!("build --base-url file://{} {flags}", workspace.out().display()));
     // The shared packages of the held release still count as the same, and a pruned version still takes no other.
