@@ -22,5 +22,5 @@ fn a_root_installs_from_a_further_repository_only_under_its_key() {
 
     workspace.file("key.asc", vendor.read("repo-out/key.asc")).build(&[]);
     let deb = workspace.published("stable/debian12", "amdrocm-tool7.14_*.deb");
-    sh(r#"dpkg-deb --fsys-tarfile "$1" | tar -xO"#).arg(deb).run().ok().prints("from the vendor");
+    sh(r#"dpkg-deb --fsys-tarfile "$1" | tar -xO --wildcards '*/seen'"#).arg(deb).run().ok().prints("from the vendor");
 }
