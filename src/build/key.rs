@@ -56,9 +56,14 @@ impl Inputs {
 }
 
 impl Builder<'_> {
+    /// For files outside any tree: patches, programs and roots' archives.
+    pub(super) fn file_memo(&self) -> Memo<Digest> {
+        Memo::open(self.cache, "single files")
+    }
+
     /// Each task's, with its source if that is a local folder.
     pub(super) fn inputs(&self) -> Result<Vec<(Inputs, Option<Arc<FileList>>)>> {
-        let memo = Memo::open(self.cache, "single files");
+        let memo = self.file_memo();
         let mut trees = BTreeMap::<PathBuf, Arc<FileList>>::new();
         let mut toolchains = BTreeMap::new();
         let mut found = Vec::<(Inputs, Option<Arc<FileList>>)>::new();
@@ -127,7 +132,7 @@ impl Builder<'_> {
         if self.planned.is_none() || task.build.system == System::Prebuilt {
             return Ok(());
         }
-        let memo = Memo::open(self.cache, "single files");
+        let memo = self.file_memo();
         let toolchain = self.toolchain(&task.root, &toolchain::programs_of(&task.build), &memo)?;
         let changes = Inputs { toolchain, ..planned.clone() }.changes_since(planned);
         changes.first().map_or(Ok(()), |change| {

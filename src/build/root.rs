@@ -43,7 +43,7 @@ impl Builder<'_> {
     }
 
     pub fn root_state(&self, root: &Root) -> Result<RootState> {
-        let memo = Memo::open(self.cache, "single files");
+        let memo = self.file_memo();
         let made = self.root_id(root, &memo)?.map(|id| self.cache.path(format!("roots/{}", id.short())));
         Ok(match (&root.kind, made) {
             (_, Some(folder)) if folder.is_dir() => RootState::Ready(folder),

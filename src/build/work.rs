@@ -43,17 +43,24 @@ pub struct Work {
     _lock: Option<Lock>,
 }
 
+fn first_free(cache: &Cache, stem: &str) -> Result<(String, Lock)> {
+    let mut number = 0;
+    loop {
+        number += 1;
+        if let Some(lock) = Lock::if_free(&cache.path(format!("locks/work-{stem}.{number}")))? {
+            return Ok((format!("{stem}.{number}"), lock));
+        }
+    }
+}
+
 impl Work {
     /// An empty folder that no other build is using. On one machine that is the first free one for this recipe and root.
     pub fn claim(cache: &Cache, task: &Task, worker: Option<Worker<'_>>) -> Result<Self> {
-        let named = |tag: String| format!("{}.{}.{tag}", task.recipe, task.root.name);
-        let (mut name, mut lock) = (named(format!("{:016x}", rand::random::<u64>())), None);
-        let mut number = 0;
-        while worker.is_none() && lock.is_none() {
-            number += 1;
-            name = named(number.to_string());
-            lock = Lock::if_free(&cache.path(format!("locks/work-{name}")))?;
-        }
+        let stem = format!("{}.{}", task.recipe, task.root.name);
+        let (name, lock) = match worker {
+            Some(_) => (format!("{stem}.{:016x}", rand::random::<u64>()), None),
+            None => first_free(cache, &stem).map(|(name, lock)| (name, Some(lock)))?,
+        };
         let scratch = worker.and_then(|worker| worker.scratch);
         let mut path = std::path::absolute(scratch.map_or_else(|| cache.path("work"), Path::to_owned).join(&name))?;
         atomic::remove_tree(&path)?;

@@ -40,18 +40,18 @@ fn fits(line: &str) -> bool {
 
 /// Breaks at spaces, and keeps the indent. A word that is too long stays whole.
 fn broken(line: &str) -> String {
-    let (indent, words) = line.split_at(line.len() - line.trim_start().len());
+    let indent = &line[..line.len() - line.trim_start().len()];
     if fits(line) || !fits(indent) {
         return line.into();
     }
-    let mut lines = Vec::<String>::new();
-    for word in words.split(' ').filter(|word| !word.is_empty()) {
-        match lines.last_mut() {
-            Some(last) if last.chars().count() + word.chars().count() < WIDTH => last.extend([" ", word]),
-            _ => lines.push([indent, word].concat()),
-        }
-    }
-    lines.join("\n")
+    let options = textwrap::Options::new(WIDTH)
+        .initial_indent(indent)
+        .subsequent_indent(indent)
+        .break_words(false)
+        .word_separator(textwrap::WordSeparator::AsciiSpace)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation)
+        .wrap_algorithm(textwrap::WrapAlgorithm::FirstFit);
+    textwrap::fill(line.trim_start(), options)
 }
 
 /// The one entry of a package's changelog.

@@ -30,6 +30,17 @@ fn read_catalog<const N: usize>(files: [(&'static str, Vec<u8>); N]) -> Result<u
     Ok(Offers::new(catalog.format, packages.iter().map(|listed| &listed.identity)).closure(0..packages.len()).len())
 }
 
+/// Alters an index under an entry point that fits it, so that it is parsed, and then the entry point itself.
+fn catalog_survives(
+    index: &[u8],
+    entry_point: impl Fn(&[u8]) -> Vec<u8>,
+    read: impl Fn(&[u8], &[u8]) -> Result<usize>,
+) {
+    assert!(read(&entry_point(index), index).unwrap() > 5);
+    survives(index, 300, |index| read(&entry_point(index), index));
+    survives(&entry_point(index), 300, |entry_point| read(entry_point, index));
+}
+
 #[test]
 fn no_altered_apt_index_causes_a_panic() {
     let release = |index: &[u8]| {
@@ -40,9 +51,7 @@ fn no_altered_apt_index_causes_a_panic() {
         read_catalog([("Release", release.into()), ("Packages", index.into()), ("Contents-all", index.into())])
     };
     let index = plain(sample("stable/debian12/dists/stable/main/binary-amd64/Packages.gz")).unwrap();
-    assert!(read(&release(&index), &index).unwrap() > 5);
-    survives(&index, 300, |index| read(&release(index), index));
-    survives(&release(&index), 300, |release| read(release, &index));
+    catalog_survives(&index, release, read);
 }
 
 #[test]
@@ -57,9 +66,7 @@ fn no_altered_rpm_index_causes_a_panic() {
     let read =
         |repomd: &[u8], index: &[u8]| read_catalog([("repodata/repomd.xml", repomd.into()), ("index", index.into())]);
     let index = plain(sample("-primary.xml.gz")).unwrap();
-    assert!(read(&repomd(&index), &index).unwrap() > 0);
-    survives(&index, 150, |index| read(&repomd(index), index));
-    survives(&repomd(&index), 100, |repomd| read(repomd, &index));
+    catalog_survives(&index, repomd, read);
 }
 
 #[test]

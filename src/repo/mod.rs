@@ -31,6 +31,7 @@ pub use draft::Draft;
 pub use garbage::Garbage;
 pub use indexed::{BrokenPin, HeldBack, broken_pins};
 pub use offers::Offers;
+pub use provenance::package_shelves;
 pub use publish::{Naming, Publisher};
 pub use reader::{Repository, Settings, Showcase};
 pub use record::{Listing, Own, Record};

@@ -140,6 +140,13 @@ impl Shelf {
     }
 }
 
+/// Leaves out the shelf of provenance, which no command picks from: its documents follow their packages.
+pub fn package_shelves<'a, T>(
+    shelves: impl IntoIterator<Item = (&'a String, T)>,
+) -> impl Iterator<Item = (&'a String, T)> {
+    shelves.into_iter().filter(|(name, _)| *name != SHELF)
+}
+
 /// The versions that `build` made among these.
 pub fn versions_built<'a>(records: impl IntoIterator<Item = &'a Arc<Record>>) -> BTreeSet<&'a String> {
     records.into_iter().filter(|record| record.own.is_some()).map(|record| &record.identity.version).collect()

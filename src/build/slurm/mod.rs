@@ -71,7 +71,7 @@ impl Builder<'_> {
     }
 }
 
-impl Run<'_> {
+impl<'a> Run<'a> {
     /// Takes over the jobs that another run submitted for the same builds.
     fn pick_up(&mut self, queue: &[Queued]) -> Result<()> {
         for index in self.open() {
@@ -248,9 +248,7 @@ impl Run<'_> {
     fn open_needs(&self, index: usize) -> impl Iterator<Item = &Job<'_>> {
         self.backlog[&index].iter().filter_map(|need| self.jobs.get(need))
     }
-}
 
-impl<'a> Run<'a> {
     fn job(&mut self, index: usize) -> &mut Job<'a> {
         self.jobs.get_mut(&index).expect("only open jobs are asked for")
     }

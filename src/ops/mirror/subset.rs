@@ -15,7 +15,7 @@ use crate::ops::repo::push::Copied;
 use crate::ops::repo::{add, prune, publishing};
 use crate::ops::{Filter, Setup};
 use crate::repo::copy::{Ledger, Mirrored, Transfer};
-use crate::repo::{Draft, Naming, Offers, Publisher, Record, ShelfKind, apt, provenance, rpm_md};
+use crate::repo::{Draft, Naming, Offers, Publisher, Record, ShelfKind, apt, package_shelves, rpm_md};
 use crate::store::{Promised, Site, Upload, transfers};
 
 struct Offered {
@@ -117,8 +117,9 @@ fn supplies(mirror: &Mirror, filter: &Filter, source: &Source<'_>) -> Result<Vec
             filter.check_distros(heads.values().flat_map(|(_, snapshot)| snapshot.shelves.keys()))?;
             for (area, (_, snapshot)) in &heads {
                 // The source's provenance tells of rpms under its signature, not under ours.
-                let is_taken = |distro: &str| filter.takes_distro(distro) && distro != provenance::SHELF;
-                for (distro, stored) in snapshot.shelves.iter().filter(|(distro, _)| is_taken(distro)) {
+                for (distro, stored) in
+                    package_shelves(&snapshot.shelves).filter(|(distro, _)| filter.takes_distro(distro))
+                {
                     let offered = |record: &Arc<Record>| Offered {
                         identity: record.identity.clone(),
                         file: record.promised(area.path(&format!("{distro}/{}", record.path))),

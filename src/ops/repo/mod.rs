@@ -18,7 +18,7 @@ use serde::Serialize;
 
 use super::{Held, Setup, keys};
 use crate::model::{Digest, Format, Result, Target};
-use crate::repo::{Area, Draft, Garbage, Naming, Publisher, Record, Repository, Shelf, provenance};
+use crate::repo::{Area, Draft, Garbage, Naming, Publisher, Record, Repository, Shelf, package_shelves};
 use crate::store::{Readable, Site, Upload};
 
 #[derive(Serialize)]
@@ -59,7 +59,7 @@ impl Entry {
     /// The records of `shelves` that `others` lack.
     fn only_in(area: &Area, shelves: &BTreeMap<String, Shelf>, others: &BTreeMap<String, Shelf>) -> Vec<Self> {
         let mut entries = Vec::new();
-        for (name, shelf) in shelves.iter().filter(|(name, _)| *name != provenance::SHELF) {
+        for (name, shelf) in package_shelves(shelves) {
             let is_in_other = |record: &Record| {
                 others
                     .get(name)

@@ -8,7 +8,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::{Change, conclude, publishing, remove};
 use crate::model::{Channel, Result, Stage, Version};
 use crate::ops::Setup;
-use crate::repo::{Draft, Garbage, Publisher, Record, Shelf, provenance};
+use crate::repo::{Draft, Garbage, Publisher, Record, Shelf, package_shelves};
 
 /// A version stays if either number keeps it. With neither, every version stays.
 pub struct Retention {
@@ -23,7 +23,7 @@ pub fn prune(setup: &Setup<'_>, channel: Channel, retention: &Retention, dry_run
         let mut draft = publisher.draft(channel)?;
         publisher.repository.required_head(&draft.area)?;
         draft.open_all()?;
-        for (distro, shelf) in draft.shelves.iter_mut().filter(|(name, _)| *name != provenance::SHELF) {
+        for (distro, shelf) in package_shelves(&mut draft.shelves) {
             let mut doomed = retention.expired(shelf);
             shelf.spare_dependencies(&mut doomed);
             remove::take_off(shelf, &doomed).map_err(|error| error.within(distro))?;

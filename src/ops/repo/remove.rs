@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{Change, conclude, publishing};
 use crate::model::{Channel, Error, Result, wording};
 use crate::ops::{Filter, Setup};
-use crate::repo::{Record, Shelf, broken_pins, provenance};
+use crate::repo::{Record, Shelf, broken_pins, package_shelves};
 
 pub fn remove(
     setup: &Setup<'_>,
@@ -25,8 +25,7 @@ pub fn remove(
         filter.check_distros(draft.shelves.keys())?;
         filter.check_names(draft.shelves.values().flat_map(Shelf::records).map(|record| &record.identity.name))?;
         let mut names = BTreeSet::new();
-        let is_taken = |distro: &str| filter.takes_distro(distro) && distro != provenance::SHELF;
-        for (distro, shelf) in draft.shelves.iter_mut().filter(|(distro, _)| is_taken(distro)) {
+        for (distro, shelf) in package_shelves(&mut draft.shelves).filter(|(distro, _)| filter.takes_distro(distro)) {
             let chosen: Vec<&Record> =
                 shelf.records().iter().map(AsRef::as_ref).filter(|record| filter.takes(record)).collect();
             names.extend(chosen.iter().map(|record| record.identity.name.clone()));

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use crate::model::{Channel, Digest, Distro, Result, Target, template};
 use crate::repo::instructions::{self, Client, Commands};
-use crate::repo::{Area, Listing, Record, Repository, Shelf, ShelfKind, provenance};
+use crate::repo::{Area, Listing, Record, Repository, Shelf, ShelfKind, package_shelves};
 
 const BASE: &str = "@BASE@";
 
@@ -57,7 +57,7 @@ pub fn render(repository: &Repository<'_>, base_url: &str) -> Result<String> {
     let settings = &repository.settings;
     let (mut methods, mut stocks, mut known) = (Vec::new(), Vec::new(), HashMap::new());
     for (area, (_, snapshot)) in repository.channel_heads()? {
-        for (name, stored) in snapshot.shelves.iter().filter(|(name, _)| *name != provenance::SHELF) {
+        for (name, stored) in package_shelves(&snapshot.shelves) {
             let likeness = Digest::of_value(&(&stored.records, &stored.held, snapshot.channel));
             let place = *known.entry(likeness).or_insert(stocks.len());
             if place == stocks.len() {
