@@ -1,6 +1,13 @@
 //! Cargo does not see what `include_dir!` embeds, so name those folders here.
 
 fn main() {
-    println!("cargo::rerun-if-changed=recipes/starter");
-    println!("cargo::rerun-if-changed=templates");
+    for folder in [
+        "templates",
+        "recipes/starter",
+        "examples/therock-artifacts/recipes",
+        "examples/rocm-portable/recipes",
+        "examples/rocm-portable/root",
+    ] {
+        println!("cargo::rerun-if-changed={folder}");
+    }
 }

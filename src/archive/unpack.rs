@@ -25,26 +25,11 @@ pub fn unpack(archive: &Path, into: &Path) -> Result<()> {
 pub fn unpack_tar(input: impl Read, into: &Path) -> Result<()> {
     fs_err::create_dir_all(into)?;
     for_each_tar_entry(input, &limits::ARCHIVE_UNPACKED, |entry| {
-        let kind = entry.header().entry_type();
-        if kind.is_character_special() || kind.is_block_special() || kind.is_fifo() || kind.is_pax_global_extensions() {
+        if !is_unpacked(entry)? {
             return Ok(());
         }
-        // The tar crate would write such a file's map of holes into it, under another name.
-        if entry
-            .pax_extensions()?
-            .into_iter()
-            .flatten()
-            .flatten()
-            .any(|field| field.key_bytes().starts_with(b"GNU.sparse."))
-        {
-            return Err(Error::input(format!(
-                "its member `{}` is a sparse file in the pax format",
-                entry.path()?.display()
-            ))
-            .help("pack it again with `tar --format=gnu`, or without `--sparse`"));
-        }
         let path = place_inside(into, &entry.path()?)?;
-        match kind {
+        match entry.header().entry_type() {
             EntryType::Directory => make_folder(&path, entry.header().mode()?),
             EntryType::Link => {
                 let original = place_inside(into, &entry.link_name()?.unwrap_or_default())?;
@@ -54,6 +39,29 @@ pub fn unpack_tar(input: impl Read, into: &Path) -> Result<()> {
             _ => Ok(entry.unpack(path).map(drop)?),
         }
     })
+}
+
+/// Devices and pipes are left out.
+pub(super) fn is_unpacked(entry: &mut tar::Entry<'_, impl Read>) -> Result<bool> {
+    let kind = entry.header().entry_type();
+    if kind.is_character_special() || kind.is_block_special() || kind.is_fifo() || kind.is_pax_global_extensions() {
+        return Ok(false);
+    }
+    // The tar crate would write such a file's map of holes into it, under another name.
+    if entry
+        .pax_extensions()?
+        .into_iter()
+        .flatten()
+        .flatten()
+        .any(|field| field.key_bytes().starts_with(b"GNU.sparse."))
+    {
+        return Err(Error::input(format!(
+            "its member `{}` is a sparse file in the pax format",
+            entry.path()?.display()
+        ))
+        .help("pack it again with `tar --format=gnu`, or without `--sparse`"));
+    }
+    Ok(true)
 }
 
 /// The tar crate reads a long name into memory whole, so the bytes between two members' data are counted.

@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use super::downloads::download_url;
 use super::log::Log;
-use super::{Builder, Survey, artifacts, debian, git, scan, work};
+use super::{Builder, Survey, apt, artifacts, git, scan, work};
 use crate::archive::unpack;
 use crate::model::{Context, Digest, Error, FileList, Place, Result, limits};
 use crate::plan::Task;
-use crate::store::{Cache, atomic, http, process, read_limited};
-use crate::workspace::{RootKind, SourceKind, System};
+use crate::store::{atomic, http, process, read_limited};
+use crate::workspace::{SourceKind, System};
 
 impl Builder<'_> {
     /// Makes these tasks' roots and downloads their sources, so that they can run with `--offline`.
@@ -35,7 +36,7 @@ impl Builder<'_> {
         let source = &task.build.source;
         let download = |sha256: &Digest, fetch: &dyn Fn(&Path) -> Result<()>| {
             let archive =
-                self.downloaded(*sha256, &source.pin_place, fetch).map_err(|error| error.at(&source.place))?;
+                self.downloads().get(*sha256, &source.pin_place, fetch).map_err(|error| error.at(&source.place))?;
             unpack_source(&archive, into).map_err(|error| error.at(&source.place))
         };
         match (&source.kind, tree) {
@@ -48,10 +49,8 @@ impl Builder<'_> {
                 download(sha256, &|to| download_url(&pypi_url(package, *sha256, &source.pin_place)?, *sha256, to))?
             }
             (SourceKind::Debian { package, suite, sha256 }, None) => {
-                let of_root = if let RootKind::Debian { suite, .. } = &task.root.kind { Some(suite) } else { None };
-                download(sha256, &|to| {
-                    debian::fetch_tarball(package, suite.as_ref().or(of_root), *sha256, to, self.cache, log)
-                })?;
+                let suite = suite.as_ref().or(task.root.debian_suite());
+                download(sha256, &|to| apt::fetch_tarball(package, suite, *sha256, to, self.cache, log))?;
             }
             (SourceKind::Git { url, rev, submodules, folders }, None) => {
                 let wanted = git::Checkout { url, rev, submodules: *submodules, folders };
@@ -77,49 +76,6 @@ impl Builder<'_> {
         }
         source.subdir.as_ref().map_or(Ok(into.to_owned()), |(subdir, place)| inside(into, subdir, place))
     }
-
-    /// The cached file with this checksum. `fetch` is called to write it if there is none.
-    pub(super) fn downloaded(
-        &self,
-        sha256: Digest,
-        place: &Place,
-        fetch: &dyn Fn(&Path) -> Result<()>,
-    ) -> Result<PathBuf> {
-        let path = self.cache.path(format!("downloads/{sha256}"));
-        let _lock = self.cache.lock(&format!("download-{sha256}"), || {})?;
-        let digest_of = |path: &Path| -> Result<Digest> { Ok(Digest::of_reader(fs_err::File::open(path)?)?.0) };
-        if digest_of(&path).is_ok_and(|found| found == sha256) {
-            Cache::mark_used(&path);
-            return Ok(path);
-        }
-        self.refuse_if_offline("this is not in the cache")?;
-        let partial = path.with_extension("partial");
-        fs_err::create_dir_all(atomic::parent(&partial))?;
-        fetch(&partial)?;
-        let found = digest_of(&partial)?;
-        if found != sha256 {
-            fs_err::remove_file(&partial)?;
-            return Err(Error::input(format!("the download's checksum is {found}, not this one"))
-                .at(place)
-                .help("if you trust the new file, put its checksum here; otherwise the address is wrong or the file was changed"));
-        }
-        fs_err::rename(&partial, &path)?;
-        Ok(path)
-    }
-
-    pub(super) fn refuse_if_offline(&self, lack: &str) -> Result<()> {
-        match self.offline {
-            true => {
-                Err(Error::job(format!("{lack}, and `--offline` forbids fetching it"))
-                    .help("run once without `--offline`"))
-            }
-            false => Ok(()),
-        }
-    }
-}
-
-pub(super) fn download_url(url: &str, sha256: Digest, to: &Path) -> Result<()> {
-    http::download(url, to, limits::ARCHIVE_UNPACKED.most, |_, found| Ok(found == sha256)).map(drop)
 }
 
 fn inside(folder: &Path, relative: &str, place: &Place) -> Result<PathBuf> {

@@ -28,7 +28,7 @@ impl Builder<'_> {
             return Ok(());
         }
         atomic::remove_tree(into)?;
-        self.refuse_if_offline("this commit is not in the cache")?;
+        self.downloads().refuse_if_offline("this commit is not in the cache")?;
         let folder = self.cache.temporary_folder()?;
         wanted.fetch(folder.path(), log)?;
 

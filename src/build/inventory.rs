@@ -6,17 +6,19 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde::Serialize;
 use walkdir::WalkDir;
+use walkdir::os::unix::MetadataExt;
 
 use super::record::Record;
 use crate::model::Result;
 use crate::store::{Cache, atomic};
 
 /// Each kind of entry: its folder, and how deep in that an entry lies.
-const KINDS: [(&str, &str, usize); 8] = [
+const KINDS: [(&str, &str, usize); 9] = [
     ("build", "builds", 1),
     ("piece", "pieces", 3),
     ("download", "downloads", 1),
     ("root", "roots", 1),
+    ("pin", "pins", 1),
     ("work", "work", 1),
     ("plan", "plans", 1),
     ("log", "logs", 1),
@@ -53,7 +55,8 @@ fn entries(folder: &Path, depth: usize) -> impl Iterator<Item = walkdir::DirEntr
 
 fn size_of_tree(path: &Path) -> u64 {
     let files = WalkDir::new(path).into_iter().flatten().filter_map(|entry| entry.metadata().ok());
-    files.filter(|file| file.is_file()).map(|file| file.len()).sum()
+    // A root shares its files with its layers.
+    files.filter(|file| file.is_file()).map(|file| file.len() / file.nlink().max(1)).sum()
 }
 
 impl Inventory {

@@ -10,12 +10,12 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::scan::{Scan, file_digest};
+use super::scan::{Scan, file_digest, file_memo};
 use super::{Builder, artifacts, toolchain, work};
 use crate::model::{Digest, Entry, Error, FileList, Result, Target, wording};
 use crate::plan::Task;
 use crate::store::Memo;
-use crate::workspace::{MATRIX_FILE, SourceKind, System};
+use crate::workspace::{LOCK_FILE, MATRIX_FILE, SourceKind, System};
 
 /// Raise it when the same inputs come to give another staged tree or record.
 const BUILD_FORMAT: u32 = 1;
@@ -56,14 +56,9 @@ impl Inputs {
 }
 
 impl Builder<'_> {
-    /// For files outside any tree: patches, programs and roots' archives.
-    pub(super) fn file_memo(&self) -> Memo<Digest> {
-        Memo::open(self.cache, "single files")
-    }
-
     /// Each task's, with its source if that is a local folder.
     pub(super) fn inputs(&self) -> Result<Vec<(Inputs, Option<Arc<FileList>>)>> {
-        let memo = self.file_memo();
+        let memo = file_memo(self.cache);
         let mut trees = BTreeMap::<PathBuf, Arc<FileList>>::new();
         let mut toolchains = BTreeMap::new();
         let mut found = Vec::<(Inputs, Option<Arc<FileList>>)>::new();
@@ -132,7 +127,7 @@ impl Builder<'_> {
         if self.planned.is_none() || task.build.system == System::Prebuilt {
             return Ok(());
         }
-        let memo = self.file_memo();
+        let memo = file_memo(self.cache);
         let toolchain = self.toolchain(&task.root, &toolchain::programs_of(&task.build), &memo)?;
         let changes = Inputs { toolchain, ..planned.clone() }.changes_since(planned);
         changes.first().map_or(Ok(()), |change| {
@@ -158,7 +153,7 @@ impl Builder<'_> {
         let ours = self.not_source.iter().chain([&task.recipe_path]);
         let ours: Vec<PathBuf> = ours.filter_map(|path| path.canonicalize().ok()).collect();
         let skip = |path: &Path| {
-            [".git", ".rockpkg", MATRIX_FILE].iter().any(|name| path.ends_with(name))
+            [".git", ".rockpkg", MATRIX_FILE, LOCK_FILE].iter().any(|name| path.ends_with(name))
                 || ours.iter().any(|own| own == path)
         };
         let memo = Memo::open(self.cache, &format!("tree {}", folder.display()));

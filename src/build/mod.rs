@@ -1,7 +1,8 @@
 //! Sources, roots, the sandbox, build systems and cache keys: turns tasks into staged trees.
 
+mod apt;
 mod artifacts;
-mod debian;
+mod downloads;
 mod fetch;
 mod git;
 pub mod inventory;
@@ -27,7 +28,8 @@ use std::path::{Path, PathBuf};
 pub use key::Inputs;
 pub use libraries::{LIBRARY_FOLDERS, SystemLibraries};
 pub use record::Stage;
-pub use root::RootState;
+pub use root::{MachineNeed, RootState, Roots, needs_of};
+pub use sandbox::Sandbox;
 pub use schedule::Outcome;
 pub use survey::{Backlog, Status, Survey, backlog};
 
@@ -51,6 +53,20 @@ pub struct Builder<'a> {
     /// Each task's inputs as a saved plan has them. The workspace must give the same.
     pub planned: Option<&'a BTreeMap<String, Inputs>>,
     pub worker: Option<Worker<'a>>,
+}
+
+impl<'a> Builder<'a> {
+    pub fn roots(&self) -> Roots<'a> {
+        Roots { cache: self.cache, offline: self.offline, progress: self.progress }
+    }
+
+    fn ready_root(&self, root: &crate::workspace::Root) -> crate::model::Result<PathBuf> {
+        self.roots().ready(root)
+    }
+
+    fn downloads(&self) -> downloads::Downloads<'a> {
+        downloads::Downloads { cache: self.cache, offline: self.offline }
+    }
 }
 
 /// After a node fails, two attempts at one task can run at once, and locks may not reach from one

@@ -5,12 +5,26 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::model::{Error, Result};
-use crate::store::process;
+use crate::model::{Error, Result, wording};
+use crate::store::{atomic, chroot, process};
 
+/// At the top of a root: the variables that its images and its `env` set, as JSON.
+pub(super) const ENVIRONMENT_FILE: &str = ".rockpkg-env";
 const WORK_FOLDER: &str = "/rockpkg-build";
 const SEARCH_PATH: [&str; 7] =
     ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin", "/opt/rocm/bin"];
+
+#[rustfmt::skip]
+const ISOLATION: [&str; 9] = [
+    "--unshare-net", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--die-with-parent",
+    "--hostname", "localhost", "--cap-drop", "ALL",
+];
+
+fn find_bubblewrap() -> Result<PathBuf> {
+    process::find("bwrap").ok_or_else(|| {
+        Error::job("a root is entered with bubblewrap, which is not installed").help("install the package `bubblewrap`")
+    })
+}
 
 /// A root's top folder; `/` is the host.
 #[derive(Clone, Copy)]
@@ -23,7 +37,57 @@ impl Sandbox<'_> {
 
     /// Where programs are looked for, as paths inside the root.
     pub fn search_path(self) -> Vec<PathBuf> {
-        if self.is_host() { process::search_path() } else { SEARCH_PATH.map(PathBuf::from).into() }
+        if self.is_host() {
+            return process::search_path();
+        }
+        let own = self.own_environment().remove("PATH").unwrap_or_default();
+        let mut folders: Vec<&str> = own.split(':').filter(|folder| folder.starts_with('/')).collect();
+        folders.extend(SEARCH_PATH.into_iter().filter(|usual| !own.split(':').any(|folder| folder == *usual)));
+        folders.into_iter().map(PathBuf::from).collect()
+    }
+
+    pub(super) fn own_environment(self) -> BTreeMap<String, String> {
+        let file = self.real_path(Path::new(ENVIRONMENT_FILE)).filter(|_| !self.is_host());
+        file.and_then(|file| serde_json::from_slice(&std::fs::read(file).ok()?).ok()).unwrap_or_default()
+    }
+
+    pub(super) fn set_own_environment(self, environment: &BTreeMap<String, String>) -> Result<()> {
+        let file = self.0.join(ENVIRONMENT_FILE);
+        atomic::remove_tree(&file)?;
+        atomic::write(&file, &serde_json::to_vec(environment)?)
+    }
+
+    /// What every command in the root gets.
+    pub fn environment(self) -> BTreeMap<String, String> {
+        let mut environment = self.own_environment();
+        environment.insert("PATH".into(), wording::list(self.search_path().iter().map(|folder| folder.display()), ":"));
+        environment
+    }
+
+    /// Whether this machine lets bubblewrap make a sandbox. Returns its path.
+    pub fn try_bubblewrap() -> Result<PathBuf> {
+        let program = find_bubblewrap()?;
+        let mut command = Command::new(&program);
+        command.args(ISOLATION).args(["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "/bin/sh", "-c", ":"]);
+        process::output(&mut command, &[]).map(|_| program).map_err(|error| {
+            error.within("bubblewrap cannot make a sandbox here").help(
+                "allow user namespaces: see the sysctls `user.max_user_namespaces` and `kernel.apparmor_restrict_unprivileged_userns`; a container may need `--privileged`",
+            )
+        })
+    }
+
+    /// Builds are shell scripts, so a root is of use only if its shell starts.
+    pub fn try_shell(self) -> Result<()> {
+        if self.is_host() {
+            return Ok(());
+        }
+        let work = tempfile::tempdir()?;
+        let mut command = self.command(Path::new("/bin/sh"), work.path(), &self.environment())?;
+        let Err(error) = process::output(command.args(["-c", ":"]), &[]) else { return Ok(()) };
+        Self::try_bubblewrap()?;
+        Err(error.within("`/bin/sh` does not start in this root").blame_input().help(
+            "it needs a shell and glibc's loader, /lib64/ld-linux-x86-64.so.2; `links` can lead to where its layers put them",
+        ))
     }
 
     /// The work folder as a command sees it.
@@ -33,22 +97,7 @@ impl Sandbox<'_> {
 
     /// The file on this machine that a path inside the root leads to. Absolute links stay inside.
     pub fn real_path(self, inside: &Path) -> Option<PathBuf> {
-        let mut left: Vec<PathBuf> = inside.iter().rev().map(PathBuf::from).collect();
-        let (mut reached, mut links) = (PathBuf::from("/"), 0);
-        let outside = |path: &Path| self.0.join(path.strip_prefix("/").unwrap_or(path));
-        while let Some(part) = left.pop() {
-            if part == Path::new("..") {
-                reached.pop();
-                continue;
-            }
-            reached.push(part);
-            if outside(&reached).symlink_metadata().ok()?.is_symlink() {
-                links += 1;
-                left.extend(outside(&reached).read_link().ok().filter(|_| links < 40)?.iter().rev().map(PathBuf::from));
-                reached.pop();
-            }
-        }
-        Some(outside(&reached))
+        chroot::resolve(self.0, inside).ok().filter(|path| path.exists())
     }
 
     /// The command inherits none of our environment, so it can see no secret of ours.
@@ -63,19 +112,15 @@ impl Sandbox<'_> {
     }
 
     fn bubblewrap(self, work: &Path) -> Result<Command> {
-        let missing = || {
-            Error::job("a root is entered with bubblewrap, which is not installed")
-                .help("install the package `bubblewrap`")
-        };
-        let mut command = Command::new(process::find("bwrap").ok_or_else(missing)?);
-        command.args(["--unshare-net", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--die-with-parent"]);
-        command.args(["--hostname", "localhost", "--cap-drop", "ALL"]);
+        let mut command = Command::new(find_bubblewrap()?);
+        command.args(ISOLATION);
         // bubblewrap does not wait for a first process of its own, which would hide the build's CPU time from `time`.
         command.arg("--as-pid-1");
         // The top folders are mounted one by one, so that the root itself needs no mount point of ours.
         for entry in fs_err::read_dir(self.0)? {
             let (path, inside) = entry.map(|entry| (entry.path(), Path::new("/").join(entry.file_name())))?;
             match path.read_link() {
+                _ if path.ends_with(ENVIRONMENT_FILE) => continue,
                 _ if ["/dev", "/proc", "/tmp", WORK_FOLDER].iter().any(|ours| inside == Path::new(ours)) => continue,
                 Ok(to) => command.arg("--symlink").arg(to).arg(inside),
                 Err(_) => command.arg("--ro-bind").arg(path).arg(inside),

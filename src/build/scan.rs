@@ -109,6 +109,11 @@ fn facts_of(path: &Path) -> Result<Option<Arc<Facts>>> {
     Ok(inspect::facts(fs_err::File::open(path)?).context(|| path.display())?.map(Arc::new))
 }
 
+/// For files outside any tree: patches, programs and roots' archives.
+pub fn file_memo(cache: &Cache) -> Memo<Digest> {
+    Memo::open(cache, "single files")
+}
+
 /// The digest of one file, read only if it has changed.
 pub fn file_digest(path: &Path, memo: &Memo<Digest>) -> Result<Digest> {
     memo.recall_or(&path.to_string_lossy(), &fs_err::metadata(path)?, || {

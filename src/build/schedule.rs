@@ -9,6 +9,7 @@ use rayon::prelude::*;
 
 use super::record::Stage;
 use super::run::Turn;
+use super::sandbox::Sandbox;
 use super::survey::Survey;
 use super::work::Work;
 use super::{Builder, toolchain};
@@ -107,7 +108,9 @@ impl Builder<'_> {
         let mut roots = BTreeMap::new();
         for task in tasks.iter().map(|&index| &self.tasks[index]).filter(|task| task.build.system != System::Prebuilt) {
             if !roots.contains_key(&task.root.name) {
-                roots.insert(&task.root.name, self.ready_root(&task.root)?);
+                let folder = self.ready_root(&task.root)?;
+                Sandbox(&folder).try_shell().map_err(|error| error.at(&task.root.place))?;
+                roots.insert(&task.root.name, folder);
             }
         }
         let check = |&index: &usize| {

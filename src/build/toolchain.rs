@@ -7,7 +7,7 @@ use super::Builder;
 use super::root::RootState;
 use super::sandbox::Sandbox;
 use super::scan::file_digest;
-use crate::model::{Digest, Error, Result, Target, wording};
+use crate::model::{Digest, Error, Result, Target};
 use crate::plan::Task;
 use crate::store::{Memo, process};
 use crate::workspace::{Build, Root, System};
@@ -70,8 +70,7 @@ pub fn find(root: &Path, name: &str) -> Option<PathBuf> {
 /// Whether a HIP compiler knows a target. Only an answer that blames the target counts as a no.
 pub fn knows_target(root: &Path, compiler: &Path, target: Target) -> Result<bool> {
     let (sandbox, work) = (Sandbox(root), tempfile::tempdir()?);
-    let path = wording::list(sandbox.search_path().iter().map(|folder| folder.display()), ":");
-    let mut command = sandbox.command(compiler, work.path(), &[("PATH".into(), path)].into())?;
+    let mut command = sandbox.command(compiler, work.path(), &sandbox.environment())?;
     command.args([
         "-x",
         "hip",
@@ -108,10 +107,10 @@ impl Builder<'_> {
         programs: &BTreeSet<String>,
         memo: &Memo<Digest>,
     ) -> Result<BTreeMap<String, Digest>> {
-        if let Some(id) = self.root_id(root, memo)? {
+        if let Some(id) = self.roots().id(root, memo)? {
             return Ok([("root".into(), id)].into());
         }
-        let (RootState::Ready(folder) | RootState::NotMade(folder)) = self.root_state(root)?;
+        let (RootState::Ready(folder) | RootState::NotMade(folder)) = self.roots().state(root)?;
         let sandbox = Sandbox(&folder);
         // Any change to a dedicated root counts. The host changes daily for reasons of its own.
         let databases = PACKAGE_DATABASES.into_iter().filter(|_| !sandbox.is_host());

@@ -102,9 +102,8 @@ impl Setting<'_> {
     pub fn environment(&self) -> BTreeMap<String, String> {
         let (build, work) = (&self.task.build, self.work);
         let needs = format!("{work}/needs");
-        let search_path = wording::list(self.sandbox.search_path().iter().map(|folder| folder.display()), ":");
+        let mut environment = self.sandbox.environment();
         let fixed = [
-            ("PATH", format!("{needs}/bin:{search_path}")),
             ("HOME", format!("{work}/home")),
             ("TMPDIR", format!("{work}/tmp")),
             ("LC_ALL", "C.UTF-8".into()),
@@ -127,8 +126,12 @@ impl Setting<'_> {
             ("LIBRARY_PATH", libraries.clone()),
             ("LD_LIBRARY_PATH", libraries),
         ];
-        let ours = fixed.into_iter().chain(for_needs.into_iter().filter(|_| !self.task.needs.is_empty()));
-        let mut environment: BTreeMap<String, String> = ours.map(|(name, value)| (name.into(), value)).collect();
+        environment.extend(fixed.map(|(name, value)| (name.into(), value)));
+        let for_needs = for_needs.into_iter().filter(|_| !self.task.needs.is_empty());
+        for (name, folders) in for_needs.chain([("PATH", format!("{needs}/bin"))]) {
+            let folders = wording::list([folders].into_iter().chain(environment.remove(name)), ":");
+            environment.insert(name.into(), folders);
+        }
         environment.extend(
             build.options.clone().into_iter().filter(|_| build.system == System::Script).chain(build.env.clone()),
         );

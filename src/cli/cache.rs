@@ -50,9 +50,9 @@ impl Args {
     }
 }
 
-/// Logs and memos are many and small, and only `--json` lists them.
+/// Logs, memos and pins are many and small, and only `--json` lists them.
 fn entries(items: &[Item]) -> String {
-    let shown: Vec<&Item> = items.iter().filter(|item| !["log", "memo"].contains(&item.kind)).collect();
+    let shown: Vec<&Item> = items.iter().filter(|item| !["log", "memo", "pin"].contains(&item.kind)).collect();
     let row = |item: &&Item| {
         [item.kind.into(), format!("{:.48}", item.name), wording::size(item.size), minute(item.last_used)]
     };

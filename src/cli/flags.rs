@@ -44,6 +44,9 @@ pub struct Global {
     /// Fetch no source and make no root; use what is in the cache
     #[arg(long, global = true, env = "ROCKPKG_OFFLINE", value_parser = FalseyValueParser::new())]
     offline: bool,
+    /// Fail unless rockpkg.lock pins every root that is used, and never change it
+    #[arg(long, global = true, env = "ROCKPKG_LOCKED", value_parser = FalseyValueParser::new())]
+    locked: bool,
     /// Let a development key sign what goes to a bucket
     #[arg(long, global = true, env = "ROCKPKG_ALLOW_DEV_KEY", value_parser = FalseyValueParser::new())]
     allow_dev_key: bool,
@@ -81,6 +84,7 @@ impl Global {
             base_url: self.base_url,
             jobs: self.jobs.map_or_else(|| std::thread::available_parallelism().map_or(1, NonZero::get), usize::from),
             offline: self.offline,
+            locked: self.locked,
             allow_dev_key: self.allow_dev_key,
             progress,
         })

@@ -10,6 +10,7 @@ mod errors;
 mod flags;
 mod init;
 mod key;
+mod lock;
 mod mirror;
 mod output;
 mod plan;
@@ -43,8 +44,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Write the starter workspace
+    /// Write a new workspace
     Init(init::Args),
+    /// Pin the packages and images of the roots in rockpkg.lock
+    Lock(lock::Args),
     /// Show what would be built, what is cached, and why
     Plan(plan::Args),
     /// Compile, pack, sign and publish
@@ -79,6 +82,7 @@ impl Command {
     fn run(self, setup: &Setup<'_>, as_json: bool) -> Result<Output> {
         match self {
             Self::Init(args) => args.run(setup),
+            Self::Lock(args) => args.run(setup),
             Self::Plan(args) => args.run(setup),
             Self::Build(args) => args.run(setup),
             Self::Task(args) => args.run(setup),

@@ -40,6 +40,7 @@ pub const XZ_MEMORY: Limit = bytes("the memory that an xz stream needs", 512 * M
 pub const ARCHIVE_ENTRIES: Limit = items("entries in an archive", 4_000_000);
 pub const ARCHIVE_NAME: Limit = bytes("a name or extended header in an archive", MIB);
 pub const ARCHIVE_UNPACKED: Limit = bytes("an archive, unpacked", 256 * GIB);
+pub const IMAGE_MANIFEST: Limit = bytes("an image's manifest, index or configuration", 4 * MIB);
 pub const ENTRY_POINT: Limit = bytes("a signed entry point", 16 * MIB);
 pub const PROVENANCE: Limit = bytes("an SBOM or a statement of provenance", 64 * MIB);
 pub const INDEX: Limit = bytes("an index, unpacked", 2 * GIB);

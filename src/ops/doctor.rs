@@ -6,8 +6,9 @@ use std::path::Path;
 use rayon::prelude::*;
 use serde::Serialize;
 
+use super::lock::{Unpinned, pinned_workspace};
 use super::{Order, Setup, keys};
-use crate::build::{Builder, RootState, toolchain};
+use crate::build::{Builder, MachineNeed, RootState, Sandbox, needs_of, toolchain};
 use crate::model::{Error, Result, Target, wording};
 use crate::plan::{Plan, Task};
 use crate::store::{Cache, process};
@@ -38,7 +39,7 @@ impl Finding {
 }
 
 pub fn doctor(setup: &Setup<'_>, order: &Order) -> Result<Diagnosis> {
-    let workspace = setup.workspace(order)?;
+    let workspace = pinned_workspace(setup, order, Unpinned::Recall)?;
     let plan = Plan::new(&workspace, &order.request)?;
     let cache = Cache::peek(&setup.cache_folder())?;
     let builder = setup.builder(&plan, &cache);
@@ -46,6 +47,10 @@ pub fn doctor(setup: &Setup<'_>, order: &Order) -> Result<Diagnosis> {
         format!("{}, {}", wording::count(workspace.recipes.len(), "recipe"), wording::count(plan.tasks.len(), "task"));
     let mut checks = vec![Finding::of("workspace", builder.survey().map(|_| size))];
     checks.extend(host_programs(&plan.tasks));
+    let sandboxed = |task: &Task| task.build.system != System::Prebuilt && !matches!(task.root.kind, RootKind::Host);
+    if plan.tasks.iter().any(sandboxed) {
+        checks.push(Finding::of("bwrap", Sandbox::try_bubblewrap().map(|path| path.display().to_string())));
+    }
     for root in workspace.matrix.roots.values() {
         let runs_here = |task: &&Task| task.root.name == root.name && task.build.system != System::Prebuilt;
         checks.extend(root_checks(&builder, root, &plan.tasks.iter().filter(runs_here).collect::<Vec<_>>()));
@@ -58,18 +63,16 @@ pub fn doctor(setup: &Setup<'_>, order: &Order) -> Result<Diagnosis> {
     Ok(Diagnosis { checks })
 }
 
-/// The programs that fetch sources and make and enter roots.
+/// The programs that fetch sources.
 fn host_programs(tasks: &[Task]) -> Vec<Finding> {
     let mut wanted = BTreeMap::<(&str, &str), BTreeSet<&str>>::new();
     for task in tasks {
-        let (source, runs) = (&task.build.source, task.build.system != System::Prebuilt);
+        let source = &task.build.source;
         let programs = [
             ("git", "git", matches!(source.kind, SourceKind::Git { .. })),
             ("apt-get", "apt", matches!(source.kind, SourceKind::Debian { .. })),
             ("python3", "python3-pip", matches!(source.kind, SourceKind::Pypi { .. })),
             ("patch", "patch", !source.patches.is_empty()),
-            ("mmdebstrap", "mmdebstrap", runs && matches!(task.root.kind, RootKind::Debian { .. })),
-            ("bwrap", "bubblewrap", runs && !matches!(task.root.kind, RootKind::Host)),
         ];
         for (program, package, _) in programs.into_iter().filter(|(_, _, is_needed)| *is_needed) {
             wanted.entry((program, package)).or_default().insert(&task.recipe);
@@ -88,12 +91,19 @@ fn missing(recipes: &BTreeSet<&str>) -> Error {
 
 fn root_checks(builder: &Builder<'_>, root: &Root, tasks: &[&Task]) -> Vec<Finding> {
     let (subject, is_host) = (format!("root {}", root.name), matches!(root.kind, RootKind::Host));
-    let folder = match builder.root_state(root) {
-        _ if tasks.is_empty() => return Vec::new(),
-        Ok(RootState::Ready(folder)) => folder,
-        Ok(RootState::NotMade(_)) => {
-            return vec![Finding::of(subject, Ok("not made yet; the first build makes it".into()))];
+    if tasks.is_empty() {
+        return Vec::new();
+    }
+    let folder = match builder.roots().state(root) {
+        Ok(RootState::Ready(folder)) => Sandbox(&folder).try_shell().map(|()| folder),
+        unmade => {
+            let needs = needs_of(root).into_iter().map(|(name, found): MachineNeed| Finding::of(name, found));
+            let state = unmade.map(|_| "not made yet; the first build makes it".into());
+            return needs.chain([Finding::of(subject, state)]).collect();
         }
+    };
+    let folder = match folder {
+        Ok(folder) => folder,
         Err(error) => return vec![Finding::of(subject, Err(error))],
     };
     let mut wanted = BTreeMap::<&str, (BTreeSet<&str>, BTreeSet<Target>)>::new();

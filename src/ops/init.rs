@@ -1,4 +1,4 @@
-//! Writes the starter workspace.
+//! Writes a new workspace.
 
 use std::path::{Path, PathBuf};
 
@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::model::{Error, Result};
 use crate::store::atomic;
-use crate::workspace::starter;
+use crate::workspace::Template;
 
 #[derive(Serialize)]
 pub struct Initialized {
@@ -14,8 +14,8 @@ pub struct Initialized {
     pub files: Vec<PathBuf>,
 }
 
-pub fn init(folder: &Path) -> Result<Initialized> {
-    let mut files = starter::files();
+pub fn init(folder: &Path, template: Template) -> Result<Initialized> {
+    let mut files = template.files();
     files.sort();
     for (name, bytes) in &files {
         let path = folder.join(name);

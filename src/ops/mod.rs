@@ -9,6 +9,7 @@ mod held;
 pub mod init;
 mod keyring;
 pub mod keys;
+pub mod lock;
 pub mod mirror;
 pub mod plan;
 pub mod repo;

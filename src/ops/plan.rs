@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::fan_out::Service;
+use super::lock::{Unpinned, pinned_workspace};
 use super::saved_plan::SavedPlan;
 use super::{Order, Setup};
 use crate::build::{Outcome, Status, Survey, backlog};
@@ -151,12 +152,12 @@ pub struct Saving {
 }
 
 pub fn plan(setup: &Setup<'_>, order: &Order, saving: &Saving) -> Result<PlanReport> {
-    let workspace = setup.workspace(order)?;
+    let is_saved = saving.name.is_some() || saving.service.is_some();
+    let workspace = pinned_workspace(setup, order, if is_saved { Unpinned::Record } else { Unpinned::Recall })?;
     let mut plan = Plan::new(&workspace, &order.request)?;
     if order.request.release == Some(Release::Next) {
         plan.version.release = next_release(&plan, Repository::find(&*setup.site()?, None)?.as_ref())?;
     }
-    let is_saved = saving.name.is_some() || saving.service.is_some();
     let cache = if is_saved { setup.open_cache() } else { setup.with_bucket(Cache::peek(&setup.cache_folder())?) }?;
     let builder = setup.builder(&plan, &cache);
     let surveys = builder.survey()?;

@@ -10,6 +10,7 @@ use crate::build::{Builder, Inputs, Survey};
 use crate::model::{Digest, Error, Result, limits};
 use crate::plan::Plan;
 use crate::store::{Cache, atomic, read_limited};
+use crate::workspace::{Pins, Workspace};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -21,6 +22,8 @@ pub struct SavedPlan {
     /// What lies in the workspace and is no part of any source.
     not_source: Vec<PathBuf>,
     tasks: BTreeMap<String, Inputs>,
+    #[serde(default, skip_serializing_if = "Pins::is_empty")]
+    pins: Pins,
 }
 
 fn path_of(name: &str) -> String {
@@ -35,6 +38,7 @@ impl SavedPlan {
             order: Order { recipes: setup.recipes_of(order), request: order.request.clone() },
             not_source: builder.not_source.iter().filter_map(|path| setup.in_workspace(path)).collect(),
             tasks: tasks.collect(),
+            pins: Pins::of(builder.tasks.iter().map(|task| &task.root)),
         }
     }
 
@@ -66,6 +70,13 @@ impl SavedPlan {
         })?;
         plan.order.recipes = plan.order.recipes.map(|folder| setup.folder.join(folder));
         Ok(plan)
+    }
+
+    /// With the roots as they were pinned for the plan, whatever the lock file says.
+    pub fn workspace(&self, setup: &Setup<'_>) -> Result<Workspace> {
+        let mut workspace = setup.workspace(&self.order)?;
+        workspace.matrix.set_pins(&self.pins);
+        Ok(workspace)
     }
 
     /// One that works with the toolchains of the plan, whatever this machine has.

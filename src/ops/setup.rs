@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::build::Builder;
+use crate::build::{Builder, Roots};
 use crate::model::{Error, Progress, Result};
 use crate::plan::{Plan, Request};
 use crate::sign::{Access, KeyStore};
@@ -23,6 +23,8 @@ pub struct Setup<'a> {
     pub base_url: Option<String>,
     pub jobs: usize,
     pub offline: bool,
+    /// Whether a root that the lock file does not pin is an error.
+    pub locked: bool,
     pub allow_dev_key: bool,
     pub progress: &'a dyn Progress,
 }
@@ -114,6 +116,10 @@ impl Setup<'_> {
 
     pub fn key_store(&self) -> KeyStore {
         KeyStore { folder: self.own_folder().join("keys") }
+    }
+
+    pub fn roots<'b>(&'b self, cache: &'b Cache) -> Roots<'b> {
+        Roots { cache, offline: self.offline, progress: self.progress }
     }
 
     pub fn builder<'b>(&'b self, plan: &'b Plan<'_>, cache: &'b Cache) -> Builder<'b> {

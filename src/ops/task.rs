@@ -23,7 +23,7 @@ pub struct Worked {
 pub fn run(setup: &Setup<'_>, name: &str, ids: &[String], scratch: Option<&Path>) -> Result<Worked> {
     let cache = setup.open_cache()?;
     let saved = SavedPlan::load(setup, &cache, name)?;
-    let workspace = setup.workspace(&saved.order)?;
+    let workspace = saved.workspace(setup)?;
     let mut plan = Plan::new(&workspace, &saved.order.request)?;
     let asked = plan.keep_tasks(ids)?;
     let builder = Builder { worker: Some(Worker { scratch }), ..saved.builder(setup, &plan, &cache) };

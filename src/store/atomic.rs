@@ -83,8 +83,13 @@ pub fn if_present<T>(result: io::Result<T>) -> Result<Option<T>> {
     }
 }
 
-/// Removes a tree if it is there, even one in which a build left read-only folders.
+/// Removes whatever is there, even a tree in which a build left read-only folders. It follows no link.
 pub fn remove_tree(path: &Path) -> Result<()> {
+    match if_present(fs_err::symlink_metadata(path))? {
+        None => return Ok(()),
+        Some(found) if !found.is_dir() => return if_present(fs_err::remove_file(path)).map(drop),
+        Some(_) => {}
+    }
     if if_present(fs_err::remove_dir_all(path)).is_ok() {
         return Ok(());
     }

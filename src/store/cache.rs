@@ -5,7 +5,8 @@
 //! | `objects/` | the files of staged trees, named by their SHA-256 |
 //! | `builds/` | a record for each build key, which lists a staged tree |
 //! | `pieces/` | compressed large files |
-//! | `downloads/`, `roots/` | sources and bootstrapped roots |
+//! | `downloads/`, `roots/` | sources, debs and images' blobs; roots and their layers |
+//! | `pins/` | what layers were resolved to, for workspaces with no lock file |
 //! | `plans/` | saved plans |
 //! | `memos/` | what is known of files that have not changed since they were read |
 //! | `logs/`, `work/`, `tmp/`, `locks/` | what tasks leave and use |

@@ -3,6 +3,7 @@
 pub mod atomic;
 mod bucket;
 mod cache;
+pub mod chroot;
 mod folder;
 pub mod headers;
 pub mod http;

@@ -56,17 +56,31 @@ pub struct Document(Arc<SourceText>);
 
 impl Document {
     pub fn read<T: DeserializeOwned + JsonSchema>(path: &Path) -> Result<(Self, T)> {
-        let nearby = std::env::current_dir().ok().and_then(|here| path.strip_prefix(here).ok());
-        let name = nearby.unwrap_or(path).display().to_string();
-        let file = fs_err::File::open(path).map_err(|error| Error::from(error).blame_input())?;
-        let text = read_limited(file, &limits::TOML_FILE).and_then(|bytes| decode(&bytes)).context(|| &name)?;
-        let document = Self(Arc::new(SourceText { name, text }));
+        let document = Self::open(path)?;
         let value = document.parse()?;
         Ok((document, value))
     }
 
+    /// For a file that rockpkg wrote, which needs no tidying.
+    pub fn read_generated<T: DeserializeOwned>(path: &Path) -> Result<T> {
+        let document = Self::open(path)?;
+        toml::from_str(&document.0.text).map_err(|error| document.located(error))
+    }
+
+    fn located(&self, error: toml::de::Error) -> Error {
+        self.error_at(error.span().unwrap_or(0..0), error.message())
+    }
+
+    fn open(path: &Path) -> Result<Self> {
+        let nearby = std::env::current_dir().ok().and_then(|here| path.strip_prefix(here).ok());
+        let name = nearby.unwrap_or(path).display().to_string();
+        let file = fs_err::File::open(path).map_err(|error| Error::from(error).blame_input())?;
+        let text = read_limited(file, &limits::TOML_FILE).and_then(|bytes| decode(&bytes)).context(|| &name)?;
+        Ok(Self(Arc::new(SourceText { name, text })))
+    }
+
     fn parse<T: DeserializeOwned + JsonSchema>(&self) -> Result<T> {
-        let located = |error: toml::de::Error| self.error_at(error.span().unwrap_or(0..0), error.message());
+        let located = |error| self.located(error);
         let table = DeTable::parse(&self.0.text).map_err(|error| {
             let before = self.0.text.get(..error.span().map_or(0, |span| span.start));
             let line = before.and_then(|before| self.0.text.lines().nth(before.matches('\n').count()));

@@ -100,6 +100,15 @@ impl Matrix {
         Ok(matrix)
     }
 
+    /// Gives each layer its pin among these, or none.
+    pub fn set_pins(&mut self, pins: &super::Pins) {
+        for (name, root) in &mut self.roots {
+            for layer in root.layers_mut() {
+                layer.pin = layer.request().and_then(|request| pins.get(name, &request)).cloned();
+            }
+        }
+    }
+
     pub fn parse_release(text: &str) -> Result<u32> {
         let number = text.trim().parse().ok().filter(|number| (1..1_000_000_000).contains(number));
         number.ok_or_else(|| {

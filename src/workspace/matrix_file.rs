@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::document::Text;
+use super::roots_file::Root;
 use super::slurm::SlurmTable;
 
 /// A rockpkg workspace: the product, and the GPU targets and distros that it is built for.
@@ -112,39 +113,6 @@ pub struct Distro {
     /// Like the top-level [libraries], for this distro alone.
     #[serde(default)]
     pub libraries: BTreeMap<Text, Text>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Root {
-    /// A Debian suite to bootstrap, such as "trixie".
-    pub debian: Option<Text>,
-    /// A folder that holds a root file system.
-    pub path: Option<Text>,
-    /// A tar archive of a root file system: a path, or a URL with `sha256`.
-    pub tarball: Option<Text>,
-    /// The checksum of `tarball`.
-    pub sha256: Option<Text>,
-    /// Packages to install in a `debian` root.
-    #[serde(default)]
-    pub packages: Vec<Text>,
-    /// More apt repositories for a `debian` root.
-    #[serde(default)]
-    pub repositories: Vec<Repository>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Repository {
-    /// The repository's address.
-    pub url: Text,
-    /// Its suite, such as "stable".
-    pub suite: Text,
-    /// Default: "main".
-    #[serde(default)]
-    pub components: Vec<Text>,
-    /// A file with the public key that signs it.
-    pub key: Text,
 }
 
 #[derive(Deserialize, JsonSchema)]

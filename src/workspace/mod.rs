@@ -4,6 +4,8 @@ mod build;
 mod document;
 mod external;
 mod filler;
+mod image;
+mod lock;
 mod matrix;
 mod matrix_file;
 mod output;
@@ -12,9 +14,10 @@ mod portable;
 mod recipe;
 mod recipe_file;
 mod roots;
+mod roots_file;
 mod slurm;
 mod source;
-pub mod starter;
+mod templates;
 mod tidy;
 mod variables;
 
@@ -23,12 +26,15 @@ use std::path::{Path, PathBuf};
 
 pub use build::{Build, System};
 pub use external::External;
+pub use image::Image;
+pub use lock::{LOCK_FILE, Pin, PinnedPackage, Pins};
 pub use matrix::{Gpu, Matrix};
 pub use portable::WheelNames;
 pub use recipe::{Check, Recipe, Reference, Resolved, Wanted};
-pub use roots::{AptSource, Root, RootKind};
+pub use roots::{AptPackages, AptSource, Layer, LayerKind, Root, RootKind};
 pub use slurm::Slurm;
 pub use source::{Source, SourceKind};
+pub use templates::Template;
 pub use variables::Variables;
 
 use crate::model::{Error, Result, wording};

@@ -14,6 +14,7 @@ pub(super) use compressors::Compressors;
 pub(super) use goods::{Good, gather};
 pub use report::Built;
 
+use super::lock::{Unpinned, pinned_workspace};
 use super::plan::{TaskReport, next_release};
 use super::{Held, Setup, keys};
 use crate::build::{Builder, Outcome, Stage};
@@ -25,7 +26,10 @@ use crate::split::{Split, audit};
 /// With `keep_going`, what could be built is published, and the report carries the failures.
 pub fn build(setup: &Setup<'_>, engine: &Engine, keep_going: bool) -> Result<Built> {
     let (order, saved) = engine.order(setup)?;
-    let workspace = setup.workspace(&order)?;
+    let workspace = match &saved {
+        Some(saved) => saved.workspace(setup)?,
+        None => pinned_workspace(setup, &order, Unpinned::Record)?,
+    };
     let mut plan = Plan::new(&workspace, &order.request)?;
     let (matrix, progress) = (&workspace.matrix, setup.progress);
     let site = setup.site()?;

@@ -9,6 +9,7 @@ use super::Run;
 use super::materials::{Origin, beside_recipe, purl};
 use crate::model::{Digest, Place, path};
 use crate::repo::provenance::Parameters;
+use crate::workspace::{LayerKind, PinnedPackage, Root};
 
 pub fn predicate(run: &Run<'_>, now: Timestamp) -> Value {
     let plan = run.plan;
@@ -78,6 +79,26 @@ fn dependencies(run: &Run<'_>) -> Vec<Value> {
         }
         root_packages.extend(stage.about.root_packages.iter().map(|package| (&task.root.name, package)));
     }
+    let roots: BTreeMap<&String, &Root> = run.built().map(|(task, _)| (&task.root.name, &task.root)).collect();
+    for (root, layer) in roots.into_iter().flat_map(|(name, root)| root.layers().iter().map(move |layer| (name, layer)))
+    {
+        let of_root = |kind: &str| json!({ "kind": kind, "root": root });
+        let Some(pin) = &layer.pin else { continue };
+        if let (LayerKind::Image(image), Some(digest)) = (&layer.kind, &pin.sha256) {
+            add(of_root("root-image"), &image.name(), None, sha256(digest));
+        }
+        for package @ PinnedPackage { name, version, .. } in &pin.packages {
+            let uri = match &package.build {
+                Some(build) => {
+                    format!("{}?build={build}&channel=conda-forge", purl("conda", &format!("{name}={version}")))
+                }
+                None => purl("deb/debian", &package.spec()),
+            };
+            add(of_root("root-package"), name, Some(uri), sha256(&package.sha256));
+            root_packages.remove(&(root, (name, version)));
+        }
+    }
+    // Those that only the root's dpkg knows of.
     for (root, (name, version)) in root_packages {
         let uri = purl("deb/debian", &format!("{name}={version}"));
         add(json!({ "kind": "root-package", "root": root }), name, Some(uri), None);

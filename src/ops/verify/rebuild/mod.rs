@@ -15,6 +15,7 @@ use self::compare::{Difference, Pair};
 use crate::build::{Builder, Survey};
 use crate::model::{Channel, Error, Result, Stage, wording};
 use crate::ops::build::{Compressors, Good, gather, split_by_root};
+use crate::ops::lock::{Unpinned, pinned_workspace};
 use crate::ops::plan::TaskReport;
 use crate::ops::{Filter, Order, Setup};
 use crate::plan::{Plan, Release, Request};
@@ -131,7 +132,7 @@ fn rebuild_batch(
     order: &Order,
     report: &mut Rebuilt,
 ) -> Result<()> {
-    let workspace = setup.workspace(order)?;
+    let workspace = pinned_workspace(setup, order, Unpinned::Resolve)?;
     let plan = Plan::new(&workspace, &order.request)?;
     let wanted = wanted_tasks(&plan, batch);
     let usual = setup.open_local_cache()?;

@@ -1,0 +1,69 @@
+//! The cache's downloaded files, each named by its checksum.
+
+use std::path::{Path, PathBuf};
+
+use crate::model::{Digest, Error, Place, Result, limits};
+use crate::store::{Cache, atomic, http};
+
+#[derive(Clone, Copy)]
+pub struct Downloads<'a> {
+    pub cache: &'a Cache,
+    pub offline: bool,
+}
+
+impl Downloads<'_> {
+    fn path(self, sha256: Digest) -> PathBuf {
+        self.cache.path(format!("downloads/{sha256}"))
+    }
+
+    /// The file with this checksum, if it is there and whole.
+    pub fn find(self, sha256: Digest) -> Option<PathBuf> {
+        let path = Some(self.path(sha256)).filter(|path| digest_of(path).is_ok_and(|found| found == sha256));
+        path.inspect(|path| Cache::mark_used(path))
+    }
+
+    /// The file with this checksum. `fetch` is called to write it if there is none. `place` is where the user gave the checksum.
+    pub fn get(self, sha256: Digest, place: &Place, fetch: &dyn Fn(&Path) -> Result<()>) -> Result<PathBuf> {
+        let _lock = self.cache.lock(&format!("download-{sha256}"), || {})?;
+        if let Some(path) = self.find(sha256) {
+            return Ok(path);
+        }
+        self.refuse_if_offline("this is not in the cache")?;
+        let (path, partial) = (self.path(sha256), self.path(sha256).with_extension("partial"));
+        fs_err::create_dir_all(atomic::parent(&partial))?;
+        fetch(&partial)?;
+        let found = digest_of(&partial)?;
+        if found != sha256 {
+            fs_err::remove_file(&partial)?;
+            return Err(Error::input(format!("the download's checksum is {found}, not this one"))
+                .at(place)
+                .help("if you trust the new file, put its checksum here; otherwise the address is wrong or the file was changed"));
+        }
+        fs_err::rename(&partial, &path)?;
+        Ok(path)
+    }
+
+    /// Moves a file from the cache's `tmp` to the name of its checksum, and returns that checksum.
+    pub fn keep(self, file: &Path) -> Result<Digest> {
+        let sha256 = digest_of(file)?;
+        atomic::move_into_place(file, &self.path(sha256)).map(|()| sha256)
+    }
+
+    pub fn refuse_if_offline(self, lack: &str) -> Result<()> {
+        match self.offline {
+            true => {
+                Err(Error::job(format!("{lack}, and `--offline` forbids fetching it"))
+                    .help("run once without `--offline`"))
+            }
+            false => Ok(()),
+        }
+    }
+}
+
+fn digest_of(path: &Path) -> Result<Digest> {
+    Ok(Digest::of_reader(fs_err::File::open(path)?)?.0)
+}
+
+pub fn download_url(url: &str, sha256: Digest, to: &Path) -> Result<()> {
+    http::download(url, to, limits::ARCHIVE_UNPACKED.most, |_, found| Ok(found == sha256)).map(drop)
+}

@@ -1,0 +1,105 @@
+//! For each kind of layer: its id, how it is resolved to a pin, and how it is unpacked.
+
+use std::path::Path;
+
+use super::job::Job;
+use super::{conda, debs, image, mmdebstrap};
+use crate::archive;
+use crate::build::downloads::download_url;
+use crate::build::scan::{self, Scan, file_digest};
+use crate::build::work;
+use crate::model::{Digest, Error, FileList, Result, wording};
+use crate::store::{Cache, Memo, http};
+use crate::workspace::{Image, Layer, LayerKind, Pin};
+
+/// A few words for progress.
+pub fn label(layer: &Layer) -> String {
+    let name = |path: &Path| path.file_name().unwrap_or(path.as_os_str()).display().to_string();
+    match &layer.kind {
+        LayerKind::Debian(wanted) => format!("debian {}", wording::list(&wanted.suite, "")),
+        LayerKind::Debs(wanted) => format!("debs {}", wording::some_of(&wanted.packages, 2)),
+        LayerKind::Conda { specs, .. } => format!("conda {}", wording::some_of(specs, 2)),
+        LayerKind::Image(image) => format!("image {}", image.name()),
+        LayerKind::Path(path) => format!("path {}", name(path)),
+        LayerKind::Tarball(path) => format!("tarball {}", name(path)),
+        LayerKind::Download { url, .. } => format!("tarball {}", http::shown(url)),
+    }
+}
+
+pub fn id(layer: &Layer, cache: &Cache, memo: &Memo<Digest>) -> Result<Digest> {
+    let of_input = |error: Error| error.blame_input().at(&layer.place).help("paths are relative to arch-matrix.toml");
+    let content = |pin: &Pin| (pin.sha256, pin.packages.iter().map(|package| package.sha256).collect::<Vec<_>>());
+    Ok(match (&layer.kind, &layer.pin) {
+        (LayerKind::Tarball(path), _) => file_digest(path, memo).map_err(of_input)?,
+        (LayerKind::Download { sha256, .. }, _) => *sha256,
+        (LayerKind::Path(folder), _) => {
+            let files = scan_folder(folder, cache).map_err(of_input)?;
+            let rows =
+                files.iter().map(|entry| (&entry.path, entry.mode & 0o100, entry.identity().1, entry.link_target()));
+            Digest::of_value(&("path", rows.collect::<Vec<_>>()))
+        }
+        (LayerKind::Debian(wanted), None) => {
+            let repositories =
+                wanted.repositories.iter().map(|source| Ok((&source.line, file_digest(&source.key, memo)?)));
+            let repositories = repositories.collect::<Result<Vec<_>>>().map_err(of_input)?;
+            Digest::of_value(&(&wanted.suite, &wanted.packages, repositories))
+        }
+        // Only `plan` and `doctor` meet a layer that is not resolved, and they make nothing.
+        (_, None) => Digest::of_value(&("unresolved", layer.request())),
+        (LayerKind::Debian(_), Some(pin)) => Digest::of_value(&("debian", content(pin))),
+        (LayerKind::Debs(_), Some(pin)) => Digest::of_value(&("debs", content(pin))),
+        (LayerKind::Image(_), Some(pin)) => Digest::of_value(&("image", content(pin))),
+        // conda writes the prefix into the files.
+        (LayerKind::Conda { .. }, Some(pin)) => Digest::of_value(&("conda", content(pin), &layer.into)),
+    })
+}
+
+fn scan_folder(folder: &Path, cache: &Cache) -> Result<FileList> {
+    let folder = fs_err::canonicalize(folder)?;
+    let memo = Memo::open(cache, &format!("tree {}", folder.display()));
+    let skip = |path: &Path| path.ends_with(".git") || path.ends_with(".rockpkg");
+    let files = Scan { memo: &memo, skip: &skip, compress: None }.tree(&folder)?;
+    memo.save().map(|()| files)
+}
+
+pub fn resolve(layer: &Layer, job: &Job<'_>) -> Result<Pin> {
+    if !matches!(layer.kind, LayerKind::Image(Image::Layout { .. })) {
+        job.downloads.refuse_if_offline("what this stands for is in no lock file and not in the cache")?;
+    }
+    let mut pin = Pin { request: layer.request().unwrap_or_default(), ..Pin::default() };
+    match &layer.kind {
+        LayerKind::Debian(wanted) => pin.packages = debs::resolve_system(wanted, job)?,
+        LayerKind::Debs(wanted) => pin.packages = debs::resolve(wanted, job)?,
+        LayerKind::Conda { specs, glibc } => pin.packages = conda::resolve(specs, *glibc, job)?,
+        LayerKind::Image(image) => pin.sha256 = Some(image::resolve(image, job)?),
+        LayerKind::Path(_) | LayerKind::Tarball(_) | LayerKind::Download { .. } => {}
+    }
+    pin.packages.sort();
+    Ok(pin)
+}
+
+pub fn unpack(layer: &Layer, job: &Job<'_>, into: &Path) -> Result<()> {
+    match (&layer.kind, &layer.pin) {
+        (LayerKind::Tarball(archive), _) => archive::unpack(archive, into),
+        (LayerKind::Download { url, sha256 }, _) => {
+            archive::unpack(&job.downloads.get(*sha256, &layer.place, &|to| download_url(url, *sha256, to))?, into)
+        }
+        (LayerKind::Path(folder), _) => scan::lay_out(
+            &scan_folder(folder, job.cache)?,
+            &FileList::default(),
+            into,
+            Some(work::source_time()),
+            job.cache,
+        ),
+        (LayerKind::Debian(wanted), None) => mmdebstrap::from_suite(wanted, job, into),
+        (LayerKind::Debian(wanted), Some(pin)) => {
+            mmdebstrap::from_debs(&pin.packages, &debs::download(wanted, &pin.packages, job)?, job, into)
+        }
+        (LayerKind::Debs(wanted), Some(pin)) => debs::unpack(&debs::download(wanted, &pin.packages, job)?, into),
+        (LayerKind::Conda { .. }, Some(pin)) => conda::install(&pin.packages, &layer.into, job, into),
+        (LayerKind::Image(image), Some(Pin { sha256: Some(manifest), .. })) => {
+            image::unpack(image, *manifest, job, into)
+        }
+        _ => Err(Error::input("this layer has no pin").help(format!("run `rockpkg lock --update {}`", job.root))),
+    }
+}

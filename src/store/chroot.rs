@@ -1,0 +1,40 @@
+//! Paths as a process sees them whose `/` is some folder. No link leads out of that folder.
+
+use std::path::{Path, PathBuf};
+
+use super::atomic;
+use crate::model::{Error, Result};
+
+/// As many as Linux follows.
+const MOST_LINKS: u32 = 40;
+
+/// The path on this machine that `inside` leads to, whether or not a file is there.
+pub fn resolve(root: &Path, inside: &Path) -> Result<PathBuf> {
+    let mut left: Vec<PathBuf> = inside.iter().rev().map(PathBuf::from).collect();
+    let (mut reached, mut links) = (PathBuf::from("/"), 0);
+    let outside = |path: &Path| root.join(path.strip_prefix("/").unwrap_or(path));
+    while let Some(part) = left.pop() {
+        if part == Path::new("..") {
+            reached.pop();
+            continue;
+        }
+        reached.push(part);
+        if let Ok(to) = outside(&reached).read_link() {
+            links += 1;
+            if links > MOST_LINKS {
+                return Err(Error::input(format!("the links at `{}` lead round in a circle", inside.display())));
+            }
+            left.extend(to.iter().rev().map(PathBuf::from));
+            reached.pop();
+        }
+    }
+    Ok(outside(&reached).components().collect())
+}
+
+/// Makes the folders above `inside`, and returns its path. A link at its very end is not followed.
+pub fn place(root: &Path, inside: &Path) -> Result<PathBuf> {
+    let Some(name) = inside.file_name() else { return resolve(root, inside) };
+    let folder = resolve(root, atomic::parent(inside))?;
+    fs_err::create_dir_all(&folder)?;
+    Ok(folder.join(name))
+}
