@@ -8,6 +8,7 @@ need_clang 22 lld=ld.lld clang-tools=clang-offload-bundler
 has llvm-objcopy || need "llvm-$version=llvm-objcopy-$version"
 need g++ make binutils=readelf patch git curl strace bubblewrap=bwrap mmdebstrap
 need time=/usr/bin/time util-linux=unshare mount zstd xz-utils=xz bzip2 gnupg=gpg gpg-agent gpgv
+need docker-registry skopeo debian-archive-keyring=/usr/share/keyrings/debian-archive-keyring.gpg
 need dnf zypper rpm=rpmbuild createrepo-c=createrepo_c aptly reprepro iproute2=ss
 need chromium chromium-driver=chromedriver zsh dash groff-base=groff lintian rpmlint
 need slurmctld slurmd slurm-client=sbatch munge=munged procps=pgrep hostname faketime
@@ -20,3 +21,5 @@ need python3=/usr/bin/python3 python3-pip=/usr/bin/pip3 python3-setuptools=/usr/
 /usr/bin/python3 -c 'import ensurepip' 2>/dev/null || missing="$missing python3-venv"
 install_missing
 . scripts/test-tools.sh
+from_conda_forge micromamba micromamba
+PATH=$PATH:$tools/micromamba/bin

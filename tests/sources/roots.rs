@@ -1,15 +1,12 @@
 //! Builds in a root that is a folder or a tarball.
 
 use crate::harness::{Execute, Server, Workspace, require, sh, tree};
-use crate::support::{packed, workspace};
+use crate::support::{packed, small_root, workspace};
 
-/// Makes `root` of this machine's bash and cat, and a recipe that reports what it can do there.
+/// Makes `root`, and a recipe that reports what it can do there.
 fn with_small_root(server: &Server) -> Workspace {
     let workspace = workspace();
-    let make = r#"mkdir -p root/usr root/etc root/bin; echo inside >root/etc/place
-        cp /bin/bash root/bin/sh; cp /bin/cat root/bin
-        cp --parents $(ldd /bin/bash /bin/cat | grep -o '/[^ ]*\.so[^ ]*' | sort -u) root"#;
-    sh(make).current_dir(workspace.root()).run().ok();
+    small_root(&workspace.path("root"));
     let port = server.url().rsplit(':').next().unwrap().to_owned();
     let outside = workspace.path("arch-matrix.toml");
     let build = format!(

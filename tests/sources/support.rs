@@ -87,3 +87,35 @@ pub fn noted_recipe(workspace: &Workspace, name: &str, steps: &str) {
         format!("system = \"script\"\nper-target = true\nrun = '''\n{run}\n'''\n[audit]\nallow = [\"gpu-code\"]");
     workspace.local_recipe(name, &build);
 }
+
+/// Makes a root file system of this machine's bash and cat.
+pub fn small_root(folder: &Path) {
+    let make = r#"mkdir -p "$1"; cd "$1"; mkdir -p usr etc bin; echo inside >etc/place
+        cp /bin/bash bin/sh; cp /bin/cat bin
+        cp --parents $(ldd /bin/bash /bin/cat | grep -o '/[^ ]*\.so[^ ]*' | sort -u) ."#;
+    sh(make).arg(folder).run().ok();
+}
+
+/// A workspace whose one recipe runs `script` in the root `made`, and ships what that prints as `report`.
+pub fn reporting(script: &str, roots: &str) -> Workspace {
+    let workspace = workspace();
+    let build = format!("system = \"script\"\nrun = '''\nexec >\"$DESTDIR$PREFIX/report\"\n{script}\n'''");
+    workspace.local_recipe("tool", &build).replace("arch-matrix.toml", "glibc =", "root = \"made\"\nglibc =");
+    workspace.matrix(roots);
+    workspace
+}
+
+/// The key of the plan's first task.
+pub fn task_key(workspace: &Workspace) -> serde_json::Value {
+    workspace.run(["plan", "--json"]).ok().json()["tasks"][0]["key"].clone()
+}
+
+/// The `resolvedDependencies` of the first statement of provenance, as text.
+pub fn materials(workspace: &Workspace) -> String {
+    use base64::Engine;
+    let envelope = fs_err::read(workspace.published("stable/provenance", "amdrocm-7.14.0.intoto.jsonl")).unwrap();
+    let envelope: serde_json::Value = serde_json::from_slice(&envelope).unwrap();
+    let payload = base64::prelude::BASE64_STANDARD.decode(envelope["payload"].as_str().unwrap()).unwrap();
+    let statement: serde_json::Value = serde_json::from_slice(&payload).unwrap();
+    statement["predicate"]["buildDefinition"]["resolvedDependencies"].to_string()
+}

@@ -50,12 +50,12 @@ pub fn micromamba() -> Result<std::path::PathBuf> {
     })
 }
 
-/// `scratch` takes all that micromamba would write to the user's home.
+/// `packages` is its cache of indexes and packages.
 fn create(prefix: &Path, packages: &Path, scratch: &Path) -> Result<Command> {
     let mut command = Command::new(micromamba()?);
     command.args(["create", "--yes", "--platform", "linux-64", "--override-channels", "--channel", "conda-forge"]);
     command.arg("--root-prefix").arg(scratch.join("mamba")).arg("--prefix").arg(prefix);
-    command.env("CONDA_PKGS_DIRS", packages).env("MAMBA_REGISTER_ENVS", "false").current_dir(scratch);
+    command.env("CONDA_PKGS_DIRS", packages).current_dir(scratch);
     Ok(command)
 }
 
