@@ -52,7 +52,7 @@ fn assert_loads(client: &Client, by_default: &str, on_request: &[&str]) {
 }
 
 fn the_link_follows_the_first_target_through_upgrades_and_removals(manager: Manager) {
-    require!("clang");
+    require!("clang", &manager.alternatives());
     let workspace = workspace();
     publish(&workspace, manager, "1", "libk.so.1.0", "$GFX");
     let client = Client::new(manager).with(&workspace.out(), "stable");
@@ -77,7 +77,7 @@ fn the_link_follows_the_first_target_through_upgrades_and_removals(manager: Mana
 }
 
 fn the_link_goes_to_the_gpu_in_the_machine(manager: Manager) {
-    require!("clang");
+    require!("clang", &manager.alternatives());
     let workspace = workspace();
     publish(&workspace, manager, "1", "libk.so.1.0", "$GFX");
     let client = Client::new(manager).with(&workspace.out(), "stable");
@@ -91,7 +91,7 @@ fn the_link_goes_to_the_gpu_in_the_machine(manager: Manager) {
 }
 
 fn a_file_may_stop_and_start_being_per_target(manager: Manager) {
-    require!("clang");
+    require!("clang", &manager.alternatives());
     let workspace = workspace();
     publish(&workspace, manager, "1", "libk.so.1.0", "$GFX");
     let client = Client::new(manager).with(&workspace.out(), "stable");

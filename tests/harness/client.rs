@@ -10,12 +10,16 @@ use tempfile::TempDir;
 use walkdir::WalkDir;
 use walkdir::os::unix::FileTypeExt;
 
-use super::{Execute, Run, scratch, tree};
+use super::{Execute, Run, scratch, tools, tree};
 
 const RIG: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/rigs/clients.sh");
 
+/// What a client needs to run RHEL's own `update-alternatives`: the program, then its two folders.
+const FOR_RHEL_ALTERNATIVES: [&str; 3] =
+    ["/usr/sbin/update-alternatives", "/etc/alternatives", "/var/lib/alternatives"];
+
 /// Where the clients keep their own state, and tests their scratch files.
-const NOT_FROM_PACKAGES: [&str; 16] = [
+const NOT_FROM_PACKAGES: [&str; 18] = [
     "/etc/apt",
     "/etc/dnf",
     "/etc/pki",
@@ -23,7 +27,9 @@ const NOT_FROM_PACKAGES: [&str; 16] = [
     "/etc/yum.repos.d",
     "/etc/zypp",
     "/root",
+    "/sys",
     "/tmp",
+    "/usr/lib/sysimage",
     "/var/adm",
     "/var/cache",
     "/var/lib/apt",
@@ -53,10 +59,19 @@ impl Manager {
     pub fn distro(self) -> &'static str {
         super::DISTROS[self as usize]
     }
+
+    /// The `update-alternatives` of its distro, for `require!`. SUSE ships Debian's.
+    pub fn alternatives(self) -> String {
+        match self {
+            Self::Dnf => tools::unpacked("chkconfig-cos7-x86_64/x86_64-conda-linux-gnu/sysroot/usr/sbin/alternatives"),
+            _ => "update-alternatives".into(),
+        }
+    }
 }
 
 pub struct Client {
     pub manager: Manager,
+    program: &'static str,
     folder: TempDir,
     base: PathBuf,
     shares: RefCell<Vec<String>>,
@@ -70,12 +85,34 @@ impl Client {
 
     /// Over another tree, such as a bootstrapped Debian, whose own client is the one that runs.
     pub fn over(manager: Manager, base: &Path) -> Self {
-        let client = Self { manager, folder: scratch(), base: base.into(), shares: RefCell::default() };
+        let client = Self {
+            manager,
+            program: manager.program(),
+            folder: scratch(),
+            base: base.into(),
+            shares: RefCell::default(),
+        };
         client.rig("new").arg(base).run().ok();
         if manager != Manager::Apt {
             client.provide(&[]);
         }
+        if manager == Manager::Dnf && Path::new(&manager.alternatives()).exists() {
+            client.use_rhel_alternatives();
+        }
         client
+    }
+
+    /// dnf5 and the rpm that goes with it, over a small Debian forky that has no compiler.
+    pub fn dnf5() -> Self {
+        Self { program: "dnf5", ..Self::over(Manager::Dnf, tools::unpacked("forky").as_ref()) }
+    }
+
+    fn use_rhel_alternatives(&self) {
+        let [program, links, state] = FOR_RHEL_ALTERNATIVES.map(|path| self.changed(path));
+        for folder in [program.parent().unwrap(), &links, &state] {
+            fs_err::create_dir_all(folder).unwrap();
+        }
+        fs_err::copy(self.manager.alternatives(), program).unwrap();
     }
 
     fn rig(&self, action: &str) -> Command {
@@ -146,12 +183,12 @@ impl Client {
 
     /// The package manager, told to ask nothing, and to take an index that fails to load as an error.
     pub fn manage(&self, words: &[&str]) -> Run {
-        let program: &[&str] = match self.manager {
-            Manager::Apt => &["apt-get", "-y"],
-            Manager::Dnf => &["dnf", "-y", "--noplugins", "--releasever=9", "--setopt=*.skip_if_unavailable=0"],
-            Manager::Zypper => &["zypper", "--non-interactive"],
+        let flags: &[&str] = match self.manager {
+            Manager::Apt => &["-y"],
+            Manager::Dnf => &["-y", "--noplugins", "--releasever=9", "--setopt=*.skip_if_unavailable=0"],
+            Manager::Zypper => &["--non-interactive"],
         };
-        self.run(&[program, words].concat())
+        self.run(&[&[self.program], flags, words].concat())
     }
 
     fn manage_by(&self, verbs: [&[&str]; 3], names: &[&str]) -> Run {
@@ -164,6 +201,10 @@ impl Client {
 
     pub fn install(&self, names: &[&str]) -> Run {
         self.manage_by([&["install"]; 3], names)
+    }
+
+    pub fn reinstall(&self, names: &[&str]) -> Run {
+        self.manage_by([&["reinstall"], &["reinstall"], &["install", "--force"]], names)
     }
 
     /// Removes these, and what was installed only for them.
@@ -201,6 +242,7 @@ impl Client {
         let is_state = |path: &Path| {
             NOT_FROM_PACKAGES.iter().any(|folder| path.starts_with(folder))
                 || path.starts_with("/var/lib/dpkg") && !path.starts_with("/var/lib/dpkg/alternatives")
+                || FOR_RHEL_ALTERNATIVES.iter().any(|own| path == Path::new(own))
                 || shares.iter().any(|share| Path::new(share).starts_with(path))
         };
         let entries = WalkDir::new(&upper).sort_by_file_name().into_iter().map(Result::unwrap);

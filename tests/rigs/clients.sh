@@ -52,7 +52,9 @@ new() {
         mkdir -p /etc/apt/sources.list.d /etc/apt/apt.conf.d /etc/apt/preferences.d /var/lib/apt/lists/partial \
             /var/cache/apt/archives/partial /etc/yum.repos.d /etc/zypp/repos.d /etc/rpm /var/lib/rpm \
             /etc/dnf/protected.d
-        for list in $(find /var/lib/dpkg/info -name "*.list" -size +8k ! -name "base-files.*"); do : >"$list"; done
+        for list in $(find /var/lib/dpkg/info -name "*.list" -size +8k ! -name "base-files.*" 2>/dev/null); do
+            : >"$list"
+        done
         echo "Dir::Log::Planner \"\";" >/etc/apt/apt.conf.d/no-planner-log
         echo standin-base >/etc/dnf/protected.d/standin.conf
         echo "%_dbpath /var/lib/rpm" >/etc/rpm/macros.dbpath'
