@@ -4,6 +4,7 @@
 mod harness;
 
 mod alternatives;
+mod choosing;
 mod installing;
 mod keys;
 mod linting;
@@ -13,4 +14,5 @@ mod relocating;
 mod starter;
 mod tampering;
 mod tarballs;
+mod tuning;
 mod verifying;
