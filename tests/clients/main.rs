@@ -5,6 +5,7 @@ mod harness;
 
 mod alternatives;
 mod choosing;
+mod dnf5;
 mod installing;
 mod keys;
 mod linting;

@@ -22,7 +22,7 @@ fn by_manager(manager: Manager, texts: [&'static str; 3]) -> &'static str {
 }
 
 /// Writes a new file, so that the old one's hard links stay as they are.
-fn rewrite(path: &Path, change: impl FnOnce(Vec<u8>) -> Vec<u8>) {
+pub fn rewrite(path: &Path, change: impl FnOnce(Vec<u8>) -> Vec<u8>) {
     let bytes = fs_err::read(path).unwrap();
     fs_err::remove_file(path).unwrap();
     fs_err::write(path, change(bytes)).unwrap();
