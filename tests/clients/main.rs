@@ -4,6 +4,8 @@
 mod harness;
 
 mod alternatives;
+mod choosing;
+mod dnf5;
 mod installing;
 mod keys;
 mod linting;
@@ -13,4 +15,5 @@ mod relocating;
 mod starter;
 mod tampering;
 mod tarballs;
+mod tuning;
 mod verifying;
