@@ -5,6 +5,7 @@
 #[path = "../harness/mod.rs"]
 mod harness;
 
+mod portable;
 mod repositories;
 mod rocalution;
 mod rocblas;

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::harness::{Execute, Run, Workspace, binary, key, tree};
+use crate::harness::{Execute, Run, Workspace, binary, key};
 
 pub fn lasting(name: &str) -> PathBuf {
     let default = || Path::new(env!("CARGO_TARGET_TMPDIR")).join("slow");
@@ -24,10 +24,9 @@ impl Example {
     pub fn new(name: &str) -> Self {
         let (workspace, source) =
             (Workspace::empty(), Path::new(env!("CARGO_MANIFEST_DIR")).join("examples").join(name));
-        tree::copy(&source.join("recipes"), &workspace.path("recipes"));
-        let example = Self { workspace, cache: lasting(&format!("cache-{name}")), source };
-        example.workspace.file("arch-matrix.toml", example.read("arch-matrix.toml"));
-        example
+        let parts = ["arch-matrix.toml", "rockpkg.lock", "recipes", "root"].map(|part| source.join(part));
+        Command::new("cp").arg("-r").args(parts.iter().filter(|part| part.exists())).arg(workspace.root()).run().ok();
+        Self { workspace, cache: lasting(&format!("cache-{name}")), source }
     }
 
     pub fn read(&self, name: &str) -> Vec<u8> {
@@ -38,17 +37,21 @@ impl Example {
         measured_build(&self.workspace, &self.cache, flags)
     }
 
-    /// The example's root, made if need be by a tiny build. That marks it as the cache's most recently used.
     pub fn root(&self) -> PathBuf {
-        let workspace = Workspace::empty();
-        workspace.file("arch-matrix.toml", self.read("arch-matrix.toml"));
-        // This run's own folder in the script keeps an earlier result from standing in.
-        let run = format!(r#"touch "$DESTDIR$PREFIX/probe" # {}"#, workspace.root().display());
-        workspace.local_recipe("probe", &format!("system = \"script\"\nrun = '{run}'"));
-        measured_build(&workspace, &self.cache, &[]).0.ok();
-        let roots = fs_err::read_dir(self.cache.join("roots")).unwrap().map(|entry| entry.unwrap().path());
-        roots.max_by_key(|root| root.metadata().unwrap().modified().unwrap()).unwrap()
+        let copy = Self::new(self.source.file_name().unwrap().to_str().unwrap()).workspace;
+        fs_err::remove_dir_all(copy.path("recipes")).unwrap();
+        made_root(&copy, &self.cache)
     }
+}
+
+/// The root of a workspace with no recipe, made if need be by a tiny build. That marks it as the cache's most recently used.
+pub fn made_root(workspace: &Workspace, cache: &Path) -> PathBuf {
+    // This run's own folder in the script keeps an earlier result from standing in.
+    let run = format!(r#"touch "$DESTDIR$PREFIX/probe" # {}"#, workspace.root().display());
+    workspace.local_recipe("probe", &format!("system = \"script\"\nrun = '{run}'"));
+    measured_build(workspace, cache, &[]).0.ok();
+    let roots = fs_err::read_dir(cache.join("roots")).unwrap().map(|entry| entry.unwrap().path());
+    roots.max_by_key(|root| root.metadata().unwrap().modified().unwrap()).unwrap()
 }
 
 pub struct Cost {

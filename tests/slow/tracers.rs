@@ -5,7 +5,7 @@ use crate::support::Example;
 
 const LIB: &str = "/opt/iotrace/1.0/lib";
 
-const PROGRAM: &str = r#"#include <fcntl.h>
+pub const PROGRAM: &str = r#"#include <fcntl.h>
 #include <unistd.h>
 int main(void) {
     static char bytes[4096];
@@ -14,11 +14,15 @@ int main(void) {
 }
 "#;
 
-/// Runs the program under a tracer whose variables start with `tracer`, and checks each call in its trace.
 fn assert_traces(client: &Client, tracer: &str, library: &str) {
+    assert_command_traces(client, tracer, &format!("LD_PRELOAD={LIB}/{library} ./a.out"));
+}
+
+/// Runs the program under a tracer whose variables start with `tracer`, and checks each call in its trace.
+pub fn assert_command_traces(client: &Client, tracer: &str, command: &str) {
     let settings = ["ENABLE=1", "INIT=PRELOAD", "INC_METADATA=1", "LOG_FILE=/root/trace", "DATA_DIR=/root/data"];
     let settings = settings.map(|setting| format!("{tracer}_{setting}")).join(" ");
-    let script = format!("cd /root; rm -f trace*; {settings} LD_PRELOAD={LIB}/{library} ./a.out >&2; zcat -f trace*");
+    let script = format!("cd /root; rm -f trace*; {settings} {command} >&2; zcat -f trace*");
     let lines = client.sh(&script).ok().lines();
     let events = lines.iter().filter_map(|line| serde_json::from_str::<serde_json::Value>(line).ok());
     let call = |event: serde_json::Value| format!("{} {}", event["name"], event["args"]["count"]).replace('"', "");
