@@ -1,16 +1,19 @@
-//! Tells ELF files, offload bundles and static libraries from other files.
+//! Tells ELF files, containers of GPU code and static libraries from other files.
 
 use std::io::{BufReader, Read, Seek, SeekFrom};
 
-use super::{bundle, elf};
+use super::{elf, gpu_code};
 use crate::archive::ar;
 use crate::model::{Facts, Result};
+
+/// Goes up whenever `facts` may give another answer for the same bytes. Stored facts of another version are not used.
+pub const FACTS_VERSION: u32 = 1;
 
 const ELF_MAGIC: &[u8] = b"\x7fELF";
 
 /// Whether a file that starts with these bytes is worth `facts`.
 pub fn may_be_binary(start: &[u8]) -> bool {
-    start.starts_with(ELF_MAGIC) || start.starts_with(ar::MAGIC) || bundle::starts(start)
+    start.starts_with(ELF_MAGIC) || start.starts_with(ar::MAGIC) || gpu_code::starts(start)
 }
 
 /// `None` for a file that is none of those. A damaged one has its damage among its facts.
@@ -36,8 +39,8 @@ fn read_part(
     file.by_ref().take(size.min(32)).read_to_end(&mut magic)?;
     if magic.starts_with(ELF_MAGIC) {
         elf::read(file, start, size, facts)
-    } else if bundle::starts(&magic) {
-        bundle::read_all(file, start, size, &mut facts.gpu)
+    } else if gpu_code::starts(&magic) {
+        gpu_code::read_all(file, start, size, &mut facts.gpu)
     } else if magic.starts_with(ar::MAGIC) && is_whole_file {
         let (mut members, mut at) = (Vec::new(), ar::MAGIC.len() as u64);
         file.rewind()?;

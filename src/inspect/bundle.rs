@@ -1,9 +1,8 @@
 //! Clang's offload bundles, in which HIP keeps GPU code. Only their headers are read.
 
-use std::collections::BTreeSet;
-use std::io::{Read, Seek, SeekFrom};
+use std::io::Read;
 
-use crate::model::{Error, GpuCode, Result, limits};
+use crate::model::{Error, Result, limits};
 
 pub const PLAIN: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 const COMPRESSED: &[u8] = b"CCOB";
@@ -14,35 +13,8 @@ pub fn starts(bytes: &[u8]) -> bool {
     bytes.starts_with(PLAIN) || matches!(bytes.strip_prefix(COMPRESSED), Some([1..=8, 0, ..]))
 }
 
-fn damaged() -> Error {
+pub fn damaged() -> Error {
     Error::input("an offload bundle in it is cut short or damaged")
-}
-
-/// Reads the bundles that stand in a row, with zeros between them, in a part of a file.
-pub fn read_all(file: &mut (impl Read + Seek), start: u64, size: u64, found: &mut BTreeSet<GpuCode>) -> Result<()> {
-    let (mut at, end) = (start, start.checked_add(size).ok_or_else(damaged)?);
-    while at < end {
-        let mut ahead = Vec::with_capacity(4096);
-        file.seek(SeekFrom::Start(at))?;
-        file.by_ref().take((end - at).min(4096)).read_to_end(&mut ahead)?;
-        file.seek(SeekFrom::Start(at))?;
-        let length = match ahead.iter().position(|&byte| byte != 0) {
-            Some(0) if ahead.starts_with(PLAIN) => read_plain(file.by_ref().take(end - at), found)?,
-            Some(0) if starts(&ahead) => read_compressed(file.by_ref().take(end - at), found)?,
-            Some(0) => 0,
-            zeros => zeros.unwrap_or(ahead.len()) as u64,
-        };
-        if length == 0 || length > end - at {
-            return Err(damaged());
-        }
-        at += length;
-    }
-    Ok(())
-}
-
-pub fn note(id: &str, found: &mut BTreeSet<GpuCode>) -> Result<()> {
-    found.extend(GpuCode::from_bundle_id(id));
-    limits::GPU_CODES.check(found.len() as u64)
 }
 
 fn number<const BYTES: usize>(input: &mut impl Read) -> Result<u64> {
@@ -51,8 +23,8 @@ fn number<const BYTES: usize>(input: &mut impl Read) -> Result<u64> {
     Ok(u64::from_le_bytes(bytes))
 }
 
-/// Returns the bundle's length.
-fn read_plain(mut input: impl Read, found: &mut BTreeSet<GpuCode>) -> Result<u64> {
+/// Passes each entry's id to `note`, and returns the bundle's length.
+pub fn read_plain(mut input: impl Read, note: &mut impl FnMut(&str) -> Result<()>) -> Result<u64> {
     let mut magic = [0; PLAIN.len()];
     input.read_exact(&mut magic).ok().filter(|()| magic == PLAIN).ok_or_else(damaged)?;
     let count = number::<8>(&mut input)?;
@@ -64,7 +36,7 @@ fn read_plain(mut input: impl Read, found: &mut BTreeSet<GpuCode>) -> Result<u64
             vec![0; Some(id_length).filter(|length| *length <= LONGEST_ID as u64).ok_or_else(damaged)? as usize];
         input.read_exact(&mut id).map_err(|_| damaged())?;
         if size > 0 {
-            note(&String::from_utf8_lossy(&id), found)?;
+            note(&String::from_utf8_lossy(&id))?;
         }
         header_end += 24 + id_length;
         data_end = data_end.max(offset.checked_add(size).ok_or_else(damaged)?);
@@ -72,8 +44,8 @@ fn read_plain(mut input: impl Read, found: &mut BTreeSet<GpuCode>) -> Result<u64
     Ok(header_end.max(data_end))
 }
 
-/// Returns the bundle's length.
-fn read_compressed<R: Read>(mut input: std::io::Take<R>, found: &mut BTreeSet<GpuCode>) -> Result<u64> {
+/// Passes each entry's id to `note`, and returns the bundle's length.
+pub fn read_compressed<R: Read>(mut input: std::io::Take<R>, note: &mut impl FnMut(&str) -> Result<()>) -> Result<u64> {
     let available = input.limit();
     let (_magic, version, method) = (number::<4>(&mut input)?, number::<2>(&mut input)?, number::<2>(&mut input)?);
     let (length, _plain_size) = match version {
@@ -89,12 +61,12 @@ fn read_compressed<R: Read>(mut input: std::io::Take<R>, found: &mut BTreeSet<Gp
     };
     let _hash = number::<8>(&mut input)?;
     match method {
-        0 => read_plain(flate2::read::ZlibDecoder::new(input), found)?,
+        0 => read_plain(flate2::read::ZlibDecoder::new(input), note)?,
         _ => {
             let mut decoder = zstd::Decoder::new(input)?;
             // A large bundle declares a large window, of which its header touches only the start.
             decoder.window_log_max(31)?;
-            read_plain(decoder, found)?
+            read_plain(decoder, note)?
         }
     };
     Ok(length)

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::io::{Read, Seek};
 
 use object::elf::{self, FileHeader32, FileHeader64};
-use object::read::elf::{Dyn, FileHeader, SectionHeader, SectionTable, Sym};
+use object::read::elf::{Dyn, FileHeader, ProgramHeader, SectionHeader, SectionTable, Sym};
 use object::{Endianness, FileKind, ReadCache, ReadRef};
 
-use super::bundle;
+use super::{bundle, gpu_code};
 use crate::model::{Elf, Error, Facts, GpuCode, Result, SymbolNeed, limits};
 
 type Ranges = Vec<(u64, u64)>;
@@ -22,10 +22,10 @@ pub fn read(file: &mut (impl Read + Seek), start: u64, size: u64, facts: &mut Fa
     drop(cache);
     bundles
         .into_iter()
-        .try_for_each(|(offset, size)| bundle::read_all(file, start.saturating_add(offset), size, &mut facts.gpu))
+        .try_for_each(|(offset, size)| gpu_code::read_all(file, start.saturating_add(offset), size, &mut facts.gpu))
 }
 
-/// Returns where the file's offload bundles lie.
+/// Returns where the file's sections of GPU code lie.
 fn read_sections<'a, H: FileHeader<Endian = Endianness>, R: ReadRef<'a>>(data: R, facts: &mut Facts) -> Result<Ranges> {
     let header = H::parse(data)?;
     let endian = header.endian()?;
@@ -44,6 +44,15 @@ fn read_sections<'a, H: FileHeader<Endian = Endianness>, R: ReadRef<'a>>(data: R
     limits::ELF_TABLES.check(tables.fold(0, |sum: u64, section| sum.saturating_add(section.sh_size(endian).into())))?;
     if let Some(mut dynamic) = read_dynamic(&sections, endian, data)? {
         dynamic.native = header.e_machine(endian) == elf::EM_X86_64 && header.is_class_64();
+        limits::ELF_TABLES.check(header.phnum(endian, data)? as u64 * size_of::<H::ProgramHeader>() as u64)?;
+        let segments = header.program_headers(endian, data)?;
+        let segment = |kind| segments.iter().find(|segment| segment.p_type(endian) == kind);
+        // A library may name an interpreter too, so that it can be run.
+        dynamic.is_program =
+            header.e_type(endian) == elf::ET_EXEC || segment(elf::PT_INTERP).is_some() && dynamic.soname.is_none();
+        // On x86-64 the loader takes a file that does not say as one that needs it.
+        dynamic.needs_executable_stack =
+            segment(elf::PT_GNU_STACK).is_none_or(|stack| stack.p_flags(endian).contains(elf::PF_X));
         facts.elf = Some(dynamic);
     }
     Ok(bundles)
@@ -62,14 +71,17 @@ fn find_bundles<'a, H: FileHeader, R: ReadRef<'a>>(
     // Read as one, since names may overlap, and each would otherwise be kept in memory by itself.
     limits::ELF_TABLES.check(table.sh_size(endian).into())?;
     let (names, mut bundles) = (table.data(endian, data)?, Ranges::new());
+    let name_of = |section: &H::SectionHeader| names.get(section.sh_name(endian) as usize..).unwrap_or_default();
+    // Once its kernels are in a kpack archive, a library's own section holds only remains that nothing loads.
+    let is_moved_out = sections.iter().any(|section| name_of(section).starts_with(b".rocm_kpack_ref\0"));
     for section in sections.iter() {
-        let name = names.get(section.sh_name(endian) as usize..).unwrap_or_default();
-        if name.starts_with(b".hip_fatbin\0") {
+        let name = name_of(section);
+        if name.starts_with(b".hip_fatbin\0") && !is_moved_out || name.starts_with(b".llvm.offloading") {
             bundles.extend(section.file_range(endian));
         } else if let Some(rest) = name.strip_prefix(bundle::PLAIN) {
             // Relocatable device code has a section for each target.
             let id: Vec<u8> = rest.iter().copied().take_while(|byte| *byte != 0).take(bundle::LONGEST_ID).collect();
-            bundle::note(&text(&id), &mut facts.gpu)?;
+            gpu_code::note(&text(&id), &mut facts.gpu)?;
         }
     }
     bundles.sort_unstable();

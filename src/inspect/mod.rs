@@ -5,9 +5,12 @@ mod bundle;
 mod contents;
 pub mod deb;
 mod elf;
+mod gpu_code;
 mod identity;
+mod kpack;
+mod offload;
 pub mod rpm;
 
-pub use binary::{facts, may_be_binary};
+pub use binary::{FACTS_VERSION, facts, may_be_binary};
 pub use contents::{Contents, contents};
 pub use identity::Identity;

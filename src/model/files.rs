@@ -49,7 +49,7 @@ pub enum Origin {
 pub struct Facts {
     pub elf: Option<Elf>,
     pub gpu: BTreeSet<GpuCode>,
-    /// Why a file that starts as an ELF file or a bundle could not be read to the end.
+    /// Why a file that starts as an ELF file or a container of GPU code could not be read to the end.
     pub damage: Option<String>,
 }
 
@@ -64,6 +64,11 @@ pub struct Elf {
     pub defined_versions: Vec<String>,
     pub runpath: Vec<String>,
     pub rpath: Vec<String>,
+    /// It is started, and not loaded by another file.
+    #[serde(default)]
+    pub is_program: bool,
+    #[serde(default)]
+    pub needs_executable_stack: bool,
 }
 
 /// A symbol version that a library must have, and one symbol that asks for it.
@@ -72,6 +77,15 @@ pub struct SymbolNeed {
     pub library: String,
     pub version: String,
     pub symbol: Option<String>,
+}
+
+impl std::fmt::Display for SymbolNeed {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match &self.symbol {
+            Some(symbol) => write!(f, "{symbol}@{}", self.version),
+            None => f.write_str(&self.version),
+        }
+    }
 }
 
 impl Entry {

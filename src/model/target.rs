@@ -25,11 +25,17 @@ const PROCESSORS: &[(&str, u8, &str)] = &[
     ("gfx1036", 0x45, "gfx10-3"),
     ("gfx1100", 0x41, "gfx11"), ("gfx1101", 0x46, "gfx11"), ("gfx1102", 0x47, "gfx11"), ("gfx1103", 0x44, "gfx11"),
     ("gfx1150", 0x43, "gfx11"), ("gfx1151", 0x4a, "gfx11"), ("gfx1152", 0x55, "gfx11"), ("gfx1153", 0x58, "gfx11"),
-    ("gfx1200", 0x48, "gfx12"), ("gfx1201", 0x4e, "gfx12"), ("gfx1250", 0x49, ""), ("gfx1251", 0x5a, ""),
+    ("gfx1154", 0x57, "gfx11"),
+    ("gfx1170", 0x5d, "gfx11-7"), ("gfx1171", 0x5e, "gfx11-7"), ("gfx1172", 0x5c, "gfx11-7"),
+    ("gfx1200", 0x48, "gfx12"), ("gfx1201", 0x4e, "gfx12"), ("gfx1250", 0x49, "gfx12-5"), ("gfx1251", 0x5a, "gfx12-5"),
+    ("gfx1310", 0x50, "gfx13"),
 ];
 
-const GENERIC: &[(&str, u8)] =
-    &[("gfx9", 0x51), ("gfx10-1", 0x52), ("gfx10-3", 0x53), ("gfx11", 0x54), ("gfx12", 0x59), ("gfx9-4", 0x5f)];
+#[rustfmt::skip]
+const GENERIC: &[(&str, u8)] = &[
+    ("gfx9", 0x51), ("gfx9-4", 0x5f), ("gfx10-1", 0x52), ("gfx10-3", 0x53), ("gfx11", 0x54), ("gfx11-7", 0x62),
+    ("gfx12", 0x59), ("gfx12-5", 0x5b), ("gfx13", 0x63),
+];
 
 /// A GPU target. Targets sort by generation: gfx942 comes before gfx1030.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -49,10 +55,18 @@ impl Target {
         Self::all().find(|target| target.name().eq_ignore_ascii_case(name))
     }
 
+    /// MIOpen joins a count of compute units to the target, in hex: `gfx90a68` has 104.
+    fn of_word(word: &str) -> Option<Self> {
+        let is_count = |digits: &str| {
+            !digits.starts_with('0') && u32::from_str_radix(digits, 16).is_ok_and(|count| (16..1024).contains(&count))
+        };
+        Self::find(word).or_else(|| Self::all().find(|target| word.strip_prefix(target.name()).is_some_and(is_count)))
+    }
+
     /// The target that a path or package name holds as a word. A name with two targets has none.
     pub fn named_in(text: &str) -> Option<Self> {
         let words = text.split(|c: char| !c.is_ascii_alphanumeric());
-        let mut named = words.filter(|word| word.starts_with("gfx")).filter_map(Self::find);
+        let mut named = words.filter(|word| word.starts_with("gfx")).filter_map(Self::of_word);
         let first = named.next()?;
         named.all(|other| other == first).then_some(first)
     }
@@ -75,7 +89,7 @@ impl FromStr for Target {
                 Some(target) => format!("write `{target}` alone; its packages hold every xnack and sramecc variant"),
                 None => wording::suggest(text, Self::all().map(Self::name)),
             };
-            Error::input(format!("`{text}` is not an AMD GPU target")).help(help)
+            Error::input(format!("`{text}` is not an AMD GPU target that rockpkg knows")).help(help)
         })
     }
 }
@@ -109,13 +123,20 @@ impl GpuCode {
         let machine = (flags & 0xff) as u8;
         let processor = PROCESSORS.iter().find(|row| row.1 == machine).map(|row| row.0.to_owned());
         let generic = || GENERIC.iter().find(|row| row.1 == machine).map(|row| format!("{}-generic", row.0));
-        Self(processor.or_else(generic).unwrap_or_else(|| format!("unknown processor {machine:#x}")))
+        Self(processor.or_else(generic).unwrap_or_else(|| format!("processor {machine:#x}")))
     }
 
-    /// From a bundle entry such as `hipv4-amdgcn-amd-amdhsa--gfx942:xnack+`; `None` for the host's entry.
+    /// From a bundle entry such as `hipv4-amdgcn-amd-amdhsa--gfx942:xnack+`, or from its end alone.
+    /// `None` for the host's entry, and for another maker's GPU.
     pub fn from_bundle_id(id: &str) -> Option<Self> {
         let start = id.find("gfx").or_else(|| id.find("amdgcnspirv"))?;
-        id[start..].split(':').next().map(|name| Self(name.into()))
+        let name = &id[start..];
+        let features = [":", "+", "-xnack", "-sramecc"].iter().filter_map(|mark| name.find(mark)).min();
+        Some(Self(name[..features.unwrap_or(name.len())].into()))
+    }
+
+    pub fn is_known(&self) -> bool {
+        Target::all().any(|target| self.runs_on(target))
     }
 
     pub fn runs_on(&self, target: Target) -> bool {
@@ -143,6 +164,8 @@ mod tests {
         assert_eq!(named("lib/gfx9420.so"), None);
         assert_eq!(named("lib/gfx94X-dcgpu/a"), None);
         assert_eq!(named("gfx90a_gfx942.co"), None);
+        assert_eq!(named("db/gfx9506e.HIP.fdb.txt"), Some("gfx950"));
+        assert_eq!(named("gfx942beef"), None);
     }
 
     #[test]

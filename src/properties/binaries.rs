@@ -1,4 +1,4 @@
-//! ELF files, offload bundles and static libraries.
+//! ELF files, containers of GPU code and static libraries.
 
 use std::io::{Cursor, Write};
 
@@ -35,6 +35,23 @@ fn no_altered_program_or_library_causes_a_panic() {
     let loader = maps.split_whitespace().find(|word| word.contains("/ld-")).unwrap();
     for path in ["/bin/sh", loader] {
         survives(&fs_err::read(path).unwrap(), 500, facts);
+    }
+}
+
+#[test]
+fn no_altered_offload_binary_or_kpack_archive_causes_a_panic() {
+    let words = |words: &[u64]| words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<u8>>();
+    // In the second version the value's length ends it, and no zero does.
+    let second = words(&[112, 32, 1, 0, 72, 1, 107, 5, 96, 101, 6]);
+    let first = words(&[112, 32, 40, 0, 72, 1, 108, 4, 96, 101, 0]);
+    let table = serde_json::json!({ "gfx_arches": ["gfx942"], "toc": { "a": { "gfx942": { "ordinal": 0 } } } });
+    for bytes in [
+        [&b"\x10\xff\x10\xad\x02\0\0\0"[..], &second, b"arch\0gfx942image"].concat(),
+        [&b"\x10\xff\x10\xad\x01\0\0\0"[..], &first, b"arch\0gfx942\0code"].concat(),
+        [&b"KPAK\x01\0\0\0"[..], &words(&[16]), &rmp_serde::to_vec(&table).unwrap()].concat(),
+    ] {
+        assert_eq!(facts(&bytes).unwrap().gpu.iter().map(ToString::to_string).collect::<Vec<_>>(), ["gfx942"]);
+        survives(&bytes, 500, facts);
     }
 }
 

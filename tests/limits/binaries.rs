@@ -1,4 +1,4 @@
-//! ELF files and offload bundles.
+//! ELF files and containers of GPU code.
 
 use crate::harness::require;
 use crate::{MIB, SMALL, workspace};
@@ -29,6 +29,22 @@ fn bundle_for(number: usize) -> Vec<u8> {
 }
 
 #[test]
+fn an_offload_binary_or_a_kpack_archive_that_claims_too_much_is_refused() {
+    require!("prlimit");
+    let offload = |rest: [usize; 8]| [&b"\x10\xff\x10\xad\x02\0\0\0"[..], &words(rest)].concat();
+    let kpack = |table: &[u8]| [b"KPAK\x01\0\0\0", &words([16])[..], table].concat();
+    let many: Vec<String> = (0..5000).map(|number| format!("gfx{number}")).collect();
+    are_refused(&[
+        (offload([72, 32, 1 << 60, 0, 0, 0, 0, 0]), "limit of 4096 images and strings"),
+        (offload([72, 32, 1, 0, 0, 1 << 60, 0, 0]), "limit of 4096 images and strings"),
+        (offload([1 << 60, 32, 1, 0, 0, 0, 0, 0]), "cut short or damaged"),
+        (kpack(b"\x81\xaagfx_arches\xdd\xff\xff\xff\xff\xdb\xff\xff\xff\xff"), "cut short or damaged"),
+        (kpack(&[&b"\x81\xa1x"[..], &[0x91; 100_000]].concat()), "cut short or damaged"),
+        (kpack(&[&b"\x81\xaagfx_arches"[..], &rmp_serde::to_vec(&many).unwrap()].concat()), "limit of 4096 kinds"),
+    ]);
+}
+
+#[test]
 fn a_binary_that_claims_too_much_is_refused() {
     require!("prlimit");
     let needs = words([1, 0]).repeat(20_000);
@@ -42,6 +58,10 @@ fn a_binary_that_claims_too_much_is_refused() {
         ([BUNDLE, &words([1, 0, 1, 1 << 60])].concat(), "cut short or damaged"),
         ((0..5000).flat_map(bundle_for).collect(), "limit of 4096 kinds of GPU code"),
     ];
+    are_refused(&files);
+}
+
+fn are_refused(files: &[(Vec<u8>, &str)]) {
     let workspace = workspace();
     workspace.local_recipe("demo", "system = \"prebuilt\"\nper-target = true");
     for (number, (bytes, _)) in files.iter().enumerate() {

@@ -9,7 +9,9 @@ const PASS_THE_TARGET: &str = "see that the build is told its target, as with GP
 pub fn check(subject: &Subject<'_>) -> Vec<Finding> {
     let Some(target) = subject.tree.task.target else {
         // It may be a test's data, but nobody should take it that the other checks have seen it.
-        let warning = |entry: &Entry| damage_of(entry, &entry.path).map(Finding::warning);
+        let warning = |entry: &Entry| {
+            damage_of(entry, &entry.path).or_else(|| unknown_code(entry, &entry.path)).map(Finding::warning)
+        };
         return subject.tree.files.iter().filter_map(warning).collect();
     };
     let (mut findings, mut is_served) = (Vec::new(), false);
@@ -20,10 +22,17 @@ pub fn check(subject: &Subject<'_>) -> Vec<Finding> {
                 entry.path.trim_start_matches(&(switch::folder(target) + "/")),
                 entry.gpu_code().any(|code| code.runs_on(target)),
             );
-            // AMD's kernel archives can be read only by its runtime, so their name must do.
-            is_served |= runs || is_targets_own && path.ends_with(".kpack") && entry.size() > 0;
+            let is_unread_archive =
+                path.ends_with(".kpack") && entry.content().is_some_and(|file| file.size > 0 && file.facts.is_none());
+            is_served |= runs || is_targets_own && is_unread_archive;
             if let Some(problem) = damage_of(entry, path) {
                 findings.push(Finding::error(problem, "build it again, and do not strip it"));
+            } else if let Some(problem) = unknown_code(entry, path) {
+                findings.push(Finding::error(problem, "leave that target out of the build, or use a newer rockpkg"));
+            } else if is_unread_archive {
+                findings.push(Finding::warning(format!(
+                    "`{path}` does not start as a kpack archive does, so its GPU code is not checked and its name alone counts"
+                )));
             } else if entry.gpu_code().next().is_some() && (!runs || is_targets_own && !is_only_for(entry, target)) {
                 let problem = format!(
                     "`{path}` holds GPU code for {} in the build for {target}",
@@ -42,7 +51,7 @@ pub fn check(subject: &Subject<'_>) -> Vec<Finding> {
             }
         }
     }
-    if !is_served && findings.is_empty() {
+    if !is_served && !findings.iter().any(|finding| finding.is_error) {
         let files = &subject.tree.files;
         let binaries: Vec<&Entry> = files.iter().filter(|entry| entry.elf().is_some()).collect();
         let looked_at = if binaries.is_empty() {
@@ -57,6 +66,11 @@ pub fn check(subject: &Subject<'_>) -> Vec<Finding> {
         ));
     }
     findings
+}
+
+fn unknown_code(entry: &Entry, path: &str) -> Option<String> {
+    let code = entry.gpu_code().find(|code| !code.is_known())?;
+    Some(format!("`{path}` holds GPU code for a target that rockpkg does not know: {code}"))
 }
 
 fn damage_of(entry: &Entry, path: &str) -> Option<String> {
