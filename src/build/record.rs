@@ -9,9 +9,9 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::SystemLibraries;
 use super::key::Inputs;
-use super::scan::file_digest;
+use super::scan::{facts_of, file_digest};
+use crate::inspect::FACTS_VERSION;
 use crate::model::{Content, Digest, Entry, FileList, Kind, Origin, Result, limits, path};
 use crate::store::{Cache, Memo, atomic};
 
@@ -30,7 +30,10 @@ pub struct Circumstances {
     /// The folder that it was built in, as the build saw it.
     pub build_folder: Option<String>,
     /// Which of the libraries that it needs were in its root.
-    pub libraries: SystemLibraries,
+    pub libraries: BTreeMap<String, Option<String>>,
+    /// The distro family of its root: empty if the root names none, and `None` if nobody looked.
+    #[serde(default)]
+    pub root_family: Option<String>,
     /// The versions of the root's packages.
     pub root_packages: BTreeMap<String, String>,
     pub seconds: f64,
@@ -40,6 +43,9 @@ pub struct Circumstances {
 pub struct Record {
     pub about: Circumstances,
     pub files: Vec<Entry>,
+    /// Not part of the key, since facts can be found again without building.
+    #[serde(default)]
+    facts_version: u32,
 }
 
 pub enum Lookup {
@@ -74,6 +80,27 @@ impl Record {
         self.files.iter().filter_map(Entry::content)
     }
 
+    /// Inspects the files again, which must be in the cache, if another release did it last. Returns whether it did.
+    fn refresh_facts(&mut self, cache: &Cache) -> Result<bool> {
+        if self.facts_version == FACTS_VERSION {
+            return Ok(false);
+        }
+        self.files.par_iter_mut().try_for_each(|entry| -> Result<()> {
+            if let Kind::File(content) = &mut entry.kind {
+                content.facts = facts_of(&cache.object(content.digest))?;
+            }
+            Ok(())
+        })?;
+        self.facts_version = FACTS_VERSION;
+        Ok(true)
+    }
+
+    fn write(&self, cache: &Cache) -> Result<()> {
+        let json = serde_json::to_vec(self)?;
+        let bytes = [format!("{}\n", Digest::of(&json)).into_bytes(), json].concat();
+        atomic::write(&Self::path(cache, self.about.inputs.key()), &bytes)
+    }
+
     fn into_stage(self) -> Result<Stage> {
         Ok(Stage { files: FileList::new(self.files)?.into(), about: self.about.into() })
     }
@@ -82,7 +109,7 @@ impl Record {
 pub fn look_up(cache: &Cache, key: Digest) -> Result<Lookup> {
     let path = Record::path(cache, key);
     let Some(bytes) = atomic::if_present(fs_err::read(&path))? else { return Ok(Lookup::Absent) };
-    let Some(record) = Record::parse(&bytes).filter(|record| record.about.inputs.key() == key) else {
+    let Some(mut record) = Record::parse(&bytes).filter(|record| record.about.inputs.key() == key) else {
         return Ok(Lookup::Damaged);
     };
     let memo = Memo::open(cache, &format!("build {key}"));
@@ -93,6 +120,10 @@ pub fn look_up(cache: &Cache, key: Digest) -> Result<Lookup> {
         return Ok(Lookup::Damaged);
     }
     memo.save()?;
+    if record.refresh_facts(cache)? {
+        // A cache that we may only read is still of use.
+        let _ = record.write(cache);
+    }
     Cache::mark_used(&path);
     record.into_stage().map(Lookup::Found)
 }
@@ -119,15 +150,15 @@ pub fn store(cache: &Cache, files: &FileList, about: Circumstances) -> Result<St
         }
         Ok(entry)
     };
-    keep(cache, Record { files: files.par_iter().map(take_in).collect::<Result<_>>()?, about })
+    keep(
+        cache,
+        Record { files: files.par_iter().map(take_in).collect::<Result<_>>()?, about, facts_version: FACTS_VERSION },
+    )
 }
 
 /// For a record whose files are in the cache.
-pub fn keep(cache: &Cache, record: Record) -> Result<Stage> {
-    let json = serde_json::to_vec(&record)?;
-    atomic::write(
-        &Record::path(cache, record.about.inputs.key()),
-        &[format!("{}\n", Digest::of(&json)).into_bytes(), json].concat(),
-    )?;
+pub fn keep(cache: &Cache, mut record: Record) -> Result<Stage> {
+    record.refresh_facts(cache)?;
+    record.write(cache)?;
     record.into_stage()
 }

@@ -11,11 +11,12 @@ use rayon::prelude::*;
 use walkdir::WalkDir;
 
 use crate::archive::Pieces;
-use crate::inspect;
+use crate::inspect::{self, FACTS_VERSION};
 use crate::model::{Content, Context, Digest, Entry, Error, Facts, FileList, Hashing, Kind, Origin, Result};
 use crate::store::{Cache, Memo, atomic};
 
-pub type Reading = (Digest, Option<Arc<Facts>>);
+/// The last part is the version of the facts.
+pub type Reading = (Digest, Option<Arc<Facts>>, u32);
 
 type PathTest<'a> = &'a (dyn Fn(&str) -> bool + Sync);
 
@@ -40,7 +41,8 @@ impl Scan<'_> {
         let look = |path: PathBuf| -> Result<Found> {
             let (name, metadata) =
                 (packable(path.strip_prefix(root).unwrap_or(&path), &path)?, fs_err::symlink_metadata(&path)?);
-            Ok(Found { reading: self.memo.recall(&name, &metadata), name, path, metadata })
+            let reading = self.memo.recall(&name, &metadata).filter(|(.., version)| *version == FACTS_VERSION);
+            Ok(Found { reading, name, path, metadata })
         };
         let mut found = paths.into_par_iter().map(look).collect::<Result<Vec<Found>>>()?;
 
@@ -55,7 +57,7 @@ impl Scan<'_> {
             let digests = pieces
                 .hash_and_compress(&new.iter().map(|f| (f.path.as_path(), f.metadata.len())).collect::<Vec<_>>())?;
             for (file, digest) in new.into_iter().zip(digests) {
-                let reading = (digest, facts_of(&file.path)?);
+                let reading = (digest, facts_of(&file.path)?, FACTS_VERSION);
                 self.memo.learn(&file.name, &file.metadata, &reading);
                 file.reading = Some(reading);
             }
@@ -74,7 +76,8 @@ impl Scan<'_> {
         } else if metadata.is_symlink() {
             Kind::Link(packable(&fs_err::read_link(&path)?, &path)?)
         } else if metadata.is_file() {
-            let (digest, facts) = reading.map_or_else(|| self.memo.recall_or(&name, &metadata, || read(&path)), Ok)?;
+            let learn = || read(&path).inspect(|reading| self.memo.learn(&name, &metadata, reading));
+            let (digest, facts, _) = reading.map_or_else(learn, Ok)?;
             Kind::File(Content { size: metadata.len(), digest, facts, origin: Origin::Disk(path.into()) })
         } else {
             return Err(Error::input(format!("{} is a device, socket or pipe", path.display()))
@@ -102,10 +105,10 @@ fn read(path: &Path) -> Result<Reading> {
     if start.len() == 1 << 16 {
         io::copy(&mut io::BufReader::with_capacity(1 << 17, &mut file), &mut io::sink())?;
     }
-    Ok((file.digest(), if inspect::may_be_binary(&start) { facts_of(path)? } else { None }))
+    Ok((file.digest(), if inspect::may_be_binary(&start) { facts_of(path)? } else { None }, FACTS_VERSION))
 }
 
-fn facts_of(path: &Path) -> Result<Option<Arc<Facts>>> {
+pub fn facts_of(path: &Path) -> Result<Option<Arc<Facts>>> {
     Ok(inspect::facts(fs_err::File::open(path)?).context(|| path.display())?.map(Arc::new))
 }
 
