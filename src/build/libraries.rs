@@ -4,14 +4,19 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use super::Builder;
-use super::record::Stage;
+use super::record::{Circumstances, Stage};
 use super::sandbox::Sandbox;
 use crate::inspect::deb;
 use crate::model::{Entry, FileList, Result, path};
 use crate::workspace::{Root, RootKind};
 
-/// The sonames that a root has, each with the deb that holds it if the root's dpkg knows.
-pub type SystemLibraries = BTreeMap<String, Option<String>>;
+#[derive(Default)]
+pub struct SystemLibraries {
+    /// The distro family that the root says it is of. Empty if it does not say.
+    pub family: String,
+    /// The sonames that the root has, each with the deb that holds it if the root's dpkg knows.
+    pub sonames: BTreeMap<String, Option<String>>,
+}
 
 pub const LIBRARY_FOLDERS: [&str; 6] =
     ["/usr/lib/x86_64-linux-gnu", "/lib/x86_64-linux-gnu", "/usr/lib64", "/lib64", "/usr/lib", "/lib"];
@@ -27,21 +32,40 @@ impl Builder<'_> {
         let is_recorded =
             |stage: &&Stage| stage.about.build_folder.is_some() || needed_by(&stage.files).is_disjoint(sonames);
         if sonames.is_empty() || !matches!(root.kind, RootKind::Host) && stages.iter().all(is_recorded) {
-            return Ok(stages.iter().flat_map(|stage| stage.about.libraries.clone()).collect());
+            let found: BTreeMap<_, _> = stages.iter().flat_map(|stage| stage.about.libraries.clone()).collect();
+            let family = stages.iter().find_map(|stage| recorded_family(&stage.about));
+            if family.is_some() || !sonames.iter().any(|soname| found.contains_key(soname)) {
+                return Ok(SystemLibraries { family: family.unwrap_or_default(), sonames: found });
+            }
         }
-        Ok(find(&self.ready_root(root)?, sonames))
+        let folder = self.ready_root(root)?;
+        Ok(SystemLibraries { family: family(&folder), sonames: find(&folder, sonames) })
     }
+}
+
+/// Older records name no family, but the version of their glibc's deb shows it.
+fn recorded_family(about: &Circumstances) -> Option<String> {
+    let of_libc = |version: &String| if version.contains("ubuntu") { "ubuntu" } else { "debian" }.into();
+    about.root_family.clone().or_else(|| about.root_packages.get("libc6").map(of_libc))
+}
+
+/// The `ID` in a root's os-release file.
+pub(super) fn family(root: &Path) -> String {
+    let read = |path: &str| std::fs::read_to_string(Sandbox(root).real_path(Path::new(path))?).ok();
+    let text = read("/etc/os-release").or_else(|| read("/usr/lib/os-release")).unwrap_or_default();
+    let id = text.lines().find_map(|line| line.trim().strip_prefix("ID="));
+    id.unwrap_or_default().trim_matches(['"', '\'']).to_lowercase()
 }
 
 pub(super) fn needed_by(files: &FileList) -> BTreeSet<String> {
     files.iter().filter_map(Entry::elf).flat_map(|elf| &elf.needed).cloned().collect()
 }
 
-pub(super) fn find(root: &Path, sonames: &BTreeSet<String>) -> SystemLibraries {
+pub(super) fn find(root: &Path, sonames: &BTreeSet<String>) -> BTreeMap<String, Option<String>> {
     let is_there = |soname: &&String| {
         LIBRARY_FOLDERS.iter().any(|folder| Sandbox(root).real_path(&Path::new(folder).join(soname)).is_some())
     };
-    let mut found: SystemLibraries = sonames.iter().filter(is_there).map(|soname| (soname.clone(), None)).collect();
+    let mut found: BTreeMap<_, _> = sonames.iter().filter(is_there).map(|soname| (soname.clone(), None)).collect();
     let mut owners = BTreeSet::new();
     for list in root.join("var/lib/dpkg/info").read_dir().into_iter().flatten().flatten() {
         let name = list.file_name().to_string_lossy().into_owned();

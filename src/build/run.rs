@@ -61,6 +61,7 @@ impl Builder<'_> {
             let files = self.installed_files(task, &work.path.join("stage"))?;
             if !sandbox.is_host() {
                 about.libraries = libraries::find(turn.root, &libraries::needed_by(&files));
+                about.root_family = Some(libraries::family(turn.root));
                 about.root_packages = libraries::packages(turn.root);
             }
             files

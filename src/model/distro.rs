@@ -1,12 +1,10 @@
 //! Distro releases, their package managers and their package formats.
 
 use std::cmp::Ordering;
-use std::fmt;
-use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Error, Result, version_order, wording};
+use super::{Error, Glibc, Platform, Result, version_order, wording};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -70,6 +68,8 @@ pub struct Distro {
     pub manager: Manager,
     pub glibc: Glibc,
     pub root: String,
+    #[serde(skip)]
+    pub platform: Platform,
 }
 
 impl Distro {
@@ -115,44 +115,5 @@ impl Distro {
             return Err(Error::input(message).help(wording::suggest(&name, known)));
         }
         Ok(found)
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(into = "String")]
-pub struct Glibc(u32, u32);
-
-impl Glibc {
-    /// The release that brought a symbol version such as `GLIBC_2.2.5`.
-    pub fn of_symbol_version(version: &str) -> Option<Self> {
-        match version.strip_prefix("GLIBC_")? {
-            "ABI_DT_RELR" => Some(Self(2, 36)),
-            number => number.parse().ok(),
-        }
-    }
-}
-
-impl FromStr for Glibc {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let numbers: Option<Vec<u32>> = text.trim().split('.').map(|part| part.parse().ok()).collect();
-        match numbers.as_deref() {
-            Some([major, minor] | [major, minor, _]) => Ok(Self(*major, *minor)),
-            _ => Err(Error::input(format!("`{text}` is not a glibc version"))
-                .help("write it like \"2.34\"; `ldd --version` shows it")),
-        }
-    }
-}
-
-impl fmt::Display for Glibc {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}.{}", self.0, self.1)
-    }
-}
-
-impl From<Glibc> for String {
-    fn from(glibc: Glibc) -> Self {
-        glibc.to_string()
     }
 }

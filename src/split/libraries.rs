@@ -2,8 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::loader::{self, Location, Provider, Providers, Reach};
 use super::{Gathered, Tree, switch, tree_of};
-use crate::model::{Dependency, Entry, FileList, Format, Glibc, PackageName, Part, Relation, Target, path};
+use crate::build::SystemLibraries;
+use crate::model::{
+    Dependency, Distro, Entry, FileList, Format, Glibc, PackageName, Part, Platform, Relation, Result, Target, path,
+};
+use crate::plan::Plan;
 
 /// A library from outside the workspace.
 #[derive(Default)]
@@ -13,68 +18,79 @@ pub struct Need {
     pub versions: BTreeSet<String>,
 }
 
-/// Where the loader finds a soname among our own files.
-struct Provider<'a> {
-    tree: &'a Tree<'a>,
-    path: &'a str,
-    file: &'a Entry,
-}
-
-type Providers<'a> = BTreeMap<&'a str, Vec<Provider<'a>>>;
-
-/// The loader goes by file name, so a library is provided by whatever file or link has that name.
-fn providers<'a>(trees: &'a [Tree<'a>]) -> Providers<'a> {
-    let needed: BTreeSet<&str> = trees
-        .iter()
-        .flat_map(|tree| tree.files.iter())
-        .filter_map(Entry::elf)
-        .flat_map(|elf| &elf.needed)
-        .map(String::as_str)
-        .collect();
-    let mut providers = Providers::new();
-    for tree in trees {
-        for entry in tree.files.iter().filter(|entry| needed.contains(path::name(&entry.path))) {
-            let file = tree
-                .files
-                .resolve(&entry.path)
-                .and_then(|end| tree.files.get(&end))
-                .filter(|file| file.elf().is_some());
-            providers.entry(path::name(&entry.path)).or_default().extend(file.map(|file| Provider {
-                tree,
-                path: &entry.path,
-                file,
-            }));
+/// Settles for each needed library whether it is ours, and returns what the root knows of the others.
+pub fn locate(
+    plan: &Plan<'_>,
+    trees: &mut [Tree<'_>],
+    ask_root: impl FnOnce(&BTreeSet<String>) -> Result<SystemLibraries>,
+) -> Result<SystemLibraries> {
+    let locations = loader::locate(trees, &plan.prefix);
+    let mut in_doubt = BTreeSet::new();
+    for (tree, locations) in trees.iter_mut().zip(locations) {
+        tree.locations = locations;
+        for (file, elf) in tree.elves() {
+            let is_settled = |soname: &String| {
+                let reach = tree.own_library(&file.path, soname).map(|location| location.reach);
+                matches!(reach, Some(Reach::Always | Reach::ByLibraryPath))
+                    || runtime_deb(soname).is_some()
+                    || tree.recipe.has_external(soname)
+            };
+            in_doubt.extend(elf.needed.iter().filter(|soname| !is_settled(soname)).cloned());
         }
     }
-    providers
+    let system = ask_root(&in_doubt)?;
+    for tree in trees {
+        let recipe = tree.recipe;
+        let is_elsewhere = |soname: &String| {
+            runtime_deb(soname).is_some()
+                || Platform::any_has(soname)
+                || system.sonames.contains_key(soname)
+                || recipe.has_external(soname)
+                || plan.matrix.libraries.values().any(|libraries| libraries.get(soname).is_some_and(Option::is_some))
+        };
+        // A private copy that the loader does not find is no provider. If there is no other, the audit speaks of it.
+        for located in tree.locations.values_mut() {
+            located.retain(|soname, location| {
+                matches!(location.reach, Reach::Always | Reach::ByLibraryPath) || !is_elsewhere(soname)
+            });
+        }
+    }
+    Ok(system)
 }
 
-/// A recipe's own library goes before another's, and a target's own build before another target's.
-fn provider_for<'p, 'a>(providers: &'p Providers<'a>, soname: &str, user: &PackageName) -> Option<&'p Provider<'a>> {
-    let rank = |provider: &&Provider<'_>| {
-        let task = provider.tree.task;
-        (
-            task.recipe != user.recipe,
-            user.part.target().is_some_and(|target| task.target.is_some_and(|other| other != target)),
-            provider.path.len(),
-        )
-    };
-    providers.get(soname)?.iter().min_by_key(rank)
+impl Tree<'_> {
+    /// Our library that a file of this tree loads. With no way to ours in `lib`, the loader takes the distro's own.
+    pub(super) fn own_library(&self, file: &str, soname: &str) -> Option<&Location> {
+        let is_on_every_distro = runtime_deb(soname).is_some() || Platform::all_have(soname);
+        self.locations.get(file)?.get(soname).filter(|location| location.reach == Reach::Always || !is_on_every_distro)
+    }
+}
+
+/// `file` is a path in `tree`, or what became of one in the package `user`.
+fn provider_for<'a>(
+    providers: &Providers<'a>,
+    (tree, file): (&Tree<'_>, &str),
+    soname: &str,
+    user: &PackageName,
+) -> Option<Provider<'a>> {
+    let target = user.part.target();
+    let moved = target.and_then(|target| file.strip_prefix(&(switch::folder(target) + "/")));
+    let location = tree.own_library(moved.filter(|_| tree.files.get(file).is_none()).unwrap_or(file), soname)?;
+    providers.best(soname, (&user.recipe, target), |provider| provider.path == location.path)
 }
 
 pub fn derive(trees: &[Tree<'_>], packages: &mut BTreeMap<PackageName, Gathered>) {
-    let providers = providers(trees);
+    let providers = Providers::new(trees);
     let names: Vec<PackageName> = packages.keys().cloned().collect();
     let mut link_owners = BTreeMap::<String, PackageName>::new();
     for name in &names {
-        let declared: BTreeSet<&String> =
-            tree_of(trees, name).recipe.external.iter().flat_map(|external| &external.provides).collect();
+        let tree = tree_of(trees, name);
         let (mut pins, mut outside) = (BTreeSet::new(), BTreeMap::<String, Need>::new());
         for (entry, elf) in packages[name].entries.iter().filter_map(|entry| Some((entry, entry.elf()?))) {
             for soname in &elf.needed {
-                match provider_for(&providers, soname, name) {
-                    Some(provider) => pins.extend(package_to_pin(provider, name, packages)),
-                    None if declared.contains(soname) => {}
+                match provider_for(&providers, (tree, &entry.path), soname, name) {
+                    Some(provider) => pins.extend(package_to_pin(&provider, name, packages)),
+                    None if tree.recipe.has_external(soname) => {}
                     None => {
                         let need = outside
                             .entry(soname.clone())
@@ -91,7 +107,7 @@ pub fn derive(trees: &[Tree<'_>], packages: &mut BTreeMap<PackageName, Gathered>
         }
         let mut links = Vec::new();
         for link in
-            name.part.target().into_iter().flat_map(|target| links_to_needed(name, target, &providers, packages))
+            name.part.target().into_iter().flat_map(|target| links_to_needed(name, tree, target, &providers, packages))
         {
             // dpkg lets only one package own a link, so the second recipe that needs it depends on the first.
             match link_owners.get(&link.path) {
@@ -128,21 +144,24 @@ fn package_to_pin(
 /// A file under `targets/<gfx>/` looks for its libraries beside itself, and so do the libraries that it finds there.
 fn links_to_needed(
     name: &PackageName,
+    tree: &Tree<'_>,
     target: Target,
     providers: &Providers<'_>,
     packages: &BTreeMap<PackageName, Gathered>,
 ) -> Vec<Entry> {
     let lead = switch::folder(target) + "/";
-    let mut left: Vec<&Entry> = packages[name].entries.iter().filter(|entry| entry.path.starts_with(&lead)).collect();
+    let moved = packages[name].entries.iter().filter(|entry| entry.path.starts_with(&lead));
+    let mut left: Vec<(&Tree<'_>, &Entry)> = moved.map(|entry| (tree, entry)).collect();
     let (mut seen, mut links) = (BTreeSet::new(), Vec::new());
-    while let Some(entry) = left.pop() {
-        for soname in entry.elf().iter().flat_map(|elf| &elf.needed).filter(|soname| seen.insert(soname.as_str())) {
-            let Some(provider) = provider_for(providers, soname, name) else { continue };
+    while let Some((tree, entry)) = left.pop() {
+        for soname in entry.elf().iter().flat_map(|elf| &elf.needed) {
+            let provider = provider_for(providers, (tree, &entry.path), soname, name);
+            let Some(provider) = provider.filter(|provider| seen.insert(provider.path)) else { continue };
             let link_path = switch::own_path(target, provider.path);
             let its_package = packages.get(&PackageName::new(&provider.tree.task.recipe, Part::Target(target)));
             if !its_package.is_some_and(|package| package.switched.contains(&provider.file.path)) {
                 links.push(Entry::link(&link_path, path::relative(&link_path, provider.path)));
-                left.push(provider.file);
+                left.push((provider.tree, provider.file));
             }
         }
     }
@@ -198,10 +217,10 @@ pub fn manylinux_glibc(version: &str) -> Option<Glibc> {
 /// `deb_of` names the deb of a library beyond the runtimes.
 pub fn dependencies(
     outside: &BTreeMap<String, Need>,
-    format: Format,
+    distro: &Distro,
     deb_of: impl Fn(&str) -> Option<String>,
 ) -> BTreeSet<Dependency> {
-    if format == Format::Rpm {
+    if distro.manager.format() == Format::Rpm {
         let of_library = |(soname, need): (&String, &Need)| {
             rpm_capabilities(soname, need.versions.iter().filter(|version| *version != "GLIBC_PRIVATE"))
         };
@@ -210,9 +229,13 @@ pub fn dependencies(
     let versions = || outside.values().flat_map(|need| &need.versions);
     let debs: BTreeSet<String> =
         outside.keys().filter_map(|soname| deb_of(soname).or(runtime_deb(soname).map(String::from))).collect();
+    // No release number stands for an update of an older glibc that has the version.
+    let glibc_of = |version: &String| {
+        Glibc::of_symbol_version(version).filter(|glibc| *glibc <= distro.glibc || !Glibc::is_backported(version))
+    };
     let with_version = |deb: String| {
         let oldest = match deb.as_str() {
-            "libc6" => versions().filter_map(|version| Glibc::of_symbol_version(version)).max().map(String::from),
+            "libc6" => versions().filter_map(glibc_of).max().map(String::from),
             "libstdc++6" => {
                 versions().filter_map(|version| gcc_release(version)).max().map(|release| release.to_string())
             }

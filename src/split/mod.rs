@@ -3,10 +3,12 @@
 mod audit;
 mod environment;
 mod libraries;
+mod loader;
 mod package;
 mod portable;
 mod rules;
 mod switch;
+mod system;
 mod wheels;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -15,7 +17,7 @@ use std::sync::Arc;
 pub use audit::audit;
 
 use crate::build::{Stage, SystemLibraries};
-use crate::model::{Entry, Error, FileList, PackageName, Part, Progress, Result, Target, path, wording};
+use crate::model::{Elf, Entry, Error, FileList, PackageName, Part, Progress, Result, Target, path, wording};
 use crate::plan::{Plan, Task};
 use crate::workspace::Resolved;
 
@@ -26,6 +28,13 @@ struct Tree<'a> {
     recipe: &'a Resolved,
     /// Without excluded files, and with the modes that they will have.
     files: Arc<FileList>,
+    locations: loader::Locations,
+}
+
+impl Tree<'_> {
+    fn elves(&self) -> impl Iterator<Item = (&Entry, &Elf)> {
+        self.files.iter().filter_map(|entry| Some((entry, entry.elf()?)))
+    }
 }
 
 /// The files of one package, and what they need and offer.
@@ -45,8 +54,8 @@ pub struct Payload {
 pub struct Split<'a> {
     trees: Vec<Tree<'a>>,
     pub payloads: BTreeMap<PackageName, Payload>,
-    /// What the root knows of `outside_libraries`. The caller looks that up.
-    pub system: SystemLibraries,
+    /// What the root knows of the libraries that are not ours.
+    system: SystemLibraries,
 }
 
 /// One package's entries while they are being gathered.
@@ -59,11 +68,17 @@ struct Gathered {
 }
 
 impl<'a> Split<'a> {
-    pub fn new(plan: &'a Plan<'_>, built: &[(&'a Task, &'a Stage)], progress: &dyn Progress) -> Result<Self> {
+    pub fn new(
+        plan: &'a Plan<'_>,
+        built: &[(&'a Task, &'a Stage)],
+        ask_root: impl FnOnce(&BTreeSet<String>) -> Result<SystemLibraries>,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
         let mut trees = Vec::new();
         for &(task, stage) in built {
             let recipe = plan.recipe(&task.recipe, task.target);
-            trees.push(Tree { task, stage, recipe, files: rules::as_packed(&stage.files, recipe)? });
+            let files = rules::as_packed(&stage.files, recipe)?;
+            trees.push(Tree { task, stage, recipe, files, locations: loader::Locations::new() });
         }
         let mut gathered = BTreeMap::new();
         for recipe in trees.iter().map(|tree| &tree.task.recipe).collect::<BTreeSet<_>>() {
@@ -75,6 +90,7 @@ impl<'a> Split<'a> {
                 gathered.insert(PackageName::new(recipe, part), files);
             }
         }
+        let system = libraries::locate(plan, &mut trees, ask_root)?;
         libraries::derive(&trees, &mut gathered);
         for (name, package) in &mut gathered {
             let mut planned = plan
@@ -102,13 +118,13 @@ impl<'a> Split<'a> {
             let config = config_files(&trees, &name, &files);
             payloads.insert(name, Payload { files: files.into(), switched, config, pins, outside });
         }
-        let split = Self { trees, payloads, system: SystemLibraries::new() };
+        let split = Self { trees, payloads, system };
         split.check_owners(plan)?;
         Ok(split)
     }
 
     /// The libraries that must come from the distro, beyond the C and C++ runtimes.
-    pub fn outside_libraries(&self) -> BTreeSet<String> {
+    fn outside_libraries(&self) -> BTreeSet<String> {
         let sonames = self.payloads.values().flat_map(|payload| payload.outside.keys());
         sonames.filter(|soname| libraries::runtime_deb(soname).is_none()).cloned().collect()
     }

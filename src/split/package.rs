@@ -4,15 +4,10 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::{Payload, Split, environment, libraries, switch};
-use crate::model::{Distro, FileList, Format, Package, PackageName, Part, Result, Scripts};
+use crate::model::{FileList, Format, Package, PackageName, Part, Result, Scripts};
 use crate::plan::{Column, Plan, Planned};
 
 impl Split<'_> {
-    /// The deb that holds a library on a distro, if the matrix or the root says.
-    pub(super) fn deb_of(&self, plan: &Plan<'_>, distro: &Distro, soname: &str) -> Option<String> {
-        plan.matrix.libraries[&distro.id].get(soname).cloned().or_else(|| self.system.get(soname)?.clone())
-    }
-
     /// Every package of ours that a package needs.
     pub fn pins_of<'s>(&'s self, planned: &'s Planned) -> impl Iterator<Item = &'s PackageName> {
         planned.depends.iter().chain(self.payloads.get(&planned.name).into_iter().flat_map(|payload| &payload.pins))
@@ -30,7 +25,7 @@ impl Split<'_> {
         let distro = &column.distro;
         let (format, name, empty) = (distro.manager.format(), &planned.name, Payload::default());
         let payload = self.payloads.get(name).filter(|_| !planned.is_meta).unwrap_or(&empty);
-        let mut depends = libraries::dependencies(&payload.outside, format, |soname| self.deb_of(plan, distro, soname));
+        let mut depends = libraries::dependencies(&payload.outside, distro, |soname| self.deb_of(plan, distro, soname));
         depends.extend(planned.external.iter().filter_map(|external| external.dependency(format)));
         let scripts = match name.part.target().filter(|_| !planned.is_meta) {
             Some(target) => {

@@ -167,10 +167,18 @@ impl Wheels<'_> {
     /// A manylinux tag promises that a wheel needs nothing but the C and C++ runtimes and other wheels.
     fn platform(&self, files: &[Entry], planned: &Planned) -> Option<String> {
         let elves: Vec<_> = files.iter().filter_map(Entry::elf).collect();
-        let declared: BTreeSet<&String> =
-            self.recipe(&planned.name).external.iter().flat_map(|external| &external.provides).collect();
-        let outside = self.split.outside_libraries();
-        if elves.iter().flat_map(|elf| &elf.needed).any(|soname| outside.contains(soname) || declared.contains(soname))
+        // This package may load a copy of ours where another loads the distro's.
+        let (tree, own_outside) = (self.split.tree_of(&planned.name), &self.split.payloads[&planned.name].outside);
+        let mut outside = self.split.outside_libraries();
+        outside.retain(|soname| {
+            own_outside.contains_key(soname)
+                || tree.locations.keys().all(|file| tree.own_library(file, soname).is_none())
+        });
+        let recipe = self.recipe(&planned.name);
+        if elves
+            .iter()
+            .flat_map(|elf| &elf.needed)
+            .any(|soname| outside.contains(soname) || recipe.has_external(soname))
         {
             return Some("linux_x86_64".into());
         }

@@ -63,7 +63,7 @@ pub(super) fn deb_name(name: &str) -> Result<String> {
 }
 
 /// rpm also takes paths and capabilities such as `pkgconfig(zlib)`.
-fn rpm_name(name: &str) -> Result<String> {
+pub(super) fn rpm_name(name: &str) -> Result<String> {
     let allowed = |c: char| c.is_ascii_alphanumeric() || "+-._/():".contains(c);
     match name.starts_with(|c: char| c.is_ascii_alphanumeric() || "/_".contains(c)) && name.chars().all(allowed) {
         true => Ok(name.into()),

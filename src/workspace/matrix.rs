@@ -6,11 +6,15 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use super::document::{Document, Text};
+use super::external::{deb_name, rpm_name};
 use super::matrix_file::{self as file, MatrixFile};
 use super::output::{Output, output};
 use super::roots::{Root, roots};
 use super::{MATRIX_FILE, Slurm, Variables};
-use crate::model::{Distro, Error, Format, Manager, PackageName, Place, ProductVersion, Result, Target, path, wording};
+use crate::model::{
+    Distro, Error, Format, GccSeries, Manager, PackageName, Place, Platform, ProductVersion, Result, Target, path,
+    wording,
+};
 
 pub struct Matrix {
     document: Document,
@@ -32,8 +36,8 @@ pub struct Matrix {
     pub targets: BTreeMap<Target, Place>,
     excluded: BTreeSet<(Target, String)>,
     pub distros: Vec<Distro>,
-    /// For each distro, the deb that holds each library.
-    pub libraries: BTreeMap<String, BTreeMap<String, String>>,
+    /// For each distro, the package that holds each library, or `None` if the distro lacks it.
+    pub libraries: BTreeMap<String, BTreeMap<String, Option<String>>>,
     pub roots: BTreeMap<String, Root>,
     pub gpus: BTreeMap<String, Gpu>,
     pub(super) slurm: Slurm,
@@ -74,9 +78,11 @@ impl Matrix {
             output: output(doc, &file.output, &distros)?,
             targets: targets.collect::<Result<_>>()?,
             excluded: BTreeSet::new(),
-            libraries: doc.keyed(&file.distros, Distro::checked_id, |_, distro| {
-                let rows = file.libraries.iter().chain(&distro.libraries);
-                rows.map(|(soname, deb)| Ok((soname.to_string(), doc.check(deb, super::external::deb_name)?))).collect()
+            libraries: doc.keyed(&file.distros, Distro::checked_id, |(id, _), table| {
+                let is_rpm = distros.iter().any(|distro| distro.id == id && distro.manager.format() == Format::Rpm);
+                let mut all = libraries(doc, &file.libraries, deb_name)?;
+                all.extend(libraries(doc, &table.libraries, if is_rpm { rpm_name } else { deb_name })?);
+                Ok(all)
             })?,
             distros,
             roots,
@@ -186,6 +192,15 @@ fn maintainer(text: &str) -> Result<String> {
     }
 }
 
+fn libraries(
+    doc: &Document,
+    table: &BTreeMap<Text, Text>,
+    checked_name: fn(&str) -> Result<String>,
+) -> Result<BTreeMap<String, Option<String>>> {
+    let package = |text: &Text| (text.as_str() != "false").then(|| doc.check(text, checked_name)).transpose();
+    table.iter().map(|(soname, text)| Ok((soname.to_string(), package(text)?))).collect()
+}
+
 fn distros(doc: &Document, file: &MatrixFile, roots: &BTreeMap<String, Root>) -> Result<Vec<Distro>> {
     let by_id = doc.keyed(&file.distros, Distro::checked_id, |(id, _), distro| {
         let family = doc.check(&distro.family, |family| PackageName::checked_word(family, "family"))?;
@@ -203,7 +218,14 @@ fn distros(doc: &Document, file: &MatrixFile, roots: &BTreeMap<String, Root>) ->
         let root =
             distro.root.as_ref().map(|text| doc.choice(text, "a root of this matrix", &known_roots)).transpose()?;
         let root = root.map_or("host", |root| &root.name).into();
-        Ok(Distro { id: id.into(), family, manager, glibc: doc.value(&distro.glibc)?, root })
+        let versions = [&distro.glibcxx, &distro.cxxabi, &distro.gcc, &distro.gomp, &distro.omp];
+        let stated = GccSeries::ALL
+            .into_iter()
+            .zip(versions)
+            .filter_map(|(series, text)| Some(doc.check(text.as_ref()?, |text| Ok((series, series.checked(text)?)))));
+        let glibc = doc.value(&distro.glibc)?;
+        let platform = Platform::new(id, &family, glibc, stated.collect::<Result<_>>()?);
+        Ok(Distro { id: id.into(), family, manager, glibc, root, platform })
     })?;
     let mut distros: Vec<Distro> = by_id.into_values().collect();
     distros.sort_by(|a, b| Format::Deb.compare(&a.id, &b.id));

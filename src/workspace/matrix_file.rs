@@ -107,9 +107,19 @@ pub struct Distro {
     pub manager: Option<Text>,
     /// Its glibc version, such as "2.34".
     pub glibc: Text,
+    /// The newest GLIBCXX symbol version of its libstdc++, such as "3.4.29". Known distros have a default.
+    pub glibcxx: Option<Text>,
+    /// The newest CXXABI symbol version of its libstdc++, such as "1.3.13".
+    pub cxxabi: Option<Text>,
+    /// The newest GCC symbol version of its libgcc_s, such as "7.0.0".
+    pub gcc: Option<Text>,
+    /// The newest GOMP symbol version of its libgomp, such as "5.0.1".
+    pub gomp: Option<Text>,
+    /// The newest OMP symbol version of its libgomp, such as "5.0.1".
+    pub omp: Option<Text>,
     /// Where its payloads are compiled: "host" (default), or a name under [roots].
     pub root: Option<Text>,
-    /// Like the top-level [libraries], for this distro alone.
+    /// Like the top-level [libraries], for this distro alone. false says that it lacks one.
     #[serde(default)]
     pub libraries: BTreeMap<Text, Text>,
 }

@@ -37,6 +37,13 @@ pub struct Resolved {
     pub place: Place,
 }
 
+impl Resolved {
+    /// Whether one of its `external` packages provides a library.
+    pub fn has_external(&self, soname: &str) -> bool {
+        self.external.iter().flat_map(|external| &external.provides).any(|provided| provided == soname)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Check {
     GpuCode,

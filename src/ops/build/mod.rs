@@ -103,10 +103,9 @@ pub(super) fn split_by_root<'a>(
     }
     let mut splits = BTreeMap::new();
     for (root, built) in by_root {
-        let mut split = Split::new(plan, &built, builder.progress)?;
         let stages: Vec<&Stage> = built.iter().map(|(_, stage)| *stage).collect();
-        split.system = builder.system_libraries(&plan.matrix.roots[root], &split.outside_libraries(), &stages)?;
-        splits.insert(root, split);
+        let ask_root = |sonames: &_| builder.system_libraries(&plan.matrix.roots[root], sonames, &stages);
+        splits.insert(root, Split::new(plan, &built, ask_root, builder.progress)?);
     }
     Ok(splits)
 }

@@ -1,7 +1,7 @@
 //! Every library that a file loads must come from somewhere.
 
 use super::{Finding, Subject};
-use crate::model::{Distro, Format, wording};
+use crate::model::{Distro, wording};
 use crate::split::libraries::runtime_deb;
 
 pub fn check(subject: &Subject<'_>) -> Vec<Finding> {
@@ -12,19 +12,22 @@ pub fn check(subject: &Subject<'_>) -> Vec<Finding> {
         .filter(|(soname, _)| runtime_deb(soname).is_none());
     let mut findings = Vec::new();
     for (soname, need) in needs {
-        // An rpm requires the soname itself, so it is enough that the library is known to exist.
-        let is_provided = |distro: &Distro| {
-            split.deb_of(plan, distro, soname).is_some()
-                || distro.manager.format() == Format::Rpm && split.system.contains_key(soname)
-        };
-        let lacking: Vec<&String> =
-            subject.distros.iter().filter(|distro| !is_provided(distro)).map(|distro| &distro.id).collect();
-        if !lacking.is_empty() {
-            findings.push(Finding::error(
-                format!("`{}` needs {soname}, which nothing provides on {}", need.file, wording::some_of(lacking, 4)),
-                format!("name its deb under [libraries] in arch-matrix.toml, or add an `external` with provides = [\"{soname}\"]"),
-            ));
+        let lacking: Vec<&&Distro> =
+            subject.distros.iter().filter(|distro| !split.distro_has(plan, distro, soname)).collect();
+        let Some(first) = lacking.first() else { continue };
+        let mut remedy = format!(
+            "name its package under [libraries] in arch-matrix.toml, or in `libraries` under [distros.{}], or add an `external` with provides = [\"{soname}\"]",
+            first.id
+        );
+        if split.system.sonames.contains_key(soname) && !first.platform.is_of_family(&split.system.family) {
+            remedy = format!(
+                "the root has it, but is not of the family of {}, whose soname may be another\n{remedy}",
+                first.id
+            );
         }
+        let ids = wording::some_of(lacking.iter().map(|distro| &distro.id), 4);
+        findings
+            .push(Finding::error(format!("`{}` needs {soname}, which nothing provides on {ids}", need.file), remedy));
     }
     findings
 }

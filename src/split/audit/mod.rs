@@ -1,11 +1,14 @@
 //! The checks that run before anything is packed: a file for each, with its remedy.
 
 mod build_paths;
+mod gcc_runtime;
 mod glibc;
 mod gpu_code;
 mod libraries;
 mod links;
 mod modes;
+mod search_paths;
+mod stack;
 
 use std::collections::BTreeSet;
 
@@ -68,7 +71,10 @@ pub fn audit(
         for (check, mut findings) in [
             (Check::GpuCode, gpu_code::check(&subject)),
             (Check::Glibc, glibc::check(&subject)),
+            (Check::Glibc, gcc_runtime::check(&subject)),
+            (Check::Glibc, stack::check(&subject)),
             (Check::Libraries, libraries::check(&subject)),
+            (Check::Libraries, search_paths::check(&subject)),
             (Check::BuildPaths, build_paths::check(&subject)?),
             (Check::Links, links::check(&subject)),
             (Check::Modes, modes::check(&subject)),

@@ -1,0 +1,52 @@
+//! A file must find those of our own libraries that it needs, with the symbol versions that it needs.
+
+use super::{Finding, Subject};
+use crate::model::{Elf, Entry, path};
+use crate::split::loader::{Location, Reach};
+
+pub fn check(subject: &Subject<'_>) -> Vec<Finding> {
+    let (tree, mut findings) = (subject.tree, Vec::new());
+    for (entry, elf) in tree.elves() {
+        for (soname, location) in &tree.locations[&entry.path] {
+            let is_loaded = tree.own_library(&entry.path, soname).is_some();
+            findings.extend(out_of_reach(entry, elf, location, is_loaded));
+            findings.extend(missing_version(entry, elf, location).filter(|_| is_loaded));
+        }
+    }
+    findings
+}
+
+fn out_of_reach(entry: &Entry, elf: &Elf, location: &Location, is_loaded: bool) -> Option<Finding> {
+    let search_path = match (elf.runpath.join(":"), elf.rpath.join(":")) {
+        (runpath, _) if !runpath.is_empty() => format!("its RUNPATH {runpath} does not lead there"),
+        (_, rpath) if !rpath.is_empty() => format!("its RPATH {rpath} does not lead there"),
+        _ => "it has no RUNPATH".into(),
+    };
+    let problem = format!("`{}` needs `{}`, but {search_path}", entry.path, location.path);
+    let warning = |outcome: &str| Some(Finding::warning(format!("{problem}, so {outcome}")));
+    match location.reach {
+        Reach::Always => None,
+        Reach::ByLibraryPath if is_loaded => warning("it loads only with LD_LIBRARY_PATH set"),
+        Reach::ByLibraryPath => warning("it takes the distro's copy"),
+        Reach::IfLoaded => warning("it loads only where another file finds that library for it"),
+        Reach::Never => {
+            let folder = format!("$ORIGIN/{}", path::relative(&entry.path, &location.path));
+            let remedy = format!(
+                "add {} to its RUNPATH, with CMAKE_INSTALL_RPATH or -Wl,-rpath; if a library is loaded through a link, $ORIGIN is the link's folder",
+                path::folder(&folder)
+            );
+            Some(Finding::error(problem, remedy))
+        }
+    }
+}
+
+fn missing_version(entry: &Entry, elf: &Elf, location: &Location) -> Option<Finding> {
+    // The loader accepts a library that has no versions at all.
+    let defined = Some(&location.file.elf()?.defined_versions).filter(|defined| !defined.is_empty())?;
+    let mut needs = elf.symbol_needs.iter().filter(|need| need.library == path::name(&location.path));
+    let need = needs.find(|need| !defined.contains(&need.version))?;
+    Some(Finding::error(
+        format!("`{}` needs {need}, which `{}` does not have", entry.path, location.path),
+        "ship the library that it was linked against",
+    ))
+}
