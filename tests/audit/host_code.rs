@@ -1,28 +1,11 @@
 //! What host binaries ask of the machine that they are installed on.
 
-use std::path::Path;
-
 use crate::harness::{Execute, Workspace, compile, require, sh};
+use crate::support::{helper, ship_user_of};
 use crate::{neutral, per_target, refused, refused_until_allowed};
 
-const USER: &str = "int helper(void); int use(void) { return helper(); }";
-
-/// A library with this soname that defines `helper`.
-fn helper(output: &Path, soname: &str, flags: &[&str]) {
-    let soname = format!("-Wl,-soname,{soname}");
-    compile::c(output, "int helper(void) { return 0; }", &[&["-shared", "-nostdlib", &soname], flags].concat());
-}
-
-/// Ships `lib/libuser.so`, which is linked against a library.
-fn ship_user_of(workspace: &Workspace, library: &Path) {
-    let flags = ["-shared", "-nostdlib", library.to_str().unwrap()];
-    compile::c(&workspace.path("recipes/demo/lib/libuser.so"), USER, &flags);
-}
-
 fn depends_of(workspace: &Workspace) -> String {
-    let deb = fs_err::File::open(workspace.published("stable/debian12", "amdrocm-demo7.14_*.deb")).unwrap();
-    let mut deb = debpkg::DebPkg::parse(deb).unwrap();
-    debpkg::Control::extract(deb.control().unwrap()).unwrap().get("Depends").unwrap_or_default().into()
+    crate::depends_of(workspace, "debian12", "demo")
 }
 
 #[test]

@@ -3,9 +3,15 @@
 #[path = "../harness/mod.rs"]
 mod harness;
 
+mod containers;
+mod distros;
 mod gpu_code;
 mod host_code;
+mod loader;
 mod paths;
+mod stored_facts;
+mod support;
+mod targets;
 
 use harness::{Run, Workspace, tree};
 
@@ -45,6 +51,13 @@ fn refused_until_allowed(workspace: &Workspace, check: &str, problems: &[&str]) 
     workspace.append("recipes/demo.toml", &format!("[audit]\n{setting}"));
     says_all(workspace.build(&[])).stderr_has("warning");
     assert!(!tree::find(&workspace.out(), "amdrocm-demo*.{deb,rpm}").is_empty());
+}
+
+#[track_caller]
+fn depends_of(workspace: &Workspace, distro: &str, recipe: &str) -> String {
+    let path = workspace.published(&format!("stable/{distro}"), &format!("amdrocm-{recipe}7.14_*.deb"));
+    let mut deb = debpkg::DebPkg::parse(fs_err::File::open(path).unwrap()).unwrap();
+    debpkg::Control::extract(deb.control().unwrap()).unwrap().get("Depends").unwrap_or_default().into()
 }
 
 /// The files and links in a published deb, relative to the prefix, as an independent reader finds them.
