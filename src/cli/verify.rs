@@ -19,6 +19,9 @@ pub struct Args {
     /// Public keys, one of which must have signed the repository [default: its own]
     #[arg(long, value_name = "KEYFILE")]
     trust: Option<PathBuf>,
+    /// First mend what follows from the state, is in the cache, or is at a mirror's upstream
+    #[arg(long)]
+    repair: bool,
     /// Also install and remove each cell's packages with the real clients, in throwaway roots; needs root
     #[arg(long)]
     install: bool,
@@ -40,11 +43,12 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, setup: &Setup<'_>) -> Result<Output> {
-        let Self { channel, cells, trust, install, rebuild, names, version, against, section } = self;
+        let Self { channel, cells, trust, repair, install, rebuild, names, version, against, section } = self;
         let checks = Checks {
             channel,
             filter: cells.filter(&names, version)?,
             trust,
+            repair,
             install,
             rebuild,
             against,
@@ -67,6 +71,10 @@ fn text(verified: &Verified) -> String {
     let mut text =
         format!("{}: {verdict} in {files} ({})\n", verified.repository, wording::some_of(&findings.areas, 8));
     text.extend(verified.signer.iter().map(|signer| format!("Signed by {signer}.\n")));
+    for repaired in verified.repaired.iter().filter(|repaired| !repaired.is_empty()) {
+        text += &format!("Restored {}.\n", wording::some_of(repaired, 12));
+    }
+    text.extend(findings.interrupted.iter().map(|what| format!("Interrupted: {what}.\n")));
     let provenance = &findings.provenance;
     if provenance.statements + provenance.unattested > 0 {
         let (attested, all) = (provenance.attested, provenance.attested + provenance.unattested);

@@ -33,6 +33,8 @@ pub struct Error(Box<Details>);
 #[derive(Clone, Debug)]
 pub struct Details {
     pub fault: Fault,
+    /// A stored file is lost or is not what it should be. A failure to read it is not that.
+    pub is_damage: bool,
     pub message: String,
     pub help: Option<String>,
     pub place: Option<Place>,
@@ -44,7 +46,15 @@ pub struct Details {
 
 impl Error {
     fn new(fault: Fault, message: String) -> Self {
-        Self(Box::new(Details { fault, message, help: None, place: None, quote: None, parts: Vec::new() }))
+        Self(Box::new(Details {
+            fault,
+            is_damage: false,
+            message,
+            help: None,
+            place: None,
+            quote: None,
+            parts: Vec::new(),
+        }))
     }
 
     /// Wrong usage or input: trying again unchanged cannot work.
@@ -54,6 +64,15 @@ impl Error {
 
     pub fn job(message: impl Into<String>) -> Self {
         Self::new(Fault::Job, message.into())
+    }
+
+    pub fn damage(message: impl Into<String>) -> Self {
+        Self::job(message).into_damage()
+    }
+
+    pub fn into_damage(mut self) -> Self {
+        self.0.is_damage = true;
+        self
     }
 
     pub fn interrupted() -> Self {
@@ -106,6 +125,14 @@ impl Error {
             cause = inner.source();
         }
         Self::job(message)
+    }
+}
+
+/// Turns damage into `None`.
+pub fn unless_damaged<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(error) if error.is_damage => Ok(None),
+        other => other.map(Some),
     }
 }
 

@@ -25,7 +25,7 @@ pub use checksum::Checksum;
 pub use dependency::{Constraint, Dependency, Relation};
 pub use digest::{Digest, Hashing};
 pub use distro::{Distro, Format, Manager};
-pub use error::{Context, Error, Fault, Place, Result, SourceText};
+pub use error::{Context, Error, Fault, Place, Result, SourceText, unless_damaged};
 pub use event::{Event, Progress};
 pub use files::{Content, Elf, Entry, Facts, FileList, Kind, Origin, SymbolNeed, path};
 pub use gcc::{GccSeries, SymbolVersion};

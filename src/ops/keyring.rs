@@ -24,7 +24,7 @@ pub fn publish(setup: &Setup<'_>, publisher: &Publisher<'_>) -> Result<()> {
         crate::pack::write_file(&file, &package(&publisher.repository, format)?, &pieces, Some(publisher.signer))?;
         packed.push((format, Arc::new(Record::of_package(&file, format)?), Upload::Scratch(file)));
     }
-    for (_, snapshot) in publisher.repository.channel_heads()?.into_values() {
+    for (_, snapshot) in publisher.repository.sound_channels()?.into_values() {
         let mut draft = publisher.draft(snapshot.channel)?;
         for (name, stored) in &snapshot.shelves {
             if let Some((_, record, source)) = packed.iter().find(|(format, ..)| *format == stored.kind.format())
@@ -35,7 +35,8 @@ pub fn publish(setup: &Setup<'_>, publisher: &Publisher<'_>) -> Result<()> {
         }
         publisher.commit(&mut draft, "announce a new key")?;
     }
-    publisher.finish()
+    publisher.finish()?;
+    publisher.change_journal(|journal| journal.announces_key = false)
 }
 
 /// Its version counts the keys, so each rotation is an upgrade.

@@ -197,6 +197,17 @@ pub(super) fn signer(setup: &Setup<'_>, place: &dyn Readable, distros: &[String]
     unlocked(setup, key.map_or_else(|| development_key(setup), Ok)?, distros)
 }
 
+/// The key that `--key` names, else the best that is stored, since no settings say which one signs.
+pub(super) fn signer_of_lost_settings(setup: &Setup<'_>, place: &dyn Readable) -> Result<Signer> {
+    let store = setup.key_store();
+    let key = setup.key.as_ref().map_or_else(|| store.preferred(), |name| store.named(name, None).map(Some))?;
+    let missing = || {
+        Error::input(format!("the settings of {} are lost, and only its key can write them again", place.location()))
+            .help("name that key with `--key`")
+    };
+    unlocked(setup, key.ok_or_else(missing)?, &[])
+}
+
 /// Slurm's nodes see the workspace, and run recipes as the user who owns the key.
 pub(super) fn warn_if_nodes_can_sign(setup: &Setup<'_>, place: &dyn Readable) -> Result<()> {
     let is_real = |key: &Key| key.has_secret() && !key.certificate.is_development();

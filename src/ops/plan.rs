@@ -209,8 +209,8 @@ pub(super) fn next_release(plan: &Plan<'_>, repository: Option<&Repository<'_>>)
     let (lead, product) = (plan.version.upstream() + "-", format!("{}-", plan.matrix.name));
     let mut next = plan.version.release;
     let Some(repository) = repository else { return Ok(next) };
-    for (area, (_, snapshot)) in repository.channel_heads()? {
-        for shelf in repository.shelves(&area, &snapshot)?.values() {
+    for (area, (_, snapshot)) in repository.sound_channels()? {
+        for shelf in crate::model::unless_damaged(repository.shelves(&area, &snapshot))?.unwrap_or_default().values() {
             let ours = shelf.ever_published().filter(|(name, _)| name.starts_with(&product));
             let releases = ours.filter_map(|(_, version)| version.strip_prefix(&lead)?.parse::<u32>().ok());
             next = releases.map(|release| release.saturating_add(1)).fold(next, u32::max);

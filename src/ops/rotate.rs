@@ -8,10 +8,10 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use super::keys::{self, KeyInfo};
-use super::repo::publishing;
+use super::repo::{publishing, recover};
 use super::{Setup, keyring};
 use crate::model::{Error, Result};
-use crate::repo::{Naming, Publisher, Repository};
+use crate::repo::{Journal, Naming, Publisher, Repository};
 use crate::sign::{Access, Key, NewKey, Signer};
 
 #[derive(Serialize)]
@@ -42,7 +42,7 @@ impl Successor<'_> {
     }
 
     fn signer(&self, setup: &Setup<'_>, key: Key, repository: &Repository<'_>) -> Result<Signer> {
-        let heads = repository.channel_heads()?;
+        let heads = repository.sound_channels()?;
         let old_rpm =
             keys::old_rpm(setup, heads.values().flat_map(|(_, snapshot)| snapshot.shelves.keys()).map(String::as_str))?;
         key.certificate.check_fit_to_sign(old_rpm.as_deref(), setup.progress)?;
@@ -54,7 +54,7 @@ impl Successor<'_> {
 }
 
 pub fn start(setup: &Setup<'_>, successor: &Successor<'_>) -> Result<Rotation> {
-    publishing(setup, &*setup.site()?, None, &[], |publisher| {
+    publishing(setup, &*setup.site()?, None, &[], false, |publisher| {
         let key = match successor.find(setup, publisher.repository.settings.next_signer.as_ref())? {
             Some(key) => key,
             None => {
@@ -82,6 +82,7 @@ pub fn start(setup: &Setup<'_>, successor: &Successor<'_>) -> Result<Rotation> {
         let mut keys = publisher.repository.keys.clone();
         keys.add(&new.certificate);
         let keys = keys.armored()?;
+        publisher.change_journal(|journal| journal.announces_key = true)?;
         publisher.change_settings(Some(&new), |settings| {
             (settings.keys, settings.next_signer) = (keys, Some(fingerprint))
         })?;
@@ -99,20 +100,37 @@ pub fn finish(setup: &Setup<'_>, successor: &Successor<'_>) -> Result<Rotation> 
         Error::input("no rotation is under way")
             .help("start one with `rockpkg key rotate`, and give clients time to take the new key")
     };
-    let announced = settings.next_signer.as_ref().ok_or_else(not_started)?;
+    let unchecked = Repository::with_settings(&*site, settings.clone())?;
+    // A run that was killed once it had changed the settings has left the rest to do.
+    let is_switched = settings.next_signer.is_none()
+        && (Journal::load(&*site)?.new_signer.as_ref() == Some(&settings.signer)
+            || unchecked.serves_under_an_old_key()?);
+    let announced =
+        settings.next_signer.as_ref().or(is_switched.then_some(&settings.signer)).ok_or_else(not_started)?;
     let key = successor.find(setup, Some(announced))?.filter(|key| key.certificate.fingerprint() == *announced);
     let key = key.ok_or_else(|| {
         Error::input(format!("clients were given the key {announced}"))
             .help("name that key, or start again with `rockpkg key rotate NEW`")
     })?;
-    let new = successor.signer(setup, key, &Repository::with_settings(&*site, settings.clone())?)?;
+    let new = successor.signer(setup, key, &unchecked)?;
     // The old key's signature is welcome, for mirrors that missed the overlap, but it may have expired.
-    let old = keys::signer(setup, &*site, &[]).ok();
-    lock(old.as_ref().unwrap_or(&new))?.change_settings(old.as_ref().and(Some(&new)), |settings| {
-        (settings.signer, settings.next_signer) = (announced.clone(), None);
-    })?;
-    let publisher = lock(&new)?;
+    let old = (!is_switched).then(|| keys::signer(setup, &*site, &[]).ok()).flatten();
+    if !is_switched {
+        let mut publisher = lock(old.as_ref().unwrap_or(&new))?;
+        if old.is_some() {
+            recover(setup, &mut publisher, false)?;
+        }
+        publisher.change_journal(|journal| journal.new_signer = Some(announced.clone()))?;
+        publisher.change_settings(old.as_ref().and(Some(&new)), |settings| {
+            (settings.signer, settings.next_signer) = (announced.clone(), None);
+        })?;
+    }
+    let mut publisher = lock(&new)?;
+    if is_switched {
+        publisher.recover(false)?;
+    }
     publisher.finish()?;
+    publisher.end_once(|journal| (journal.new_signer, journal.announces_key) = (None, false))?;
     Ok(report(&publisher.repository, &new, true))
 }
 

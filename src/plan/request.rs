@@ -30,6 +30,28 @@ pub struct Request {
 }
 
 impl Request {
+    /// The whole matrix, at exactly this version.
+    pub fn of_version(version: Version) -> Self {
+        let (channel, rc, date) = match version.stage {
+            Stage::Dev(time) => (Channel::Dev, None, time),
+            Stage::Nightly(time) => (Channel::Nightly, None, time),
+            Stage::Candidate(number) => (Channel::Rc, Some(number), Timestamp::UNIX_EPOCH),
+            Stage::Final => (Channel::Stable, None, Timestamp::UNIX_EPOCH),
+        };
+        Self {
+            gfx: Vec::new(),
+            gpus: Vec::new(),
+            distros: Vec::new(),
+            version: Some(version.product),
+            release: (channel != Channel::Dev).then_some(Release::Number(version.release)),
+            channel,
+            rc,
+            date,
+            source_date: None,
+            vars: Vec::new(),
+        }
+    }
+
     pub(super) fn version(&self, matrix: &Matrix) -> Result<Version> {
         let stage = match (self.channel, self.rc) {
             (Channel::Rc, Some(number)) => Stage::Candidate(number),

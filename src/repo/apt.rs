@@ -62,9 +62,8 @@ pub(super) fn entry_points(entrance: &Entrance<'_>) -> Result<EntryPoints> {
         let path = entrance.path(&index_path(channel, index));
         let bytes = place.read_required(&path, &limits::INDEX)?;
         if Digest::of(&bytes) != index.sha256 {
-            return Err(
-                Error::job(format!("{} is damaged", place.name_of(&path))).help("restore it from a backup or a mirror")
-            );
+            return Err(Error::damage(format!("{} is damaged", place.name_of(&path)))
+                .help("restore it from a backup or a mirror"));
         }
         files.push((format!("main/binary-{}/Packages.gz", index.arch), bytes));
     }

@@ -3,11 +3,13 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use super::ownership::refuse_lost_channel;
 use super::{Area, Record, Repository, Shelf, ShelfKind, Snapshot};
-use crate::model::{Channel, Digest, Error, Format, Result, Version};
-use crate::store::Upload;
+use crate::model::{Channel, Digest, Error, Format, Result, Version, unless_damaged};
+use crate::store::{Site, Upload};
 
 pub struct Draft<'r> {
+    site: &'r dyn Site,
     pub(super) repository: &'r Repository<'r>,
     pub area: Area,
     pub channel: Channel,
@@ -19,13 +21,31 @@ pub struct Draft<'r> {
     other_channels: BTreeMap<Area, (Digest, Snapshot)>,
     /// Where to get the bytes of each new record.
     pub(super) sources: HashMap<Digest, Upload>,
+    /// Files of records that the channel has, which were lost.
+    pub(super) restored: Vec<(String, Upload)>,
+    /// Shelves of other channels whose records are damaged.
+    pub(super) unread: Vec<String>,
+    /// The size of each file, for the shelves that were listed.
+    sizes: HashMap<String, HashMap<String, u64>>,
 }
 
 impl<'r> Draft<'r> {
-    pub(super) fn new(repository: &'r Repository<'r>, area: Area, channel: Channel) -> Result<Self> {
-        let mut other_channels = repository.channel_heads()?;
+    pub(super) fn new(
+        site: &'r dyn Site,
+        repository: &'r Repository<'r>,
+        area: Area,
+        channel: Channel,
+    ) -> Result<Self> {
+        let (mut other_channels, damage) = repository.sound_heads(Channel::ALL.map(Area::Channel).into_iter())?;
+        if let Some((_, error)) = damage.into_iter().find(|(damaged, _)| *damaged == area) {
+            return Err(error);
+        }
         let before = other_channels.remove(&area);
+        if before.is_none() && matches!(area, Area::Channel(_)) {
+            refuse_lost_channel(site, &area)?;
+        }
         Ok(Self {
+            site,
             repository,
             area,
             channel,
@@ -34,6 +54,9 @@ impl<'r> Draft<'r> {
             neighbours: BTreeMap::new(),
             other_channels,
             sources: HashMap::new(),
+            restored: Vec::new(),
+            unread: Vec::new(),
+            sizes: HashMap::new(),
         })
     }
 
@@ -61,10 +84,14 @@ impl<'r> Draft<'r> {
                 snapshot.shelves.get(name).map(|stored| self.repository.shelf(area, stored)).transpose()
             };
             let shelf = self.before.as_ref().map_or(Ok(None), |(_, snapshot)| load(&self.area, snapshot))?;
-            let others = self.other_channels.iter().filter_map(|(area, (_, snapshot))| {
-                load(area, snapshot).map(|shelf| Some((area.clone(), shelf?))).transpose()
-            });
-            self.neighbours.insert(name.into(), others.collect::<Result<_>>()?);
+            let mut others = Vec::new();
+            for (area, (_, snapshot)) in &self.other_channels {
+                match unless_damaged(load(area, snapshot))? {
+                    Some(shelf) => others.extend(shelf.map(|shelf| (area.clone(), shelf))),
+                    None => self.unread.push(area.path(name)),
+                }
+            }
+            self.neighbours.insert(name.into(), others);
             self.shelves.insert(name.into(), shelf.unwrap_or_else(|| Shelf::empty(kind)));
         }
         Ok(self.shelves.get_mut(name).expect("it was just opened"))
@@ -110,15 +137,42 @@ impl<'r> Draft<'r> {
         Ok(())
     }
 
-    /// Returns false if the shelf has this package already.
+    /// Whether the channel has a record at this path of an open shelf, and its file is absent or of another size.
+    pub fn has_lost(&mut self, name: &str, path: &str) -> Result<bool> {
+        let Some(record) = self.shelves[name].get(path).filter(|record| !self.sources.contains_key(&record.sha256))
+        else {
+            return Ok(false);
+        };
+        let folder = self.area.path(name);
+        if !self.sizes.contains_key(name) {
+            self.sizes.insert(name.into(), self.site.list(&folder)?.into_iter().collect());
+        }
+        Ok(self.sizes[name].get(&format!("{folder}/{path}")) != Some(&record.size))
+    }
+
+    /// Returns false if the shelf has this package already. Its file is then restored, if that was lost.
     pub fn add(&mut self, name: &str, record: Arc<Record>, source: Upload) -> Result<bool> {
         if self.channel == Channel::Stable && Version::is_prerelease(&record.identity.version) {
             return Err(Error::input(format!("`stable` takes no pre-release version, such as {}", record.identity))
                 .help("build the final version with `--channel staging`, test it, and promote that"));
         }
         self.check_unchanged(name, &record.path, Some(record.content), record.fingerprint())?;
-        if self.shelves[name].get(&record.path).is_some() {
-            return Ok(false);
+        if let Some(listed) = self.shelves[name].get(&record.path).cloned() {
+            let path = self.area.path(&format!("{name}/{}", record.path));
+            if source == Upload::Published(path.clone()) || !self.has_lost(name, &record.path)? {
+                return Ok(false);
+            } else if listed.sha256 == record.sha256 {
+                self.restored.push((path, source));
+                return Ok(false);
+            } else if listed.content != record.content {
+                return Err(Error::damage(format!(
+                    "{} is missing, and cannot be made again byte for byte",
+                    self.site.name_of(&path)
+                ))
+                .help("restore it from a backup or a mirror, or publish a new release with `--release next`"));
+            }
+            // The same rpm under a new signature takes the lost one's place.
+            self.open(name, self.shelves[name].kind)?.remove(&[record.path.clone()].into());
         }
         let (record, source) = self.as_signed_before(name, &record, &source).unwrap_or((record, source));
         self.sources.entry(record.sha256).or_insert(source);

@@ -13,11 +13,14 @@ use rayon::prelude::*;
 
 use super::batch::Batch;
 use super::index::{self, Entrance, Index};
-use super::reader::{SETTINGS_PATH, SITE_PATH, SiteSettings};
-use super::site::{complete, replace_if_changed};
+use super::journal::{Commit, Journal};
+use super::ownership::refuse_occupied;
+use super::reader::{SETTINGS_PATH, SITE_PATH};
+use super::restore::restore_indexes;
+use super::site::{self, complete, replace_if_changed};
 use super::snapshot::{FORMAT, Head, Marker, StoredShelf};
 use super::{Area, Draft, Repository, Settings, Shelf, Showcase, Snapshot};
-use crate::model::{Channel, Digest, Progress, Result, limits};
+use crate::model::{Channel, Digest, Progress, Result, limits, wording};
 use crate::sign::{Keyring, Signer};
 use crate::store::{Site, Upload};
 use crate::workspace::Matrix;
@@ -40,9 +43,13 @@ pub struct Publisher<'a> {
     pub signer: &'a Signer,
     pub repository: Repository<'a>,
     pub base_url: String,
-    progress: &'a dyn Progress,
+    pub(super) progress: &'a dyn Progress,
     /// Settings that are written with the first commit, so that a refused job leaves no trace.
     unsaved: Mutex<Vec<(&'static str, Vec<u8>)>>,
+    journal: Mutex<Journal>,
+    /// What the journal notes each commit under.
+    pub(super) request: Option<Digest>,
+    pub(super) unreported_rollbacks: BTreeSet<Digest>,
     _lock: Box<dyn Any + Send + Sync>,
 }
 
@@ -64,19 +71,8 @@ impl<'a> Publisher<'a> {
                 if let Some(other) = foreign.filter(|keys| keys.find(&certificate.fingerprint()).is_none()) {
                     return Err(Repository::signed_by_another(site, &other.certificates()[0].fingerprint()));
                 }
-                let (name, origin) = (naming.name.clone(), naming.origin.clone());
-                let settings = Settings {
-                    format: FORMAT,
-                    name,
-                    origin,
-                    signer: certificate.fingerprint(),
-                    next_signer: None,
-                    keys: certificate.armored()?,
-                    snapshots: BTreeSet::new(),
-                    deleted_snapshots: BTreeSet::new(),
-                    showcase: Showcase::default(),
-                };
-                Repository::with_settings(site, settings)?
+                refuse_occupied(site)?;
+                Repository::with_settings(site, Settings::new(naming, certificate)?)?
             }
         };
         let mut unsaved = Vec::new();
@@ -85,12 +81,31 @@ impl<'a> Publisher<'a> {
             repository.settings.keys = keys;
             unsaved.push((SETTINGS_PATH, signer.cleartext(&serde_json::to_string_pretty(&repository.settings)?)?));
         }
-        let remembered = Repository::site_settings(site)?.base_url;
-        if let Some(url) = base_url.filter(|url| Some(*url) != remembered.as_deref()) {
-            unsaved.push((SITE_PATH, serde_json::to_vec_pretty(&SiteSettings { base_url: Some(url.into()) })?));
-        }
-        let base_url = base_url.map(String::from).or(remembered).map_or_else(|| site.default_url(), Ok)?;
-        Ok(Self { site, signer, repository, base_url, progress, unsaved: unsaved.into(), _lock: lock })
+        let (base_url, site_settings) = site::base_url(site, &repository, base_url)?;
+        unsaved.extend(site_settings.map(|json| (SITE_PATH, json)));
+        Ok(Self {
+            site,
+            signer,
+            repository,
+            base_url,
+            progress,
+            unsaved: unsaved.into(),
+            journal: Journal::load(site)?.into(),
+            request: None,
+            unreported_rollbacks: BTreeSet::new(),
+            _lock: lock,
+        })
+    }
+
+    pub fn journal(&self) -> Journal {
+        self.journal.lock().expect("no holder panics").clone()
+    }
+
+    pub fn change_journal(&self, change: impl FnOnce(&mut Journal)) -> Result<()> {
+        let mut journal = self.journal.lock().expect("no holder panics");
+        let before = journal.clone();
+        change(&mut journal);
+        if *journal == before { Ok(()) } else { journal.save(self.site) }
     }
 
     /// Refuses to go on unless our key is the one that signs this repository.
@@ -134,17 +149,29 @@ impl<'a> Publisher<'a> {
     }
 
     pub fn draft(&self, channel: Channel) -> Result<Draft<'_>> {
-        Draft::new(&self.repository, Area::Channel(channel), channel)
+        Draft::new(self.site, &self.repository, Area::Channel(channel), channel)
     }
 
     pub fn draft_of_named(&self, name: &str, channel: Channel) -> Result<Draft<'_>> {
-        Draft::new(&self.repository, Area::Named(name.into()), channel)
+        Draft::new(self.site, &self.repository, Area::Named(name.into()), channel)
     }
 
     /// Publishes the draft. Returns the new snapshot's id, or `None` if the draft changes nothing.
     pub fn commit(&self, draft: &mut Draft<'_>, action: &str) -> Result<Option<u64>> {
         draft.settle();
         let (area, before) = (&draft.area, draft.before.as_ref());
+        self.site.put(&draft.restored)?;
+        let mut restored: Vec<String> = draft.restored.iter().map(|(path, _)| path.clone()).collect();
+        if let Some(head) = before {
+            restored.extend(self.restore(area, head, |name| draft.shelves.contains_key(name))?);
+        }
+        self.tell_restored(&restored);
+        if !draft.unread.is_empty() {
+            self.progress.warn(&format!(
+                "the records of {} are damaged, so versions are not compared with theirs; `rockpkg verify --repair` may mend them",
+                wording::some_of(&draft.unread, 4)
+            ));
+        }
         let mut shelves = before.map(|(_, snapshot)| snapshot.shelves.clone()).unwrap_or_default();
         let present = before.map(|(_, snapshot)| snapshot.objects()).unwrap_or_default();
         let mut batch = Batch::new(self.site, area, present);
@@ -209,12 +236,18 @@ impl<'a> Publisher<'a> {
         self.save_settings()?;
         self.site.put(&packages)?;
         batch.put()?;
+        self.change_journal(|journal| {
+            journal.commits.remove(&area.to_string());
+            journal
+                .commits
+                .extend(self.request.map(|request| (area.to_string(), Commit { request, snapshot: digest })));
+        })?;
         self.site.replace(&area.head_path(), &head)?;
         self.publish_entry_points(area, digest, &snapshot, was_finished.then_some(&changed))?;
         self.finish().map(|()| Some(id))
     }
 
-    fn signed_head(&self, area: &Area, snapshot: Digest) -> Result<Vec<u8>> {
+    pub(super) fn signed_head(&self, area: &Area, snapshot: Digest) -> Result<Vec<u8>> {
         self.signer.cleartext(&serde_json::to_string_pretty(&Head {
             format: FORMAT,
             area: area.to_string(),
@@ -258,29 +291,41 @@ impl<'a> Publisher<'a> {
 
     /// Brings every area's entry points in line with its head, and with the keys and base URL.
     pub fn finish(&self) -> Result<()> {
-        let heads = self.repository.heads()?;
+        let (heads, _) = self.repository.sound_heads(self.repository.areas())?;
         if heads.is_empty() {
             return Ok(());
         }
         self.save_settings()?;
         for (area, (digest, snapshot)) in &heads {
-            let is_signed =
-                |marker: &Marker| marker.snapshot == *digest && marker.keys == self.repository.settings.keys_digest();
-            match self.repository.marker(area)?.filter(is_signed) {
-                Some(marker) if marker.is_for(*digest, &self.repository.settings, &self.base_url) => {}
-                Some(_) => complete(self.site, &self.repository, &self.base_url, area, *digest, snapshot)?,
-                None => {
-                    // The key may have changed, and the old one will expire.
-                    self.site.replace(&area.head_path(), &self.signed_head(area, *digest)?)?;
-                    self.publish_entry_points(area, *digest, snapshot, None)?;
+            match self.finish_area(area, *digest, snapshot) {
+                Err(error) if error.is_damage => {
+                    self.progress.warn(&format!("`{area}` is damaged, and is left as it is: {error}"))
                 }
+                other => other?,
             }
         }
         Ok(())
     }
 
+    fn finish_area(&self, area: &Area, digest: Digest, snapshot: &Snapshot) -> Result<()> {
+        let settings = &self.repository.settings;
+        let is_signed = |marker: &Marker| marker.snapshot == digest && marker.keys == settings.keys_digest();
+        match self.repository.marker(area)?.filter(is_signed) {
+            Some(marker) if marker.is_for(digest, settings, &self.base_url) => Ok(()),
+            Some(_) => complete(self.site, &self.repository, &self.base_url, area, digest, snapshot),
+            None => {
+                for name in snapshot.shelves.keys() {
+                    self.tell_restored(&restore_indexes(self.site, &self.repository, area, snapshot, name)?);
+                }
+                // The key may have changed, and the old one will expire.
+                self.site.replace(&area.head_path(), &self.signed_head(area, digest)?)?;
+                self.publish_entry_points(area, digest, snapshot, None)
+            }
+        }
+    }
+
     /// Of the shelves that `only` names, or of all.
-    fn publish_entry_points(
+    pub(super) fn publish_entry_points(
         &self,
         area: &Area,
         digest: Digest,

@@ -7,7 +7,9 @@ use rayon::prelude::*;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::ownership::{REPAIR, refuse_lost_settings};
 use super::shelf::Retired;
+pub(super) use super::snapshot::SETTINGS_PATH;
 use super::snapshot::{Head, Marker, StoredShelf, parse_versioned};
 use super::{Area, Record, Shelf, Snapshot};
 use crate::archive::decompress;
@@ -15,7 +17,6 @@ use crate::model::{Channel, Context, Digest, Error, Result, limits, wording};
 use crate::sign::{Certificate, Keyring};
 use crate::store::{Readable, read_limited};
 
-pub const SETTINGS_PATH: &str = "state/repository";
 pub const SITE_PATH: &str = "state/site.json";
 
 /// What holds for all channels. It is signed, and so vouches for the keys that it lists.
@@ -47,6 +48,21 @@ pub struct Showcase {
 }
 
 impl Settings {
+    /// Of a new repository.
+    pub(super) fn new(naming: &super::Naming, signer: &Certificate) -> Result<Self> {
+        Ok(Self {
+            format: super::snapshot::FORMAT,
+            name: naming.name.clone(),
+            origin: naming.origin.clone(),
+            signer: signer.fingerprint(),
+            next_signer: None,
+            keys: signer.armored()?,
+            snapshots: BTreeSet::new(),
+            deleted_snapshots: BTreeSet::new(),
+            showcase: Showcase::default(),
+        })
+    }
+
     /// Whether a named snapshot has this name, or had it.
     pub fn has_given(&self, name: &str) -> bool {
         self.snapshots.contains(name) || self.deleted_snapshots.contains(name)
@@ -69,6 +85,13 @@ pub struct SiteSettings {
     pub base_url: Option<String>,
 }
 
+fn parse_settings(signed: &[u8]) -> Result<Settings> {
+    parse_versioned(Keyring::unverified_text(signed).map_err(|error| error.into_damage().help(REPAIR))?.as_bytes())
+}
+
+/// Each area's current snapshot, with its digest.
+pub type Heads = BTreeMap<Area, (Digest, Snapshot)>;
+
 pub(super) type Runs<T> = Mutex<HashMap<Digest, Arc<Vec<Arc<T>>>>>;
 
 pub struct Repository<'a> {
@@ -88,9 +111,12 @@ impl<'a> Repository<'a> {
         Self::find(place, trust)?.ok_or_else(|| Self::absent(place))
     }
 
+    /// The error for a place that has no settings.
     pub fn absent(place: &dyn Readable) -> Error {
-        Error::input(format!("there is no rockpkg repository at {}", place.location()))
-            .help("name one with `--out`, or make one with `rockpkg build`")
+        refuse_lost_settings(place).err().filter(|error| error.is_damage).unwrap_or_else(|| {
+            Error::input(format!("there is no rockpkg repository at {}", place.location()))
+                .help("name one with `--out`, or make one with `rockpkg build`")
+        })
     }
 
     /// With `trust`, one of those keys must have signed the settings. Without, they vouch for themselves.
@@ -103,8 +129,8 @@ impl<'a> Repository<'a> {
 
     pub(super) fn from_signed(place: &'a dyn Readable, signed: &[u8], trust: Option<&Keyring>) -> Result<Self> {
         let read = || {
-            let repository =
-                Self::with_settings(place, parse_versioned(Keyring::unverified_text(signed)?.as_bytes())?)?;
+            let repository = Self::with_settings(place, parse_settings(signed)?).map_err(Error::into_damage)?;
+            repository.keys.verify_old_cleartext(signed).map_err(|error| error.into_damage().help(REPAIR))?;
             trust.unwrap_or(&repository.keys).verify_cleartext(signed)?;
             let settings = &repository.settings;
             settings
@@ -135,11 +161,10 @@ impl<'a> Repository<'a> {
 
     /// The settings, unchecked: good only for choosing the key to check them with.
     pub fn claimed_settings(place: &dyn Readable) -> Result<Option<Settings>> {
-        let parse = |signed: Vec<u8>| parse_versioned(Keyring::unverified_text(&signed)?.as_bytes());
-        place
-            .read(SETTINGS_PATH, &limits::ENTRY_POINT)?
-            .map(|signed| parse(signed).context(|| place.name_of(SETTINGS_PATH)))
-            .transpose()
+        match place.read(SETTINGS_PATH, &limits::ENTRY_POINT)? {
+            Some(signed) => parse_settings(&signed).map(Some).context(|| place.name_of(SETTINGS_PATH)),
+            None => refuse_lost_settings(place).map(|()| None),
+        }
     }
 
     pub fn signed_by_another(place: &dyn Readable, fingerprint: &str) -> Error {
@@ -162,7 +187,8 @@ impl<'a> Repository<'a> {
     pub fn site_settings(place: &dyn Readable) -> Result<SiteSettings> {
         let json = place.read(SITE_PATH, &limits::ENTRY_POINT)?;
         json.map_or(Ok(SiteSettings::default()), |json| {
-            serde_json::from_slice(&json).context(|| place.name_of(SITE_PATH))
+            let damaged = |error| Error::from(error).into_damage().help("name the address again with `--base-url`");
+            serde_json::from_slice(&json).map_err(damaged).context(|| place.name_of(SITE_PATH))
         })
     }
 
@@ -197,26 +223,50 @@ impl<'a> Repository<'a> {
         areas.filter_map(|area| self.head(&area).map(|head| Some((area, head?))).transpose()).collect()
     }
 
+    /// Leaves out each area whose head is damaged, and returns why.
+    pub fn sound_heads(&self, areas: impl Iterator<Item = Area>) -> Result<(Heads, Vec<(Area, Error)>)> {
+        let (mut heads, mut damage) = (Heads::new(), Vec::new());
+        for area in areas {
+            match self.head(&area) {
+                Ok(head) => heads.extend(head.map(|head| (area, head))),
+                Err(error) if error.is_damage => damage.push((area, error)),
+                Err(error) => return Err(error),
+            }
+        }
+        Ok((heads, damage))
+    }
+
+    pub fn sound_channels(&self) -> Result<Heads> {
+        Ok(self.sound_heads(Channel::ALL.map(Area::Channel).into_iter())?.0)
+    }
+
     pub fn head(&self, area: &Area) -> Result<Option<(Digest, Snapshot)>> {
+        self.head_digest(area)?.map(|digest| Ok((digest, self.snapshot(area, digest)?))).transpose()
+    }
+
+    pub(super) fn head_digest(&self, area: &Area) -> Result<Option<Digest>> {
         match self.place.read(&area.head_path(), &limits::ENTRY_POINT)? {
-            Some(signed) => self.head_from_signed(area, &signed).map(Some),
+            Some(signed) => self.digest_in_head(area, &signed).map(Some),
             // Taking a lost head for an empty channel would drop all its packages at the next publish.
             None if self.marker(area)?.is_some() => {
-                Err(Error::job(format!("{} is missing", self.place.name_of(&area.head_path())))
-                    .help("restore it from a backup or a mirror"))
+                Err(Error::damage(format!("{} is missing", self.place.name_of(&area.head_path()))).help(REPAIR))
             }
             None => Ok(None),
         }
     }
 
-    pub(super) fn head_from_signed(&self, area: &Area, signed: &[u8]) -> Result<(Digest, Snapshot)> {
+    fn digest_in_head(&self, area: &Area, signed: &[u8]) -> Result<Digest> {
         // A rotation must be able to finish after the old key has expired.
-        let head =
-            self.keys.verify_old_cleartext(signed).and_then(|json| match parse_versioned::<Head>(json.as_bytes())? {
-                head if head.area == area.to_string() => Ok(head),
-                head => Err(Error::job(format!("it is the head of `{}`", head.area))),
-            });
-        let digest = head.context(|| self.place.name_of(&area.head_path()))?.snapshot;
+        let json = self.keys.verify_old_cleartext(signed).map_err(|error| error.into_damage().help(REPAIR));
+        let digest = json.and_then(|json| match parse_versioned::<Head>(json.as_bytes())? {
+            head if head.area == area.to_string() => Ok(head.snapshot),
+            head => Err(Error::damage(format!("it is the head of `{}`", head.area)).help(REPAIR)),
+        });
+        digest.context(|| self.place.name_of(&area.head_path()))
+    }
+
+    pub(super) fn head_from_signed(&self, area: &Area, signed: &[u8]) -> Result<(Digest, Snapshot)> {
+        let digest = self.digest_in_head(area, signed)?;
         Ok((digest, self.snapshot(area, digest)?))
     }
 
@@ -274,11 +324,11 @@ impl<'a> Repository<'a> {
 
     fn object<T>(&self, area: &Area, digest: Digest, parse: impl Fn(&[u8]) -> Result<T>) -> Result<T> {
         let path = area.object_path(digest);
-        let stored = self.place.read_required(&path, &limits::INDEX)?;
+        let with_help = |error: Error| if error.is_damage { error.help(REPAIR) } else { error };
+        let stored = self.place.read_required(&path, &limits::INDEX).map_err(with_help)?;
         let read = || match Digest::of(&stored) == digest {
             true => parse(&read_limited(decompress(&stored[..], &limits::INDEX)?, &limits::INDEX)?),
-            false => Err(Error::job("it is damaged: its content does not match its name")
-                .help("restore it from a backup or a mirror")),
+            false => Err(Error::damage("it is damaged: its content does not match its name").help(REPAIR)),
         };
         read().context(|| self.place.name_of(&path))
     }

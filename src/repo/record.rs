@@ -1,14 +1,16 @@
 //! What a snapshot knows of one package: all that its index entry needs, so the file is never read again.
 
-use std::io::{self, BufReader};
+use std::io::{self, BufReader, Read};
 use std::path::Path;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use serde::{Deserialize, Serialize};
 
 use super::{apt, rpm_md};
 use crate::inspect::{self, Identity};
 use crate::model::{Digest, Format, Hashing, Result, Target, Version};
-use crate::store::Promised;
+use crate::store::{Promised, atomic};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Record {
@@ -38,6 +40,9 @@ pub struct Own {
     pub recipe: Option<String>,
     pub target: Option<Target>,
     pub is_meta: bool,
+    /// An rpm's lead and signature header, in base64. With them a lost rpm can be made again, byte for byte.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rpm_signature: Option<String>,
 }
 
 /// The package's entries in the indexes.
@@ -98,6 +103,22 @@ impl Record {
     /// The record's file, at a path of the repository.
     pub fn promised(&self, path: String) -> Promised {
         Promised { path, size: Some(self.size), checksum: self.sha256.into() }
+    }
+
+    /// What `Own::rpm_signature` holds for this rpm.
+    pub fn signature_of(rpm: &Path) -> Result<String> {
+        Ok(STANDARD.encode(inspect::rpm::read(&mut BufReader::new(fs_err::File::open(rpm)?))?.lead_and_signature))
+    }
+
+    /// Gives a package that was packed again the signature that it was published with, if that is known.
+    pub fn sign_as_before(&self, package: &Path) -> Result<()> {
+        let signature = self.own.as_ref().and_then(|own| STANDARD.decode(own.rpm_signature.as_ref()?).ok());
+        let Some(signature) = signature else { return Ok(()) };
+        let mut payload = BufReader::new(fs_err::File::open(package)?);
+        let header = inspect::rpm::read(&mut payload)?.header;
+        let mut signed = atomic::temporary_in(atomic::parent(package))?;
+        io::copy(&mut io::Cursor::new([signature, header].concat()).chain(payload), &mut signed)?;
+        atomic::keep(signed, package)
     }
 
     pub fn fingerprint(&self) -> Option<Digest> {

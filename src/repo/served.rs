@@ -83,6 +83,15 @@ impl<'a> Served<'a> {
         })
     }
 
+    /// apt's indexes under their usual names, for tools that do not fetch by hash.
+    pub fn plain_indexes(&self) -> Vec<Promised> {
+        let indexes = self.catalogs.iter().flat_map(|catalog| &catalog.indexes);
+        indexes
+            .filter(|index| index.by_hash.is_some() && index.name.ends_with(".gz"))
+            .map(|index| index.file.clone())
+            .collect()
+    }
+
     pub fn packages(&self) -> Result<Vec<Promised>> {
         let listed = self.catalogs.iter().map(Catalog::files).collect::<Result<Vec<_>>>()?;
         Ok([listed.concat(), self.downloads.clone()].concat())

@@ -9,8 +9,10 @@ use serde::{Deserialize, Serialize};
 
 use super::ShelfKind;
 use crate::model::{Channel, Digest, Error, Result};
+use crate::store::Promised;
 
 pub const FORMAT: u32 = 1;
+pub const SETTINGS_PATH: &str = "state/repository";
 
 /// A folder of the repository that has a state: a channel, or a named snapshot of one.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,6 +42,10 @@ impl Area {
 
     pub fn object_path(&self, digest: Digest) -> String {
         self.path(&format!("state/objects/{digest}"))
+    }
+
+    pub fn object(&self, digest: Digest) -> Promised {
+        Promised { path: self.object_path(digest), size: None, checksum: digest.into() }
     }
 
     pub fn marker_path(&self) -> String {
@@ -138,7 +144,7 @@ pub fn parse_versioned<T: serde::de::DeserializeOwned>(json: &[u8]) -> Result<T>
     struct Versioned {
         format: u32,
     }
-    match serde_json::from_slice::<Versioned>(json)?.format {
+    match serde_json::from_slice::<Versioned>(json).map_err(|error| Error::from(error).into_damage())?.format {
         ..=FORMAT => Ok(serde_json::from_slice(json)?),
         newer => Err(Error::job(format!("it is of format {newer}, and this rockpkg reads up to {FORMAT}"))
             .help("upgrade rockpkg")),

@@ -14,7 +14,15 @@ use rustix::io::Errno;
 use walkdir::WalkDir;
 
 use super::{EntryFolder, Lock, Readable, Site, Upload, atomic, http};
-use crate::model::{Context, Progress, Result};
+use crate::model::{Context, Error, Progress, Result};
+
+const LOCK: &str = ".lock";
+/// In the lock file, it marks the folder as one that rockpkg writes to. The two files mark those of earlier releases.
+const MARK: &[u8] = b"rockpkg\n";
+const EARLIER_MARKS: [&str; 2] = ["state/repository", ".mirror.json"];
+/// Both are emptied without a look at what they hold.
+const SCRATCH: &str = ".incoming";
+pub const PARTIAL_DOWNLOADS: &str = ".partial";
 
 pub struct Folder {
     root: PathBuf,
@@ -35,7 +43,38 @@ impl Drop for Writer {
 
 impl Folder {
     pub fn new(root: &Path) -> Self {
-        Self { root: root.into(), scratch: root.join(".incoming") }
+        Self { root: root.into(), scratch: root.join(SCRATCH) }
+    }
+
+    fn is_marked(&self) -> bool {
+        std::fs::read(self.root.join(LOCK)).is_ok_and(|text| text == MARK)
+            || EARLIER_MARKS.iter().any(|file| self.root.join(file).exists())
+    }
+
+    fn refuse_others_files(&self) -> Result<()> {
+        let is_in_the_way = |name: &&str| match self.root.join(name).symlink_metadata() {
+            Ok(found) => found.is_symlink() || (*name != LOCK || found.len() > 0) && !self.is_marked(),
+            Err(_) => false,
+        };
+        [LOCK, SCRATCH, PARTIAL_DOWNLOADS].into_iter().find(is_in_the_way).map_or(Ok(()), |name| {
+            Err(Error::input(format!(
+                "{} was not made by rockpkg, which would overwrite or delete it",
+                self.name_of(name)
+            ))
+            .help("move it away, or name another folder with `--out`"))
+        })
+    }
+
+    /// Where a path lies. A folder at the top may be the owner's link to another place; no link below is followed.
+    fn checked(&self, path: &str) -> Result<PathBuf> {
+        match crate::model::path::folders_above(path).skip(1).find(|folder| self.root.join(folder).is_symlink()) {
+            None => Ok(self.root.join(path)),
+            Some(link) => Err(Error::job(format!(
+                "{} is a symbolic link, and rockpkg changes nothing through one",
+                self.name_of(link)
+            ))
+            .help("remove the link")),
+        }
     }
 
     fn flush_all(&self, paths: &BTreeSet<PathBuf>) -> Result<()> {
@@ -60,6 +99,7 @@ impl Folder {
         files: &[(String, Vec<u8>)],
         to_flush: &mut BTreeSet<PathBuf>,
     ) -> Result<PathBuf> {
+        files.iter().try_for_each(|(name, _)| self.checked(&crate::model::path::join(folder, name)).map(drop))?;
         let (live, next) = (self.root.join(folder), atomic::temporary_folder_in(&self.scratch)?.keep());
         fs_err::create_dir_all(&live)?;
         let last_change = files.iter().filter_map(|(name, _)| live.join(name).metadata().ok()?.modified().ok()).max();
@@ -127,7 +167,11 @@ impl Site for Folder {
     fn lock(&self, progress: &dyn Progress) -> Result<Box<dyn Any + Send + Sync>> {
         let waiting =
             || progress.note(&format!("waiting for another process that is publishing to {}", self.location()));
-        let lock = Lock::exclusive(&self.root.join(".lock"), waiting)?;
+        self.refuse_others_files()?;
+        let lock = Lock::exclusive(&self.root.join(LOCK), waiting)?;
+        if !self.is_marked() {
+            fs_err::write(self.root.join(LOCK), MARK)?;
+        }
         atomic::remove_tree(&self.scratch)?;
         fs_err::create_dir(&self.scratch)?;
         Ok(Box::new(Writer { scratch: self.scratch.clone(), _lock: lock }))
@@ -146,7 +190,9 @@ impl Site for Folder {
             .filter_map(|(_, from)| if let Upload::Scratch(path) = from { Some(path.clone()) } else { None });
         self.flush_all(&fresh.collect())?;
         let folders: BTreeSet<&str> = files.iter().map(|(path, _)| crate::model::path::folder(path)).collect();
-        folders.into_iter().try_for_each(|folder| fs_err::create_dir_all(self.root.join(folder)))?;
+        for folder in folders {
+            fs_err::create_dir_all(self.checked(&crate::model::path::join(folder, "."))?.components().as_path())?;
+        }
         for (path, from) in files {
             let from = match from {
                 Upload::Scratch(path) => path.clone(),
@@ -167,7 +213,7 @@ impl Site for Folder {
         let next = atomic::temporary_in(&self.scratch)?;
         fs_err::write(next.path(), bytes)?;
         atomic::flush(next.path())?;
-        atomic::keep(next, &self.root.join(path))?;
+        atomic::keep(next, &self.checked(path)?)?;
         self.flush_names([path].into_iter())
     }
 
@@ -197,7 +243,8 @@ impl Site for Folder {
     fn list(&self, folder: &str) -> Result<Vec<(String, u64)>> {
         let mut files = Vec::new();
         let start = self.root.join(folder);
-        for entry in start.is_dir().then(|| WalkDir::new(&start).sort_by_file_name()).into_iter().flatten() {
+        let is_listed = start.is_dir() && self.checked(&crate::model::path::join(folder, ".")).is_ok();
+        for entry in is_listed.then(|| WalkDir::new(&start).sort_by_file_name()).into_iter().flatten() {
             let entry = entry?;
             let name = entry.path().strip_prefix(&self.root).ok().and_then(Path::to_str);
             if let Some(name) = name.filter(|_| entry.file_type().is_file()) {
@@ -209,7 +256,7 @@ impl Site for Folder {
 
     fn remove(&self, paths: &[String]) -> Result<()> {
         for path in paths {
-            atomic::if_present(fs_err::remove_file(self.root.join(path)))?;
+            atomic::if_present(fs_err::remove_file(self.checked(path)?))?;
             let folders: Vec<&str> = crate::model::path::folders_above(path).collect();
             // Stops at the first folder that still holds something.
             let _ = folders.into_iter().rev().try_for_each(|folder| std::fs::remove_dir(self.root.join(folder)));

@@ -17,7 +17,7 @@ mod web;
 
 pub use bucket::Client as BucketClient;
 pub use cache::Cache;
-pub use folder::Folder;
+pub use folder::{Folder, PARTIAL_DOWNLOADS};
 pub use location::{open_readable, open_site};
 pub use lock::Lock;
 pub use memo::Memo;

@@ -40,7 +40,7 @@ impl Promised {
     }
 
     pub fn damaged(&self, place: &dyn Readable) -> Error {
-        Error::job(format!(
+        Error::damage(format!(
             "{} is damaged: it does not match its checksum in the signed index",
             place.name_of(&self.path)
         ))

@@ -33,7 +33,7 @@ pub trait Readable: Sync {
     }
 
     fn open_required(&self, path: &str) -> Result<Box<dyn Read + Send>> {
-        self.open(path)?.ok_or_else(|| Error::job(format!("{} is missing", self.name_of(path))))
+        self.open(path)?.ok_or_else(|| Error::damage(format!("{} is missing", self.name_of(path))))
     }
 
     fn read(&self, path: &str, limit: &Limit) -> Result<Option<Vec<u8>>> {

@@ -3,6 +3,7 @@
 #[path = "../harness/mod.rs"]
 mod harness;
 
+mod damage;
 mod downloads;
 mod exact;
 mod foreign;

@@ -4,6 +4,8 @@
 mod harness;
 
 mod content;
+mod damage;
 mod interruptions;
 mod readers;
+mod recovering;
 mod verifying;

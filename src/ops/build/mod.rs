@@ -16,11 +16,12 @@ pub use report::Built;
 
 use super::lock::{Unpinned, pinned_workspace};
 use super::plan::{TaskReport, next_release};
+use super::repo::{open_publisher, recover};
 use super::{Held, Setup, keys};
 use crate::build::{Builder, Outcome, Stage};
-use crate::model::{Distro, Fault, Format, Result, wording};
+use crate::model::{Digest, Distro, Fault, Format, Result, wording};
 use crate::plan::{Plan, Release, Task};
-use crate::repo::{Naming, Publisher, Showcase};
+use crate::repo::{Naming, Repository, Showcase, refuse_occupied};
 use crate::split::{Split, audit};
 
 /// With `keep_going`, what could be built is published, and the report carries the failures.
@@ -35,6 +36,9 @@ pub fn build(setup: &Setup<'_>, engine: &Engine, keep_going: bool) -> Result<Bui
     let site = setup.site()?;
     // A wrong key or passphrase must show before hours of compiling.
     let signer = keys::signer(setup, &*site, &[])?;
+    if Repository::claimed_settings(&*site)?.is_none() {
+        refuse_occupied(&*site)?;
+    }
     if matches!(engine, Engine::Slurm(_)) {
         keys::warn_if_nodes_can_sign(setup, &*site)?;
     }
@@ -61,12 +65,16 @@ pub fn build(setup: &Setup<'_>, engine: &Engine, keep_going: bool) -> Result<Bui
     compressors.prepare(goods.iter().map(|good| &good.package))?;
     drop((splits, builder));
 
-    let naming = Naming::of(Some(matrix));
-    let mut publisher =
-        Publisher::lock(&*site, &signer, &naming, setup.base_url.as_deref(), progress)?.if_its_signer()?;
+    let mut publisher = open_publisher(setup, &*site, &signer, &Naming::of(Some(matrix)))?;
+    recover(setup, &mut publisher, false)?;
     publisher.show(Showcase { notice: matrix.notice.clone(), gpus: matrix.gpus.clone() })?;
     if order.request.release == Some(Release::Next) {
-        plan.version.release = next_release(&plan, Some(&publisher.repository))?;
+        // The same packages as those of a run that was interrupted keep the release that it gave them.
+        let request =
+            Digest::of_value(&Vec::from_iter(goods.iter().map(|good| (&good.shelf, good.package.fingerprint()))));
+        let is_published = publisher.begin_once(plan.channel, request)?.is_some();
+        let next = next_release(&plan, Some(&publisher.repository))?;
+        plan.version.release = if is_published { next - 1 } else { next };
         goods.iter_mut().for_each(|good| good.set_version(plan.version, plan.file_time()));
     }
     let mut draft = publisher.draft(plan.channel)?;
@@ -80,7 +88,7 @@ pub fn build(setup: &Setup<'_>, engine: &Engine, keep_going: bool) -> Result<Bui
     let snapshot = publisher.commit(&mut draft, &action)?;
 
     let selected = draft.shelves.iter().filter(|(name, _)| goods.iter().any(|good| good.shelf == **name));
-    Ok(Built {
+    let built = Built {
         overview: (&plan).into(),
         repository: site.location(),
         base_url: publisher.base_url.clone(),
@@ -92,7 +100,8 @@ pub fn build(setup: &Setup<'_>, engine: &Engine, keep_going: bool) -> Result<Bui
         held: Held::of(plan.channel, selected),
         install: report::instructions(&plan, &publisher, &draft, &shelved)?,
         failure,
-    })
+    };
+    publisher.end_once(|journal| _ = journal.commits.remove(plan.channel.name())).map(|()| built)
 }
 
 pub(super) fn split_by_root<'a>(

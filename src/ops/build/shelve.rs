@@ -24,7 +24,15 @@ pub struct Shelved<'g> {
     pub good: &'g Good,
     pub path: String,
     pub is_new: bool,
+    /// The channel's record of it, if its file is lost.
+    lost: Option<Arc<Record>>,
     fingerprint: Digest,
+}
+
+impl Shelved<'_> {
+    fn needs_file(&self) -> bool {
+        self.is_new || self.lost.is_some()
+    }
 }
 
 type Stock = HashMap<Digest, (Arc<Record>, Upload)>;
@@ -42,7 +50,7 @@ impl Packer<'_> {
             }
         }
         let mut stock = self.published_copies(draft, &shelved)?;
-        let unpacked = shelved.iter().filter(|item| item.is_new && !stock.contains_key(&item.fingerprint));
+        let unpacked = shelved.iter().filter(|item| item.needs_file() && !stock.contains_key(&item.fingerprint));
         let unpacked: BTreeMap<Digest, &Shelved<'_>> = unpacked.map(|item| (item.fingerprint, item)).collect();
         self.progress.phase("pack", unpacked.len());
         let pack = |(fingerprint, item): (Digest, &Shelved<'_>)| {
@@ -55,9 +63,9 @@ impl Packer<'_> {
             draft.shelves[&items[0].good.shelf].blocked_upgrades(coming)
         });
         blocked.collect::<BTreeSet<_>>().iter().for_each(|warning| self.progress.warn(warning));
-        for item in shelved.iter().filter(|item| item.is_new) {
+        for item in shelved.iter_mut().filter(|item| item.needs_file()) {
             let (record, source) = stock[&item.fingerprint].clone();
-            draft.add(&item.good.shelf, record, source)?;
+            item.is_new = draft.add(&item.good.shelf, record, source)?;
         }
         Ok(shelved)
     }
@@ -100,24 +108,29 @@ impl Packer<'_> {
         }
     }
 
-    fn place<'g>(&self, draft: &Draft<'_>, good: &'g Good) -> Result<Option<Shelved<'g>>> {
+    fn place<'g>(&self, draft: &mut Draft<'_>, good: &'g Good) -> Result<Option<Shelved<'g>>> {
         let (path, fingerprint) = (good.path(self.plan), good.package.fingerprint());
         let is_new = draft.shelves[&good.shelf].get(&path).is_none();
+        let lost =
+            draft.has_lost(&good.shelf, &path)?.then(|| draft.shelves[&good.shelf].get(&path).cloned()).flatten();
         let Err(refusal) = draft.check_unchanged(&good.shelf, &path, None, Some(fingerprint)) else {
-            return Ok(Some(Shelved { good, path, is_new, fingerprint }));
+            return Ok(Some(Shelved { good, path, is_new, lost, fingerprint }));
         };
         if !good.is_for_every_target {
             return Err(refusal);
         }
         // The matrix has gained a target, which joins this package from the next release on.
         let published = draft.in_every_channel(&good.shelf).find_map(|(_, shelf)| shelf.get(&path)?.fingerprint());
-        Ok(published.map(|fingerprint| Shelved { good, path, is_new, fingerprint }))
+        Ok(published.map(|fingerprint| Shelved { good, path, is_new, lost: None, fingerprint }))
     }
 
     /// Files that another distro or channel has already, and that are linked instead of packed.
     fn published_copies(&self, draft: &mut Draft<'_>, shelved: &[Shelved<'_>]) -> Result<Stock> {
-        let new: HashMap<Digest, &str> =
-            shelved.iter().filter(|item| item.is_new).map(|item| (item.fingerprint, item.path.as_str())).collect();
+        let new: HashMap<Digest, &str> = shelved
+            .iter()
+            .filter(|item| item.needs_file())
+            .map(|item| (item.fingerprint, item.path.as_str()))
+            .collect();
         for distro in self.plan.matrix.distros.iter().filter(|_| !new.is_empty()) {
             if let Some(kind) = draft.kind_of(&distro.id) {
                 draft.open(&distro.id, kind)?;
@@ -127,9 +140,12 @@ impl Packer<'_> {
         for name in draft.shelves.keys() {
             for (area, shelf) in draft.in_every_channel(name) {
                 for (fingerprint, path) in &new {
-                    if let Some(record) = shelf.get(path).filter(|record| record.fingerprint() == Some(*fingerprint)) {
-                        let source = || Upload::Published(area.path(&format!("{name}/{path}")));
-                        stock.entry(*fingerprint).or_insert_with(|| (record.clone(), source()));
+                    let copy = area.path(&format!("{name}/{path}"));
+                    if let Some(record) = shelf.get(path).filter(|record| record.fingerprint() == Some(*fingerprint))
+                        && !stock.contains_key(fingerprint)
+                        && self.is_there(&copy, record.size)?
+                    {
+                        stock.insert(*fingerprint, (record.clone(), Upload::Published(copy)));
                     }
                 }
             }
@@ -137,10 +153,19 @@ impl Packer<'_> {
         Ok(stock)
     }
 
+    /// A bucket's objects appear whole, and are not asked for their size.
+    fn is_there(&self, path: &str, size: u64) -> Result<bool> {
+        match self.publisher.site.local_path(path) {
+            Some(local) => Ok(local.metadata().is_ok_and(|file| file.len() == size)),
+            None => Ok(self.publisher.site.open(path)?.is_some()),
+        }
+    }
+
     fn pack(&self, item: &Shelved<'_>) -> Result<(Arc<Record>, Upload)> {
         let (good, package) = (item.good, &item.good.package);
         let file = self.publisher.site.scratch().join(format!("packed-{}", item.fingerprint));
         crate::pack::write_file(&file, package, self.compressors.of(package.format), Some(self.publisher.signer))?;
+        item.lost.iter().try_for_each(|published| published.sign_as_before(&file))?;
         let record = match package.format {
             Format::Deb | Format::Rpm => Record::of_package(&file, package.format)?,
             Format::Tarball | Format::Wheel => {
@@ -162,6 +187,7 @@ impl Packer<'_> {
             recipe: good.recipe.clone(),
             target: good.target,
             is_meta: good.is_meta,
+            rpm_signature: (package.format == Format::Rpm).then(|| Record::signature_of(&file)).transpose()?,
         };
         self.progress.tick();
         Ok((Record { own: Some(own), ..record }.into(), Upload::Scratch(file)))

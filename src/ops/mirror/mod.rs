@@ -10,9 +10,9 @@ use jiff::Timestamp;
 use super::repo::push::Copied;
 use super::{Filter, Setup};
 use crate::model::{Channel, Error, Result};
-use crate::repo::Repository;
 use crate::repo::catalog::{Catalog, Section};
 use crate::repo::copy::{Copier, Edition, Ledger, Lineage, Transfer, lineage};
+use crate::repo::{Repository, refuse_occupied};
 use crate::sign::Keyring;
 use crate::store::{self, Readable, Site};
 
@@ -66,7 +66,18 @@ impl Mirror {
 
     fn exactly(&self, setup: &Setup<'_>, source: &Source<'_>, site: &dyn Site) -> Result<Copied> {
         let _lock = site.lock(setup.progress)?;
-        let (mut ledger, copy, place) = (Ledger::load(site)?, Repository::find(site, None)?, source.place());
+        let (mut ledger, place) = (Ledger::load(site)?, source.place());
+        let copy = match (Repository::find(site, None), source) {
+            // A mirror's settings are its upstream's.
+            (Ok(None), Source::Ours(original)) if ledger.keys.contains_key(&place.location()) => {
+                Some(Repository::with_settings(site, original.settings.clone())?)
+            }
+            (Err(error), Source::Ours(original)) if error.is_damage && ledger.is_of_a_copy() => {
+                Some(Repository::with_settings(site, original.settings.clone())?)
+            }
+            (Ok(None), Source::Ours(_)) if !ledger.is_used() => refuse_occupied(site).map(|()| None)?,
+            (found, _) => found?,
+        };
         let occupied = || {
             Error::input(format!("{} holds another repository", site.location()))
                 .help("give each mirror a folder of its own with `--out`")
@@ -79,11 +90,17 @@ impl Mirror {
                     catalog.date,
                     ledger.mirrored.get(&catalog.folder).map(|mirrored| mirrored.date),
                 )?;
+                ledger.foreign_upstreams.insert(place.location());
                 (vec![Edition::of_catalog(catalog, &ledger)?], None)
             }
             Source::Ours(repository) => {
                 let areas = repository.selected_areas(self.channel)?;
-                match copy.as_ref().map(|copy| lineage(repository, copy, &areas)).transpose()? {
+                // A damaged head says nothing of the copy's age, and is fetched again.
+                let of_sound_heads = |copy: &Repository<'_>| {
+                    let sound: Vec<_> = copy.sound_heads(areas.iter().cloned())?.0.into_keys().collect();
+                    lineage(repository, copy, &sound)
+                };
+                match copy.as_ref().map(of_sound_heads).transpose()? {
                     Some(Lineage::Unrelated) => return Err(occupied()),
                     Some(Lineage::Differs) if !self.allow_older => {
                         return Err(older(place, "than this mirror, or has another history"));

@@ -59,7 +59,7 @@ pub fn mirror(
         Source::Foreign(_) => Naming::of(None),
     };
     let distros: Vec<String> = supplies.iter().map(|supply| supply.distro.clone()).collect();
-    publishing(setup, site, Some(&naming), &distros, |publisher| {
+    publishing(setup, site, Some(&naming), &distros, mirror.dry_run, |publisher| {
         let mut report = Copied { exact: false, ..Copied::new(place.location(), site.location(), mirror.dry_run) };
         let mut ledger = Ledger::load(site)?;
         let mut intake =
@@ -111,7 +111,7 @@ fn supplies(mirror: &Mirror, filter: &Filter, source: &Source<'_>) -> Result<Vec
     let mut supplies = Vec::new();
     match source {
         Source::Ours(repository) => {
-            let mut heads = repository.channel_heads()?;
+            let mut heads = repository.sound_channels()?;
             let areas = repository.selected_areas(mirror.channel)?;
             heads.retain(|area, _| areas.contains(area));
             filter.check_distros(heads.values().flat_map(|(_, snapshot)| snapshot.shelves.keys()))?;
@@ -205,13 +205,17 @@ impl Supply {
         shelf.spare_dependencies(&mut dropped);
         shelf.remove(&dropped);
         files.retain(|path, _| !dropped.contains(path));
-        let is_lacking = |package: &&Offered| {
-            let was_other = files
-                .insert(package.path.clone(), package.file.checksum.clone())
-                .is_some_and(|old| old != package.file.checksum);
-            was_other || shelf.get(&package.path).is_none()
-        };
-        Ok(self.select(filter).into_iter().map(|index| &self.packages[index]).filter(is_lacking).collect())
+        let mut lacking = Vec::new();
+        for package in self.select(filter).into_iter().map(|index| &self.packages[index]) {
+            let before = files.insert(package.path.clone(), package.file.checksum.clone());
+            if before.is_some_and(|old| old != package.file.checksum)
+                || draft.shelves[&self.distro].get(&package.path).is_none()
+                || draft.has_lost(&self.distro, &package.path)?
+            {
+                lacking.push(package);
+            }
+        }
+        Ok(lacking)
     }
 }
 

@@ -22,7 +22,7 @@ pub fn add(setup: &Setup<'_>, paths: &[PathBuf], distros: &[String], channel: Ch
     let formats = files.par_iter().map(|file| intake::format_of(file)).collect::<Result<Vec<Format>>>()?;
     let (site, matrix) = (setup.site()?, setup.matrix()?);
     let distros: Vec<String> = distros.iter().map(|typed| typed.trim().to_lowercase()).collect();
-    publishing(setup, &*site, Some(&Naming::of(matrix.as_ref())), &distros, |publisher| {
+    publishing(setup, &*site, Some(&Naming::of(matrix.as_ref())), &distros, false, |publisher| {
         let mut draft = publisher.draft(channel)?;
         let shelves = shelves(&draft, matrix.as_ref(), &distros, &formats)?;
         if let Some((file, format)) =

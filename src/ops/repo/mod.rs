@@ -16,9 +16,10 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{Held, Setup, keys};
-use crate::model::{Digest, Format, Result, Target};
-use crate::repo::{Area, Draft, Garbage, Naming, Publisher, Record, Repository, Shelf, package_shelves};
+use super::{Held, Setup, keyring, keys};
+use crate::model::{Channel, Digest, Format, Result, Target};
+use crate::repo::{Area, Draft, Garbage, Naming, Publisher, Record, Repository, Shelf, Snapshot, package_shelves};
+use crate::sign::Signer;
 use crate::store::{Readable, Site, Upload};
 
 #[derive(Serialize)]
@@ -98,13 +99,69 @@ pub(super) fn publishing<T>(
     site: &dyn Site,
     naming: Option<&Naming>,
     distros: &[String],
+    dry_run: bool,
     job: impl FnOnce(&mut Publisher<'_>) -> Result<T>,
 ) -> Result<T> {
     let found =
         Repository::claimed_settings(site)?.map(|settings| Naming { name: settings.name, origin: settings.origin });
     let naming = found.as_ref().or(naming).ok_or_else(|| Repository::absent(site))?;
     let signer = keys::signer(setup, site, distros)?;
-    job(&mut Publisher::lock(site, &signer, naming, setup.base_url.as_deref(), setup.progress)?.if_its_signer()?)
+    let mut publisher = open_publisher(setup, site, &signer, naming)?;
+    recover(setup, &mut publisher, dry_run)?;
+    job(&mut publisher)
+}
+
+pub(super) fn open_publisher<'a>(
+    setup: &Setup<'a>,
+    site: &'a dyn Site,
+    signer: &'a Signer,
+    naming: &Naming,
+) -> Result<Publisher<'a>> {
+    Publisher::lock(site, signer, naming, setup.base_url.as_deref(), setup.progress)?.if_its_signer()
+}
+
+/// Finishes whatever an earlier command left half done.
+pub(super) fn recover(setup: &Setup<'_>, publisher: &mut Publisher<'_>, dry_run: bool) -> Result<()> {
+    publisher.recover(dry_run)?;
+    match publisher.journal().announces_key && !dry_run {
+        true if publisher.repository.settings.next_signer.is_some() => keyring::publish(setup, publisher),
+        true => publisher.change_journal(|journal| journal.announces_key = false),
+        false => Ok(()),
+    }
+}
+
+/// For a job that would make a further change if it were run again after a kill. `request` stands for its arguments.
+fn once(
+    publisher: &mut Publisher<'_>,
+    channel: Channel,
+    request: Digest,
+    dry_run: bool,
+    job: impl FnOnce(&Publisher<'_>) -> Result<Change>,
+) -> Result<Change> {
+    let change = match publisher.begin_once(channel, request)? {
+        Some(snapshot) => change_of(&publisher.repository, &snapshot, dry_run)?,
+        None => job(publisher)?,
+    };
+    if !dry_run {
+        publisher.end_once(|journal| _ = journal.commits.remove(channel.name()))?;
+    }
+    Ok(change)
+}
+
+/// What a channel's snapshot changed.
+fn change_of(repository: &Repository<'_>, snapshot: &Snapshot, dry_run: bool) -> Result<Change> {
+    let area = Area::Channel(snapshot.channel);
+    let parent = snapshot.parent.map(|parent| repository.shelves(&area, &repository.snapshot(&area, parent)?));
+    let (before, after) = (parent.transpose()?.unwrap_or_default(), repository.shelves(&area, snapshot)?);
+    Ok(Change {
+        channel: area.to_string(),
+        dry_run,
+        snapshot: (!dry_run).then_some(snapshot.id),
+        added: Entry::only_in(&area, &after, &before),
+        removed: Entry::only_in(&area, &before, &after),
+        held: Held::of(snapshot.channel, &after),
+        garbage: None,
+    })
 }
 
 pub(super) fn conclude(

@@ -15,7 +15,7 @@ pub fn promote(setup: &Setup<'_>, from: &Area, to: Channel, filter: &Filter, dry
         return Err(Error::input(format!("`{to}` cannot be promoted to itself"))
             .help("name two channels: rockpkg repo promote staging stable"));
     }
-    publishing(setup, &*setup.site()?, None, &[], |publisher| {
+    publishing(setup, &*setup.site()?, None, &[], dry_run, |publisher| {
         let repository = &publisher.repository;
         let (_, snapshot) = repository.required_head(from)?;
         let mut shelves = repository.shelves(from, &snapshot)?;

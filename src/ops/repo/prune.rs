@@ -19,7 +19,7 @@ pub struct Retention {
 }
 
 pub fn prune(setup: &Setup<'_>, channel: Channel, retention: &Retention, dry_run: bool) -> Result<Change> {
-    publishing(setup, &*setup.site()?, None, &[], |publisher| {
+    publishing(setup, &*setup.site()?, None, &[], dry_run, |publisher| {
         let mut draft = publisher.draft(channel)?;
         publisher.repository.required_head(&draft.area)?;
         draft.open_all()?;

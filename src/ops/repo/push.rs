@@ -9,7 +9,7 @@ use super::{Change, conclude, publishing};
 use crate::model::{Channel, Result};
 use crate::ops::{Setup, keys};
 use crate::repo::copy::{Copier, Edition, Ledger, Lineage, Moved, Transfer, lineage};
-use crate::repo::{Area, Garbage, Publisher, Repository};
+use crate::repo::{Area, Garbage, Publisher, Repository, refuse_occupied};
 use crate::store::{self, Upload};
 
 #[derive(Serialize)]
@@ -47,7 +47,12 @@ pub fn push(
     let mut report = Copied::new(place.location(), site.location(), dry_run);
     {
         let _lock = site.lock(setup.progress)?;
-        let copy = Repository::find(&*site, None)?;
+        let (copy, mut ledger) = (Repository::find(&*site, None)?, Ledger::load(&*site)?);
+        if copy.is_none() {
+            // A first push that was killed has left packages, and no state.
+            Repository::claimed_settings(&*site)?;
+            (!ledger.is_used()).then(|| refuse_occupied(&*site)).transpose()?;
+        }
         match copy.as_ref().map(|copy| lineage(&source, copy, &areas).map(|lineage| (lineage, copy))).transpose()? {
             Some((Lineage::Unrelated, copy)) => {
                 return Err(Repository::signed_by_another(&*site, &copy.settings.signer));
@@ -66,7 +71,7 @@ pub fn push(
                 let copier =
                     Copier { site: &*site, original: Some(&source), base_url: base_url.as_deref(), grace, dry_run };
                 let transfer = Transfer::new(&*place, &*site, setup.progress);
-                (report.moved, report.garbage) = copier.copy(&editions, transfer, &mut Ledger::load(&*site)?)?;
+                (report.moved, report.garbage) = copier.copy(&editions, transfer, &mut ledger)?;
                 return Ok(report);
             }
         }
@@ -75,7 +80,7 @@ pub fn push(
         "{} has changes that are not here, so our packages are added to it, and it is signed again",
         site.location()
     ));
-    publishing(setup, &*site, None, &[], |publisher| {
+    publishing(setup, &*site, None, &[], dry_run, |publisher| {
         report.exact = false;
         areas.iter().try_for_each(|area| merge(setup, publisher, &source, area, &mut report))?;
         Ok(report)
@@ -110,10 +115,14 @@ fn merge(
             }
         }
     }
+    if let (Area::Named(name), false) = (area, report.dry_run) {
+        publisher.change_journal(|journal| journal.named_snapshot = Some(name.clone()))?;
+    }
     report.changes.push(conclude(publisher, &mut draft, &format!("push {}", snapshot.action), report.dry_run)?);
     match area {
         Area::Named(name) if !report.dry_run => {
-            publisher.change_settings(None, |settings| settings.snapshots.extend([name.clone()]))
+            publisher.list_if_published(name)?;
+            publisher.change_journal(|journal| journal.named_snapshot = None)
         }
         _ => Ok(()),
     }

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::{Change, conclude, publishing};
-use crate::model::{Channel, Error, Result, wording};
+use super::{Change, conclude, once, publishing};
+use crate::model::{Channel, Digest, Error, Result, wording};
 use crate::ops::{Filter, Setup};
-use crate::repo::{Record, Shelf, broken_pins, package_shelves};
+use crate::repo::{Publisher, REMOVAL, Record, Shelf, broken_pins, package_shelves};
 
 pub fn remove(
     setup: &Setup<'_>,
@@ -18,7 +18,10 @@ pub fn remove(
         return Err(Error::input("`--gfx all` alone would remove every package")
             .help("name the targets to retire; to empty the channel, pass the name '*'"));
     }
-    publishing(setup, &*setup.site()?, None, &[], |publisher| {
+    let globs = Vec::from_iter(filter.names.iter().map(|glob| glob.glob().glob()));
+    let request =
+        Digest::of_value(&(REMOVAL, globs, &filter.targets, &filter.distros, &filter.version, with_dependents));
+    let remove = |publisher: &Publisher<'_>| {
         let mut draft = publisher.draft(channel)?;
         publisher.repository.required_head(&draft.area)?;
         draft.open_all()?;
@@ -42,7 +45,10 @@ pub fn remove(
                 .help("`rockpkg repo list` shows the names and versions"));
         }
         draft.drop_unneeded_provenance();
-        conclude(publisher, &mut draft, &format!("remove {}", wording::some_of(names, 3)), dry_run)
+        conclude(publisher, &mut draft, &format!("{REMOVAL} {}", wording::some_of(names, 3)), dry_run)
+    };
+    publishing(setup, &*setup.site()?, None, &[], dry_run, |publisher| {
+        once(publisher, channel, request, dry_run, remove)
     })
 }
 

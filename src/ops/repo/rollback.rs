@@ -1,13 +1,14 @@
 //! Returns a channel to an earlier state. That is a new snapshot, signed afresh, since apt ignores an older date.
 
-use super::{Change, Relisting, conclude, history, publishing};
-use crate::model::{Channel, Error, Result};
+use super::{Change, Relisting, conclude, history, once, publishing};
+use crate::model::{Channel, Digest, Error, Result};
 use crate::ops::Setup;
-use crate::repo::{Area, Shelf};
+use crate::repo::{Area, Publisher, ROLLBACK, Shelf};
 
 /// With no `id`, it undoes the last change.
 pub fn rollback(setup: &Setup<'_>, channel: Channel, id: Option<u64>, dry_run: bool) -> Result<Change> {
-    publishing(setup, &*setup.site()?, None, &[], |publisher| {
+    let request = id.map_or_else(Publisher::request_to_undo, |id| Digest::of_value(&(ROLLBACK, id)));
+    let roll_back = |publisher: &Publisher<'_>| {
         let (repository, area) = (&publisher.repository, Area::Channel(channel));
         let id = match (id, repository.required_head(&area)?.1.id) {
             (Some(id), _) => id,
@@ -42,6 +43,9 @@ pub fn rollback(setup: &Setup<'_>, channel: Channel, id: Option<u64>, dry_run: b
             }
             draft.open(&name, kind)?.held = old.held.clone();
         }
-        conclude(publisher, &mut draft, &format!("roll back to snapshot {id}"), dry_run)
+        conclude(publisher, &mut draft, &format!("{ROLLBACK} to snapshot {id}"), dry_run)
+    };
+    publishing(setup, &*setup.site()?, None, &[], dry_run, |publisher| {
+        once(publisher, channel, request, dry_run, roll_back)
     })
 }

@@ -16,7 +16,8 @@ pub struct Named {
 
 pub fn snapshot(setup: &Setup<'_>, name: &str, channel: Channel) -> Result<Named> {
     let (name, from) = (Area::checked_name(name)?, Area::Channel(channel));
-    publishing(setup, &*setup.site()?, None, &[], |publisher| {
+    publishing(setup, &*setup.site()?, None, &[], false, |publisher| {
+        publisher.list_if_published(&name)?;
         let repository = &publisher.repository;
         if repository.settings.deleted_snapshots.contains(&name) {
             return Err(Error::input(format!("the snapshot `{name}` was deleted, and a name is never given twice"))
@@ -49,10 +50,12 @@ pub fn snapshot(setup: &Setup<'_>, name: &str, channel: Channel) -> Result<Named
                 Error::input(format!("`{channel}` has no packages")).help("name another channel with `--channel`")
             );
         }
+        publisher.change_journal(|journal| journal.named_snapshot = (!exists).then(|| name.clone()))?;
         let change = conclude(publisher, &mut draft, &format!("{channel} as of snapshot {}", head.id), false)?;
         if !exists {
             publisher.change_settings(None, |settings| settings.snapshots.extend([name.clone()]))?;
         }
+        publisher.change_journal(|journal| journal.named_snapshot = None)?;
         Ok(Named { url: format!("{}/{area}", publisher.base_url), change })
     })
 }
@@ -68,7 +71,7 @@ pub struct Deleted {
 /// The name is retired before any file goes, so a second run finishes one that was killed.
 pub fn delete(setup: &Setup<'_>, name: &str, dry_run: bool) -> Result<Deleted> {
     let name = Area::checked_name(name)?;
-    publishing(setup, &*setup.site()?, None, &[], |publisher| {
+    publishing(setup, &*setup.site()?, None, &[], dry_run, |publisher| {
         let settings = &publisher.repository.settings;
         if !settings.has_given(&name) {
             return Err(Error::input(format!("there is no snapshot `{name}`"))
@@ -77,13 +80,16 @@ pub fn delete(setup: &Setup<'_>, name: &str, dry_run: bool) -> Result<Deleted> {
         let mut garbage = Garbage::default();
         garbage.add_named(publisher.site, &name)?;
         if !dry_run {
-            if settings.snapshots.contains(&name) {
+            let is_listed = settings.snapshots.contains(&name);
+            publisher.change_journal(|journal| journal.named_snapshot = Some(name.clone()))?;
+            if is_listed {
                 publisher.change_settings(None, |settings| {
                     settings.deleted_snapshots.extend(settings.snapshots.take(&name));
                 })?;
             }
             publisher.site.remove(&garbage.deleted_files)?;
             publisher.finish()?;
+            publisher.change_journal(|journal| journal.named_snapshot = None)?;
         }
         Ok(Deleted { name: name.clone(), dry_run, garbage })
     })

@@ -3,6 +3,8 @@
 mod against;
 mod install;
 mod rebuild;
+mod repack;
+mod repair;
 
 use std::path::PathBuf;
 
@@ -24,6 +26,7 @@ pub struct Checks {
     pub channel: Option<Channel>,
     pub filter: Filter,
     pub trust: Option<PathBuf>,
+    pub repair: bool,
     pub install: bool,
     pub rebuild: bool,
     pub against: Option<String>,
@@ -40,6 +43,8 @@ pub struct Verified {
     pub install: Option<Vec<Cell>>,
     pub against: Option<Shared>,
     pub rebuild: Option<Rebuilt>,
+    /// What `--repair` restored.
+    pub repaired: Option<Vec<String>>,
 }
 
 impl Verified {
@@ -52,8 +57,14 @@ impl Verified {
         });
         let problems: Vec<Error> =
             self.findings.problems.iter().map(|problem| Error::job(&problem.message)).chain(failed).collect();
-        let help =
-            "restore damaged files from a backup or a mirror, or return to a sound state with `rockpkg repo rollback`";
+        let help = match self.repaired {
+            None => {
+                "`rockpkg verify --repair` mends what it can; a backup, a mirror or `rockpkg repo rollback` has the rest"
+            }
+            Some(_) => {
+                "`--repair` cannot mend these: run the `build`, `repo add` or `mirror` that made them again, restore them from a backup, or roll back"
+            }
+        };
         let summary = format!("{} has {}", self.repository, wording::count(problems.len(), "problem"));
         let unlike = self.rebuild.as_ref().map(Rebuilt::problems).filter(|unlike| !unlike.is_empty());
         let unlike = unlike.map(|unlike| {
@@ -76,9 +87,14 @@ pub fn verify(setup: &Setup<'_>, checks: &Checks) -> Result<Verified> {
         install: None,
         against: None,
         rebuild: None,
+        repaired: checks.repair.then(|| repair::repair(setup, trust.as_ref(), &checks.section, &[])).transpose()?,
     };
     let repository = match (Repository::find(&*place, trust.as_ref()), &trust) {
         (Ok(Some(repository)), _) => repository,
+        (Ok(None), _) if Repository::absent(&*place).is_damage => {
+            report.findings.note::<()>(Kind::State, Err(Repository::absent(&*place)));
+            return Ok(report);
+        }
         (Ok(None), Some(trust)) if !checks.rebuild => {
             return verify_foreign(&*place, &checks.section, trust, report, setup.progress);
         }
@@ -116,6 +132,7 @@ pub fn verify(setup: &Setup<'_>, checks: &Checks) -> Result<Verified> {
             }));
         }
     }
+    findings.check_state(&repository, &heads, setup.progress);
     findings.check_repository(&repository, &shelves, setup.progress);
 
     shelves.retain(|stocked| matches!(stocked.area, Area::Channel(_)));

@@ -6,11 +6,11 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::Ledger;
-use crate::model::{Checksum, Digest, Error, Format, Result, limits, path};
+use crate::model::{Checksum, Digest, Error, Format, Result, limits, path, unless_damaged};
 use crate::repo::catalog::Catalog;
 use crate::repo::index::EntryPoints;
 use crate::repo::{Area, Repository, Served, Snapshot};
-use crate::store::{Promised, transfers};
+use crate::store::{Promised, Readable, transfers};
 
 pub struct Edition {
     pub name: String,
@@ -87,6 +87,19 @@ impl Edition {
         old.symmetric_difference(&new).filter(|path| !is_state(path)).map(|path| path.to_string()).collect()
     }
 
+    /// The areas that a copy last published in the very state that the source has now.
+    pub fn unchanged_areas(source: &Repository<'_>, site: &dyn Readable) -> Result<Vec<Self>> {
+        let copy = Repository::with_settings(site, source.settings.clone())?;
+        let mut editions = Vec::new();
+        for (area, (digest, _)) in source.sound_heads(source.areas())?.0 {
+            let marked = copy.marker(&area)?.map(|marker| marker.snapshot);
+            if marked.or(unless_damaged(copy.head_digest(&area))?.flatten()) == Some(digest) {
+                editions.push(Self::of_area(source, &area, Some(&copy))?);
+            }
+        }
+        Ok(editions)
+    }
+
     /// A source that is in mid-publish is read again, a few times.
     pub fn of_area(source: &Repository<'_>, area: &Area, copy: Option<&Repository<'_>>) -> Result<Self> {
         let again = |_| {
@@ -124,33 +137,51 @@ impl Edition {
             }
         }
 
-        let had = copy.map(|copy| copy.head(area)).transpose()?.flatten();
-        let before = had
-            .as_ref()
-            .zip(copy)
-            .map(|((_, old), copy)| copy.shelves(area, old).map(|shelves| old.files(area, &shelves)));
-        let mut objects = BTreeSet::new();
-        for step in source.ancestry(area, digest, snapshot.clone()) {
-            let (own, earlier) = step?;
-            if had.as_ref().is_some_and(|(old, _)| *old == own) {
-                break;
-            }
-            objects.extend(earlier.objects().into_iter().chain([own]));
+        // What cannot be read of the copy counts as absent, so that each of its files is checked.
+        let had = copy.map(|copy| unless_damaged(copy.head(area))).transpose()?.flatten().flatten();
+        let mut before = Vec::new();
+        if let Some(((_, old), copy)) = had.as_ref().zip(copy) {
+            before =
+                unless_damaged(copy.shelves(area, old))?.map(|shelves| old.files(area, &shelves)).unwrap_or_default();
         }
-        let objects = &objects - &had.map(|(_, old)| old.objects()).unwrap_or_default();
-        let object = |digest: Digest| Promised { path: area.object_path(digest), size: None, checksum: digest.into() };
+        let objects = history_to_copy(source, copy, area, digest, had.filter(|_| !before.is_empty()))?;
         Ok(Self {
             name: area.to_string(),
             date: snapshot.time,
             packages: Snapshot::packages(area, &source.shelves(area, &snapshot)?),
-            indexes: snapshot.indexes(area).into_iter().chain(objects.into_iter().map(object)).collect(),
+            indexes: snapshot
+                .indexes(area)
+                .into_iter()
+                .chain(objects.into_iter().map(|digest| area.object(digest)))
+                .collect(),
             fetched: Vec::new(),
             entry_points,
             withdrawn: Vec::new(),
-            before: before.transpose()?.unwrap_or_default(),
+            before,
             state: Some(State { area: area.clone(), digest, snapshot, signed_head }),
         })
     }
+}
+
+/// The objects that the copy may lack. A folder's whole history is looked through, since that costs
+/// the source nothing. A bucket's is taken as whole up to the head that it `had`.
+fn history_to_copy(
+    source: &Repository<'_>,
+    copy: Option<&Repository<'_>>,
+    area: &Area,
+    head: Digest,
+    had: Option<(Digest, Snapshot)>,
+) -> Result<BTreeSet<Digest>> {
+    let folder = copy.filter(|copy| copy.place.local_path("").is_some());
+    let had = had.filter(|_| folder.is_none());
+    let (mut objects, mut next) = (BTreeSet::new(), Some(head));
+    while let Some(digest) = next.filter(|digest| had.as_ref().is_none_or(|(old, _)| old != digest)) {
+        let nearer = folder.and_then(|copy| copy.snapshot(area, digest).ok());
+        let snapshot = nearer.map_or_else(|| source.snapshot(area, digest), Ok)?;
+        objects.extend(snapshot.objects().into_iter().chain([digest]));
+        next = snapshot.parent;
+    }
+    Ok(&objects - &had.map(|(_, old)| old.objects()).unwrap_or_default())
 }
 
 /// How a copy stands to its source.

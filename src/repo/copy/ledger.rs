@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Checksum, Context, Result, limits, path};
+use crate::model::{Checksum, Context, Result, limits, path, unless_damaged};
 use crate::repo::site::replace_if_changed;
 use crate::repo::snapshot::{FORMAT, parse_versioned};
-use crate::store::Site;
+use crate::store::{Promised, Site};
 
 const PATH: &str = ".mirror.json";
 
@@ -25,6 +25,9 @@ pub struct Ledger {
     pub(super) unsettled: BTreeMap<String, BTreeSet<String>>,
     /// The keys that each rockpkg source has vouched for, armored, so that a mirror follows a rotation.
     pub keys: BTreeMap<String, String>,
+    /// The addresses of other tools' repositories that were copied whole.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub foreign_upstreams: BTreeSet<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -36,7 +39,8 @@ pub struct Mirrored {
 impl Ledger {
     pub fn load(site: &dyn Site) -> Result<Self> {
         let parse = |json: Vec<u8>| parse_versioned(&json).context(|| site.name_of(PATH));
-        let mut ledger: Self = site.read(PATH, &limits::INDEX)?.map_or(Ok(Self::default()), parse)?;
+        let stored = site.read(PATH, &limits::INDEX)?.map_or(Ok(Self::default()), parse);
+        let mut ledger: Self = unless_damaged(stored)?.unwrap_or_default();
         // These paths get deleted.
         ledger.superseded.values_mut().for_each(|files| files.retain(|file, _| path::stays_inside(file)));
         ledger.unsettled.values_mut().for_each(|files| files.retain(|file| path::stays_inside(file)));
@@ -44,6 +48,29 @@ impl Ledger {
     }
 
     pub fn save(&self, site: &dyn Site) -> Result<()> {
-        replace_if_changed(site, PATH, &serde_json::to_vec(self)?)
+        replace_if_changed(site, PATH, &serde_json::to_vec(self)?).map(drop)
+    }
+
+    pub fn upstreams(&self) -> impl Iterator<Item = &String> {
+        self.keys.keys().chain(&self.foreign_upstreams)
+    }
+
+    /// Whether the place has its upstream's signatures. The entries of a partial mirror name an address and a shelf.
+    pub fn is_of_a_copy(&self) -> bool {
+        let is_partial = self.mirrored.keys().any(|key| key.contains(' '));
+        !is_partial && (self.upstreams().next().is_some() || !self.mirrored.is_empty())
+    }
+
+    /// Whether a run has begun here.
+    pub fn is_used(&self) -> bool {
+        self.is_of_a_copy() || !self.unsettled.is_empty() || !self.superseded.is_empty()
+    }
+
+    /// What was copied from other tools' repositories. Their sizes are not kept, so the largest allowed stands in.
+    pub fn files(&self) -> Vec<Promised> {
+        let files =
+            self.mirrored.values().flat_map(|mirrored| &mirrored.files).filter(|(file, _)| path::stays_inside(file));
+        let size = Some(limits::ARCHIVE_UNPACKED.most);
+        files.map(|(path, checksum)| Promised { path: path.clone(), size, checksum: checksum.clone() }).collect()
     }
 }

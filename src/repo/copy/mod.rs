@@ -15,11 +15,12 @@ pub use edition::{Edition, Lineage, lineage};
 pub use ledger::{Ledger, Mirrored};
 pub use transfer::{Moved, Transfer};
 
-use super::reader::{SETTINGS_PATH, SITE_PATH, SiteSettings};
-use super::site::{complete, replace_if_changed};
+use self::edition::State;
+use super::reader::{SETTINGS_PATH, SITE_PATH};
+use super::site::{self, complete, replace_if_changed};
 use super::{Garbage, Repository};
-use crate::model::{Result, limits};
-use crate::store::{Promised, Site};
+use crate::model::{Error, Result, limits};
+use crate::store::{Promised, Site, headers};
 
 /// The caller holds the site's lock. `original` is the source, if it is a rockpkg repository.
 pub struct Copier<'a> {
@@ -40,13 +41,14 @@ impl Copier<'_> {
         let all = |part: fn(&Edition) -> &Vec<Promised>| editions.iter().flat_map(part).cloned().collect::<Vec<_>>();
         let (packages, indexes, before) =
             (all(|edition| &edition.packages), all(|edition| &edition.indexes), all(|edition| &edition.before));
+        transfer.know(&before, self.dry_run)?;
+        self.refuse_others_files(&packages, &before, &transfer.present, ledger)?;
         for edition in editions {
             ledger.unsettled.entry(edition.name.clone()).or_default().extend(edition.changing_paths());
         }
         if !self.dry_run && ledger.unsettled.values().any(|paths| !paths.is_empty()) {
             ledger.save(self.site)?;
         }
-        transfer.know(&before, self.dry_run)?;
         editions
             .iter()
             .flat_map(|edition| &edition.fetched)
@@ -81,6 +83,37 @@ impl Copier<'_> {
         Ok((moved, garbage))
     }
 
+    /// An index may list any path. A file that we did not put there is replaced only if it is a package.
+    fn refuse_others_files(
+        &self,
+        listed: &[Promised],
+        before: &[Promised],
+        present: &BTreeMap<String, u64>,
+        ledger: &Ledger,
+    ) -> Result<()> {
+        if self.original.is_some() {
+            return Ok(());
+        }
+        let of_ledger = ledger.mirrored.values().flat_map(|mirrored| mirrored.files.keys());
+        let ours: HashSet<&String> = (before.iter().map(|file| &file.path).chain(of_ledger))
+            .chain(ledger.unsettled.values().flatten())
+            .chain(ledger.superseded.values().flat_map(BTreeMap::keys))
+            .collect();
+        let is_in_the_way = |file: &&Promised| {
+            present.contains_key(&file.path)
+                && !ours.contains(&file.path)
+                && !headers::is_package(&file.path)
+                && file.check(self.site).is_err()
+        };
+        listed.iter().find(is_in_the_way).map_or(Ok(()), |file| {
+            Err(Error::input(format!(
+                "upstream lists {}, which is here already with other content",
+                self.site.name_of(&file.path)
+            ))
+            .help("move it away, or give the mirror a folder of its own with `--out`"))
+        })
+    }
+
     /// Takes out of the ledger what is needed again, and what has waited long enough.
     fn expire(
         &self,
@@ -111,13 +144,6 @@ impl Copier<'_> {
         if let Some(original) = self.original {
             replace_if_changed(site, SETTINGS_PATH, &original.signed_settings)?;
             replace_if_changed(site, "key.asc", original.settings.keys.as_bytes())?;
-            if let Some(url) = self.base_url {
-                replace_if_changed(
-                    site,
-                    SITE_PATH,
-                    &serde_json::to_vec_pretty(&SiteSettings { base_url: Some(url.into()) })?,
-                )?;
-            }
         }
         for state in editions.iter().filter_map(|edition| edition.state.as_ref()) {
             replace_if_changed(site, &state.area.head_path(), &state.signed_head)?;
@@ -135,11 +161,13 @@ impl Copier<'_> {
         site.remove(&editions.iter().flat_map(|edition| edition.withdrawn.clone()).collect::<Vec<_>>())?;
 
         let Some(original) = self.original else { return Ok(()) };
-        let base_url = Repository::site_settings(site)?.base_url.map_or_else(|| site.default_url(), Ok)?;
         let copy = Repository::with_settings(site, original.settings.clone())?;
-        for state in editions.iter().filter_map(|edition| edition.state.as_ref()) {
-            if !copy.marker(&state.area)?.is_some_and(|marker| marker.is_for(state.digest, &copy.settings, &base_url)) {
-                complete(site, &copy, &base_url, &state.area, state.digest, &state.snapshot)?;
+        let (base_url, site_settings) = site::base_url(site, &copy, self.base_url)?;
+        site_settings.map_or(Ok(()), |json| site.replace(SITE_PATH, &json))?;
+        for State { area, digest, snapshot, .. } in editions.iter().filter_map(|edition| edition.state.as_ref()) {
+            let is_marked = copy.marker(area)?.is_some_and(|marker| marker.is_for(*digest, &copy.settings, &base_url));
+            if !is_marked || !site::missing_files(&copy, area, snapshot)?.is_empty() {
+                complete(site, &copy, &base_url, area, *digest, snapshot)?;
             }
         }
         Ok(())

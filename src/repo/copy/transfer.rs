@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use crate::model::{Checksum, Error, Progress, Result};
-use crate::store::{Promised, Readable, Site, Upload, atomic, transfers};
+use crate::store::{PARTIAL_DOWNLOADS, Promised, Readable, Site, Upload, atomic, transfers};
 
 /// Files are put in place in batches of this many, so that a run that is stopped keeps them.
 const BATCH: usize = 256;
@@ -45,7 +45,7 @@ impl<'a> Transfer<'a> {
         Self {
             from,
             to,
-            partials: to.local_path(".partial").unwrap_or_else(|| to.scratch().join("partial")),
+            partials: to.local_path(PARTIAL_DOWNLOADS).unwrap_or_else(|| to.scratch().join("partial")),
             progress,
             dry_run: false,
             present: BTreeMap::new(),

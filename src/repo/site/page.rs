@@ -56,13 +56,15 @@ struct Key {
 pub fn render(repository: &Repository<'_>, base_url: &str) -> Result<String> {
     let settings = &repository.settings;
     let (mut methods, mut stocks, mut known) = (Vec::new(), Vec::new(), HashMap::new());
-    for (area, (_, snapshot)) in repository.channel_heads()? {
+    for (area, (_, snapshot)) in repository.sound_channels()? {
         for (name, stored) in package_shelves(&snapshot.shelves) {
             let likeness = Digest::of_value(&(&stored.records, &stored.held, snapshot.channel));
-            let place = *known.entry(likeness).or_insert(stocks.len());
-            if place == stocks.len() {
-                stocks.push(stock(&area, name, &repository.shelf(&area, stored)?)?);
+            if !known.contains_key(&likeness) {
+                let Some(shelf) = crate::model::unless_damaged(repository.shelf(&area, stored))? else { continue };
+                known.insert(likeness, stocks.len());
+                stocks.push(stock(&area, name, &shelf)?);
             }
+            let place = known[&likeness];
             let commands = stored.kind.manager().map(|manager| {
                 let client = Client { settings, base_url: BASE, area: &area, distro: name, manager };
                 let names = ["@PACKAGES@".to_owned()];

@@ -4,6 +4,7 @@ mod conflicts;
 mod dependencies;
 mod files;
 mod provenance;
+mod state;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -29,6 +30,8 @@ pub enum Kind {
     Dependency,
     Conflict,
     Provenance,
+    /// The history, or a command that was interrupted.
+    State,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -46,6 +49,8 @@ pub struct Findings {
     /// What packages need that must come from the distro or another repository.
     pub outside: BTreeSet<String>,
     pub provenance: provenance::Coverage,
+    /// What commands began and did not finish.
+    pub interrupted: Vec<String>,
 }
 
 /// A shelf of the current state.
@@ -106,11 +111,7 @@ impl Findings {
     pub fn check_repository(&mut self, repository: &Repository<'_>, shelves: &[Stocked<'_>], progress: &dyn Progress) {
         self.note(Kind::Signature, check_public_keys(repository));
         for of_area in shelves.chunk_by(|a, b| a.area == b.area) {
-            let (area, snapshot) = (of_area[0].area, of_area[0].snapshot);
-            let is_finished = self.note(Kind::Signature, repository.is_published(area)).unwrap_or(true);
-            if !is_finished {
-                progress.warn(&format!("the publishing of snapshot {} of `{area}` was interrupted; the next command that publishes finishes it", snapshot.id));
-            }
+            let is_finished = self.note(Kind::Signature, repository.is_published(of_area[0].area)).unwrap_or(true);
             of_area.iter().for_each(|stocked| self.check_entry_points(repository, stocked, is_finished));
             provenance::check(self, repository, of_area);
         }
@@ -143,11 +144,7 @@ impl Findings {
             return;
         };
         if served.is_current {
-            served
-                .catalogs
-                .iter()
-                .filter(|catalog| catalog.indexes.iter().any(|index| index.by_hash.is_some()))
-                .for_each(|catalog| self.check_indexes(catalog));
+            self.check_files(Kind::Index, place, &served.plain_indexes());
         } else if is_finished {
             let message = format!(
                 "the signed entry points of {} are missing, or are not those of snapshot {}",
@@ -164,14 +161,8 @@ impl Findings {
 /// New clients take their key from `key.asc`.
 fn check_public_keys(repository: &Repository<'_>) -> Result<()> {
     let place = repository.place;
-    let Some(bytes) = place.read("key.asc", &limits::KEY_FILE)? else {
-        let was_published = repository.heads()?.keys().any(|area| repository.is_published(area).unwrap_or(true));
-        return if was_published {
-            Err(Error::job(format!("{} is missing", place.name_of("key.asc"))))
-        } else {
-            Ok(())
-        };
-    };
+    // Its absence is among the checks of the state.
+    let Some(bytes) = place.read("key.asc", &limits::KEY_FILE)? else { return Ok(()) };
     let offered = Keyring::parse(&bytes).map_err(|error| error.within(place.name_of("key.asc")))?;
     let are_known = offered.certificates().iter().all(|key| repository.keys.find(&key.fingerprint()).is_some());
     // A key with a damaged self-signature keeps its fingerprint, but checks nothing.

@@ -149,6 +149,9 @@ impl Site for Bucket {
 
     fn remove(&self, paths: &[String]) -> Result<()> {
         self.check_lease()?;
-        self.client.delete(paths)
+        self.client.delete(paths)?;
+        let mut conditions = self.conditions();
+        paths.iter().for_each(|path| conditions.get_mut(path).into_iter().for_each(|next| *next = PutMode::Create));
+        Ok(())
     }
 }

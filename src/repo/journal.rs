@@ -1,0 +1,49 @@
+//! What a command has begun and not yet reported, where the state alone would not show it.
+//!
+//! The file is not signed. So it only ever says which signed state to look at.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Digest, Result, limits};
+use crate::store::{Readable, Site};
+
+const PATH: &str = ".pending.json";
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Journal {
+    /// By channel: the last command that would make a further change if it were run again.
+    pub commits: BTreeMap<String, Commit>,
+    /// A named snapshot that is being made or deleted.
+    pub named_snapshot: Option<String>,
+    /// A new key is in the settings, and channels may still lack the keyring package.
+    pub announces_key: bool,
+    /// The key that `key rotate --finish` is making the signer.
+    pub new_signer: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Commit {
+    /// Stands for the command and its arguments.
+    pub request: Digest,
+    pub snapshot: Digest,
+}
+
+impl Journal {
+    /// One that cannot be parsed says nothing.
+    pub fn load(place: &dyn Readable) -> Result<Self> {
+        let json = place.read(PATH, &limits::ENTRY_POINT)?;
+        Ok(json.and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default())
+    }
+
+    /// The caller holds the site's lock. An empty journal is no file.
+    pub(super) fn save(&self, site: &dyn Site) -> Result<()> {
+        if *self == Self::default() {
+            site.remove(&[PATH.into()])
+        } else {
+            site.replace(PATH, &serde_json::to_vec(self)?)
+        }
+    }
+}

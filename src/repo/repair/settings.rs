@@ -1,0 +1,75 @@
+//! Works out lost settings again, from what the repository's key has signed.
+
+use std::collections::BTreeSet;
+
+use crate::model::{Channel, Error, Progress, Result, limits, path, wording};
+use crate::repo::reader::SETTINGS_PATH;
+use crate::repo::{Area, Naming, Repository, Served, Settings, ShelfKind};
+use crate::sign::{Keyring, Signer};
+use crate::store::Site;
+
+/// The caller holds the site's lock. `naming` stands in for what no file tells. Returns the path that was written.
+pub fn restore_settings(
+    site: &dyn Site,
+    signer: &Signer,
+    trust: Option<&Keyring>,
+    naming: &Naming,
+    progress: &dyn Progress,
+) -> Result<String> {
+    let (own, mut settings) = (signer.certificate.fingerprint(), Settings::new(naming, &signer.certificate)?);
+    let ours_alone = Repository::with_settings(site, settings.clone())?;
+    let (heads, _) = ours_alone.sound_heads(Channel::ALL.map(Area::Channel).into_iter())?;
+    if heads.is_empty() {
+        return Err(Error::input(format!("the key {own} has signed no channel of {}", site.location()))
+            .help("name the repository's key with `--key`, or restore the state from a backup or a mirror"));
+    }
+
+    for (area, (_, snapshot)) in &heads {
+        for (name, stored) in snapshot.shelves.iter().filter(|(_, stored)| stored.kind.manager().is_some()) {
+            let ready_name = |(file, _): &(String, u64)| {
+                let stem = file.strip_suffix(".sources").or(file.strip_suffix(".repo"))?;
+                Area::checked_name(path::name(stem).strip_suffix(&format!("-{area}"))?).ok()
+            };
+            settings.name = site.list(&area.path(name))?.iter().find_map(ready_name).unwrap_or(settings.name);
+            let served = Served::read(&ours_alone, area, snapshot.channel, name, stored).ok();
+            let origin = served.filter(|_| stored.kind == ShelfKind::Apt).and_then(|served| origin_in(&served));
+            settings.origin = origin.unwrap_or(settings.origin);
+        }
+    }
+    let named =
+        site.list("snapshots")?.into_iter().filter_map(|(file, _)| file.strip_suffix("/state/head")?.parse().ok());
+    let names = named.filter_map(|area| if let Area::Named(name) = area { Some(name) } else { None });
+    settings.snapshots = BTreeSet::from_iter(names);
+
+    if let Some(offered) = site.read("key.asc", &limits::KEY_FILE)?.and_then(|bytes| Keyring::parse(&bytes).ok()) {
+        let mut keys = Keyring::default();
+        for fingerprint in offered.certificates().iter().map(|key| key.fingerprint()) {
+            let known = if fingerprint == own {
+                Some(&signer.certificate)
+            } else {
+                trust.and_then(|trust| trust.find(&fingerprint))
+            };
+            keys.add(known.ok_or_else(|| {
+                Error::input(format!(
+                    "{} holds the key {fingerprint} too, and nothing signed vouches for it",
+                    site.name_of("key.asc")
+                ))
+                .help("if every key in that file is the repository's, pass it with `--trust`")
+            })?);
+        }
+        keys.add(&signer.certificate);
+        settings.next_signer = keys.certificates().last().map(|key| key.fingerprint()).filter(|last| *last != own);
+        settings.keys = keys.armored()?;
+    }
+    site.replace(SETTINGS_PATH, &signer.cleartext(&serde_json::to_string_pretty(&settings)?)?)?;
+    progress.warn(&format!(
+        "the new settings list {}. The names of deleted snapshots are forgotten, and the install page gets its GPUs at the next build",
+        wording::count(settings.snapshots.len(), "named snapshot")
+    ));
+    Ok(SETTINGS_PATH.into())
+}
+
+fn origin_in(served: &Served<'_>) -> Option<String> {
+    let (_, signed) = served.catalogs.first()?.entry_files.iter().find(|(name, _)| name == "InRelease")?;
+    Keyring::unverified_text(signed).ok()?.lines().find_map(|line| Some(line.strip_prefix("Origin: ")?.to_owned()))
+}

@@ -1,0 +1,197 @@
+//! Every command that changes a repository, killed at its writes: the next command finishes it, and does not do it twice.
+
+use std::process::Command;
+
+use crate::harness::faults::{self, Fault, Step};
+use crate::harness::{Depot, Foreign, Manager, Workspace, other_key, require, tree};
+
+fn job(depot: &Depot, words: &str) -> Command {
+    let mut command = depot.command();
+    command.args(words.split(' '));
+    command
+}
+
+fn copy_of(start: &Workspace) -> Depot {
+    let depot = Depot::new();
+    tree::copy(start.root(), depot.root());
+    // An entry point that is under a second old makes the next publish wait.
+    depot.rockpkg("--version").ok();
+    depot
+}
+
+/// Releases 1 and 2 of `t-tool` for apt, a named snapshot, and a second key.
+fn released() -> Depot {
+    let depot = Depot::new();
+    for version in ["1-1", "2-1"] {
+        let deb = depot.deb(Foreign::new("t-tool", version));
+        depot.add(&[deb], "--distro debian12 --base-url http://127.0.0.1/repository").ok();
+    }
+    depot.rockpkg("repo snapshot old").ok();
+    depot.symlink("new.asc", other_key());
+    depot
+}
+
+/// All that users can see of a repository but for its dates, and which files it has.
+fn outcome(depot: &Depot) -> String {
+    let verified = depot.rockpkg("verify --json").ok().json_is("/interrupted", serde_json::json!([])).json();
+    let history = depot.rockpkg("repo history --json").ok().json();
+    let actions =
+        history["snapshots"].as_array().unwrap().iter().map(|step| format!("{} {}", step["channel"], step["action"]));
+    let files = tree::find(&depot.out(), "{*.deb,.pending.json}");
+    let files = files.iter().map(|file| file.strip_prefix(depot.out()).unwrap());
+    format!("{} {:?} {:?} {:?}", verified["signer"], Vec::from_iter(actions), depot.listed(""), Vec::from_iter(files))
+}
+
+type Choice = fn(&Step) -> bool;
+
+const VISIBLE: Choice = |step| step.is_visible && !step.call.contains("dir");
+const EVERY: Choice = |_| true;
+
+fn is_done_once(start: &Workspace, words: &str, choice: Choice) {
+    let whole = copy_of(start);
+    let mut steps = faults::steps(&job(&whole, words), &whole.out());
+    steps.retain(|step| step.fault == Fault::Kill && choice(step));
+    let expected = outcome(&whole);
+    faults::each(&steps, |step| {
+        let depot = copy_of(start);
+        if step.run(&job(&depot, words)).is_none() {
+            return;
+        }
+        let verified = depot.rockpkg("verify --json").json();
+        let is_told = |problem: &serde_json::Value| problem["message"].as_str().unwrap().contains("was interrupted");
+        assert!(verified["problems"].as_array().unwrap().iter().all(is_told), "{verified:#}");
+        let again = depot.rockpkg(words).ok();
+        assert_eq!(again.mentions("finishing it first"), verified["interrupted"] != serde_json::json!([]), "{again}");
+        assert_eq!(outcome(&depot), expected);
+    });
+}
+
+fn of_every_command(choice: Choice) {
+    let depot = released();
+    for words in [
+        "repo rollback --to 1",
+        "repo promote stable staging --version 2",
+        "repo snapshot new",
+        "repo snapshot old --delete",
+        "key rotate new.asc",
+    ] {
+        is_done_once(&depot, words, choice);
+    }
+}
+
+fn of_a_rollback_and_a_removal(choice: Choice) {
+    let depot = released();
+    is_done_once(&depot, "repo rollback", choice);
+    is_done_once(&depot, "repo remove t-tool --version 2-1", choice);
+}
+
+fn of_a_rotation(choice: Choice) {
+    let depot = released();
+    depot.rockpkg("key rotate new.asc").ok();
+    is_done_once(&depot, "key rotate new.asc --finish", choice);
+}
+
+fn of_a_next_release(choice: Choice) {
+    let workspace = Workspace::with_matrix(&["gfx942"], &["debian12"]);
+    workspace.prebuilt("tool", &[("share/word", "1")]).matrix("[output]\nformats = [\"deb\"]");
+    workspace.build(&["--base-url", "http://127.0.0.1/repository"]);
+    is_done_once(&Depot::of(workspace), "build --release next", choice);
+}
+
+#[test]
+fn a_rollback_and_a_removal_are_done_once() {
+    require!("strace", "dpkg-deb");
+    of_a_rollback_and_a_removal(VISIBLE);
+}
+
+#[test]
+fn the_end_of_a_rotation_is_done_once() {
+    require!("strace", "dpkg-deb");
+    of_a_rotation(VISIBLE);
+}
+
+#[test]
+fn a_build_of_the_next_release_takes_one_number() {
+    require!("strace");
+    of_a_next_release(|step| step.call.starts_with("rename") && VISIBLE(step) || step.seen.contains(".pending"));
+}
+
+#[test]
+fn the_other_commands_are_done_once() {
+    require!("strace", "dpkg-deb");
+    of_every_command(|step| {
+        VISIBLE(step)
+            && ["state/head", "state/published", "state/repository"].iter().any(|file| step.seen.contains(file))
+    });
+}
+
+#[test]
+#[ignore = "takes minutes"]
+fn every_command_is_done_once_though_killed_at_each_write() {
+    require!("strace", "dpkg-deb");
+    for commands in [of_a_rollback_and_a_removal, of_a_rotation, of_a_next_release, of_every_command] {
+        commands(EVERY);
+    }
+}
+
+/// A copy of `start` in which the command was killed at the first step after it had written `file`.
+fn killed_after(start: &Depot, words: &str, file: &str) -> Depot {
+    let (rehearsal, before) = (copy_of(start), tree::listing(&start.out()));
+    let mut steps = faults::steps(&job(&rehearsal, words), &rehearsal.out());
+    steps.retain(|step| step.fault == Fault::Kill && step.call == "renameat2" || step.seen.contains(".pending"));
+    let killed = steps.iter().filter(|step| step.fault == Fault::Kill).map(|step| {
+        let depot = copy_of(start);
+        step.run(&job(&depot, words));
+        depot
+    });
+    let has_written = |depot: &Depot| tree::listing(&depot.out()).get(file) != before.get(file);
+    let is_unfinished = |depot: &Depot| depot.rockpkg("verify").mentions("interrupted");
+    killed.filter(has_written).find(is_unfinished).expect("verify reports an interrupted state")
+}
+
+#[test]
+fn clients_get_the_older_release_once_a_killed_rollback_is_run_again_and_a_third_run_undoes_it() {
+    require!("strace", "dpkg-deb", "root");
+    let depot = killed_after(&released(), "repo rollback", "stable/state/head");
+    depot.rockpkg("verify").exits(1).says("roll back to snapshot 1").says("clients still get");
+    depot.rockpkg("repo rollback --dry-run").ok().says("was interrupted");
+    depot.rockpkg("verify").exits(1);
+    // As the last release would have left it.
+    let _ = fs_err::remove_file(depot.out().join(".pending.json"));
+    depot
+        .rockpkg(&format!("repo rollback --base-url file://{}", depot.out().display()))
+        .ok()
+        .says("is not done twice")
+        .says("snapshot 3");
+    let client = depot.client(Manager::Apt, "stable");
+    client.install(&["t-tool"]).ok();
+    assert_eq!(client.installed("t-tool")["t-tool"], "1-1");
+    depot.rockpkg("repo rollback").ok().says("snapshot 4");
+}
+
+#[test]
+fn any_other_command_finishes_a_killed_one_first() {
+    require!("strace", "dpkg-deb");
+    let (start, other) = (released(), "repo promote snapshots/old staging --version 1");
+    let depot = killed_after(&start, "repo rollback", "stable/state/head");
+    depot.rockpkg(other).ok().says("(roll back to snapshot 1) was interrupted; finishing it first");
+    depot.rockpkg("verify").ok().never_says("interrupted");
+    depot.rockpkg("repo rollback").ok().says("is not done twice");
+
+    let depot = killed_after(&start, "key rotate new.asc", "state/repository");
+    depot.rockpkg(other).ok().says("the change to the key");
+    assert!(depot.listed("--channel stable").contains(&"rockpkg-keyring 2.0.0-1".to_owned()));
+
+    let depot = killed_after(&start, "repo snapshot new", "snapshots/new/state/head");
+    depot.rockpkg("repo remove t-tool --version 2-1").ok().says("the snapshot `new`");
+    depot.rockpkg("repo snapshot new").exits(2).says("a snapshot never changes");
+    depot.rockpkg("verify").ok().says("snapshots/new");
+
+    start.rockpkg("key rotate new.asc").ok();
+    let depot = killed_after(&start, "key rotate new.asc --finish", "state/repository");
+    depot.rockpkg("verify").exits(1).says("the change to the key");
+    let _ = fs_err::remove_file(depot.out().join(".pending.json"));
+    depot.rockpkg("key rotate new.asc --finish").ok().says("finishing it first");
+    depot.rockpkg("verify").ok();
+    depot.rockpkg("key rotate new.asc --finish").exits(2).says("no rotation is under way");
+}
