@@ -7,7 +7,7 @@ use tempfile::TempDir;
 
 use super::log::Log;
 use crate::model::{Digest, Error, Result, template};
-use crate::store::{Cache, process};
+use crate::store::{Cache, credentials, process};
 use crate::workspace::AptSource;
 
 const KEYRING: &str = "/usr/share/keyrings/debian-archive-keyring.gpg";
@@ -15,7 +15,7 @@ const MIRROR_VARIABLE: &str = "ROCKPKG_DEBIAN_MIRROR";
 
 /// A field of the first Debian source that apt has an index of.
 fn known_to_apt(field: &str) -> Option<String> {
-    let mut command = Command::new("apt-get");
+    let mut command = credentials::with_none("apt-get");
     command.args(["indextargets", "--format", &format!("$({field})"), "Origin: Debian", "Label: Debian"]);
     String::from_utf8(process::output(&mut command, &[]).ok()?).ok()?.lines().next().map(String::from)
 }
@@ -80,7 +80,7 @@ impl<'a> Apt<'a> {
     }
 
     pub fn command(&self, program: &str) -> Command {
-        let mut command = Command::new(program);
+        let mut command = credentials::with_none(program);
         command.arg("--config-file").arg(self.state.path().join("apt.conf")).env("LC_ALL", "C");
         command.current_dir(self.state.path().join("files"));
         command

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use super::downloads::download_url;
 use super::log::Log;
@@ -10,7 +9,7 @@ use super::{Builder, Survey, apt, artifacts, git, scan, work};
 use crate::archive::unpack;
 use crate::model::{Context, Digest, Error, FileList, Place, Result, limits};
 use crate::plan::Task;
-use crate::store::{atomic, http, process, read_limited};
+use crate::store::{atomic, credentials, http, process, read_limited};
 use crate::workspace::{SourceKind, System};
 
 impl Builder<'_> {
@@ -66,7 +65,7 @@ impl Builder<'_> {
         }
         for (patch, place) in &source.patches {
             // GNU patch itself refuses names that are absolute, climb with `..`, or pass through a link.
-            let mut command = Command::new("patch");
+            let mut command = credentials::with_none("patch");
             command
                 .args(["--strip=1", "--batch", "--forward", "--no-backup-if-mismatch", "--input"])
                 .arg(patch)
@@ -137,8 +136,10 @@ fn pypi_url(package: &str, sha256: Digest, place: &Place) -> Result<String> {
 
 fn pip_index() -> Result<String> {
     let pip = |arguments: &[&str]| {
-        let printed =
-            process::output(Command::new("python3").args(["-m", "pip"]).args(arguments).env("COLUMNS", "10000"), &[])?;
+        let printed = process::output(
+            credentials::with_logins("python3").args(["-m", "pip"]).args(arguments).env("COLUMNS", "10000"),
+            &[],
+        )?;
         Ok::<_, Error>(String::from_utf8_lossy(&printed).into_owned())
     };
     let settings = pip(&["config", "list"])?;

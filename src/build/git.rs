@@ -1,13 +1,12 @@
 //! One commit of a git repository: only that commit, and of it only the wanted folders.
 
 use std::path::Path;
-use std::process::Command;
 
 use super::Builder;
 use super::log::Log;
 use crate::archive::unpack;
 use crate::model::{Digest, Error, Fault, Result};
-use crate::store::{Cache, atomic, http, process};
+use crate::store::{Cache, atomic, credentials, http, process};
 
 pub struct Checkout<'a> {
     pub url: &'a str,
@@ -56,7 +55,11 @@ impl Builder<'_> {
 impl Checkout<'_> {
     fn fetch(&self, folder: &Path, log: &Log) -> Result<()> {
         let command = |arguments: &[&str]| {
-            let mut command = Command::new("git");
+            let mut command = credentials::with_logins("git");
+            // This service's credential helper signs in with the cloud's own keys.
+            if self.url.contains("codecommit") {
+                command.envs(std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"AWS_")));
+            }
             // Line endings and hooks of the user's own must not change what is built.
             command.args([
                 "-c",

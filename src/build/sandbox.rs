@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::model::{Error, Result, wording};
-use crate::store::{atomic, chroot, process};
+use crate::store::{atomic, chroot, credentials, process};
 
 /// At the top of a root: the variables that its images and its `env` set, as JSON.
 pub(super) const ENVIRONMENT_FILE: &str = ".rockpkg-env";
@@ -67,7 +67,7 @@ impl Sandbox<'_> {
     /// Whether this machine lets bubblewrap make a sandbox. Returns its path.
     pub fn try_bubblewrap() -> Result<PathBuf> {
         let program = find_bubblewrap()?;
-        let mut command = Command::new(&program);
+        let mut command = credentials::with_none(&program);
         command.args(ISOLATION).args(["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "/bin/sh", "-c", ":"]);
         process::output(&mut command, &[]).map(|_| program).map_err(|error| {
             error.within("bubblewrap cannot make a sandbox here").help(

@@ -4,6 +4,7 @@ pub mod atomic;
 mod bucket;
 mod cache;
 pub mod chroot;
+pub mod credentials;
 mod folder;
 pub mod headers;
 pub mod http;

@@ -104,6 +104,23 @@ fn a_failing_recipe_fails_the_command_shows_its_log_and_publishes_nothing() {
 }
 
 #[test]
+fn the_token_that_submits_a_job_does_not_reach_it() {
+    let (cluster, seen) = (cluster!(), scratch());
+    let workspace = layered(&format!("cat /proc/$PPID/environ >{}/told", seen.path().display()));
+    // This cluster takes no tokens. So its commands lose ours, and `sbatch` exports it as it would have.
+    for (program, flag) in [("sbatch", "--export=ALL,SLURM_JWT=$token"), ("squeue", ""), ("scancel", "")] {
+        let real = find_program(program).unwrap();
+        let script = format!("#!/bin/sh\ntoken=${{SLURM_JWT:?}}\nunset SLURM_JWT\nexec {real:?} \"$@\" {flag}\n");
+        workspace.file(format!("bin/{program}"), script).chmod(format!("bin/{program}"), 0o755);
+    }
+    let path = format!("{}:{}", workspace.path("bin").display(), std::env::var("PATH").unwrap());
+    cluster.build(&workspace).args(["--gfx", "gfx942"]).env("PATH", path).env("SLURM_JWT", "hush").run().ok();
+    let told = fs_err::read_to_string(seen.path().join("told")).unwrap();
+    let has = |name: &str| told.split('\0').any(|variable| variable.starts_with(&format!("{name}=")));
+    assert!(has("SLURM_JOB_ID") && !has("SLURM_JWT"), "{told}");
+}
+
+#[test]
 fn jobs_ask_for_what_the_workspace_says_and_get_no_secret() {
     let (cluster, seen) = (cluster!(), scratch());
     let told = seen.path().join("told");

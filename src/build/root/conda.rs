@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::job::Job;
 use crate::model::{Digest, Error, Glibc, Result, wording};
-use crate::store::{atomic, process};
+use crate::store::{atomic, credentials, process};
 use crate::workspace::PinnedPackage;
 
 /// What `micromamba create --dry-run --json` prints.
@@ -52,7 +52,7 @@ pub fn micromamba() -> Result<std::path::PathBuf> {
 
 /// `packages` is its cache of indexes and packages.
 fn create(prefix: &Path, packages: &Path, scratch: &Path) -> Result<Command> {
-    let mut command = Command::new(micromamba()?);
+    let mut command = credentials::with_logins(micromamba()?);
     command.args(["create", "--yes", "--platform", "linux-64", "--override-channels", "--channel", "conda-forge"]);
     command.arg("--root-prefix").arg(scratch.join("mamba")).arg("--prefix").arg(prefix);
     command.env("CONDA_PKGS_DIRS", packages).current_dir(scratch);

@@ -1,14 +1,14 @@
 //! Bootstraps Debian with mmdebstrap.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use super::job::Job;
 use crate::archive::unpack_tar;
 use crate::build::apt;
 use crate::inspect::deb;
 use crate::model::{Context, Error, Result};
-use crate::store::{atomic, process};
+use crate::store::{atomic, credentials, process};
 use crate::workspace::{AptPackages, PinnedPackage};
 
 /// The suite of the repository that holds a pin's debs.
@@ -62,7 +62,7 @@ fn run<'a>(
     job: &Job<'_>,
     into: &Path,
 ) -> Result<()> {
-    let mut command = Command::new(mmdebstrap()?);
+    let mut command = credentials::with_none(mmdebstrap()?);
     command.args(["--variant=apt", "--format=tar"]).args(packages.map(|package| format!("--include={package}")));
     command.args([suite, "-"]).args(sources);
     // Unpacking its tar output ourselves leaves files that we own, with or without root rights.

@@ -9,7 +9,8 @@ use crate::model::{Error, Result};
 use crate::store::process;
 use crate::workspace::Slurm;
 
-/// All of our environment that a job gets. So no key, passphrase, agent or credential of ours reaches a node.
+/// All of our environment that Slurm's commands get, and so a job. The one credential in it is what
+/// they log in with. `sbatch` exports every `SLURM_` variable whatever it is told, so the job's script unsets that.
 const PASSED_ON: [&str; 13] = [
     "HOME",
     "LD_LIBRARY_PATH",

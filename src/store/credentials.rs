@@ -1,0 +1,36 @@
+//! Keeps the credentials in our environment from the programs that we start.
+
+use std::ffi::OsStr;
+use std::process::Command;
+
+/// What signs, publishes or submits jobs.
+const RELEASE_LEADS: [&str; 6] = ["ACTIONS_", "AWS_", "GNUPG", "GPG_", "ROCKPKG_", "SLURM_"];
+const RELEASE_WORDS: [&str; 4] = ["JWT", "PASSPHRASE", "SECRET", "SIGNING"];
+/// What may log in to a server of sources or packages.
+const LOGIN_WORDS: [&str; 8] = ["AUTH", "CREDENTIAL", "CREDENTIALS", "KEY", "PASS", "PASSWD", "PASSWORD", "TOKEN"];
+
+/// For a program that needs no credential.
+pub fn with_none(program: impl AsRef<OsStr>) -> Command {
+    without(program, |name| is_for_release(name) || has_word(name, &LOGIN_WORDS))
+}
+
+/// For a program that downloads. The user's settings for it may name any variable as a login.
+pub fn with_logins(program: impl AsRef<OsStr>) -> Command {
+    without(program, is_for_release)
+}
+
+fn without(program: impl AsRef<OsStr>, is_withheld: impl Fn(&str) -> bool) -> Command {
+    let mut command = Command::new(program);
+    for (name, _) in std::env::vars_os().filter(|(name, _)| is_withheld(&name.to_string_lossy().to_uppercase())) {
+        command.env_remove(name);
+    }
+    command
+}
+
+fn is_for_release(name: &str) -> bool {
+    RELEASE_LEADS.iter().any(|lead| name.starts_with(lead)) || has_word(name, &RELEASE_WORDS)
+}
+
+fn has_word(name: &str, words: &[&str]) -> bool {
+    name.split('_').any(|word| words.contains(&word))
+}
