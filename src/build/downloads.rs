@@ -31,6 +31,10 @@ impl Downloads<'_> {
         self.refuse_if_offline("this is not in the cache")?;
         let (path, partial) = (self.path(sha256), self.path(sha256).with_extension("partial"));
         fs_err::create_dir_all(atomic::parent(&partial))?;
+        // A download is resumed in place.
+        if partial.is_symlink() {
+            fs_err::remove_file(&partial)?;
+        }
         fetch(&partial)?;
         let found = digest_of(&partial)?;
         if found != sha256 {

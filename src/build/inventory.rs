@@ -8,21 +8,22 @@ use serde::Serialize;
 use walkdir::WalkDir;
 use walkdir::os::unix::MetadataExt;
 
+use super::outside;
 use super::record::Record;
 use crate::model::Result;
-use crate::store::{Cache, atomic};
+use crate::store::{Cache, atomic, cache_layout};
 
-/// Each kind of entry: its folder, and how deep in that an entry lies.
-const KINDS: [(&str, &str, usize); 9] = [
-    ("build", "builds", 1),
-    ("piece", "pieces", 3),
-    ("download", "downloads", 1),
-    ("root", "roots", 1),
-    ("pin", "pins", 1),
-    ("work", "work", 1),
-    ("plan", "plans", 1),
-    ("log", "logs", 1),
-    ("memo", "memos", 1),
+/// Each kind of entry, with its folder.
+const KINDS: [(&str, &str); 9] = [
+    ("build", "builds"),
+    ("piece", "pieces"),
+    ("download", "downloads"),
+    ("root", "roots"),
+    ("pin", "pins"),
+    ("work", "work"),
+    ("plan", "plans"),
+    ("log", "logs"),
+    ("memo", "memos"),
 ];
 
 #[derive(Serialize)]
@@ -48,25 +49,27 @@ pub struct Inventory {
     dropped: Vec<PathBuf>,
 }
 
-fn entries(folder: &Path, depth: usize) -> impl Iterator<Item = walkdir::DirEntry> + use<> {
-    // A running build may remove an entry under our eyes.
-    WalkDir::new(folder).min_depth(depth).max_depth(depth).into_iter().flatten()
+fn entries<'a>(cache: &'a Cache, folder: &'a str) -> impl Iterator<Item = walkdir::DirEntry> {
+    cache_layout::entries(cache.root(), folder).filter(move |entry| cache.owns(folder, entry.path()))
 }
 
 fn size_of_tree(path: &Path) -> u64 {
-    let files = WalkDir::new(path).into_iter().flatten().filter_map(|entry| entry.metadata().ok());
+    let top = if path.is_symlink() { outside::behind(path) } else { Some(path.to_owned()) };
+    let files = top.into_iter().flat_map(WalkDir::new).flatten().filter_map(|entry| entry.metadata().ok());
     // A root shares its files with its layers.
     files.filter(|file| file.is_file()).map(|file| file.len() / file.nlink().max(1)).sum()
 }
 
 impl Inventory {
     pub fn take(cache: &Cache) -> Result<Self> {
-        let loose = entries(&cache.path("objects"), 2).chain(entries(&cache.path("tmp"), 1));
+        // Without the records, every object would seem unused.
+        let stored = entries(cache, "objects").filter(|_| !cache.path("builds").is_symlink());
+        let loose = stored.chain(entries(cache, "tmp"));
         let mut objects: HashMap<PathBuf, (u64, usize)> =
             loose.map(|entry| (entry.path().into(), (size_of_tree(entry.path()), 0))).collect();
         let mut items = Vec::new();
-        for (kind, folder, depth) in KINDS {
-            for entry in entries(&cache.path(folder), depth) {
+        for (kind, folder) in KINDS {
+            for entry in entries(cache, folder) {
                 let Some(modified) = entry.metadata().ok().and_then(|file| file.modified().ok()) else { continue };
                 let record = (kind == "build").then(|| Record::parse(&std::fs::read(entry.path()).ok()?)).flatten();
                 let own: BTreeSet<PathBuf> =
@@ -74,7 +77,7 @@ impl Inventory {
                 let own_size = size_of_tree(entry.path());
                 let mut size = own_size;
                 for object in &own {
-                    let (object_size, users) = objects.entry(object.clone()).or_default();
+                    let Some((object_size, users)) = objects.get_mut(object) else { continue };
                     size += *object_size;
                     *users += 1;
                 }
@@ -122,6 +125,8 @@ impl Inventory {
     }
 
     pub fn delete_dropped(&self) -> Result<()> {
+        let linked = self.dropped.iter().filter_map(|path| Some(outside::behind(path)?.parent()?.to_owned()));
+        let bases: BTreeSet<PathBuf> = linked.chain(outside::bases()).collect();
         for path in &self.dropped {
             if path.is_dir() && !path.is_symlink() {
                 // A root that is half deleted must not pass for a whole one.
@@ -135,6 +140,7 @@ impl Inventory {
             // Only an empty folder goes. One of pieces would claim that a file of its size is known.
             let _ = std::fs::remove_dir(atomic::parent(path));
         }
+        bases.iter().for_each(|base| outside::remove_abandoned(base));
         Ok(())
     }
 }

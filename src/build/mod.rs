@@ -9,6 +9,7 @@ pub mod inventory;
 mod key;
 mod libraries;
 mod log;
+mod outside;
 mod record;
 mod relocate;
 mod root;
@@ -73,6 +74,6 @@ impl<'a> Builder<'a> {
 /// node to another. So a worker waits for no other, and has folders that no other uses.
 #[derive(Clone, Copy)]
 pub struct Worker<'a> {
-    /// Where those lie, if not in the cache.
+    /// Where those lie, if the user says.
     pub scratch: Option<&'a Path>,
 }

@@ -42,10 +42,13 @@ impl Builder<'_> {
             &inputs.patches,
             task.build.source.subdir.as_ref().map(|(name, _)| name),
         ));
-        if let Some(other) = reused.take_if(|work| work.source.as_ref().is_none_or(|(id, _)| *id != source_id)) {
+        if let Some(other) = reused.take_if(|work| !work.is_reusable_for(source_id)) {
             other.remove()?;
         }
-        let mut work = reused.take().map_or_else(|| Work::claim(self.cache, task, self.worker), Ok)?;
+        let on_host = task.build.system != System::Prebuilt && Sandbox(turn.root).is_host();
+        let claim = || Work::claim(self.cache, task, self.worker, on_host, self.progress);
+        let mut work = reused.take().map_or_else(claim, Ok)?;
+        log.say(&format!("working in {}", work.path.display()))?;
         let source = match work.source.take() {
             Some((_, source)) => source,
             None => self.fetch_source(task, turn.survey.tree.as_deref(), &work.path.join("src"), &log)?,
@@ -89,6 +92,7 @@ impl Builder<'_> {
         let seen = sandbox.sees(&work.path);
         let needs_folder = format!("{}/needs", seen.display());
         let needs = relocate::into_folder(&needs, self.prefix, &needs_folder, self.cache)?;
+        scan::remove_strays(&work.needs, &work.path.join("needs"))?;
         scan::lay_out(&needs, &work.needs, &work.path.join("needs"), None, self.cache)?;
         work.needs = needs;
         for folder in ["stage", "home", "tmp"].map(|name| work.path.join(name)) {
@@ -105,6 +109,7 @@ impl Builder<'_> {
             jobs: turn.jobs,
             compiler: turn.compiler,
         };
+        atomic::remove_tree(&work.path.join("build.sh"))?;
         fs_err::write(
             work.path.join("build.sh"),
             setting.script(&seen.join(source.strip_prefix(&work.path).unwrap_or(source)))?,
@@ -118,7 +123,14 @@ impl Builder<'_> {
                 _ => error,
             }
         })?;
-        relocate::in_installed(&work.path.join("stage"), &[(&setting.prefix_map(), ""), (&needs_folder, self.prefix)])
+        // What is staged is rewritten and then moved into the cache.
+        let stage = work.path.join("stage");
+        if !stage.canonicalize().is_ok_and(|real| real == stage && real.is_dir()) {
+            return Err(Error::job(format!("{} removed $DESTDIR, or put a link in its place", task.id))
+                .at(&task.build.place)
+                .help("copy the files into \"$DESTDIR$PREFIX\""));
+        }
+        relocate::in_installed(&stage, &[(&setting.prefix_map(), ""), (&needs_folder, self.prefix)])
     }
 
     /// What a build put into `$DESTDIR$PREFIX`, which must be something, and all that it installed.

@@ -124,6 +124,26 @@ pub fn file_digest(path: &Path, memo: &Memo<Digest>) -> Result<Digest> {
     })
 }
 
+/// Removes from a folder what the list did not put there, such as a link in place of a file or folder.
+pub fn remove_strays(files: &FileList, folder: &Path) -> Result<()> {
+    if !folder.symlink_metadata().is_ok_and(|found| found.is_dir()) {
+        return atomic::remove_tree(folder);
+    }
+    let mut strays = Vec::<PathBuf>::new();
+    let is_listed = |found: &walkdir::DirEntry| {
+        let listed = found.path().strip_prefix(folder).ok().and_then(|name| files.get(name.to_str()?));
+        let is_listed = listed.is_some_and(|entry| match &entry.kind {
+            Kind::Folder => found.file_type().is_dir(),
+            Kind::File(_) => found.file_type().is_file(),
+            Kind::Link(to) => found.path().read_link().is_ok_and(|found| found == Path::new(to)),
+        });
+        strays.extend((!is_listed).then(|| found.path().to_owned()));
+        is_listed
+    };
+    WalkDir::new(folder).min_depth(1).into_iter().filter_entry(is_listed).try_for_each(|entry| entry.map(drop))?;
+    strays.iter().try_for_each(|path| atomic::remove_tree(path))
+}
+
 /// Copies a list's files into a folder. What `before` already put there is left untouched, so that
 /// a build tool sees only real changes. The files get `time`, or else the present time.
 pub fn lay_out(

@@ -8,8 +8,9 @@ use minijinja::context;
 use minijinja::value::Serde;
 
 use super::Worker;
+use super::outside::{self, Outside};
 use super::sandbox::Sandbox;
-use crate::model::{Digest, FileList, Result, template, wording};
+use crate::model::{Digest, Error, FileList, Progress, Result, template, wording};
 use crate::plan::Task;
 use crate::store::{Cache, Lock, atomic};
 use crate::workspace::System;
@@ -40,40 +41,91 @@ pub struct Work {
     /// What the last build here had as its source, where in `src` it ran, and what is in `needs`.
     pub source: Option<(Digest, PathBuf)>,
     pub needs: FileList,
+    outside: Option<Outside>,
     _lock: Option<Lock>,
 }
 
+/// A name in `work` that no running build has, with what an earlier build left there removed.
 fn first_free(cache: &Cache, stem: &str) -> Result<(String, Lock)> {
     let mut number = 0;
     loop {
         number += 1;
-        if let Some(lock) = Lock::if_free(&cache.path(format!("locks/work-{stem}.{number}")))? {
-            return Ok((format!("{stem}.{number}"), lock));
+        let name = format!("{stem}.{number}");
+        let path = cache.path("work").join(&name);
+        if let Some(lock) = Lock::if_free(&cache.path(format!("locks/work-{name}")))?
+            && (path.symlink_metadata().is_err() || outside::behind(&path).is_some() || cache.owns("work", &path))
+        {
+            atomic::remove_tree(&path)?;
+            return Ok((name, lock));
         }
+    }
+}
+
+/// The temporary folder to build in, or `None` if `wanted` serves as well.
+fn other_base(wanted: &Path, is_users_choice: bool) -> Result<Option<PathBuf>> {
+    let is_plain = outside::is_plain(wanted);
+    if is_plain && (is_users_choice || outside::found_above(wanted).is_none()) {
+        return Ok(None);
+    }
+    let bases = outside::bases();
+    match bases.iter().find(|base| outside::found_above(base).is_none()) {
+        None if is_plain => Ok(None),
+        clear => clear.or(bases.first()).cloned().map(Some).ok_or_else(|| {
+            Error::job(format!(
+                "{} has characters that break builds, and no temporary folder will do",
+                wanted.display()
+            ))
+            .help("set TMPDIR to a folder that you may write and run programs in, with a path of letters and digits")
+        }),
     }
 }
 
 impl Work {
     /// An empty folder that no other build is using. On one machine that is the first free one for this recipe and root.
-    pub fn claim(cache: &Cache, task: &Task, worker: Option<Worker<'_>>) -> Result<Self> {
+    /// `on_host` says that a script will run in it with no sandbox.
+    pub fn claim(
+        cache: &Cache,
+        task: &Task,
+        worker: Option<Worker<'_>>,
+        on_host: bool,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
         let stem = format!("{}.{}", task.recipe, task.root.name);
         let (name, lock) = match worker {
             Some(_) => (format!("{stem}.{:016x}", rand::random::<u64>()), None),
             None => first_free(cache, &stem).map(|(name, lock)| (name, Some(lock)))?,
         };
         let scratch = worker.and_then(|worker| worker.scratch);
-        let mut path = std::path::absolute(scratch.map_or_else(|| cache.path("work"), Path::to_owned).join(&name))?;
-        atomic::remove_tree(&path)?;
-        // Few build scripts survive a space in their folder's path.
-        if !path.to_str().is_some_and(|text| text.chars().all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c))) {
-            path = tempfile::Builder::new().prefix(&format!("rockpkg-{name}-")).tempdir()?.keep();
+        let parent = scratch.map_or_else(|| cache.path("work"), Path::to_owned);
+        fs_err::create_dir_all(&parent)?;
+        let parent = fs_err::canonicalize(parent)?;
+        let base = if on_host { other_base(&parent, scratch.is_some())? } else { None };
+        if let Some(found) = outside::found_above(base.as_ref().unwrap_or(&parent)).filter(|_| on_host) {
+            let flag = if scratch.is_some() { "`--scratch`" } else { "TMPDIR" };
+            progress.warn(&format!(
+                "the build of {} may read {}; set {flag} to a folder that has no project above it",
+                task.id,
+                found.display()
+            ));
         }
-        fs_err::create_dir_all(&path)?;
-        Ok(Self { path, source: None, needs: FileList::default(), _lock: lock })
+        let link = scratch.map_or_else(|| cache.path("work"), |_| parent.clone()).join(&name);
+        let outside = base.map(|base| Outside::make(&base, &link)).transpose()?;
+        let path = match &outside {
+            Some(outside) => outside.work.clone(),
+            None => fs_err::create_dir(parent.join(&name)).map(|()| parent.join(&name))?,
+        };
+        Ok(Self { path, source: None, needs: FileList::default(), outside, _lock: lock })
+    }
+
+    /// Whether the next target can go on where the last one stopped, without following a link that it left.
+    pub fn is_reusable_for(&self, source_id: Digest) -> bool {
+        let is_inside = |source: &Path| source.canonicalize().is_ok_and(|real| real.starts_with(self.path.join("src")));
+        self.source.as_ref().is_some_and(|(id, source)| *id == source_id && is_inside(source))
+            && !self.path.join("build").is_symlink()
     }
 
     pub fn remove(self) -> Result<()> {
-        atomic::remove_tree(&self.path)
+        self.outside.map_or_else(|| atomic::remove_tree(&self.path), Outside::remove)
     }
 }
 
@@ -131,6 +183,10 @@ impl Setting<'_> {
         for (name, folders) in for_needs.chain([("PATH", format!("{needs}/bin"))]) {
             let folders = wording::list([folders].into_iter().chain(environment.remove(name)), ":");
             environment.insert(name.into(), folders);
+        }
+        if self.sandbox.is_host() {
+            // For a work folder that had to stay inside a checkout.
+            environment.insert("GIT_CEILING_DIRECTORIES".into(), atomic::parent(Path::new(work)).display().to_string());
         }
         environment.extend(
             build.options.clone().into_iter().filter(|_| build.system == System::Script).chain(build.env.clone()),

@@ -15,7 +15,7 @@ pub struct Args {
     /// The plan, which `plan --save` put into the cache
     #[arg(long, value_name = "NAME", value_parser = checked(values::plan_name))]
     plan: String,
-    /// A folder to compile in [default: the cache]
+    /// A folder to compile in [default: the cache, or a temporary folder if the cache lies in a project]
     #[arg(long, value_name = "DIR")]
     scratch: Option<PathBuf>,
 }

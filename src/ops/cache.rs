@@ -1,6 +1,6 @@
 //! Lists the cache, and prunes it by size or age.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -8,8 +8,8 @@ use serde::Serialize;
 
 use super::Setup;
 use crate::build::inventory::{Inventory, Item};
-use crate::model::Result;
-use crate::store::Cache;
+use crate::model::{Error, Result};
+use crate::store::{Cache, cache_layout};
 
 #[derive(Serialize)]
 pub struct CacheReport {
@@ -41,13 +41,27 @@ pub struct Pruned {
     pub removed: Vec<Item>,
 }
 
+fn check_prunable(setup: &Setup<'_>, named: &Path, cache: &Cache) -> Result<()> {
+    let mut folders = cache_layout::FOLDERS.iter();
+    // A script may prune before its first build, so only a folder that could be taken for a cache is an error.
+    if !cache.exists() && folders.any(|name| named.join(name).exists()) && !cache_layout::holds_only_a_cache(named) {
+        return Err(Error::input(format!("{} is not a cache of rockpkg, so nothing was removed", named.display()))
+            .help("give `--cache` the folder that your builds use"));
+    }
+    for link in cache_layout::FOLDERS.iter().map(|name| cache.path(name)).filter(|path| path.is_symlink()) {
+        setup.progress.warn(&format!("{} is a link, so nothing in it is removed", link.display()));
+    }
+    Ok(())
+}
+
 /// Removes what was used longest ago, until both limits hold.
 pub fn prune(setup: &Setup<'_>, max_size: Option<u64>, older_than: Option<Duration>, dry_run: bool) -> Result<Pruned> {
     let folder = folder(setup);
-    let cache = match dry_run || !folder.is_dir() {
+    let cache = match dry_run {
         true => Cache::peek(&folder)?,
         false => Cache::open_alone(&folder, || setup.progress.note("waiting for the builds that are using the cache"))?,
     };
+    check_prunable(setup, &folder, &cache)?;
     let mut inventory = Inventory::take(&cache)?;
     let (before, now) = (inventory.size(), Timestamp::now());
     let mut removed = Vec::new();
@@ -59,7 +73,7 @@ pub fn prune(setup: &Setup<'_>, max_size: Option<u64>, older_than: Option<Durati
         removed.extend(inventory.drop_oldest());
     }
     inventory.drop_leftovers();
-    if !dry_run {
+    if !dry_run && cache.exists() {
         inventory.delete_dropped()?;
     }
     Ok(Pruned {

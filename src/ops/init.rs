@@ -17,16 +17,18 @@ pub struct Initialized {
 pub fn init(folder: &Path, template: Template) -> Result<Initialized> {
     let mut files = template.files();
     files.sort();
-    for (name, bytes) in &files {
+    let is_taken = |name: &Path| folder.join(name).symlink_metadata().is_ok();
+    for (name, bytes) in files.iter().filter(|(name, _)| is_taken(name)) {
         let path = folder.join(name);
-        if atomic::if_present(fs_err::read(&path))?.is_some_and(|found| found != *bytes) {
+        if atomic::if_present(fs_err::read(&path))?.is_none_or(|found| found != *bytes) {
             return Err(Error::input(format!("{} is already there, with other content", path.display()))
                 .help("name a new folder: `rockpkg init DIR`; nothing was written"));
         }
     }
-    if !folder.join(".gitignore").exists() {
+    if !is_taken(Path::new(".gitignore")) {
         files.push((".gitignore".into(), b"/.rockpkg/\n/repo-out/\n"));
     }
-    files.iter().try_for_each(|(name, bytes)| atomic::write(&folder.join(name), bytes))?;
+    let mut missing = files.iter().filter(|(name, _)| !is_taken(name));
+    missing.try_for_each(|(name, bytes)| atomic::write(&folder.join(name), bytes))?;
     Ok(Initialized { workspace: folder.into(), files: files.into_iter().map(|(name, _)| name).collect() })
 }

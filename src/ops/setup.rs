@@ -124,7 +124,7 @@ impl Setup<'_> {
 
     pub fn builder<'b>(&'b self, plan: &'b Plan<'_>, cache: &'b Cache) -> Builder<'b> {
         let secrets = self.key.iter().chain(&self.access.passphrase_file).cloned();
-        let outputs = [self.out().into(), self.folder.join("repo-out"), self.cache_folder()];
+        let outputs = [self.out().into(), self.folder.join("repo-out"), self.cache_folder(), cache.root().into()];
         Builder {
             tasks: &plan.tasks,
             prefix: &plan.prefix,

@@ -10,6 +10,10 @@
 //! | `plans/` | saved plans |
 //! | `memos/` | what is known of files that have not changed since they were read |
 //! | `logs/`, `work/`, `tmp/`, `locks/` | what tasks leave and use |
+//! | `last/` | each task's last inputs, to say why it must run again |
+//!
+//! A folder is marked as a cache only while it holds nothing else. One that an earlier release opened
+//! among other files stays in use without a mark, and only entries with our own names are removed from it.
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -17,6 +21,7 @@ use std::time::SystemTime;
 
 use tempfile::{NamedTempFile, TempDir};
 
+use super::cache_layout::{self, LOCK, MARK};
 use super::{BucketClient, Lock, atomic};
 use crate::model::{Content, Digest, Error, Origin, Result};
 
@@ -25,24 +30,53 @@ pub struct Cache {
     /// Where other machines find our builds and plans, and we theirs.
     pub bucket: Option<BucketClient>,
     /// Shared by everyone who uses the cache, so that a prune takes nothing from under them.
-    _in_use: Option<Lock>,
+    in_use: Option<Lock>,
+    is_marked: bool,
 }
 
 impl Cache {
-    pub fn open(root: &Path) -> Result<Self> {
-        let lock = Lock::shared(&root.join("locks/cache"))?;
-        Ok(Self { root: fs_err::canonicalize(root)?, bucket: None, _in_use: Some(lock) })
+    /// `named` is the folder that the user gave. If that holds other files, the cache is a folder inside it.
+    pub fn open(named: &Path) -> Result<Self> {
+        Self::make(&cache_layout::locate(named)?, Lock::shared)
     }
 
-    /// Like `open`, but makes no folder for a cache that is not there.
-    pub fn peek(root: &Path) -> Result<Self> {
-        if root.is_dir() { Self::open(root) } else { Ok(Self { root: root.into(), bucket: None, _in_use: None }) }
+    /// Like `open`, but makes no cache where there is none.
+    pub fn peek(named: &Path) -> Result<Self> {
+        Self::if_there(named, Lock::shared)
     }
 
-    /// Waits until nobody else uses the cache.
-    pub fn open_alone(root: &Path, on_wait: impl FnOnce()) -> Result<Self> {
-        let lock = Lock::exclusive(&root.join("locks/cache"), on_wait)?;
-        Ok(Self { root: fs_err::canonicalize(root)?, bucket: None, _in_use: Some(lock) })
+    /// Like `peek`, but waits until nobody else uses the cache.
+    pub fn open_alone(named: &Path, on_wait: impl FnOnce()) -> Result<Self> {
+        Self::if_there(named, |path| Lock::exclusive(path, on_wait))
+    }
+
+    fn if_there(named: &Path, lock: impl FnOnce(&Path) -> Result<Lock>) -> Result<Self> {
+        let root = cache_layout::locate(named)?;
+        if cache_layout::is_cache(&root) {
+            return Self::make(&root, lock);
+        }
+        Ok(Self { root: root.canonicalize().unwrap_or(root), bucket: None, in_use: None, is_marked: false })
+    }
+
+    fn make(root: &Path, lock: impl FnOnce(&Path) -> Result<Lock>) -> Result<Self> {
+        fs_err::create_dir_all(root)?;
+        if !cache_layout::is_marked(root) && cache_layout::holds_only_a_cache(root) {
+            // Another process may come first, and a cache whose top we may only read is still of use.
+            let _ = std::fs::File::create_new(root.join(MARK));
+        }
+        let (in_use, is_marked) = (Some(lock(&root.join(LOCK))?), cache_layout::is_marked(root));
+        Ok(Self { root: fs_err::canonicalize(root)?, bucket: None, in_use, is_marked })
+    }
+
+    /// False if `peek` found no cache. Nothing may then be written.
+    pub fn exists(&self) -> bool {
+        self.in_use.is_some()
+    }
+
+    /// Whether an entry of one of the cache's folders may be removed or replaced.
+    pub fn owns(&self, folder: &str, entry: &Path) -> bool {
+        let is_all_ours = self.is_marked && !self.path(folder).is_symlink();
+        self.exists() && (is_all_ours || cache_layout::is_own_entry(folder, entry))
     }
 
     /// A cache in `folder` with no build and no piece in it. Sources and roots are inputs, which it
@@ -52,7 +86,7 @@ impl Cache {
             fs_err::create_dir_all(self.path(shared))?;
             fs_err::os::unix::fs::symlink(self.path(shared), folder.join(shared))?;
         }
-        Self::open(folder)
+        Self::make(folder, Lock::shared)
     }
 
     pub fn root(&self) -> &Path {

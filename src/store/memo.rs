@@ -34,7 +34,7 @@ impl<T: Clone + Serialize + DeserializeOwned> Memo<T> {
     /// A memo that is missing or damaged is an empty one.
     pub fn open(cache: &Cache, subject: &str) -> Self {
         let name = Digest::of_value(&(subject, env!("CARGO_PKG_VERSION")));
-        let path = cache.root().is_dir().then(|| cache.path(format!("memos/{name}")));
+        let path = cache.exists().then(|| cache.path(format!("memos/{name}")));
         let known = path.as_ref().and_then(|path| {
             let bytes = std::fs::read(path).ok()?;
             let (digest, json) = bytes.split_first_chunk::<32>()?;

@@ -3,6 +3,7 @@
 pub mod atomic;
 mod bucket;
 mod cache;
+pub mod cache_layout;
 pub mod chroot;
 pub mod credentials;
 mod folder;

@@ -5,11 +5,13 @@ mod harness;
 
 mod artifacts;
 mod cache;
+mod deleting;
 mod downloads;
 mod failures;
 mod git;
 mod image_maker;
 mod images;
+mod isolation;
 mod layers;
 mod local;
 mod lock;
