@@ -150,7 +150,11 @@ impl Builder<'_> {
     }
 
     fn scan_source(&self, task: &Task, folder: &Path) -> Result<Arc<FileList>> {
-        let ours = self.not_source.iter().chain([&task.recipe_path]);
+        // Recipes that share a folder share its listing, which leaves out the file of the first of them.
+        // The workspace decides which that is, so that a source's id is the same whatever is selected.
+        let uses_it = |other: &&Task| self.local_folder(other).is_ok_and(|own| own.as_deref() == Some(folder));
+        let first = self.local_tasks.iter().find(uses_it).unwrap_or(task);
+        let ours = self.not_source.iter().chain([&first.recipe_path]);
         let ours: Vec<PathBuf> = ours.filter_map(|path| path.canonicalize().ok()).collect();
         let skip = |path: &Path| {
             [".git", ".rockpkg", MATRIX_FILE, LOCK_FILE].iter().any(|name| path.ends_with(name))

@@ -41,6 +41,8 @@ use crate::store::Cache;
 
 pub struct Builder<'a> {
     pub tasks: &'a [Task],
+    /// The workspace's tasks whose source is a path, whatever is selected.
+    pub local_tasks: &'a [Task],
     pub prefix: &'a str,
     pub cache: &'a Cache,
     pub progress: &'a dyn Progress,

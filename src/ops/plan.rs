@@ -164,7 +164,7 @@ pub fn plan(setup: &Setup<'_>, order: &Order, saving: &Saving) -> Result<PlanRep
     let save = || {
         // What only this machine has must reach the workers, since none of them will build it.
         builder.share(surveys.iter().filter(|survey| survey.stage().is_some()).map(|survey| survey.key))?;
-        SavedPlan::new(setup, order, &builder, &surveys).save(&cache, saving.name.as_deref())
+        SavedPlan::new(setup, &workspace, order, &builder, &surveys)?.save(&cache, saving.name.as_deref())
     };
     let name = is_saved.then(save).transpose()?;
     let describe =

@@ -1,16 +1,16 @@
 //! A plan in the cache, so that other machines and later hours work on the very same one.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
 use super::{Order, Setup};
 use crate::build::{Builder, Inputs, Survey};
-use crate::model::{Digest, Error, Result, limits};
-use crate::plan::Plan;
+use crate::model::{Digest, Error, Result, limits, wording};
+use crate::plan::{Plan, Request};
 use crate::store::{Cache, atomic, read_limited};
-use crate::workspace::{Pins, Workspace};
+use crate::workspace::{MATRIX_FILE, Pins, Settings, Workspace};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -24,6 +24,27 @@ pub struct SavedPlan {
     tasks: BTreeMap<String, Inputs>,
     #[serde(default, skip_serializing_if = "Pins::is_empty")]
     pins: Pins,
+    /// Plans of the first release have none.
+    #[serde(default)]
+    release: Option<Release>,
+}
+
+/// What decides the published bytes beside the tasks' results and the order.
+#[derive(Serialize, Deserialize)]
+struct Release {
+    version: String,
+    settings: Settings,
+}
+
+impl Release {
+    fn of(workspace: &Workspace, request: &Request) -> Result<Self> {
+        let mut settings = workspace.settings();
+        // A flag may stand in for these, so only their outcome counts.
+        for key in ["version", "release"] {
+            settings.remove(&format!("{MATRIX_FILE}: product.{key}"));
+        }
+        Ok(Self { version: Plan::new(workspace, request)?.version.native(), settings })
+    }
 }
 
 fn path_of(name: &str) -> String {
@@ -31,22 +52,34 @@ fn path_of(name: &str) -> String {
 }
 
 impl SavedPlan {
-    pub fn new(setup: &Setup<'_>, order: &Order, builder: &Builder<'_>, surveys: &[Survey]) -> Self {
+    pub fn new(
+        setup: &Setup<'_>,
+        workspace: &Workspace,
+        order: &Order,
+        builder: &Builder<'_>,
+        surveys: &[Survey],
+    ) -> Result<Self> {
         let tasks = builder.tasks.iter().zip(surveys).map(|(task, survey)| (task.id.clone(), survey.inputs.clone()));
-        Self {
+        Ok(Self {
             rockpkg: VERSION.into(),
             order: Order { recipes: setup.recipes_of(order), request: order.request.clone() },
             not_source: builder.not_source.iter().filter_map(|path| setup.in_workspace(path)).collect(),
             tasks: tasks.collect(),
             pins: Pins::of(builder.tasks.iter().map(|task| &task.root)),
-        }
+            release: Some(Release::of(workspace, &order.request)?),
+        })
     }
 
     /// Returns its name. With none given, that follows from the plan itself.
     pub fn save(&self, cache: &Cache, name: Option<&str>) -> Result<String> {
         let json = serde_json::to_vec(self)?;
         let name = name.map_or_else(|| Digest::of(&json).short(), String::from);
-        atomic::write(&cache.path(path_of(&name)), &json)?;
+        let path = cache.path(path_of(&name));
+        if path.symlink_metadata().is_ok() && !cache.owns("plans", &path) {
+            return Err(Error::input(format!("{} is already there, and is not a plan", path.display()))
+                .help("save the plan under another name"));
+        }
+        atomic::write(&path, &json)?;
         cache.bucket.iter().try_for_each(|bucket| bucket.upload(&path_of(&name), &json[..], json.len() as u64))?;
         Ok(name)
     }
@@ -77,6 +110,27 @@ impl SavedPlan {
         let mut workspace = setup.workspace(&self.order)?;
         workspace.matrix.set_pins(&self.pins);
         Ok(workspace)
+    }
+
+    /// Refuses a workspace that would pack the plan's results into other bytes than it would have then.
+    pub fn check_release(&self, setup: &Setup<'_>, workspace: &Workspace) -> Result<()> {
+        let Some(planned) = &self.release else {
+            setup.progress.warn("this plan does not record the version and the packaging, so the workspace's are used");
+            return Ok(());
+        };
+        let now = Release::of(workspace, &self.order.request)?;
+        let keys: BTreeSet<&String> = planned.settings.keys().chain(now.settings.keys()).collect();
+        let changed: Vec<_> =
+            keys.into_iter().filter(|key| planned.settings.get(*key) != now.settings.get(*key)).collect();
+        let change = if now.version != planned.version {
+            format!("the plan is for {}, and the version is now {}", planned.version, now.version)
+        } else if !changed.is_empty() {
+            format!("{} changed", wording::some_of(changed.iter().map(|key| format!("`{key}`")), 4))
+        } else {
+            return Ok(());
+        };
+        Err(Error::input(format!("the workspace is not as it was planned: {change}"))
+            .help("use the commit that was planned, or save the plan again; what is built stays cached"))
     }
 
     /// One that works with the toolchains of the plan, whatever this machine has.

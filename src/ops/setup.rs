@@ -127,6 +127,7 @@ impl Setup<'_> {
         let outputs = [self.out().into(), self.folder.join("repo-out"), self.cache_folder(), cache.root().into()];
         Builder {
             tasks: &plan.tasks,
+            local_tasks: &plan.local_tasks,
             prefix: &plan.prefix,
             cache,
             progress: self.progress,

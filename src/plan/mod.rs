@@ -29,6 +29,8 @@ pub struct Plan<'a> {
     pub whole_portable: Option<Column>,
     /// Each comes after those that it needs.
     pub tasks: Vec<Task>,
+    /// Those whose source is a path, whatever is selected.
+    pub local_tasks: Vec<Task>,
     recipes: BTreeMap<(String, Option<Target>), Arc<Resolved>>,
 }
 
@@ -111,6 +113,7 @@ impl<'a> Plan<'a> {
             portable,
             whole_portable,
             tasks,
+            local_tasks: tasks::local(&graph)?,
             recipes: graph.resolved,
         })
     }

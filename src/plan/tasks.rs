@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::Column;
 use super::graph::Graph;
 use crate::model::{Error, Result, Target, wording};
-use crate::workspace::{Build, Root, Slurm};
+use crate::workspace::{Build, Root, Slurm, SourceKind};
 
 #[derive(Clone, Debug)]
 pub struct Task {
@@ -46,6 +46,18 @@ pub fn plan<'a>(graph: &'a Graph<'a>, columns: impl Iterator<Item = &'a Column>)
         }
     }
     Ok(planner.tasks)
+}
+
+/// The tasks whose source is a path, in the order that they have when everything is selected.
+pub fn local(graph: &Graph<'_>) -> Result<Vec<Task>> {
+    let mut planner = Planner { graph, tasks: Vec::new(), by_id: BTreeMap::new() };
+    for (recipe, _) in graph.nodes.iter().filter(|(_, node)| !node.recipe.is_meta()) {
+        for target in graph.targets_of(recipe) {
+            planner.add(recipe, Some(target), &graph.matrix.roots["host"])?;
+        }
+    }
+    let local = planner.tasks.into_iter().filter(|task| matches!(task.build.source.kind, SourceKind::Path(_)));
+    Ok(local.map(|task| Task { needs: BTreeSet::new(), ..task }).collect())
 }
 
 pub fn named(tasks: &[Task], ids: &[String]) -> Result<BTreeSet<usize>> {

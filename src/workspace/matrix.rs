@@ -17,7 +17,7 @@ use crate::model::{
 };
 
 pub struct Matrix {
-    document: Document,
+    pub(super) document: Document,
     pub name: String,
     pub version: ProductVersion,
     pub release: u32,

@@ -1,6 +1,6 @@
 //! The three steps by hand: save a plan, run its tasks, collect.
 
-use crate::harness::{Execute, require, tree};
+use crate::harness::{Execute, Workspace, require, tree};
 use crate::support::layered;
 
 #[test]
@@ -41,6 +41,55 @@ fn a_worker_with_another_source_or_compiler_than_the_plan_refuses() {
     for step in [&["task", "solver-gfx942@host", "--plan", "night"][..], &["build", "--plan", "night"]] {
         workspace.run(step).exits(2).says("is not as it was planned: the source changed");
     }
+}
+
+#[test]
+fn a_plan_is_not_published_from_a_workspace_that_would_give_other_bytes() {
+    let workspace = layered("");
+    workspace.matrix("[vars]\nword = \"red\"\n[output]\nformats = [\"deb\"]\ncompression = \"zstd\"");
+    workspace.replace("recipes/base.toml", "license =", "description = \"It is {{ word }}.\"\nlicense =");
+    workspace.replace("recipes/solver.toml", "[audit]", "[package]\nexclude = [\"nothing\"]\n[audit]");
+    workspace.run(["plan", "--save", "night", "--gfx", "gfx942"]).ok();
+    workspace.run(["task", "solver-gfx942@host", "--plan", "night"]).ok();
+    let (matrix, collect) = ("arch-matrix.toml", || workspace.run(["build", "--plan", "night"]));
+    for (file, old, new, complaint) in [
+        (matrix, "7.14.0", "7.14.1", "the plan is for 7.14.0-1, and the version is now 7.14.1-1"),
+        (matrix, "[product]", "[product]\nrelease = 2", "the version is now 7.14.0-2"),
+        (matrix, "/opt/rocm", "/opt/other", "the recipe changed"),
+        (matrix, "Test <", "Other <", "product.maintainer"),
+        (matrix, "\"red\"", "\"blue\"", "vars.word"),
+        (matrix, "zstd", "gzip", "output.compression"),
+        (matrix, "2.36", "2.41", "distros.debian12"),
+        ("recipes/base.toml", "It is", "It was", "recipe base: description"),
+        ("recipes/solver.toml", "nothing", "share/*", "recipe solver: package.exclude"),
+    ] {
+        workspace.replace(file, old, new);
+        collect().exits(2).says("not as it was planned").says(complaint);
+        workspace.replace(file, new, old);
+    }
+    workspace.recipe("all", "summary = \"All\"\n[package]\ndepends = [\"base\"]");
+    collect().exits(2).says("recipe all:");
+    fs_err::remove_file(workspace.path("recipes/all.toml")).unwrap();
+    assert!(!workspace.out().exists());
+
+    workspace.matrix("# A comment.\n[slurm]\ncpus = 4");
+    workspace.command().args(["build", "--plan", "night"]).env("SOURCE_DATE_EPOCH", "1700000000").run().ok();
+    workspace.build(&["--gfx", "gfx942", "--out", "direct"]);
+    assert_eq!(tree::packages(&workspace.out()), tree::packages(&workspace.path("direct")));
+}
+
+#[test]
+fn a_worker_agrees_with_the_planner_on_a_folder_that_two_recipes_share() {
+    let workspace = Workspace::with_matrix(&["gfx942"], &["debian12"]);
+    for name in ["a", "b"] {
+        let build = format!("[build]\nsystem = \"script\"\nrun = 'echo {name} >\"$DESTDIR$PREFIX/{name}\"'");
+        workspace.recipe(name, &format!("summary = \"A part\"\nlicense = \"MIT\"\n[source]\npath = \".\"\n{build}"));
+    }
+    workspace.run(["plan", "--save", "night"]).ok();
+    for id in ["b@host", "a@host"] {
+        workspace.run(["task", id, "--plan", "night"]).ok().prints("1 task built, 0 cached");
+    }
+    workspace.build(&["--plan", "night"]).says("0 tasks built, 2 cached");
 }
 
 #[test]

@@ -116,3 +116,16 @@ fn no_patch_writes_outside_the_source() {
     }
     assert_nothing_published(&workspace);
 }
+
+#[test]
+fn a_shared_source_has_one_id_whatever_is_selected() {
+    let workspace = workspace();
+    let recipe = |build: &str| {
+        format!("summary = \"A part\"\nlicense = \"MIT\"\n[source]\npath = \".\"\n[build]\n{COPY_ALL}\n{build}")
+    };
+    workspace.recipe("a", &recipe("per-target = true\nskip-targets = [\"gfx942\"]")).recipe("b", &recipe(""));
+    let whole = workspace.run(["plan", "--json"]).ok().json();
+    assert_eq!(whole["tasks"][1]["id"], "b@host");
+    let part = workspace.run(["plan", "--json", "--gfx", "gfx942"]).ok().json();
+    assert_eq!(part["tasks"].as_array().unwrap(), &[whole["tasks"][1].clone()]);
+}

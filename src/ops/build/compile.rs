@@ -4,6 +4,7 @@ use crate::build::{Builder, Outcome, Status, Survey};
 use crate::model::{Error, Result};
 use crate::ops::saved_plan::SavedPlan;
 use crate::ops::{Order, Setup};
+use crate::workspace::Workspace;
 
 pub enum Engine {
     Local(Order),
@@ -22,11 +23,17 @@ impl Engine {
         }
     }
 
-    pub(super) fn run(&self, setup: &Setup<'_>, builder: &Builder<'_>, surveys: &[Survey]) -> Result<Vec<Outcome>> {
+    pub(super) fn run(
+        &self,
+        setup: &Setup<'_>,
+        workspace: &Workspace,
+        builder: &Builder<'_>,
+        surveys: &[Survey],
+    ) -> Result<Vec<Outcome>> {
         let outcomes = match self {
             Self::Local(_) => builder.run(surveys, |_| true)?,
             Self::Slurm(order) => {
-                let name = SavedPlan::new(setup, order, builder, surveys).save(builder.cache, None)?;
+                let name = SavedPlan::new(setup, workspace, order, builder, surveys)?.save(builder.cache, None)?;
                 builder.run_on_slurm(surveys, &worker(setup, builder, &name)?)?
             }
             Self::Collect(name) => return Ok(collected(builder, surveys, name)),

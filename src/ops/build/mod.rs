@@ -46,8 +46,9 @@ pub fn build(setup: &Setup<'_>, engine: &Engine, keep_going: bool) -> Result<Bui
         saved.as_ref().map_or_else(|| setup.builder(&plan, &cache), |saved| saved.builder(setup, &plan, &cache));
     let builder = Builder { keep_going, packing: Some((first_packed, plan.targets())), ..builder };
     let mut surveys = builder.survey()?;
+    saved.iter().try_for_each(|saved| saved.check_release(setup, &workspace))?;
     builder.bring(&mut surveys, |_| true)?;
-    let outcomes = engine.run(setup, &builder, &surveys)?;
+    let outcomes = engine.run(setup, &workspace, &builder, &surveys)?;
     let mut tasks = TaskReport::of_all(&plan, &surveys);
     let failure = TaskReport::note_outcomes(&mut tasks, &outcomes);
     if let Some(error) = failure.clone().filter(|error| !keep_going || error.fault == Fault::Interrupted) {
