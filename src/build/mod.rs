@@ -9,6 +9,7 @@ pub mod inventory;
 mod key;
 mod libraries;
 mod log;
+mod outside;
 mod record;
 mod relocate;
 mod root;
@@ -40,6 +41,8 @@ use crate::store::Cache;
 
 pub struct Builder<'a> {
     pub tasks: &'a [Task],
+    /// The workspace's tasks whose source is a path, whatever is selected.
+    pub local_tasks: &'a [Task],
     pub prefix: &'a str,
     pub cache: &'a Cache,
     pub progress: &'a dyn Progress,
@@ -73,6 +76,6 @@ impl<'a> Builder<'a> {
 /// node to another. So a worker waits for no other, and has folders that no other uses.
 #[derive(Clone, Copy)]
 pub struct Worker<'a> {
-    /// Where those lie, if not in the cache.
+    /// Where those lie, if the user says.
     pub scratch: Option<&'a Path>,
 }

@@ -124,9 +124,10 @@ impl Setup<'_> {
 
     pub fn builder<'b>(&'b self, plan: &'b Plan<'_>, cache: &'b Cache) -> Builder<'b> {
         let secrets = self.key.iter().chain(&self.access.passphrase_file).cloned();
-        let outputs = [self.out().into(), self.folder.join("repo-out"), self.cache_folder()];
+        let outputs = [self.out().into(), self.folder.join("repo-out"), self.cache_folder(), cache.root().into()];
         Builder {
             tasks: &plan.tasks,
+            local_tasks: &plan.local_tasks,
             prefix: &plan.prefix,
             cache,
             progress: self.progress,

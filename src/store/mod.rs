@@ -3,7 +3,9 @@
 pub mod atomic;
 mod bucket;
 mod cache;
+pub mod cache_layout;
 pub mod chroot;
+pub mod credentials;
 mod folder;
 pub mod headers;
 pub mod http;
