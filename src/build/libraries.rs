@@ -7,7 +7,7 @@ use super::Builder;
 use super::record::{Circumstances, Stage};
 use super::sandbox::Sandbox;
 use crate::inspect::deb;
-use crate::model::{Entry, FileList, Result, path};
+use crate::model::{Dependency, Entry, FileList, Result, path};
 use crate::workspace::{Root, RootKind};
 
 #[derive(Default)]
@@ -69,8 +69,10 @@ pub(super) fn find(root: &Path, sonames: &BTreeSet<String>) -> BTreeMap<String, 
     let mut owners = BTreeSet::new();
     for list in root.join("var/lib/dpkg/info").read_dir().into_iter().flatten().flatten() {
         let name = list.file_name().to_string_lossy().into_owned();
-        let Some(package) =
-            name.strip_suffix(".list").map(|name| name.trim_end_matches(":amd64")).filter(|name| !name.contains(':'))
+        let Some(package) = name
+            .strip_suffix(".list")
+            .map(|name| name.trim_end_matches(":amd64"))
+            .filter(|name| Dependency::is_deb_name(name))
         else {
             continue;
         };

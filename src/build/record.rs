@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::key::Inputs;
 use super::scan::{facts_of, file_digest};
 use crate::inspect::FACTS_VERSION;
-use crate::model::{Content, Digest, Entry, FileList, Kind, Origin, Result, limits, path};
+use crate::model::{Content, Dependency, Digest, Entry, FileList, Kind, Origin, Result, limits, path};
 use crate::store::{Cache, Memo, atomic};
 
 /// What a task installed below the prefix.
@@ -73,7 +73,14 @@ impl Record {
                 && entry.size() <= limits::ARCHIVE_UNPACKED.most
                 && !entry.link_target().is_some_and(|to| to.contains(char::is_control))
         };
-        self.about.inputs.key() == key && self.files.iter().all(is_sound) && FileList::new(self.files.clone()).is_ok()
+        // These names become dependencies. To rpm, one in brackets is an expression.
+        let is_plain = |(soname, deb): (&String, &Option<String>)| {
+            !soname.starts_with('(') && deb.as_deref().is_none_or(Dependency::is_deb_name)
+        };
+        self.about.inputs.key() == key
+            && self.about.libraries.iter().all(is_plain)
+            && self.files.iter().all(is_sound)
+            && FileList::new(self.files.clone()).is_ok()
     }
 
     pub fn contents(&self) -> impl Iterator<Item = &Content> {
@@ -109,7 +116,7 @@ impl Record {
 pub fn look_up(cache: &Cache, key: Digest) -> Result<Lookup> {
     let path = Record::path(cache, key);
     let Some(bytes) = atomic::if_present(fs_err::read(&path))? else { return Ok(Lookup::Absent) };
-    let Some(mut record) = Record::parse(&bytes).filter(|record| record.about.inputs.key() == key) else {
+    let Some(mut record) = Record::parse(&bytes).filter(|record| record.is_sound_for(key)) else {
         return Ok(Lookup::Damaged);
     };
     let memo = Memo::open(cache, &format!("build {key}"));

@@ -81,6 +81,12 @@ impl Dependency {
         Self { name: name.into(), version: Some(Constraint(relation, version.into())) }
     }
 
+    /// Whether a control file would read this as one package's name, and nothing more.
+    pub fn is_deb_name(text: &str) -> bool {
+        text.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && text.chars().all(|c| c.is_ascii_alphanumeric() || "+-._".contains(c))
+    }
+
     pub fn is_pinned(&self) -> bool {
         matches!(self.version, Some(Constraint(Relation::Exactly, _)))
     }
