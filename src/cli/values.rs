@@ -9,6 +9,7 @@ use jiff::tz::Offset;
 pub use crate::model::quantity::{duration, size};
 use crate::model::{Error, PackageName, Result};
 use crate::plan::Release;
+pub use crate::repo::base_url;
 use crate::workspace::{Matrix, Variables};
 
 /// Lets clap show our error with its help.
@@ -57,17 +58,4 @@ pub fn variable(text: &str) -> Result<(String, String)> {
         Error::input(format!("`{}` sets no variable", text.escape_debug())).help("write KEY=VALUE, on one line")
     })?;
     Ok((Variables::checked_name(name)?, value.trim().into()))
-}
-
-/// It goes into clients' files and commands, which must hold no password.
-pub fn base_url(text: &str) -> Result<String> {
-    let is_plain =
-        |url: &reqwest::Url| url.query().is_none() && url.fragment().is_none() && !url.authority().contains('@');
-    let url = reqwest::Url::parse(text.trim())
-        .ok()
-        .filter(|url| ["http", "https", "file"].contains(&url.scheme()) && is_plain(url));
-    url.map(|url| url.as_str().trim_end_matches('/').into()).ok_or_else(|| {
-        Error::input("this cannot be a repository's address")
-            .help("write it like https://example.org/rocm, with no user, `?` or `#`")
-    })
 }

@@ -19,6 +19,7 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
     environment.set_loader(|name| Ok(FILES.get_file(name).and_then(|file| file.contents_utf8()).map(String::from)));
     environment.add_filter("sh", wording::shell_word);
+    environment.add_filter("one_line", wording::one_line);
     environment.add_filter("tcl", wording::tcl_text);
     environment
 });

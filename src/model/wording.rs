@@ -49,6 +49,11 @@ pub fn shell_word(text: &str) -> String {
     if !text.is_empty() && text.chars().all(plain) { text.into() } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }
 
+/// For a field of one line, or a terminal.
+pub fn one_line(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}
+
 /// Text for between double quotes in Tcl.
 pub fn tcl_text(text: &str) -> String {
     text.chars().flat_map(|c| r#"\"$[]{}"#.contains(c).then_some('\\').into_iter().chain([c])).collect()

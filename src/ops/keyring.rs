@@ -6,7 +6,7 @@ use minijinja::context;
 
 use super::Setup;
 use crate::archive::{Codec, Compression, Effort, Pieces};
-use crate::model::{About, Entry, FileList, Format, Package, Result, Scripts, Stage, Version, template};
+use crate::model::{About, Entry, FileList, Format, Package, Result, Scripts, Stage, Version, template, wording};
 use crate::repo::{Publisher, Record, Repository};
 use crate::store::Upload;
 
@@ -53,8 +53,8 @@ fn package(repository: &Repository<'_>, format: Format) -> Result<Package> {
     let about = About {
         summary: format!("The keys that sign the {name} repository"),
         license: "CC0-1.0".into(),
-        maintainer: keys.certificates().last().map(|key| key.user()).unwrap_or_default(),
-        vendor: Some(repository.settings.origin.clone()),
+        maintainer: keys.certificates().last().map(|key| wording::one_line(&key.user())).unwrap_or_default(),
+        vendor: Some(wording::one_line(&repository.settings.origin)),
         ..About::default()
     };
     let files = FileList::new([Entry::generated(&key_file[1..], 0o644, text.as_bytes())])?;

@@ -26,9 +26,11 @@ mod site;
 mod snapshot;
 mod upgrades;
 pub mod verify;
+mod words;
 
 pub use draft::Draft;
 pub use garbage::Garbage;
+pub use index::indexes;
 pub use indexed::{BrokenPin, HeldBack, broken_pins};
 pub use offers::Offers;
 pub use provenance::package_shelves;
@@ -38,3 +40,4 @@ pub use record::{Listing, Own, Record};
 pub use served::Served;
 pub use shelf::{Shelf, ShelfKind};
 pub use snapshot::{Area, Snapshot};
+pub use words::base_url;

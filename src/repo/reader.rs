@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::shelf::Retired;
 use super::snapshot::{Head, Marker, StoredShelf, parse_versioned};
-use super::{Area, Record, Shelf, Snapshot};
+use super::{Area, Record, Shelf, Snapshot, words};
 use crate::archive::decompress;
 use crate::model::{Channel, Context, Digest, Error, Result, limits, wording};
 use crate::sign::{Certificate, Keyring};
@@ -162,7 +162,9 @@ impl<'a> Repository<'a> {
     pub fn site_settings(place: &dyn Readable) -> Result<SiteSettings> {
         let json = place.read(SITE_PATH, &limits::ENTRY_POINT)?;
         json.map_or(Ok(SiteSettings::default()), |json| {
-            serde_json::from_slice(&json).context(|| place.name_of(SITE_PATH))
+            let site: SiteSettings = serde_json::from_slice(&json).context(|| place.name_of(SITE_PATH))?;
+            site.base_url.as_deref().map_or(Ok(()), words::check_stored_url).context(|| place.name_of(SITE_PATH))?;
+            Ok(site)
         })
     }
 
@@ -231,10 +233,12 @@ impl<'a> Repository<'a> {
 
     pub fn snapshot(&self, area: &Area, digest: Digest) -> Result<Snapshot> {
         let snapshot: Snapshot = self.object(area, digest, parse_versioned)?;
+        words::check_snapshot(&snapshot).context(|| self.place.name_of(&area.object_path(digest)))?;
         match snapshot.shelves.keys().find(|name| Area::checked_name(name).is_err()) {
             Some(name) => Err(Error::job(format!(
-                "{} names the folder `{name}`, which is outside it",
-                self.place.name_of(&area.object_path(digest))
+                "{} names the folder `{}`, which is outside it",
+                self.place.name_of(&area.object_path(digest)),
+                name.escape_debug()
             ))),
             None => Ok(snapshot),
         }
@@ -305,8 +309,12 @@ impl<'a> Repository<'a> {
         let shelf = Shelf::new(stored.kind, records, stored.held.clone(), retired);
         let stray =
             shelf.files().into_iter().map(|(path, _)| path).find(|path| !crate::model::path::stays_inside(path));
-        stray.map_or(Ok(shelf), |path| {
-            Err(Error::job(format!("the state of `{area}` lists `{path}`, which is outside the repository")))
+        let checked = words::check_shelf(&shelf).context(|| format!("the state of `{area}`"));
+        stray.map_or(checked.map(|()| shelf), |path| {
+            Err(Error::job(format!(
+                "the state of `{area}` lists `{}`, which is outside the repository",
+                path.escape_debug()
+            )))
         })
     }
 

@@ -236,7 +236,8 @@ impl Intake<'_> {
             transfers(&new, |package| self.transfer.fetch(&package.file)).into_iter().collect::<Result<Vec<_>>>()?;
         let take = |(package, local): (&&Offered, std::path::PathBuf)| {
             let taken = match (&package.record, supply.kind.format()) {
-                (Some(record), format) if format != Format::Rpm => (record.clone(), Upload::Scratch(local)),
+                // We sign the index, so a deb's or rpm's entry comes from the package and not from the source's word.
+                (Some(record), Format::Tarball | Format::Wheel) => (record.clone(), Upload::Scratch(local)),
                 (known, format) => {
                     let (record, source) = self
                         .publisher

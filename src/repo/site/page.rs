@@ -195,8 +195,11 @@ fn tarball_commands(url: &str, record: &Record) -> Result<Commands> {
 }
 
 fn pip_commands(url: &str, wheels: &[&Record], target: Option<Target>) -> Result<Commands> {
-    let is_offered =
-        |extra: &&str| !extra.ends_with("-all") && Target::named_in(extra).is_none_or(|named| Some(named) == target);
+    // pip would read any other sign as part of a requirement, such as an address to install from.
+    let is_word = |extra: &str| extra.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
+    let is_offered = |extra: &&str| {
+        is_word(extra) && !extra.ends_with("-all") && Target::named_in(extra).is_none_or(|named| Some(named) == target)
+    };
     let requirement = |record: &&Record| {
         let Listing::Wheel(metadata) = &record.listing else { return None };
         let fields = metadata.lines().take_while(|line| !line.is_empty());
