@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use super::flags::{AptSection, Cells};
 use super::output::{Output, table};
-use super::values::checked;
+use super::values::{self, checked};
 use crate::model::{Channel, Result, wording};
-use crate::ops::verify::{Cell, Checks, Rebuilt, Shared, Trial, Verdict, Verified};
+use crate::ops::verify::{Cell, Checks, Given, Rebuilt, Shared, Trial, Verdict, Verified};
 use crate::ops::{self, Setup};
 
 #[derive(clap::Args)]
@@ -31,6 +31,12 @@ pub struct Args {
     /// For --rebuild: this version
     #[arg(long, value_name = "V", requires = "rebuild", conflicts_with = "install")]
     version: Option<String>,
+    /// For --rebuild: a variable for recipes; one that a release recorded is used only if you or the workspace give it too
+    #[arg(long = "var", value_name = "KEY=VALUE", requires = "rebuild", value_parser = checked(values::variable))]
+    vars: Vec<(String, String)>,
+    /// For --rebuild: a folder of recipes, likewise [default: the workspace's]
+    #[arg(long, value_name = "DIR", requires = "rebuild")]
+    recipes: Vec<PathBuf>,
     /// Also list the names and paths that are shared with another repository
     #[arg(long, value_name = "URL")]
     against: Option<String>,
@@ -40,13 +46,14 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, setup: &Setup<'_>) -> Result<Output> {
-        let Self { channel, cells, trust, install, rebuild, names, version, against, section } = self;
+        let Self { channel, cells, trust, install, rebuild, names, version, vars, recipes, against, section } = self;
         let checks = Checks {
             channel,
             filter: cells.filter(&names, version)?,
             trust,
             install,
             rebuild,
+            given: Given { vars, recipes },
             against,
             section: section.into(),
         };
@@ -92,7 +99,10 @@ fn rebuilt(rebuilt: &Rebuilt) -> String {
     let counts = verdicts
         .map(|(verdict, words)| (rebuilt.packages.iter().filter(|package| package.result == verdict).count(), words));
     let counts = counts.iter().filter(|(count, _)| *count > 0).map(|(count, words)| format!("{count} {words}"));
-    format!("Built again: {}.\n", wording::list(counts, ", "))
+    let others = wording::some_of(&rebuilt.not_compared, 6);
+    let others =
+        if others.is_empty() { others } else { format!("Not compared, though clients can install them: {others}.\n") };
+    format!("Built again: {}.\n{others}", wording::list(counts, ", "))
 }
 
 fn trials(cells: &[Cell]) -> String {

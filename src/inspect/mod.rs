@@ -12,5 +12,5 @@ mod offload;
 pub mod rpm;
 
 pub use binary::{FACTS_VERSION, facts, may_be_binary};
-pub use contents::{Contents, contents};
+pub use contents::{Contents, Member, Role, contents, unsigned_digest};
 pub use identity::Identity;

@@ -46,7 +46,7 @@ pub struct Sha256 {
     pub sha256: Digest,
 }
 
-/// What the user asked for, which with the workspace is all that a rebuild needs.
+/// What the publisher asked for, which with the workspace is all that a rebuild needs. To a reader it is data.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Parameters {
@@ -126,10 +126,6 @@ impl Statement {
 
     pub fn inputs_of(&self, task: &str) -> Option<Inputs> {
         Inputs::deserialize(&self.predicate["buildDefinition"]["internalParameters"]["tasks"][task]["inputs"]).ok()
-    }
-
-    pub fn is_by_this_rockpkg(&self) -> bool {
-        self.predicate["runDetails"]["builder"]["version"]["rockpkg"] == env!("CARGO_PKG_VERSION")
     }
 }
 

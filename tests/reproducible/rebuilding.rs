@@ -19,7 +19,7 @@ fn a_rebuild_runs_the_recipes_again_as_they_were_asked_for_and_finds_every_forma
     let built = workspace.command().args(flags).arg("--json").env("SOURCE_DATE_EPOCH", "1700000000").run().ok().json();
     let count_runs = || fs_err::read_to_string(&log).unwrap().lines().count();
 
-    let report = workspace.keyless().args(["verify", "--rebuild", "--json"]).run().ok().json();
+    let report = workspace.keyless().args(["verify", "--rebuild", "--json", "--var", "flavour=hot"]).run().ok().json();
     assert_eq!((count_runs(), results(&report).len()), (3, built["packages"].as_array().unwrap().len()));
     assert!(results(&report).iter().all(|(path, result)| path.contains("20260102") && *result == "identical"));
 
@@ -29,7 +29,8 @@ fn a_rebuild_runs_the_recipes_again_as_they_were_asked_for_and_finds_every_forma
     workspace.run(["verify", "--rebuild", "amdrocm-tol"]).exits(2).says("did you mean `amdrocm-tool`?");
 
     workspace.matrix("[output]\ncompression = \"gzip\"");
-    workspace.run(["verify", "--rebuild", "amdrocm-tool7.14"]).ok().says("3 with the same files in another archive");
+    let gzip = ["verify", "--rebuild", "amdrocm-tool7.14", "--var", "flavour=hot"];
+    workspace.run(gzip).ok().says("3 with the same files in another archive");
     let elsewhere = Workspace::empty()
         .keyless()
         .args(["verify", "--rebuild", "--out"])
@@ -57,12 +58,14 @@ fn a_rebuild_names_the_files_that_differ_and_what_has_changed_since() {
     fs_err::rename(workspace.path("recipes/tool/old"), workspace.path("recipes/tool/new")).unwrap();
     workspace.chmod("recipes/tool/program", 0o755).replace("recipes/tool.toml", "The tool", "A tool");
     let run = workspace.run(["verify", "--rebuild", "--distro", "rhel9", "--json"]).exits(1);
-    let run = run.stderr_has("amdrocm-tool-7.14.0-1.x86_64.rpm has other dependencies, scripts or words");
+    let run =
+        run.stderr_has("amdrocm-tool-7.14.0-1.x86_64.rpm differs in 2 fields").stderr_has("RPM/Summary: other content");
     let report = run.json_is("/rebuild/changed_inputs", json!(["tool@host: the source changed"])).json();
     let changes =
         [("built-at", "other content"), ("new", "only rebuilt"), ("old", "only published"), ("program", "other mode")];
     let expected = changes.map(|(name, how)| json!({ "path": format!("{PREFIX}/share/{name}"), "how": how }));
-    let packages = report["rebuild"]["packages"].as_array().unwrap();
+    let words = ["Description", "Summary"].map(|tag| json!({ "path": format!("RPM/{tag}"), "how": "other content" }));
+    let (expected, packages) = ([&expected[..], &words].concat(), report["rebuild"]["packages"].as_array().unwrap());
     assert!(packages.iter().any(|package| package["differences"] == json!(expected)), "{packages:#?}");
 
     fs_err::rename(workspace.path("recipes/tool.toml"), workspace.path("recipes/other.toml")).unwrap();

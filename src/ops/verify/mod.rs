@@ -10,7 +10,7 @@ use serde::Serialize;
 
 pub use against::Shared;
 pub use install::{Cell, Trial};
-pub use rebuild::{Rebuilt, Verdict};
+pub use rebuild::{Given, Rebuilt, Verdict};
 
 use super::{Filter, Setup};
 use crate::model::{Channel, Error, Progress, Result, wording};
@@ -26,6 +26,7 @@ pub struct Checks {
     pub trust: Option<PathBuf>,
     pub install: bool,
     pub rebuild: bool,
+    pub given: Given,
     pub against: Option<String>,
     /// Of the other tool's repository: the one that is checked, or that `against` names.
     pub section: Section,
@@ -121,7 +122,9 @@ pub fn verify(setup: &Setup<'_>, checks: &Checks) -> Result<Verified> {
     shelves.retain(|stocked| matches!(stocked.area, Area::Channel(_)));
     // Damaged files would differ, and say nothing of the build.
     let is_rebuilt = checks.rebuild && findings.problems.is_empty();
-    report.rebuild = is_rebuilt.then(|| rebuild::rebuild(setup, &repository, &shelves, &checks.filter)).transpose()?;
+    report.rebuild = is_rebuilt
+        .then(|| rebuild::rebuild(setup, &repository, &shelves, &checks.filter, &checks.given))
+        .transpose()?;
     shelves.retain(|stocked| stocked.shelf.kind.manager().is_some());
     report.against =
         checks.against.as_ref().map(|url| against::compare(&repository, &shelves, url, &checks.section)).transpose()?;

@@ -3,11 +3,43 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
-use crate::model::{Digest, Error, Format, Result, Target, Version, wording};
+use super::consent::Recorded;
+use super::index::entry_digest;
+use crate::model::{Digest, Error, Format, PackageName, Part, Result, Target, Version, wording};
 use crate::ops::Filter;
 use crate::repo::provenance::{SHELF, Statement};
 use crate::repo::verify::Stocked;
 use crate::repo::{Offers, Record, Repository};
+
+/// What the user's workspace makes.
+pub struct Product<'a> {
+    pub name: &'a str,
+    pub recipes: BTreeSet<String>,
+}
+
+impl Product<'_> {
+    /// A package with a name of ours counts, whoever the repository says has made it.
+    fn includes(&self, stocked: &Stocked<'_>, record: &Record) -> bool {
+        let (name, kind) = (&record.identity.name, stocked.shelf.kind);
+        let Some(version) = Version::from_native(&record.identity.version).filter(|_| stocked.name != SHELF) else {
+            return false;
+        };
+        let parts = [Part::Whole, Part::Host, Part::Dev, Part::Newest];
+        let is_of_recipe = |recipe: &String| {
+            let mut parts = parts.into_iter().chain(Target::named_in(name).map(Part::Target));
+            let series = version.product.series();
+            parts.any(|part| PackageName::new(recipe, part).spell(self.name, &series, kind.format()) == *name)
+        };
+        // Only `build` makes tarballs and wheels.
+        record.own.as_ref().map_or(kind.manager().is_none(), |own| own.product == self.name)
+            || kind.manager().is_some() && self.recipes.iter().any(is_of_recipe)
+    }
+}
+
+/// By the target in its name too, since the one in its record is only the publisher's word.
+fn is_selected(filter: &Filter, record: &Record) -> bool {
+    filter.takes(record) || !filter.targets.is_empty() && filter.takes(&Record { own: None, ..record.clone() })
+}
 
 pub struct Chosen<'a> {
     pub stocked: &'a Stocked<'a>,
@@ -18,6 +50,7 @@ pub struct Chosen<'a> {
 /// Packages of one version whose runs had the same variables, recipes and file time.
 pub struct Batch<'a> {
     pub version: Version,
+    pub recorded: Recorded,
     pub packages: Vec<Chosen<'a>>,
 }
 
@@ -48,15 +81,16 @@ impl Batch<'_> {
 pub fn batches<'a>(
     repository: &Repository<'_>,
     shelves: &'a [Stocked<'a>],
-    product: &str,
+    product: &Product<'_>,
     filter: &Filter,
 ) -> Result<Vec<Batch<'a>>> {
-    let is_ours = |record: &&Record| record.own.as_ref().is_some_and(|own| own.product == product);
-    let ours = |stocked: &'a Stocked<'a>| stocked.shelf.records().iter().map(AsRef::as_ref).filter(is_ours);
+    let ours = |stocked: &'a Stocked<'a>| {
+        stocked.shelf.records().iter().map(AsRef::as_ref).filter(move |record| product.includes(stocked, record))
+    };
     filter.check_names(shelves.iter().flat_map(ours).map(|record| &record.identity.name))?;
     let (mut batches, mut seen) = (BTreeMap::<_, Batch<'a>>::new(), BTreeSet::new());
     for of_area in shelves.chunk_by(|a, b| a.area == b.area) {
-        let fitting = of_area.iter().flat_map(ours).filter(|record| filter.takes(record));
+        let fitting = of_area.iter().flat_map(ours).filter(|record| is_selected(filter, record));
         let newest = fitting.map(|record| &record.identity.version).max_by(|a, b| Format::Deb.compare(a, b));
         let Some((native, version)) = newest.and_then(|native| Some((native, Version::from_native(native)?))) else {
             continue;
@@ -65,32 +99,51 @@ pub fn batches<'a>(
         for stocked in of_area {
             let records: Vec<&Record> = ours(stocked).filter(|record| record.identity.version == *native).collect();
             let offers = Offers::new(stocked.shelf.kind.format(), records.iter().map(|record| &record.identity));
-            let named: Vec<usize> = (0..records.len()).filter(|&index| filter.takes(records[index])).collect();
+            let named: Vec<usize> = (0..records.len()).filter(|&index| is_selected(filter, records[index])).collect();
             // A promoted package is the same file in two channels.
             for record in offers
                 .closure(named)
                 .into_iter()
                 .map(|index| records[index])
-                .filter(|record| seen.insert((stocked.name, record.sha256)))
+                .filter(|record| seen.insert((stocked.name, &record.path, entry_digest(record))))
             {
                 let statement = statements.get(&record.sha256).cloned();
                 let asked = statement.as_ref().map(|statement| statement.parameters()).transpose()?.unwrap_or_default();
-                let alike = (native, asked.vars, asked.recipes, asked.source_date_epoch);
-                let batch = batches.entry(alike).or_insert_with(|| Batch { version, packages: Vec::new() });
+                let recorded = Recorded {
+                    version: native.clone(),
+                    vars: asked.vars,
+                    recipes: asked.recipes,
+                    source_date_epoch: asked.source_date_epoch,
+                };
+                let batch =
+                    batches.entry(recorded.clone()).or_insert(Batch { version, recorded, packages: Vec::new() });
                 batch.packages.push(Chosen { stocked, record, statement });
             }
         }
     }
     if batches.is_empty() {
         let known: BTreeSet<&String> = shelves.iter().flat_map(ours).map(|record| &record.identity.version).collect();
-        return Err(Error::input(format!("no package that `build` made of `{product}` fits")).help(
-            match known.is_empty() {
-                true => "run this in the workspace that the repository was built from".into(),
-                false => format!("the repository has {}", wording::some_of(known.into_iter().rev(), 8)),
-            },
-        ));
+        return Err(Error::input(format!("no package that `build` made of `{}` fits", product.name)).help(match known
+            .is_empty()
+        {
+            true => "run this in the workspace that the repository was built from".into(),
+            false => format!("the repository has {}", wording::some_of(known.into_iter().rev(), 8)),
+        }));
     }
     Ok(batches.into_values().collect())
+}
+
+/// The paths of the selected packages that clients would install, and that are in no batch.
+pub fn left_out(shelves: &[Stocked<'_>], batches: &[Batch<'_>], filter: &Filter) -> BTreeSet<String> {
+    let chosen = batches.iter().flat_map(|batch| &batch.packages);
+    let chosen: BTreeSet<Digest> = chosen.map(|chosen| entry_digest(chosen.record)).collect();
+    let mut paths = BTreeSet::new();
+    for stocked in shelves.iter().filter(|stocked| stocked.name != SHELF) {
+        let selected = stocked.shelf.newest().into_iter().filter(|record| is_selected(filter, record));
+        let others = selected.filter(|record| !chosen.contains(&entry_digest(record)));
+        paths.extend(others.map(|record| stocked.path(&record.path)));
+    }
+    paths
 }
 
 /// For each file, that of the run which first published it.

@@ -1,13 +1,13 @@
-//! Compares a published package with the one that was just built for it.
+//! Compares a published package with the one that was just built for it. Both are read from their files.
 
 use std::collections::BTreeSet;
-use std::io::BufReader;
 use std::path::Path;
 
 use serde::Serialize;
 
-use crate::inspect::{self, Contents};
-use crate::model::{Digest, Format, Package, Result};
+use super::index;
+use crate::inspect::{self, Contents, Member, Role};
+use crate::model::{Digest, Fault, Format, Package, Result, path};
 use crate::ops::build::Compressors;
 use crate::repo::Record;
 use crate::store::Readable;
@@ -17,7 +17,7 @@ use crate::store::Readable;
 pub enum Verdict {
     /// Byte for byte, but for an rpm's signature.
     Identical,
-    /// It installs and declares the same, but was compressed, dated or written otherwise.
+    /// It installs, runs and declares the same, but was compressed, dated or documented otherwise.
     SameFiles,
     Different,
     /// The workspace makes no such package.
@@ -27,22 +27,23 @@ pub enum Verdict {
 #[derive(Clone, Serialize)]
 pub struct Difference {
     pub path: String,
-    pub how: &'static str,
+    pub how: String,
+    /// `None` for the package as a whole.
+    #[serde(skip)]
+    pub role: Option<Role>,
 }
 
 /// A published package, and what the workspace now makes in its place.
 pub struct Pair<'a> {
     pub path: String,
     pub record: &'a Record,
-    /// Another version may put other files of its own around the payload.
-    pub is_by_this_rockpkg: bool,
     pub rebuilt: Option<&'a Package>,
 }
 
 impl Pair<'_> {
-    /// Equal for distros that share a file, and would again.
+    /// Equal for distros that share a file and its index entry, and would again.
     pub fn likeness(&self) -> (Digest, Option<Digest>) {
-        (self.record.sha256, self.rebuilt.map(Package::fingerprint))
+        (index::entry_digest(self.record), self.rebuilt.map(Package::fingerprint))
     }
 
     pub fn compare(
@@ -56,35 +57,62 @@ impl Pair<'_> {
         crate::pack::write_file(rebuilt, package, compressors.of(format), None)?;
         let fetch = || self.record.promised(self.path.clone()).fetch(place, &fetched).map(|()| fetched.clone());
         let theirs = place.local_path(&self.path).map_or_else(fetch, Ok)?;
-        if unsigned_digest(&theirs, format)? == unsigned_digest(rebuilt, format)? {
-            return Ok((Verdict::Identical, Vec::new()));
+        let of_whole = |path: &str, how: String| Difference { path: path.into(), how, role: None };
+
+        let (mut verdict, mut found) = (Verdict::Identical, Vec::new());
+        if inspect::unsigned_digest(&theirs, format)? != inspect::unsigned_digest(rebuilt, format)? {
+            verdict = Verdict::SameFiles;
+            found = match inspect::contents(&theirs, format) {
+                Ok(published) => differences(&published, &inspect::contents(rebuilt, format)?, package),
+                Err(error) if error.fault == Fault::Interrupted => return Err(error),
+                Err(error) => {
+                    return Ok((Verdict::Different, vec![of_whole("package", format!("unreadable: {error}"))]));
+                }
+            };
         }
-        let mut found = differences(&inspect::contents(&theirs, format)?, &inspect::contents(rebuilt, format)?);
-        let declares_the_same = self.record.fingerprint() == Some(package.fingerprint());
-        if declares_the_same && !self.is_by_this_rockpkg {
-            found.retain(|difference| match format {
-                Format::Deb | Format::Rpm => difference.path.starts_with(&package.prefix),
-                Format::Tarball | Format::Wheel => !difference.path.contains(".dist-info/"),
-            });
+        if !index::entry_agrees(self.record, &theirs, format) {
+            found.push(of_whole("index entry", "not what the package says".into()));
         }
-        Ok((if declares_the_same && found.is_empty() { Verdict::SameFiles } else { Verdict::Different }, found))
+        Ok((if found.is_empty() { verdict } else { Verdict::Different }, found))
     }
 }
 
-fn unsigned_digest(package: &Path, format: Format) -> Result<Digest> {
-    let mut input = BufReader::new(fs_err::File::open(package)?);
-    Ok(if format == Format::Rpm { inspect::rpm::read(&mut input)?.content() } else { Digest::of_reader(input)?.0 })
-}
-
-fn differences(published: &Contents, rebuilt: &Contents) -> Vec<Difference> {
+fn differences(published: &Contents, rebuilt: &Contents, package: &Package) -> Vec<Difference> {
+    let (published, rebuilt, documents) = (&published.members, &rebuilt.members, documents(package));
     let difference = |path: &String| {
-        let how = match (published.get(path), rebuilt.get(path)) {
+        let (old, new) = (published.get(path), rebuilt.get(path));
+        let is_document = documents.contains(path);
+        let is_document_folder =
+            || documents.iter().any(|document| path::folders_above(document).any(|folder| folder == path));
+        let how = match (old, new) {
+            (Some(old), _) if old.is_repeated => "published twice",
             (Some(_), None) => "only published",
+            (None, _) if is_document || is_document_folder() => return None,
             (None, _) => "only rebuilt",
-            (Some(old), Some(new)) if old.content != new.content => "other content",
-            (old, new) => (old != new).then_some("other mode")?,
+            (Some(old), Some(new)) => change(old, new, is_document)?,
         };
-        Some(Difference { path: path.clone(), how })
+        Some(Difference { path: path.clone(), how: how.into(), role: old.or(new).map(|member| member.role) })
     };
     published.keys().chain(rebuilt.keys()).collect::<BTreeSet<_>>().into_iter().filter_map(difference).collect()
+}
+
+fn change(old: &Member, new: &Member, has_free_text: bool) -> Option<&'static str> {
+    let changes = [
+        (old.file_type != new.file_type, "other type"),
+        (old.content != new.content && !has_free_text, "other content"),
+        (old.mode != new.mode, "other mode"),
+        (old.owner != new.owner, "other owner"),
+        (old.attributes != new.attributes, "other attributes"),
+    ];
+    changes.into_iter().find_map(|(differs, how)| differs.then_some(how))
+}
+
+/// The two texts that rockpkg adds to a deb. No client acts on them, and older releases wrote none.
+fn documents(package: &Package) -> Vec<String> {
+    let is_the_recipes = |path: &String| {
+        let in_prefix = path.strip_prefix(&package.prefix).and_then(|rest| rest.strip_prefix('/'));
+        in_prefix.is_some_and(|path| package.files.get(path).is_some())
+    };
+    let paths = ["changelog.Debian.gz", "copyright"].map(|name| format!("/usr/share/doc/{}/{name}", package.name));
+    paths.into_iter().filter(|path| package.format == Format::Deb && !is_the_recipes(path)).collect()
 }

@@ -2,91 +2,78 @@
 
 mod choice;
 mod compare;
+mod consent;
+mod index;
+mod report;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 
 use rayon::prelude::*;
-use serde::Serialize;
 
 pub use self::compare::Verdict;
+pub use self::consent::Given;
+pub use self::report::Rebuilt;
 
-use self::choice::{Batch, Chosen};
-use self::compare::{Difference, Pair};
+use self::choice::{Batch, Chosen, Product};
+use self::compare::Pair;
+use self::consent::{Consent, Recorded};
+use self::report::Compared;
 use crate::build::{Builder, Survey};
-use crate::model::{Channel, Error, Result, Stage, wording};
+use crate::model::{Channel, Result, Stage, wording};
 use crate::ops::build::{Compressors, Good, gather, split_by_root};
 use crate::ops::lock::{Unpinned, pinned_workspace};
 use crate::ops::plan::TaskReport;
 use crate::ops::{Filter, Order, Setup};
 use crate::plan::{Plan, Release, Request};
 use crate::repo::Repository;
-use crate::repo::provenance::Statement;
+use crate::repo::provenance::{SHELF, Statement};
 use crate::repo::verify::Stocked;
 use crate::store::{Readable, atomic};
-use crate::workspace::Matrix;
-
-#[derive(Default, Serialize)]
-pub struct Rebuilt {
-    pub packages: Vec<Compared>,
-    /// Where the workspace or this machine is not as the provenance says.
-    pub changed_inputs: BTreeSet<String>,
-}
-
-#[derive(Serialize)]
-pub struct Compared {
-    /// In the repository.
-    pub path: String,
-    pub result: Verdict,
-    pub differences: Vec<Difference>,
-}
-
-impl Rebuilt {
-    /// One for each file name, since distros share their packages.
-    pub fn problems(&self) -> Vec<Error> {
-        let help = match self.changed_inputs.is_empty() {
-            true => {
-                "check out the commit that it was built from; if this is it, the recipe does not build reproducibly"
-                    .into()
-            }
-            false => format!("since it was published: {}", wording::some_of(&self.changed_inputs, 4)),
-        };
-        let problem = |package: &Compared| {
-            let (name, count) = (crate::model::path::name(&package.path), package.differences.len());
-            let lines = package.differences.iter().take(20).map(|file| format!("{}: {}", file.path, file.how));
-            let more = (count > 20).then(|| format!("and {} more, which `--json` lists", count - 20));
-            let error = match package.result {
-                Verdict::Identical | Verdict::SameFiles => return None,
-                Verdict::NotRebuilt => Error::job(format!("the workspace does not make {name}")),
-                Verdict::Different if count == 0 => {
-                    Error::job(format!("{name} has other dependencies, scripts or words when built again"))
-                }
-                Verdict::Different => {
-                    Error::job(format!("{name} differs in {} when built again", wording::count(count, "file")))
-                        .quote(wording::list(lines.chain(more), "\n"))
-                }
-            };
-            Some((error.message.clone(), error.help(&help)))
-        };
-        self.packages.iter().filter_map(problem).collect::<BTreeMap<_, _>>().into_values().collect()
-    }
-}
+use crate::workspace::{Matrix, Workspace};
 
 pub fn rebuild(
     setup: &Setup<'_>,
     repository: &Repository<'_>,
     shelves: &[Stocked<'_>],
     filter: &Filter,
+    given: &Given,
 ) -> Result<Rebuilt> {
     let matrix = setup.required_matrix()?;
-    let mut report = Rebuilt::default();
-    for batch in choice::batches(repository, shelves, &matrix.name, filter)? {
-        rebuild_batch(setup, repository, &batch, &order_of(setup, &batch, &matrix)?, &mut report)?;
+    let consent = Consent::new(setup, &matrix, given);
+    let product = Product { name: &matrix.name, recipes: recipe_names(setup, &consent.folders) };
+    let batches = choice::batches(repository, shelves, &product, filter)?;
+    let runs: Vec<&Recorded> = batches.iter().map(|batch| &batch.recorded).collect();
+    consent.require(&runs)?;
+
+    let mut report = Rebuilt { not_compared: choice::left_out(shelves, &batches, filter), ..Rebuilt::default() };
+    for stocked in shelves.iter().filter(|stocked| stocked.name != SHELF) {
+        if !index::serves_its_records(repository, stocked)? {
+            report.wrong_indexes.insert(stocked.area.path(stocked.name));
+        }
+    }
+    for batch in &batches {
+        let (recorded, flags) = (&batch.recorded, batch.recorded.flags().join(" "));
+        if !flags.is_empty() {
+            setup.progress.note(&format!("{} was built with {flags}", recorded.version));
+        }
+        let (vars, recipes) = consent.inputs(recorded, &runs);
+        let order = Order { recipes, request: request_of(batch, &matrix, vars) };
+        rebuild_batch(setup, repository, batch, &order, &mut report)?;
+        report.recorded.push(recorded.clone());
     }
     Ok(report)
 }
 
-fn order_of(setup: &Setup<'_>, batch: &Batch<'_>, matrix: &Matrix) -> Result<Order> {
-    let asked = batch.statements().first().map(|statement| statement.parameters()).transpose()?.unwrap_or_default();
+/// Of the workspace's own folder and these. One that cannot be read is reported if a batch needs it.
+fn recipe_names(setup: &Setup<'_>, folders: &[PathBuf]) -> BTreeSet<String> {
+    let folders = folders.iter().map(|folder| Some(folder.as_path())).chain([None]);
+    let workspaces = folders.filter_map(|folder| Workspace::load(&setup.folder, folder).ok());
+    workspaces.flat_map(|workspace| workspace.recipes.into_keys()).collect()
+}
+
+/// The version and the times are numbers, and the plan takes only targets and distros of the user's matrix.
+fn request_of(batch: &Batch<'_>, matrix: &Matrix, vars: Vec<(String, String)>) -> Request {
     let distro = |chosen: &Chosen<'_>| match chosen.stocked.shelf.kind.manager() {
         Some(_) => chosen.stocked.name.to_owned(),
         None => matrix.output.portable.id.clone(),
@@ -97,7 +84,7 @@ fn order_of(setup: &Setup<'_>, batch: &Batch<'_>, matrix: &Matrix) -> Result<Ord
         Stage::Candidate(number) => (Channel::Rc, Some(number), jiff::Timestamp::UNIX_EPOCH),
         Stage::Final => (Channel::Stable, None, jiff::Timestamp::UNIX_EPOCH),
     };
-    let request = Request {
+    Request {
         gfx: batch.targets().into_iter().map(String::from).collect(),
         gpus: Vec::new(),
         distros: batch.packages.iter().map(distro).collect::<BTreeSet<_>>().into_iter().collect(),
@@ -106,22 +93,23 @@ fn order_of(setup: &Setup<'_>, batch: &Batch<'_>, matrix: &Matrix) -> Result<Ord
         channel,
         rc,
         date,
-        source_date: asked.source_date_epoch,
-        vars: asked.vars.into_iter().collect(),
-    };
-    Ok(Order { recipes: asked.recipes.map(|folder| setup.folder.join(folder)), request })
+        source_date: batch.recorded.source_date_epoch,
+        vars,
+    }
 }
 
 /// The tasks of these packages' recipes, or all of a root's for a tarball or wheel, and those that they need.
 fn wanted_tasks(plan: &Plan<'_>, batch: &Batch<'_>) -> BTreeSet<usize> {
-    let recipes: BTreeSet<Option<&String>> = batch
-        .packages
-        .iter()
-        .map(|chosen| {
-            chosen.record.own.as_ref()?.recipe.as_ref().filter(|_| chosen.stocked.shelf.kind.manager().is_some())
-        })
-        .collect();
-    let is_wanted = |index: &usize| recipes.contains(&None) || recipes.contains(&Some(&plan.tasks[*index].recipe));
+    let names: BTreeSet<&String> = batch.packages.iter().map(|chosen| &chosen.record.identity.name).collect();
+    let series = plan.version.product.series();
+    let named = plan.columns.iter().flat_map(|column| {
+        let (format, planned) = (column.distro.manager.format(), column.packages.iter().map(|planned| &planned.name));
+        planned.map(move |name| (name, format))
+    });
+    let named = named.filter(|(name, format)| names.contains(&name.spell(&plan.matrix.name, &series, *format)));
+    let recipes: BTreeSet<&String> = named.map(|(name, _)| &name.recipe).collect();
+    let needs_all = batch.packages.iter().any(|chosen| chosen.stocked.shelf.kind.manager().is_none());
+    let is_wanted = |index: &usize| needs_all || recipes.contains(&plan.tasks[*index].recipe);
     plan.with_needs((0..plan.tasks.len()).filter(is_wanted))
 }
 
@@ -157,7 +145,7 @@ fn rebuild_batch(
 fn changed_inputs(statement: &Statement, task: &str, survey: &Survey) -> Vec<String> {
     let then = statement.inputs_of(task);
     let changes = then.map(|then| survey.inputs.changes_since(&then)).unwrap_or_default();
-    changes.into_iter().map(|change| format!("{task}: {change}")).collect()
+    changes.into_iter().map(|change| wording::one_line(&format!("{task}: {change}"))).collect()
 }
 
 fn compare_all(
@@ -172,7 +160,6 @@ fn compare_all(
     let pairs = batch.packages.iter().map(|chosen| Pair {
         path: chosen.stocked.path(&chosen.record.path),
         record: chosen.record,
-        is_by_this_rockpkg: chosen.statement.as_ref().is_some_and(|statement| statement.is_by_this_rockpkg()),
         rebuilt: goods.get(&(chosen.stocked.name, chosen.record.path.clone())).map(|good| &good.package),
     });
     let pairs: Vec<Pair<'_>> = pairs.collect();

@@ -1,0 +1,72 @@
+//! The data of each file in an rpm's payload. rpm takes all else from the header.
+
+use std::io::{self, Read};
+
+use super::{Contents, Member, Role, text};
+use crate::model::{Digest, Error, Result, limits};
+
+/// `listed` has the path and size of each file in the header, which a large package's members refer to.
+pub fn read(mut input: impl Read, listed: &[(&str, u64)]) -> Result<Contents> {
+    let mut found = Contents::default();
+    for count in 1.. {
+        limits::ARCHIVE_ENTRIES.check(count)?;
+        let (path, size) = match &take(&mut input, 6)?[..] {
+            b"070701" => {
+                let fields = take(&mut input, 104)?;
+                let (size, name_size) = (number(&fields[48..56])?, number(&fields[88..96])?);
+                limits::ARCHIVE_NAME.check(name_size)?;
+                let name = take(&mut input, name_size)?;
+                skip_padding(&mut input, 110 + name_size)?;
+                match name.strip_suffix(b"\0").ok_or_else(damaged)? {
+                    b"TRAILER!!!" => break,
+                    name => (text(name.strip_prefix(b".").unwrap_or(name)), size),
+                }
+            }
+            b"07070X" => {
+                let (path, size) = listed.get(number(&take(&mut input, 8)?)? as usize).ok_or_else(damaged)?;
+                skip_padding(&mut input, 14)?;
+                (String::from(*path), *size)
+            }
+            _ => return Err(damaged()),
+        };
+        found.add(path, Member::of(Role::File, Digest::of_reader(input.by_ref().take(size))?.0))?;
+        skip_padding(&mut input, size)?;
+    }
+    // A decoder checks its stream at the end.
+    io::copy(&mut input, &mut io::sink())?;
+    Ok(found)
+}
+
+fn damaged() -> Error {
+    Error::job("its payload is cut short or damaged")
+}
+
+fn take(input: &mut impl Read, length: u64) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    if input.take(length).read_to_end(&mut bytes)? as u64 == length { Ok(bytes) } else { Err(damaged()) }
+}
+
+fn skip_padding(input: &mut impl Read, after: u64) -> Result<()> {
+    take(input, after.wrapping_neg() % 4).map(drop)
+}
+
+fn number(digits: &[u8]) -> Result<u64> {
+    str::from_utf8(digits).ok().and_then(|digits| u64::from_str_radix(digits, 16).ok()).ok_or_else(damaged)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::archive::cpio;
+    use crate::model::Entry;
+
+    #[test]
+    fn the_form_for_large_packages_reads_like_the_usual_one() {
+        let link = Entry::link("lib/a.so", "a.so.1");
+        let read = |member: crate::archive::Member<'_>| {
+            let bytes = [member.header, vec![0; member.padding], cpio::trailer()].concat();
+            super::read(&bytes[..], &[("/opt", 0), ("/opt/lib/a.so", 6)]).unwrap().members
+        };
+        let usual = read(cpio::member("./opt/", &link, 1, 0));
+        assert!(usual.keys().eq(["/opt/lib/a.so"]) && usual == read(cpio::stripped_member(&link, 1)));
+    }
+}
