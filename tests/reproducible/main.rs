@@ -3,6 +3,10 @@
 #[path = "../harness/mod.rs"]
 mod harness;
 
+mod consent;
+mod forgeries;
+mod odd_words;
 mod provenance;
 mod rebuilding;
+mod state;
 mod surroundings;
