@@ -31,9 +31,11 @@ mod site;
 mod snapshot;
 mod upgrades;
 pub mod verify;
+mod words;
 
 pub use draft::Draft;
 pub use garbage::Garbage;
+pub use index::indexes;
 pub use indexed::{BrokenPin, HeldBack, broken_pins};
 pub use journal::Journal;
 pub use offers::Offers;
@@ -46,3 +48,4 @@ pub use recover::{REMOVAL, ROLLBACK};
 pub use served::Served;
 pub use shelf::{Shelf, ShelfKind};
 pub use snapshot::{Area, Snapshot};
+pub use words::base_url;
