@@ -71,7 +71,7 @@ impl Progress for Console {
             self.close();
         }
         let mut state = self.state();
-        let indented = |text: &str| text.replace('\n', "\n  ");
+        let indented = |text: &str| crate::model::wording::excerpt(text).replace('\n', "\n  ");
         match event {
             Event::Phase { name, steps } => {
                 *state = State { bar: self.has_bar.then(|| new_bar(name, steps)), steps, ..State::default() };

@@ -1,9 +1,15 @@
 //! An error as people read it, and as programs do.
 
+use std::io::Write;
+use std::ops::Range;
+
 use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteDiagnostic, NamedSource, Report};
 use serde_json::{Value, json};
 
-use crate::model::{Error, Place};
+use crate::model::{Error, Place, wording};
+
+/// How many characters of a line are shown before a mistake, of it and after it.
+const SHOWN: usize = 160;
 
 pub fn text(error: &Error) -> String {
     let mut text: String = error.parts.iter().map(|part| self::text(part) + "\n").collect();
@@ -14,20 +20,54 @@ pub fn text(error: &Error) -> String {
     text
 }
 
+/// clap quotes a wrong argument whole, however long it is.
+pub fn exit_for_usage(error: &clap::Error) -> ! {
+    let whole = error.render().to_string();
+    let short = wording::excerpt(&whole);
+    let is_help =
+        !error.use_stderr() || error.kind() == clap::error::ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand;
+    if is_help || short == whole {
+        error.exit();
+    }
+    let _ = std::io::stderr().write_all(short.as_bytes());
+    std::process::exit(error.exit_code())
+}
+
 fn underlined(place: &Place) -> String {
-    let (file, start) = (&place.file, place.span.start);
-    // Of a table or a long string, the first line is enough.
-    let first_line = file.text.get(place.span.clone()).and_then(|text| text.lines().next()).unwrap_or_default();
-    let diagnostic = MietteDiagnostic::new("").with_label(LabeledSpan::underline(start..start + first_line.len()));
-    let report = Report::new(diagnostic).with_source_code(NamedSource::new(&file.name, file.text.clone()));
+    let file = &place.file;
+    let start = file.text.floor_char_boundary(place.span.start);
+    let column = start - file.text[..start].rfind('\n').map_or(0, |end| end + 1);
+    let (source, span) = narrowed(&file.text, start - column, start..place.span.end);
+    let diagnostic = MietteDiagnostic::new("").with_label(LabeledSpan::underline(span));
+    let report = Report::new(diagnostic).with_source_code(NamedSource::new(&file.name, source));
     let mut text = String::new();
     let handler = GraphicalReportHandler::new_themed(GraphicalTheme::unicode_nocolor()).with_context_lines(1);
-    match handler.render_report(&mut text, report.as_ref()) {
-        Ok(()) => {
-            text.lines().skip_while(|line| !line.contains('╭')).map(|line| format!("{}\n", line.trim_end())).collect()
-        }
-        Err(_) => format!("  in {}\n", file.name),
+    if handler.render_report(&mut text, report.as_ref()).is_err() {
+        return format!("  in {}\n", file.name);
     }
+    let lines = text.lines().skip_while(|line| !line.contains('╭')).enumerate();
+    let shown = |(index, line): (usize, &str)| match line.rsplit_once(':') {
+        // The heading gives the column in the file, not in what is left of the line.
+        Some((heading, _)) if index == 0 => format!("{heading}:{}]\n", column + 1),
+        _ => format!("{}\n", line.trim_end()),
+    };
+    lines.map(shown).collect()
+}
+
+/// The text with its long lines cut, and where the span then lies. Of a table or a long string, the first line is enough.
+fn narrowed(text: &str, line_start: usize, span: Range<usize>) -> (String, Range<usize>) {
+    let cut = |line: &str| match wording::first_chars(line, SHOWN) {
+        start if start.len() < line.len() => format!("{start}…"),
+        _ => line.to_owned(),
+    };
+    let cut_each = |lines: &str| wording::list(lines.split('\n').map(cut), "\n");
+    let before = &text[line_start..span.start];
+    let lead = wording::last_chars(before, SHOWN);
+    let head = cut_each(&text[..line_start]) + if lead.len() < before.len() { "…" } else { "" } + lead;
+    let marked = text.get(span.clone()).and_then(|text| text.lines().next()).unwrap_or_default();
+    let (shown, rest) = (cut(marked), cut_each(&text[span.start + marked.len()..]));
+    let place = head.len()..head.len() + shown.len();
+    (head + &shown + &rest, place)
 }
 
 pub fn json(error: &Error) -> Value {

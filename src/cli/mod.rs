@@ -102,7 +102,7 @@ impl Command {
 
 pub fn main() -> ExitCode {
     forget_empty_variables();
-    let Cli { command, global } = Cli::parse();
+    let Cli { command, global } = Cli::try_parse().unwrap_or_else(|error| errors::exit_for_usage(&error));
     let (console, as_json) = (Console::new(), global.json);
     let searches_upward = !matches!(command, Command::Init(_));
     let result = global.setup(searches_upward, &console).and_then(|setup| {

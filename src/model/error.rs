@@ -4,6 +4,8 @@ use std::fmt::{self, Display};
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::wording::excerpt;
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Whose fault it is, which decides the exit code.
@@ -27,6 +29,7 @@ pub struct Place {
     pub span: Range<usize>,
 }
 
+/// Its texts may echo input of any length, so each is kept as an excerpt.
 #[derive(Clone, Debug)]
 pub struct Error(Box<Details>);
 
@@ -44,6 +47,7 @@ pub struct Details {
 
 impl Error {
     fn new(fault: Fault, message: String) -> Self {
+        let message = excerpt(&message);
         Self(Box::new(Details { fault, message, help: None, place: None, quote: None, parts: Vec::new() }))
     }
 
@@ -69,7 +73,7 @@ impl Error {
     }
 
     pub fn help(mut self, help: impl Into<String>) -> Self {
-        self.0.help = Some(help.into());
+        self.0.help = Some(excerpt(&help.into()));
         self
     }
 
@@ -80,7 +84,7 @@ impl Error {
     }
 
     pub fn quote(mut self, text: impl Into<String>) -> Self {
-        self.0.quote = Some(text.into());
+        self.0.quote = Some(excerpt(&text.into()));
         self
     }
 
@@ -90,7 +94,7 @@ impl Error {
     }
 
     pub fn within(mut self, what: impl Display) -> Self {
-        self.0.message = format!("{what}: {}", self.message);
+        self.0.message = excerpt(&format!("{what}: {}", self.message));
         self
     }
 

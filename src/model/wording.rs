@@ -35,6 +35,33 @@ pub fn some_of<D: Display>(items: impl IntoIterator<Item = D>, most: usize) -> S
     }
 }
 
+/// Text of a length that people can read: the middle of a very long line is left out, and that of very many lines.
+pub fn excerpt(text: &str) -> String {
+    const WIDEST: usize = 1000;
+    const MOST_LINES: usize = 60;
+    let narrowed = |line: &str| match line.len() <= WIDEST || line.chars().nth(WIDEST).is_none() {
+        true => line.to_owned(),
+        false => format!("{} […] {}", first_chars(line, 200), last_chars(line, 200)),
+    };
+    let lines = text.split('\n');
+    match lines.clone().count().checked_sub(MOST_LINES).filter(|left_out| *left_out > 1) {
+        None => list(lines.map(narrowed), "\n"),
+        Some(left_out) => format!(
+            "{}\n[… {left_out} lines …]\n{}",
+            list(lines.clone().take(MOST_LINES / 2).map(narrowed), "\n"),
+            list(lines.skip(MOST_LINES / 2 + left_out).map(narrowed), "\n")
+        ),
+    }
+}
+
+pub fn first_chars(text: &str, most: usize) -> &str {
+    text.char_indices().nth(most).map_or(text, |(end, _)| &text[..end])
+}
+
+pub fn last_chars(text: &str, most: usize) -> &str {
+    text.char_indices().rev().take(most).last().map_or("", |(start, _)| &text[start..])
+}
+
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

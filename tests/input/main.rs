@@ -3,6 +3,7 @@
 #[path = "../harness/mod.rs"]
 mod harness;
 
+mod long_text;
 mod mistakes;
 mod selection;
 mod typing;
