@@ -12,24 +12,36 @@ pub fn decompress<'a>(mut input: impl Read + 'a, limit: &'static Limit) -> Resul
     let mut magic = Vec::new();
     input.by_ref().take(6).read_to_end(&mut magic)?;
     let whole = BufReader::with_capacity(1 << 16, Cursor::new(magic.clone()).chain(input));
-    let plain: Box<dyn Read> = match magic[..] {
-        [0x1f, 0x8b, ..] => Box::new(flate2::bufread::MultiGzDecoder::new(whole)),
-        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
+    let plain: Box<dyn Read> = match compression_ending(&magic) {
+        Some(".gz") => Box::new(flate2::bufread::MultiGzDecoder::new(whole)),
+        Some(".zst") => {
             let mut decoder = zstd::Decoder::with_buffer(whole)?;
             decoder.window_log_max(limits::ZSTD_WINDOW.most.ilog2())?;
             Box::new(Frugal(decoder, &limits::ZSTD_WINDOW))
         }
-        [0xfd, b'7', b'z', b'X', b'Z', 0] => {
+        Some(".xz") => {
             Box::new(Frugal(lzma_rust2::XzReader::new_mem_limit(whole, true, XZ_KIBIBYTES), &limits::XZ_MEMORY))
         }
-        [0x5d, 0, 0, ..] => Box::new(
+        Some(".lzma") => Box::new(
             lzma_rust2::LzmaReader::new_mem_limit(whole, XZ_KIBIBYTES, None)
                 .map_err(|error| as_refusal(error, &limits::XZ_MEMORY))?,
         ),
-        [b'B', b'Z', b'h', b'1'..=b'9', ..] => Box::new(bzip2::bufread::MultiBzDecoder::new(whole)),
+        Some(".bz2") => Box::new(bzip2::bufread::MultiBzDecoder::new(whole)),
         _ => Box::new(whole),
     };
     Ok(Metered::new(plain, limit))
+}
+
+/// The usual ending of a file with these first six bytes, if they start a compressed stream.
+pub fn compression_ending(start: &[u8]) -> Option<&'static str> {
+    match start {
+        [0x1f, 0x8b, ..] => Some(".gz"),
+        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Some(".zst"),
+        [0xfd, b'7', b'z', b'X', b'Z', 0] => Some(".xz"),
+        [0x5d, 0, 0, ..] => Some(".lzma"),
+        [b'B', b'Z', b'h', b'1'..=b'9', ..] => Some(".bz2"),
+        _ => None,
+    }
 }
 
 /// A decoder that was given a limit on its memory, and names that limit when a stream asks for more.

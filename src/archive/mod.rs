@@ -14,7 +14,7 @@ mod unpack;
 pub mod zip;
 
 pub use compress::{Codec, Compression, Effort};
-pub use decompress::{Metered, decompress};
+pub use decompress::{Metered, compression_ending, decompress};
 pub use join::Framing;
 pub use layer::apply_layer;
 pub use pieces::Pieces;

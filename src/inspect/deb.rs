@@ -33,7 +33,7 @@ pub fn read(input: impl Read) -> Result<Deb> {
     let control =
         control.filter(|_| has_data).ok_or_else(|| Error::input("it lacks a control file or a data archive"))?;
     let control = String::from_utf8_lossy(&control).trim().to_owned();
-    if control.lines().any(|line| line.trim().is_empty()) {
+    if control.lines().any(|line| line.trim_ascii().is_empty()) {
         return Err(Error::input("its control file has a blank line, which would break the index"));
     }
     Ok(Deb { identity: identity(&paragraph(&control)?)?, control })
@@ -41,22 +41,28 @@ pub fn read(input: impl Read) -> Result<Deb> {
 
 /// The absolute paths of all but its folders.
 pub fn file_paths(input: impl Read) -> Result<Vec<String>> {
-    let (mut paths, mut length) = (Vec::new(), 0);
+    let mut paths = Vec::new();
     ar::for_each_member(input, |name, member| {
         if name.starts_with("data.tar") {
-            for_each_tar_entry(member, &limits::ARCHIVE_UNPACKED, |entry| {
-                if !entry.header().entry_type().is_dir() {
-                    let path = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
-                    length += path.len() as u64;
-                    limits::PACKAGE_PATHS.check(length)?;
-                    paths.push(format!("/{}", path.trim_start_matches("./").trim_start_matches('/')));
-                }
-                Ok(())
-            })?;
+            for_each_path(member, |path| paths.push(format!("/{path}")))?;
         }
         Ok(true)
     })?;
     Ok(paths)
+}
+
+/// Calls `visit` with the path from `/` of all but the folders of a data archive.
+pub(super) fn for_each_path(archive: impl Read, mut visit: impl FnMut(&str)) -> Result<()> {
+    let mut length = 0;
+    for_each_tar_entry(archive, &limits::ARCHIVE_UNPACKED, |entry| {
+        if !entry.header().entry_type().is_dir() {
+            let path = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
+            length += path.len() as u64;
+            limits::PACKAGE_PATHS.check(length)?;
+            visit(path.trim_start_matches("./").trim_start_matches('/'));
+        }
+        Ok(())
+    })
 }
 
 pub fn paragraph(text: &str) -> Result<Paragraph> {
@@ -68,7 +74,10 @@ pub fn paragraph(text: &str) -> Result<Paragraph> {
 
 /// Field names are the same in any letter case.
 pub fn field<'a>(paragraph: &'a Paragraph, name: &str) -> Option<&'a str> {
-    paragraph.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value.trim())
+    paragraph
+        .iter()
+        .find(|(key, _)| key.trim_ascii_end().eq_ignore_ascii_case(name))
+        .map(|(_, value)| value.trim_ascii())
 }
 
 /// From a control file or an entry of an apt index.
@@ -104,5 +113,11 @@ pub fn identity(paragraph: &Paragraph) -> Result<Identity> {
 fn dependency(text: &str) -> Result<Dependency> {
     let (name, constraint) = text.split_once('(').map_or((text, None), |(name, rest)| (name, rest.split(')').next()));
     let name = name.trim().split([':', ' ']).next().unwrap_or_default().into();
-    Ok(Dependency { name, version: constraint.map(str::parse).transpose()? })
+    // To dpkg no sign is `=`, and a single `<` or `>` admits the version itself.
+    let in_full = |text: &str| match text.trim().as_bytes() {
+        [b'<' | b'>', b'<' | b'>' | b'=', ..] | [b'=', ..] => text.parse(),
+        [sign @ (b'<' | b'>'), ..] => format!("{}={}", char::from(*sign), &text.trim()[1..]).parse(),
+        _ => format!("= {text}").parse(),
+    };
+    Ok(Dependency { name, version: constraint.map(in_full).transpose()? })
 }

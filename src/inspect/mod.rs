@@ -3,11 +3,13 @@
 mod binary;
 mod bundle;
 mod contents;
+pub mod control;
 pub mod deb;
 mod elf;
 mod gpu_code;
 mod identity;
 mod kpack;
+pub mod members;
 mod offload;
 pub mod rpm;
 

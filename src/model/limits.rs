@@ -33,6 +33,10 @@ pub const GPU_CODES: Limit = items("kinds of GPU code in a file", 4096);
 pub const DEB_CONTROL: Limit = bytes("a deb's control file", 4 * MIB);
 pub const DEB_CONTROL_ARCHIVE: Limit = bytes("a deb's control archive, unpacked", GIB);
 pub const DEB_RELATIONS: Limit = items("dependencies of a deb", 100_000);
+/// apt refuses an index that has an entry of much over 1 MiB, and aborts at a word of 64 KiB.
+pub const APT_ENTRY: Limit = bytes("a deb's entry in apt's index", 1020 * 1024);
+pub const APT_WORD: Limit = bytes("a deb's section, source or single dependency", 63 * 1024);
+pub const FILE_NAME: Limit = items("characters in a package's file name", 255);
 pub const RPM_HEADER: Limit = bytes("an rpm header", 256 * MIB);
 pub const RPM_TAGS: Limit = items("tags in an rpm header", 4096);
 pub const RPM_STRINGS: Limit = items("strings in an rpm header", 16_000_000);

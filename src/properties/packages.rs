@@ -4,7 +4,7 @@ use std::io::{Cursor, Read, Write};
 
 use super::altered::{plain, sample, survives};
 use crate::archive::{ar, unpack};
-use crate::inspect::{deb, rpm};
+use crate::inspect::{control, deb, members, rpm};
 use crate::model::{Digest, Entry, Hashing, Result};
 use crate::repo::Record;
 
@@ -12,12 +12,16 @@ const DEB: &str = "gfx942_7.14.0-2_amd64.deb";
 
 fn take_deb(bytes: &[u8]) -> Result<Record> {
     deb::file_paths(bytes)?;
-    Ok(Record::of_deb(deb::read(bytes)?, Digest::of(""), 0))
+    members::check(bytes)?;
+    let deb = deb::read(bytes)?;
+    control::check(&deb)?;
+    Record::of_deb(deb, Digest::of(""), 0)
 }
 
 fn deb_of(members: &[(&str, &[u8])]) -> Vec<u8> {
     let mut out = Cursor::new(Vec::new());
     out.write_all(ar::MAGIC).unwrap();
+    let members = [&[("debian-binary", &b"2.0\n"[..])], members].concat();
     members.iter().for_each(|(name, bytes)| ar::append(&mut out, name, 0, |out| Ok(out.write_all(bytes)?)).unwrap());
     out.into_inner()
 }
@@ -38,7 +42,8 @@ fn no_altered_deb_causes_a_panic() {
     survives(sample(DEB), 300, take_deb);
     survives(&deb_of(&[("control.tar", &control), ("data.tar", &data)]), 500, take_deb);
 
-    let fields = deb::read(sample(DEB)).unwrap().control + "\nProvides: a:any (= 1:2~b), c\nConflicts: d (<< 2) | e";
+    let fields = deb::read(sample(DEB)).unwrap().control
+        + "\nProvides: a:any (= 1:2~b), c\nConflicts: d (<< 2), e\nSuggests: f (>1) | g";
     survives(fields.as_bytes(), 1000, |fields| {
         let entry = Entry::generated("control", 0o644, fields);
         let control = [&crate::archive::tar::member("./", &entry, 0).header[..], fields, &[0; 1536]].concat();

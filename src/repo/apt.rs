@@ -18,17 +18,18 @@ pub fn pool_path(identity: &Identity) -> String {
 }
 
 /// A package's control file, with where to get it in place of anything that it said of that itself.
+///
+/// dpkg ignores an empty field and `Description-md5`. They are left out, since apt refuses the whole
+/// index for an empty `Provides` or a malformed digest.
 pub fn entry(control: &str, path: &str, size: u64, sha256: Digest) -> String {
-    const OURS: [&str; 6] = ["filename", "size", "md5sum", "sha1", "sha256", "sha512"];
-    let mut is_kept = true;
-    let kept = control.lines().filter(|line| {
-        if !line.starts_with([' ', '\t']) {
-            is_kept = !OURS
-                .iter()
-                .any(|field| line.split(':').next().is_some_and(|name| name.trim().eq_ignore_ascii_case(field)));
-        }
-        is_kept
-    });
+    const DROPPED: [&str; 7] = ["filename", "size", "md5sum", "sha1", "sha256", "sha512", "description-md5"];
+    let lines: Vec<&str> = control.lines().collect();
+    let is_kept = |field: &&[&str]| {
+        let (name, value) = field[0].split_once(':').unwrap_or((field[0], ""));
+        (field.len() > 1 || !value.trim_ascii().is_empty())
+            && !DROPPED.iter().any(|dropped| name.trim().eq_ignore_ascii_case(dropped))
+    };
+    let kept = lines.chunk_by(|_, next| next.starts_with([' ', '\t'])).filter(is_kept).flatten();
     kept.flat_map(|line| [line, "\n"]).collect::<String>()
         + &format!("Filename: {path}\nSize: {size}\nSHA256: {sha256}\n\n")
 }

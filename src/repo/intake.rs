@@ -4,9 +4,9 @@ use std::io::{self, BufReader, BufWriter, Read, Write};
 use std::path::Path;
 
 use super::{Publisher, Record};
-use crate::archive::{ar, decompress};
+use crate::archive::ar;
 use crate::inspect;
-use crate::model::{Context, Error, Format, Hashing, Result, limits};
+use crate::model::{Context, Error, Format, Hashing, Result, limits, path};
 use crate::store::Upload;
 
 pub fn format_of(file: &Path) -> Result<Format> {
@@ -22,14 +22,11 @@ pub fn format_of(file: &Path) -> Result<Format> {
     }
 }
 
-/// A deb's only checksums are its compressors'. One that went in damaged could never be replaced under its version.
 fn read_whole_deb(file: &Path) -> Result<inspect::deb::Deb> {
     let open = || fs_err::File::open(file).map(|file| BufReader::with_capacity(1 << 16, file));
-    ar::for_each_member(open()?, |name, member| {
-        let copied = io::copy(&mut decompress(member, &limits::ARCHIVE_UNPACKED)?, &mut io::sink());
-        copied.map(|_| true).context(|| format!("its {name} is cut short or damaged"))
-    })?;
-    inspect::deb::read(open()?)
+    inspect::members::check(open()?)?;
+    let deb = inspect::deb::read(open()?)?;
+    inspect::control::check(&deb).map(|()| deb)
 }
 
 impl Publisher<'_> {
@@ -62,8 +59,9 @@ impl Publisher<'_> {
         } else {
             io::copy(&mut input, &mut out)?;
             out.flush()?;
-            Record::of_deb(read_whole_deb(&copy).map_err(Error::blame_input)?, out.digest(), out.length)
+            Record::of_deb(read_whole_deb(&copy).map_err(Error::blame_input)?, out.digest(), out.length)?
         };
+        limits::FILE_NAME.check(path::name(&record.path).len() as u64).context(|| "its name and version")?;
         out.flush()?;
         Ok((record, Upload::Scratch(copy)))
     }

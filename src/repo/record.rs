@@ -7,13 +7,13 @@ use serde::{Deserialize, Serialize};
 
 use super::{apt, rpm_md};
 use crate::inspect::{self, Identity};
-use crate::model::{Digest, Format, Hashing, Result, Target, Version};
+use crate::model::{Digest, Format, Hashing, Result, Target, Version, limits};
 use crate::store::Promised;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Record {
     pub identity: Identity,
-    /// In its shelf. It follows from name, version and architecture, and so stands for them.
+    /// In its shelf. Within a distro it stands for name, version and architecture.
     pub path: String,
     pub size: u64,
     pub sha256: Digest,
@@ -65,14 +65,16 @@ impl Record {
             Self::of_rpm(&rpm, input.get_ref().digest(), input.get_ref().length)
         } else {
             let deb = inspect::deb::read(&mut input)?;
-            Ok(Self::of_deb(deb, input.get_ref().digest(), input.get_ref().length))
+            Self::of_deb(deb, input.get_ref().digest(), input.get_ref().length)
         }
     }
 
-    pub fn of_deb(deb: inspect::deb::Deb, sha256: Digest, size: u64) -> Self {
+    pub fn of_deb(deb: inspect::deb::Deb, sha256: Digest, size: u64) -> Result<Self> {
         let path = apt::pool_path(&deb.identity);
-        let listing = Listing::Apt(apt::entry(&deb.control, &path, size, sha256));
-        Self { identity: deb.identity, path, size, sha256, content: sha256, added: now(), own: None, listing }
+        let entry = apt::entry(&deb.control, &path, size, sha256);
+        limits::APT_ENTRY.check(entry.len() as u64)?;
+        let listing = Listing::Apt(entry);
+        Ok(Self { identity: deb.identity, path, size, sha256, content: sha256, added: now(), own: None, listing })
     }
 
     pub fn of_rpm(rpm: &inspect::rpm::Rpm, sha256: Digest, size: u64) -> Result<Self> {

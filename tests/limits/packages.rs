@@ -20,7 +20,8 @@ fn deb(control: &[u8], data: &[u8]) -> Vec<u8> {
         let head = format!("{name:<16}{:<12}0     0     100644  {:<10}`\n", 0, bytes.len());
         [head.as_bytes(), bytes, &b"\n"[..bytes.len() % 2]].concat()
     };
-    let members = [("debian-binary", &b"2.0\n"[..]), ("control.tar", control), ("data.tar", data)];
+    let data_name = if data.starts_with(&[0x28, 0xb5]) { "data.tar.zst" } else { "data.tar" };
+    let members = [("debian-binary", &b"2.0\n"[..]), ("control.tar", control), (data_name, data)];
     [b"!<arch>\n".into(), members.map(member).concat()].concat()
 }
 
@@ -37,12 +38,9 @@ fn holding(package: &[u8]) -> Workspace {
     workspace
 }
 
-/// `repo add` does not look into a deb's data archive, but `verify` does.
 #[track_caller]
-fn verify_refuses(cap: Cap, data: &[u8], reason: &str) {
-    let workspace = holding(&deb(&control(FIELDS), data));
-    cap.run(&workspace, ADD).ok();
-    cap.refuses(&workspace, "verify", reason);
+fn refuses_data(cap: Cap, data: &[u8], reason: &str) {
+    cap.refuses(&holding(&deb(&control(FIELDS), data)), ADD, reason);
 }
 
 #[test]
@@ -53,6 +51,10 @@ fn a_deb_or_rpm_that_claims_too_much_is_refused() {
         (deb(&control(&"a".repeat(5 * MIB)), &[]), "limit of 4.00 MiB for a deb's control file"),
         (deb(&sparse_member(), &[]), "limit of 1.00 GiB for a deb's control archive"),
         (deb(&control(&format!("{FIELDS}Depends: {}", "a,".repeat(100_001))), &[]), "limit of 100000 dependencies"),
+        (
+            deb(&control(&format!("Package: {0}\nVersion: {0}\nArchitecture: all", "1".repeat(200))), &[]),
+            "limit of 255 characters",
+        ),
         (rpm([u32::MAX as usize, 0], &[], &[]), "limit of 4096 tags in an rpm header"),
         (rpm([0, u32::MAX as usize], &[], &[]), "limit of 256.00 MiB for an rpm header"),
         (rpm([1, 8], &[[1000, 8, 0, 1 << 31]], &[0; 8]), "limit of 16000000 strings in an rpm header"),
@@ -61,7 +63,7 @@ fn a_deb_or_rpm_that_claims_too_much_is_refused() {
     ] {
         SMALL.refuses(&holding(&package), ADD, reason);
     }
-    verify_refuses(SMALL, &sparse_member(), "limit of 256.00 GiB for an archive, unpacked");
+    refuses_data(SMALL, &sparse_member(), "limit of 256.00 GiB for an archive, unpacked");
 }
 
 #[test]
@@ -69,8 +71,8 @@ fn a_deb_or_rpm_that_claims_too_much_is_refused() {
 fn a_deb_with_too_many_entries_or_too_long_paths_is_refused() {
     require!("prlimit");
     let folders = repeated(&header("folder", EntryType::Directory, 0).repeat(10_000), 401);
-    verify_refuses(SMALL, &folders, "limit of 4000000 entries in an archive");
+    refuses_data(SMALL, &folders, "limit of 4000000 entries in an archive");
     let name =
         [header("name", EntryType::GNULongName, MIB / 2), vec![b'a'; MIB / 2], header("a", EntryType::Regular, 0)];
-    verify_refuses(LARGE, &repeated(&name.concat(), 20_000), "limit of 512.00 MiB for the paths in a deb or rpm");
+    refuses_data(LARGE, &repeated(&name.concat(), 20_000), "limit of 512.00 MiB for the paths in a deb or rpm");
 }
