@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 use super::values::{self, checked};
 use crate::model::{Channel, Error, ProductVersion, Progress, Result};
-use crate::ops::{Filter, Order, Setup};
+use crate::ops::{Order, Query, Setup};
 use crate::plan::{Release, Request};
 use crate::repo::catalog::Section;
 use crate::sign::Access;
@@ -94,16 +94,19 @@ impl Global {
 #[derive(clap::Args)]
 pub struct Cells {
     /// GPU targets, such as gfx942; with commas or repeated [default: all]
-    #[arg(long, value_name = "LIST", value_delimiter = ',')]
-    pub gfx: Vec<String>,
+    #[arg(long, value_name = "LIST")]
+    gfx: Vec<String>,
     /// Distros, by id (rhel9) or family (rhel) [default: all]
-    #[arg(long, value_name = "LIST", value_delimiter = ',')]
-    pub distro: Vec<String>,
+    #[arg(long, value_name = "LIST")]
+    distro: Vec<String>,
+    /// GPU products, such as mi300x: their targets, on the distros that support them
+    #[arg(long, value_name = "LIST")]
+    gpu: Vec<String>,
 }
 
 impl Cells {
-    pub fn filter(&self, names: &[String], version: Option<String>) -> Result<Filter> {
-        Filter::new(&self.gfx, &self.distro, names, version)
+    pub fn query(&self, names: &[String], version: Option<String>) -> Result<Query> {
+        Query::new(&self.gfx, &self.gpu, &self.distro, names, version)
     }
 }
 
@@ -151,9 +154,6 @@ impl From<AptSection> for Section {
 pub struct Selection {
     #[command(flatten)]
     cells: Cells,
-    /// GPU products, such as mi300x: their targets, on the distros that support them
-    #[arg(long, value_name = "LIST", value_delimiter = ',')]
-    gpu: Vec<String>,
     /// The folder of recipes [default: the workspace's]
     #[arg(long, value_name = "DIR")]
     recipes: Option<PathBuf>,
@@ -187,7 +187,7 @@ impl Selection {
         let from_source_date = || Timestamp::from_second(source_date?.into()).ok();
         let request = Request {
             gfx: self.cells.gfx,
-            gpus: self.gpu,
+            gpus: self.cells.gpu,
             distros: self.cells.distro,
             version: self.version,
             release: self.release,

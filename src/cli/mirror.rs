@@ -10,7 +10,7 @@ use crate::model::{Channel, Result};
 use crate::ops::Setup;
 use crate::ops::mirror::Mirror;
 
-/// With no names, --gfx or --distro, the copy is exact and keeps upstream's signatures. With any of
+/// With no names, --gfx, --gpu or --distro, the copy is exact and keeps upstream's signatures. With any of
 /// them it is a subset with its dependencies, signed with your key.
 #[derive(clap::Args)]
 pub struct Args {
@@ -40,14 +40,14 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, setup: &Setup<'_>) -> Result<Output> {
-        let filter = self.cells.filter(&self.names, None)?;
-        let is_subset = !(filter.names.is_empty() && filter.targets.is_empty() && filter.distros.is_empty());
+        let query = self.cells.query(&self.names, None)?;
+        let is_subset = !query.names.is_empty() || query.names_cells();
         let mirror = Mirror {
             url: self.url,
             trust: self.trust,
             section: self.section.into(),
             channel: self.channel,
-            subset: is_subset.then_some(filter),
+            subset: is_subset.then_some(query),
             allow_older: self.allow_older,
             grace: self.grace.grace,
             dry_run: self.dry.dry_run,

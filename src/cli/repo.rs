@@ -9,7 +9,7 @@ use super::values::checked;
 use crate::model::{Channel, Result, wording};
 use crate::ops::repo::prune::Retention;
 use crate::ops::repo::{add, history, list, promote, prune, push, remove, rollback, snapshot};
-use crate::ops::{Filter, Setup};
+use crate::ops::{Query, Setup};
 use crate::repo::Area;
 
 #[derive(clap::Args)]
@@ -25,8 +25,8 @@ pub struct Packages {
 }
 
 impl Packages {
-    fn filter(self) -> Result<Filter> {
-        self.cells.filter(&self.names, self.version)
+    fn query(self) -> Result<Query> {
+        self.cells.query(&self.names, self.version)
     }
 }
 
@@ -38,13 +38,13 @@ pub enum Command {
         #[arg(required = true, value_name = "FILE")]
         files: Vec<PathBuf>,
         /// Distros, by id or family; each file goes to those that take its format
-        #[arg(long, required = true, value_name = "LIST", value_delimiter = ',')]
+        #[arg(long, required = true, value_name = "LIST")]
         distro: Vec<String>,
         #[command(flatten)]
         channel: InChannel,
     },
     /// Take packages, a version or a target out of a channel
-    #[command(group = clap::ArgGroup::new("what").required(true).multiple(true).args(["names", "version", "gfx"]))]
+    #[command(group = clap::ArgGroup::new("what").required(true).multiple(true).args(["names", "version", "gfx", "gpu"]))]
     Remove {
         #[command(flatten)]
         packages: Packages,
@@ -94,7 +94,7 @@ pub enum Command {
         #[arg(long, value_name = "V")]
         version: String,
         /// Only these distros, by id or family [default: all]
-        #[arg(long, value_name = "LIST", value_delimiter = ',')]
+        #[arg(long, value_name = "LIST")]
         distro: Vec<String>,
         #[command(flatten)]
         dry: DryRun,
@@ -157,10 +157,10 @@ impl Command {
         let change = match self {
             Self::Add { files, distro, channel } => add::add(setup, &files, &distro, channel.channel),
             Self::Remove { packages, channel, with_dependents, dry } => {
-                remove::remove(setup, channel.channel, &packages.filter()?, with_dependents, dry.dry_run)
+                remove::remove(setup, channel.channel, &packages.query()?, with_dependents, dry.dry_run)
             }
             Self::Promote { from, to, version, distro, dry } => {
-                promote::promote(setup, &from, to, &Filter::new(&[], &distro, &[], Some(version))?, dry.dry_run)
+                promote::promote(setup, &from, to, &Query::new(&[], &[], &distro, &[], Some(version))?, dry.dry_run)
             }
             Self::Rollback { to, channel, dry } => rollback::rollback(setup, channel.channel, to, dry.dry_run),
             Self::Prune { channel, keep, keep_days, grace, dry } => {
@@ -168,7 +168,7 @@ impl Command {
                 prune::prune(setup, channel, &retention, dry.dry_run)
             }
             Self::List { packages, channel } => {
-                let listing = list::list(setup, channel, &packages.filter()?)?;
+                let listing = list::list(setup, channel, &packages.query()?)?;
                 listing.held.iter().for_each(|held| setup.progress.warn(&held.to_string()));
                 return Output::new(listing, list_text);
             }

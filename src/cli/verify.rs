@@ -43,7 +43,7 @@ impl Args {
         let Self { channel, cells, trust, install, rebuild, names, version, against, section } = self;
         let checks = Checks {
             channel,
-            filter: cells.filter(&names, version)?,
+            query: cells.query(&names, version)?,
             trust,
             install,
             rebuild,

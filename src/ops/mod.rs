@@ -3,6 +3,7 @@
 pub mod build;
 pub mod cache;
 pub mod doctor;
+mod families;
 pub mod fan_out;
 mod filter;
 mod held;
@@ -20,6 +21,6 @@ mod setup;
 pub mod task;
 pub mod verify;
 
-pub use filter::Filter;
+pub use filter::{Filter, Query};
 pub use held::Held;
 pub use setup::{Order, Setup};

@@ -71,6 +71,14 @@ impl Setup<'_> {
         self.is_workspace().then(|| Matrix::load(&self.folder)).transpose()
     }
 
+    /// For jobs that only look names up in it, which a mistake in it must not stop.
+    pub fn matrix_if_sound(&self) -> Option<Matrix> {
+        let warn = |error: &Error| {
+            self.progress.warn(&format!("the families and GPUs of {MATRIX_FILE} are not used: {error}"))
+        };
+        self.matrix().inspect_err(warn).ok()?
+    }
+
     pub fn out(&self) -> String {
         self.out.clone().unwrap_or_else(|| self.folder.join("repo-out").display().to_string())
     }

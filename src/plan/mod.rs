@@ -3,6 +3,7 @@
 mod graph;
 mod packages;
 mod request;
+mod selector;
 mod tasks;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -10,6 +11,7 @@ use std::sync::Arc;
 
 pub use packages::Planned;
 pub use request::{Release, Request};
+pub use selector::{TargetWord, Targets, Words, support_hint};
 pub use tasks::Task;
 
 use crate::model::{Channel, Distro, Format, PackageName, Result, Target, Version};

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::selector::{TargetWord, Targets, Words, support_hint};
 use crate::model::{Channel, Distro, Error, ProductVersion, Result, Stage, Target, Version, wording};
 use crate::workspace::{Matrix, Variables, Workspace};
 
@@ -76,68 +77,47 @@ impl Request {
 
     /// Each selected distro, with its selected targets.
     pub(super) fn cells<'a>(&self, matrix: &'a Matrix) -> Result<Vec<(&'a Distro, BTreeSet<Target>)>> {
-        let (gfx, gpu_names) = (names("--gfx", &self.gfx)?, names("--gpu", &self.gpus)?);
-        let is_all = |name: &&str| name.eq_ignore_ascii_case("all");
-        let targets: BTreeSet<Target> = match gfx.iter().any(is_all) || gfx.is_empty() && gpu_names.is_empty() {
-            true => matrix.targets.keys().copied().collect(),
-            false => gfx.iter().map(|name| matrix.target(name)).collect::<Result<_>>()?,
+        let unknown_gpu = |word: &str| {
+            Error::input(format!("`{word}` is not a GPU of this matrix"))
+                .help(wording::suggest(word, matrix.gpus.keys()))
         };
-        let mut gpus = Vec::new();
-        for name in gpu_names {
-            let id = name.to_lowercase();
-            let fitting = matrix.gpus.iter().filter(|(known, gpu)| id == "all" || **known == id || gpu.family == id);
-            let fitting: Vec<_> = fitting.map(|(_, gpu)| gpu).collect();
-            match fitting[..] {
-                [] => {
-                    return Err(Error::input(format!("`{name}` is not a GPU of this matrix"))
-                        .help(wording::suggest(&id, matrix.gpus.keys())));
-                }
-                [gpu] => drop(matrix.target(gpu.target.name())?),
-                _ => {}
+        let (gfx, gpus) = (Words::parse("--gfx", &self.gfx)?, Words::parse("--gpu", &self.gpus)?);
+        let targets = Targets::new(&gfx, &gpus, &matrix.gpus, |word| matrix.target(word), unknown_gpu)?;
+        for word in &targets.words {
+            if let TargetWord::Gpu(_, gpus) = word
+                && !gpus.iter().any(|gpu| matrix.targets.contains_key(&gpu.target))
+            {
+                matrix.target(gpus[0].target.name())?;
             }
-            gpus.extend(fitting);
         }
-        let named = names("--distro", &self.distros)?
-            .into_iter()
-            .map(|name| Distro::select(&matrix.distros, name))
-            .collect::<Result<Vec<_>>>()?
-            .concat();
-        let distros =
-            matrix.distros.iter().filter(|distro| self.distros.is_empty() || named.iter().any(|d| d.id == distro.id));
-        let cells = distros.map(|distro| {
-            let supported = |target| gpus.iter().any(|gpu| gpu.target == target && gpu.distros.contains(&distro.id));
-            (
-                distro,
-                matrix
-                    .targets_of(distro)
-                    .into_iter()
-                    .filter(|&target| targets.contains(&target) || supported(target))
-                    .collect::<BTreeSet<_>>(),
-            )
-        });
-        let cells: Vec<_> = cells.filter(|(_, targets)| !targets.is_empty()).collect();
-        if cells.is_empty() {
-            return Err(Error::input("the selection leaves no cell of the matrix").help(match gpus.first() {
-                Some(gpu) => format!(
-                    "{} is supported on {}; `--gfx {}` selects its target on any distro",
-                    gpu.name,
-                    wording::list(&gpu.distros, ", "),
-                    gpu.target
-                ),
-                None => "`exclude` under [matrix] rules out these targets on these distros".into(),
-            }));
-        }
-        Ok(cells)
-    }
-}
+        let distros = Words::parse("--distro", &self.distros)?;
+        distros.named.iter().try_for_each(|word| Distro::select(&matrix.distros, word).map(drop))?;
 
-/// A stray comma is harmless. A flag with nothing in it is an unset variable in a script, and must not mean "all".
-fn names<'a>(flag: &str, given: &'a [String]) -> Result<Vec<&'a str>> {
-    let names: Vec<&str> = given.iter().map(|name| name.trim()).filter(|name| !name.is_empty()).collect();
-    match names.is_empty() && !given.is_empty() {
-        true => {
-            Err(Error::input(format!("`{flag}` names nothing")).help("give a name or `all`, or leave the flag out"))
+        let is_named =
+            |distro: &&Distro| distros.takes_all() || distros.named.iter().any(|word| distro.answers_to(word));
+        let column = |distro: &'a Distro| {
+            let mut selected = matrix.targets_of(distro);
+            selected.retain(|&target| targets.takes(Some(&distro.id), target));
+            (!selected.is_empty()).then_some((distro, selected))
+        };
+        let cells: Vec<_> = matrix.distros.iter().filter(is_named).filter_map(column).collect();
+
+        let refusal = |what: String, hint: Option<String>| {
+            let excluded = "`exclude` under [matrix] rules out these targets on these distros";
+            Err(Error::input(format!("{what} leaves no cell of the matrix")).help(hint.unwrap_or(excluded.into())))
+        };
+        let is_used = |word: &TargetWord| {
+            cells.iter().any(|(distro, selected)| selected.iter().any(|&target| word.takes(Some(&distro.id), target)))
+        };
+        let is_unused = |word: &&String| !cells.iter().any(|(distro, _)| distro.answers_to(word));
+        if cells.is_empty() {
+            refusal("the selection".into(), support_hint(&targets.words))
+        } else if let Some(word) = targets.words.iter().find(|word| !is_used(word)) {
+            refusal(format!("on the selected distros, {word}"), support_hint([word]))
+        } else if let Some(word) = distros.named.iter().find(is_unused) {
+            refusal(format!("for the selected targets, `{word}`"), support_hint(&targets.words))
+        } else {
+            Ok(cells)
         }
-        false => Ok(names),
     }
 }

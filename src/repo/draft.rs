@@ -116,6 +116,7 @@ impl<'r> Draft<'r> {
             return Err(Error::input(format!("`stable` takes no pre-release version, such as {}", record.identity))
                 .help("build the final version with `--channel staging`, test it, and promote that"));
         }
+        let record = self.placed(name, record);
         self.check_unchanged(name, &record.path, Some(record.content), record.fingerprint())?;
         if self.shelves[name].get(&record.path).is_some() {
             return Ok(false);

@@ -6,6 +6,7 @@ pub mod catalog;
 mod checksums;
 pub mod copy;
 mod draft;
+mod epochs;
 mod garbage;
 mod index;
 mod indexed;

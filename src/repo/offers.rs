@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use super::{Listing, Record, rpm_md};
 use crate::inspect::Identity;
 use crate::model::{Dependency, Format};
 
@@ -28,6 +29,23 @@ impl<'a> Offers<'a> {
         Self { format, packages, by_name }
     }
 
+    /// Also knows which rpm has a path that one of them requires.
+    pub fn of_records(format: Format, records: impl IntoIterator<Item = &'a Record>) -> Self {
+        let records: Vec<&Record> = records.into_iter().collect();
+        let mut offers = Self::new(format, records.iter().map(|record| &record.identity));
+        let names = records.iter().flat_map(|record| record.identity.depends.iter().flatten());
+        let paths: BTreeSet<&str> =
+            names.map(|wanted| wanted.name.as_str()).filter(|name| name.starts_with('/')).collect();
+        for (index, record) in records.iter().enumerate().filter(|_| !paths.is_empty()) {
+            if let Listing::Rpm { filelists, .. } = &record.listing {
+                for path in rpm_md::listed_paths(filelists, &paths) {
+                    offers.by_name.entry(path).or_default().push((index, None));
+                }
+            }
+        }
+        offers
+    }
+
     pub fn meeting<'s>(&'s self, user: &'s Identity, wanted: &'s Dependency) -> impl Iterator<Item = usize> + 's {
         // To rpm, what is provided with no version is provided at every version.
         let admits = |version: Option<&str>| {
@@ -47,11 +65,23 @@ impl<'a> Offers<'a> {
 
     /// These packages and all that they need, taking the newest package where several would do.
     pub fn closure(&self, start: impl IntoIterator<Item = usize>) -> BTreeSet<usize> {
+        self.closure_beside(start, |_| false)
+    }
+
+    /// Likewise, but takes nothing for a need that a package meets which `is_present` already.
+    pub fn closure_beside(
+        &self,
+        start: impl IntoIterator<Item = usize>,
+        is_present: impl Fn(usize) -> bool,
+    ) -> BTreeSet<usize> {
         let mut chosen: BTreeSet<usize> = start.into_iter().collect();
         let mut left: Vec<usize> = chosen.iter().copied().collect();
         while let Some(user) = left.pop().map(|index| self.packages[index]) {
             for choices in user.depends.iter().flat_map(|choices| plain_choices(choices)) {
-                if !choices.iter().any(|wanted| self.meeting(user, wanted).any(|index| chosen.contains(&index))) {
+                if !choices
+                    .iter()
+                    .any(|wanted| self.meeting(user, wanted).any(|index| chosen.contains(&index) || is_present(index)))
+                {
                     left.extend(
                         choices
                             .iter()
@@ -74,15 +104,28 @@ impl<'a> Offers<'a> {
     }
 }
 
-/// Of an rpm's rich dependency, such as `(a if b)`, every package that it names is taken as needed.
+/// An rpm's rich dependency is a choice if `or` is its only operator. Of any other, such as
+/// `(a if b)`, every package that it names is taken as needed.
 fn plain_choices(choices: &[Dependency]) -> Vec<Vec<Dependency>> {
-    let word = |word: &str| {
+    let rich = match choices {
+        [rich] if rich.name.starts_with('(') => &rich.name,
+        _ => return vec![choices.to_vec()],
+    };
+    let mut words = rich.split_whitespace().map(|word| {
         let word = word.trim_start_matches('(');
         let unopened = word.matches(')').count().saturating_sub(word.matches('(').count());
-        vec![Dependency::on(word.get(..word.len() - unopened).unwrap_or(word))]
-    };
-    match choices {
-        [rich] if rich.name.starts_with('(') => rich.name.split(' ').map(word).collect(),
-        _ => vec![choices.to_vec()],
+        word.get(..word.len() - unopened).unwrap_or(word)
+    });
+    let (mut named, mut is_choice) = (Vec::<Dependency>::new(), true);
+    while let Some(word) = words.next() {
+        match (word, named.last_mut()) {
+            ("" | "or", _) => {}
+            ("and" | "if" | "else" | "unless" | "with" | "without", _) => is_choice = false,
+            ("<" | "<=" | "=" | ">=" | ">", Some(last)) => {
+                last.version = words.next().and_then(|version| format!("{word} {version}").parse().ok())
+            }
+            _ => named.push(Dependency::on(word)),
+        }
     }
+    if is_choice { vec![named] } else { named.into_iter().map(|wanted| vec![wanted]).collect() }
 }

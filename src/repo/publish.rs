@@ -75,6 +75,7 @@ impl<'a> Publisher<'a> {
                     snapshots: BTreeSet::new(),
                     deleted_snapshots: BTreeSet::new(),
                     showcase: Showcase::default(),
+                    families: Default::default(),
                 };
                 Repository::with_settings(site, settings)?
             }
@@ -103,8 +104,20 @@ impl<'a> Publisher<'a> {
 
     /// Sets what the install page says beyond the packages. It is stored with the first commit.
     pub fn show(&mut self, showcase: Showcase) -> Result<()> {
-        if self.repository.settings.showcase != showcase {
-            self.repository.settings.showcase = showcase;
+        self.stage(Settings { showcase, ..self.repository.settings.clone() })
+    }
+
+    /// Records the family of each of these distro ids. It is stored with the first commit.
+    pub fn record_families(&mut self, families: impl IntoIterator<Item = (String, String)>) -> Result<()> {
+        let mut settings = self.repository.settings.clone();
+        settings.families.extend(families);
+        settings.families.retain(|id, family| crate::model::Distro::family_of(id) != family);
+        self.stage(settings)
+    }
+
+    fn stage(&mut self, settings: Settings) -> Result<()> {
+        if self.repository.settings != settings {
+            self.repository.settings = settings;
             let signed = self.signer.cleartext(&serde_json::to_string_pretty(&self.repository.settings)?)?;
             let unsaved = self.unsaved.get_mut().expect("no holder panics");
             unsaved.retain(|(path, _)| *path != SETTINGS_PATH);

@@ -37,6 +37,9 @@ pub struct Settings {
     pub deleted_snapshots: BTreeSet<String>,
     #[serde(default)]
     pub showcase: Showcase,
+    /// The family of each distro whose id does not spell it, such as `noble`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub families: BTreeMap<String, String>,
 }
 
 /// What the install page takes from the matrix of the last build.

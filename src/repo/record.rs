@@ -79,7 +79,7 @@ impl Record {
 
     pub fn of_rpm(rpm: &inspect::rpm::Rpm, sha256: Digest, size: u64) -> Result<Self> {
         let listing = rpm_md::listing(rpm, sha256, size)?;
-        let path = rpm_md::pool_path(&rpm.identity, rpm_md::MAIN_ARCH);
+        let path = rpm_md::pool_path(&rpm.identity);
         Ok(Self {
             identity: rpm.identity.clone(),
             path,
@@ -119,6 +119,7 @@ impl Record {
     /// Whether a user who types `typed` means this version: with or without epoch and release, or as a tarball spells it.
     pub fn has_version(&self, typed: &str) -> bool {
         [&self.identity.version, self.identity.version_without_epoch(), self.upstream_version()].contains(&typed)
+            || typed.strip_prefix("0:") == Some(&self.identity.version)
             || Version::from_native(&self.identity.version).is_some_and(|version| {
                 [version, Version { release: 1, ..version }].iter().any(|form| form.portable() == typed)
             })

@@ -8,15 +8,17 @@ use crate::model::Dependency;
 impl Shelf {
     /// Each record that would stay, with a dependency that only the `doomed` paths meet.
     pub fn stranded_by(&self, doomed: &BTreeSet<String>) -> Vec<(&Record, &[Dependency])> {
-        let (gone, kept): (Vec<_>, Vec<_>) = self.records().iter().partition(|record| doomed.contains(&record.path));
-        let [gone, left] = [&gone, &kept]
-            .map(|records| Offers::new(self.kind.format(), records.iter().map(|record| &record.identity)));
-        let needs = kept.iter().flat_map(|&record| {
+        let records = self.records();
+        let offers = Offers::of_records(self.kind.format(), records.iter().map(AsRef::as_ref));
+        let kept = records.iter().filter(|record| !doomed.contains(&record.path));
+        let needs = kept.flat_map(|record| {
             record.identity.depends.iter().map(move |choices| (record.as_ref(), choices.as_slice()))
         });
-        needs
-            .filter(|(record, choices)| gone.meets(&record.identity, choices) && !left.meets(&record.identity, choices))
-            .collect()
+        let is_stranded = |(record, choices): &(&Record, &[Dependency])| {
+            let mut meeting = choices.iter().flat_map(|wanted| offers.meeting(&record.identity, wanted)).peekable();
+            meeting.peek().is_some() && meeting.all(|index| doomed.contains(&records[index].path))
+        };
+        needs.filter(is_stranded).collect()
     }
 
     /// Adds to `doomed` the records that it would strand, as far as they `may_go`.
@@ -37,7 +39,7 @@ impl Shelf {
 
     /// Takes out of `doomed` whatever the others need.
     pub fn spare_dependencies(&self, doomed: &mut BTreeSet<String>) {
-        let offers = Offers::new(self.kind.format(), self.records().iter().map(|record| &record.identity));
+        let offers = Offers::of_records(self.kind.format(), self.records().iter().map(AsRef::as_ref));
         let kept = (0..self.records().len()).filter(|&index| !doomed.contains(&self.records()[index].path));
         for index in offers.closure(kept.collect::<Vec<_>>()) {
             doomed.remove(&self.records()[index].path);

@@ -13,17 +13,30 @@ use super::snapshot::IndexFile;
 use super::{Listing, Shelf};
 use crate::inspect::Identity;
 use crate::inspect::rpm::{Rpm, RpmFile, relation};
-use crate::model::{Digest, Result, template};
+use crate::model::{Digest, Result, limits, template};
 
 pub const MAIN_ARCH: &str = "x86_64";
 
-fn href(identity: &Identity) -> String {
-    format!("Packages/{}-{}.{}.rpm", identity.name, identity.version_without_epoch(), identity.arch)
+/// A package that fits every architecture lies in the folder of the main one, and is copied to the others.
+pub fn pool_path(identity: &Identity) -> String {
+    let Identity { name, arch, .. } = identity;
+    let folder = if identity.fits_every_arch() { MAIN_ARCH } else { arch };
+    format!("{folder}/Packages/{name}-{}.{arch}.rpm", identity.version_without_epoch())
 }
 
-/// `arch_for_noarch` is the folder to give for a package that fits every architecture.
-pub fn pool_path(identity: &Identity, arch_for_noarch: &str) -> String {
-    format!("{}/{}", if identity.fits_every_arch() { arch_for_noarch } else { &identity.arch }, href(identity))
+/// A path of the shelf, from its architecture's folder.
+pub(super) fn href(path: &str) -> &str {
+    path.split_once('/').map_or(path, |(_, rest)| rest)
+}
+
+pub(super) fn location(path: &str) -> String {
+    format!("<location href=\"{}\"/>", href(path))
+}
+
+/// Those of the `wanted` paths that a package's entry in the file lists has.
+pub(super) fn listed_paths<'a>(filelists: &str, wanted: &BTreeSet<&'a str>) -> Vec<&'a str> {
+    let texts = filelists.lines().filter_map(|line| line.strip_suffix("</file>")?.split_once('>'));
+    texts.filter_map(|(_, text)| wanted.get(&*quick_xml::escape::unescape(text).ok()?).copied()).collect()
 }
 
 /// Escapes text, and drops the characters that XML cannot hold at all.
@@ -107,7 +120,7 @@ pub(super) fn listing(rpm: &Rpm, sha256: Digest, size: u64) -> Result<Listing> {
         format!(
             "<time file=\"{built}\" build=\"{built}\"/>\n<size package=\"{size}\" installed=\"{installed}\" archive=\"{archive}\"/>\n"
         ),
-        format!("<location href=\"{}\"/>\n<format>\n", href(identity)),
+        format!("{}\n<format>\n", location(&pool_path(identity))),
         element("rpm:license", metadata.get_license()),
         element("rpm:vendor", metadata.get_vendor()),
         element("rpm:group", metadata.get_group()),
@@ -140,7 +153,9 @@ pub(super) fn listing(rpm: &Rpm, sha256: Digest, size: u64) -> Result<Listing> {
         )
     };
     let other = package(changes.iter().take(10).rev().map(change).collect());
-    Ok(Listing::Rpm { primary: primary.concat(), filelists: package(files.iter().map(file_element).collect()), other })
+    let primary = primary.concat();
+    limits::INDEX_ENTRY.check(primary.len() as u64)?;
+    Ok(Listing::Rpm { primary, filelists: package(files.iter().map(file_element).collect()), other })
 }
 
 pub(super) fn indexes(shelf: &Shelf) -> Result<Vec<Index>> {

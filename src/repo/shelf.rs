@@ -114,6 +114,12 @@ impl Shelf {
         self.get(path).map(|record| (record.content, record.fingerprint())).or_else(retired)
     }
 
+    /// The version that a path was published with, now or ever.
+    pub(super) fn version_at(&self, path: &str) -> Option<&str> {
+        let retired = || self.retired_by_path.get(path).map(|retired| retired.version.as_str());
+        self.get(path).map(|record| record.identity.version.as_str()).or_else(retired)
+    }
+
     /// The name and version of everything that was ever here.
     pub fn ever_published(&self) -> impl Iterator<Item = (&str, &str)> {
         let present =
@@ -156,7 +162,7 @@ impl Shelf {
         others.retain(|arch| ![rpm_md::MAIN_ARCH, "src"].contains(arch));
         let mut files: Vec<_> = self.records.iter().map(|record| (record.path.clone(), record)).collect();
         for record in self.records.iter().filter(|record| record.identity.fits_every_arch()) {
-            files.extend(others.iter().map(|arch| (rpm_md::pool_path(&record.identity, arch), record)));
+            files.extend(others.iter().map(|arch| (format!("{arch}/{}", rpm_md::href(&record.path)), record)));
         }
         files
     }

@@ -142,6 +142,11 @@ impl Matrix {
         self.modulefiles.as_ref().is_some_and(|folder| path.starts_with(&format!("{folder}/{}-", self.name)))
     }
 
+    /// Each distro's id and family.
+    pub fn families(&self) -> impl Iterator<Item = (String, String)> {
+        self.distros.iter().map(|distro| (distro.id.clone(), distro.family.clone()))
+    }
+
     pub fn targets_of(&self, distro: &Distro) -> BTreeSet<Target> {
         self.targets.keys().copied().filter(|&target| !self.excluded.contains(&(target, distro.id.clone()))).collect()
     }

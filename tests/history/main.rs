@@ -5,10 +5,13 @@ mod harness;
 
 mod adding;
 mod comparing;
+mod epochs;
+mod odd_debs;
 mod promoting;
 mod pruning;
 mod removing;
 mod rolling_back;
+mod selecting;
 mod snapshots;
 
 use harness::{Depot, TARGETS, Workspace};

@@ -1,7 +1,56 @@
 //! `repo promote`
 
-use crate::harness::{Manager, require, tree};
+use crate::harness::{Depot, Foreign, Manager, require, tree, with_each_manager};
 use crate::with_recipe;
+
+with_each_manager!(the_added_packages_that_a_version_needs_come_along);
+
+fn stage(depot: &Depot, manager: Manager, packages: &[Foreign<'_>]) {
+    let files: Vec<_> = packages.iter().map(|package| depot.package_for(manager, *package)).collect();
+    depot.add(&files, &format!("--distro {} --channel staging", manager.distro())).ok();
+}
+
+fn the_added_packages_that_a_version_needs_come_along(manager: Manager) {
+    let is_apt = manager == Manager::Apt;
+    let depot = with_recipe(&[if is_apt { "deb" } else { "rpm" }], &[manager.distro()]);
+    depot.append("recipes/blas.toml", "[package]\nexternal = [\"t-lib\", \"t-there\"]");
+    let needs = match is_apt {
+        true => "Depends: t-shell, t-old (>= 2), t-spare | t-there",
+        false => "Requires: /usr/bin/t-shell, (t-old >= 2 or t-absent), (t-spare or t-there)",
+    };
+    depot.stock(manager, &[Foreign::new("t-there", "1.0-1"), Foreign::new("t-old", "1.0-1")]);
+    let shell = Foreign { path: Some("/usr/bin/t-shell"), ..Foreign::new("t-shell", "1.0-1") };
+    let newer = ["t-there", "t-old", "t-spare"].map(|name| Foreign::new(name, "2.0-1"));
+    stage(&depot, manager, &[&newer[..], &[shell, Foreign::new("t-lib", "1.0-1").with(needs)]].concat());
+    depot.rockpkg("build --channel staging").ok();
+
+    let promoted = depot.rockpkg("repo promote staging stable --version 7.14.0").ok();
+    depot.client(manager, "stable").install(&["amdrocm-blas7.14-gfx942"]).ok();
+    promoted.stderr_has("takes along what it needs: t-lib 1.0-1, t-old 2.0-1, t-shell 1.0-1");
+    let expected = ["t-lib 1.0-1", "t-old 1.0-1", "t-old 2.0-1", "t-shell 1.0-1", "t-there 1.0-1"];
+    assert_eq!(depot.listed("t-* --channel stable"), expected);
+    depot.rockpkg("verify").ok();
+}
+
+#[test]
+fn a_needed_package_that_cannot_be_indexed_is_named() {
+    require!("dpkg-deb");
+    let depot = Depot::new();
+    let pinning = [Foreign::new("t-lib", "1.0-1"), Foreign::new("t-pin", "1.0-1").with("Depends: t-lib (= 1.0-1)")];
+    let newer = [Foreign::new("t-lib", "2.0-1"), Foreign::new("t-app", "5.0-1").with("Depends: t-lib (>= 2)")];
+    depot.stock(Manager::Apt, &pinning);
+    stage(&depot, Manager::Apt, &newer);
+    depot.untouched_by(|| {
+        let promoted = depot.rockpkg("repo promote staging stable --version 5.0");
+        promoted.exits(2).says("needs t-lib 2.0-1, which `stable` could not index").says("t-pin 1.0-1 needs");
+    });
+
+    depot.add(&[depot.deb(newer[0]), depot.deb(newer[1])], "--distro debian12").ok();
+    depot
+        .rockpkg("repo promote stable rc --version 5.0")
+        .ok()
+        .says("needs t-lib 2.0-1 for debian12, which `stable` has not");
+}
 
 #[test]
 fn stable_gets_the_very_bytes_of_the_highest_release_that_staging_has() {

@@ -31,6 +31,17 @@ fn a_removal_never_strands_another_package() {
 }
 
 #[test]
+fn a_removal_spares_the_rpm_that_has_a_required_path() {
+    require!("rpmbuild");
+    let depot = Depot::new();
+    let user = Foreign::new("t-app", "1.0-1").with("Requires: /usr/share/t-lib/version");
+    depot.stock(Manager::Dnf, &[user, Foreign::new("t-lib", "1.0-1")]);
+    depot.untouched_by(|| {
+        depot.rockpkg("repo remove t-lib").exits(2).says("t-app 1.0-1 needs /usr/share/t-lib/version")
+    });
+}
+
+#[test]
 fn retiring_a_target_lets_the_release_that_lacks_it_through() {
     const RETIRE: &str = "repo remove --gfx gfx90a --distro debian12 --channel stable";
     require!("root", "apt-get");
@@ -45,7 +56,7 @@ fn retiring_a_target_lets_the_release_that_lacks_it_through() {
 
     depot.untouched_by(|| depot.rockpkg("repo remove --gfx gfx90a --dry-run").ok().says("amdrocm-blas7.14-gfx90a"));
     depot.rockpkg(RETIRE).ok().never_says("not indexed");
-    assert_eq!(depot.listed("--gfx gfx90a"), [""; 0]);
+    depot.rockpkg("repo list --gfx gfx90a").exits(2).says("no package for gfx90a");
     depot.rockpkg("verify").ok();
     client.upgrade().ok();
     assert_eq!(client.installed("amdrocm").into_values().collect::<Vec<_>>(), ["7.14.0-2"; 2]);

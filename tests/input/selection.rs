@@ -82,6 +82,8 @@ fn excluded_cells_are_left_out() {
     let cells = json!({ "rhel9": ["gfx90a", "gfx942"], "sles15": ["gfx942"] });
     assert_eq!(plan(&workspace, &["--distro", "rhel,sles"])["cells"], cells);
     refused(&workspace, &["--gfx", "gfx90a", "--distro", "sles15"]).says("`exclude` under [matrix]");
+    refused(&workspace, &["--gfx", "gfx90a,gfx942", "--distro", "sles15"]).says("gfx90a leaves no cell");
+    refused(&workspace, &["--gfx", "gfx90a", "--distro", "rhel,sles"]).says("`sles` leaves no cell");
 }
 
 #[test]

@@ -38,7 +38,7 @@ impl Good {
     pub fn path(&self, plan: &Plan<'_>) -> String {
         match self.package.format {
             Format::Deb => apt::pool_path(&self.identity()),
-            Format::Rpm => rpm_md::pool_path(&self.identity(), rpm_md::MAIN_ARCH),
+            Format::Rpm => rpm_md::pool_path(&self.identity()),
             Format::Wheel => format!("{}/{}", self.package.name, wheel::file_name(&self.package)),
             Format::Tarball => {
                 let (suffix, ending) =

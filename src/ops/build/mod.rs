@@ -65,6 +65,7 @@ pub fn build(setup: &Setup<'_>, engine: &Engine, keep_going: bool) -> Result<Bui
     let mut publisher =
         Publisher::lock(&*site, &signer, &naming, setup.base_url.as_deref(), progress)?.if_its_signer()?;
     publisher.show(Showcase { notice: matrix.notice.clone(), gpus: matrix.gpus.clone() })?;
+    publisher.record_families(matrix.families())?;
     if order.request.release == Some(Release::Next) {
         plan.version.release = next_release(&plan, Some(&publisher.repository))?;
         goods.iter_mut().for_each(|good| good.set_version(plan.version, plan.file_time()));

@@ -8,7 +8,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::repo::push::Copied;
-use super::{Filter, Setup};
+use super::{Query, Setup};
 use crate::model::{Channel, Error, Result};
 use crate::repo::Repository;
 use crate::repo::catalog::{Catalog, Section};
@@ -22,7 +22,7 @@ pub struct Mirror {
     pub section: Section,
     pub channel: Option<Channel>,
     /// `None` for an exact copy.
-    pub subset: Option<Filter>,
+    pub subset: Option<Query>,
     pub allow_older: bool,
     pub grace: Duration,
     pub dry_run: bool,
@@ -59,7 +59,7 @@ impl Mirror {
             }),
         };
         match &self.subset {
-            Some(filter) => subset::mirror(setup, self, filter, &source, &*site),
+            Some(query) => subset::mirror(setup, self, query, &source, &*site),
             None => self.exactly(setup, &source, &*site),
         }
     }

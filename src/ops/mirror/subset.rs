@@ -10,19 +10,18 @@ use rayon::prelude::*;
 
 use super::{Mirror, Source};
 use crate::inspect::Identity;
-use crate::model::{Channel, Checksum, Context, Distro, Error, Format, Result, Target, wording};
+use crate::model::{Channel, Checksum, Context, Error, Format, Result, Target};
+use crate::ops::families::Families;
 use crate::ops::repo::push::Copied;
 use crate::ops::repo::{add, prune, publishing};
-use crate::ops::{Filter, Setup};
+use crate::ops::{Filter, Query, Setup};
 use crate::repo::copy::{Ledger, Mirrored, Transfer};
-use crate::repo::{Draft, Naming, Offers, Publisher, Record, ShelfKind, apt, package_shelves, rpm_md};
+use crate::repo::{Draft, Naming, Offers, Publisher, Record, ShelfKind, package_shelves};
 use crate::store::{Promised, Site, Upload, transfers};
 
 struct Offered {
     identity: Identity,
     file: Promised,
-    /// Its path on a shelf of ours.
-    path: String,
     target: Option<Target>,
     /// What a rockpkg source knows of it.
     record: Option<Arc<Record>>,
@@ -40,18 +39,15 @@ struct Supply {
 pub fn mirror(
     setup: &Setup<'_>,
     mirror: &Mirror,
-    filter: &Filter,
+    query: &Query,
     source: &Source<'_>,
     site: &dyn Site,
 ) -> Result<Copied> {
-    let (supplies, place) = (supplies(mirror, filter, source)?, source.place());
-    let offered = || supplies.iter().flat_map(|supply| &supply.packages);
-    filter.check_names(offered().map(|package| &package.identity.name))?;
-    let targets: BTreeSet<Target> = offered().filter_map(|package| package.target).collect();
-    if let Some(target) = filter.targets.difference(&targets).next() {
-        return Err(Error::input(format!("{} has no package for {target}", place.location()))
-            .help(wording::suggest(target.name(), targets.iter().map(|known| known.name()))));
-    }
+    let ((filter, supplies), place) = (supplies(setup, mirror, query, source)?, source.place());
+    let offered =
+        || supplies.iter().flat_map(|supply| supply.packages.iter().map(|package| (supply.distro.as_str(), package)));
+    filter.check_names(offered().map(|(_, package)| &package.identity.name))?;
+    filter.check_targets(&offered().filter_map(|(distro, package)| Some((distro, package.target?))).collect())?;
     let naming = match source {
         Source::Ours(repository) => {
             Naming { name: repository.settings.name.clone(), origin: repository.settings.origin.clone() }
@@ -62,6 +58,9 @@ pub fn mirror(
     publishing(setup, site, Some(&naming), &distros, |publisher| {
         let mut report = Copied { exact: false, ..Copied::new(place.location(), site.location(), mirror.dry_run) };
         let mut ledger = Ledger::load(site)?;
+        if let Source::Ours(repository) = source {
+            publisher.record_families(repository.settings.families.clone())?;
+        }
         let mut intake =
             Intake { publisher, transfer: Transfer::new(place, site, setup.progress), taken: HashMap::new() };
         let key = |supply: &Supply| {
@@ -83,11 +82,14 @@ pub fn mirror(
                 let before = ledger.mirrored.remove(&key(supply));
                 mirror.check_age(place, supply.date, before.as_ref().map(|before| before.date))?;
                 let mut files = before.map(|before| before.files).unwrap_or_default();
-                let wanted = supply.follow(&mut draft, filter, &mut files)?;
+                let wanted = supply.follow(&mut draft, &filter, &mut files)?;
                 let new = wanted.iter().filter(|package| !intake.taken.contains_key(&package.file.checksum));
                 new.for_each(|package| report.moved.count(Some(package.file.size.unwrap_or(0))));
                 setup.progress.phase("copy", 0);
                 intake.add(&mut draft, supply, &wanted, mirror.dry_run)?;
+                files.extend(
+                    wanted.iter().map(|package| (supply.path_of(&draft, package), package.file.checksum.clone())),
+                );
                 ledger.mirrored.insert(key(supply), Mirrored { date: supply.date, files });
             }
             drafts.push(draft);
@@ -107,14 +109,15 @@ pub fn mirror(
     })
 }
 
-fn supplies(mirror: &Mirror, filter: &Filter, source: &Source<'_>) -> Result<Vec<Supply>> {
+fn supplies(setup: &Setup<'_>, mirror: &Mirror, query: &Query, source: &Source<'_>) -> Result<(Filter, Vec<Supply>)> {
     let mut supplies = Vec::new();
-    match source {
+    let filter = match source {
         Source::Ours(repository) => {
             let mut heads = repository.channel_heads()?;
             let areas = repository.selected_areas(mirror.channel)?;
             heads.retain(|area, _| areas.contains(area));
-            filter.check_distros(heads.values().flat_map(|(_, snapshot)| snapshot.shelves.keys()))?;
+            let known = heads.values().flat_map(|(_, snapshot)| snapshot.shelves.keys());
+            let filter = query.resolve(setup, Some(&repository.settings), known)?;
             for (area, (_, snapshot)) in &heads {
                 // The source's provenance tells of rpms under its signature, not under ours.
                 for (distro, stored) in
@@ -123,7 +126,6 @@ fn supplies(mirror: &Mirror, filter: &Filter, source: &Source<'_>) -> Result<Vec
                     let offered = |record: &Arc<Record>| Offered {
                         identity: record.identity.clone(),
                         file: record.promised(area.path(&format!("{distro}/{}", record.path))),
-                        path: record.path.clone(),
                         target: record.target(),
                         record: Some(record.clone()),
                     };
@@ -137,13 +139,17 @@ fn supplies(mirror: &Mirror, filter: &Filter, source: &Source<'_>) -> Result<Vec
                     });
                 }
             }
+            filter
         }
         Source::Foreign(catalog) => {
             let help = "name the distro that these packages are for, such as `--distro debian13` or `--distro rhel9`";
-            let [distro] = &filter.distros[..] else {
+            let matrix = setup.matrix_if_sound();
+            let families = Families::new(None, matrix.as_ref());
+            let named =
+                add::shelves(std::iter::empty(), matrix.as_ref(), &families, &query.distros, &[catalog.format])?;
+            let Some((distro, &kind)) = named.first_key_value().filter(|_| named.len() == 1) else {
                 return Err(Error::input("a part of another tool's repository needs one `--distro`").help(help));
             };
-            let kind = add::new_shelf(&Distro::checked_id(distro)?, Some(catalog.format))?;
             if kind.format() != catalog.format {
                 return Err(
                     Error::input(format!("{distro} does not take {} packages", catalog.format.name())).help(help)
@@ -151,11 +157,6 @@ fn supplies(mirror: &Mirror, filter: &Filter, source: &Source<'_>) -> Result<Vec
             }
             let listed = catalog.packages()?.into_iter().filter(|listed| !listed.file.path.ends_with(".udeb"));
             let packages = listed.map(|listed| Offered {
-                path: if catalog.format == Format::Deb {
-                    apt::pool_path(&listed.identity)
-                } else {
-                    rpm_md::pool_path(&listed.identity, rpm_md::MAIN_ARCH)
-                },
                 target: Target::named_in(&listed.identity.name),
                 identity: listed.identity,
                 file: listed.file,
@@ -168,9 +169,10 @@ fn supplies(mirror: &Mirror, filter: &Filter, source: &Source<'_>) -> Result<Vec
                 date: catalog.date,
                 packages: packages.collect(),
             });
+            query.resolve(setup, None, named.keys())?
         }
-    }
-    Ok(supplies)
+    };
+    Ok((filter, supplies))
 }
 
 impl Supply {
@@ -180,15 +182,21 @@ impl Supply {
         let fits = |index: usize| {
             let holds_every_target =
                 self.kind.manager().is_none() && self.packages[index].identity.name.ends_with("-multiarch");
-            self.packages[index].target.map_or(!holds_every_target, |target| filter.takes_target(target))
+            self.packages[index].target.map_or(!holds_every_target, |target| filter.takes_target(&self.distro, target))
         };
         let is_wanted = |&index: &usize| {
             let name = &self.packages[index].identity.name;
             filter.names.iter().any(|glob| glob.glob().glob() == name)
                 || filter.takes_name(name)
-                    && (filter.targets.is_empty() || fits(index) && offers.closure([index]).into_iter().all(fits))
+                    && (filter.takes_all_targets() || fits(index) && offers.closure([index]).into_iter().all(fits))
         };
         offers.closure((0..self.packages.len()).filter(is_wanted).collect::<Vec<_>>())
+    }
+
+    /// Its path on our shelf, which must be open.
+    fn path_of(&self, draft: &Draft<'_>, package: &Offered) -> String {
+        let upstream = || package.record.as_ref().map(|record| record.path.clone());
+        draft.path_of(&self.distro, &package.identity).or_else(upstream).unwrap_or_default()
     }
 
     /// Takes out of the draft what the source has dropped, and returns what it lacks. `files` is what the source has given.
@@ -198,20 +206,21 @@ impl Supply {
         filter: &Filter,
         files: &mut BTreeMap<String, Checksum>,
     ) -> Result<Vec<&Offered>> {
+        draft.open(&self.distro, self.kind)?;
+        let paths: Vec<String> = self.packages.iter().map(|package| self.path_of(draft, package)).collect();
         let shelf = draft.open(&self.distro, self.kind)?;
-        let still_there: BTreeSet<&String> = self.packages.iter().map(|package| &package.path).collect();
+        let still_there: BTreeSet<&String> = paths.iter().collect();
         let mut dropped: BTreeSet<String> = files.keys().filter(|path| !still_there.contains(path)).cloned().collect();
         shelf.doom_dependents(&mut dropped, |record| files.contains_key(&record.path));
         shelf.spare_dependencies(&mut dropped);
         shelf.remove(&dropped);
         files.retain(|path, _| !dropped.contains(path));
-        let is_lacking = |package: &&Offered| {
-            let was_other = files
-                .insert(package.path.clone(), package.file.checksum.clone())
-                .is_some_and(|old| old != package.file.checksum);
-            was_other || shelf.get(&package.path).is_none()
+        let is_lacking = |&index: &usize| {
+            let (path, checksum) = (&paths[index], &self.packages[index].file.checksum);
+            shelf.get(path).is_none()
+                || files.insert(path.clone(), checksum.clone()).is_some_and(|old| old != *checksum)
         };
-        Ok(self.select(filter).into_iter().map(|index| &self.packages[index]).filter(is_lacking).collect())
+        Ok(self.select(filter).into_iter().filter(is_lacking).map(|index| &self.packages[index]).collect())
     }
 }
 

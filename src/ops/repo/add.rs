@@ -1,6 +1,6 @@
 //! Adds debs and rpms that other tools made.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -9,8 +9,10 @@ use walkdir::WalkDir;
 
 use super::{Change, conclude, publishing};
 use crate::model::{Channel, Context, Distro, Error, Format, Manager, Result, wording};
-use crate::ops::{Filter, Setup};
-use crate::repo::{Draft, Naming, ShelfKind, intake};
+use crate::ops::Setup;
+use crate::ops::families::Families;
+use crate::plan::Words;
+use crate::repo::{Naming, ShelfKind, intake, verify};
 use crate::workspace::Matrix;
 
 /// Each batch's records are copied and then freed. As made, they lie between the decompressors' freed
@@ -18,13 +20,15 @@ use crate::workspace::Matrix;
 const BATCH: usize = 512;
 
 pub fn add(setup: &Setup<'_>, paths: &[PathBuf], distros: &[String], channel: Channel) -> Result<Change> {
-    let files = package_files(paths)?;
+    let (distros, files) = (Words::parse("--distro", distros)?, package_files(paths)?);
     let formats = files.par_iter().map(|file| intake::format_of(file)).collect::<Result<Vec<Format>>>()?;
     let (site, matrix) = (setup.site()?, setup.matrix()?);
-    let distros: Vec<String> = distros.iter().map(|typed| typed.trim().to_lowercase()).collect();
-    publishing(setup, &*site, Some(&Naming::of(matrix.as_ref())), &distros, |publisher| {
+    publishing(setup, &*site, Some(&Naming::of(matrix.as_ref())), &distros.named, |publisher| {
+        let recorded = publisher.repository.settings.families.clone();
+        publisher.record_families(matrix.iter().flat_map(Matrix::families).chain(recorded))?;
+        let families = Families::new(Some(&publisher.repository.settings), matrix.as_ref());
         let mut draft = publisher.draft(channel)?;
-        let shelves = shelves(&draft, matrix.as_ref(), &distros, &formats)?;
+        let shelves = shelves(draft.known_shelves(), matrix.as_ref(), &families, &distros, &formats)?;
         if let Some((file, format)) =
             files.iter().zip(&formats).find(|(_, format)| shelves.values().all(|kind| kind.format() != **format))
         {
@@ -63,7 +67,14 @@ pub fn add(setup: &Setup<'_>, paths: &[PathBuf], distros: &[String], channel: Ch
         setup.progress.phase("publish", 0);
         let action =
             format!("add {} to {}", wording::count(files.len(), "package"), wording::some_of(shelves.keys(), 4));
-        conclude(publisher, &mut draft, &action, false)
+        let change = conclude(publisher, &mut draft, &action, false)?;
+        // Not refused, since what is missing may be the next thing added.
+        let unmet = draft.shelves.values().flat_map(|shelf| verify::unmet_dependencies(shelf, &mut BTreeSet::new()));
+        let unmet: BTreeSet<String> = unmet.collect();
+        if !unmet.is_empty() {
+            setup.progress.warn(&format!("{}\n`rockpkg verify` fails until that is added", wording::some_of(unmet, 3)));
+        }
+        Ok(change)
     })
 }
 
@@ -87,36 +98,35 @@ fn package_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
 }
 
 /// What the typed ids and families mean: the matrix's distros and the repository's, or else a new one.
-fn shelves(
-    draft: &Draft<'_>,
+pub(in crate::ops) fn shelves<'a>(
+    stored: impl Iterator<Item = (&'a String, ShelfKind)>,
     matrix: Option<&Matrix>,
-    typed: &[String],
+    families: &Families,
+    typed: &Words,
     formats: &[Format],
 ) -> Result<BTreeMap<String, ShelfKind>> {
     let of_matrix = matrix.iter().flat_map(|matrix| &matrix.distros);
     let mut known: BTreeMap<String, ShelfKind> =
-        of_matrix.clone().map(|distro| (distro.id.clone(), distro.manager.into())).collect();
-    known.extend(
-        draft.known_shelves().filter(|(_, kind)| kind.manager().is_some()).map(|(name, kind)| (name.clone(), kind)),
-    );
-    let mut shelves = BTreeMap::new();
-    for name in typed {
-        let fits = |id: &str| {
-            name == "all"
-                || Filter::names_distro(name, id)
-                || of_matrix.clone().any(|distro| distro.id == id && distro.family == *name)
-        };
-        let found: Vec<_> = known.iter().filter(|(id, _)| fits(id)).map(|(id, kind)| (id.clone(), *kind)).collect();
+        of_matrix.map(|distro| (distro.id.clone(), distro.manager.into())).collect();
+    known.extend(stored.filter(|(_, kind)| kind.manager().is_some()).map(|(name, kind)| (name.clone(), kind)));
+    if typed.has_all && known.is_empty() {
+        return Err(
+            Error::input("`all` names no distro, since none is known here").help("name one, such as `debian13`")
+        );
+    }
+    let mut shelves = if typed.has_all { known.clone() } else { BTreeMap::new() };
+    for word in &typed.named {
+        let found = families.select(word, known.keys());
         if found.is_empty() {
             let format = formats.iter().all(|format| *format == formats[0]).then(|| formats[0]);
-            shelves.insert(Distro::checked_id(name)?, new_shelf(name, format)?);
+            shelves.insert(Distro::checked_id(word)?, new_shelf(word, format)?);
         }
-        shelves.extend(found);
+        shelves.extend(found.into_iter().map(|id| (id.clone(), known[id])));
     }
     Ok(shelves)
 }
 
-pub(in crate::ops) fn new_shelf(id: &str, format: Option<Format>) -> Result<ShelfKind> {
+fn new_shelf(id: &str, format: Option<Format>) -> Result<ShelfKind> {
     if Manager::of_family(id).is_some() {
         return Err(Error::input(format!("no release of `{id}` is known here"))
             .help(format!("name one with its number, as in `{id}9`")));

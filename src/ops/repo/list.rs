@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::Entry;
 use crate::model::Result;
-use crate::ops::{Filter, Held, Setup};
+use crate::ops::{Filter, Held, Query, Setup};
 use crate::repo::{Area, Repository, provenance};
 use crate::store;
 
@@ -15,22 +15,27 @@ pub struct Listing {
 }
 
 /// Of one channel or named snapshot, or of every channel.
-pub fn list(setup: &Setup<'_>, area: Option<Area>, filter: &Filter) -> Result<Listing> {
+pub fn list(setup: &Setup<'_>, area: Option<Area>, query: &Query) -> Result<Listing> {
     let place = store::open_readable(&setup.out())?;
     let repository = Repository::open(&*place, None)?;
     let heads = match area {
         Some(area) => [(area.clone(), repository.required_head(&area)?)].into(),
         None => repository.channel_heads()?,
     };
-    filter.check_distros(heads.values().flat_map(|(_, snapshot)| snapshot.shelves.keys()))?;
-    let mut listing = Listing { packages: Vec::new(), held: Vec::new() };
+    let known = heads.values().flat_map(|(_, snapshot)| snapshot.shelves.keys());
+    let filter = query.resolve(setup, Some(&repository.settings), known)?;
+    let mut selected = Vec::new();
     for (area, (_, snapshot)) in &heads {
         let mut shelves = repository.shelves(area, snapshot)?;
-        shelves.retain(|name, _| {
-            filter.takes_distro(name) && (name != provenance::SHELF || filter.distros.contains(name))
-        });
+        shelves.retain(|name, _| filter.takes_distro(name) && (name != provenance::SHELF || filter.names_distro(name)));
+        selected.push((area, snapshot.channel, shelves));
+    }
+    let all = selected.iter().flat_map(|(_, _, shelves)| shelves);
+    filter.check_targets(&Filter::cells(all.map(|(name, shelf)| (name.as_str(), shelf))))?;
+    let mut listing = Listing { packages: Vec::new(), held: Vec::new() };
+    for (area, channel, shelves) in selected {
         for (name, shelf) in &shelves {
-            let mut records: Vec<_> = shelf.records().iter().filter(|record| filter.takes(record)).collect();
+            let mut records: Vec<_> = shelf.records().iter().filter(|record| filter.takes(name, record)).collect();
             records.sort_by(|a, b| {
                 a.identity
                     .name
@@ -39,7 +44,7 @@ pub fn list(setup: &Setup<'_>, area: Option<Area>, filter: &Filter) -> Result<Li
             });
             listing.packages.extend(records.into_iter().map(|record| Entry::new(area, name, shelf, record)));
         }
-        listing.held.extend(Held::of(snapshot.channel, &shelves));
+        listing.held.extend(Held::of(channel, &shelves));
     }
     Ok(listing)
 }

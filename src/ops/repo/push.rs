@@ -77,6 +77,7 @@ pub fn push(
     ));
     publishing(setup, &*site, None, &[], |publisher| {
         report.exact = false;
+        publisher.record_families(source.settings.families.clone())?;
         areas.iter().try_for_each(|area| merge(setup, publisher, &source, area, &mut report))?;
         Ok(report)
     })

@@ -1,49 +1,68 @@
 //! Takes packages out of a channel. Their files stay until a prune.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Change, conclude, publishing};
 use crate::model::{Channel, Error, Result, wording};
-use crate::ops::{Filter, Setup};
+use crate::ops::{Filter, Query, Setup};
 use crate::repo::{Record, Shelf, broken_pins, package_shelves};
 
 pub fn remove(
     setup: &Setup<'_>,
     channel: Channel,
-    filter: &Filter,
+    query: &Query,
     with_dependents: bool,
     dry_run: bool,
 ) -> Result<Change> {
-    if filter.names.is_empty() && filter.targets.is_empty() && filter.version.is_none() {
-        return Err(Error::input("`--gfx all` alone would remove every package")
+    if query.names.is_empty() && query.version.is_none() && (query.gfx.has_all || query.gpus.has_all) {
+        return Err(Error::input("`all` as the only choice would remove every package")
             .help("name the targets to retire; to empty the channel, pass the name '*'"));
     }
     publishing(setup, &*setup.site()?, None, &[], |publisher| {
         let mut draft = publisher.draft(channel)?;
         publisher.repository.required_head(&draft.area)?;
         draft.open_all()?;
-        filter.check_distros(draft.shelves.keys())?;
-        filter.check_names(draft.shelves.values().flat_map(Shelf::records).map(|record| &record.identity.name))?;
+        let filter = query.resolve(setup, Some(&publisher.repository.settings), draft.shelves.keys())?;
+        check_every_word_selects(&filter, channel, &draft.shelves)?;
         let mut names = BTreeSet::new();
         for (distro, shelf) in package_shelves(&mut draft.shelves).filter(|(distro, _)| filter.takes_distro(distro)) {
             let chosen: Vec<&Record> =
-                shelf.records().iter().map(AsRef::as_ref).filter(|record| filter.takes(record)).collect();
+                shelf.records().iter().map(AsRef::as_ref).filter(|record| filter.takes(distro, record)).collect();
             names.extend(chosen.iter().map(|record| record.identity.name.clone()));
             let mut doomed = chosen.iter().map(|record| record.path.clone()).collect();
             // The packages for every target go with a target that is retired.
             let stands_for_all = |record: &Record| {
-                !filter.targets.is_empty() && record.own.as_ref().is_some_and(|own| own.is_meta && own.target.is_none())
+                !filter.takes_all_targets()
+                    && record.own.as_ref().is_some_and(|own| own.is_meta && own.target.is_none())
             };
             shelf.doom_dependents(&mut doomed, |record| with_dependents || stands_for_all(record));
             take_off(shelf, &doomed).map_err(|error| error.within(distro))?;
         }
-        if names.is_empty() {
-            return Err(Error::input(format!("no package of `{channel}` fits"))
-                .help("`rockpkg repo list` shows the names and versions"));
-        }
         draft.drop_unneeded_provenance();
         conclude(publisher, &mut draft, &format!("remove {}", wording::some_of(names, 3)), dry_run)
     })
+}
+
+fn check_every_word_selects(filter: &Filter, channel: Channel, shelves: &BTreeMap<String, Shelf>) -> Result<()> {
+    filter.check_names(shelves.values().flat_map(Shelf::records).map(|record| &record.identity.name))?;
+    let selected = package_shelves(shelves).filter(|(distro, _)| filter.takes_distro(distro));
+    let selected: Vec<(&str, &Shelf)> = selected.map(|(distro, shelf)| (distro.as_str(), shelf)).collect();
+    filter.check_targets(&Filter::cells(selected.iter().copied()))?;
+    let (mut distros, mut names, mut cells) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
+    for (distro, shelf) in selected {
+        for record in shelf.records().iter().filter(|record| filter.takes(distro, record)) {
+            distros.insert(distro);
+            names.insert(&record.identity.name);
+            cells.extend(record.target().map(|target| (distro, target)));
+        }
+    }
+    let unused = filter.unused_name(&names).or(filter.unused_distro(&distros).map(String::as_str));
+    let message = match unused {
+        _ if names.is_empty() => format!("no package of `{channel}` fits"),
+        Some(word) => format!("no package of `{channel}` fits `{word}` and the rest of the selection"),
+        None => return filter.check_targets(&cells),
+    };
+    Err(Error::input(message).help("`rockpkg repo list` shows the names and versions; nothing was removed"))
 }
 
 /// Refuses to leave anything that can be installed now, and could not afterwards.

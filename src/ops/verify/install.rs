@@ -66,7 +66,7 @@ pub fn try_all(
     for stocked in shelves {
         let targets: BTreeSet<Option<Target>> = stocked.shelf.indexed().map(|record| record.target()).collect();
         let cells = targets.iter().filter(|target| target.is_some() || targets.len() == 1);
-        for &target in cells.filter(|target| target.is_none_or(|target| filter.takes_target(target))) {
+        for &target in cells.filter(|target| target.is_none_or(|target| filter.takes_target(stocked.name, target))) {
             alike
                 .entry((stocked.area, stocked.shelf.kind.manager().map(Manager::name), stocked.likeness(), target))
                 .or_default()

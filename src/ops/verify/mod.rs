@@ -12,7 +12,7 @@ pub use against::Shared;
 pub use install::{Cell, Trial};
 pub use rebuild::{Rebuilt, Verdict};
 
-use super::{Filter, Setup};
+use super::{Filter, Query, Setup};
 use crate::model::{Channel, Error, Progress, Result, wording};
 use crate::repo::catalog::{Catalog, Section};
 use crate::repo::verify::{Findings, Kind, Stocked};
@@ -22,7 +22,7 @@ use crate::store::{self, Readable};
 
 pub struct Checks {
     pub channel: Option<Channel>,
-    pub filter: Filter,
+    pub query: Query,
     pub trust: Option<PathBuf>,
     pub install: bool,
     pub rebuild: bool,
@@ -79,6 +79,10 @@ pub fn verify(setup: &Setup<'_>, checks: &Checks) -> Result<Verified> {
     };
     let repository = match (Repository::find(&*place, trust.as_ref()), &trust) {
         (Ok(Some(repository)), _) => repository,
+        (Ok(None), Some(_)) if checks.query.names_cells() => {
+            return Err(Repository::absent(&*place)
+                .help("another tool's repository is checked whole: leave out `--gfx`, `--gpu` and `--distro`"));
+        }
         (Ok(None), Some(trust)) if !checks.rebuild => {
             return verify_foreign(&*place, &checks.section, trust, report, setup.progress);
         }
@@ -101,11 +105,12 @@ pub fn verify(setup: &Setup<'_>, checks: &Checks) -> Result<Verified> {
             .filter_map(|area| Some((area.clone(), findings.note(Kind::Signature, repository.head(&area))??)))
             .collect(),
     };
-    checks.filter.check_distros(heads.iter().flat_map(|(_, (_, snapshot))| snapshot.shelves.keys()))?;
+    let known = heads.iter().flat_map(|(_, (_, snapshot))| snapshot.shelves.keys());
+    let filter = checks.query.resolve(setup, Some(&repository.settings), known)?;
     let mut shelves = Vec::new();
     for (area, (_, snapshot)) in &heads {
         findings.areas.push(area.to_string());
-        let is_taken = |name: &str| checks.filter.takes_distro(name) || name == provenance::SHELF;
+        let is_taken = |name: &str| filter.takes_distro(name) || name == provenance::SHELF;
         for (name, stored) in snapshot.shelves.iter().filter(|(name, _)| is_taken(name)) {
             shelves.extend(findings.note(Kind::Index, repository.shelf(area, stored)).map(|shelf| Stocked {
                 area,
@@ -116,17 +121,21 @@ pub fn verify(setup: &Setup<'_>, checks: &Checks) -> Result<Verified> {
             }));
         }
     }
+    let cells = Filter::cells(shelves.iter().map(|stocked| (stocked.name, &stocked.shelf)));
+    // Packages that are the same for every target serve any, and damage may hide a target.
+    if !cells.is_empty() && findings.problems.is_empty() {
+        filter.check_targets(&cells)?;
+    }
     findings.check_repository(&repository, &shelves, setup.progress);
 
     shelves.retain(|stocked| matches!(stocked.area, Area::Channel(_)));
     // Damaged files would differ, and say nothing of the build.
     let is_rebuilt = checks.rebuild && findings.problems.is_empty();
-    report.rebuild = is_rebuilt.then(|| rebuild::rebuild(setup, &repository, &shelves, &checks.filter)).transpose()?;
+    report.rebuild = is_rebuilt.then(|| rebuild::rebuild(setup, &repository, &shelves, &filter)).transpose()?;
     shelves.retain(|stocked| stocked.shelf.kind.manager().is_some());
     report.against =
         checks.against.as_ref().map(|url| against::compare(&repository, &shelves, url, &checks.section)).transpose()?;
-    report.install =
-        checks.install.then(|| install::try_all(setup, &repository, &shelves, &checks.filter)).transpose()?;
+    report.install = checks.install.then(|| install::try_all(setup, &repository, &shelves, &filter)).transpose()?;
     Ok(report)
 }
 

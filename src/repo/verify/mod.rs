@@ -9,6 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
+pub use dependencies::check as unmet_dependencies;
 pub use files::installed_paths;
 
 use super::catalog::Catalog;

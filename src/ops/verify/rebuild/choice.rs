@@ -56,7 +56,8 @@ pub fn batches<'a>(
     filter.check_names(shelves.iter().flat_map(ours).map(|record| &record.identity.name))?;
     let (mut batches, mut seen) = (BTreeMap::<_, Batch<'a>>::new(), BTreeSet::new());
     for of_area in shelves.chunk_by(|a, b| a.area == b.area) {
-        let fitting = of_area.iter().flat_map(ours).filter(|record| filter.takes(record));
+        let fitting =
+            of_area.iter().flat_map(|stocked| ours(stocked).filter(|record| filter.takes(stocked.name, record)));
         let newest = fitting.map(|record| &record.identity.version).max_by(|a, b| Format::Deb.compare(a, b));
         let Some((native, version)) = newest.and_then(|native| Some((native, Version::from_native(native)?))) else {
             continue;
@@ -65,7 +66,8 @@ pub fn batches<'a>(
         for stocked in of_area {
             let records: Vec<&Record> = ours(stocked).filter(|record| record.identity.version == *native).collect();
             let offers = Offers::new(stocked.shelf.kind.format(), records.iter().map(|record| &record.identity));
-            let named: Vec<usize> = (0..records.len()).filter(|&index| filter.takes(records[index])).collect();
+            let named: Vec<usize> =
+                (0..records.len()).filter(|&index| filter.takes(stocked.name, records[index])).collect();
             // A promoted package is the same file in two channels.
             for record in offers
                 .closure(named)
