@@ -10,6 +10,7 @@ use crate::ops::verify::{Cell, Checks, Given, Rebuilt, Shared, Trial, Verdict, V
 use crate::ops::{self, Setup};
 
 #[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("uses_recipes").args(["rebuild", "repair"]).multiple(true))]
 pub struct Args {
     /// Only this channel [default: every channel and named snapshot]
     #[arg(long, value_name = "C", value_parser = checked(str::parse::<Channel>))]
@@ -34,11 +35,11 @@ pub struct Args {
     /// For --rebuild: this version
     #[arg(long, value_name = "V", requires = "rebuild", conflicts_with = "install")]
     version: Option<String>,
-    /// For --rebuild: a variable for recipes; one that a release recorded is used only if you or the workspace give it too
-    #[arg(long = "var", value_name = "KEY=VALUE", requires = "rebuild", value_parser = checked(values::variable))]
+    /// For --rebuild and --repair: a variable for recipes; one that a release recorded is used only if you or the workspace give it too
+    #[arg(long = "var", value_name = "KEY=VALUE", requires = "uses_recipes", value_parser = checked(values::variable))]
     vars: Vec<(String, String)>,
-    /// For --rebuild: a folder of recipes, likewise [default: the workspace's]
-    #[arg(long, value_name = "DIR", requires = "rebuild")]
+    /// For --rebuild and --repair: a folder of recipes, likewise [default: the workspace's]
+    #[arg(long, value_name = "DIR", requires = "uses_recipes")]
     recipes: Vec<PathBuf>,
     /// Also list the names and paths that are shared with another repository
     #[arg(long, value_name = "URL")]
@@ -49,10 +50,11 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, setup: &Setup<'_>) -> Result<Output> {
-        let Self { channel, cells, trust, repair, install, rebuild, names, version, vars, recipes, against, section } = self;
+        let Self { channel, cells, trust, repair, install, rebuild, names, version, vars, recipes, against, section } =
+            self;
         let checks = Checks {
             channel,
-            filter: cells.filter(&names, version)?,
+            query: cells.query(&names, version)?,
             trust,
             repair,
             install,

@@ -24,9 +24,7 @@ pub struct SavedPlan {
     tasks: BTreeMap<String, Inputs>,
     #[serde(default, skip_serializing_if = "Pins::is_empty")]
     pins: Pins,
-    /// Plans of the first release have none.
-    #[serde(default)]
-    release: Option<Release>,
+    release: Release,
 }
 
 /// What decides the published bytes beside the tasks' results and the order.
@@ -66,7 +64,7 @@ impl SavedPlan {
             not_source: builder.not_source.iter().filter_map(|path| setup.in_workspace(path)).collect(),
             tasks: tasks.collect(),
             pins: Pins::of(builder.tasks.iter().map(|task| &task.root)),
-            release: Some(Release::of(workspace, &order.request)?),
+            release: Release::of(workspace, &order.request)?,
         })
     }
 
@@ -113,12 +111,8 @@ impl SavedPlan {
     }
 
     /// Refuses a workspace that would pack the plan's results into other bytes than it would have then.
-    pub fn check_release(&self, setup: &Setup<'_>, workspace: &Workspace) -> Result<()> {
-        let Some(planned) = &self.release else {
-            setup.progress.warn("this plan does not record the version and the packaging, so the workspace's are used");
-            return Ok(());
-        };
-        let now = Release::of(workspace, &self.order.request)?;
+    pub fn check_release(&self, workspace: &Workspace) -> Result<()> {
+        let (planned, now) = (&self.release, Release::of(workspace, &self.order.request)?);
         let keys: BTreeSet<&String> = planned.settings.keys().chain(now.settings.keys()).collect();
         let changed: Vec<_> =
             keys.into_iter().filter(|key| planned.settings.get(*key) != now.settings.get(*key)).collect();

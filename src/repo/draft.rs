@@ -156,6 +156,7 @@ impl<'r> Draft<'r> {
             return Err(Error::input(format!("`stable` takes no pre-release version, such as {}", record.identity))
                 .help("build the final version with `--channel staging`, test it, and promote that"));
         }
+        let record = self.placed(name, record);
         self.check_unchanged(name, &record.path, Some(record.content), record.fingerprint())?;
         if let Some(listed) = self.shelves[name].get(&record.path).cloned() {
             let path = self.area.path(&format!("{name}/{}", record.path));

@@ -50,7 +50,7 @@ pub fn build(setup: &Setup<'_>, engine: &Engine, keep_going: bool) -> Result<Bui
         saved.as_ref().map_or_else(|| setup.builder(&plan, &cache), |saved| saved.builder(setup, &plan, &cache));
     let builder = Builder { keep_going, packing: Some((first_packed, plan.targets())), ..builder };
     let mut surveys = builder.survey()?;
-    saved.iter().try_for_each(|saved| saved.check_release(setup, &workspace))?;
+    saved.iter().try_for_each(|saved| saved.check_release(&workspace))?;
     builder.bring(&mut surveys, |_| true)?;
     let outcomes = engine.run(setup, &workspace, &builder, &surveys)?;
     let mut tasks = TaskReport::of_all(&plan, &surveys);
@@ -69,6 +69,7 @@ pub fn build(setup: &Setup<'_>, engine: &Engine, keep_going: bool) -> Result<Bui
     let mut publisher = open_publisher(setup, &*site, &signer, &Naming::of(Some(matrix)))?;
     recover(setup, &mut publisher, false)?;
     publisher.show(Showcase { notice: matrix.notice.clone(), gpus: matrix.gpus.clone() })?;
+    publisher.record_families(matrix.families())?;
     if order.request.release == Some(Release::Next) {
         // The same packages as those of a run that was interrupted keep the release that it gave them.
         let request =

@@ -82,6 +82,7 @@ pub fn push(
     ));
     publishing(setup, &*site, None, &[], dry_run, |publisher| {
         report.exact = false;
+        publisher.record_families(source.settings.families.clone())?;
         areas.iter().try_for_each(|area| merge(setup, publisher, &source, area, &mut report))?;
         Ok(report)
     })

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::Given;
 use crate::build::Outcome;
 use crate::model::{Result, Version};
 use crate::ops::build::{Compressors, gather, split_by_root};
@@ -16,7 +17,7 @@ pub fn from_cache(
     setup: &Setup<'_>,
     repository: &Repository<'_>,
     lost: &[Lost],
-    vars: &[(String, String)],
+    given: &Given,
     mender: &mut Mender<'_>,
 ) -> Result<()> {
     let Some(matrix) = setup.matrix()? else { return Ok(()) };
@@ -27,8 +28,9 @@ pub fn from_cache(
     for (native, packages) in by_version {
         let Some(version) = Version::from_native(native) else { continue };
         for source_date in file_times(repository, packages[0], native) {
-            let request = Request { source_date, vars: vars.into(), ..Request::of_version(version) };
-            if let Err(error) = repack(setup, &Order { recipes: None, request }, &packages, mender) {
+            let request = Request { source_date, vars: given.vars.clone(), ..Request::of_version(version) };
+            let order = Order { recipes: given.recipes.last().cloned(), request };
+            if let Err(error) = repack(setup, &order, &packages, mender) {
                 setup.progress.warn(&format!("the cache cannot supply {native}: {error}"));
             }
         }

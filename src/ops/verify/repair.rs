@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use super::repack;
+use super::{Given, repack};
 use crate::model::{Result, unless_damaged};
 use crate::ops::repo::{open_publisher, recover};
 use crate::ops::{Setup, keys};
@@ -15,12 +15,7 @@ use crate::sign::Keyring;
 use crate::store::{self, Readable, Site};
 
 /// Returns what was restored.
-pub fn repair(
-    setup: &Setup<'_>,
-    trust: Option<&Keyring>,
-    section: &Section,
-    vars: &[(String, String)],
-) -> Result<Vec<String>> {
+pub fn repair(setup: &Setup<'_>, trust: Option<&Keyring>, section: &Section, given: &Given) -> Result<Vec<String>> {
     let site = setup.site()?;
     let mut ledger = Ledger::load(&*site)?;
     let has_settings = unless_damaged(Repository::find(&*site, None))?.flatten().is_some();
@@ -72,7 +67,7 @@ pub fn repair(
     let _lock = site.lock(setup.progress)?;
     let repository = Repository::open(&*site, trust)?;
     mender.restored.extend(repository.restore_site_files(&*site, setup.base_url.as_deref())?);
-    repack::from_cache(setup, &repository, &lost, vars, &mut mender)?;
+    repack::from_cache(setup, &repository, &lost, given, &mut mender)?;
     Ok(mender.restored)
 }
 

@@ -37,8 +37,9 @@ impl Product<'_> {
 }
 
 /// By the target in its name too, since the one in its record is only the publisher's word.
-fn is_selected(filter: &Filter, record: &Record) -> bool {
-    filter.takes(record) || !filter.targets.is_empty() && filter.takes(&Record { own: None, ..record.clone() })
+fn is_selected(filter: &Filter, shelf: &str, record: &Record) -> bool {
+    filter.takes(shelf, record)
+        || !filter.takes_all_targets() && filter.takes(shelf, &Record { own: None, ..record.clone() })
 }
 
 pub struct Chosen<'a> {
@@ -90,7 +91,8 @@ pub fn batches<'a>(
     filter.check_names(shelves.iter().flat_map(ours).map(|record| &record.identity.name))?;
     let (mut batches, mut seen) = (BTreeMap::<_, Batch<'a>>::new(), BTreeSet::new());
     for of_area in shelves.chunk_by(|a, b| a.area == b.area) {
-        let fitting = of_area.iter().flat_map(ours).filter(|record| is_selected(filter, record));
+        let fitting =
+            of_area.iter().flat_map(|stocked| ours(stocked).filter(|record| is_selected(filter, stocked.name, record)));
         let newest = fitting.map(|record| &record.identity.version).max_by(|a, b| Format::Deb.compare(a, b));
         let Some((native, version)) = newest.and_then(|native| Some((native, Version::from_native(native)?))) else {
             continue;
@@ -99,7 +101,8 @@ pub fn batches<'a>(
         for stocked in of_area {
             let records: Vec<&Record> = ours(stocked).filter(|record| record.identity.version == *native).collect();
             let offers = Offers::new(stocked.shelf.kind.format(), records.iter().map(|record| &record.identity));
-            let named: Vec<usize> = (0..records.len()).filter(|&index| is_selected(filter, records[index])).collect();
+            let named: Vec<usize> =
+                (0..records.len()).filter(|&index| is_selected(filter, stocked.name, records[index])).collect();
             // A promoted package is the same file in two channels.
             for record in offers
                 .closure(named)
@@ -139,7 +142,7 @@ pub fn left_out(shelves: &[Stocked<'_>], batches: &[Batch<'_>], filter: &Filter)
     let chosen: BTreeSet<Digest> = chosen.map(|chosen| entry_digest(chosen.record)).collect();
     let mut paths = BTreeSet::new();
     for stocked in shelves.iter().filter(|stocked| stocked.name != SHELF) {
-        let selected = stocked.shelf.newest().into_iter().filter(|record| is_selected(filter, record));
+        let selected = stocked.shelf.newest().into_iter().filter(|record| is_selected(filter, stocked.name, record));
         let others = selected.filter(|record| !chosen.contains(&entry_digest(record)));
         paths.extend(others.map(|record| stocked.path(&record.path)));
     }

@@ -20,12 +20,12 @@ use self::compare::Pair;
 use self::consent::{Consent, Recorded};
 use self::report::Compared;
 use crate::build::{Builder, Survey};
-use crate::model::{Channel, Result, Stage, wording};
+use crate::model::{Result, wording};
 use crate::ops::build::{Compressors, Good, gather, split_by_root};
 use crate::ops::lock::{Unpinned, pinned_workspace};
 use crate::ops::plan::TaskReport;
 use crate::ops::{Filter, Order, Setup};
-use crate::plan::{Plan, Release, Request};
+use crate::plan::{Plan, Request};
 use crate::repo::Repository;
 use crate::repo::provenance::{SHELF, Statement};
 use crate::repo::verify::Stocked;
@@ -78,23 +78,12 @@ fn request_of(batch: &Batch<'_>, matrix: &Matrix, vars: Vec<(String, String)>) -
         Some(_) => chosen.stocked.name.to_owned(),
         None => matrix.output.portable.id.clone(),
     };
-    let (channel, rc, date) = match batch.version.stage {
-        Stage::Dev(time) => (Channel::Dev, None, time),
-        Stage::Nightly(time) => (Channel::Nightly, None, time),
-        Stage::Candidate(number) => (Channel::Rc, Some(number), jiff::Timestamp::UNIX_EPOCH),
-        Stage::Final => (Channel::Stable, None, jiff::Timestamp::UNIX_EPOCH),
-    };
     Request {
         gfx: batch.targets().into_iter().map(String::from).collect(),
-        gpus: Vec::new(),
         distros: batch.packages.iter().map(distro).collect::<BTreeSet<_>>().into_iter().collect(),
-        version: Some(batch.version.product),
-        release: (channel != Channel::Dev).then_some(Release::Number(batch.version.release)),
-        channel,
-        rc,
-        date,
         source_date: batch.recorded.source_date_epoch,
         vars,
+        ..Request::of_version(batch.version)
     }
 }
 
