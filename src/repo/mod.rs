@@ -1,6 +1,7 @@
 //! A repository: its snapshots, the rule of what is indexed, the indexes, and publishing them.
 
 pub mod apt;
+mod area_list;
 mod batch;
 pub mod catalog;
 mod checksums;

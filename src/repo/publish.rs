@@ -124,8 +124,7 @@ impl<'a> Publisher<'a> {
     /// Records the family of each of these distro ids. It is stored with the first commit.
     pub fn record_families(&mut self, families: impl IntoIterator<Item = (String, String)>) -> Result<()> {
         let mut settings = self.repository.settings.clone();
-        settings.families.extend(families);
-        settings.families.retain(|id, family| crate::model::Distro::family_of(id) != family);
+        settings.add_families(families);
         self.stage(settings)
     }
 

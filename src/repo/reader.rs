@@ -1,7 +1,7 @@
 //! Reads a repository's state from anywhere, checking every signature and digest on the way.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use rayon::prelude::*;
 use serde::de::DeserializeOwned;
@@ -11,11 +11,12 @@ use super::ownership::{REPAIR, refuse_lost_settings};
 use super::shelf::Retired;
 pub(super) use super::snapshot::SETTINGS_PATH;
 use super::snapshot::{Head, Marker, StoredShelf, parse_versioned};
-use super::{Area, Record, Shelf, Snapshot, words};
+use super::{Area, Record, Shelf, Snapshot, area_list, words};
 use crate::archive::decompress;
-use crate::model::{Channel, Context, Digest, Error, Result, limits, wording};
+use crate::model::{Channel, Context, Digest, Distro, Error, Result, limits, wording};
 use crate::sign::{Certificate, Keyring};
 use crate::store::{Readable, read_limited};
+use crate::workspace::{Gpu, Matrix};
 
 pub const SITE_PATH: &str = "state/site.json";
 
@@ -47,7 +48,13 @@ pub struct Settings {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Showcase {
     pub notice: Option<String>,
-    pub gpus: BTreeMap<String, crate::workspace::Gpu>,
+    pub gpus: BTreeMap<String, Gpu>,
+}
+
+impl Showcase {
+    pub fn of(matrix: &Matrix) -> Self {
+        Self { notice: matrix.notice.clone(), gpus: matrix.gpus.clone() }
+    }
 }
 
 impl Settings {
@@ -65,6 +72,11 @@ impl Settings {
             showcase: Showcase::default(),
             families: BTreeMap::new(),
         })
+    }
+
+    pub(super) fn add_families(&mut self, families: impl IntoIterator<Item = (String, String)>) {
+        self.families.extend(families);
+        self.families.retain(|id, family| Distro::family_of(id) != family);
     }
 
     /// Whether a named snapshot has this name, or had it.
@@ -107,6 +119,7 @@ pub struct Repository<'a> {
     /// Distros with equal packages share their objects, which are parsed once.
     pub(super) records: Runs<Record>,
     pub(super) retired: Runs<Retired>,
+    once_served: OnceLock<BTreeSet<Area>>,
 }
 
 impl<'a> Repository<'a> {
@@ -185,6 +198,7 @@ impl<'a> Repository<'a> {
             signed_settings: Vec::new(),
             records: Mutex::default(),
             retired: Mutex::default(),
+            once_served: OnceLock::new(),
         })
     }
 
@@ -260,7 +274,20 @@ impl<'a> Repository<'a> {
             None if self.marker(area)?.is_some() => {
                 Err(Error::damage(format!("{} is missing", self.place.name_of(&area.head_path()))).help(REPAIR))
             }
+            None if self.once_served()?.contains(area) => Err(Error::damage(format!(
+                "{} is missing, though `{area}` was published here; if you deleted it on purpose, take its line out of {}",
+                self.place.name_of(&area.head_path()),
+                self.place.name_of(area_list::PATH)
+            ))
+            .help(REPAIR)),
             None => Ok(None),
+        }
+    }
+
+    pub(super) fn once_served(&self) -> Result<&BTreeSet<Area>> {
+        match self.once_served.get() {
+            Some(areas) => Ok(areas),
+            None => area_list::load(self.place).map(|areas| self.once_served.get_or_init(|| areas)),
         }
     }
 

@@ -109,10 +109,9 @@ impl Publisher<'_> {
         self.request = Some(request);
         let Some((digest, snapshot)) = self.repository.head(&Area::Channel(channel))? else { return Ok(None) };
         let noted = self.journal().commits.get(channel.name()).copied();
-        let is_ours = noted.map_or_else(
-            || request == Self::request_to_undo() && self.unreported_rollbacks.contains(&digest),
-            |noted| (noted.request, noted.snapshot) == (request, digest),
-        );
+        // To undo a rollback that this very run has finished would bring back what it took away.
+        let is_ours = noted.is_some_and(|noted| (noted.request, noted.snapshot) == (request, digest))
+            || request == Self::request_to_undo() && self.unreported_rollbacks.contains(&digest);
         if is_ours {
             self.progress.note(&format!(
                 "this command was interrupted once it had made snapshot {} of `{channel}`, and is not done twice",

@@ -22,7 +22,7 @@ pub fn base_url(text: &str) -> Result<String> {
 pub(super) fn check_stored_url(stored: &str) -> Result<()> {
     match base_url(stored).is_ok_and(|tidy| tidy == stored) {
         true => Ok(()),
-        false => Err(refusal("address", stored).help("delete this file, and give the address again with `--base-url`")),
+        false => Err(refusal("address", stored)),
     }
 }
 

@@ -51,9 +51,18 @@ impl Folder {
             || EARLIER_MARKS.iter().any(|file| self.root.join(file).exists())
     }
 
+    /// As the first run of an earlier release's mirror leaves them: each is named by its checksum.
+    fn holds_only_downloads(&self) -> bool {
+        let is_checksum = |name: &[u8]| name.len() >= 32 && name.iter().all(u8::is_ascii_hexdigit);
+        fs_err::read_dir(self.root.join(PARTIAL_DOWNLOADS))
+            .is_ok_and(|mut files| files.all(|file| file.is_ok_and(|file| is_checksum(file.file_name().as_bytes()))))
+    }
+
     fn refuse_others_files(&self) -> Result<()> {
         let is_in_the_way = |name: &&str| match self.root.join(name).symlink_metadata() {
-            Ok(found) => found.is_symlink() || (*name != LOCK || found.len() > 0) && !self.is_marked(),
+            Ok(found) if found.is_symlink() => true,
+            Ok(found) if *name == LOCK && found.len() == 0 => false,
+            Ok(_) => !self.is_marked() && (*name != PARTIAL_DOWNLOADS || !self.holds_only_downloads()),
             Err(_) => false,
         };
         [LOCK, SCRATCH, PARTIAL_DOWNLOADS].into_iter().find(is_in_the_way).map_or(Ok(()), |name| {

@@ -53,6 +53,19 @@ fn a_needed_package_that_cannot_be_indexed_is_named() {
 }
 
 #[test]
+fn needs_that_a_promotion_leaves_unmet_are_named() {
+    require!("dpkg-deb");
+    let depot = Depot::new();
+    let served = [Foreign::new("t-lib", "1.0-1"), Foreign::new("t-old", "1.0-1").with("Depends: t-lib (<< 2), libc6")];
+    let app = Foreign::new("t-app", "5.0-1").with("Depends: t-lib (>= 2), t-data (>= 2), libc6");
+    depot.stock(Manager::Apt, &served);
+    stage(&depot, Manager::Apt, &[Foreign::new("t-lib", "2.0-1"), Foreign::new("t-data", "1.0-1"), app]);
+    let promoted = depot.rockpkg("repo promote staging stable --version 5.0 --dry-run").ok().never_says("libc6");
+    promoted.stderr_has("t-old 1.0-1 needs t-lib").stderr_has("t-app 5.0-1 needs t-data");
+    depot.rockpkg("repo promote staging rc --version 2.0").ok().never_says("needs");
+}
+
+#[test]
 fn stable_gets_the_very_bytes_of_the_highest_release_that_staging_has() {
     let depot = with_recipe(&["deb", "rpm", "tarball"], &["debian12", "rhel9"]);
     for flags in ["", "--release 2", "--version 7.14.1"] {

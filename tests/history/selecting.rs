@@ -41,6 +41,17 @@ fn cells(run: Run, list: &str) -> Vec<String> {
 }
 
 #[test]
+fn repaired_settings_keep_the_families_and_the_gpus() {
+    let depot = staged();
+    let selected = || cells(elsewhere(&depot, "repo list --gpu mi300x --distro ubuntu --json"), "packages");
+    let before = selected();
+    assert!(before.contains(&"noble gfx942".into()), "{before:?}");
+    fs_err::remove_file(depot.out().join("state/repository")).unwrap();
+    depot.rockpkg("verify --repair").ok();
+    assert_eq!(selected(), before);
+}
+
+#[test]
 fn a_family_names_a_distro_whose_id_does_not_spell_it() {
     require!("root", "apt-get");
     let depot = staged();

@@ -32,6 +32,9 @@ fn no_secret_reaches_the_output_the_repository_the_cache_or_a_build() {
     // The first lines are the public half.
     let secrets = [PASSPHRASE, "PRIVATE KEY", "ROCKPKG_KEY", "ROCKPKG_PASSPHRASE", armored.lines().nth(12).unwrap()];
     let files = [tree::find(&workspace.out(), "*"), tree::find(&workspace.path(".rockpkg"), "*")].concat();
+    // The failed build's folder is behind a link.
+    let files = Vec::from_iter(files.iter().flat_map(|file| tree::find(file, "*")).filter(|file| file.is_file()));
+    assert!(files.iter().any(|file| file.starts_with(workspace.path(".rockpkg/cache/work"))));
     let read = |file: &std::path::PathBuf| {
         let bytes = fs_err::read(file).unwrap();
         format!("{}: {}", file.display(), String::from_utf8_lossy(&zstd::decode_all(&bytes[..]).unwrap_or(bytes)))

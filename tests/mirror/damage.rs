@@ -39,6 +39,29 @@ fn the_next_run_or_a_repair_fetches_any_lost_or_damaged_file_again() {
 }
 
 #[test]
+fn a_lost_channel_is_fetched_again_and_one_that_was_left_out_is_not_missed() {
+    require!("dpkg-deb");
+    let upstream = depot_of(&["tool"]);
+    upstream.rockpkg("repo snapshot old").ok();
+    upstream.rockpkg("repo promote stable staging --version 1").ok();
+    let (mirror, _server) = Mirror::over_http(&upstream.out());
+    mirror.run("--channel stable").ok();
+    let whole = without_dates(&mirror);
+    for mend in [|mirror: &Mirror| mirror.verify("--repair"), |mirror: &Mirror| mirror.run("--channel stable")] {
+        mirror.verify("").ok();
+        fs_err::remove_dir_all(mirror.out().join("stable")).unwrap();
+        mirror.verify("").exits(1).says("stable/state/head is missing");
+        mend(&mirror).ok();
+        assert_eq!(without_dates(&mirror), whole);
+    }
+
+    upstream.rockpkg("repo push copy").ok();
+    fs_err::remove_dir_all(upstream.path("copy/staging")).unwrap();
+    upstream.rockpkg("repo push copy").ok();
+    upstream.rockpkg("verify --out copy").ok().says("staging");
+}
+
+#[test]
 fn a_partial_mirror_fetches_a_lost_package_again() {
     require!("dpkg-deb", "rpmbuild");
     let upstream = depot_of(&["tool"]);

@@ -30,7 +30,8 @@ fn sums(depot: &Depot) -> Vec<String> {
 #[test]
 fn verify_sees_the_loss_of_every_file() {
     let depot = published();
-    let files = tree::find(&depot.out(), "*").into_iter().filter(|file| file.is_file() && !file.ends_with(".lock"));
+    let files = tree::find(&depot.out(), "*").into_iter().filter(|file| file.is_file());
+    let files = files.filter(|file| !file.ends_with(".lock") && !file.ends_with(".areas"));
     let mut unseen = Vec::new();
     for file in files.filter(|file| {
         !file.starts_with(depot.out().join("nightly")) && !file.starts_with(depot.out().join("snapshots"))
@@ -46,6 +47,48 @@ fn verify_sees_the_loss_of_every_file() {
     unseen.retain(|path| !path.contains("/by-hash/") && !path.ends_with(".xml.gz"));
     assert_eq!(unseen, Vec::<String>::new());
     depot.rockpkg_keyless("verify").ok();
+}
+
+#[test]
+fn verify_sees_the_loss_of_a_whole_channel_or_snapshot_or_of_its_state() {
+    for (lost, area) in [
+        (&["stable"][..], "stable"),
+        (&["snapshots/paper"], "snapshots/paper"),
+        (&["nightly/state"], "nightly"),
+        // The last release kept no list of areas.
+        (&["nightly/state", ".areas"], "nightly"),
+        (&["snapshots/paper/state", ".areas"], "snapshots/paper"),
+    ] {
+        let depot = published();
+        lost.iter().for_each(|path| remove(&depot, path));
+        for words in ["verify", "verify --repair"] {
+            depot.rockpkg(words).exits(1).says(&format!("{area}/state/head is missing"));
+        }
+    }
+
+    let depot = published();
+    remove(&depot, "stable");
+    depot.untouched_by(|| depot.rockpkg("build").exits(1).says("if you deleted it on purpose"));
+    depot.rockpkg("mirror repo-out --trust repo-out/key.asc --out copy").exits(1).says("stable/state/head is missing");
+    depot.replace("repo-out/.areas", "stable\n", "");
+    depot.rockpkg("build").ok();
+    depot.rockpkg("verify").ok();
+}
+
+#[test]
+fn verify_sees_a_ready_file_or_a_page_that_is_cut_short_but_takes_an_edited_address() {
+    let depot = published();
+    let [sources, repo] =
+        ["debian12/amdrocm-stable.sources", "rhel9/amdrocm-stable.repo"].map(|file| format!("stable/{file}"));
+    for file in [&sources, &repo, "index.html", "key.asc"] {
+        let whole = depot.read(format!("repo-out/{file}"));
+        depot.file(format!("repo-out/{file}"), &whole[..whole.len() - 30]);
+        depot.rockpkg("verify").exits(1).says(&format!("{file} is missing or cut short"));
+        depot.rockpkg("verify --repair").ok();
+        assert_eq!(depot.read(format!("repo-out/{file}")), whole);
+    }
+    depot.replace(&format!("repo-out/{sources}"), "/repository/", "/copy/");
+    depot.rockpkg("verify").ok();
 }
 
 #[test]

@@ -170,6 +170,15 @@ fn clients_get_the_older_release_once_a_killed_rollback_is_run_again_and_a_third
 }
 
 #[test]
+fn a_plain_rollback_does_not_undo_the_killed_one_that_it_finishes() {
+    require!("strace", "dpkg-deb");
+    let depot = killed_after(&released(), "repo rollback --to 1", "stable/state/head");
+    depot.rockpkg("verify").exits(1).never_says("repo rollback");
+    depot.rockpkg("repo rollback").ok().says("is not done twice");
+    assert_eq!(depot.listed("--channel stable"), ["t-tool 1-1"]);
+}
+
+#[test]
 fn any_other_command_finishes_a_killed_one_first() {
     require!("strace", "dpkg-deb");
     let (start, other) = (released(), "repo promote snapshots/old staging --version 1");

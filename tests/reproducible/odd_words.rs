@@ -20,6 +20,8 @@ fn a_name_or_prefix_that_rockpkg_never_writes_reaches_no_mirror_and_no_trial() {
         ("/identity/name", "tool; touch marker"),
         ("/identity/name", "--allow-unauthenticated"),
         ("/identity/version", "1\"><script>"),
+        ("/identity/arch", "amd64\nTrusted: yes"),
+        ("/path", "pool/$(touch marker).deb"),
         ("/own/prefix", "-delete"),
     ] {
         let copy = Depot::new();
@@ -77,11 +79,10 @@ fn the_unsigned_address_adds_no_line_to_a_ready_file() {
     depot.file("repo-out/state/site.json", json!({ "base_url": "http://127.0.0.1\nTrusted: yes\n#" }).to_string());
     depot.rockpkg("repo push copy").exits(1).says("state/site.json: it has the address");
     let other = depot.deb(Foreign::new("other", "1.0-1"));
-    depot.add(&[&other], "--distro debian12").exits(1).says("delete this file");
+    depot.add(&[&other], "--distro debian12").ok();
     for ready in tree::find(depot.root(), "*.sources") {
         assert!(!depot.read(ready).contains("Trusted"));
     }
-    fs_err::remove_file(depot.path("repo-out/state/site.json")).unwrap();
     depot.add(&[&other], "--distro debian12 --base-url http://127.0.0.1/it's").ok();
     depot.rockpkg("repo push copy").ok();
 }

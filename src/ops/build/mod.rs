@@ -68,7 +68,7 @@ pub fn build(setup: &Setup<'_>, engine: &Engine, keep_going: bool) -> Result<Bui
 
     let mut publisher = open_publisher(setup, &*site, &signer, &Naming::of(Some(matrix)))?;
     recover(setup, &mut publisher, false)?;
-    publisher.show(Showcase { notice: matrix.notice.clone(), gpus: matrix.gpus.clone() })?;
+    publisher.show(Showcase::of(matrix))?;
     publisher.record_families(matrix.families())?;
     if order.request.release == Some(Release::Next) {
         // The same packages as those of a run that was interrupted keep the release that it gave them.

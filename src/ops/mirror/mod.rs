@@ -95,12 +95,7 @@ impl Mirror {
             }
             Source::Ours(repository) => {
                 let areas = repository.selected_areas(self.channel)?;
-                // A damaged head says nothing of the copy's age, and is fetched again.
-                let of_sound_heads = |copy: &Repository<'_>| {
-                    let sound: Vec<_> = copy.sound_heads(areas.iter().cloned())?.0.into_keys().collect();
-                    lineage(repository, copy, &sound)
-                };
-                match copy.as_ref().map(of_sound_heads).transpose()? {
+                match copy.as_ref().map(|copy| lineage(repository, copy, &areas)).transpose()? {
                     Some(Lineage::Unrelated) => return Err(occupied()),
                     Some(Lineage::Differs) if !self.allow_older => {
                         return Err(older(place, "than this mirror, or has another history"));

@@ -1,10 +1,10 @@
 //! Gives a channel the very bytes of one version of another, and what that version needs.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
 use super::{Change, Relisting, conclude, publishing};
-use crate::model::{Channel, Context, Error, Result, wording};
+use crate::model::{Channel, Context, Error, Format, Result, wording};
 use crate::ops::{Filter, Held, Query, Setup};
 use crate::repo::{Area, Offers, Record, Shelf, ShelfKind, provenance};
 
@@ -23,7 +23,8 @@ pub fn promote(setup: &Setup<'_>, from: &Area, to: Channel, query: &Query, dry_r
         let filter = query.resolve(setup, Some(&repository.settings), shelves.keys())?;
         shelves.retain(|name, _| filter.takes_distro(name));
         let (mut draft, mut relisting) = (publisher.draft(to)?, Relisting::new(repository.place, from));
-        let (mut versions, mut carried, mut left) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
+        let (mut versions, mut carried) = (BTreeSet::new(), BTreeSet::new());
+        let (mut left, mut broken) = (BTreeSet::new(), BTreeSet::new());
         for (name, shelf) in &shelves {
             let records = of_version(name, shelf, &filter);
             if records.is_empty() {
@@ -35,6 +36,7 @@ pub fn promote(setup: &Setup<'_>, from: &Area, to: Channel, query: &Query, dry_r
                 ))
                 .help(why));
             }
+            let unmet_before = unmet(draft.open(name, shelf.kind)?, shelf);
             let needed = lacking(&records, shelf, false, draft.open(name, shelf.kind)?);
             for record in &records {
                 relisting.add(&mut draft, name, record)?;
@@ -55,6 +57,9 @@ pub fn promote(setup: &Setup<'_>, from: &Area, to: Channel, query: &Query, dry_r
             }
             let held = lacking(&served, shelf, true, promoted);
             left.extend(held.iter().map(|record| format!("{} for {name}", record.identity)));
+            if held.is_empty() {
+                broken.extend(unmet(promoted, shelf).difference(&unmet_before).map(|need| format!("{need} on {name}")));
+            }
         }
         if draft.shelves.is_empty() {
             let known: BTreeSet<&String> =
@@ -78,6 +83,12 @@ pub fn promote(setup: &Setup<'_>, from: &Area, to: Channel, query: &Query, dry_r
             setup.progress.warn(&format!(
                 "{version} needs {}, which `{from}` has not indexed\ncomplete that there, and promote again",
                 wording::some_of(left, 8)
+            ));
+        }
+        if !broken.is_empty() {
+            setup.progress.warn(&format!(
+                "with {version}, `{to}` does not meet these needs: {}\nadd or promote packages that fit, or roll back",
+                wording::some_of(broken, 8)
             ));
         }
         conclude(publisher, &mut draft, &format!("promote {version} from {from}"), dry_run)
@@ -121,4 +132,21 @@ fn lacking<'a>(
         found.extend(closure.range(start..).map(|&index| (&source[index].path, source[index])));
     }
     found.into_values().collect()
+}
+
+/// What the newest packages need in vain, of names that either shelf has or had. apt takes only the newest version of a name.
+fn unmet(shelf: &Shelf, from: &Shelf) -> BTreeSet<String> {
+    let (format, newest) = (shelf.kind.format(), shelf.newest());
+    let offers = match format {
+        Format::Deb => Offers::of_records(format, newest.iter().copied()),
+        _ => Offers::of_records(format, shelf.indexed().map(Arc::as_ref)),
+    };
+    let names: HashSet<&str> = shelf.ever_published().chain(from.ever_published()).map(|(name, _)| name).collect();
+    let mut needs = BTreeSet::new();
+    for user in newest.iter().map(|record| &record.identity).filter(|user| user.arch != "src") {
+        let ours = user.depends.iter().filter(|choices| choices.iter().all(|wanted| names.contains(&*wanted.name)));
+        let lacking = ours.filter(|choices| !offers.meets(user, choices));
+        needs.extend(lacking.map(|choices| format!("{user} needs {}", wording::list(choices, " or "))));
+    }
+    needs
 }

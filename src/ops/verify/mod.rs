@@ -59,11 +59,9 @@ impl Verified {
         let problems: Vec<Error> =
             self.findings.problems.iter().map(|problem| Error::job(&problem.message)).chain(failed).collect();
         let help = match self.repaired {
-            None => {
-                "`rockpkg verify --repair` mends what it can; a backup, a mirror or `rockpkg repo rollback` has the rest"
-            }
+            None => "`rockpkg verify --repair` finishes what was interrupted, and mends what it can",
             Some(_) => {
-                "`--repair` cannot mend these: run the `build`, `repo add` or `mirror` that made them again, restore them from a backup, or roll back"
+                "`--repair` cannot mend these: run the `build`, `repo add` or `mirror` that made them again, or restore them from a backup\nif a build no longer gives the same bytes, publish it with `--release next`, and remove the damaged release"
             }
         };
         let summary = format!("{} has {}", self.repository, wording::count(problems.len(), "problem"));
@@ -120,10 +118,16 @@ pub fn verify(setup: &Setup<'_>, checks: &Checks) -> Result<Verified> {
     let findings = &mut report.findings;
     let heads: Vec<_> = match checks.channel.map(Area::Channel) {
         Some(area) => vec![(area.clone(), repository.required_head(&area)?)],
-        None => repository
-            .areas()
-            .filter_map(|area| Some((area.clone(), findings.note(Kind::Signature, repository.head(&area))??)))
-            .collect(),
+        None => {
+            let with_head = |area: Area| {
+                let head = findings.note(Kind::Signature, repository.head(&area))?;
+                if head.is_none() {
+                    findings.check_unpublished(&repository, &area);
+                }
+                Some((area, head?))
+            };
+            repository.areas().filter_map(with_head).collect()
+        }
     };
     let known = heads.iter().flat_map(|(_, (_, snapshot))| snapshot.shelves.keys());
     let filter = checks.query.resolve(setup, Some(&repository.settings), known)?;

@@ -40,9 +40,8 @@ pub fn repair(setup: &Setup<'_>, trust: Option<&Keyring>, section: &Section, giv
         Some(_) => Repository::open(&*site, trust)?,
         None if ledger.is_of_a_copy() => return mender.restore_files(ledger.files()).map(|_| mender.restored),
         None => {
-            let (signer, naming) =
-                (keys::signer_of_lost_settings(setup, &*site)?, Naming::of(setup.matrix()?.as_ref()));
-            mender.restored.push(restore_settings(&*site, &signer, trust, &naming, setup.progress)?);
+            let signer = keys::signer_of_lost_settings(setup, &*site)?;
+            mender.restored.push(restore_settings(&*site, &signer, trust, setup.matrix()?.as_ref(), setup.progress)?);
             Repository::open(&*site, None)?
         }
     };

@@ -87,13 +87,14 @@ impl Edition {
         old.symmetric_difference(&new).filter(|path| !is_state(path)).map(|path| path.to_string()).collect()
     }
 
-    /// The areas that a copy last published in the very state that the source has now.
+    /// The areas that a copy last published in the very state that the source has now, and those whose state it has lost.
     pub fn unchanged_areas(source: &Repository<'_>, site: &dyn Readable) -> Result<Vec<Self>> {
         let copy = Repository::with_settings(site, source.settings.clone())?;
         let mut editions = Vec::new();
         for (area, (digest, _)) in source.sound_heads(source.areas())?.0 {
             let marked = copy.marker(&area)?.map(|marker| marker.snapshot);
-            if marked.or(unless_damaged(copy.head_digest(&area))?.flatten()) == Some(digest) {
+            let had = marked.or(unless_damaged(copy.head_digest(&area))?.flatten());
+            if had == Some(digest) || had.is_none() && copy.once_served()?.contains(&area) {
                 editions.push(Self::of_area(source, &area, Some(&copy))?);
             }
         }
@@ -207,7 +208,8 @@ pub fn lineage(source: &Repository<'_>, copy: &Repository<'_>, areas: &[Area]) -
         && ours.deleted_snapshots.is_subset(&theirs.deleted_snapshots)
         && ours.origin == theirs.origin;
     for area in areas {
-        let Some((had, old)) = copy.head(area)? else { continue };
+        // A damaged head says nothing of the copy's age, and is copied again.
+        let Some((had, old)) = unless_damaged(copy.head(area))?.flatten() else { continue };
         let (digest, snapshot) = source.required_head(area)?;
         let same_age = source
             .ancestry(area, digest, snapshot)

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::model::{Checksum, Context, Result, limits, path, unless_damaged};
 use crate::repo::site::replace_if_changed;
 use crate::repo::snapshot::{FORMAT, parse_versioned};
-use crate::store::{Promised, Site};
+use crate::store::{Promised, Readable, Site};
 
 const PATH: &str = ".mirror.json";
 
@@ -37,7 +37,7 @@ pub struct Mirrored {
 }
 
 impl Ledger {
-    pub fn load(site: &dyn Site) -> Result<Self> {
+    pub fn load(site: &dyn Readable) -> Result<Self> {
         let parse = |json: Vec<u8>| parse_versioned(&json).context(|| site.name_of(PATH));
         let stored = site.read(PATH, &limits::INDEX)?.map_or(Ok(Self::default()), parse);
         let mut ledger: Self = unless_damaged(stored)?.unwrap_or_default();

@@ -4,19 +4,23 @@ use std::collections::BTreeSet;
 
 use crate::model::{Channel, Error, Progress, Result, limits, path, wording};
 use crate::repo::reader::SETTINGS_PATH;
-use crate::repo::{Area, Naming, Repository, Served, Settings, ShelfKind};
+use crate::repo::{Area, Naming, Repository, Served, Settings, ShelfKind, Showcase};
 use crate::sign::{Keyring, Signer};
 use crate::store::Site;
+use crate::workspace::Matrix;
 
-/// The caller holds the site's lock. `naming` stands in for what no file tells. Returns the path that was written.
+/// The caller holds the site's lock. `matrix` stands in for what no file tells. Returns the path that was written.
 pub fn restore_settings(
     site: &dyn Site,
     signer: &Signer,
     trust: Option<&Keyring>,
-    naming: &Naming,
+    matrix: Option<&Matrix>,
     progress: &dyn Progress,
 ) -> Result<String> {
-    let (own, mut settings) = (signer.certificate.fingerprint(), Settings::new(naming, &signer.certificate)?);
+    let (own, mut settings) =
+        (signer.certificate.fingerprint(), Settings::new(&Naming::of(matrix), &signer.certificate)?);
+    settings.showcase = matrix.map(Showcase::of).unwrap_or_default();
+    settings.add_families(matrix.into_iter().flat_map(Matrix::families));
     let ours_alone = Repository::with_settings(site, settings.clone())?;
     let (heads, _) = ours_alone.sound_heads(Channel::ALL.map(Area::Channel).into_iter())?;
     if heads.is_empty() {
@@ -62,8 +66,10 @@ pub fn restore_settings(
         settings.keys = keys.armored()?;
     }
     site.replace(SETTINGS_PATH, &signer.cleartext(&serde_json::to_string_pretty(&settings)?)?)?;
+    let of_matrix =
+        if matrix.is_some() { "" } else { ", and until the next build so are the GPUs and the distros' families" };
     progress.warn(&format!(
-        "the new settings list {}. The names of deleted snapshots are forgotten, and the install page gets its GPUs at the next build",
+        "the new settings list {}. The names of deleted snapshots are forgotten{of_matrix}",
         wording::count(settings.snapshots.len(), "named snapshot")
     ));
     Ok(SETTINGS_PATH.into())

@@ -4,12 +4,14 @@
 mod page;
 mod spack;
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 
 use super::instructions::Client;
 use super::reader::{SITE_PATH, SiteSettings};
 use super::snapshot::Marker;
-use super::{Area, Repository, Snapshot};
+use super::{Area, Repository, Snapshot, area_list};
 use crate::model::{Channel, Digest, Result, limits, unless_damaged};
 use crate::store::{Site, transfers};
 
@@ -63,15 +65,21 @@ fn write_files(
     Ok(changed)
 }
 
-/// Those that are absent or empty. Their text depends on the address and on the rockpkg that wrote them.
+/// Those that are absent, or that lack their last line. The rest of their text depends on the address, which
+/// the owner of a plain copy may have edited, and on the rockpkg that wrote them.
 pub(super) fn missing_files(repository: &Repository<'_>, area: &Area, snapshot: &Snapshot) -> Result<Vec<String>> {
-    let of_area = files_of_area(repository, "", area, snapshot)?.into_iter().map(|(path, _)| path);
-    let paths: Vec<String> = of_area.chain([KEYS.into(), PAGE.into()]).collect();
-    let is_missing = |path: &String| {
-        let has_bytes = repository.place.open(path)?.map(|mut file| file.read(&mut [0])).transpose()?;
-        Ok((has_bytes != Some(1)).then(|| path.clone()))
+    let ending = |text: &str| text.lines().next_back().unwrap_or_default().to_owned();
+    let ready = BTreeMap::from_iter(ready_files(repository, "", area, snapshot)?);
+    let of_area = files_of_area(repository, "", area, snapshot)?.into_iter().map(|(path, _)| {
+        let needed = ready.get(&path).map(|text| ending(text)).unwrap_or_default();
+        (path, needed)
+    });
+    let shared = [(KEYS.into(), ending(&repository.settings.keys)), (PAGE.into(), "</html>".into())];
+    let is_missing = |(path, needed): &(String, String)| {
+        let bytes = repository.place.read(path, &limits::INDEX)?.unwrap_or_default();
+        Ok((bytes.is_empty() || !String::from_utf8_lossy(&bytes).contains(needed)).then(|| path.clone()))
     };
-    transfers(&paths, is_missing).into_iter().filter_map(Result::transpose).collect()
+    transfers(&Vec::from_iter(of_area.chain(shared)), is_missing).into_iter().filter_map(Result::transpose).collect()
 }
 
 /// The web address that a folder's ready files give clients. It shows what lost site settings held.
@@ -141,6 +149,7 @@ pub(super) fn complete(
     snapshot: &Snapshot,
 ) -> Result<()> {
     write_files(site, repository, base_url, area, snapshot)?;
+    area_list::add(site, repository, area)?;
     let settings = &repository.settings;
     let marker = Marker {
         snapshot: digest,

@@ -4,9 +4,11 @@ use std::collections::BTreeSet;
 
 use super::{Findings, Kind};
 use crate::model::{Digest, Error, Progress};
+use crate::repo::copy::Ledger;
+use crate::repo::ownership::refuse_lost_channel;
 use crate::repo::reader::SITE_PATH;
 use crate::repo::{Area, Repository, Snapshot, site};
-use crate::store::transfers;
+use crate::store::{Folder, transfers};
 
 impl Findings {
     pub fn check_state(
@@ -17,9 +19,11 @@ impl Findings {
     ) {
         let place = repository.place;
         let interrupted = repository.interrupted(heads.iter().map(|(area, head)| (area, head)));
+        // A mirror that was stopped serves what it would have served had it not been run.
+        let is_a_copy = Ledger::load(place).is_ok_and(|ledger| ledger.is_of_a_copy());
         for found in self.note(Kind::State, interrupted).into_iter().flatten() {
             let message = format!("{} was interrupted", found.what);
-            match found.serves_withdrawn {
+            match found.serves_withdrawn && !is_a_copy {
                 true => drop(self.note::<()>(
                     Kind::State,
                     Err(Error::job(format!("{message}, so clients still get what it takes away"))),
@@ -35,7 +39,8 @@ impl Findings {
                     self.note(Kind::Index, site::missing_files(repository, area, snapshot)).into_iter().flatten()
                 {
                     let kind = if path == site::KEYS { Kind::Signature } else { Kind::File };
-                    self.note::<()>(kind, Err(Error::job(format!("{} is missing", place.name_of(&path)))));
+                    let message = format!("{} is missing or cut short", place.name_of(&path));
+                    self.note::<()>(kind, Err(Error::job(message)));
                 }
             }
         }
@@ -46,6 +51,13 @@ impl Findings {
             let message =
                 format!("{} is missing, and held the address {}", place.name_of(SITE_PATH), url.escape_debug());
             self.note::<()>(Kind::State, Err(Error::job(message)));
+        }
+    }
+
+    /// An area with no head. One that an earlier release published is in no list, and shows only by its files.
+    pub fn check_unpublished(&mut self, repository: &Repository<'_>, area: &Area) {
+        if let Some(folder) = repository.place.local_path("") {
+            self.note(Kind::State, refuse_lost_channel(&Folder::new(&folder), area));
         }
     }
 
