@@ -1,7 +1,7 @@
 //! Keeps a new repository or channel from taking the place of files that are there already.
 
 use super::Area;
-use super::snapshot::SETTINGS_PATH;
+use super::settings::SETTINGS_PATH;
 use crate::model::{Channel, Error, Result, path};
 use crate::store::{Readable, Site};
 

@@ -15,28 +15,14 @@ use super::batch::Batch;
 use super::index::{self, Entrance, Index};
 use super::journal::{Commit, Journal};
 use super::ownership::refuse_occupied;
-use super::reader::{SETTINGS_PATH, SITE_PATH};
 use super::restore::restore_indexes;
+use super::settings::{SETTINGS_PATH, SITE_PATH};
 use super::site::{self, complete, replace_if_changed};
 use super::snapshot::{FORMAT, Head, Marker, StoredShelf};
-use super::{Area, Draft, Repository, Settings, Shelf, Showcase, Snapshot};
+use super::{Area, Draft, Naming, Repository, Settings, Shelf, Showcase, Snapshot};
 use crate::model::{Channel, Digest, Progress, Result, limits, wording};
 use crate::sign::{Keyring, Signer};
 use crate::store::{Site, Upload};
-use crate::workspace::Matrix;
-
-/// What a new repository is called.
-pub struct Naming {
-    pub name: String,
-    pub origin: String,
-}
-
-impl Naming {
-    pub fn of(matrix: Option<&Matrix>) -> Self {
-        let name = matrix.map_or("rockpkg".into(), |matrix| matrix.name.clone());
-        Self { origin: matrix.and_then(|matrix| matrix.vendor.clone()).unwrap_or(name.clone()), name }
-    }
-}
 
 pub struct Publisher<'a> {
     pub site: &'a dyn Site,

@@ -5,101 +5,16 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use rayon::prelude::*;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
 use super::ownership::{REPAIR, refuse_lost_settings};
+use super::settings::{SETTINGS_PATH, SITE_PATH, Settings, SiteSettings};
 use super::shelf::Retired;
-pub(super) use super::snapshot::SETTINGS_PATH;
 use super::snapshot::{Head, Marker, StoredShelf, parse_versioned};
 use super::{Area, Record, Shelf, Snapshot, area_list, words};
 use crate::archive::decompress;
-use crate::model::{Channel, Context, Digest, Distro, Error, Result, limits, wording};
+use crate::model::{Channel, Context, Digest, Error, Result, limits, wording};
 use crate::sign::{Certificate, Keyring};
 use crate::store::{Readable, read_limited};
-use crate::workspace::{Gpu, Matrix};
-
-pub const SITE_PATH: &str = "state/site.json";
-
-/// What holds for all channels. It is signed, and so vouches for the keys that it lists.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Settings {
-    pub format: u32,
-    /// Names the files that set up a client.
-    pub name: String,
-    /// apt's Origin and Label. apt stops when they change, so they never do.
-    pub origin: String,
-    /// The fingerprint of the key that signs, and of the one that will after a rotation.
-    pub signer: String,
-    pub next_signer: Option<String>,
-    /// Every key that has signed anything here, armored.
-    pub keys: String,
-    pub snapshots: BTreeSet<String>,
-    /// Names that are never given again, so that an address never comes to mean other content.
-    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
-    pub deleted_snapshots: BTreeSet<String>,
-    #[serde(default)]
-    pub showcase: Showcase,
-    /// The family of each distro whose id does not spell it, such as `noble`.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub families: BTreeMap<String, String>,
-}
-
-/// What the install page takes from the matrix of the last build.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Showcase {
-    pub notice: Option<String>,
-    pub gpus: BTreeMap<String, Gpu>,
-}
-
-impl Showcase {
-    pub fn of(matrix: &Matrix) -> Self {
-        Self { notice: matrix.notice.clone(), gpus: matrix.gpus.clone() }
-    }
-}
-
-impl Settings {
-    /// Of a new repository.
-    pub(super) fn new(naming: &super::Naming, signer: &Certificate) -> Result<Self> {
-        Ok(Self {
-            format: super::snapshot::FORMAT,
-            name: naming.name.clone(),
-            origin: naming.origin.clone(),
-            signer: signer.fingerprint(),
-            next_signer: None,
-            keys: signer.armored()?,
-            snapshots: BTreeSet::new(),
-            deleted_snapshots: BTreeSet::new(),
-            showcase: Showcase::default(),
-            families: BTreeMap::new(),
-        })
-    }
-
-    pub(super) fn add_families(&mut self, families: impl IntoIterator<Item = (String, String)>) {
-        self.families.extend(families);
-        self.families.retain(|id, family| Distro::family_of(id) != family);
-    }
-
-    /// Whether a named snapshot has this name, or had it.
-    pub fn has_given(&self, name: &str) -> bool {
-        self.snapshots.contains(name) || self.deleted_snapshots.contains(name)
-    }
-
-    /// Changes when the ready files and the page must be written again.
-    pub(super) fn looks_digest(&self, base_url: &str) -> Digest {
-        Digest::of_value(&(base_url, &self.showcase))
-    }
-
-    /// Changes when entry points must be signed again.
-    pub(super) fn keys_digest(&self) -> Digest {
-        Digest::of_value(&(&self.signer, &self.keys))
-    }
-}
-
-/// What differs between copies of one repository. A mirror has no key to sign it with.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct SiteSettings {
-    pub base_url: Option<String>,
-}
 
 fn parse_settings(signed: &[u8]) -> Result<Settings> {
     parse_versioned(Keyring::unverified_text(signed).map_err(|error| error.into_damage().help(REPAIR))?.as_bytes())

@@ -12,7 +12,6 @@ use crate::model::{Channel, Digest, Error, Result};
 use crate::store::Promised;
 
 pub const FORMAT: u32 = 1;
-pub const SETTINGS_PATH: &str = "state/repository";
 
 /// A folder of the repository that has a state: a channel, or a named snapshot of one.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -16,7 +16,7 @@ pub use ledger::{Ledger, Mirrored};
 pub use transfer::{Moved, Transfer};
 
 use self::edition::State;
-use super::reader::{SETTINGS_PATH, SITE_PATH};
+use super::settings::{SETTINGS_PATH, SITE_PATH};
 use super::site::{self, complete, replace_if_changed};
 use super::{Garbage, Repository};
 use crate::model::{Error, Result, limits};

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::model::{Channel, Error, Progress, Result, limits, path, wording};
-use crate::repo::reader::SETTINGS_PATH;
+use crate::repo::settings::SETTINGS_PATH;
 use crate::repo::{Area, Naming, Repository, Served, Settings, ShelfKind, Showcase};
 use crate::sign::{Keyring, Signer};
 use crate::store::Site;

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 
 use super::instructions::Client;
-use super::reader::{SITE_PATH, SiteSettings};
+use super::settings::{SITE_PATH, SiteSettings};
 use super::snapshot::Marker;
 use super::{Area, Repository, Snapshot, area_list};
 use crate::model::{Channel, Digest, Result, limits, unless_damaged};

@@ -6,7 +6,7 @@ use super::{Findings, Kind};
 use crate::model::{Digest, Error, Progress};
 use crate::repo::copy::Ledger;
 use crate::repo::ownership::refuse_lost_channel;
-use crate::repo::reader::SITE_PATH;
+use crate::repo::settings::SITE_PATH;
 use crate::repo::{Area, Repository, Snapshot, site};
 use crate::store::{Folder, transfers};
 
