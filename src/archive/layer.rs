@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use tar::EntryType;
 
-use super::unpack::{for_each_tar_entry, is_unpacked};
+use super::unpack::{SET_ID_BITS, for_each_tar_entry, is_same_file, is_unpacked};
 use crate::model::{Error, Result, limits};
 use crate::store::{atomic, chroot};
 
@@ -36,15 +36,22 @@ pub fn apply_layer(input: impl Read, root: &Path) -> Result<()> {
         }
         let path = chroot::place(root, &inside)?;
         let (kind, mode) = (entry.header().entry_type(), entry.header().mode()?);
-        let is_folder = path.symlink_metadata().is_ok_and(|found| found.is_dir());
-        if !(is_folder && kind.is_dir()) {
+        let original = entry.link_name()?.filter(|_| kind.is_hard_link()).map(|name| chroot::place(root, &name));
+        let original = original.transpose()?;
+        let is_there = match &original {
+            Some(original) => is_same_file(original, &path),
+            None => kind.is_dir() && path.symlink_metadata().is_ok_and(|found| found.is_dir()),
+        };
+        if !is_there {
             atomic::remove_tree(&path)?;
         }
         let set_mode = |least: u32| fs_err::set_permissions(&path, Permissions::from_mode(mode & 0o755 | least));
+        entry.set_mask(SET_ID_BITS);
         match kind {
             _ if !is_unpacked(entry)? => {}
             EntryType::Directory => fs_err::create_dir_all(&path).and_then(|()| set_mode(0o700))?,
-            EntryType::Link => fs_err::hard_link(chroot::place(root, &entry.link_name()?.unwrap_or_default())?, &path)?,
+            EntryType::Link if is_there => {}
+            EntryType::Link => fs_err::hard_link(original.unwrap_or_default(), &path)?,
             EntryType::Symlink => drop(entry.unpack(&path)?),
             _ => entry.unpack(&path).and_then(|_| set_mode(0o400))?,
         }

@@ -19,4 +19,4 @@ pub use join::Framing;
 pub use layer::apply_layer;
 pub use pieces::Pieces;
 pub use stream::{Member, gzip, write_stream};
-pub use unpack::{for_each_tar_entry, unpack, unpack_tar};
+pub use unpack::{for_each_tar_entry, unpack, unpack_root, unpack_root_tar};

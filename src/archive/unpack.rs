@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::fs::Permissions;
 use std::io::{self, Read, Seek};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
 
 use tar::EntryType;
@@ -11,34 +11,95 @@ use tar::EntryType;
 use super::{Metered, decompress};
 use crate::model::limits::{self, Limit};
 use crate::model::{Context, Error, Result};
-use crate::store::{atomic, read_limited};
+use crate::store::{atomic, chroot, read_limited};
+
+pub(super) const SET_ID_BITS: u32 = 0o6000;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Contents {
+    /// No member may lie behind a link that leads out of the folder.
+    Files,
+    /// Links are followed as if the folder were `/`, and set-ID bits are dropped.
+    Root,
+}
 
 /// Unpacks a zip file, or a tar archive of any compression.
 pub fn unpack(archive: &Path, into: &Path) -> Result<()> {
+    unpack_file(archive, into, Contents::Files)
+}
+
+/// Like `unpack`, for a root file system or a part of one.
+pub fn unpack_root(archive: &Path, into: &Path) -> Result<()> {
+    unpack_file(archive, into, Contents::Root)
+}
+
+pub fn unpack_root_tar(input: impl Read, into: &Path) -> Result<()> {
+    unpack_tar(input, into, Contents::Root)
+}
+
+fn unpack_file(archive: &Path, into: &Path, contents: Contents) -> Result<()> {
     let mut file = fs_err::File::open(archive)?;
     let mut magic = [0; 4];
     let is_zip = file.read_exact(&mut magic).is_ok() && magic == *b"PK\x03\x04";
     file.rewind()?;
-    if is_zip { unpack_zip(file, into) } else { unpack_tar(file, into) }
+    if is_zip {
+        return unpack_zip(file, into, contents);
+    }
+    unpack_tar(&mut file, into, contents).map_err(|error| match error.help {
+        None => damage_in(file).unwrap_or(error),
+        Some(_) => error,
+    })
 }
 
-pub fn unpack_tar(input: impl Read, into: &Path) -> Result<()> {
+/// The tar crate reports failures to read and to write alike, so this reads the archive again and writes nothing.
+fn damage_in(mut file: fs_err::File) -> Option<Error> {
+    file.rewind().ok()?;
+    let mut members = 0;
+    let count = |_: &mut tar::Entry<'_, HeaderGuard<'_>>| {
+        members += 1;
+        Ok(())
+    };
+    let failure = for_each_tar_entry(file, &limits::ARCHIVE_UNPACKED, count).err()?;
+    Some(match members {
+        _ if failure.help.is_some() => failure,
+        0 => Error::input("it is not a tar or zip archive, or only the start of one")
+            .help("get it again; a download may have saved a web page or a Git LFS pointer in its place"),
+        _ => cut_short(&failure),
+    })
+}
+
+fn cut_short(cause: &dyn std::fmt::Display) -> Error {
+    Error::input(format!("it is cut short or damaged: {cause}")).help("download or pack it again")
+}
+
+fn unpack_tar(input: impl Read, into: &Path, contents: Contents) -> Result<()> {
     fs_err::create_dir_all(into)?;
+    let dropped_bits = if contents == Contents::Root { SET_ID_BITS } else { 0 };
     for_each_tar_entry(input, &limits::ARCHIVE_UNPACKED, |entry| {
         if !is_unpacked(entry)? {
             return Ok(());
         }
-        let path = place_inside(into, &entry.path()?)?;
+        let path = place_inside(into, &entry.path()?, contents)?;
+        entry.set_mask(dropped_bits);
         match entry.header().entry_type() {
-            EntryType::Directory => make_folder(&path, entry.header().mode()?),
+            EntryType::Directory => make_folder(&path, entry.header().mode()? & !dropped_bits),
             EntryType::Link => {
-                let original = place_inside(into, &entry.link_name()?.unwrap_or_default())?;
-                atomic::if_present(fs_err::remove_file(&path))?;
-                Ok(fs_err::hard_link(original, path)?)
+                let original = place_inside(into, &entry.link_name()?.unwrap_or_default(), contents)?;
+                if !is_same_file(&original, &path) {
+                    atomic::if_present(fs_err::remove_file(&path))?;
+                    fs_err::hard_link(original, path)?;
+                }
+                Ok(())
             }
             _ => Ok(entry.unpack(path).map(drop)?),
         }
     })
+}
+
+/// tar stores a file that it is given twice as a hard link to itself.
+pub(super) fn is_same_file(one: &Path, other: &Path) -> bool {
+    let [one, other] = [one, other].map(|path| path.symlink_metadata().ok().map(|found| (found.dev(), found.ino())));
+    one.is_some() && one == other
 }
 
 /// Devices and pipes are left out.
@@ -102,16 +163,16 @@ pub fn for_each_tar_entry(
     Ok(())
 }
 
-fn unpack_zip(file: fs_err::File, into: &Path) -> Result<()> {
+fn unpack_zip(file: fs_err::File, into: &Path, contents: Contents) -> Result<()> {
     fs_err::create_dir_all(into)?;
-    let mut archive = zip::ZipArchive::new(io::BufReader::new(file))?;
+    let mut archive = zip::ZipArchive::new(io::BufReader::new(file)).map_err(|error| cut_short(&error))?;
     limits::ARCHIVE_ENTRIES.check(archive.len() as u64)?;
     limits::ARCHIVE_UNPACKED
         .check(archive.decompressed_size().map_or(0, |size| size.try_into().unwrap_or(u64::MAX)))?;
     let mut unpacked = 0;
     for index in 0..archive.len() {
         let mut entry = archive.by_index(index)?;
-        let path = place_inside(into, Path::new(&*String::from_utf8_lossy(entry.name_raw())))?;
+        let path = place_inside(into, Path::new(&*String::from_utf8_lossy(entry.name_raw())), contents)?;
         let mode = entry.unix_mode().map(|mode| mode & 0o755);
         if entry.is_dir() {
             make_folder(&path, mode.unwrap_or(0o755))?;
@@ -133,11 +194,15 @@ fn unpack_zip(file: fs_err::File, into: &Path) -> Result<()> {
 }
 
 /// Makes the folders above a member, and returns its path if that is really inside `root`.
-fn place_inside(root: &Path, name: &Path) -> Result<PathBuf> {
+fn place_inside(root: &Path, name: &Path, contents: Contents) -> Result<PathBuf> {
     let outside = || {
         Error::input(format!("its member `{}` leads out of the folder", name.display()))
             .help("get the archive from its maker again")
     };
+    if contents == Contents::Root {
+        let is_plain = name.components().all(|part| matches!(part, Component::CurDir | Component::Normal(_)));
+        return if is_plain { chroot::place(root, name) } else { Err(outside()) };
+    }
     let mut path = root.to_owned();
     for part in name.components().filter(|part| *part != Component::CurDir) {
         let Component::Normal(part) = part else { return Err(outside()) };

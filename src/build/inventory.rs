@@ -39,12 +39,17 @@ pub struct Item {
     /// The files of a build, which other builds may have too.
     #[serde(skip)]
     objects: BTreeSet<PathBuf>,
+    /// The files of a root, which its layers and other roots may have too.
+    #[serde(skip)]
+    inodes: Vec<u64>,
 }
 
 pub struct Inventory {
     pub items: VecDeque<Item>,
     /// Each object's size and the number of builds that have it. What killed runs left in `tmp` is here too.
     objects: HashMap<PathBuf, (u64, usize)>,
+    /// Likewise for the files of roots.
+    inodes: HashMap<u64, (u64, usize)>,
     size: u64,
     dropped: Vec<PathBuf>,
 }
@@ -53,11 +58,21 @@ fn entries<'a>(cache: &'a Cache, folder: &'a str) -> impl Iterator<Item = walkdi
     cache_layout::entries(cache.root(), folder).filter(move |entry| cache.owns(folder, entry.path()))
 }
 
-fn size_of_tree(path: &Path) -> u64 {
+/// The size of each file by its inode, so that hard links count once.
+fn files_of_tree(path: &Path) -> HashMap<u64, u64> {
     let top = if path.is_symlink() { outside::behind(path) } else { Some(path.to_owned()) };
     let files = top.into_iter().flat_map(WalkDir::new).flatten().filter_map(|entry| entry.metadata().ok());
-    // A root shares its files with its layers.
-    files.filter(|file| file.is_file()).map(|file| file.len() / file.nlink().max(1)).sum()
+    files.filter(|file| file.is_file()).map(|file| (file.ino(), file.len())).collect()
+}
+
+fn size_of_tree(path: &Path) -> u64 {
+    files_of_tree(path).values().sum()
+}
+
+/// Takes a user from a shared file, and returns the bytes that this frees.
+fn release((size, users): &mut (u64, usize)) -> u64 {
+    *users -= 1;
+    if *users == 0 { std::mem::take(size) } else { 0 }
 }
 
 impl Inventory {
@@ -67,15 +82,17 @@ impl Inventory {
         let loose = stored.chain(entries(cache, "tmp"));
         let mut objects: HashMap<PathBuf, (u64, usize)> =
             loose.map(|entry| (entry.path().into(), (size_of_tree(entry.path()), 0))).collect();
-        let mut items = Vec::new();
+        let (mut items, mut inodes) = (Vec::new(), HashMap::<u64, (u64, usize)>::new());
         for (kind, folder) in KINDS {
             for entry in entries(cache, folder) {
                 let Some(modified) = entry.metadata().ok().and_then(|file| file.modified().ok()) else { continue };
                 let record = (kind == "build").then(|| Record::parse(&std::fs::read(entry.path()).ok()?)).flatten();
                 let own: BTreeSet<PathBuf> =
                     record.iter().flat_map(Record::contents).map(|content| cache.object(content.digest)).collect();
-                let own_size = size_of_tree(entry.path());
-                let mut size = own_size;
+                let files = files_of_tree(entry.path());
+                let mut size = files.values().sum();
+                let (own_size, shared) = if kind == "root" { (0, files) } else { (size, HashMap::new()) };
+                shared.iter().for_each(|(inode, size)| inodes.entry(*inode).or_insert((*size, 0)).1 += 1);
                 for object in &own {
                     let Some((object_size, users)) = objects.get_mut(object) else { continue };
                     size += *object_size;
@@ -90,12 +107,14 @@ impl Inventory {
                     path: entry.into_path(),
                     own_size,
                     objects: own,
+                    inodes: shared.into_keys().collect(),
                 });
             }
         }
         items.sort_by(|a, b| (a.last_used, &a.path).cmp(&(b.last_used, &b.path)));
-        let size = items.iter().map(|item| item.own_size).chain(objects.values().map(|(size, _)| *size)).sum();
-        Ok(Self { items: items.into(), objects, size, dropped: Vec::new() })
+        let shared = objects.values().chain(inodes.values()).map(|(size, _)| *size);
+        let size = items.iter().map(|item| item.own_size).chain(shared).sum();
+        Ok(Self { items: items.into(), objects, inodes, size, dropped: Vec::new() })
     }
 
     pub fn size(&self) -> u64 {
@@ -108,10 +127,10 @@ impl Inventory {
         self.size -= item.own_size;
         self.dropped.push(item.path.clone());
         for object in &item.objects {
-            if let Some((size, users)) = self.objects.get_mut(object) {
-                *users -= 1;
-                self.size -= if *users == 0 { std::mem::take(size) } else { 0 };
-            }
+            self.size -= self.objects.get_mut(object).map_or(0, release);
+        }
+        for inode in &item.inodes {
+            self.size -= self.inodes.get_mut(inode).map_or(0, release);
         }
         Some(item)
     }

@@ -83,7 +83,7 @@ impl Builder<'_> {
                 runs.then(|| (self.prefix, work::recipe_for(build.system))),
             );
             let folders = [&source.unpack, &source.subdir].map(|folder| folder.as_ref().map(|(folder, _)| folder));
-            let programs = (&task.root.name, toolchain::programs_of(build));
+            let programs = (&task.root.name, toolchain::programs_of(task));
             let planned = self.planned.and_then(|planned| planned.get(&task.id));
             if runs && planned.is_none() && !toolchains.contains_key(&programs) {
                 toolchains.insert(programs.clone(), self.toolchain(&task.root, &programs.1, &memo)?);
@@ -128,7 +128,7 @@ impl Builder<'_> {
             return Ok(());
         }
         let memo = file_memo(self.cache);
-        let toolchain = self.toolchain(&task.root, &toolchain::programs_of(&task.build), &memo)?;
+        let toolchain = self.toolchain(&task.root, &toolchain::programs_of(task), &memo)?;
         let changes = Inputs { toolchain, ..planned.clone() }.changes_since(planned);
         changes.first().map_or(Ok(()), |change| {
             Err(Error::job(format!("{} cannot run on this machine: since the plan, {change}", task.id))

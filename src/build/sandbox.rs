@@ -41,8 +41,12 @@ impl Sandbox<'_> {
             return process::search_path();
         }
         let own = self.own_environment().remove("PATH").unwrap_or_default();
-        let mut folders: Vec<&str> = own.split(':').filter(|folder| folder.starts_with('/')).collect();
-        folders.extend(SEARCH_PATH.into_iter().filter(|usual| !own.split(':').any(|folder| folder == *usual)));
+        let mut folders = Vec::new();
+        for folder in own.split(':').filter(|folder| folder.starts_with('/')).chain(SEARCH_PATH) {
+            if !folders.contains(&folder) {
+                folders.push(folder);
+            }
+        }
         folders.into_iter().map(PathBuf::from).collect()
     }
 

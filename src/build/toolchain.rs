@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::Builder;
-use super::root::RootState;
 use super::sandbox::Sandbox;
 use super::scan::file_digest;
 use crate::model::{Digest, Error, Result, Target};
@@ -12,10 +11,9 @@ use crate::plan::Task;
 use crate::store::{Memo, process};
 use crate::workspace::{Build, Root, System};
 
-/// Part of every toolchain, if the root has them.
+/// Part of every toolchain on the host, if it has them.
 const BASE: [&str; 6] =
     ["cc", "c++", "ld", "/usr/lib/x86_64-linux-gnu/libc.so.6", "/lib/x86_64-linux-gnu/libc.so.6", "/lib64/libc.so.6"];
-const PACKAGE_DATABASES: [&str; 3] = ["/var/lib/dpkg/status", "/var/lib/rpm/rpmdb.sqlite", "/var/lib/rpm/Packages"];
 
 /// What a build cannot do without.
 pub fn required_by(build: &Build) -> Vec<(&str, &crate::model::Place)> {
@@ -28,8 +26,12 @@ pub fn required_by(build: &Build) -> Vec<(&str, &crate::model::Place)> {
     of_system.map(|name| (name, &build.place)).into_iter().chain(named).collect()
 }
 
-/// Those, and the compilers that its settings and script seem to name.
-pub(super) fn programs_of(build: &Build) -> BTreeSet<String> {
+/// Those, and the compilers that its settings and script seem to name. None in a root, which counts as a whole.
+pub(super) fn programs_of(task: &Task) -> BTreeSet<String> {
+    if !task.root.is_this_machine() {
+        return BTreeSet::new();
+    }
+    let build = &task.build;
     let texts = build.run.iter().chain(build.options.values()).chain(build.env.values());
     let words = texts.flat_map(|text| text.split(|c: char| !c.is_ascii_alphanumeric() && !"/+-._".contains(c)));
     let is_compiler = |word: &&str| {
@@ -107,15 +109,13 @@ impl Builder<'_> {
         programs: &BTreeSet<String>,
         memo: &Memo<Digest>,
     ) -> Result<BTreeMap<String, Digest>> {
-        if let Some(id) = self.roots().id(root, memo)? {
+        if let Some(id) = self.roots().key(root, &self.not_source, memo)? {
             return Ok([("root".into(), id)].into());
         }
-        let (RootState::Ready(folder) | RootState::NotMade(folder)) = self.roots().state(root)?;
-        let sandbox = Sandbox(&folder);
-        // Any change to a dedicated root counts. The host changes daily for reasons of its own.
-        let databases = PACKAGE_DATABASES.into_iter().filter(|_| !sandbox.is_host());
-        let found = programs.iter().map(String::as_str).chain(databases).filter_map(|name| {
-            let real = sandbox.real_path(&find(&folder, name)?).filter(|real| real.is_file())?;
+        // The host changes daily for reasons of its own, so only the programs count.
+        let host = Path::new("/");
+        let found = programs.iter().filter_map(|name| {
+            let real = Sandbox(host).real_path(&find(host, name)?).filter(|real| real.is_file())?;
             Some(file_digest(&real, memo).map(|digest| (name.to_owned(), digest)))
         });
         found.collect()

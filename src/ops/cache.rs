@@ -14,7 +14,7 @@ use crate::store::{Cache, cache_layout};
 #[derive(Serialize)]
 pub struct CacheReport {
     pub cache: PathBuf,
-    /// In bytes. Builds share files, so the entries' sizes may add up to more.
+    /// In bytes. Builds share files, and so do roots, so the entries' sizes may add up to more.
     pub size: u64,
     pub entries: Vec<Item>,
 }

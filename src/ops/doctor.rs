@@ -45,7 +45,16 @@ pub fn doctor(setup: &Setup<'_>, order: &Order) -> Result<Diagnosis> {
     let builder = setup.builder(&plan, &cache);
     let size =
         format!("{}, {}", wording::count(workspace.recipes.len(), "recipe"), wording::count(plan.tasks.len(), "task"));
-    let mut checks = vec![Finding::of("workspace", builder.survey().map(|_| size))];
+    let is_of_a_root = |error: &Error| {
+        let mut failures = workspace.matrix.roots.values().filter_map(|root| builder.roots().state(root).err());
+        failures.any(|failure| failure.message == error.message)
+    };
+    let surveyed = match builder.survey() {
+        // The root's own checks name it.
+        Err(error) if is_of_a_root(&error) => Ok(format!("{size}; sources are checked once the roots are in order")),
+        other => other.map(|_| size),
+    };
+    let mut checks = vec![Finding::of("workspace", surveyed)];
     checks.extend(host_programs(&plan.tasks));
     let sandboxed = |task: &Task| task.build.system != System::Prebuilt && !matches!(task.root.kind, RootKind::Host);
     if plan.tasks.iter().any(sandboxed) {
@@ -60,6 +69,9 @@ pub fn doctor(setup: &Setup<'_>, order: &Order) -> Result<Diagnosis> {
     if !setup.out().contains("://") {
         checks.push(Finding::of("repository", free_space(Path::new(&setup.out()))));
     }
+    // Sources and several roots may need one program.
+    let mut seen = BTreeSet::new();
+    checks.retain(|check| seen.insert((check.subject.clone(), check.mend.clone(), check.ok)));
     Ok(Diagnosis { checks })
 }
 
@@ -97,9 +109,15 @@ fn root_checks(builder: &Builder<'_>, root: &Root, tasks: &[&Task]) -> Vec<Findi
     let folder = match builder.roots().state(root) {
         Ok(RootState::Ready(folder)) => Sandbox(&folder).try_shell().map(|()| folder),
         unmade => {
-            let needs = needs_of(root).into_iter().map(|(name, found): MachineNeed| Finding::of(name, found));
-            let state = unmade.map(|_| "not made yet; the first build makes it".into());
-            return needs.chain([Finding::of(subject, state)]).collect();
+            let needs = needs_of(root, builder.roots());
+            let is_named = |error: &Error| {
+                needs.iter().any(|(name, found)| found.is_err() && error.message.starts_with(&format!("{name}: ")))
+            };
+            let state = match unmade {
+                Err(error) if is_named(&error) => None,
+                other => Some(Finding::of(subject, other.map(|_| "not made yet; the first build makes it".into()))),
+            };
+            return needs.into_iter().map(|(name, found): MachineNeed| Finding::of(name, found)).chain(state).collect();
         }
     };
     let folder = match folder {

@@ -13,7 +13,7 @@ use crate::workspace::{LOCK_FILE, LayerKind, Matrix, Pin, Pins, Root, Workspace}
 /// How far a job goes for a layer that the lock file does not pin.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Unpinned {
-    /// It takes what the cache remembers, and uses no network.
+    /// It uses no network, and takes what the cache remembers if a build would.
     Recall,
     Resolve,
     /// It also adds the pin to the lock file, if the workspace has one.
@@ -37,8 +37,12 @@ pub(super) fn pinned_workspace(setup: &Setup<'_>, order: &Order, unpinned: Unpin
     refuse_if_locked(setup, &open)?;
     let cache =
         if unpinned == Unpinned::Recall { Cache::peek(&setup.cache_folder()) } else { setup.open_local_cache() }?;
+    // What the cache remembers may be months old, and a lock file would hand that on.
+    let recalls = lock.is_none() || setup.offline || unpinned == Unpinned::Resolve;
     for root in workspace.matrix.roots.values_mut().filter(|root| open.contains(&root.name)) {
-        setup.roots(&cache).recall_pins(root);
+        if recalls {
+            setup.roots(&cache).recall_pins(root);
+        }
         if unpinned != Unpinned::Recall {
             // With no lock file, a bootstrapped root keeps the key that its request gives it.
             setup
@@ -90,20 +94,24 @@ pub fn lock(setup: &Setup<'_>, update: Option<&[String]>) -> Result<Locked> {
         read => read?,
     };
     let (exists, before) = (before.is_some(), before.unwrap_or_default());
-    let mut kept = before.clone();
-    kept.0.retain(|root, _| !renewed.contains(root));
-    matrix.set_pins(&kept);
+    matrix.set_pins(&before);
+    for root in matrix.roots.values_mut().filter(|root| renewed.contains(&root.name)) {
+        root.layers_mut().iter_mut().for_each(|layer| layer.pin = None);
+    }
 
     let is_stale = |root: &&Root| {
-        let requests: BTreeSet<String> = root.layers().iter().filter_map(|layer| layer.request()).collect();
-        requests != before.0.get(&root.name).into_iter().flatten().map(|pin| pin.request.clone()).collect()
+        let mut asked: Vec<String> = root.layers().iter().filter_map(|layer| layer.request()).collect();
+        let mut pinned = Vec::from_iter(before.0.get(&root.name).into_iter().flatten().map(|pin| pin.request.clone()));
+        asked.sort();
+        pinned.sort();
+        asked != pinned
     };
     let dropped = before.0.keys().filter(|name| !matrix.roots.contains_key(*name));
     refuse_if_locked(setup, matrix.roots.values().filter(is_stale).map(|root| &root.name).chain(dropped))?;
 
     let cache = setup.open_local_cache()?;
     for root in matrix.roots.values_mut() {
-        if !renewed.contains(&root.name) {
+        if setup.offline && !renewed.contains(&root.name) {
             setup.roots(&cache).recall_pins(root);
         }
         setup.roots(&cache).resolve_pins(root, |_| true)?;

@@ -11,7 +11,7 @@ pub enum Image {
     Registry(Reference),
     /// An OCI layout, as a folder or as a tar archive of one.
     Layout {
-        /// As the user wrote it.
+        /// As the user wrote it, but with only the last part of an absolute path.
         name: String,
         path: PathBuf,
         is_archive: bool,
@@ -28,9 +28,12 @@ impl Image {
         };
         match text.split_once(':') {
             Some((transport @ ("oci" | "oci-archive"), rest)) => {
-                let (path, tag) = rest.split_once(':').map_or((rest, None), |(path, tag)| (path, Some(tag.into())));
+                let (path, tag) = rest.split_once(':').map_or((rest, None), |(path, tag)| (path, Some(tag)));
+                let path = Path::new(path);
+                let shown = path.file_name().filter(|_| path.is_absolute()).map_or(path, Path::new).display();
+                let name = format!("{transport}:{shown}{}", tag.map(|tag| format!(":{tag}")).unwrap_or_default());
                 let is_archive = transport == "oci-archive";
-                Ok(Self::Layout { name: text.into(), path: folder.join(path), is_archive, tag })
+                Ok(Self::Layout { name, path: folder.join(path), is_archive, tag: tag.map(String::from) })
             }
             Some(("docker-archive" | "docker-daemon" | "containers-storage" | "dir", _)) => {
                 Err(refuse("is a kind of image that `skopeo copy` must first turn into an OCI layout"))
@@ -42,7 +45,7 @@ impl Image {
         }
     }
 
-    /// Without the registry, which may be a mirror.
+    /// Without the registry, which may be a mirror, and with no path of this machine.
     pub fn name(&self) -> String {
         match self {
             Self::Layout { name, .. } => name.clone(),

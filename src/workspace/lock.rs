@@ -15,6 +15,7 @@ const HEADING: &str = "# Written by `rockpkg lock`. Commit it, and change it wit
 
 /// What one layer's request was resolved to.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Pin {
     /// The pin holds for as long as a layer of its root asks for this.
     pub request: String,
@@ -26,6 +27,7 @@ pub struct Pin {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct PinnedPackage {
     pub name: String,
     pub version: String,
@@ -33,6 +35,16 @@ pub struct PinnedPackage {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub build: Option<String>,
     pub sha256: Digest,
+}
+
+impl Pin {
+    /// The key that it needs and lacks.
+    fn missing_key(&self) -> Option<&'static str> {
+        match self.request.starts_with("image:") {
+            true => self.sha256.is_none().then_some("sha256"),
+            false => self.packages.is_empty().then_some("packages"),
+        }
+    }
 }
 
 impl PinnedPackage {
@@ -61,6 +73,9 @@ impl TryFrom<BTreeMap<String, Vec<Pin>>> for Pins {
     type Error = String;
 
     fn try_from(roots: BTreeMap<String, Vec<Pin>>) -> Result<Self, String> {
+        if let Some((pin, key)) = roots.values().flatten().find_map(|pin| Some((pin, pin.missing_key()?))) {
+            return Err(format!("the pin of {:?} has no `{key}`", pin.request));
+        }
         match roots.values().flatten().flat_map(|pin| &pin.packages).find(|package| !package.is_plain()) {
             Some(package) => Err(format!("{:?} is not a package's name and version", package.spec())),
             None => Ok(Self(roots)),
@@ -69,15 +84,23 @@ impl TryFrom<BTreeMap<String, Vec<Pin>>> for Pins {
 }
 
 #[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 struct LockFile {
     version: u32,
     #[serde(default)]
     roots: Pins,
 }
 
+/// Read first, since another version may have other keys.
+#[derive(Deserialize)]
+struct Versioned {
+    version: u32,
+}
+
 impl Pins {
-    pub fn get(&self, root: &str, request: &str) -> Option<&Pin> {
-        self.0.get(root)?.iter().find(|pin| pin.request == request)
+    /// Images of one name from two places make the same request, so `skip` counts the earlier layers that make it.
+    pub fn get(&self, root: &str, request: &str, skip: usize) -> Option<&Pin> {
+        self.0.get(root)?.iter().filter(|pin| pin.request == request).nth(skip)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -90,13 +113,13 @@ impl Pins {
         if !path.exists() {
             return Ok(None);
         }
-        let file: LockFile = Document::read_generated(&path).map_err(|error| {
+        let unreadable = |error: Error| {
             error
                 .within(format!("{LOCK_FILE} cannot be read"))
                 .help("restore it from version control, or write it anew with `rockpkg lock --update`")
-        })?;
-        match file.version {
-            FORMAT => Ok(Some(file.roots)),
+        };
+        match Document::read_generated::<Versioned>(&path).map_err(unreadable)?.version {
+            FORMAT => Ok(Some(Document::read_generated::<LockFile>(&path).map_err(unreadable)?.roots)),
             other => Err(Error::input(format!("{LOCK_FILE} has version {other}, and this rockpkg reads {FORMAT}"))
                 .help("use a newer rockpkg, or write it anew with `rockpkg lock --update`")),
         }

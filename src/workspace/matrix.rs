@@ -108,9 +108,14 @@ impl Matrix {
 
     /// Gives each layer its pin among these, or none.
     pub fn set_pins(&mut self, pins: &super::Pins) {
+        // A root that was renamed finds its pins under a name that the matrix no longer has.
+        let former: Vec<&String> = pins.0.keys().filter(|name| !self.roots.contains_key(*name)).collect();
         for (name, root) in &mut self.roots {
-            for layer in root.layers_mut() {
-                layer.pin = layer.request().and_then(|request| pins.get(name, &request)).cloned();
+            let requests: Vec<_> = root.layers().iter().map(|layer| layer.request()).collect();
+            for (index, layer) in root.layers_mut().iter_mut().enumerate() {
+                let twins = requests[..index].iter().filter(|earlier| **earlier == requests[index]).count();
+                let pin_in = |root: &String| pins.get(root, requests[index].as_ref()?, twins);
+                layer.pin = pin_in(name).or_else(|| former.iter().copied().find_map(pin_in)).cloned();
             }
         }
     }

@@ -75,6 +75,14 @@ pub struct AptSource {
 }
 
 impl Root {
+    pub fn is_this_machine(&self) -> bool {
+        match &self.kind {
+            RootKind::Host => true,
+            RootKind::Path(folder) => folder.canonicalize().is_ok_and(|top| top == Path::new("/")),
+            RootKind::Layers { .. } => false,
+        }
+    }
+
     pub fn layers(&self) -> &[Layer] {
         if let RootKind::Layers { layers, .. } = &self.kind { layers } else { &[] }
     }
@@ -119,7 +127,10 @@ impl Layer {
         match &self.kind {
             LayerKind::Debian(wanted) => Some(of_apt("debian", wanted)),
             LayerKind::Debs(wanted) => Some(of_apt("debs", wanted)),
-            LayerKind::Conda { specs, .. } => Some(format!("conda: {}", wording::list(specs, " "))),
+            LayerKind::Conda { specs, glibc } => {
+                let glibc = glibc.map(|glibc| format!(" for glibc {glibc}")).unwrap_or_default();
+                Some(format!("conda{glibc}: {}", wording::list(specs, " ")))
+            }
             LayerKind::Image(image) => Some(format!("image: {}", image.name())),
             LayerKind::Path(_) | LayerKind::Tarball(_) | LayerKind::Download { .. } => None,
         }
@@ -192,10 +203,14 @@ impl Checker<'_> {
             true => Err(Error::input(format!("`{name}` cannot name a variable")).help("write NAME = \"value\"")),
             false => Ok(name.into()),
         };
+        let value = |(name, _): (&str, &Text), value: &Text| match name {
+            "PATH" => doc.check(value, search_path),
+            _ => Ok(value.to_string()),
+        };
         Ok(RootKind::Layers {
             layers,
             links: doc.keyed(&root.links, link_path, link_target)?,
-            env: doc.keyed(&root.env, variable, |_, value| Ok(value.to_string()))?,
+            env: doc.keyed(&root.env, variable, value)?,
         })
     }
 
@@ -281,6 +296,16 @@ fn single_word(text: &str) -> Result<String> {
             Err(Error::input(format!("`{text}` must be a single word")).help("write several as a list: [\"a\", \"b\"]"))
         }
         false => Ok(text.into()),
+    }
+}
+
+fn search_path(text: &str) -> Result<String> {
+    match text.split(':').find(|folder| !folder.is_empty() && !folder.starts_with('/')) {
+        _ if text.contains('$') => Err(Error::input("`$` is not expanded in a root's `PATH`")
+            .help("list only the folders to add; the image's `PATH` and the usual folders follow them")),
+        Some(folder) => Err(Error::input(format!("`{folder}` in `PATH` does not start with `/`"))
+            .help("write each folder from the top of the root, like \"/opt/tools/bin\"")),
+        None => Ok(text.into()),
     }
 }
 

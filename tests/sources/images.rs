@@ -174,3 +174,38 @@ fn an_image_that_cannot_serve_is_refused_with_the_cause() {
         tree::damage(tree::find(&layout.0, "*").iter().max_by_key(|file| file.metadata().unwrap().len()).unwrap());
     });
 }
+
+#[test]
+fn no_path_of_this_machine_is_recorded_and_images_of_one_name_keep_their_own_pins() {
+    require!("bwrap");
+    let (first, second) = (Workspace::empty(), Workspace::empty());
+    let digests = [write_layout(&first, "first"), write_layout(&second, "second")];
+    let table = |at: &Workspace| format!("[[roots.made.layers]]\nimage = \"oci:{}:8\"\n", at.path("image").display());
+    let workspace = reporting("cat /etc/place", &(table(&first) + &table(&second)));
+    workspace.run(["lock"]).ok();
+    workspace.build(&["--locked"]);
+    assert_eq!(packed(&workspace, "report"), "second");
+    for text in [workspace.read("rockpkg.lock"), materials(&workspace)] {
+        assert!(text.contains("oci:image:8") && !text.contains("/image"), "{text}");
+        assert!(digests.iter().all(|digest| text.contains(digest)), "{text}");
+    }
+}
+
+#[test]
+fn doctor_notices_a_layout_that_lacks_the_pinned_manifest() {
+    require!("bwrap");
+    for image in ["oci:image", "oci-archive:image.tar"] {
+        let workspace = with_image("echo", image);
+        let publish = |words: &str| {
+            let digest = write_layout(&workspace, words);
+            sh("tar -cf image.tar -C image .").current_dir(workspace.root()).run().ok();
+            digest
+        };
+        let pinned = publish("first");
+        workspace.run(["lock"]).ok();
+        workspace.run(["doctor"]).ok();
+        fs_err::remove_dir_all(workspace.path("image")).unwrap();
+        publish("second");
+        workspace.run(["doctor"]).exits(1).says(&pinned).says("rockpkg lock --update made");
+    }
+}

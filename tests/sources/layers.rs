@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::harness::{Execute, Server, Workspace, faults, find_program, require, scratch, sh, tree, write};
-use crate::support::{packed, reporting, small_root, task_key};
+use crate::support::{COPY_ALL, packed, reporting, small_root, task_key};
 
 /// The first layer of every root here.
 pub const BASE: &str = "[[roots.made.layers]]\npath = \"base\"\n";
@@ -138,4 +138,36 @@ fn an_attempt_that_is_killed_at_any_step_leaves_nothing_that_the_next_one_trusts
         let left = tree::listing(&workspace.path(".rockpkg/cache/roots"));
         assert!(!left.keys().any(|path| path.contains("partial")), "{left:#?}");
     });
+}
+
+#[test]
+fn a_cached_build_keeps_its_root_and_layers_from_a_prune_which_counts_shared_files_once() {
+    require!("bwrap");
+    let workspace = layered("echo", "[[roots.made.layers]]\npath = \"upper\"");
+    workspace.file("upper/large", vec![b'a'; 100_000]).build(&[]);
+    let age = || sh("touch -d '40 days ago' .rockpkg/cache/roots/*").current_dir(workspace.root()).run().ok();
+    let prune = || workspace.run(["cache", "prune", "--older-than", "30d", "--json"]).ok().json();
+    age();
+    workspace.build(&[]);
+    assert_eq!(prune()["removed"], serde_json::json!([]));
+
+    workspace.file("upper/large", "").build(&["--release", "2"]);
+    age();
+    workspace.build(&["--release", "2"]);
+    let pruned = prune();
+    assert_eq!(pruned["removed"].as_array().unwrap().len(), 2, "the old root and its own layer");
+    assert!((100_000..100_100).contains(&pruned["freed"].as_u64().unwrap()), "{pruned}");
+}
+
+#[test]
+fn doctor_names_each_missing_file_and_each_program_once() {
+    let tables = "[[roots.made.layers]]\ntarball = \"sdk.tar\"\n[[roots.made.layers]]\npath = \"sources\"\n\
+        [[roots.made.layers]]\ndebs = [\"rocm-cmake\"]\nsuite = \"sid\"";
+    let workspace = layered("echo", tables);
+    let source = format!("debian = \"hello\"\nsha256 = \"{}\"", "0".repeat(64));
+    workspace.recipe("z", &format!("summary = \"Z\"\nlicense = \"MIT\"\n[source]\n{source}\n[build]\n{COPY_ALL}"));
+    let checks = workspace.run(["doctor", "--json"]).exits(1).json()["checks"].as_array().unwrap().clone();
+    for word in ["sdk.tar", "/sources", "\"subject\":\"apt-get\""] {
+        assert_eq!(checks.iter().filter(|check| check.to_string().contains(word)).count(), 1, "{word}: {checks:#?}");
+    }
 }

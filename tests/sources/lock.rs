@@ -123,7 +123,37 @@ fn with_no_lock_file_a_root_is_resolved_once_for_a_cache_and_a_plan_carries_its_
     debs.run("build --offline").ok();
     assert_eq!(debs.server.take_requests().len(), 0);
     assert!(!debs.workspace.path("rockpkg.lock").exists());
-    debs.run("lock").ok().stdout_has("1.0-1");
+}
+
+#[test]
+fn what_a_cache_remembers_reaches_the_lock_file_only_offline() {
+    require!("bwrap", "apt-get", "dpkg-deb");
+    let debs = Debs::new();
+    let forget = || fs_err::remove_file(debs.workspace.path("rockpkg.lock")).unwrap();
+    debs.run("build").ok();
+    debs.publish("2.0-1");
+    debs.run("lock --offline").ok().stdout_has("1.0-1");
+    forget();
+    debs.run("lock").ok().stdout_has("2.0-1");
+
+    debs.publish("3.0-1");
+    debs.workspace.file("rockpkg.lock", "version = 1\n");
+    debs.run("build --release 2").ok().says("updated rockpkg.lock");
+    assert_eq!(debs.report(), "3.0-1");
+}
+
+#[test]
+fn a_renamed_root_keeps_its_pins() {
+    require!("bwrap", "apt-get", "dpkg-deb");
+    let debs = Debs::new();
+    debs.run("lock").ok();
+    debs.publish("2.0-1");
+    let [matrix, lock] =
+        ["arch-matrix.toml", "rockpkg.lock"].map(|name| debs.workspace.read(name).replace("made", "el8"));
+    debs.workspace.file("arch-matrix.toml", matrix);
+    debs.run("lock --locked").exits(2);
+    debs.run("lock --cache second").ok();
+    assert_eq!(debs.workspace.read("rockpkg.lock"), lock);
 }
 
 #[test]
@@ -137,7 +167,10 @@ fn a_lock_file_is_read_as_editors_save_it_and_a_damaged_one_names_the_mend() {
     for (damaged, cause) in [
         (format!("<<<<<<< HEAD\n{lock}"), "cannot be read"),
         (lock.replace("name = \"sdk\"", "name = \"-oDebug=1\""), "is not a package's name and version"),
-        (lock.replace("version = 1\n", "version = 2\n"), "use a newer rockpkg"),
+        (lock.replace("[[roots.", "[[rots."), "unknown field `rots`"),
+        (format!("{lock}biuld = \"0\"\n"), "unknown field `biuld`"),
+        ("version = 1\n[[roots.made]]\nrequest = \"image: el:8\"\n".into(), "has no `sha256`"),
+        (lock.replace("version = 1\n", "version = 2\nnew = 1\n"), "use a newer rockpkg"),
     ] {
         debs.workspace.file("rockpkg.lock", damaged);
         debs.run("build").exits(2).says(cause).says("rockpkg lock --update");
@@ -212,6 +245,10 @@ fn conda_packages_come_with_their_dependencies_relocated_pinned_and_with_no_scri
     let (lock, sha256) =
         (workspace.read("rockpkg.lock"), tree::sha256(&channel.join("linux-64/runtime-3.0-0.tar.bz2")));
     assert!(lock.contains(&sha256) && !lock.contains("127.0.0.1"), "{lock}");
+
+    workspace.replace("arch-matrix.toml", "glibc = \"2.36\"", "glibc = \"2.28\"");
+    run("lock --locked").exits(2).says("not up to date");
+    workspace.replace("arch-matrix.toml", "glibc = \"2.28\"", "glibc = \"2.36\"");
 
     let newer: [(&str, &str, &[&str]); 1] = [("compiler", "2.0", &[])];
     write_channel(&channel, &[&first[..], &newer].concat(), &marker);

@@ -16,6 +16,7 @@ mod layers;
 mod local;
 mod lock;
 mod needs;
+mod overlaps;
 mod rocm;
 mod roots;
 mod support;

@@ -1,7 +1,10 @@
 //! Builds in a root that is a folder or a tarball.
 
-use crate::harness::{Execute, Server, Workspace, require, sh, tree};
-use crate::support::{packed, small_root, workspace};
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+use crate::harness::{Execute, Server, Workspace, binary, require, sh, tree};
+use crate::support::{packed, reporting, small_root, task_key, workspace};
 
 /// Makes `root`, and a recipe that reports what it can do there.
 fn with_small_root(server: &Server) -> Workspace {
@@ -61,4 +64,39 @@ fn a_tarball_root_is_a_file_or_a_download_and_a_new_one_builds_again() {
     workspace.run(["build", "--offline", "--release", "2"]).exits(1).says("`--offline` forbids");
     workspace.build(&["--release", "2"]);
     assert_eq!(packed(&workspace, "report"), REPORT.replace("inside", "downloaded"));
+}
+
+#[test]
+fn the_key_of_a_folder_root_follows_its_files_and_not_its_place() {
+    require!("bwrap");
+    let workspace = reporting("cat /usr/include/v.h", "[roots.made]\npath = \"root\"");
+    small_root(&workspace.path("root"));
+    workspace.file("root/usr/include/v.h", "one").build(&[]);
+    workspace.file("root/usr/include/v.h", "two").run(["plan"]).ok().says("the toolchain changed (root)");
+    workspace.run(["plan", "--save", "night"]).ok();
+
+    let key = task_key(&workspace);
+    sh("cp -r root copy; mkfifo copy/etc/pipe").current_dir(workspace.root()).run().ok();
+    workspace.file("copy/tmp/left", "").file("copy/run/lock", "").replace("arch-matrix.toml", "\"root\"", "\"copy\"");
+    assert_eq!(task_key(&workspace), key);
+
+    workspace.symlink("copy/usr/include/w.h", "v.h");
+    workspace.run(["task", "tool@made", "--plan", "night"]).fails().says("the toolchain changed (root)");
+    fs_err::remove_file(workspace.path("copy/usr/include/w.h")).unwrap();
+    workspace.run(["task", "tool@made", "--plan", "night"]).ok();
+    workspace.build(&["--release", "2"]);
+    assert_eq!(packed(&workspace, "report"), "two");
+}
+
+#[test]
+fn a_folder_root_may_hold_what_its_user_cannot_read() {
+    require!("root", "bwrap");
+    let workspace = reporting("cat /etc/place", "[roots.made]\npath = \"root\"");
+    small_root(&workspace.path("root"));
+    fs_err::copy(binary(), workspace.path("rockpkg")).unwrap();
+    sh("chown -R 65534 .").current_dir(workspace.root()).run().ok();
+    workspace.file("root/etc/shadow", "").chmod("root/etc/shadow", 0o600);
+    workspace.file("root/root/.profile", "").chmod("root/root", 0o700);
+    Command::new(workspace.path("rockpkg")).arg("build").uid(65534).gid(65534).current_dir(workspace.root()).run().ok();
+    assert_eq!(packed(&workspace, "report"), "inside\n");
 }

@@ -47,7 +47,8 @@ fn the_rocm_template_names_what_to_fetch_and_then_plans_every_distro_in_one_root
         .run(["doctor"])
         .exits(1)
         .says("therock_build_manylinux_x86_64.tar")
-        .says("therock-dist-linux-multiarch-7.14.0.tar.gz");
+        .says("therock-dist-linux-multiarch-7.14.0.tar.gz")
+        .says("downloads/sources");
     workspace.file("downloads/therock-dist-linux-multiarch-7.14.0.tar.gz", "").file("downloads/sources/stand-in", "");
     let plan = workspace.run(["plan", "--offline", "--json"]).ok().json();
     assert_eq!(plan["distros"].as_array().unwrap().len(), 14);

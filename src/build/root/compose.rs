@@ -1,65 +1,96 @@
 //! Lays unpacked layers over each other, as hard links.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
+use super::layer::label;
 use crate::build::sandbox::{ENVIRONMENT_FILE, Sandbox};
-use crate::model::{Context, Error, Result};
+use crate::model::{Context, Error, Result, wording};
 use crate::store::{atomic, chroot};
-use crate::workspace::{Root, RootKind};
+use crate::workspace::{Layer, Root, RootKind};
 
 /// `unpacked` has the folder of each of the root's layers.
 pub fn compose(root: &Root, unpacked: &[PathBuf], top: &Path) -> Result<()> {
     let RootKind::Layers { layers, links, env } = &root.kind else { return Ok(()) };
-    let mut environment = BTreeMap::new();
+    let (mut environment, mut fillers) = (BTreeMap::new(), HashMap::new());
     for (layer, folder) in layers.iter().zip(unpacked) {
-        lay_over(folder, Path::new(&layer.into), top).map_err(|error| error.at(&layer.place))?;
+        lay_over(layer, folder, top, &mut fillers).map_err(|error| error.at(&layer.place))?;
         if layer.into.is_empty() {
             environment.extend(Sandbox(folder).own_environment());
         }
     }
     for (link, to) in links {
         let path = chroot::place(top, Path::new(link)).context(|| format!("the link `/{link}`"))?;
-        if path.symlink_metadata().is_ok_and(|found| found.is_dir()) && fs_err::remove_dir(&path).is_err() {
+        if !make_room(&path)? {
             return Err(Error::input(format!("`/{link}` cannot be a link, since a layer has files in it"))
                 .help("link the single files instead, or give that layer another `into`"));
         }
-        atomic::remove_tree(&path)?;
         fs_err::os::unix::fs::symlink(to, path)?;
     }
+    let of_images = environment.remove("PATH");
     environment.extend(env.clone());
+    if let Some(of_images) = of_images {
+        environment.insert("PATH".into(), wording::list(env.get("PATH").into_iter().chain([&of_images]), ":"));
+    }
     Sandbox(top).set_own_environment(&environment)
 }
 
+/// Removes a file, a link or an empty folder. False if a folder with something in it is there.
+fn make_room(path: &Path) -> Result<bool> {
+    match atomic::if_present(fs_err::symlink_metadata(path))? {
+        Some(found) if found.is_dir() && fs_err::read_dir(path)?.next().is_some() => Ok(false),
+        Some(_) => atomic::remove_tree(path).map(|()| true),
+        None => Ok(true),
+    }
+}
+
 /// A later file replaces an earlier one. A folder joins the folder, or the link to one, that is there.
-fn lay_over(layer: &Path, into: &Path, top: &Path) -> Result<()> {
-    let mut destinations = Vec::<PathBuf>::new();
-    for entry in WalkDir::new(layer).sort_by_file_name() {
+/// `fillers` has the first layer that put something below each folder.
+fn lay_over<'a>(
+    layer: &'a Layer,
+    unpacked: &Path,
+    top: &Path,
+    fillers: &mut HashMap<PathBuf, &'a Layer>,
+) -> Result<()> {
+    for entry in WalkDir::new(unpacked).sort_by_file_name() {
         let entry = entry?;
-        destinations.truncate(entry.depth());
-        let path = match destinations.last() {
-            Some(_) if entry.depth() == 1 && entry.file_name() == ENVIRONMENT_FILE => continue,
-            Some(folder) => folder.join(entry.file_name()),
-            None => chroot::resolve(top, into)?,
-        };
+        if entry.depth() == 1 && entry.file_name() == ENVIRONMENT_FILE {
+            continue;
+        }
+        // Resolved afresh each time, since any entry may change a link that leads to the next one.
+        let inside = Path::new(&layer.into).join(entry.path().strip_prefix(unpacked).unwrap_or(entry.path()));
+        if entry.file_type().is_dir() && chroot::resolve(top, &inside).is_ok_and(|folder| folder.is_dir()) {
+            continue;
+        }
+        let path = if entry.depth() == 0 { chroot::resolve(top, &inside) } else { chroot::place(top, &inside) }?;
+        if !make_room(&path)? {
+            return Err(hides_folder(layer, path.strip_prefix(top).unwrap_or(&inside), fillers.get(&path).copied()));
+        }
         if entry.file_type().is_dir() {
-            let behind_link = chroot::resolve(top, path.strip_prefix(top).unwrap_or(into)).ok();
-            let existing = behind_link.filter(|folder| folder.is_dir());
-            if existing.is_none() {
-                atomic::remove_tree(&path)?;
-                fs_err::create_dir_all(&path)?;
-            }
-            destinations.push(existing.unwrap_or(path));
+            fs_err::create_dir_all(&path)?;
+        } else if entry.file_type().is_symlink() {
+            fs_err::os::unix::fs::symlink(fs_err::read_link(entry.path())?, &path)?;
         } else {
-            atomic::remove_tree(&path)?;
-            if entry.file_type().is_symlink() {
-                fs_err::os::unix::fs::symlink(fs_err::read_link(entry.path())?, path)?;
-            } else {
-                fs_err::hard_link(entry.path(), path)?;
+            fs_err::hard_link(entry.path(), &path)?;
+        }
+        for folder in path.ancestors().skip(1) {
+            if fillers.contains_key(folder) {
+                break;
             }
+            fillers.insert(folder.into(), layer);
         }
     }
     Ok(())
+}
+
+fn hides_folder(layer: &Layer, inside: &Path, filler: Option<&Layer>) -> Error {
+    let earlier = filler.map_or_else(|| "an earlier layer".into(), |filler| format!("the layer `{}`", label(filler)));
+    Error::input(format!(
+        "the layer `{}` has a link or file at `/{}`, where {earlier} has a folder with files in it",
+        label(layer),
+        inside.display()
+    ))
+    .help("put the layer with the link first, so that the folder joins it, or give one of them another `into`")
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::job::Job;
-use crate::archive::{ar, unpack_tar};
+use crate::archive::{ar, unpack_root_tar};
 use crate::build::apt::{self, Apt};
 use crate::inspect::deb;
 use crate::model::{Context, Error, Result, wording};
@@ -96,7 +96,7 @@ pub fn unpack(debs: &[PathBuf], into: &Path) -> Result<()> {
     debs.iter().try_for_each(|deb| {
         ar::for_each_member(std::io::BufReader::new(fs_err::File::open(deb)?), |name, member| {
             if name.starts_with("data.tar") {
-                unpack_tar(member, into)?;
+                unpack_root_tar(member, into)?;
             }
             Ok(true)
         })

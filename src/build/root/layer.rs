@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use super::job::Job;
-use super::{conda, debs, image, mmdebstrap};
+use super::{conda, debs, image, in_place, mmdebstrap};
 use crate::archive;
 use crate::build::downloads::download_url;
 use crate::build::scan::{self, Scan, file_digest};
 use crate::build::work;
-use crate::model::{Digest, Error, FileList, Result, wording};
+use crate::model::{Context, Digest, Error, FileList, Result, wording};
 use crate::store::{Cache, Memo, http};
 use crate::workspace::{Image, Layer, LayerKind, Pin};
 
@@ -26,14 +26,37 @@ pub fn label(layer: &Layer) -> String {
     }
 }
 
+/// A file or folder that the layer names and that cannot serve, with the reason.
+pub fn unusable_path(layer: &Layer) -> Option<(&Path, Error)> {
+    let missing = || Error::input("missing").help("paths are relative to arch-matrix.toml");
+    match &layer.kind {
+        LayerKind::Path(path) | LayerKind::Tarball(path) if matches!(path.try_exists(), Ok(false)) => {
+            Some((path, missing()))
+        }
+        LayerKind::Path(path) if path.exists() && !path.is_dir() => {
+            Some((path, Error::input("not a folder").help("name an archive with `tarball` instead of `path`")))
+        }
+        LayerKind::Tarball(path) if path.is_dir() => {
+            Some((path, Error::input("not an archive").help("name a folder with `path` instead of `tarball`")))
+        }
+        LayerKind::Debian(wanted) | LayerKind::Debs(wanted) if layer.pin.is_none() => {
+            wanted.repositories.iter().find(|source| !source.key.exists()).map(|source| (&*source.key, missing()))
+        }
+        _ => None,
+    }
+}
+
 pub fn id(layer: &Layer, cache: &Cache, memo: &Memo<Digest>) -> Result<Digest> {
-    let of_input = |error: Error| error.blame_input().at(&layer.place).help("paths are relative to arch-matrix.toml");
+    let of_input = |error: Error| error.blame_input().at(&layer.place);
+    if let Some((path, error)) = unusable_path(layer) {
+        return Err(of_input(error.within(path.display())));
+    }
     let content = |pin: &Pin| (pin.sha256, pin.packages.iter().map(|package| package.sha256).collect::<Vec<_>>());
     Ok(match (&layer.kind, &layer.pin) {
         (LayerKind::Tarball(path), _) => file_digest(path, memo).map_err(of_input)?,
         (LayerKind::Download { sha256, .. }, _) => *sha256,
         (LayerKind::Path(folder), _) => {
-            let files = scan_folder(folder, cache).map_err(of_input)?;
+            let files = scan_folder(folder, layer, cache).map_err(of_input)?;
             let rows =
                 files.iter().map(|entry| (&entry.path, entry.mode & 0o100, entry.identity().1, entry.link_target()));
             Digest::of_value(&("path", rows.collect::<Vec<_>>()))
@@ -54,10 +77,17 @@ pub fn id(layer: &Layer, cache: &Cache, memo: &Memo<Digest>) -> Result<Digest> {
     })
 }
 
-fn scan_folder(folder: &Path, cache: &Cache) -> Result<FileList> {
+/// The folder may be a whole system, with its devices and with /proc mounted.
+fn scan_folder(folder: &Path, layer: &Layer, cache: &Cache) -> Result<FileList> {
     let folder = fs_err::canonicalize(folder)?;
     let memo = Memo::open(cache, &format!("tree {}", folder.display()));
-    let skip = |path: &Path| path.ends_with(".git") || path.ends_with(".rockpkg");
+    let volatile = in_place::VOLATILE.map(|name| folder.join(name));
+    let skip = |path: &Path| {
+        path.ends_with(".git")
+            || path.ends_with(".rockpkg")
+            || layer.into.is_empty() && volatile.iter().any(|top| path.parent() == Some(top))
+            || path.symlink_metadata().is_ok_and(|found| !(found.is_file() || found.is_dir() || found.is_symlink()))
+    };
     let files = Scan { memo: &memo, skip: &skip, compress: None }.tree(&folder)?;
     memo.save().map(|()| files)
 }
@@ -78,14 +108,23 @@ pub fn resolve(layer: &Layer, job: &Job<'_>) -> Result<Pin> {
     Ok(pin)
 }
 
+fn unpack_tarball(archive: &Path, into: &Path) -> Result<()> {
+    archive::unpack_root(archive, into)?;
+    match fs_err::read_dir(into)?.next() {
+        Some(_) => Ok(()),
+        None => Err(Error::input("it holds no files").help("download or pack it again, or remove this layer")),
+    }
+}
+
 pub fn unpack(layer: &Layer, job: &Job<'_>, into: &Path) -> Result<()> {
     match (&layer.kind, &layer.pin) {
-        (LayerKind::Tarball(archive), _) => archive::unpack(archive, into),
+        (LayerKind::Tarball(archive), _) => unpack_tarball(archive, into).context(|| archive.display()),
         (LayerKind::Download { url, sha256 }, _) => {
-            archive::unpack(&job.downloads.get(*sha256, &layer.place, &|to| download_url(url, *sha256, to))?, into)
+            let archive = job.downloads.get(*sha256, &layer.place, &|to| download_url(url, *sha256, to))?;
+            unpack_tarball(&archive, into).context(|| http::shown(url))
         }
         (LayerKind::Path(folder), _) => scan::lay_out(
-            &scan_folder(folder, job.cache)?,
+            &scan_folder(folder, layer, job.cache)?,
             &FileList::default(),
             into,
             Some(work::source_time()),

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use super::job::Job;
-use crate::archive::unpack_tar;
+use crate::archive::unpack_root_tar;
 use crate::build::apt;
 use crate::inspect::deb;
 use crate::model::{Context, Error, Result};
@@ -69,7 +69,7 @@ fn run<'a>(
     let what = "bootstrapping Debian";
     let mut child = job.log.start(command.stdout(Stdio::piped()), what)?;
     let mut output = child.0.stdout.take().ok_or_else(|| Error::job("mmdebstrap has no output"))?;
-    unpack_tar(&mut output, into).context(|| what)?;
+    unpack_root_tar(&mut output, into).context(|| what)?;
     std::io::copy(&mut output, &mut std::io::sink())?;
     job.log.finish(child, what)
 }

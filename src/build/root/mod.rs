@@ -8,6 +8,7 @@ mod compose;
 mod conda;
 mod debs;
 mod image;
+mod in_place;
 mod job;
 mod layer;
 mod mmdebstrap;
@@ -49,18 +50,36 @@ fn only_layer(root: &Root) -> Option<&Layer> {
 }
 
 impl Roots<'_> {
-    /// `None` for a root that is used where it lies.
-    pub(super) fn id(self, root: &Root, memo: &Memo<Digest>) -> Result<Option<Digest>> {
+    /// `None` for a root that is used where it lies. Whoever asks for the id uses the root, if only through
+    /// cached builds, so this keeps the root and its layers from being pruned.
+    fn id(self, root: &Root, memo: &Memo<Digest>) -> Result<Option<Digest>> {
         let RootKind::Layers { layers, links, env } = &root.kind else { return Ok(None) };
-        if let Some(only) = only_layer(root) {
-            return layer::id(only, self.cache, memo).map(Some);
-        }
         let placed = |layer: &Layer| Ok((layer::id(layer, self.cache, memo)?, layer.into.clone()));
-        Ok(Some(Digest::of_value(&(layers.iter().map(placed).collect::<Result<Vec<_>>>()?, links, env))))
+        let placed = layers.iter().map(placed).collect::<Result<Vec<_>>>()?;
+        let id = if only_layer(root).is_some() { placed[0].0 } else { Digest::of_value(&(&placed, links, env)) };
+        if self.cache.exists() {
+            placed.iter().map(|(id, _)| *id).chain([id]).for_each(|id| Cache::mark_used(&self.folder(id)));
+        }
+        Ok(Some(id))
+    }
+
+    /// What stands for the root in a task's key. `None` for this machine, of which only some programs count.
+    pub(super) fn key(self, root: &Root, ours: &[PathBuf], memo: &Memo<Digest>) -> Result<Option<Digest>> {
+        match &root.kind {
+            RootKind::Path(_) if !root.is_this_machine() => {
+                let (RootState::Ready(top) | RootState::NotMade(top)) = self.state(root)?;
+                in_place::id(&top, ours, self.cache).map(Some).map_err(|error| error.at(&root.place))
+            }
+            _ => self.id(root, memo),
+        }
     }
 
     fn folder(self, id: Digest) -> PathBuf {
         self.cache.path(format!("roots/{}", id.short()))
+    }
+
+    fn is_unpacked(self, layer: &Layer) -> bool {
+        layer::id(layer, self.cache, &Memo::forgetful()).is_ok_and(|id| self.folder(id).is_dir())
     }
 
     pub fn state(self, root: &Root) -> Result<RootState> {
@@ -73,9 +92,10 @@ impl Roots<'_> {
             }
             (RootKind::Path(folder), None) => {
                 let error = Error::input(format!("{} is not a root file system", folder.display()));
-                return Err(error
-                    .at(&root.place)
-                    .help("name the folder that holds `usr` and `etc`, relative to arch-matrix.toml"));
+                return Err(error.at(&root.place).help(match folder.is_file() {
+                    true => "name an archive with `tarball` instead of `path`",
+                    false => "name the folder that holds `usr` and `etc`, relative to arch-matrix.toml",
+                }));
             }
             _ => RootState::Ready("/".into()),
         })
@@ -84,12 +104,7 @@ impl Roots<'_> {
     /// Makes the root if it is not there yet, and returns its top folder.
     pub(super) fn ready(self, root: &Root) -> Result<PathBuf> {
         let folder = match self.state(root)? {
-            RootState::Ready(folder) => {
-                if folder.starts_with(self.cache.root()) {
-                    Cache::mark_used(&folder);
-                }
-                return Ok(folder);
-            }
+            RootState::Ready(folder) => return Ok(folder),
             RootState::NotMade(folder) => folder,
         };
         self.progress.note(&format!("making the root `{}`, once; this can take minutes", root.name));

@@ -17,7 +17,7 @@ fn path(layer: &Layer, cache: &Cache) -> Option<PathBuf> {
             memo.save().ok().map(|()| digest.to_string())?
         }
         LayerKind::Debs(wanted) => wanted.repositories.iter().map(|source| source.line.as_str()).collect(),
-        LayerKind::Conda { glibc, .. } => glibc.map(String::from).unwrap_or_default(),
+        LayerKind::Conda { .. } => String::new(),
         // With no lock file, a bootstrapped root is named by its request.
         _ => return None,
     };
