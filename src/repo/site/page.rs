@@ -1,6 +1,7 @@
 //! The install page. Every command on it is made here; its script only picks among them, and puts
 //! the page's own address where they say `@BASE@`.
 
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use jiff::Timestamp;
@@ -59,9 +60,9 @@ pub fn render(repository: &Repository<'_>, base_url: &str) -> Result<String> {
     for (area, (_, snapshot)) in repository.sound_channels()? {
         for (name, stored) in package_shelves(&snapshot.shelves) {
             let likeness = Digest::of_value(&(&stored.records, &stored.held, snapshot.channel));
-            if !known.contains_key(&likeness) {
+            if let Entry::Vacant(unknown) = known.entry(likeness) {
                 let Some(shelf) = crate::model::unless_damaged(repository.shelf(&area, stored))? else { continue };
-                known.insert(likeness, stocks.len());
+                unknown.insert(stocks.len());
                 stocks.push(stock(&area, name, &shelf)?);
             }
             let place = known[&likeness];
