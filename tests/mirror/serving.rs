@@ -40,7 +40,7 @@ pub fn assert_nothing_leaks(site: &Workspace, url: &str) {
 }
 
 pub fn assert_caches_are_told_right(site: &Workspace, url: &str) {
-    let named_by_content = ["*.deb", "*.rpm", "*.tar.gz", "*primary.xml*", "{0,1,2,3,4,5,6,7,8,9}*[0-9]"];
+    let named_by_content = ["*.deb", "*.rpm", "*.tar.gz", "*primary.xml*", &"[0-9a-f]".repeat(64)];
     let changing = [
         "InRelease",
         "Release",
