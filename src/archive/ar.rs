@@ -35,6 +35,15 @@ fn header(name: &str, time: u32, size: u64) -> Result<String> {
     Ok(format!("{name:<16}{time:<12}0     0     100644  {size:<10}`\n"))
 }
 
+fn field(header: &[u8], range: std::ops::Range<usize>) -> Option<&str> {
+    str::from_utf8(header.get(range)?).ok().map(str::trim_end)
+}
+
+/// The size of a member, if its header is sound.
+pub fn size_in(header: &[u8]) -> Option<u64> {
+    field(header, 48..58)?.parse().ok().filter(|_| field(header, 58..60) == Some("`"))
+}
+
 /// Calls `visit` with each member's name and bytes, for as long as it returns true.
 pub fn for_each_member<R: Read>(
     mut input: R,
@@ -51,13 +60,9 @@ pub fn for_each_member<R: Read>(
         if header.is_empty() {
             return Ok(());
         }
-        let field = |range: std::ops::Range<usize>| str::from_utf8(header.get(range)?).ok().map(str::trim_end);
-        let size: u64 = field(48..58)
-            .and_then(|size| size.parse().ok())
-            .filter(|_| field(58..60) == Some("`"))
-            .ok_or_else(damaged)?;
+        let size = size_in(&header).ok_or_else(damaged)?;
         let mut member = input.by_ref().take(size);
-        if !visit(field(0..16).ok_or_else(damaged)?.trim_end_matches('/'), &mut member)? {
+        if !visit(field(&header, 0..16).ok_or_else(damaged)?.trim_end_matches('/'), &mut member)? {
             return Ok(());
         }
         io::copy(&mut member, &mut io::sink())?;

@@ -19,6 +19,7 @@ mod scan;
 mod schedule;
 mod share;
 mod slurm;
+mod static_libraries;
 mod survey;
 pub mod toolchain;
 mod work;

@@ -9,7 +9,7 @@ use super::sandbox::Sandbox;
 use super::scan::{self, Scan};
 use super::survey::Survey;
 use super::work::{Setting, Work};
-use super::{Builder, libraries, relocate, toolchain};
+use super::{Builder, libraries, relocate, static_libraries, toolchain};
 use crate::model::{Digest, Error, FileList, Result};
 use crate::plan::Task;
 use crate::store::{Memo, atomic};
@@ -130,6 +130,7 @@ impl Builder<'_> {
                 .at(&task.build.place)
                 .help("copy the files into \"$DESTDIR$PREFIX\""));
         }
+        static_libraries::clear_stamps(&stage)?;
         relocate::in_installed(&stage, &[(&setting.prefix_map(), ""), (&needs_folder, self.prefix)])
     }
 

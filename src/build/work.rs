@@ -161,6 +161,8 @@ impl Setting<'_> {
             ("LC_ALL", "C.UTF-8".into()),
             ("TZ", "UTC".into()),
             ("SOURCE_DATE_EPOCH", SOURCE_DATE.to_string()),
+            // Code generators often write out a set in the order that Python keeps it.
+            ("PYTHONHASHSEED", "0".into()),
             ("DESTDIR", format!("{work}/stage")),
             ("PREFIX", self.prefix.into()),
             ("JOBS", self.jobs.to_string()),

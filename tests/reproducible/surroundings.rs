@@ -44,3 +44,32 @@ fn another_folder_user_umask_locale_time_zone_hour_and_number_of_jobs_give_the_s
     };
     assert_ne!(day(&here.path("w/repo-out")), day(&folder.join("repo-out")));
 }
+
+#[test]
+fn a_static_librarys_times_and_the_order_of_a_python_set_reach_no_package() {
+    require!("cc", "ar", "python3", "dpkg-deb");
+    let built = || {
+        let workspace = Workspace::with_matrix(&["gfx942"], &["debian12"]);
+        workspace.file("recipes/stamped/a_name_of_over_sixteen_letters.c", "int answer(void) { return 42; }").recipe(
+            "stamped",
+            r#"summary = "Stamped"
+license = "MIT"
+source = { path = "stamped" }
+[build]
+system = "script"
+run = '''
+out=$DESTDIR$PREFIX; mkdir "$out/lib"
+cc -c *.c; touch -d "@$(($$ + 1))" *.o; ar rcsU "$out/lib/libanswer.a" *.o; chmod 444 "$out/lib/libanswer.a"
+echo 'INPUT(-lanswer)' >"$out/lib/libscript.a"
+python3 -c 'print(set("abcdefghijklmnop"))' >"$out/generated.txt"
+'''"#,
+        );
+        workspace.build(&[]);
+        workspace
+    };
+    let (first, second) = (built(), built());
+    assert_eq!(tree::packages(&first.out()), tree::packages(&second.out()));
+    let link = r#"for deb; do dpkg-deb -x "$deb" .; done
+        echo 'int answer(void); int main(void) { return answer(); }' | cc -x c - -L opt/rocm/*/lib -lscript; ./a.out"#;
+    sh(link).args(tree::find(&first.out(), "*.deb")).current_dir(first.root()).run().exits(42);
+}
