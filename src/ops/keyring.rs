@@ -20,7 +20,7 @@ pub fn publish(setup: &Setup<'_>, publisher: &Publisher<'_>) -> Result<()> {
     let pieces = Pieces::new(&cache, Compression { codec: Codec::Gzip, effort: Effort::Fast });
     let mut packed = Vec::new();
     for format in [Format::Deb, Format::Rpm] {
-        let file = publisher.site.scratch().join(format!("keyring.{}", format.name()));
+        let file = publisher.site.new_scratch_file(&format!("keyring.{}", format.name()))?;
         crate::pack::write_file(&file, &package(&publisher.repository, format)?, &pieces, Some(publisher.signer))?;
         packed.push((format, Arc::new(Record::of_package(&file, format)?), Upload::Scratch(file)));
     }

@@ -32,7 +32,7 @@ fn read_whole_deb(file: &Path) -> Result<inspect::deb::Deb> {
 impl Publisher<'_> {
     /// Checks the package and copies it to the scratch file `name`. An rpm gets our signature unless it has that.
     pub fn take_in(&self, file: &Path, format: Format, name: &str) -> Result<(Record, Upload)> {
-        let copy = self.site.scratch().join(name);
+        let copy = self.site.new_scratch_file(name)?;
         let mut input = BufReader::with_capacity(1 << 16, fs_err::File::open(file)?);
         let mut out = Hashing::new(BufWriter::with_capacity(1 << 16, fs_err::File::create(&copy)?));
         let record = if format == Format::Rpm {

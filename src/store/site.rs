@@ -89,6 +89,13 @@ pub trait Site: Readable {
     /// A local folder for files on their way in. It is ours while we hold the lock.
     fn scratch(&self) -> &Path;
 
+    /// A path there at which nothing is. An earlier file of that name may be a hard link of a published one.
+    fn new_scratch_file(&self, name: &str) -> Result<PathBuf> {
+        let path = self.scratch().join(name);
+        atomic::if_present(fs_err::remove_file(&path))?;
+        Ok(path)
+    }
+
     /// Adds files whose names promise their content. Each appears whole, and all are durable on return.
     fn put(&self, files: &[(String, Upload)]) -> Result<()>;
 

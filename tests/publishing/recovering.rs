@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use crate::harness::faults::{self, Fault, Step};
-use crate::harness::{Depot, Foreign, Manager, Workspace, other_key, require, tree};
+use crate::harness::{Depot, Execute, Foreign, Manager, Workspace, other_key, require, tree};
 
 fn job(depot: &Depot, words: &str) -> Command {
     let mut command = depot.command();
@@ -176,6 +176,22 @@ fn a_plain_rollback_does_not_undo_the_killed_one_that_it_finishes() {
     depot.rockpkg("verify").exits(1).never_says("repo rollback");
     depot.rockpkg("repo rollback").ok().says("is not done twice");
     assert_eq!(depot.listed("--channel stable"), ["t-tool 1-1"]);
+}
+
+#[test]
+fn a_rotation_that_finishes_a_killed_one_leaves_the_keyring_rpm_whole() {
+    require!("strace", "dpkg-deb", "rpmbuild", "faketime");
+    let depot = released();
+    depot.stock(Manager::Dnf, &[Foreign::new("t-tool", "1-1")]);
+    let rehearsal = copy_of(&depot);
+    let steps = faults::steps(&job(&rehearsal, "key rotate new.asc"), &rehearsal.out());
+    let before_the_packages = steps.iter().find(|step| step.fault == Fault::Kill && step.call == "linkat").unwrap();
+    before_the_packages.run(&job(&depot, "key rotate new.asc")).unwrap();
+    // The rpm is packed twice, and with a fast clock its two signatures differ.
+    let (again, mut fast) = (job(&depot, "key rotate new.asc"), Command::new("faketime"));
+    fast.args(["-f", "+0 x200"]).arg(again.get_program()).args(again.get_args()).current_dir(depot.root());
+    fast.run().ok().says("finishing it first");
+    depot.rockpkg("verify").ok();
 }
 
 #[test]

@@ -163,7 +163,7 @@ impl Packer<'_> {
 
     fn pack(&self, item: &Shelved<'_>) -> Result<(Arc<Record>, Upload)> {
         let (good, package) = (item.good, &item.good.package);
-        let file = self.publisher.site.scratch().join(format!("packed-{}", item.fingerprint));
+        let file = self.publisher.site.new_scratch_file(&format!("packed-{}", item.fingerprint))?;
         crate::pack::write_file(&file, package, self.compressors.of(package.format), Some(self.publisher.signer))?;
         item.lost.iter().try_for_each(|published| published.sign_as_before(&file))?;
         let record = match package.format {

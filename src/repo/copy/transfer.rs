@@ -65,7 +65,7 @@ impl<'a> Transfer<'a> {
 
     /// Bytes that need not be fetched again.
     pub(super) fn offer(&mut self, checksum: &Checksum, bytes: &[u8]) -> Result<()> {
-        let local = self.to.scratch().join(checksum.to_string());
+        let local = self.to.new_scratch_file(&checksum.to_string())?;
         fs_err::write(&local, bytes)?;
         self.sources.insert(checksum.clone(), Upload::Scratch(local));
         Ok(())

@@ -38,7 +38,7 @@ impl Mender<'_> {
 
     /// From one of the site's `other_paths`, else from an upstream.
     fn restore(&mut self, file: &Promised, other_paths: impl IntoIterator<Item = String>) -> Result<bool> {
-        let local = self.site.scratch().join(format!("restored-{}", file.checksum));
+        let local = self.site.new_scratch_file(&format!("restored-{}", file.checksum))?;
         for path in other_paths {
             if unless_damaged(Promised { path, ..file.clone() }.fetch(self.site, &local))?.is_some() {
                 return self.put(file, &local);

@@ -69,7 +69,7 @@ impl Run<'_> {
                 arch: "noarch".into(),
                 ..Identity::default()
             };
-            let (file, path) = (publisher.site.scratch().join(&name), draft.area.path(&format!("{SHELF}/{name}")));
+            let (file, path) = (publisher.site.new_scratch_file(&name)?, draft.area.path(&format!("{SHELF}/{name}")));
             fs_err::write(&file, &bytes)?;
             let record = Record::of_download(identity, name, Digest::of(&bytes), bytes.len() as u64);
             draft.add(SHELF, record.into(), Upload::Scratch(file)).map(|_| path)
