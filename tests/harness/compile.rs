@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::{Execute, find_program, scratch, write};
+use super::files::{scratch, write};
+use super::run::Execute;
+use super::tools::find_program;
 
 /// OpenCL C.
 pub const KERNEL: &str = "kernel void twice(global float *x) { x[__builtin_amdgcn_workitem_id_x()] *= 2; }\n";

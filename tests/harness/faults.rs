@@ -14,7 +14,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::{Execute, Run};
+use super::run::{Execute, Run};
 
 /// With `?`, strace accepts a call that this CPU architecture lacks.
 const CALLS: &str = "?rename,?renameat,renameat2,?link,linkat,?unlink,unlinkat,?mkdir,mkdirat,?rmdir,write,pwrite64,\
@@ -97,7 +97,7 @@ impl Step {
 /// Tries the steps, a few at a time since a publish mostly waits. A failure's thread is named after its step.
 pub fn each(steps: &[Step], try_step: impl Fn(&Step) + Sync) {
     let next = AtomicUsize::new(0);
-    let at_once = std::env::var("RUST_TEST_THREADS").ok().and_then(|count| count.parse().ok()).unwrap_or(4);
+    let at_once = std::thread::available_parallelism().unwrap().get() + 1;
     std::thread::scope(|scope| {
         for _ in 0..at_once {
             scope.spawn(|| {

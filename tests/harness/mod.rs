@@ -1,4 +1,4 @@
-//! What every test binary shares. Take it in with `#[path = "../harness/mod.rs"] mod harness;`.
+//! What the integration tests and the slow tests share.
 //!
 //! ```ignore
 //! require!("root", "apt-get");
@@ -9,31 +9,30 @@
 //! client.install(&["amdrocm-tool"]).ok();
 //! ```
 
-// Each test binary uses a part.
-#![allow(dead_code, unused_imports, unused_macros)]
-
-mod client;
 pub mod compile;
-mod depot;
 pub mod faults;
-mod foreign;
+mod files;
+mod packages;
 mod require;
 mod run;
-pub mod s3;
-mod server;
+mod servers;
 mod shared;
 pub mod tools;
 pub mod tree;
-pub mod web;
 mod workspace;
 
-pub use client::{Client, Manager};
-pub(crate) use client::{with_each_format, with_each_manager};
-pub use depot::Depot;
-pub use foreign::Foreign;
+pub use files::{checkout, scratch, write};
+pub use packages::client::{Client, Manager};
+pub(crate) use packages::client::{with_each_format, with_each_manager};
+pub use packages::foreign::Foreign;
+pub use packages::repo::Repo;
+pub use packages::web;
+pub use require::available;
 pub(crate) use require::require;
-pub use require::{available, find_program};
 pub use run::{Execute, Run, binary, rockpkg, sh};
-pub use server::{Reply, Request, Server};
+pub use servers::http::{Reply, Request, Server};
+pub use servers::ports::reserve_ports;
+pub use servers::s3;
 pub use shared::{key, other_key, shared};
-pub use workspace::{DISTROS, PREFIX, TARGETS, Workspace, matrix_of, scratch, write};
+pub use tools::find_program;
+pub use workspace::{DISTROS, PREFIX, TARGETS, Workspace, matrix_of};

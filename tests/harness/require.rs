@@ -1,9 +1,11 @@
 //! Skipping a test that this machine cannot run, aloud.
 
 use std::io::Write;
-use std::path::PathBuf;
 use std::process::Command;
 use std::sync::LazyLock;
+
+use super::compile::newest_clang;
+use super::tools::find_program;
 
 /// Leaves the test unless each need is met: `"root"` (with the right to mount), `"clang"` (the newest
 /// one), or a program's name. Under `CI=true` the test fails instead.
@@ -21,16 +23,10 @@ static MAY_MOUNT: LazyLock<bool> = LazyLock::new(|| {
         && Command::new("unshare").args(["--mount", "true"]).output().is_ok_and(|output| output.status.success())
 });
 
-pub fn find_program(name: &str) -> Option<PathBuf> {
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    let folders = std::env::split_paths(&path).chain(["/usr/sbin".into(), "/sbin".into()]);
-    folders.map(|folder| folder.join(name)).find(|path| path.is_file())
-}
-
 fn is_met(need: &str) -> bool {
     match need {
         "root" => *MAY_MOUNT,
-        "clang" => super::compile::newest_clang().is_some(),
+        "clang" => newest_clang().is_some(),
         program => find_program(program).is_some(),
     }
 }

@@ -1,35 +1,56 @@
 //! Things that are slow to make, made once in Cargo's target folder for all tests and processes.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::time::UNIX_EPOCH;
+use std::sync::LazyLock;
 
-use super::{Execute, binary, rockpkg};
+use xxhash_rust::xxh3::xxh3_64;
 
-/// The folder `name`, filled by `make` unless it was completed under the same stamp.
-fn once(name: &str, stamp: &str, make: impl FnOnce(&Path)) -> PathBuf {
-    let base = Path::new(env!("CARGO_TARGET_TMPDIR"));
-    fs_err::create_dir_all(base).unwrap();
-    let (folder, done) = (base.join(name), base.join(format!("{name}.done")));
-    let lock = std::fs::File::create(base.join(format!("{name}.lock"))).unwrap();
-    lock.lock().unwrap();
-    if !folder.is_dir() || fs_err::read_to_string(&done).ok().as_deref() != Some(stamp) {
+use super::run::{Execute, binary, rockpkg};
+
+const TARGET_TMPDIR: &str = env!("CARGO_TARGET_TMPDIR");
+
+fn locked(path: &Path) -> File {
+    fs_err::create_dir_all(path.parent().unwrap()).unwrap();
+    let file = File::create(path).unwrap();
+    file.lock().unwrap();
+    file
+}
+
+/// Has `make` fill the folder, unless that has been done to the end.
+fn once(folder: PathBuf, make: impl FnOnce(&Path)) -> PathBuf {
+    let (_lock, done) = (locked(&folder.with_extension("lock")), folder.with_extension("done"));
+    if !folder.is_dir() || !done.exists() {
         let _ = fs_err::remove_file(&done);
         let _ = fs_err::remove_dir_all(&folder);
         fs_err::create_dir(&folder).unwrap();
         make(&folder);
-        fs_err::write(&done, stamp).unwrap();
+        fs_err::write(&done, "").unwrap();
     }
     folder
 }
 
+/// The folder for this build of the binary and of the tests, and a lock that keeps other runs from deleting it.
+static FIXTURES: LazyLock<(PathBuf, File)> = LazyLock::new(|| {
+    let built = [binary(), std::env::current_exe().unwrap()].map(|path| path.metadata().unwrap().modified().unwrap());
+    let all = Path::new(TARGET_TMPDIR).join("fixtures");
+    let own = all.join(format!("{:016x}", xxh3_64(format!("{built:?}").as_bytes())));
+    let _lock = locked(&all.with_extension("lock"));
+    fs_err::create_dir_all(&own).unwrap();
+    let in_use = File::open(&own).unwrap();
+    in_use.lock_shared().unwrap();
+    for folder in fs_err::read_dir(&all).unwrap().map(|entry| entry.unwrap().path()) {
+        if File::open(&folder).is_ok_and(|folder| folder.try_lock().is_ok()) {
+            let _ = fs_err::remove_dir_all(folder);
+        }
+    }
+    (own, in_use)
+});
+
 /// A folder that `make` fills once for each build of the binary and of the tests. Tests must not change it.
+/// Each fixture needs a name of its own, across all areas.
 pub fn shared(name: &str, make: impl FnOnce(&Path)) -> PathBuf {
-    static STAMP: std::sync::LazyLock<String> = std::sync::LazyLock::new(|| {
-        let built = |path: PathBuf| Some(path.metadata().ok()?.modified().ok()?.duration_since(UNIX_EPOCH));
-        format!("{:?} {:?}", built(binary()), std::env::current_exe().ok().and_then(built))
-    });
-    // Suites run at the same time, and each has a stamp of its own.
-    once(&format!("{}-{name}", env!("CARGO_CRATE_NAME")), &STAMP, make)
+    once(FIXTURES.0.join(name), make)
 }
 
 fn key_of(name: &str, owner: &str) -> PathBuf {
@@ -38,7 +59,7 @@ fn key_of(name: &str, owner: &str) -> PathBuf {
         command.args(["key", "generate", "--name", owner, "--bits", "2048", "--output"]);
         command.arg(folder.join("secret.asc")).run().ok();
     };
-    once(name, owner, generate).join("secret.asc")
+    once(Path::new(TARGET_TMPDIR).join(name), generate).join("secret.asc")
 }
 
 /// The secret key that tests sign with, for `--key`.

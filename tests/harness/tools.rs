@@ -1,8 +1,12 @@
-//! What `scripts/test` put in Cargo's target folder.
+//! The machine's programs, and those that `scripts/test` put in Cargo's target folder.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use super::find_program;
+pub fn find_program(name: &str) -> Option<PathBuf> {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let folders = std::env::split_paths(&path).chain(["/usr/sbin".into(), "/sbin".into()]);
+    folders.map(|folder| folder.join(name)).find(|path| path.is_file())
+}
 
 pub fn unpacked(path: &str) -> String {
     Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("tools").join(path).display().to_string()

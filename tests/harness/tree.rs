@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
-use super::{Execute, sh};
+use super::run::{Execute, sh};
 
 /// Each path under a folder, with its kind, mode and content's hash.
 pub type Listing = BTreeMap<String, String>;

@@ -7,7 +7,9 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
-use super::{Execute, Run, key, rockpkg, tree};
+use super::run::{Execute, Run, rockpkg};
+use super::shared::key;
+use super::tree;
 
 /// The matrix of `Workspace::new`: the product `amdrocm` 7.14.0, and a distro for each of apt, dnf and zypper.
 pub const TARGETS: [&str; 2] = ["gfx90a", "gfx942"];
@@ -21,19 +23,6 @@ prefix = "/opt/rocm/core-{{ series }}"
 maintainer = "Test <test@example.org>"
 modulefiles = false
 "#;
-
-/// A temporary folder that other users may read, as apt's own does.
-pub fn scratch() -> TempDir {
-    let folder = tempfile::Builder::new().prefix("rockpkg-test-").tempdir().unwrap();
-    fs_err::set_permissions(folder.path(), PermissionsExt::from_mode(0o755)).unwrap();
-    folder
-}
-
-/// Writes a file, and makes its folder.
-pub fn write(path: impl AsRef<Path>, content: impl AsRef<[u8]>) {
-    fs_err::create_dir_all(path.as_ref().parent().unwrap()).unwrap();
-    fs_err::write(path, content).unwrap();
-}
 
 fn distro_table(id: &str) -> String {
     let glibc = match id {

@@ -1,5 +1,5 @@
 #!/bin/bash
-# A throwaway root in which the real apt, dnf and zypper run. tests/harness/client.rs drives it.
+# A throwaway root in which the real apt, dnf and zypper run. tests/harness/packages/client.rs drives it.
 #
 #   clients.sh new ROOT [BASE]          make a root over BASE (default /) that knows no repository
 #   clients.sh provide ROOT [NAME...]   register a stand-in for an rpm distro

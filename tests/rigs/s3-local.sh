@@ -1,5 +1,5 @@
 #!/bin/bash
-# An S3 server (SeaweedFS) on 127.0.0.1. tests/harness/s3.rs drives it.
+# An S3 server (SeaweedFS) on 127.0.0.1. tests/harness/servers/s3.rs drives it.
 #
 #   s3-local.sh WEED DIR PORT
 #

@@ -1,5 +1,5 @@
 #!/bin/bash
-# A Slurm cluster of three nodes on 127.0.0.1. It needs root. tests/cluster/rig.rs drives it.
+# A Slurm cluster of three nodes on 127.0.0.1. It needs root. tests/integration/cluster/rig.rs drives it.
 #
 #   slurm-local.sh DIR PORT
 #

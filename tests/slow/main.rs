@@ -2,6 +2,7 @@
 //!
 //! Downloads, roots and build caches last between runs in `ROCKPKG_SLOW_DIR`, or else in Cargo's target folder.
 
+#[allow(dead_code, unused_imports, unused_macros, reason = "these tests use a part of it")]
 #[path = "../harness/mod.rs"]
 mod harness;
 

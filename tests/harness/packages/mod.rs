@@ -1,0 +1,6 @@
+//! Packages and repositories, and the package managers that install from them.
+
+pub mod client;
+pub mod foreign;
+pub mod repo;
+pub mod web;

@@ -1,0 +1,102 @@
+//! Build paths, links, modes, and who owns a path.
+
+use super::{neutral, per_target, refused, refused_until_allowed};
+use crate::harness::{compile, require};
+
+#[test]
+fn the_build_folder_in_a_runpath_a_cmake_file_a_pkg_config_file_a_script_or_a_link_is_refused() {
+    require!("cc");
+    let workspace = neutral(&["debian12"]);
+    let build = r#"system = "script"
+run = '''
+cd "$DESTDIR$PREFIX"
+mkdir -p bin lib/cmake lib/pkgconfig
+echo 'int zero;' | cc -x c -shared -fPIC - -Wl,-rpath,"$OLDPWD" -o lib/libdemo.so
+printf '# Demo\nset(DEMO_SOURCE "%s")\n' "$OLDPWD" >lib/cmake/demo.cmake
+echo "prefix=$DESTDIR$PREFIX" >lib/pkgconfig/demo.pc
+echo "prefix=$PREFIX" >lib/pkgconfig/clean.pc
+printf '#!/bin/sh\nexec %s/tool\n' "$OLDPWD" >bin/demo
+ln -s "$PWD/lib/libdemo.so" lib/libalias.so
+'''"#;
+    workspace.local_recipe("demo", build);
+    refused(&workspace).says("the audit found 5 problems").never_says("clean.pc");
+    let problems = [
+        "`lib/libdemo.so` has the build folder",
+        "`lib/cmake/demo.cmake` has the build folder's path in line 2",
+        "`lib/pkgconfig/demo.pc` has the build folder's path in line 1",
+        "`bin/demo` has the build folder's path in line 2",
+        "`lib/libalias.so` has the build folder as its link target",
+    ];
+    refused_until_allowed(&workspace, "build-paths", &problems);
+}
+
+#[test]
+fn a_prebuilt_library_that_searches_somebodys_home_is_refused() {
+    require!("clang");
+    let workspace = neutral(&["debian12"]);
+    for (name, runpath) in [("stray", "$ORIGIN:/home/user/build/lib"), ("clean", "$ORIGIN:/opt/rocm/core-7.14/lib")] {
+        let library = workspace.path(format!("recipes/demo/lib/lib{name}.so"));
+        compile::c(&library, "int zero;", &["-shared", &format!("-Wl,-rpath,{runpath}")]);
+    }
+    refused(&workspace).says("`lib/libstray.so` has the build folder /home/user/build/lib").never_says("libclean");
+}
+
+#[test]
+fn absolute_and_dangling_links_are_reported_and_a_circle_is_refused() {
+    let workspace = neutral(&["debian12"]);
+    workspace.file("recipes/demo/share/file", "").prebuilt("other", &[("share/theirs", "")]);
+    for (link, to) in [("relative", "file"), ("across", "theirs"), ("absolute", "/etc/hosts"), ("dangling", "nothing")]
+    {
+        workspace.symlink(format!("recipes/demo/share/{link}"), to);
+    }
+    workspace
+        .build(&["--channel", "dev"])
+        .says("the link `share/absolute` leads to the absolute path /etc/hosts")
+        .says("the link `share/dangling` leads to `nothing`, which no package holds")
+        .never_says("share/relative")
+        .never_says("share/across");
+
+    workspace.symlink("recipes/demo/share/ping", "pong").symlink("recipes/demo/share/pong", "ping");
+    refused_until_allowed(&workspace, "links", &["the link `share/ping` leads round in a circle"]);
+}
+
+#[test]
+fn special_modes_are_reported_and_a_file_that_anyone_may_change_is_refused() {
+    let workspace = neutral(&["debian12"]);
+    workspace.file("recipes/demo/bin/tool", "").chmod("recipes/demo/bin/tool", 0o4755);
+    workspace.file("recipes/demo/spool/open", "").chmod("recipes/demo/spool", 0o1777);
+    workspace.chmod("recipes/demo/spool/open", 0o666);
+    workspace.append("recipes/demo.toml", "[package]\nmodes = { \"spool/open\" = \"644\" }");
+    workspace
+        .build(&["--channel", "dev"])
+        .says("`bin/tool` has mode 4755")
+        .says("`spool` has mode 1777")
+        .never_says("spool/open");
+
+    workspace.replace("recipes/demo.toml", "modes =", "# modes =");
+    refused_until_allowed(&workspace, "modes", &["`spool/open` has mode 666: anyone may change it"]);
+}
+
+#[test]
+fn two_packages_that_own_one_path_are_refused_whatever_is_allowed() {
+    let everything = r#"[audit]
+allow = ["gpu-code", "glibc", "libraries", "build-paths", "links", "modes"]"#;
+    for other_path in ["share/name", "share/name/below"] {
+        let workspace = neutral(&["debian12"]);
+        workspace.file("recipes/demo/share/name", "same").prebuilt("other", &[(other_path, "same")]);
+        workspace.append("recipes/demo.toml", everything).append("recipes/other.toml", everything);
+        refused(&workspace).says("amdrocm-demo7.14 and amdrocm-other7.14 both own `share/name`");
+
+        workspace.file("recipes/other/share/own", "");
+        workspace.append("recipes/other.toml", "[package]\nexclude = [\"share/name\"]").build(&[]);
+    }
+}
+
+#[test]
+fn the_path_of_a_targets_link_cannot_be_another_packages_file() {
+    require!("clang");
+    let workspace = per_target(&["gfx942"]);
+    compile::code_object(&workspace.path("recipes/demo/gfx942/lib/k.hsaco"), "gfx942");
+    workspace.prebuilt("other", &[("lib/k.hsaco", "")]);
+    refused(&workspace).says("amdrocm-demo7.14-gfx942 and amdrocm-other7.14 both own `lib/k.hsaco`");
+}

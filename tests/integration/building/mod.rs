@@ -1,0 +1,11 @@
+//! Sources, build systems, roots and the build cache, on small payloads and loopback servers.
+
+mod cache;
+mod deleting;
+mod failures;
+mod isolation;
+mod needs;
+mod roots;
+mod sources;
+mod support;
+mod systems;

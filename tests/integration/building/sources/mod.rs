@@ -1,0 +1,8 @@
+//! Where a recipe gets its files, and the recipes that come with rockpkg.
+
+mod artifacts;
+mod downloads;
+mod git;
+mod local;
+mod rocm;
+mod templates;

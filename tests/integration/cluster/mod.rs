@@ -1,0 +1,10 @@
+//! Builds that are spread over a real Slurm cluster, or over CI jobs that share only a real S3 server.
+
+mod bucket;
+mod github;
+mod gitlab;
+mod nightly;
+mod plans;
+mod rig;
+mod slurm;
+mod support;

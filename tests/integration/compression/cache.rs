@@ -1,0 +1,100 @@
+//! The cache and the number of threads change how long packing takes, and nothing else.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+use std::process::Command;
+
+use super::payload::{self, Codec, KIB, MIB, SOURCE, Texture};
+use crate::harness::{Execute, Workspace, tree};
+
+/// An rpm's signature holds the time of signing, so its header's digest stands for it. That covers the payload.
+fn digests(workspace: &Workspace, out: &str) -> [String; 3] {
+    let [deb, rpm, tarball] = payload::packages(workspace, out);
+    let header = Command::new("rpm").args(["-qp", "--qf", "%{SHA256HEADER}"]).arg(rpm).run().ok().stdout;
+    [tree::sha256(&deb), header, tree::sha256(&tarball)]
+}
+
+fn pieces(workspace: &Workspace) -> Vec<PathBuf> {
+    tree::find(&workspace.path(".rockpkg/cache/pieces"), "*")
+}
+
+fn small_workspace(codec: Codec) -> Workspace {
+    let workspace = payload::workspace(codec);
+    payload::fill(&workspace, &[(MIB, Texture::Mixed), (KIB, Texture::Random), (MIB + 1, Texture::Random)], 5);
+    workspace
+}
+
+#[test]
+fn the_bytes_depend_on_neither_the_jobs_nor_the_cache() {
+    if !payload::judges_are_here() {
+        return;
+    }
+    for (codec, largest) in [(Codec::Zstd, 40 * MIB), (Codec::Gzip, 9 * MIB)] {
+        let workspace = payload::workspace(codec);
+        payload::fill(&workspace, &[(KIB, Texture::Mixed), (largest, Texture::Mixed), (MIB, Texture::Mixed)], 6);
+        let build = |out: &str, jobs: &str, cache: &str| {
+            workspace.build(&["--out", out, "--jobs", jobs, "--cache", cache]);
+            digests(&workspace, out)
+        };
+        let alone = build("alone", "1", "first-cache");
+        assert_eq!(build("together", "5", "second-cache"), alone, "{codec:?}");
+        assert_eq!(build("warm", "2", "first-cache"), alone, "{codec:?}");
+    }
+}
+
+#[test]
+fn a_large_file_is_compressed_once_for_every_format_and_version() {
+    let workspace = small_workspace(Codec::Zstd);
+    fs_err::copy(workspace.path(format!("{SOURCE}/000")), workspace.path(format!("{SOURCE}/copy"))).unwrap();
+    let inodes = || pieces(&workspace).iter().map(|path| path.metadata().unwrap().ino()).collect::<Vec<_>>();
+    workspace.build(&[]);
+    let first = inodes();
+    assert_eq!(first.len(), 2, "{:#?}", pieces(&workspace));
+    workspace.build(&["--version", "7.15.0"]);
+    assert_eq!(inodes(), first);
+}
+
+#[test]
+fn a_damaged_piece_is_made_again() {
+    if !payload::judges_are_here() {
+        return;
+    }
+    type Harm = fn(&[PathBuf]);
+    let harms: [(&str, Harm); 3] = [
+        ("flipped", |pieces| pieces.iter().for_each(|piece| tree::damage(piece))),
+        ("cut", |pieces| {
+            for (piece, length) in pieces.iter().zip([0, 1000]) {
+                fs_err::write(piece, &fs_err::read(piece).unwrap()[..length]).unwrap();
+            }
+        }),
+        ("swapped", |pieces| fs_err::copy(&pieces[0], &pieces[1]).map(drop).unwrap()),
+    ];
+    for codec in [Codec::Zstd, Codec::Gzip] {
+        let workspace = small_workspace(codec);
+        workspace.build(&[]);
+        payload::assert_all_unpack_to_the_source(&workspace, "repo-out");
+        assert_eq!(pieces(&workspace).len(), 2);
+        for (name, harm) in harms {
+            harm(&pieces(&workspace));
+            workspace.build(&["--out", name]);
+            assert_eq!(digests(&workspace, name), digests(&workspace, "repo-out"), "{codec:?}, {name}");
+        }
+    }
+}
+
+#[test]
+fn an_input_that_changed_with_the_same_size_and_time_is_noticed() {
+    if !payload::judges_are_here() {
+        return;
+    }
+    let workspace = small_workspace(Codec::Zstd);
+    // Twice, since a file is not remembered in the instant after it was written.
+    workspace.build(&[]);
+    workspace.build(&[]);
+    for name in ["000", "001"] {
+        tree::damage(&workspace.path(format!("{SOURCE}/{name}")));
+        workspace.build(&["--out", name]);
+        payload::assert_all_unpack_to_the_source(&workspace, name);
+    }
+    workspace.run(["build"]).exits(1).says("--release next");
+}

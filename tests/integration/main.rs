@@ -1,0 +1,26 @@
+//! Tests that drive the `rockpkg` binary, with a module for each area.
+
+#[path = "../harness/mod.rs"]
+mod harness;
+
+mod audit;
+mod building;
+mod clients;
+mod cluster;
+mod compatibility;
+mod compression;
+mod history;
+mod input;
+mod keys;
+mod limits;
+mod manual;
+mod mirror;
+mod packages;
+mod page;
+mod portable;
+mod publishing;
+mod reproducible;
+mod s3;
+mod starter;
+
+use harness::checkout;

@@ -1,0 +1,12 @@
+//! `mirror` and `serve`, judged by the real clients, and by aptly, reprepro, createrepo_c and nginx.
+
+mod damage;
+mod downloads;
+mod exact;
+mod foreign;
+mod interruptions;
+mod makers;
+mod nginx;
+mod serving;
+mod subsets;
+mod support;

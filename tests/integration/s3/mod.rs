@@ -1,0 +1,8 @@
+//! Repositories in a bucket, judged by a real S3 server and the real clients.
+
+mod credentials;
+mod installing;
+mod pushing;
+mod racing;
+mod support;
+mod working;
