@@ -47,7 +47,11 @@ pub fn window_log(size: u64) -> u32 {
 impl Compression {
     /// Names these settings in the cache. Change the number when the bytes that they give change.
     pub fn cache_name(self) -> String {
-        format!("{}-{:?}-1", self.codec.extension(), self.effort).to_lowercase()
+        let effort = match self.effort {
+            Effort::Fast => "fast",
+            Effort::Smallest => "smallest",
+        };
+        format!("{}-{effort}-1", self.codec.extension())
     }
 
     /// One large file. Such files repeat themselves over long distances, which a quick level finds too.

@@ -26,6 +26,7 @@ const KINDS: [(&str, &str); 9] = [
     ("memo", "memos"),
 ];
 
+/// `--json` prints these field names.
 #[derive(Serialize)]
 pub struct Item {
     pub kind: &'static str,

@@ -15,18 +15,25 @@ use super::{Builder, artifacts, toolchain, work};
 use crate::model::{Digest, Entry, Error, FileList, Result, Target, wording};
 use crate::plan::Task;
 use crate::store::Memo;
-use crate::workspace::{LOCK_FILE, MATRIX_FILE, SourceKind, System};
+use crate::workspace::{Build, LOCK_FILE, MATRIX_FILE, Source, SourceKind, System};
 
 /// Raise it when the same inputs come to give another staged tree or record.
 const BUILD_FORMAT: u32 = 1;
 
+/// Its JSON form is hashed into the key, so the order of the fields counts too.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Inputs {
+    #[serde(rename = "recipe")]
     pub recipe: String,
+    #[serde(rename = "source")]
     pub source: String,
+    #[serde(rename = "patches")]
     pub patches: Vec<Digest>,
+    #[serde(rename = "toolchain")]
     pub toolchain: BTreeMap<String, Digest>,
+    #[serde(rename = "target")]
     pub target: Option<Target>,
+    #[serde(rename = "needs")]
     pub needs: BTreeMap<String, Digest>,
 }
 
@@ -63,7 +70,7 @@ impl Builder<'_> {
         let mut toolchains = BTreeMap::new();
         let mut found = Vec::<(Inputs, Option<Arc<FileList>>)>::new();
         for task in self.tasks {
-            let (build, source) = (&task.build, &task.build.source);
+            let source = &task.build.source;
             let tree = match self.local_folder(task)? {
                 Some(folder) if !trees.contains_key(&folder) => {
                     Some(trees.entry(folder.clone()).or_insert(self.scan_source(task, &folder)?).clone())
@@ -71,18 +78,7 @@ impl Builder<'_> {
                 Some(folder) => trees.get(&folder).cloned(),
                 None => None,
             };
-            let runs = build.system != System::Prebuilt;
-            let compiler = build.compiler.as_ref().map(|(name, _)| name);
-            let steps = (
-                build.system,
-                &build.options,
-                &build.env,
-                &build.run,
-                compiler,
-                build.reuses_folder,
-                runs.then(|| (self.prefix, work::recipe_for(build.system))),
-            );
-            let folders = [&source.unpack, &source.subdir].map(|folder| folder.as_ref().map(|(folder, _)| folder));
+            let runs = task.build.system != System::Prebuilt;
             let programs = (&task.root.name, toolchain::programs_of(task));
             let planned = self.planned.and_then(|planned| planned.get(&task.id));
             if runs && planned.is_none() && !toolchains.contains_key(&programs) {
@@ -93,7 +89,7 @@ impl Builder<'_> {
                     .map_err(|error| error.blame_input().at(place).help("paths are relative to the recipe"))
             };
             let inputs = Inputs {
-                recipe: Digest::of_value(&(steps, folders)).to_string(),
+                recipe: recipe_digest(&task.build, self.prefix).to_string(),
                 source: self.source_id(task, tree.as_deref(), &memo)?,
                 patches: source.patches.iter().map(patch).collect::<Result<_>>()?,
                 toolchain: planned
@@ -200,6 +196,16 @@ impl Builder<'_> {
             (SourceKind::Artifacts { .. }, None) => format!("artifacts:{}", artifacts::digest(task, self.cache, memo)?),
         })
     }
+}
+
+/// The patterns have no `..`, so that a new field does not compile until it is hashed or left out here.
+fn recipe_digest(build: &Build, prefix: &str) -> Digest {
+    // The tools, the kind of source and the patches are in other fields of `Inputs`.
+    let Build { source, system, options, env, run, compiler, tools: _, reuses_folder, place: _ } = build;
+    let Source { kind: _, place: _, pin_place: _, unpack, subdir, patches: _ } = source;
+    let script = (*system != System::Prebuilt).then(|| (prefix, work::recipe_for(*system)));
+    let [compiler, unpack, subdir] = [compiler, unpack, subdir].map(|named| named.as_ref().map(|(name, _)| name));
+    Digest::of_value(&((system, options, env, run, compiler, reuses_folder, script), [unpack, subdir]))
 }
 
 pub(super) fn is_packed_in_place(task: &Task) -> bool {

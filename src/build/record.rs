@@ -23,6 +23,7 @@ pub struct Stage {
 }
 
 /// How a stage came to be.
+/// The cache stores these field names.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Circumstances {
     pub task: String,
@@ -39,8 +40,10 @@ pub struct Circumstances {
     pub seconds: f64,
 }
 
+/// The cache stores these field names.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Record {
+    #[serde(rename = "about")]
     pub about: Circumstances,
     pub files: Vec<Entry>,
     /// Not part of the key, since facts can be found again without building.

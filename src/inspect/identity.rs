@@ -6,17 +6,20 @@ use crate::model::{Dependency, Error, Result};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Identity {
+    #[serde(rename = "name")]
     pub name: String,
     /// In full: `[epoch:]version[-release]`.
+    #[serde(rename = "version")]
     pub version: String,
+    #[serde(rename = "arch")]
     pub arch: String,
     /// Each is a choice of which one must hold.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(rename = "depends", default, skip_serializing_if = "Vec::is_empty")]
     pub depends: Vec<Vec<Dependency>>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(rename = "provides", default, skip_serializing_if = "Vec::is_empty")]
     pub provides: Vec<Dependency>,
     /// Names that it conflicts with or replaces, with which it may therefore share paths.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(rename = "displaces", default, skip_serializing_if = "Vec::is_empty")]
     pub displaces: Vec<String>,
 }
 

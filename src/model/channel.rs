@@ -8,13 +8,17 @@ use serde::{Deserialize, Serialize};
 use super::{Error, Result, wording};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
 pub enum Channel {
     #[default]
+    #[serde(rename = "stable")]
     Stable,
+    #[serde(rename = "staging")]
     Staging,
+    #[serde(rename = "rc")]
     Rc,
+    #[serde(rename = "nightly")]
     Nightly,
+    #[serde(rename = "dev")]
     Dev,
 }
 

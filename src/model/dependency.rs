@@ -67,8 +67,9 @@ impl FromStr for Constraint {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Dependency {
+    #[serde(rename = "name")]
     pub name: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(rename = "version", default, skip_serializing_if = "Option::is_none")]
     pub version: Option<Constraint>,
 }
 

@@ -7,11 +7,14 @@ use serde::{Deserialize, Serialize};
 use super::{Error, Glibc, Platform, Result, version_order, wording};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
 pub enum Format {
+    #[serde(rename = "deb")]
     Deb,
+    #[serde(rename = "rpm")]
     Rpm,
+    #[serde(rename = "tarball")]
     Tarball,
+    #[serde(rename = "wheel")]
     Wheel,
 }
 
@@ -33,10 +36,12 @@ impl Format {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
 pub enum Manager {
+    #[serde(rename = "apt")]
     Apt,
+    #[serde(rename = "dnf")]
     Dnf,
+    #[serde(rename = "zypper")]
     Zypper,
 }
 
@@ -61,14 +66,13 @@ impl Manager {
     }
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct Distro {
     pub id: String,
     pub family: String,
     pub manager: Manager,
     pub glibc: Glibc,
     pub root: String,
-    #[serde(skip)]
     pub platform: Platform,
 }
 

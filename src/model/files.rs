@@ -11,24 +11,31 @@ use super::{Digest, Error, GpuCode, Result};
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Entry {
     /// Relative, with `/` between its parts.
+    #[serde(rename = "path")]
     pub path: String,
+    #[serde(rename = "mode")]
     pub mode: u32,
+    #[serde(rename = "kind")]
     pub kind: Kind,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
 pub enum Kind {
+    #[serde(rename = "folder")]
     Folder,
+    #[serde(rename = "link")]
     Link(String),
+    #[serde(rename = "file")]
     File(Content),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Content {
+    #[serde(rename = "size")]
     pub size: u64,
+    #[serde(rename = "digest")]
     pub digest: Digest,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(rename = "facts", default, skip_serializing_if = "Option::is_none")]
     pub facts: Option<Arc<Facts>>,
     #[serde(skip)]
     pub origin: Origin,
@@ -47,9 +54,12 @@ pub enum Origin {
 /// What inspection found in a binary file.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Facts {
+    #[serde(rename = "elf")]
     pub elf: Option<Elf>,
+    #[serde(rename = "gpu")]
     pub gpu: BTreeSet<GpuCode>,
     /// Why a file that starts as an ELF file or a container of GPU code could not be read to the end.
+    #[serde(rename = "damage")]
     pub damage: Option<String>,
 }
 
@@ -57,25 +67,35 @@ pub struct Facts {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Elf {
     /// False for another CPU's file, whose needs this platform's packages cannot meet.
+    #[serde(rename = "native")]
     pub native: bool,
+    #[serde(rename = "soname")]
     pub soname: Option<String>,
+    #[serde(rename = "needed")]
     pub needed: Vec<String>,
+    #[serde(rename = "symbol_needs")]
     pub symbol_needs: Vec<SymbolNeed>,
+    #[serde(rename = "defined_versions")]
     pub defined_versions: Vec<String>,
+    #[serde(rename = "runpath")]
     pub runpath: Vec<String>,
+    #[serde(rename = "rpath")]
     pub rpath: Vec<String>,
     /// It is started, and not loaded by another file.
-    #[serde(default)]
+    #[serde(rename = "is_program", default)]
     pub is_program: bool,
-    #[serde(default)]
+    #[serde(rename = "needs_executable_stack", default)]
     pub needs_executable_stack: bool,
 }
 
 /// A symbol version that a library must have, and one symbol that asks for it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SymbolNeed {
+    #[serde(rename = "library")]
     pub library: String,
+    #[serde(rename = "version")]
     pub version: String,
+    #[serde(rename = "symbol")]
     pub symbol: Option<String>,
 }
 

@@ -3,16 +3,13 @@
 use std::fmt;
 use std::str::FromStr;
 
-use serde::Serialize;
-
 use super::{Error, Result};
 
 /// Linkers ask for these to keep a file from a loader that lacks a fix. They came with 2.43, and with later
 /// updates of some older releases.
 const BACKPORTED: [&str; 3] = ["GLIBC_ABI_GNU2_TLS", "GLIBC_ABI_GNU_TLS", "GLIBC_ABI_DT_X86_64_PLT"];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(into = "String")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Glibc(pub(super) u32, pub(super) u32);
 
 impl Glibc {
@@ -50,11 +47,5 @@ impl FromStr for Glibc {
 impl fmt::Display for Glibc {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}.{}", self.0, self.1)
-    }
-}
-
-impl From<Glibc> for String {
-    fn from(glibc: Glibc) -> Self {
-        glibc.to_string()
     }
 }

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
-use super::{Dependency, Digest, Error, FileList, Format, Result, Target, Version};
+use super::{Constraint, Dependency, Digest, Error, FileList, Format, Relation, Result, Target, Version};
 
 /// Which of a recipe's packages this is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -65,7 +65,7 @@ impl PackageName {
 }
 
 /// The words on a package.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default)]
 pub struct About {
     pub summary: String,
     pub description: String,
@@ -76,7 +76,7 @@ pub struct About {
 }
 
 /// `sh` code that runs at the same moments in both formats. It finds the installed prefix in `$prefix`.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Scripts {
     /// After an install or upgrade. It may run twice.
     pub after_install: Option<String>,
@@ -87,7 +87,7 @@ pub struct Scripts {
 }
 
 /// What only a wheel has.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default)]
 pub struct WheelFacts {
     /// `None` if it holds no code for a CPU.
     pub platform: Option<String>,
@@ -98,16 +98,14 @@ pub struct WheelFacts {
     pub module: String,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct Package {
     pub format: Format,
     pub name: String,
-    #[serde(serialize_with = "native")]
     pub version: Version,
     pub about: About,
     /// The absolute folder that `files` are relative to, or empty for `/`.
     pub prefix: String,
-    #[serde(serialize_with = "digest")]
     pub files: Arc<FileList>,
     /// Files that keep the user's edits across upgrades.
     pub config: BTreeSet<String>,
@@ -118,9 +116,7 @@ pub struct Package {
     pub takes_over: BTreeSet<String>,
     pub provides: BTreeSet<String>,
     pub scripts: Scripts,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub wheel: Option<WheelFacts>,
-    #[serde(skip)]
     pub file_time: u32,
 }
 
@@ -146,23 +142,112 @@ impl Package {
     }
 
     /// Names what the package installs and says, whatever its compression, file times and signature.
-    /// Repositories store it: a field that is added here must be skipped when it is empty.
     pub fn fingerprint(&self) -> Digest {
-        Digest::of_value(self)
+        Digest::of_value(&HashedPackage::of(self))
     }
 
     /// Everything that it needs, our own packages first.
     pub fn all_dependencies(&self) -> impl Iterator<Item = Dependency> {
-        let pins =
-            self.pins.iter().map(|name| Dependency::versioned(name, super::Relation::Exactly, self.version.native()));
+        let pins = self.pins.iter().map(|name| Dependency::versioned(name, Relation::Exactly, self.version.native()));
         pins.chain(self.depends.iter().cloned())
     }
 }
 
-fn native<S: Serializer>(version: &Version, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_str(&version.native())
+/// What a fingerprint is the digest of. Repositories store fingerprints, so the names and the order of the fields
+/// here and in the types below never change, and a new field must be skipped when it is empty.
+#[derive(Serialize)]
+struct HashedPackage<'a> {
+    format: &'a str,
+    name: &'a str,
+    version: String,
+    about: HashedAbout<'a>,
+    prefix: &'a str,
+    files: Digest,
+    config: &'a BTreeSet<String>,
+    pins: &'a BTreeSet<String>,
+    depends: Vec<HashedDependency<'a>>,
+    takes_over: &'a BTreeSet<String>,
+    provides: &'a BTreeSet<String>,
+    scripts: HashedScripts<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    wheel: Option<HashedWheel<'a>>,
 }
 
-fn digest<S: Serializer>(files: &Arc<FileList>, serializer: S) -> Result<S::Ok, S::Error> {
-    files.digest().serialize(serializer)
+#[derive(Serialize)]
+struct HashedAbout<'a> {
+    summary: &'a str,
+    description: &'a str,
+    license: &'a str,
+    homepage: &'a Option<String>,
+    maintainer: &'a str,
+    vendor: &'a Option<String>,
+}
+
+#[derive(Serialize)]
+struct HashedDependency<'a> {
+    name: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    version: Option<(Relation, &'a str)>,
+}
+
+#[derive(Serialize)]
+struct HashedScripts<'a> {
+    after_install: &'a Option<String>,
+    before_removal: &'a Option<String>,
+    after_removal: &'a Option<String>,
+}
+
+#[derive(Serialize)]
+struct HashedWheel<'a> {
+    platform: &'a Option<String>,
+    extras: &'a BTreeMap<String, BTreeSet<String>>,
+    scripts: &'a BTreeSet<String>,
+    module: &'a str,
+}
+
+impl<'a> HashedPackage<'a> {
+    /// The patterns have no `..`, so that a new field does not compile until it is hashed or left out here.
+    fn of(package: &'a Package) -> Self {
+        let Package {
+            format,
+            name,
+            version,
+            about: About { summary, description, license, homepage, maintainer, vendor },
+            prefix,
+            files,
+            config,
+            pins,
+            depends,
+            takes_over,
+            provides,
+            scripts: Scripts { after_install, before_removal, after_removal },
+            wheel,
+            file_time: _,
+        } = package;
+        let depends = depends.iter().map(|Dependency { name, version }| HashedDependency {
+            name,
+            version: version.as_ref().map(|Constraint(relation, version)| (*relation, version.as_str())),
+        });
+        let wheel = wheel.as_ref().map(|WheelFacts { platform, extras, scripts, module }| HashedWheel {
+            platform,
+            extras,
+            scripts,
+            module,
+        });
+        Self {
+            format: format.name(),
+            name,
+            version: version.native(),
+            about: HashedAbout { summary, description, license, homepage, maintainer, vendor },
+            prefix,
+            files: files.digest(),
+            config,
+            pins,
+            depends: depends.collect(),
+            takes_over,
+            provides,
+            scripts: HashedScripts { after_install, before_removal, after_removal },
+            wheel,
+        }
+    }
 }

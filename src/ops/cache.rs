@@ -11,6 +11,7 @@ use crate::build::inventory::{Inventory, Item};
 use crate::model::{Error, Result};
 use crate::store::{Cache, cache_layout};
 
+/// `--json` prints these field names.
 #[derive(Serialize)]
 pub struct CacheReport {
     pub cache: PathBuf,
@@ -32,6 +33,7 @@ pub fn list(setup: &Setup<'_>) -> Result<CacheReport> {
     Ok(CacheReport { cache: cache.root().into(), size: inventory.size(), entries: inventory.items.into() })
 }
 
+/// `--json` prints these field names.
 #[derive(Serialize)]
 pub struct Pruned {
     pub cache: PathBuf,

@@ -14,6 +14,7 @@ use crate::plan::{Plan, Task};
 use crate::store::{Cache, process};
 use crate::workspace::{Root, RootKind, SourceKind, System};
 
+/// `--json` prints these field names.
 #[derive(Serialize)]
 pub struct Finding {
     pub subject: String,
@@ -22,6 +23,7 @@ pub struct Finding {
     pub mend: Option<String>,
 }
 
+/// `--json` prints these field names.
 #[derive(Serialize)]
 pub struct Diagnosis {
     pub checks: Vec<Finding>,

@@ -7,6 +7,7 @@ use serde::Serialize;
 use crate::model::{Channel, Target, Version, wording};
 use crate::repo::{HeldBack, Shelf};
 
+/// `--json` prints these field names.
 #[derive(Serialize)]
 pub struct Held {
     pub version: String,

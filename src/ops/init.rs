@@ -8,6 +8,7 @@ use crate::model::{Error, Result};
 use crate::store::atomic;
 use crate::workspace::Template;
 
+/// `--json` prints these field names.
 #[derive(Serialize)]
 pub struct Initialized {
     pub workspace: PathBuf,

@@ -12,6 +12,7 @@ use crate::repo::{Repository, Settings};
 use crate::sign::{Certificate, Key, NewKey, Signer};
 use crate::store::{Readable, atomic};
 
+/// `--json` prints these field names.
 #[derive(Serialize)]
 pub struct KeyInfo {
     pub fingerprint: String,
@@ -35,6 +36,7 @@ impl From<&Certificate> for KeyInfo {
     }
 }
 
+/// `--json` prints these field names.
 #[derive(Serialize)]
 pub struct StoredKey {
     #[serde(flatten)]
@@ -45,6 +47,7 @@ pub struct StoredKey {
     pub signs_repository: bool,
 }
 
+/// `--json` prints these field names.
 #[derive(Serialize)]
 pub struct Keys {
     pub keys: Vec<StoredKey>,
@@ -136,6 +139,7 @@ pub fn list(setup: &Setup<'_>) -> Result<Keys> {
     Ok(described(setup, store.all()?.into_iter().map(|key| (key.clone(), store.path_of(&key))).collect()))
 }
 
+/// `--json` prints these field names.
 #[derive(Serialize)]
 pub struct Exported {
     #[serde(flatten)]

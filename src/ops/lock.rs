@@ -68,6 +68,7 @@ fn refuse_if_locked<'a>(setup: &Setup<'_>, roots: impl IntoIterator<Item = &'a S
     }
 }
 
+/// `--json` prints these field names.
 #[derive(Serialize)]
 pub struct Locked {
     pub file: std::path::PathBuf,
@@ -76,6 +77,7 @@ pub struct Locked {
 }
 
 /// A package or image, with its version or digest before and after. One that is added or removed lacks one of them.
+/// `--json` prints these field names.
 #[derive(Serialize)]
 pub struct Change {
     pub root: String,

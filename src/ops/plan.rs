@@ -14,6 +14,7 @@ use crate::plan::{Plan, Planned, Release, Task};
 use crate::repo::Repository;
 use crate::store::Cache;
 
+/// `--json` prints these field names.
 #[derive(Serialize)]
 pub struct Overview {
     pub product: String,
@@ -40,17 +41,23 @@ impl From<&Plan<'_>> for Overview {
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
-#[serde(rename_all = "kebab-case")]
 pub enum TaskStatus {
+    #[serde(rename = "cached")]
     Cached,
     /// Packed from where it lies.
+    #[serde(rename = "prebuilt")]
     Prebuilt,
+    #[serde(rename = "to-build")]
     ToBuild,
+    #[serde(rename = "built")]
     Built,
+    #[serde(rename = "failed")]
     Failed,
+    #[serde(rename = "not-run")]
     NotRun,
 }
 
+/// `--json` prints these field names.
 #[derive(Serialize)]
 pub struct TaskReport {
     pub id: String,
@@ -120,6 +127,7 @@ impl TaskReport {
 }
 
 /// A package with its declared dependencies. Those on libraries are known only once it is built.
+/// `--json` prints these field names.
 #[derive(Serialize)]
 pub struct PackageReport {
     pub name: String,
@@ -132,6 +140,7 @@ pub struct PackageReport {
     pub distros: Vec<String>,
 }
 
+/// `--json` prints these field names.
 #[derive(Serialize)]
 pub struct PlanReport {
     #[serde(flatten)]

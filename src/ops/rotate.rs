@@ -14,6 +14,7 @@ use crate::model::{Error, Result};
 use crate::repo::{Journal, Naming, Publisher, Repository};
 use crate::sign::{Access, Key, NewKey, Signer};
 
+/// `--json` prints these field names.
 #[derive(Serialize)]
 pub struct Rotation {
     pub finished: bool,

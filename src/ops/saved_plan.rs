@@ -15,19 +15,22 @@ use crate::workspace::{MATRIX_FILE, Pins, Settings, Workspace};
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// It names no secret, and paths in it are relative to the workspace where they can be.
+/// The cache stores these field names.
 #[derive(Serialize, Deserialize)]
 pub struct SavedPlan {
     rockpkg: String,
+    #[serde(rename = "order")]
     pub order: Order,
     /// What lies in the workspace and is no part of any source.
     not_source: Vec<PathBuf>,
     tasks: BTreeMap<String, Inputs>,
-    #[serde(default, skip_serializing_if = "Pins::is_empty")]
+    #[serde(rename = "pins", default, skip_serializing_if = "Pins::is_empty")]
     pins: Pins,
     release: Release,
 }
 
 /// What decides the published bytes beside the tasks' results and the order.
+/// The cache stores these field names.
 #[derive(Serialize, Deserialize)]
 struct Release {
     version: String,

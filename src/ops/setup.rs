@@ -32,7 +32,9 @@ pub struct Setup<'a> {
 /// What to plan: the selection, and the recipes if they are not the workspace's own.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Order {
+    #[serde(rename = "recipes")]
     pub recipes: Option<PathBuf>,
+    #[serde(rename = "request")]
     pub request: Request,
 }
 

@@ -11,6 +11,7 @@ use crate::build::{Builder, Status, Worker};
 use crate::model::{Error, Result};
 use crate::plan::Plan;
 
+/// `--json` prints these field names.
 #[derive(Serialize)]
 pub struct Worked {
     pub plan: String,

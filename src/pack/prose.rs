@@ -68,7 +68,8 @@ pub fn deb_documents(package: &Package) -> Result<[(&'static str, Vec<u8>); 2]> 
     let texts: Vec<&String> = package.files.iter().filter(is_license).map(|entry| &entry.path).collect();
     let time = jiff::Timestamp::from_second(package.file_time.into()).unwrap_or_default();
     let values = context!(
-        name => &package.name, version => package.version.native(), about => Serde(&package.about),
+        name => &package.name, version => package.version.native(),
+        maintainer => &package.about.maintainer, homepage => Serde(&package.about.homepage), license => &package.about.license,
         prefix => &package.prefix, texts => Serde(texts), change => change(package),
         date => time.strftime("%a, %d %b %Y %H:%M:%S +0000").to_string(),
     );

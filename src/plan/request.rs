@@ -11,22 +11,34 @@ use crate::workspace::{Matrix, Variables, Workspace};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Release {
+    #[serde(rename = "Number")]
     Number(u32),
     /// One more than the highest that the repository has ever held for this version.
+    #[serde(rename = "Next")]
     Next,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Request {
+    #[serde(rename = "gfx")]
     pub gfx: Vec<String>,
+    #[serde(rename = "gpus")]
     pub gpus: Vec<String>,
+    #[serde(rename = "distros")]
     pub distros: Vec<String>,
+    #[serde(rename = "version")]
     pub version: Option<ProductVersion>,
+    #[serde(rename = "release")]
     pub release: Option<Release>,
+    #[serde(rename = "channel")]
     pub channel: Channel,
+    #[serde(rename = "rc")]
     pub rc: Option<u32>,
+    #[serde(rename = "date")]
     pub date: Timestamp,
+    #[serde(rename = "source_date")]
     pub source_date: Option<u32>,
+    #[serde(rename = "vars")]
     pub vars: Vec<(String, String)>,
 }
 

@@ -10,6 +10,7 @@ use super::{Area, Repository, Shelf, Snapshot, index};
 use crate::model::Result;
 use crate::store::{Site, headers};
 
+/// `--json` prints these field names.
 #[derive(Default, Serialize)]
 pub struct Garbage {
     pub deleted_files: Vec<String>,

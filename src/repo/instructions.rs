@@ -18,6 +18,7 @@ pub struct Client<'a> {
     pub manager: Manager,
 }
 
+/// `--json` prints these field names.
 #[derive(Serialize)]
 pub struct Commands {
     pub add: String,

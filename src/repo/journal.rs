@@ -11,6 +11,7 @@ use crate::store::{Readable, Site};
 
 const PATH: &str = ".pending.json";
 
+/// Repositories store these field names.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Journal {
@@ -24,6 +25,7 @@ pub struct Journal {
     pub new_signer: Option<String>,
 }
 
+/// Repositories store these field names.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Commit {
     /// Stands for the command and its arguments.

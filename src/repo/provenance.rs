@@ -24,6 +24,7 @@ const PAYLOAD_TYPE: &str = "application/vnd.in-toto+json";
 const STATEMENT_TYPE: &str = "https://in-toto.io/Statement/v1";
 const PREDICATE_TYPE: &str = "https://slsa.dev/provenance/v1";
 
+/// Repositories store these field names.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Statement {
@@ -35,18 +36,21 @@ pub struct Statement {
 }
 
 /// A file, by its path in a channel.
+/// Repositories store these field names.
 #[derive(Serialize, Deserialize)]
 pub struct Subject {
     pub name: String,
     pub digest: Sha256,
 }
 
+/// Repositories store these field names.
 #[derive(Serialize, Deserialize)]
 pub struct Sha256 {
     pub sha256: Digest,
 }
 
 /// What the publisher asked for, which with the workspace is all that a rebuild needs. To a reader it is data.
+/// Repositories store these field names.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Parameters {
@@ -61,6 +65,7 @@ pub struct Parameters {
 }
 
 /// DSSE, with an OpenPGP signature.
+/// Repositories store these field names.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Envelope {
@@ -69,6 +74,7 @@ struct Envelope {
     signatures: Vec<EnvelopeSignature>,
 }
 
+/// Repositories store these field names.
 #[derive(Serialize, Deserialize)]
 struct EnvelopeSignature {
     keyid: String,

@@ -14,17 +14,24 @@ use crate::store::{Promised, atomic};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Record {
+    #[serde(rename = "identity")]
     pub identity: Identity,
     /// In its shelf. Within a distro it stands for name, version and architecture.
+    #[serde(rename = "path")]
     pub path: String,
+    #[serde(rename = "size")]
     pub size: u64,
+    #[serde(rename = "sha256")]
     pub sha256: Digest,
     /// The digest of the package without its signature.
+    #[serde(rename = "content")]
     pub content: Digest,
     /// When it first came into the repository, in seconds since 1970.
+    #[serde(rename = "added")]
     pub added: i64,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(rename = "own", default, skip_serializing_if = "Option::is_none")]
     pub own: Option<Own>,
+    #[serde(rename = "listing")]
     pub listing: Listing,
 }
 
@@ -32,31 +39,45 @@ pub struct Record {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Own {
     /// See `Package::fingerprint`.
+    #[serde(rename = "fingerprint")]
     pub fingerprint: Digest,
+    #[serde(rename = "product")]
     pub product: String,
+    #[serde(rename = "series")]
     pub series: String,
+    #[serde(rename = "prefix")]
     pub prefix: String,
+    #[serde(rename = "summary")]
     pub summary: String,
+    #[serde(rename = "recipe")]
     pub recipe: Option<String>,
+    #[serde(rename = "target")]
     pub target: Option<Target>,
+    #[serde(rename = "is_meta")]
     pub is_meta: bool,
     /// An rpm's lead and signature header, in base64. With them a lost rpm can be made again, byte for byte.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(rename = "rpm_signature", default, skip_serializing_if = "Option::is_none")]
     pub rpm_signature: Option<String>,
 }
 
 /// The package's entries in the indexes.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
 pub enum Listing {
+    #[serde(rename = "apt")]
     Apt(String),
+    #[serde(rename = "rpm")]
     Rpm {
+        #[serde(rename = "primary")]
         primary: String,
+        #[serde(rename = "filelists")]
         filelists: String,
+        #[serde(rename = "other")]
         other: String,
     },
+    #[serde(rename = "checksum")]
     Checksum,
     /// Its `METADATA`.
+    #[serde(rename = "wheel")]
     Wheel(String),
 }
 

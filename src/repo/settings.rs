@@ -13,6 +13,7 @@ pub const SETTINGS_PATH: &str = "state/repository";
 pub const SITE_PATH: &str = "state/site.json";
 
 /// What holds for all channels. It is signed, and so vouches for the keys that it lists.
+/// Repositories store these field names.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Settings {
     pub format: u32,
@@ -29,7 +30,7 @@ pub struct Settings {
     /// Names that are never given again, so that an address never comes to mean other content.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub deleted_snapshots: BTreeSet<String>,
-    #[serde(default)]
+    #[serde(rename = "showcase", default)]
     pub showcase: Showcase,
     /// The family of each distro whose id does not spell it, such as `noble`.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
@@ -37,6 +38,7 @@ pub struct Settings {
 }
 
 /// What the install page takes from the matrix of the last build.
+/// Repositories store these field names.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Showcase {
     pub notice: Option<String>,
@@ -88,6 +90,7 @@ impl Settings {
 }
 
 /// What differs between copies of one repository. A mirror has no key to sign it with.
+/// Repositories store these field names.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SiteSettings {
     pub base_url: Option<String>,

@@ -9,12 +9,16 @@ use super::{Record, rpm_md};
 use crate::model::{Digest, Format, Manager};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
 pub enum ShelfKind {
+    #[serde(rename = "apt")]
     Apt,
+    #[serde(rename = "dnf")]
     Dnf,
+    #[serde(rename = "zypper")]
     Zypper,
+    #[serde(rename = "tarball")]
     Tarball,
+    #[serde(rename = "pip")]
     Pip,
 }
 
@@ -47,6 +51,7 @@ impl From<Manager> for ShelfKind {
 }
 
 /// What stays of a package that was removed, so that its name and version never get other content.
+/// Repositories store these field names.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Retired {
     pub path: String,

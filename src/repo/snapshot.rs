@@ -72,19 +72,23 @@ impl fmt::Display for Area {
     }
 }
 
+/// Repositories store these field names.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Head {
     pub format: u32,
     /// Keeps one area's head from passing for another's.
+    #[serde(rename = "area")]
     pub area: String,
     pub snapshot: Digest,
 }
 
 /// Says that a snapshot's entry points are all in place, since when, and for which keys, address and page.
+/// Repositories store these field names.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Marker {
     pub snapshot: Digest,
     pub keys: Digest,
+    #[serde(rename = "looks")]
     pub looks: Digest,
     pub time: Timestamp,
 }
@@ -95,6 +99,7 @@ impl Marker {
     }
 }
 
+/// Repositories store these field names.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Snapshot {
     pub format: u32,
@@ -106,20 +111,24 @@ pub struct Snapshot {
     pub time: Timestamp,
     pub channel: Channel,
     pub action: String,
+    #[serde(rename = "shelves")]
     pub shelves: BTreeMap<String, StoredShelf>,
 }
 
+/// Repositories store these field names.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct StoredShelf {
     pub kind: ShelfKind,
     /// Objects that each hold a run of the records, or of the retired ones.
     pub records: Vec<Digest>,
     pub retired: Vec<Digest>,
+    #[serde(rename = "held")]
     pub held: BTreeSet<String>,
     pub indexes: Vec<IndexFile>,
 }
 
 /// A compressed index, which lies under a name that holds its digest.
+/// Repositories store these field names.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct IndexFile {
     /// `Packages`, `primary`, `filelists` or `other`.

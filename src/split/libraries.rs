@@ -235,7 +235,7 @@ pub fn dependencies(
     };
     let with_version = |deb: String| {
         let oldest = match deb.as_str() {
-            "libc6" => versions().filter_map(glibc_of).max().map(String::from),
+            "libc6" => versions().filter_map(glibc_of).max().map(|glibc| glibc.to_string()),
             "libstdc++6" => {
                 versions().filter_map(|version| gcc_release(version)).max().map(|release| release.to_string())
             }

@@ -184,7 +184,7 @@ impl Wheels<'_> {
         }
         let needs =
             elves.iter().flat_map(|elf| &elf.symbol_needs).filter_map(|need| libraries::manylinux_glibc(&need.version));
-        let glibc = needs.max().map_or("2.5".into(), String::from);
+        let glibc = needs.max().map_or("2.5".into(), |glibc| glibc.to_string());
         (!elves.is_empty()).then(|| format!("manylinux_{}_x86_64", glibc.replace('.', "_")))
     }
 }

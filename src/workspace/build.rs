@@ -23,11 +23,14 @@ pub struct Build {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
 pub enum System {
+    #[serde(rename = "cmake")]
     Cmake,
+    #[serde(rename = "script")]
     Script,
+    #[serde(rename = "python")]
     Python,
+    #[serde(rename = "prebuilt")]
     Prebuilt,
 }
 

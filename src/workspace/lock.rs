@@ -14,6 +14,7 @@ const FORMAT: u32 = 1;
 const HEADING: &str = "# Written by `rockpkg lock`. Commit it, and change it with `rockpkg lock --update`.\n";
 
 /// What one layer's request was resolved to.
+/// Lock files store these field names.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Pin {
@@ -26,6 +27,7 @@ pub struct Pin {
     pub packages: Vec<PinnedPackage>,
 }
 
+/// Lock files store these field names.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct PinnedPackage {
@@ -83,6 +85,7 @@ impl TryFrom<BTreeMap<String, Vec<Pin>>> for Pins {
     }
 }
 
+/// Lock files store these field names.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct LockFile {

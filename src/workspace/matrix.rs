@@ -45,9 +45,13 @@ pub struct Matrix {
 
 #[derive(Clone, Debug, Serialize, serde::Deserialize, PartialEq)]
 pub struct Gpu {
+    #[serde(rename = "name")]
     pub name: String,
+    #[serde(rename = "family")]
     pub family: String,
+    #[serde(rename = "target")]
     pub target: Target,
+    #[serde(rename = "distros")]
     pub distros: BTreeSet<String>,
 }
 

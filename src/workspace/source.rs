@@ -2,8 +2,6 @@
 
 use std::path::PathBuf;
 
-use serde::Serialize;
-
 use super::document::Text;
 use super::filler::Filler;
 use super::recipe_file as file;
@@ -20,8 +18,7 @@ pub struct Source {
     pub patches: Vec<(PathBuf, Place)>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Debug, PartialEq)]
 pub enum SourceKind {
     Path(PathBuf),
     Url { url: String, sha256: Digest },

@@ -10,7 +10,7 @@ use crate::build::scan::{self, Scan, file_digest};
 use crate::build::work;
 use crate::model::{Context, Digest, Error, FileList, Result, wording};
 use crate::store::{Cache, Memo, http};
-use crate::workspace::{Image, Layer, LayerKind, Pin};
+use crate::workspace::{AptPackages, Image, Layer, LayerKind, Pin};
 
 /// A few words for progress.
 pub fn label(layer: &Layer) -> String {
@@ -51,7 +51,9 @@ pub fn id(layer: &Layer, cache: &Cache, memo: &Memo<Digest>) -> Result<Digest> {
     if let Some((path, error)) = unusable_path(layer) {
         return Err(of_input(error.within(path.display())));
     }
-    let content = |pin: &Pin| (pin.sha256, pin.packages.iter().map(|package| package.sha256).collect::<Vec<_>>());
+    let content = |Pin { request: _, sha256, packages }: &Pin| {
+        (*sha256, packages.iter().map(|package| package.sha256).collect::<Vec<_>>())
+    };
     Ok(match (&layer.kind, &layer.pin) {
         (LayerKind::Tarball(path), _) => file_digest(path, memo).map_err(of_input)?,
         (LayerKind::Download { sha256, .. }, _) => *sha256,
@@ -61,11 +63,10 @@ pub fn id(layer: &Layer, cache: &Cache, memo: &Memo<Digest>) -> Result<Digest> {
                 files.iter().map(|entry| (&entry.path, entry.mode & 0o100, entry.identity().1, entry.link_target()));
             Digest::of_value(&("path", rows.collect::<Vec<_>>()))
         }
-        (LayerKind::Debian(wanted), None) => {
-            let repositories =
-                wanted.repositories.iter().map(|source| Ok((&source.line, file_digest(&source.key, memo)?)));
+        (LayerKind::Debian(AptPackages { suite, packages, repositories }), None) => {
+            let repositories = repositories.iter().map(|source| Ok((&source.line, file_digest(&source.key, memo)?)));
             let repositories = repositories.collect::<Result<Vec<_>>>().map_err(of_input)?;
-            Digest::of_value(&(&wanted.suite, &wanted.packages, repositories))
+            Digest::of_value(&(suite, packages, repositories))
         }
         // Only `plan` and `doctor` meet a layer that is not resolved, and they make nothing.
         (_, None) => Digest::of_value(&("unresolved", layer.request())),

@@ -11,6 +11,7 @@ use crate::plan::Plan;
 use crate::repo::instructions::{Client, Commands};
 use crate::repo::{Draft, Publisher};
 
+/// `--json` prints these field names.
 #[derive(Serialize)]
 pub struct Built {
     #[serde(flatten)]
@@ -24,12 +25,14 @@ pub struct Built {
     pub packages: Vec<Published>,
     /// The paths of this run's SBOM and statement, if it published anything.
     pub provenance: Vec<String>,
+    #[serde(rename = "held")]
     pub held: Vec<Held>,
     pub install: Vec<Instructions>,
     #[serde(skip)]
     pub failure: Option<Error>,
 }
 
+/// `--json` prints these field names.
 #[derive(Serialize)]
 pub struct Published {
     pub name: String,
@@ -45,6 +48,7 @@ pub struct Published {
     pub indexed: bool,
 }
 
+/// `--json` prints these field names.
 #[derive(Serialize)]
 pub struct Instructions {
     pub distro: String,

@@ -9,6 +9,7 @@ use crate::ops::Setup;
 use crate::repo::{Area, Repository, Snapshot};
 use crate::store;
 
+/// `--json` prints these field names.
 #[derive(Serialize)]
 pub struct Step {
     /// A channel, or `snapshots/<name>`.
@@ -18,6 +19,7 @@ pub struct Step {
     pub action: String,
 }
 
+/// `--json` prints these field names.
 #[derive(Serialize)]
 pub struct History {
     pub snapshots: Vec<Step>,
@@ -38,6 +40,7 @@ pub fn history(setup: &Setup<'_>, area: Option<Area>, limit: usize) -> Result<Hi
     Ok(History { snapshots })
 }
 
+/// `--json` prints these field names.
 #[derive(Serialize)]
 pub struct Difference {
     pub from: String,

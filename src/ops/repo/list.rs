@@ -8,9 +8,11 @@ use crate::ops::{Filter, Held, Query, Setup};
 use crate::repo::{Area, Repository, provenance};
 use crate::store;
 
+/// `--json` prints these field names.
 #[derive(Serialize)]
 pub struct Listing {
     pub packages: Vec<Entry>,
+    #[serde(rename = "held")]
     pub held: Vec<Held>,
 }
 

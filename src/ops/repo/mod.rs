@@ -22,6 +22,7 @@ use crate::repo::{Area, Draft, Garbage, Naming, Publisher, Record, Repository, S
 use crate::sign::Signer;
 use crate::store::{Readable, Site, Upload};
 
+/// `--json` prints these field names.
 #[derive(Serialize)]
 pub struct Entry {
     /// A channel, or `snapshots/<name>`.
@@ -80,6 +81,7 @@ impl Entry {
 }
 
 /// What a job did to one channel.
+/// `--json` prints these field names.
 #[derive(Serialize)]
 pub struct Change {
     pub channel: String,
@@ -88,6 +90,7 @@ pub struct Change {
     pub snapshot: Option<u64>,
     pub added: Vec<Entry>,
     pub removed: Vec<Entry>,
+    #[serde(rename = "held")]
     pub held: Vec<Held>,
     #[serde(flatten)]
     pub garbage: Option<Garbage>,

@@ -12,6 +12,7 @@ use crate::repo::copy::{Copier, Edition, Ledger, Lineage, Moved, Transfer, linea
 use crate::repo::{Area, Garbage, Publisher, Repository, refuse_occupied};
 use crate::store::{self, Upload};
 
+/// `--json` prints these field names.
 #[derive(Serialize)]
 pub struct Copied {
     pub from: String,

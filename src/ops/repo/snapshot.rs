@@ -7,6 +7,7 @@ use crate::model::{Channel, Error, Result, wording};
 use crate::ops::Setup;
 use crate::repo::{Area, Garbage};
 
+/// `--json` prints these field names.
 #[derive(Serialize)]
 pub struct Named {
     pub url: String,
@@ -60,6 +61,7 @@ pub fn snapshot(setup: &Setup<'_>, name: &str, channel: Channel) -> Result<Named
     })
 }
 
+/// `--json` prints these field names.
 #[derive(Serialize)]
 pub struct Deleted {
     pub name: String,

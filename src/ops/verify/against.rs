@@ -13,6 +13,7 @@ use crate::store::{self, Readable};
 /// Where no index lists the paths, the packages themselves are read, unless that means a longer download than this.
 const LONGEST_DOWNLOAD: u64 = 256 << 20;
 
+/// `--json` prints these field names.
 #[derive(Serialize)]
 pub struct Shared {
     pub repository: String,
@@ -22,6 +23,7 @@ pub struct Shared {
     pub all_paths_compared: bool,
 }
 
+/// `--json` prints these field names.
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct SharedPath {
     pub path: String,

@@ -27,13 +27,16 @@ use crate::store::{Cache, process};
 const MOUNT: &str = "/run/rockpkg-repository";
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
-#[serde(rename_all = "kebab-case")]
 pub enum Trial {
+    #[serde(rename = "passed")]
     Passed,
+    #[serde(rename = "failed")]
     Failed,
+    #[serde(rename = "not-tried")]
     NotTried,
 }
 
+/// `--json` prints these field names.
 #[derive(Clone, Serialize)]
 pub struct Cell {
     pub channel: String,

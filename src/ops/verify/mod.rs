@@ -35,6 +35,7 @@ pub struct Checks {
     pub section: Section,
 }
 
+/// `--json` prints these field names.
 #[derive(Serialize)]
 pub struct Verified {
     pub repository: String,

@@ -12,6 +12,7 @@ use crate::store::{Promised, Readable, Site};
 
 const PATH: &str = ".mirror.json";
 
+/// Repositories store these field names.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Ledger {
     format: u32,
@@ -30,6 +31,7 @@ pub struct Ledger {
     pub foreign_upstreams: BTreeSet<String>,
 }
 
+/// Repositories store these field names.
 #[derive(Serialize, Deserialize)]
 pub struct Mirrored {
     pub date: Timestamp,

@@ -11,6 +11,7 @@ use crate::store::{PARTIAL_DOWNLOADS, Promised, Readable, Site, Upload, atomic, 
 /// Files are put in place in batches of this many, so that a run that is stopped keeps them.
 const BATCH: usize = 256;
 
+/// `--json` prints these field names.
 #[derive(Clone, Copy, Default, Serialize)]
 pub struct Moved {
     pub copied_files: usize,

@@ -15,6 +15,7 @@ use crate::repo::{Area, Listing, Record, Repository, Shelf, ShelfKind, package_s
 
 const BASE: &str = "@BASE@";
 
+/// The page's script reads these field names.
 #[derive(Serialize)]
 struct Method {
     channel: Channel,
@@ -28,6 +29,7 @@ struct Method {
     commands: Option<[Commands; 2]>,
 }
 
+/// The page's script reads these field names.
 #[derive(Serialize)]
 struct Stock {
     offers: Vec<Offer>,
@@ -35,6 +37,7 @@ struct Stock {
     packages: Vec<(String, String, u64, String, String)>,
 }
 
+/// The page's script reads these field names.
 #[derive(Serialize)]
 struct Offer {
     target: Option<Target>,
@@ -45,6 +48,7 @@ struct Offer {
     commands: Option<Commands>,
 }
 
+/// The page's script reads these field names.
 #[derive(Serialize)]
 struct Key {
     fingerprint: String,

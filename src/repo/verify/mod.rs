@@ -22,27 +22,36 @@ use crate::sign::Keyring;
 use crate::store::{Promised, Readable, transfers};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "kebab-case")]
 pub enum Kind {
     /// The signed state, an entry point or a key.
+    #[serde(rename = "signature")]
     Signature,
+    #[serde(rename = "index")]
     Index,
+    #[serde(rename = "file")]
     File,
+    #[serde(rename = "dependency")]
     Dependency,
+    #[serde(rename = "conflict")]
     Conflict,
+    #[serde(rename = "provenance")]
     Provenance,
     /// The history, or a command that was interrupted.
+    #[serde(rename = "state")]
     State,
 }
 
+/// `--json` prints these field names.
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Problem {
     pub kind: Kind,
     pub message: String,
 }
 
+/// `--json` prints these field names.
 #[derive(Default, Serialize)]
 pub struct Findings {
+    #[serde(rename = "areas")]
     pub areas: Vec<String>,
     pub files: usize,
     pub bytes: u64,

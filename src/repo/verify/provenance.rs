@@ -9,6 +9,7 @@ use crate::model::{Context, Digest, Error, Result, limits, wording};
 use crate::repo::Repository;
 use crate::repo::provenance::{SBOM_ENDING, SHELF, Statement};
 
+/// `--json` prints these field names.
 #[derive(Default, Serialize)]
 pub struct Coverage {
     pub statements: usize,

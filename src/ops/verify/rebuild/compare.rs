@@ -13,17 +13,21 @@ use crate::repo::Record;
 use crate::store::Readable;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
-#[serde(rename_all = "kebab-case")]
 pub enum Verdict {
     /// Byte for byte, but for an rpm's signature.
+    #[serde(rename = "identical")]
     Identical,
     /// It installs, runs and declares the same, but was compressed, dated or documented otherwise.
+    #[serde(rename = "same-files")]
     SameFiles,
+    #[serde(rename = "different")]
     Different,
     /// The workspace makes no such package.
+    #[serde(rename = "not-rebuilt")]
     NotRebuilt,
 }
 
+/// `--json` prints these field names.
 #[derive(Clone, Serialize)]
 pub struct Difference {
     pub path: String,

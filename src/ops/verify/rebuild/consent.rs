@@ -18,6 +18,7 @@ pub struct Given {
 }
 
 /// What a statement of provenance says that its run was given.
+/// `--json` prints these field names.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Recorded {
     pub version: String,

@@ -9,6 +9,7 @@ use super::consent::Recorded;
 use crate::inspect::Role;
 use crate::model::{Error, path, wording};
 
+/// `--json` prints these field names.
 #[derive(Default, Serialize)]
 pub struct Rebuilt {
     pub packages: Vec<Compared>,
@@ -21,6 +22,7 @@ pub struct Rebuilt {
     pub wrong_indexes: BTreeSet<String>,
 }
 
+/// `--json` prints these field names.
 #[derive(Serialize)]
 pub struct Compared {
     /// In the repository.
