@@ -7,16 +7,21 @@ mod archive;
 mod build;
 mod cli;
 mod inspect;
+mod mirror;
 mod model;
 mod ops;
 mod pack;
 mod plan;
 #[cfg(test)]
 mod properties;
+mod provenance;
 mod repo;
 mod sign;
+mod site;
 mod split;
 mod store;
+mod sys;
+mod verify;
 mod workspace;
 
 fn main() -> std::process::ExitCode {

@@ -1,6 +1,6 @@
 //! Members of the cpio archive inside an rpm.
 
-use super::Member;
+use super::compress::Member;
 use crate::model::{Entry, Kind};
 
 pub fn mode_with_type(entry: &Entry) -> u32 {

@@ -2,8 +2,8 @@
 
 use std::io::{self, BufReader, Cursor, Read};
 
-use crate::model::Result;
-use crate::model::limits::{self, Limit};
+use crate::model::limits::Limit;
+use crate::model::{Result, limits};
 
 const XZ_KIBIBYTES: u32 = (limits::XZ_MEMORY.most >> 10) as u32;
 
@@ -17,10 +17,10 @@ pub fn decompress<'a>(mut input: impl Read + 'a, limit: &'static Limit) -> Resul
         Some(".zst") => {
             let mut decoder = zstd::Decoder::with_buffer(whole)?;
             decoder.window_log_max(limits::ZSTD_WINDOW.most.ilog2())?;
-            Box::new(Frugal(decoder, &limits::ZSTD_WINDOW))
+            Box::new(MemoryLimited(decoder, &limits::ZSTD_WINDOW))
         }
         Some(".xz") => {
-            Box::new(Frugal(lzma_rust2::XzReader::new_mem_limit(whole, true, XZ_KIBIBYTES), &limits::XZ_MEMORY))
+            Box::new(MemoryLimited(lzma_rust2::XzReader::new_mem_limit(whole, true, XZ_KIBIBYTES), &limits::XZ_MEMORY))
         }
         Some(".lzma") => Box::new(
             lzma_rust2::LzmaReader::new_mem_limit(whole, XZ_KIBIBYTES, None)
@@ -45,9 +45,9 @@ pub fn compression_ending(start: &[u8]) -> Option<&'static str> {
 }
 
 /// A decoder that was given a limit on its memory, and names that limit when a stream asks for more.
-struct Frugal<R>(R, &'static Limit);
+struct MemoryLimited<R>(R, &'static Limit);
 
-impl<R: Read> Read for Frugal<R> {
+impl<R: Read> Read for MemoryLimited<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.0.read(buffer).map_err(|error| as_refusal(error, self.1))
     }

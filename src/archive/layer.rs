@@ -12,7 +12,7 @@ use tar::EntryType;
 
 use super::unpack::{SET_ID_BITS, for_each_tar_entry, is_same_file, is_unpacked};
 use crate::model::{Error, Result, limits};
-use crate::store::{atomic, chroot};
+use crate::sys::{atomic, chroot};
 
 const WHITEOUT: &[u8] = b".wh.";
 const OPAQUE_WHITEOUT: &[u8] = b".wh..wh..opq";

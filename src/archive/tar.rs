@@ -2,7 +2,7 @@
 
 use tar::{EntryType, Header};
 
-use super::Member;
+use super::compress::Member;
 use crate::model::{Entry, Kind};
 
 const BLOCK: usize = 512;

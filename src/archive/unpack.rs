@@ -8,10 +8,11 @@ use std::path::{Component, Path, PathBuf};
 
 use tar::EntryType;
 
-use super::{Metered, decompress};
-use crate::model::limits::{self, Limit};
-use crate::model::{Context, Error, Result};
-use crate::store::{atomic, chroot, read_limited};
+use super::decompress::{Metered, decompress};
+use crate::model::limits::Limit;
+use crate::model::{Context, Error, Result, limits};
+use crate::store::read_limited;
+use crate::sys::{atomic, chroot};
 
 pub(super) const SET_ID_BITS: u32 = 0o6000;
 

@@ -1,12 +1,11 @@
 //! The zip file that a wheel is. The zip crate cannot take deflate blocks that are ready, and so
-//! would compress large files that the tarballs have pieces of.
+//! would compress large files that the tarballs have chunks of.
 
 use std::io::{self, Write};
 
 use rayon::prelude::*;
 
-use super::Pieces;
-use super::check::Witness;
+use super::compress::{ChunkCache, PlainCheck};
 use crate::model::{Entry, Result};
 
 const EMPTY_LAST_BLOCK: [u8; 2] = [3, 0];
@@ -44,26 +43,26 @@ fn dos_time(time: u32) -> u64 {
 }
 
 /// Writes the regular files among `entries`. `pieces` is of gzip, and has prepared the large ones.
-pub fn write(mut out: impl Write, entries: &[&Entry], time: u32, pieces: &Pieces<'_>) -> Result<()> {
+pub fn write(mut out: impl Write, entries: &[&Entry], time: u32, chunks: &ChunkCache<'_>) -> Result<()> {
     let files: Vec<_> = entries.iter().filter_map(|entry| Some((*entry, entry.content()?))).collect();
     let (mut directory, mut offset) = (Vec::new(), 0);
     for batch in files.chunks(64) {
         let small = batch.par_iter().map(|(_, content)| {
-            let (mut plain, mut witness) = (Vec::new(), Witness::default());
-            if content.size < Pieces::LARGE {
-                pieces.cache.read_checked(content, &mut plain)?;
+            let (mut plain, mut check) = (Vec::new(), PlainCheck::default());
+            if content.size < ChunkCache::LARGE {
+                chunks.cache.read_checked(content, &mut plain)?;
             }
-            witness.see(&plain);
-            let blocks = pieces.compression.run(&plain)?;
-            witness.check(pieces.compression, &blocks[..]).map(|()| (blocks, witness.plain().crc))
+            check.see(&plain);
+            let blocks = chunks.compression.run(&plain)?;
+            check.check(chunks.compression, &blocks[..]).map(|()| (blocks, check.plain().crc))
         });
         for ((entry, content), (blocks, crc)) in batch.iter().zip(small.collect::<Result<Vec<_>>>()?) {
-            let (mut data, length, crc): (Box<dyn io::Read>, u64, u32) = match content.size < Pieces::LARGE {
+            let (mut data, length, crc): (Box<dyn io::Read>, u64, u32) = match content.size < ChunkCache::LARGE {
                 true => (Box::new(&blocks[..]), blocks.len() as u64, crc),
-                false => pieces
+                false => chunks
                     .open(content)
-                    .map(|(piece, plain)| (piece.get_ref().limit(), piece, plain))
-                    .map(|(length, piece, plain)| (Box::new(piece) as _, length, plain.crc))?,
+                    .map(|(chunk, plain)| (chunk.get_ref().limit(), chunk, plain))
+                    .map(|(length, chunk, plain)| (Box::new(chunk) as _, length, plain.crc))?,
             };
             let (name, stored) = (entry.path.as_bytes(), length + EMPTY_LAST_BLOCK.len() as u64);
             let is_large = stored.max(content.size) >= TOO_LARGE;

@@ -7,7 +7,8 @@ use tempfile::TempDir;
 
 use super::log::Log;
 use crate::model::{Digest, Error, Result, template};
-use crate::store::{Cache, credentials, process};
+use crate::store::Cache;
+use crate::sys::{credentials, process};
 use crate::workspace::AptSource;
 
 const KEYRING: &str = "/usr/share/keyrings/debian-archive-keyring.gpg";

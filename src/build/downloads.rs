@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::model::{Digest, Error, Place, Result, limits};
-use crate::store::{Cache, atomic, http};
+use crate::model::{Digest, Error, Result, Span, limits};
+use crate::store::{Cache, http};
+use crate::sys::atomic;
 
 #[derive(Clone, Copy)]
 pub struct Downloads<'a> {
@@ -23,7 +24,7 @@ impl Downloads<'_> {
     }
 
     /// The file with this checksum. `fetch` is called to write it if there is none. `place` is where the user gave the checksum.
-    pub fn get(self, sha256: Digest, place: &Place, fetch: &dyn Fn(&Path) -> Result<()>) -> Result<PathBuf> {
+    pub fn get(self, sha256: Digest, span: &Span, fetch: &dyn Fn(&Path) -> Result<()>) -> Result<PathBuf> {
         let _lock = self.cache.lock(&format!("download-{sha256}"), || {})?;
         if let Some(path) = self.find(sha256) {
             return Ok(path);
@@ -40,7 +41,7 @@ impl Downloads<'_> {
         if found != sha256 {
             fs_err::remove_file(&partial)?;
             return Err(Error::input(format!("the download's checksum is {found}, not this one"))
-                .at(place)
+                .at(span)
                 .help("if you trust the new file, put its checksum here; otherwise the address is wrong or the file was changed"));
         }
         fs_err::rename(&partial, &path)?;

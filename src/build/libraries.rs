@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use super::Builder;
-use super::record::{Circumstances, Stage};
+use super::cache::record::{BuildInfo, StagedTree};
 use super::sandbox::Sandbox;
 use crate::inspect::deb;
 use crate::model::{Dependency, Entry, FileList, Result, path};
@@ -27,10 +27,10 @@ impl Builder<'_> {
         &self,
         root: &Root,
         sonames: &BTreeSet<String>,
-        stages: &[&Stage],
+        stages: &[&StagedTree],
     ) -> Result<SystemLibraries> {
         let is_recorded =
-            |stage: &&Stage| stage.about.build_folder.is_some() || needed_by(&stage.files).is_disjoint(sonames);
+            |stage: &&StagedTree| stage.about.build_folder.is_some() || needed_by(&stage.files).is_disjoint(sonames);
         if sonames.is_empty() || !matches!(root.kind, RootKind::Host) && stages.iter().all(is_recorded) {
             let found: BTreeMap<_, _> = stages.iter().flat_map(|stage| stage.about.libraries.clone()).collect();
             let family = stages.iter().find_map(|stage| recorded_family(&stage.about));
@@ -44,7 +44,7 @@ impl Builder<'_> {
 }
 
 /// Older records name no family, but the version of their glibc's deb shows it.
-fn recorded_family(about: &Circumstances) -> Option<String> {
+fn recorded_family(about: &BuildInfo) -> Option<String> {
     let of_libc = |version: &String| if version.contains("ubuntu") { "ubuntu" } else { "debian" }.into();
     about.root_family.clone().or_else(|| about.root_packages.get("libc6").map(of_libc))
 }

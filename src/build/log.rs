@@ -6,8 +6,9 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use crate::model::{Error, Result};
-use crate::store::process::{self, Supervised};
-use crate::store::{Cache, atomic};
+use crate::store::Cache;
+use crate::sys::process::Supervised;
+use crate::sys::{atomic, process};
 
 pub struct Log {
     path: PathBuf,

@@ -1,44 +1,33 @@
 //! Sources, roots, the sandbox, build systems and cache keys: turns tasks into staged trees.
 
 mod apt;
-mod artifacts;
+mod cache;
 mod downloads;
-mod fetch;
-mod git;
-pub mod inventory;
-mod key;
+mod exec;
 mod libraries;
 mod log;
 mod outside;
-mod record;
-mod relocate;
 mod root;
-mod run;
 mod sandbox;
 mod scan;
-mod schedule;
-mod share;
-mod slurm;
-mod static_libraries;
-mod survey;
+mod source;
 pub mod toolchain;
-mod work;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-pub use key::Inputs;
+pub use cache::record::StagedTree;
+pub use cache::{Backlog, Inputs, Inventory, Item, Status, TaskState, backlog};
+pub use exec::Outcome;
 pub use libraries::{LIBRARY_FOLDERS, SystemLibraries};
-pub use record::Stage;
 pub use root::{MachineNeed, RootState, Roots, needs_of};
 pub use sandbox::Sandbox;
-pub use schedule::Outcome;
-pub use survey::{Backlog, Status, Survey, backlog};
 
-use crate::archive::Pieces;
-use crate::model::{Progress, Target};
+use crate::archive::ChunkCache;
+use crate::model::{Progress, Result, Target};
 use crate::plan::Task;
 use crate::store::Cache;
+use crate::workspace::Root;
 
 pub struct Builder<'a> {
     pub tasks: &'a [Task],
@@ -53,7 +42,7 @@ pub struct Builder<'a> {
     /// Files and folders that are never part of a source, such as the repository and the key.
     pub not_source: Vec<PathBuf>,
     /// If the files will be packed for some targets: large ones are then compressed as they are first read.
-    pub packing: Option<(&'a Pieces<'a>, BTreeSet<Target>)>,
+    pub packing: Option<(&'a ChunkCache<'a>, BTreeSet<Target>)>,
     /// Each task's inputs as a saved plan has them. The workspace must give the same.
     pub planned: Option<&'a BTreeMap<String, Inputs>>,
     pub worker: Option<Worker<'a>>,
@@ -64,7 +53,7 @@ impl<'a> Builder<'a> {
         Roots { cache: self.cache, offline: self.offline, progress: self.progress }
     }
 
-    fn ready_root(&self, root: &crate::workspace::Root) -> crate::model::Result<PathBuf> {
+    fn ready_root(&self, root: &Root) -> Result<PathBuf> {
         self.roots().ready(root)
     }
 

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{Access, StatVfsMountFlags};
 
 use crate::model::{Digest, Result};
-use crate::store::{Lock, atomic};
+use crate::sys::{Lock, atomic};
 use crate::workspace::MATRIX_FILE;
 
 const LEAD: &str = "rockpkg-work-";

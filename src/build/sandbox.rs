@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::model::{Error, Result, wording};
-use crate::store::{atomic, chroot, credentials, process};
+use crate::sys::{atomic, chroot, credentials, process};
 
 /// At the top of a root: the variables that its images and its `env` set, as JSON.
 pub(super) const ENVIRONMENT_FILE: &str = ".rockpkg-env";

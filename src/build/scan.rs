@@ -10,10 +10,12 @@ use std::time::SystemTime;
 use rayon::prelude::*;
 use walkdir::WalkDir;
 
-use crate::archive::Pieces;
-use crate::inspect::{self, FACTS_VERSION};
-use crate::model::{Content, Context, Digest, Entry, Error, Facts, FileList, Hashing, Kind, Origin, Result};
-use crate::store::{Cache, Memo, atomic};
+use crate::archive::ChunkCache;
+use crate::inspect;
+use crate::inspect::FACTS_VERSION;
+use crate::model::{Content, ContentLocation, Context, Digest, Entry, Error, Facts, FileList, Hashing, Kind, Result};
+use crate::store::{Cache, StatCache};
+use crate::sys::atomic;
 
 /// The last part is the version of the facts.
 pub type Reading = (Digest, Option<Arc<Facts>>, u32);
@@ -21,10 +23,10 @@ pub type Reading = (Digest, Option<Arc<Facts>>, u32);
 type PathTest<'a> = &'a (dyn Fn(&str) -> bool + Sync);
 
 pub struct Scan<'a> {
-    pub memo: &'a Memo<Reading>,
+    pub stat_cache: &'a StatCache<Reading>,
     pub skip: &'a (dyn Fn(&Path) -> bool + Sync),
     /// Where to compress large files as they are read, and which paths are worth that.
-    pub compress: Option<(&'a Pieces<'a>, PathTest<'a>)>,
+    pub compress: Option<(&'a ChunkCache<'a>, PathTest<'a>)>,
 }
 
 struct Found {
@@ -41,24 +43,24 @@ impl Scan<'_> {
         let look = |path: PathBuf| -> Result<Found> {
             let (name, metadata) =
                 (packable(path.strip_prefix(root).unwrap_or(&path), &path)?, fs_err::symlink_metadata(&path)?);
-            let reading = self.memo.recall(&name, &metadata).filter(|(.., version)| *version == FACTS_VERSION);
+            let reading = self.stat_cache.recall(&name, &metadata).filter(|(.., version)| *version == FACTS_VERSION);
             Ok(Found { reading, name, path, metadata })
         };
         let mut found = paths.into_par_iter().map(look).collect::<Result<Vec<Found>>>()?;
 
-        if let Some((pieces, is_wanted)) = self.compress {
+        if let Some((chunks, is_wanted)) = self.compress {
             let is_new = |f: &Found| {
                 f.reading.is_none()
                     && f.metadata.is_file()
-                    && pieces.is_surely_new(f.metadata.len())
+                    && chunks.is_surely_new(f.metadata.len())
                     && is_wanted(&f.name)
             };
             let new: Vec<&mut Found> = found.iter_mut().filter(|file| is_new(file)).collect();
-            let digests = pieces
+            let digests = chunks
                 .hash_and_compress(&new.iter().map(|f| (f.path.as_path(), f.metadata.len())).collect::<Vec<_>>())?;
             for (file, digest) in new.into_iter().zip(digests) {
                 let reading = (digest, facts_of(&file.path)?, FACTS_VERSION);
-                self.memo.learn(&file.name, &file.metadata, &reading);
+                self.stat_cache.learn(&file.name, &file.metadata, &reading);
                 file.reading = Some(reading);
             }
         }
@@ -76,9 +78,9 @@ impl Scan<'_> {
         } else if metadata.is_symlink() {
             Kind::Link(packable(&fs_err::read_link(&path)?, &path)?)
         } else if metadata.is_file() {
-            let learn = || read(&path).inspect(|reading| self.memo.learn(&name, &metadata, reading));
+            let learn = || read(&path).inspect(|reading| self.stat_cache.learn(&name, &metadata, reading));
             let (digest, facts, _) = reading.map_or_else(learn, Ok)?;
-            Kind::File(Content { size: metadata.len(), digest, facts, origin: Origin::Disk(path.into()) })
+            Kind::File(Content { size: metadata.len(), digest, facts, origin: ContentLocation::Disk(path.into()) })
         } else {
             return Err(Error::input(format!("{} is a device, socket or pipe", path.display()))
                 .help("packages hold only files, folders and links; remove it"));
@@ -113,13 +115,13 @@ pub fn facts_of(path: &Path) -> Result<Option<Arc<Facts>>> {
 }
 
 /// For files outside any tree: patches, programs and roots' archives.
-pub fn file_memo(cache: &Cache) -> Memo<Digest> {
-    Memo::open(cache, "single files")
+pub fn file_stat_cache(cache: &Cache) -> StatCache<Digest> {
+    StatCache::open(cache, "single files")
 }
 
 /// The digest of one file, read only if it has changed.
-pub fn file_digest(path: &Path, memo: &Memo<Digest>) -> Result<Digest> {
-    memo.recall_or(&path.to_string_lossy(), &fs_err::metadata(path)?, || {
+pub fn file_digest(path: &Path, stat_cache: &StatCache<Digest>) -> Result<Digest> {
+    stat_cache.recall_or(&path.to_string_lossy(), &fs_err::metadata(path)?, || {
         Ok(Digest::of_reader(fs_err::File::open(path)?)?.0)
     })
 }

@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use super::Builder;
 use super::sandbox::Sandbox;
 use super::scan::file_digest;
-use crate::model::{Digest, Error, Result, Target};
+use crate::model::{Digest, Error, Result, Span, Target, path};
 use crate::plan::Task;
-use crate::store::{Memo, process};
+use crate::store::StatCache;
+use crate::sys::process;
 use crate::workspace::{Build, Root, System};
 
 /// Part of every toolchain on the host, if it has them.
@@ -16,14 +17,14 @@ const BASE: [&str; 6] =
     ["cc", "c++", "ld", "/usr/lib/x86_64-linux-gnu/libc.so.6", "/lib/x86_64-linux-gnu/libc.so.6", "/lib64/libc.so.6"];
 
 /// What a build cannot do without.
-pub fn required_by(build: &Build) -> Vec<(&str, &crate::model::Place)> {
+pub fn required_by(build: &Build) -> Vec<(&str, &Span)> {
     let of_system = match build.system {
         System::Cmake => Some("cmake"),
         System::Python => Some("python3"),
         System::Script | System::Prebuilt => None,
     };
-    let named = build.compiler.iter().chain(&build.tools).map(|(name, place)| (name.as_str(), place));
-    of_system.map(|name| (name, &build.place)).into_iter().chain(named).collect()
+    let named = build.compiler.iter().chain(&build.tools).map(|(name, span)| (name.as_str(), span));
+    of_system.map(|name| (name, &build.span)).into_iter().chain(named).collect()
 }
 
 /// Those, and the compilers that its settings and script seem to name. None in a root, which counts as a whole.
@@ -34,9 +35,8 @@ pub(super) fn programs_of(task: &Task) -> BTreeSet<String> {
     let build = &task.build;
     let texts = build.run.iter().chain(build.options.values()).chain(build.env.values());
     let words = texts.flat_map(|text| text.split(|c: char| !c.is_ascii_alphanumeric() && !"/+-._".contains(c)));
-    let is_compiler = |word: &&str| {
-        ["cc", "clang", "++", "fortran", "flang"].iter().any(|part| crate::model::path::name(word).contains(part))
-    };
+    let is_compiler =
+        |word: &&str| ["cc", "clang", "++", "fortran", "flang"].iter().any(|part| path::name(word).contains(part));
     let required = required_by(build).into_iter().map(|(name, _)| name);
     required
         .chain(BASE)
@@ -96,8 +96,8 @@ pub(super) fn rejects_target(output: &str, target: Target) -> bool {
 }
 
 pub(super) fn too_old(task: &Task, compiler: &str, target: Target) -> Error {
-    let place = task.build.compiler.as_ref().map_or(&task.build.place, |(_, place)| place);
-    Error::input(format!("{compiler} in the root `{}` is too old for {target}", task.root.name)).at(place).help(format!(
+    let span = task.build.compiler.as_ref().map_or(&task.build.span, |(_, span)| span);
+    Error::input(format!("{compiler} in the root `{}` is too old for {target}", task.root.name)).at(span).help(format!(
         "install a newer one (clang 22 knows gfx908 to gfx1153), leave {target} out with `--gfx`, or add it to `skip-targets`"
     ))
 }
@@ -107,16 +107,16 @@ impl Builder<'_> {
         &self,
         root: &Root,
         programs: &BTreeSet<String>,
-        memo: &Memo<Digest>,
+        stat_cache: &StatCache<Digest>,
     ) -> Result<BTreeMap<String, Digest>> {
-        if let Some(id) = self.roots().key(root, &self.not_source, memo)? {
+        if let Some(id) = self.roots().key(root, &self.not_source, stat_cache)? {
             return Ok([("root".into(), id)].into());
         }
         // The host changes daily for reasons of its own, so only the programs count.
         let host = Path::new("/");
         let found = programs.iter().filter_map(|name| {
             let real = Sandbox(host).real_path(&find(host, name)?).filter(|real| real.is_file())?;
-            Some(file_digest(&real, memo).map(|digest| (name.to_owned(), digest)))
+            Some(file_digest(&real, stat_cache).map(|digest| (name.to_owned(), digest)))
         });
         found.collect()
     }
@@ -124,10 +124,10 @@ impl Builder<'_> {
 
 /// Finds what a task needs in its root, and tries the GPU compiler on its target. Returns that compiler.
 pub(super) fn check(task: &Task, root: &Path) -> Result<Option<PathBuf>> {
-    if let Some((name, place)) = required_by(&task.build).into_iter().find(|(name, _)| find(root, name).is_none()) {
+    if let Some((name, span)) = required_by(&task.build).into_iter().find(|(name, _)| find(root, name).is_none()) {
         let mend = if Sandbox(root).is_host() { "install it" } else { "add its package to the root" };
         return Err(Error::job(format!("`{name}` is not in the root `{}`", task.root.name))
-            .at(place)
+            .at(span)
             .help(format!("{mend}; `rockpkg doctor` lists all that is missing")));
     }
     let compiler = task.build.compiler.as_ref().and_then(|(name, _)| find(root, name));

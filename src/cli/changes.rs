@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use super::output::{Output, table};
 use crate::model::{Format, Result, wording};
-use crate::ops::Setup;
+use crate::ops::GlobalContext;
 use crate::ops::repo::push::Copied;
 use crate::ops::repo::{Change, Entry};
-use crate::repo::Garbage;
+use crate::repo::publish::Garbage;
 
 /// Longer lists of changes are cut; `--json` has them whole.
 const MOST_ROWS: usize = 40;
@@ -76,13 +76,17 @@ pub fn garbage_text(garbage: &Garbage, dry_run: bool) -> String {
     text
 }
 
-pub fn change(setup: &Setup<'_>, change: Change) -> Result<Output> {
-    change.held.iter().for_each(|held| setup.progress.warn(&held.to_string()));
+pub fn change(context: &GlobalContext<'_>, change: Change) -> Result<Output> {
+    change.unindexed.iter().for_each(|unindexed| context.progress.warn(&unindexed.to_string()));
     Output::new(change, change_text)
 }
 
-pub fn copied(setup: &Setup<'_>, copied: Copied) -> Result<Output> {
-    copied.changes.iter().flat_map(|change| &change.held).for_each(|held| setup.progress.warn(&held.to_string()));
+pub fn copied(context: &GlobalContext<'_>, copied: Copied) -> Result<Output> {
+    copied
+        .changes
+        .iter()
+        .flat_map(|change| &change.unindexed)
+        .for_each(|unindexed| context.progress.warn(&unindexed.to_string()));
     Output::new(copied, |copied| {
         format!(
             "{}{} {} ({}) from {} to {}.\n{}",

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::model::{Event, Progress};
+use crate::model::{Event, Progress, wording};
 
 pub struct Console {
     has_bar: bool,
@@ -32,7 +32,7 @@ impl State {
     fn update_bar(&self) {
         if let Some(bar) = &self.bar {
             bar.set_position(self.done as u64);
-            bar.set_message(crate::model::wording::list(&self.running, ", "));
+            bar.set_message(wording::list(&self.running, ", "));
         }
     }
 }
@@ -71,7 +71,7 @@ impl Progress for Console {
             self.close();
         }
         let mut state = self.state();
-        let indented = |text: &str| crate::model::wording::excerpt(text).replace('\n', "\n  ");
+        let indented = |text: &str| wording::excerpt(text).replace('\n', "\n  ");
         match event {
             Event::Phase { name, steps } => {
                 *state = State { bar: self.has_bar.then(|| new_bar(name, steps)), steps, ..State::default() };

@@ -6,7 +6,7 @@ use std::ops::Range;
 use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteDiagnostic, NamedSource, Report};
 use serde_json::{Value, json};
 
-use crate::model::{Error, Place, wording};
+use crate::model::{Error, Span, wording};
 
 /// How many characters of a line are shown before a mistake, of it and after it.
 const SHOWN: usize = 160;
@@ -14,7 +14,7 @@ const SHOWN: usize = 160;
 pub fn text(error: &Error) -> String {
     let mut text: String = error.parts.iter().map(|part| self::text(part) + "\n").collect();
     text += &format!("error: {}\n", error.message);
-    text.extend(error.place.iter().map(underlined));
+    text.extend(error.span.iter().map(underlined));
     text.extend(error.quote.iter().flat_map(|quote| quote.lines()).map(|line| format!("  | {line}\n")));
     text.extend(error.help.iter().map(|help| format!("  help: {}\n", help.trim_end().replace('\n', "\n        "))));
     text
@@ -33,12 +33,12 @@ pub fn exit_for_usage(error: &clap::Error) -> ! {
     std::process::exit(error.exit_code())
 }
 
-fn underlined(place: &Place) -> String {
-    let file = &place.file;
-    let start = file.text.floor_char_boundary(place.span.start);
+fn underlined(span: &Span) -> String {
+    let file = &span.file;
+    let start = file.text.floor_char_boundary(span.range.start);
     let column = start - file.text[..start].rfind('\n').map_or(0, |end| end + 1);
-    let (source, span) = narrowed(&file.text, start - column, start..place.span.end);
-    let diagnostic = MietteDiagnostic::new("").with_label(LabeledSpan::underline(span));
+    let (source, range) = narrowed(&file.text, start - column, start..span.range.end);
+    let diagnostic = MietteDiagnostic::new("").with_label(LabeledSpan::underline(range));
     let report = Report::new(diagnostic).with_source_code(NamedSource::new(&file.name, source));
     let mut text = String::new();
     let handler = GraphicalReportHandler::new_themed(GraphicalTheme::unicode_nocolor()).with_context_lines(1);
@@ -55,28 +55,28 @@ fn underlined(place: &Place) -> String {
 }
 
 /// The text with its long lines cut, and where the span then lies. Of a table or a long string, the first line is enough.
-fn narrowed(text: &str, line_start: usize, span: Range<usize>) -> (String, Range<usize>) {
+fn narrowed(text: &str, line_start: usize, range: Range<usize>) -> (String, Range<usize>) {
     let cut = |line: &str| match wording::first_chars(line, SHOWN) {
         start if start.len() < line.len() => format!("{start}…"),
         _ => line.to_owned(),
     };
     let cut_each = |lines: &str| wording::list(lines.split('\n').map(cut), "\n");
-    let before = &text[line_start..span.start];
+    let before = &text[line_start..range.start];
     let lead = wording::last_chars(before, SHOWN);
     let head = cut_each(&text[..line_start]) + if lead.len() < before.len() { "…" } else { "" } + lead;
-    let marked = text.get(span.clone()).and_then(|text| text.lines().next()).unwrap_or_default();
-    let (shown, rest) = (cut(marked), cut_each(&text[span.start + marked.len()..]));
-    let place = head.len()..head.len() + shown.len();
-    (head + &shown + &rest, place)
+    let marked = text.get(range.clone()).and_then(|text| text.lines().next()).unwrap_or_default();
+    let (shown, rest) = (cut(marked), cut_each(&text[range.start + marked.len()..]));
+    let span = head.len()..head.len() + shown.len();
+    (head + &shown + &rest, span)
 }
 
 pub fn json(error: &Error) -> Value {
-    let line = |place: &Place| place.file.text.get(..place.span.start).map(|before| before.split('\n').count());
+    let line = |span: &Span| span.file.text.get(..span.range.start).map(|before| before.split('\n').count());
     json!({
         "message": error.message,
         "help": error.help,
-        "file": error.place.as_ref().map(|place| &place.file.name),
-        "line": error.place.as_ref().and_then(line),
+        "file": error.span.as_ref().map(|span| &span.file.name),
+        "line": error.span.as_ref().and_then(line),
         "quote": error.quote,
         "parts": error.parts.iter().map(json).collect::<Vec<_>>(),
     })

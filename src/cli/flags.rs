@@ -6,11 +6,13 @@ use std::path::PathBuf;
 use clap::builder::FalseyValueParser;
 use jiff::Timestamp;
 
-use super::values::{self, checked};
+use super::values;
+use super::values::checked;
 use crate::model::{Channel, Error, ProductVersion, Progress, Result};
-use crate::ops::{Order, Query, Setup};
+use crate::ops::{BuildRequest, GlobalContext};
 use crate::plan::{Release, Request};
-use crate::repo::catalog::Section;
+use crate::repo::state::base_url;
+use crate::repo::{Query, Section};
 use crate::sign::Access;
 use crate::workspace;
 
@@ -36,7 +38,7 @@ pub struct Global {
     #[arg(long, global = true, env = "ROCKPKG_SIGN_COMMAND", hide_env_values = true, value_name = "COMMAND")]
     sign_command: Option<String>,
     /// Where clients will find the repository; it is remembered [default: its file:// URL]
-    #[arg(long, global = true, env = "ROCKPKG_BASE_URL", value_name = "URL", value_parser = checked(values::base_url))]
+    #[arg(long, global = true, env = "ROCKPKG_BASE_URL", value_name = "URL", value_parser = checked(base_url))]
     base_url: Option<String>,
     /// How many cores to use [default: all]
     #[arg(short, long, global = true, env = "ROCKPKG_JOBS", value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
@@ -56,7 +58,7 @@ pub struct Global {
 }
 
 impl Global {
-    pub fn setup(self, searches_upward: bool, progress: &dyn Progress) -> Result<Setup<'_>> {
+    pub fn context(self, searches_upward: bool, progress: &dyn Progress) -> Result<GlobalContext<'_>> {
         let here = std::env::current_dir()?;
         let folder = match self.workspace {
             Some(folder) if searches_upward && !folder.is_dir() => {
@@ -74,7 +76,7 @@ impl Global {
                     .help("name a folder, or s3://bucket/prefix"));
             }
         };
-        Ok(Setup {
+        Ok(GlobalContext {
             folder,
             out: self.out,
             cache: self.cache.filter(|_| cache_bucket.is_none()),
@@ -181,7 +183,7 @@ impl Selection {
     pub const FLAGS: [&str; 10] =
         ["gfx", "distro", "gpu", "recipes", "version", "release", "channel", "rc", "date", "vars"];
 
-    pub fn order(self) -> Result<Order> {
+    pub fn request(self) -> Result<BuildRequest> {
         let source_date = std::env::var("SOURCE_DATE_EPOCH").ok().filter(|text| !text.is_empty());
         let source_date = source_date.as_deref().map(values::source_date).transpose()?;
         let from_source_date = || Timestamp::from_second(source_date?.into()).ok();
@@ -197,6 +199,6 @@ impl Selection {
             source_date,
             vars: self.vars,
         };
-        Ok(Order { recipes: self.recipes, request })
+        Ok(BuildRequest { recipes: self.recipes, request })
     }
 }

@@ -1,24 +1,14 @@
 //! A thin file for each command, and all printing.
 
-mod build;
-mod cache;
 mod changes;
 mod console;
 mod describe;
-mod doctor;
 mod errors;
 mod flags;
-mod init;
-mod key;
-mod lock;
-mod mirror;
 mod output;
-mod plan;
-mod repo;
-mod serve;
-mod task;
+mod repository;
 mod values;
-mod verify;
+mod workspace;
 
 use std::process::ExitCode;
 
@@ -27,9 +17,11 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use self::console::Console;
 use self::output::Output;
+use self::repository::{key, mirror, repo, serve, verify};
+use self::workspace::{build, cache, doctor, init, lock, plan, task};
 use crate::model::{Error, Fault, Result};
-use crate::ops::Setup;
-use crate::store::process;
+use crate::ops::GlobalContext;
+use crate::sys::process;
 
 /// Build ROCm payloads for each GPU target, and publish them as signed apt, dnf and zypper repositories
 #[derive(Parser)]
@@ -79,20 +71,20 @@ enum Command {
 }
 
 impl Command {
-    fn run(self, setup: &Setup<'_>, as_json: bool) -> Result<Output> {
+    fn run(self, context: &GlobalContext<'_>, as_json: bool) -> Result<Output> {
         match self {
-            Self::Init(args) => args.run(setup),
-            Self::Lock(args) => args.run(setup),
-            Self::Plan(args) => args.run(setup),
-            Self::Build(args) => args.run(setup),
-            Self::Task(args) => args.run(setup),
-            Self::Verify(args) => args.run(setup),
-            Self::Repo(command) => command.run(setup),
-            Self::Mirror(args) => args.run(setup),
-            Self::Serve(args) => args.run(setup, as_json),
-            Self::Key(command) => command.run(setup),
-            Self::Cache(args) => args.run(setup),
-            Self::Doctor(args) => args.run(setup),
+            Self::Init(args) => args.run(context),
+            Self::Lock(args) => args.run(context),
+            Self::Plan(args) => args.run(context),
+            Self::Build(args) => args.run(context),
+            Self::Task(args) => args.run(context),
+            Self::Verify(args) => args.run(context),
+            Self::Repo(command) => command.run(context),
+            Self::Mirror(args) => args.run(context),
+            Self::Serve(args) => args.run(context, as_json),
+            Self::Key(command) => command.run(context),
+            Self::Cache(args) => args.run(context),
+            Self::Doctor(args) => args.run(context),
             Self::Schema(args) => args.run(),
             Self::Completions(args) => args.run(),
             Self::Man(args) => args.run(),
@@ -105,13 +97,13 @@ pub fn main() -> ExitCode {
     let Cli { command, global } = Cli::try_parse().unwrap_or_else(|error| errors::exit_for_usage(&error));
     let (console, as_json) = (Console::new(), global.json);
     let searches_upward = !matches!(command, Command::Init(_));
-    let result = global.setup(searches_upward, &console).and_then(|setup| {
-        prepare_process(setup.jobs)?;
+    let result = global.context(searches_upward, &console).and_then(|context| {
+        prepare_process(context.jobs)?;
         // The server stops by itself, once its downloads are over.
         if !matches!(command, Command::Serve(_)) {
             stop_on_signal()?;
         }
-        command.run(&setup, as_json)
+        command.run(&context, as_json)
     });
     if process::is_stopping() {
         // The thread that caught the signal is still ending our children, and then ends us.
@@ -149,8 +141,8 @@ fn stop_on_signal() -> Result<()> {
     let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGHUP])?;
     std::thread::spawn(move || {
         if let Some(signal) = signals.forever().next() {
-            let farewell = process::stop_all(signal == SIGINT);
-            Output::failed(farewell.into_iter().fold(Error::interrupted(), Error::help)).print(false);
+            let handler = process::stop_all(signal == SIGINT);
+            Output::failed(handler.into_iter().fold(Error::interrupted(), Error::help)).print(false);
             std::process::exit(128 + signal);
         }
     });

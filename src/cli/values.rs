@@ -7,9 +7,9 @@ use jiff::civil::Date;
 use jiff::tz::Offset;
 
 pub use crate::model::quantity::{duration, size};
+
 use crate::model::{Error, PackageName, Result};
 use crate::plan::Release;
-pub use crate::repo::base_url;
 use crate::workspace::{Matrix, Variables};
 
 /// Lets clap show our error with its help.

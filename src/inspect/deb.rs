@@ -4,7 +4,7 @@ use std::io::Read;
 
 use deb822_fast::{Deb822, Paragraph};
 
-use super::Identity;
+use super::identity::Identity;
 use crate::archive::{ar, for_each_tar_entry};
 use crate::model::{Dependency, Error, Result, limits};
 use crate::store::read_limited;

@@ -7,7 +7,8 @@ use object::elf::{self, FileHeader32, FileHeader64};
 use object::read::elf::{Dyn, FileHeader, ProgramHeader, SectionHeader, SectionTable, Sym};
 use object::{Endianness, FileKind, ReadCache, ReadRef};
 
-use super::{bundle, gpu_code};
+use super::gpu_code;
+use super::gpu_code::bundle;
 use crate::model::{Elf, Error, Facts, GpuCode, Result, SymbolNeed, limits};
 
 type Ranges = Vec<(u64, u64)>;

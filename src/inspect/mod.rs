@@ -1,16 +1,12 @@
 //! What a file is: ELF needs and provides, GPU code and its targets, anyone's deb or rpm.
 
 mod binary;
-mod bundle;
 mod contents;
-pub mod control;
 pub mod deb;
+pub mod deb_check;
 mod elf;
 mod gpu_code;
 mod identity;
-mod kpack;
-pub mod members;
-mod offload;
 pub mod rpm;
 
 pub use binary::{FACTS_VERSION, facts, may_be_binary};

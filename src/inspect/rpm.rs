@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use rpm::{DependencyFlags, IndexSignatureTag, IndexTag, PackageMetadata};
 
-use super::Identity;
+use super::identity::Identity;
 use crate::model::{Constraint, Dependency, Digest, Error, Hashing, Relation, Result, limits};
 
 pub const MAGIC: &[u8] = &[0xed, 0xab, 0xee, 0xdb];

@@ -24,9 +24,9 @@ pub struct SourceText {
 }
 
 #[derive(Clone, Debug)]
-pub struct Place {
+pub struct Span {
     pub file: Arc<SourceText>,
-    pub span: Range<usize>,
+    pub range: Range<usize>,
 }
 
 /// Its texts may echo input of any length, so each is kept as an excerpt.
@@ -40,7 +40,7 @@ pub struct Details {
     pub is_damage: bool,
     pub message: String,
     pub help: Option<String>,
-    pub place: Option<Place>,
+    pub span: Option<Span>,
     /// Text shown as it is, such as the end of a log.
     pub quote: Option<String>,
     /// The single problems that this error sums up.
@@ -54,7 +54,7 @@ impl Error {
             is_damage: false,
             message: excerpt(&message),
             help: None,
-            place: None,
+            span: None,
             quote: None,
             parts: Vec::new(),
         }))
@@ -96,8 +96,8 @@ impl Error {
     }
 
     /// Points at a place, unless the error already points at a closer one.
-    pub fn at(mut self, place: &Place) -> Self {
-        self.0.place.get_or_insert_with(|| place.clone());
+    pub fn at(mut self, span: &Span) -> Self {
+        self.0.span.get_or_insert_with(|| span.clone());
         self
     }
 

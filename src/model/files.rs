@@ -6,7 +6,9 @@ use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Digest, Error, GpuCode, Result};
+use super::digest::Digest;
+use super::error::{Error, Result};
+use super::platform::GpuCode;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Entry {
@@ -38,12 +40,12 @@ pub struct Content {
     #[serde(rename = "facts", default, skip_serializing_if = "Option::is_none")]
     pub facts: Option<Arc<Facts>>,
     #[serde(skip)]
-    pub origin: Origin,
+    pub origin: ContentLocation,
 }
 
 /// Where a file's bytes can be read.
 #[derive(Clone, Debug, Default)]
-pub enum Origin {
+pub enum ContentLocation {
     /// In the cache, under their digest.
     #[default]
     Cache,
@@ -123,7 +125,7 @@ impl Entry {
             size: bytes.len() as u64,
             digest: Digest::of(bytes),
             facts: None,
-            origin: Origin::Memory(bytes.into()),
+            origin: ContentLocation::Memory(bytes.into()),
         };
         Self { path: path.into(), mode, kind: Kind::File(content) }
     }

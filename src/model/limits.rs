@@ -1,6 +1,7 @@
 //! Limits on what we parse from others. `docs/limits.md` states them for users.
 
-use super::{Error, Result, wording};
+use super::error::{Error, Result};
+use super::wording;
 
 pub struct Limit {
     what: &'static str,
@@ -47,7 +48,7 @@ pub const ARCHIVE_ENTRIES: Limit = items("entries in an archive", 4_000_000);
 pub const ARCHIVE_NAME: Limit = bytes("a name or extended header in an archive", MIB);
 pub const ARCHIVE_UNPACKED: Limit = bytes("an archive, unpacked", 256 * GIB);
 pub const IMAGE_MANIFEST: Limit = bytes("an image's manifest, index or configuration", 4 * MIB);
-pub const ENTRY_POINT: Limit = bytes("a signed entry point", 16 * MIB);
+pub const RELEASE_FILE: Limit = bytes("a signed entry point", 16 * MIB);
 pub const PROVENANCE: Limit = bytes("an SBOM or a statement of provenance", 64 * MIB);
 pub const INDEX: Limit = bytes("an index, unpacked", 2 * GIB);
 pub const INDEX_ENTRY: Limit = bytes("one entry of an index", 16 * MIB);

@@ -6,8 +6,8 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::Setup;
-use crate::build::inventory::{Inventory, Item};
+use super::context::GlobalContext;
+use crate::build::{Inventory, Item};
 use crate::model::{Error, Result};
 use crate::store::{Cache, cache_layout};
 
@@ -20,15 +20,15 @@ pub struct CacheReport {
     pub entries: Vec<Item>,
 }
 
-fn folder(setup: &Setup<'_>) -> PathBuf {
-    if let Some(bucket) = &setup.cache_bucket {
-        setup.progress.note(&format!("this is the local copy; give {bucket} a rule that expires its objects"));
+fn folder(context: &GlobalContext<'_>) -> PathBuf {
+    if let Some(bucket) = &context.cache_bucket {
+        context.progress.note(&format!("this is the local copy; give {bucket} a rule that expires its objects"));
     }
-    setup.cache_folder()
+    context.cache_folder()
 }
 
-pub fn list(setup: &Setup<'_>) -> Result<CacheReport> {
-    let cache = Cache::peek(&folder(setup))?;
+pub fn list(context: &GlobalContext<'_>) -> Result<CacheReport> {
+    let cache = Cache::peek(&folder(context))?;
     let inventory = Inventory::take(&cache)?;
     Ok(CacheReport { cache: cache.root().into(), size: inventory.size(), entries: inventory.items.into() })
 }
@@ -43,7 +43,7 @@ pub struct Pruned {
     pub removed: Vec<Item>,
 }
 
-fn check_prunable(setup: &Setup<'_>, named: &Path, cache: &Cache) -> Result<()> {
+fn check_prunable(context: &GlobalContext<'_>, named: &Path, cache: &Cache) -> Result<()> {
     let mut folders = cache_layout::FOLDERS.iter();
     // A script may prune before its first build, so only a folder that could be taken for a cache is an error.
     if !cache.exists() && folders.any(|name| named.join(name).exists()) && !cache_layout::holds_only_a_cache(named) {
@@ -51,19 +51,26 @@ fn check_prunable(setup: &Setup<'_>, named: &Path, cache: &Cache) -> Result<()> 
             .help("give `--cache` the folder that your builds use"));
     }
     for link in cache_layout::FOLDERS.iter().map(|name| cache.path(name)).filter(|path| path.is_symlink()) {
-        setup.progress.warn(&format!("{} is a link, so nothing in it is removed", link.display()));
+        context.progress.warn(&format!("{} is a link, so nothing in it is removed", link.display()));
     }
     Ok(())
 }
 
 /// Removes what was used longest ago, until both limits hold.
-pub fn prune(setup: &Setup<'_>, max_size: Option<u64>, older_than: Option<Duration>, dry_run: bool) -> Result<Pruned> {
-    let folder = folder(setup);
+pub fn prune(
+    context: &GlobalContext<'_>,
+    max_size: Option<u64>,
+    older_than: Option<Duration>,
+    dry_run: bool,
+) -> Result<Pruned> {
+    let folder = folder(context);
     let cache = match dry_run {
         true => Cache::peek(&folder)?,
-        false => Cache::open_alone(&folder, || setup.progress.note("waiting for the builds that are using the cache"))?,
+        false => {
+            Cache::open_alone(&folder, || context.progress.note("waiting for the builds that are using the cache"))?
+        }
     };
-    check_prunable(setup, &folder, &cache)?;
+    check_prunable(context, &folder, &cache)?;
     let mut inventory = Inventory::take(&cache)?;
     let (before, now) = (inventory.size(), Timestamp::now());
     let mut removed = Vec::new();

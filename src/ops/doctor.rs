@@ -6,12 +6,14 @@ use std::path::Path;
 use rayon::prelude::*;
 use serde::Serialize;
 
+use super::context::{BuildRequest, GlobalContext};
+use super::keys;
 use super::lock::{Unpinned, pinned_workspace};
-use super::{Order, Setup, keys};
 use crate::build::{Builder, MachineNeed, RootState, Sandbox, needs_of, toolchain};
 use crate::model::{Error, Result, Target, wording};
 use crate::plan::{Plan, Task};
-use crate::store::{Cache, process};
+use crate::store::Cache;
+use crate::sys::process;
 use crate::workspace::{Root, RootKind, SourceKind, System};
 
 /// `--json` prints these field names.
@@ -40,18 +42,18 @@ impl Finding {
     }
 }
 
-pub fn doctor(setup: &Setup<'_>, order: &Order) -> Result<Diagnosis> {
-    let workspace = pinned_workspace(setup, order, Unpinned::Recall)?;
-    let plan = Plan::new(&workspace, &order.request)?;
-    let cache = Cache::peek(&setup.cache_folder())?;
-    let builder = setup.builder(&plan, &cache);
+pub fn doctor(context: &GlobalContext<'_>, request: &BuildRequest) -> Result<Diagnosis> {
+    let workspace = pinned_workspace(context, request, Unpinned::Recall)?;
+    let plan = Plan::new(&workspace, &request.request)?;
+    let cache = Cache::peek(&context.cache_folder())?;
+    let builder = context.builder(&plan, &cache);
     let size =
         format!("{}, {}", wording::count(workspace.recipes.len(), "recipe"), wording::count(plan.tasks.len(), "task"));
     let is_of_a_root = |error: &Error| {
         let mut failures = workspace.matrix.roots.values().filter_map(|root| builder.roots().state(root).err());
         failures.any(|failure| failure.message == error.message)
     };
-    let surveyed = match builder.survey() {
+    let surveyed = match builder.task_states() {
         // The root's own checks name it.
         Err(error) if is_of_a_root(&error) => Ok(format!("{size}; sources are checked once the roots are in order")),
         other => other.map(|_| size),
@@ -66,10 +68,10 @@ pub fn doctor(setup: &Setup<'_>, order: &Order) -> Result<Diagnosis> {
         let runs_here = |task: &&Task| task.root.name == root.name && task.build.system != System::Prebuilt;
         checks.extend(root_checks(&builder, root, &plan.tasks.iter().filter(runs_here).collect::<Vec<_>>()));
     }
-    checks.push(Finding::of("key", key(setup)));
-    checks.push(Finding::of("cache", free_space(&setup.cache_folder())));
-    if !setup.out().contains("://") {
-        checks.push(Finding::of("repository", free_space(Path::new(&setup.out()))));
+    checks.push(Finding::of("key", key(context)));
+    checks.push(Finding::of("cache", free_space(&context.cache_folder())));
+    if !context.out().contains("://") {
+        checks.push(Finding::of("repository", free_space(Path::new(&context.out()))));
     }
     // Sources and several roots may need one program.
     let mut seen = BTreeSet::new();
@@ -158,11 +160,11 @@ fn knows_targets(root: &Path, program: &Path, targets: &BTreeSet<Target>) -> Res
     }
 }
 
-fn key(setup: &Setup<'_>) -> Result<String> {
-    let Some(key) = keys::chosen(setup, &*setup.site()?)? else {
+fn key(context: &GlobalContext<'_>) -> Result<String> {
+    let Some(key) = keys::chosen(context, &*context.storage()?)? else {
         return Ok("none yet; the first build makes a development key".into());
     };
-    let certificate = keys::unlocked(setup, key, &[])?.certificate;
+    let certificate = keys::unlocked(context, key, &[])?.certificate;
     Ok(format!("{} {}", certificate.fingerprint(), certificate.user()))
 }
 

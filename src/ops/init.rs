@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use crate::model::{Error, Result};
-use crate::store::atomic;
+use crate::sys::atomic;
 use crate::workspace::Template;
 
 /// `--json` prints these field names.

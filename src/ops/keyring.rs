@@ -4,10 +4,14 @@ use std::sync::Arc;
 
 use minijinja::context;
 
-use super::Setup;
-use crate::archive::{Codec, Compression, Effort, Pieces};
-use crate::model::{About, Entry, FileList, Format, Package, Result, Scripts, Stage, Version, template, wording};
-use crate::repo::{Publisher, Record, Repository};
+use super::context::GlobalContext;
+use crate::archive::{ChunkCache, Codec, Compression, Effort};
+use crate::model::{
+    About, Entry, FileList, Format, Package, ReleaseStage, Result, Scripts, Version, template, wording,
+};
+use crate::pack::write_file;
+use crate::repo::publish::Publisher;
+use crate::repo::state::{PackageRecord, Repository};
 use crate::store::Upload;
 
 pub fn name(repository: &Repository<'_>) -> String {
@@ -15,18 +19,18 @@ pub fn name(repository: &Repository<'_>) -> String {
 }
 
 /// In every channel, for every distro.
-pub fn publish(setup: &Setup<'_>, publisher: &Publisher<'_>) -> Result<()> {
-    let cache = setup.open_cache()?;
-    let pieces = Pieces::new(&cache, Compression { codec: Codec::Gzip, effort: Effort::Fast });
+pub fn publish(context: &GlobalContext<'_>, publisher: &Publisher<'_>) -> Result<()> {
+    let cache = context.open_cache()?;
+    let chunks = ChunkCache::new(&cache, Compression { codec: Codec::Gzip, effort: Effort::Fast });
     let mut packed = Vec::new();
     for format in [Format::Deb, Format::Rpm] {
-        let file = publisher.site.new_scratch_file(&format!("keyring.{}", format.name()))?;
-        crate::pack::write_file(&file, &package(&publisher.repository, format)?, &pieces, Some(publisher.signer))?;
-        packed.push((format, Arc::new(Record::of_package(&file, format)?), Upload::Scratch(file)));
+        let file = publisher.storage.new_scratch_file(&format!("keyring.{}", format.name()))?;
+        write_file(&file, &package(&publisher.repository, format)?, &chunks, Some(publisher.signer))?;
+        packed.push((format, Arc::new(PackageRecord::of_package(&file, format)?), Upload::Scratch(file)));
     }
     for (_, snapshot) in publisher.repository.sound_channels()?.into_values() {
         let mut draft = publisher.draft(snapshot.channel)?;
-        for (name, stored) in &snapshot.shelves {
+        for (name, stored) in &snapshot.subrepos {
             if let Some((_, record, source)) = packed.iter().find(|(format, ..)| *format == stored.kind.format())
                 && draft.open(name, stored.kind)?.get(&record.path).is_none()
             {
@@ -49,8 +53,11 @@ fn package(repository: &Repository<'_>, format: Format) -> Result<Package> {
     // The first key's start is in every version of the block, and tells this repository's files from a namesake's.
     let first_key_line = text.lines().skip_while(|line| !line.is_empty()).nth(1).unwrap_or_default();
     let after_install = Some(template::render(script, &context!(name, key_file => &key_file, first_key_line))?);
-    let version =
-        Version { product: format!("{}.0.0", keys.certificates().len()).parse()?, stage: Stage::Final, release: 1 };
+    let version = Version {
+        product: format!("{}.0.0", keys.certificates().len()).parse()?,
+        stage: ReleaseStage::Final,
+        release: 1,
+    };
     let about = About {
         summary: format!("The keys that sign the {name} repository"),
         license: "CC0-1.0".into(),

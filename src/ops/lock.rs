@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::{Order, Setup};
+use super::context::{BuildRequest, GlobalContext};
 use crate::model::{Error, Result, wording};
 use crate::plan::Plan;
 use crate::store::Cache;
@@ -17,49 +17,53 @@ pub(super) enum Unpinned {
     Recall,
     Resolve,
     /// It also adds the pin to the lock file, if the workspace has one.
-    Record,
+    PackageRecord,
 }
 
 /// The workspace, with pins on the roots that the order builds in.
-pub(super) fn pinned_workspace(setup: &Setup<'_>, order: &Order, unpinned: Unpinned) -> Result<Workspace> {
-    let mut workspace = setup.workspace(order)?;
-    let lock = Pins::read(&setup.folder)?;
+pub(super) fn pinned_workspace(
+    context: &GlobalContext<'_>,
+    request: &BuildRequest,
+    unpinned: Unpinned,
+) -> Result<Workspace> {
+    let mut workspace = context.workspace(request)?;
+    let lock = Pins::read(&context.folder)?;
     workspace.matrix.set_pins(&lock.clone().unwrap_or_default());
     let is_open = |root: &Root| root.layers().iter().any(|layer| layer.pin.is_none() && layer.request().is_some());
     if !workspace.matrix.roots.values().any(is_open) {
         return Ok(workspace);
     }
-    let used = Plan::new(&workspace, &order.request)?.tasks.into_iter().map(|task| task.root);
+    let used = Plan::new(&workspace, &request.request)?.tasks.into_iter().map(|task| task.root);
     let open: BTreeSet<String> = used.filter(is_open).map(|root| root.name).collect();
     if open.is_empty() {
         return Ok(workspace);
     }
-    refuse_if_locked(setup, &open)?;
+    refuse_if_locked(context, &open)?;
     let cache =
-        if unpinned == Unpinned::Recall { Cache::peek(&setup.cache_folder()) } else { setup.open_local_cache() }?;
+        if unpinned == Unpinned::Recall { Cache::peek(&context.cache_folder()) } else { context.open_local_cache() }?;
     // What the cache remembers may be months old, and a lock file would hand that on.
-    let recalls = lock.is_none() || setup.offline || unpinned == Unpinned::Resolve;
+    let recalls = lock.is_none() || context.offline || unpinned == Unpinned::Resolve;
     for root in workspace.matrix.roots.values_mut().filter(|root| open.contains(&root.name)) {
         if recalls {
-            setup.roots(&cache).recall_pins(root);
+            context.roots(&cache).recall_pins(root);
         }
         if unpinned != Unpinned::Recall {
             // With no lock file, a bootstrapped root keeps the key that its request gives it.
-            setup
+            context
                 .roots(&cache)
                 .resolve_pins(root, |layer| lock.is_some() || !matches!(layer.kind, LayerKind::Debian(_)))?;
         }
     }
-    if lock.is_some() && unpinned == Unpinned::Record {
-        Pins::of(workspace.matrix.roots.values()).write(&setup.folder)?;
-        setup.progress.note(&format!("updated {LOCK_FILE} for the root {}", wording::list(&open, ", ")));
+    if lock.is_some() && unpinned == Unpinned::PackageRecord {
+        Pins::of(workspace.matrix.roots.values()).write(&context.folder)?;
+        context.progress.note(&format!("updated {LOCK_FILE} for the root {}", wording::list(&open, ", ")));
     }
     Ok(workspace)
 }
 
-fn refuse_if_locked<'a>(setup: &Setup<'_>, roots: impl IntoIterator<Item = &'a String>) -> Result<()> {
+fn refuse_if_locked<'a>(context: &GlobalContext<'_>, roots: impl IntoIterator<Item = &'a String>) -> Result<()> {
     let roots = wording::list(roots.into_iter().map(|name| format!("`{name}`")), ", ");
-    match setup.locked && !roots.is_empty() {
+    match context.locked && !roots.is_empty() {
         true => Err(Error::input(format!(
             "{LOCK_FILE} is not up to date for the root {roots}, and `--locked` forbids changing it"
         ))
@@ -87,11 +91,11 @@ pub struct Change {
 }
 
 /// `update` names the roots to resolve afresh; an empty list means all.
-pub fn lock(setup: &Setup<'_>, update: Option<&[String]>) -> Result<Locked> {
-    let mut matrix = setup.required_matrix()?;
+pub fn lock(context: &GlobalContext<'_>, update: Option<&[String]>) -> Result<Locked> {
+    let mut matrix = context.required_matrix()?;
     let renewed = update.map_or(Ok(BTreeSet::new()), |names| named_roots(&matrix, names))?;
-    refuse_if_locked(setup, &renewed)?;
-    let before = match Pins::read(&setup.folder) {
+    refuse_if_locked(context, &renewed)?;
+    let before = match Pins::read(&context.folder) {
         Err(_) if update.is_some_and(<[String]>::is_empty) => None,
         read => read?,
     };
@@ -109,20 +113,20 @@ pub fn lock(setup: &Setup<'_>, update: Option<&[String]>) -> Result<Locked> {
         asked != pinned
     };
     let dropped = before.0.keys().filter(|name| !matrix.roots.contains_key(*name));
-    refuse_if_locked(setup, matrix.roots.values().filter(is_stale).map(|root| &root.name).chain(dropped))?;
+    refuse_if_locked(context, matrix.roots.values().filter(is_stale).map(|root| &root.name).chain(dropped))?;
 
-    let cache = setup.open_local_cache()?;
+    let cache = context.open_local_cache()?;
     for root in matrix.roots.values_mut() {
-        if setup.offline && !renewed.contains(&root.name) {
-            setup.roots(&cache).recall_pins(root);
+        if context.offline && !renewed.contains(&root.name) {
+            context.roots(&cache).recall_pins(root);
         }
-        setup.roots(&cache).resolve_pins(root, |_| true)?;
+        context.roots(&cache).resolve_pins(root, |_| true)?;
     }
     let after = Pins::of(matrix.roots.values());
-    if !setup.locked && (!exists || after != before) {
-        after.write(&setup.folder)?;
+    if !context.locked && (!exists || after != before) {
+        after.write(&context.folder)?;
     }
-    Ok(Locked { file: setup.folder.join(LOCK_FILE), changes: changes(&before, &after), roots: after })
+    Ok(Locked { file: context.folder.join(LOCK_FILE), changes: changes(&before, &after), roots: after })
 }
 
 fn named_roots(matrix: &Matrix, names: &[String]) -> Result<BTreeSet<String>> {

@@ -2,25 +2,22 @@
 
 pub mod build;
 pub mod cache;
+mod context;
 pub mod doctor;
-mod families;
-pub mod fan_out;
-mod filter;
-mod held;
+mod fan_out;
 pub mod init;
 mod keyring;
 pub mod keys;
 pub mod lock;
-pub mod mirror;
+mod mirror;
 pub mod plan;
 pub mod repo;
 pub mod rotate;
 mod saved_plan;
 pub mod serve;
-mod setup;
 pub mod task;
 pub mod verify;
 
-pub use filter::{Filter, Query};
-pub use held::Held;
-pub use setup::{Order, Setup};
+pub use context::{BuildRequest, GlobalContext};
+pub use fan_out::Service;
+pub use mirror::{Mirror, Source};

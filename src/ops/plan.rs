@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
+use super::context::{BuildRequest, GlobalContext};
 use super::fan_out::Service;
 use super::lock::{Unpinned, pinned_workspace};
 use super::saved_plan::SavedPlan;
-use super::{Order, Setup};
-use crate::build::{Outcome, Status, Survey, backlog};
-use crate::model::{Channel, Digest, Error, Fault, Format, PackageName, Result, Target, wording};
+use crate::build::{Outcome, Status, TaskState, backlog};
+use crate::model::{Channel, Digest, Error, Fault, Format, PackageName, Result, Target, unless_damaged, wording};
 use crate::plan::{Plan, Planned, Release, Task};
-use crate::repo::Repository;
+use crate::repo::state::Repository;
 use crate::store::Cache;
 
 /// `--json` prints these field names.
@@ -74,9 +74,9 @@ pub struct TaskReport {
 }
 
 impl TaskReport {
-    pub(super) fn of_all(plan: &Plan<'_>, surveys: &[Survey]) -> Vec<Self> {
-        let report = |(task, survey): (&Task, &Survey)| {
-            let (status, reason, seconds) = match &survey.status {
+    pub(super) fn of_all(plan: &Plan<'_>, states: &[TaskState]) -> Vec<Self> {
+        let report = |(task, state): (&Task, &TaskState)| {
+            let (status, reason, seconds) = match &state.status {
                 Status::Cached(stage) => (TaskStatus::Cached, None, Some(stage.about.seconds)),
                 Status::InBucket(record) => (TaskStatus::Cached, None, Some(record.about.seconds)),
                 Status::InPlace(_) => (TaskStatus::Prebuilt, None, None),
@@ -88,13 +88,13 @@ impl TaskReport {
                 target: task.target,
                 root: task.root.name.clone(),
                 needs: task.needs.iter().map(|&need| plan.tasks[need].id.clone()).collect(),
-                key: survey.key,
+                key: state.key,
                 status,
                 reason,
                 seconds,
             }
         };
-        plan.tasks.iter().zip(surveys).map(report).collect()
+        plan.tasks.iter().zip(states).map(report).collect()
     }
 
     /// Returns the failures as one error.
@@ -160,24 +160,26 @@ pub struct Saving {
     pub service: Option<Service>,
 }
 
-pub fn plan(setup: &Setup<'_>, order: &Order, saving: &Saving) -> Result<PlanReport> {
+pub fn plan(context: &GlobalContext<'_>, request: &BuildRequest, saving: &Saving) -> Result<PlanReport> {
     let is_saved = saving.name.is_some() || saving.service.is_some();
-    let workspace = pinned_workspace(setup, order, if is_saved { Unpinned::Record } else { Unpinned::Recall })?;
-    let mut plan = Plan::new(&workspace, &order.request)?;
-    if order.request.release == Some(Release::Next) {
-        plan.version.release = next_release(&plan, Repository::find(&*setup.site()?, None)?.as_ref())?;
+    let workspace =
+        pinned_workspace(context, request, if is_saved { Unpinned::PackageRecord } else { Unpinned::Recall })?;
+    let mut plan = Plan::new(&workspace, &request.request)?;
+    if request.request.release == Some(Release::Next) {
+        plan.version.release = next_release(&plan, Repository::find(&*context.storage()?, None)?.as_ref())?;
     }
-    let cache = if is_saved { setup.open_cache() } else { setup.with_bucket(Cache::peek(&setup.cache_folder())?) }?;
-    let builder = setup.builder(&plan, &cache);
-    let surveys = builder.survey()?;
+    let cache =
+        if is_saved { context.open_cache() } else { context.with_bucket(Cache::peek(&context.cache_folder())?) }?;
+    let builder = context.builder(&plan, &cache);
+    let states = builder.task_states()?;
     let save = || {
         // What only this machine has must reach the workers, since none of them will build it.
-        builder.share(surveys.iter().filter(|survey| survey.stage().is_some()).map(|survey| survey.key))?;
-        SavedPlan::new(setup, &workspace, order, &builder, &surveys)?.save(&cache, saving.name.as_deref())
+        builder.share(states.iter().filter(|state| state.stage().is_some()).map(|state| state.key))?;
+        SavedPlan::new(context, &workspace, request, &builder, &states)?.save(&cache, saving.name.as_deref())
     };
     let name = is_saved.then(save).transpose()?;
     let describe =
-        |(service, name): (Service, &String)| service.describe(name, &plan.tasks, &backlog(&plan.tasks, &surveys));
+        |(service, name): (Service, &String)| service.describe(name, &plan.tasks, &backlog(&plan.tasks, &states));
     let ci = saving.service.zip(name.as_ref()).map(describe).transpose()?;
 
     let mut packages = BTreeMap::<&PackageName, PackageReport>::new();
@@ -191,7 +193,7 @@ pub fn plan(setup: &Setup<'_>, order: &Order, saving: &Saving) -> Result<PlanRep
     Ok(PlanReport {
         overview: (&plan).into(),
         cells: plan.columns.iter().map(|column| (column.distro.id.clone(), column.targets.clone())).collect(),
-        tasks: TaskReport::of_all(&plan, &surveys),
+        tasks: TaskReport::of_all(&plan, &states),
         packages: packages.into_values().collect(),
         plan: name,
         ci,
@@ -218,9 +220,9 @@ pub(super) fn next_release(plan: &Plan<'_>, repository: Option<&Repository<'_>>)
     let (lead, product) = (plan.version.upstream() + "-", format!("{}-", plan.matrix.name));
     let mut next = plan.version.release;
     let Some(repository) = repository else { return Ok(next) };
-    for (area, (_, snapshot)) in repository.sound_channels()? {
-        for shelf in crate::model::unless_damaged(repository.shelves(&area, &snapshot))?.unwrap_or_default().values() {
-            let ours = shelf.ever_published().filter(|(name, _)| name.starts_with(&product));
+    for (publication, (_, snapshot)) in repository.sound_channels()? {
+        for subrepo in unless_damaged(repository.subrepos(&publication, &snapshot))?.unwrap_or_default().values() {
+            let ours = subrepo.ever_published().filter(|(name, _)| name.starts_with(&product));
             let releases = ours.filter_map(|(_, version)| version.strip_prefix(&lead)?.parse::<u32>().ok());
             next = releases.map(|release| release.saturating_add(1)).fold(next, u32::max);
         }

@@ -1,17 +1,19 @@
 //! Moves a repository to a new key, in two steps with an overlap between them.
 //!
-//! During the overlap the old key still signs, while `key.asc`, the ready files and a keyring
+//! During the overlap the old key still signs, while `key.asc`, the client configs and a keyring
 //! package give clients both. Finishing makes the new key sign.
 
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::keys::{self, KeyInfo};
+use super::context::GlobalContext;
+use super::keys::KeyInfo;
 use super::repo::{publishing, recover};
-use super::{Setup, keyring};
+use super::{keyring, keys};
 use crate::model::{Error, Result};
-use crate::repo::{Journal, Naming, Publisher, Repository};
+use crate::repo::publish::Publisher;
+use crate::repo::state::{Journal, Naming, Repository};
 use crate::sign::{Access, Key, NewKey, Signer};
 
 /// `--json` prints these field names.
@@ -29,52 +31,54 @@ pub struct Successor<'a> {
 }
 
 impl Successor<'_> {
-    fn access(&self, setup: &Setup<'_>) -> Access {
+    fn access(&self, context: &GlobalContext<'_>) -> Access {
         Access {
-            passphrase_file: self.passphrase_file.clone().or(setup.access.passphrase_file.clone()),
-            ..setup.access.clone()
+            passphrase_file: self.passphrase_file.clone().or(context.access.passphrase_file.clone()),
+            ..context.access.clone()
         }
     }
 
     /// The key that was named, else the one that a rotation under way has announced.
-    fn find(&self, setup: &Setup<'_>, announced: Option<&String>) -> Result<Option<Key>> {
+    fn find(&self, context: &GlobalContext<'_>, announced: Option<&String>) -> Result<Option<Key>> {
         let name = self.key.or(announced.map(Path::new));
-        name.map(|name| setup.key_store().named(name, announced.map(String::as_str))).transpose()
+        name.map(|name| context.key_store().named(name, announced.map(String::as_str))).transpose()
     }
 
-    fn signer(&self, setup: &Setup<'_>, key: Key, repository: &Repository<'_>) -> Result<Signer> {
+    fn signer(&self, context: &GlobalContext<'_>, key: Key, repository: &Repository<'_>) -> Result<Signer> {
         let heads = repository.sound_channels()?;
-        let old_rpm =
-            keys::old_rpm(setup, heads.values().flat_map(|(_, snapshot)| snapshot.shelves.keys()).map(String::as_str))?;
-        key.certificate.check_fit_to_sign(old_rpm.as_deref(), setup.progress)?;
+        let old_rpm = keys::old_rpm(
+            context,
+            heads.values().flat_map(|(_, snapshot)| snapshot.subrepos.keys()).map(String::as_str),
+        )?;
+        key.certificate.check_fit_to_sign(old_rpm.as_deref(), context.progress)?;
         // A sign command is the old key's, if this key has its own secret.
-        let access = self.access(setup);
+        let access = self.access(context);
         let sign_command = access.sign_command.filter(|_| !key.has_secret());
         Signer::new(key, &Access { sign_command, ..access })
     }
 }
 
-pub fn start(setup: &Setup<'_>, successor: &Successor<'_>) -> Result<Rotation> {
-    publishing(setup, &*setup.site()?, None, &[], false, |publisher| {
-        let key = match successor.find(setup, publisher.repository.settings.next_signer.as_ref())? {
+pub fn start(context: &GlobalContext<'_>, successor: &Successor<'_>) -> Result<Rotation> {
+    publishing(context, &*context.storage()?, None, &[], false, |publisher| {
+        let key = match successor.find(context, publisher.repository.settings.next_signer.as_ref())? {
             Some(key) => key,
             None => {
                 let user = if publisher.signer.certificate.is_development() {
-                    keys::default_user(setup)?
+                    keys::default_user(context)?
                 } else {
                     publisher.signer.certificate.user()
                 };
-                let passphrase = successor.access(setup).passphrase()?.filter(|passphrase| !passphrase.is_empty());
+                let passphrase = successor.access(context).passphrase()?.filter(|passphrase| !passphrase.is_empty());
                 let key =
                     NewKey { user: &user, passphrase: passphrase.as_deref(), ..NewKey::DEVELOPMENT }.generate()?;
-                setup.progress.note(&format!(
+                context.progress.note(&format!(
                     "made the new key {}; keep a copy in a safe place",
-                    keys::store(setup, &key)?.display()
+                    keys::store(context, &key)?.display()
                 ));
                 key
             }
         };
-        let new = successor.signer(setup, key, &publisher.repository)?;
+        let new = successor.signer(context, key, &publisher.repository)?;
         let fingerprint = new.certificate.fingerprint();
         if fingerprint == publisher.repository.settings.signer {
             return Err(Error::input(format!("the key {fingerprint} signs the repository already"))
@@ -87,39 +91,39 @@ pub fn start(setup: &Setup<'_>, successor: &Successor<'_>) -> Result<Rotation> {
         publisher.change_settings(Some(&new), |settings| {
             (settings.keys, settings.next_signer) = (keys, Some(fingerprint))
         })?;
-        keyring::publish(setup, publisher)?;
+        keyring::publish(context, publisher)?;
         Ok(report(&publisher.repository, &new, false))
     })
 }
 
-pub fn finish(setup: &Setup<'_>, successor: &Successor<'_>) -> Result<Rotation> {
-    let site = setup.site()?;
-    let settings = Repository::claimed_settings(&*site)?.ok_or_else(|| Repository::absent(&*site))?;
+pub fn finish(context: &GlobalContext<'_>, successor: &Successor<'_>) -> Result<Rotation> {
+    let storage = context.storage()?;
+    let settings = Repository::claimed_settings(&*storage)?.ok_or_else(|| Repository::absent(&*storage))?;
     let naming = Naming { name: settings.name.clone(), origin: settings.origin.clone() };
-    let lock = |signer| Publisher::lock(&*site, signer, &naming, setup.base_url.as_deref(), setup.progress);
+    let lock = |signer| Publisher::lock(&*storage, signer, &naming, context.base_url.as_deref(), context.progress);
     let not_started = || {
         Error::input("no rotation is under way")
             .help("start one with `rockpkg key rotate`, and give clients time to take the new key")
     };
-    let unchecked = Repository::with_settings(&*site, settings.clone())?;
+    let unchecked = Repository::with_settings(&*storage, settings.clone())?;
     // A run that was killed once it had changed the settings has left the rest to do.
     let is_switched = settings.next_signer.is_none()
-        && (Journal::load(&*site)?.new_signer.as_ref() == Some(&settings.signer)
+        && (Journal::load(&*storage)?.new_signer.as_ref() == Some(&settings.signer)
             || unchecked.serves_under_an_old_key()?);
     let announced =
         settings.next_signer.as_ref().or(is_switched.then_some(&settings.signer)).ok_or_else(not_started)?;
-    let key = successor.find(setup, Some(announced))?.filter(|key| key.certificate.fingerprint() == *announced);
+    let key = successor.find(context, Some(announced))?.filter(|key| key.certificate.fingerprint() == *announced);
     let key = key.ok_or_else(|| {
         Error::input(format!("clients were given the key {announced}"))
             .help("name that key, or start again with `rockpkg key rotate NEW`")
     })?;
-    let new = successor.signer(setup, key, &unchecked)?;
+    let new = successor.signer(context, key, &unchecked)?;
     // The old key's signature is welcome, for mirrors that missed the overlap, but it may have expired.
-    let old = (!is_switched).then(|| keys::signer(setup, &*site, &[]).ok()).flatten();
+    let old = (!is_switched).then(|| keys::signer(context, &*storage, &[]).ok()).flatten();
     if !is_switched {
         let mut publisher = lock(old.as_ref().unwrap_or(&new))?;
         if old.is_some() {
-            recover(setup, &mut publisher, false)?;
+            recover(context, &mut publisher, false)?;
         }
         publisher.change_journal(|journal| journal.new_signer = Some(announced.clone()))?;
         publisher.change_settings(old.as_ref().and(Some(&new)), |settings| {

@@ -5,11 +5,12 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Order, Setup};
-use crate::build::{Builder, Inputs, Survey};
+use super::context::{BuildRequest, GlobalContext};
+use crate::build::{Builder, Inputs, TaskState};
 use crate::model::{Digest, Error, Result, limits, wording};
 use crate::plan::{Plan, Request};
-use crate::store::{Cache, atomic, read_limited};
+use crate::store::{Cache, read_limited};
+use crate::sys::atomic;
 use crate::workspace::{MATRIX_FILE, Pins, Settings, Workspace};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -20,7 +21,7 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 pub struct SavedPlan {
     rockpkg: String,
     #[serde(rename = "order")]
-    pub order: Order,
+    pub request: BuildRequest,
     /// What lies in the workspace and is no part of any source.
     not_source: Vec<PathBuf>,
     tasks: BTreeMap<String, Inputs>,
@@ -54,20 +55,20 @@ fn path_of(name: &str) -> String {
 
 impl SavedPlan {
     pub fn new(
-        setup: &Setup<'_>,
+        context: &GlobalContext<'_>,
         workspace: &Workspace,
-        order: &Order,
+        request: &BuildRequest,
         builder: &Builder<'_>,
-        surveys: &[Survey],
+        states: &[TaskState],
     ) -> Result<Self> {
-        let tasks = builder.tasks.iter().zip(surveys).map(|(task, survey)| (task.id.clone(), survey.inputs.clone()));
+        let tasks = builder.tasks.iter().zip(states).map(|(task, state)| (task.id.clone(), state.inputs.clone()));
         Ok(Self {
             rockpkg: VERSION.into(),
-            order: Order { recipes: setup.recipes_of(order), request: order.request.clone() },
-            not_source: builder.not_source.iter().filter_map(|path| setup.in_workspace(path)).collect(),
+            request: BuildRequest { recipes: context.recipes_of(request), request: request.request.clone() },
+            not_source: builder.not_source.iter().filter_map(|path| context.in_workspace(path)).collect(),
             tasks: tasks.collect(),
             pins: Pins::of(builder.tasks.iter().map(|task| &task.root)),
-            release: Release::of(workspace, &order.request)?,
+            release: Release::of(workspace, &request.request)?,
         })
     }
 
@@ -85,7 +86,7 @@ impl SavedPlan {
         Ok(name)
     }
 
-    pub fn load(setup: &Setup<'_>, cache: &Cache, name: &str) -> Result<Self> {
+    pub fn load(context: &GlobalContext<'_>, cache: &Cache, name: &str) -> Result<Self> {
         let path = path_of(name);
         let json = match &cache.bucket {
             Some(bucket) => bucket.get(&path)?.map(|(body, ..)| read_limited(body, &limits::INDEX)).transpose()?,
@@ -102,20 +103,20 @@ impl SavedPlan {
             Error::input(format!("the plan `{name}` is damaged, or was not saved by rockpkg {VERSION}"))
                 .help("save it again, and use one version of rockpkg for every step")
         })?;
-        plan.order.recipes = plan.order.recipes.map(|folder| setup.folder.join(folder));
+        plan.request.recipes = plan.request.recipes.map(|folder| context.folder.join(folder));
         Ok(plan)
     }
 
     /// With the roots as they were pinned for the plan, whatever the lock file says.
-    pub fn workspace(&self, setup: &Setup<'_>) -> Result<Workspace> {
-        let mut workspace = setup.workspace(&self.order)?;
+    pub fn workspace(&self, context: &GlobalContext<'_>) -> Result<Workspace> {
+        let mut workspace = context.workspace(&self.request)?;
         workspace.matrix.set_pins(&self.pins);
         Ok(workspace)
     }
 
     /// Refuses a workspace that would pack the plan's results into other bytes than it would have then.
     pub fn check_release(&self, workspace: &Workspace) -> Result<()> {
-        let (planned, now) = (&self.release, Release::of(workspace, &self.order.request)?);
+        let (planned, now) = (&self.release, Release::of(workspace, &self.request.request)?);
         let keys: BTreeSet<&String> = planned.settings.keys().chain(now.settings.keys()).collect();
         let changed: Vec<_> =
             keys.into_iter().filter(|key| planned.settings.get(*key) != now.settings.get(*key)).collect();
@@ -131,9 +132,9 @@ impl SavedPlan {
     }
 
     /// One that works with the toolchains of the plan, whatever this machine has.
-    pub fn builder<'b>(&'b self, setup: &'b Setup<'_>, plan: &'b Plan<'_>, cache: &'b Cache) -> Builder<'b> {
-        let mut builder = setup.builder(plan, cache);
-        builder.not_source.extend(self.not_source.iter().map(|path| setup.folder.join(path)));
+    pub fn builder<'b>(&'b self, context: &'b GlobalContext<'_>, plan: &'b Plan<'_>, cache: &'b Cache) -> Builder<'b> {
+        let mut builder = context.builder(plan, cache);
+        builder.not_source.extend(self.not_source.iter().map(|path| context.folder.join(path)));
         Builder { planned: Some(&self.tasks), ..builder }
     }
 }

@@ -1,28 +1,32 @@
 //! Thin streaming writers over one sorted file list.
 
-pub mod deb;
+mod artifact;
+mod compressors;
+mod deb;
 mod prose;
 pub mod rpm;
-mod rpm_header;
-pub mod tarball;
+mod tarball;
 pub mod wheel;
 
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
-use crate::archive::Pieces;
+pub use artifact::{Artifact, gather};
+pub use compressors::Compressors;
+
+use crate::archive::ChunkCache;
 use crate::model::{Entry, Format, Package, Result, path};
 use crate::sign::Signer;
-use crate::store::atomic;
+use crate::sys::atomic;
 
 /// With no signer an rpm is good only for comparing.
-pub fn write_file(file: &Path, package: &Package, pieces: &Pieces<'_>, signer: Option<&Signer>) -> Result<()> {
+pub fn write_file(file: &Path, package: &Package, chunks: &ChunkCache<'_>, signer: Option<&Signer>) -> Result<()> {
     let mut out = BufWriter::with_capacity(1 << 18, fs_err::File::create(file)?);
     match package.format {
-        Format::Deb => deb::write(&mut out, package, pieces)?,
-        Format::Rpm => rpm::write(&mut out, package, pieces, signer, atomic::parent(file))?,
-        Format::Wheel => wheel::write(&mut out, package, pieces)?,
-        Format::Tarball => tarball::write(&mut out, &package.files, package.file_time, pieces)?,
+        Format::Deb => deb::write_deb(&mut out, package, chunks)?,
+        Format::Rpm => rpm::write_rpm(&mut out, package, chunks, signer, atomic::parent(file))?,
+        Format::Wheel => wheel::write_wheel(&mut out, package, chunks)?,
+        Format::Tarball => tarball::write(&mut out, &package.files, package.file_time, chunks)?,
     }
     Ok(out.flush()?)
 }

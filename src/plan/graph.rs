@@ -61,7 +61,7 @@ impl<'a> Graph<'a> {
 
     fn check_references(&self, node: &Node<'_>) -> Result<()> {
         let refuse = |reference: &Reference, message: String, help: String| {
-            Err(Error::input(message).at(&reference.place).help(help))
+            Err(Error::input(message).at(&reference.span).help(help))
         };
         for reference in node.depends.iter().chain(&node.needs) {
             let name = &reference.recipe;
@@ -125,7 +125,7 @@ impl<'a> Graph<'a> {
             trail.push(&need.recipe);
             if let Some(start) = start {
                 return Err(Error::input(format!("these builds need each other: {}", trail[start..].join(" → ")))
-                    .at(&need.place)
+                    .at(&need.span)
                     .help("remove one of these `needs`; what is needed only at run time goes under `depends`"));
             }
             self.check_for_cycles(trail, finished)?;

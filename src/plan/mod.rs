@@ -14,7 +14,7 @@ pub use request::{Release, Request};
 pub use selector::{TargetWord, Targets, Words, support_hint};
 pub use tasks::Task;
 
-use crate::model::{Channel, Distro, Format, PackageName, Result, Target, Version};
+use crate::model::{Channel, Distro, Error, Format, PackageName, Result, Target, Version};
 use crate::workspace::{Matrix, Resolved, Workspace};
 
 pub struct Plan<'a> {
@@ -101,7 +101,7 @@ impl<'a> Plan<'a> {
             .map(|(distro, targets)| column(distro, targets, matrix.targets_of(distro)))
             .collect::<Result<Vec<_>>>()?;
         if columns.is_empty() && portable.is_none() {
-            return Err(crate::model::Error::input("the selected distros take none of the formats under [output]")
+            return Err(Error::input("the selected distros take none of the formats under [output]")
                 .help("select other distros, or add their format to `formats`"));
         }
         let tasks = tasks::plan(&graph, columns.iter().chain(&portable))?;

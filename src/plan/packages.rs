@@ -32,10 +32,10 @@ pub fn plan(graph: &Graph<'_>, selected: &BTreeSet<Target>, all: &BTreeSet<Targe
     // Following dependencies brings in host packages, even of a recipe that skips every selected target.
     let mut planned = BTreeMap::new();
     while let Some(name) = left.pop() {
-        if let Entry::Vacant(place) = planned.entry(name) {
-            let package = describe(graph, place.key(), all)?;
+        if let Entry::Vacant(span) = planned.entry(name) {
+            let package = describe(graph, span.key(), all)?;
             left.extend(package.depends.iter().filter(|other| other.part.target().is_none()).cloned());
-            place.insert(package);
+            span.insert(package);
         }
     }
     check_names(graph, planned.keys())?;
@@ -108,7 +108,7 @@ fn check_names<'a>(graph: &Graph<'_>, names: impl Iterator<Item = &'a PackageNam
                     "the recipes `{first}` and `{}` both make the package `{spelled}`",
                     name.recipe
                 ))
-                .at(&graph.nodes[name.recipe.as_str()].recipe.place())
+                .at(&graph.nodes[name.recipe.as_str()].recipe.span())
                 .help("rename one of the two files"));
             }
         }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::selector::{TargetWord, Targets, Words, support_hint};
-use crate::model::{Channel, Distro, Error, ProductVersion, Result, Stage, Target, Version, wording};
+use crate::model::{Channel, Distro, Error, ProductVersion, ReleaseStage, Result, Target, Version, wording};
 use crate::workspace::{Matrix, Variables, Workspace};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,10 +46,10 @@ impl Request {
     /// The whole matrix, at exactly this version.
     pub fn of_version(version: Version) -> Self {
         let (channel, rc, date) = match version.stage {
-            Stage::Dev(time) => (Channel::Dev, None, time),
-            Stage::Nightly(time) => (Channel::Nightly, None, time),
-            Stage::Candidate(number) => (Channel::Rc, Some(number), Timestamp::UNIX_EPOCH),
-            Stage::Final => (Channel::Stable, None, Timestamp::UNIX_EPOCH),
+            ReleaseStage::Dev(time) => (Channel::Dev, None, time),
+            ReleaseStage::Nightly(time) => (Channel::Nightly, None, time),
+            ReleaseStage::Candidate(number) => (Channel::Rc, Some(number), Timestamp::UNIX_EPOCH),
+            ReleaseStage::Final => (Channel::Stable, None, Timestamp::UNIX_EPOCH),
         };
         Self {
             gfx: Vec::new(),
@@ -67,7 +67,7 @@ impl Request {
 
     pub(super) fn version(&self, matrix: &Matrix) -> Result<Version> {
         let stage = match (self.channel, self.rc) {
-            (Channel::Rc, Some(number)) => Stage::Candidate(number),
+            (Channel::Rc, Some(number)) => ReleaseStage::Candidate(number),
             (Channel::Rc, None) => {
                 return Err(
                     Error::input("the `rc` channel needs a number").help("pass `--rc 1` for the first candidate")
@@ -77,13 +77,13 @@ impl Request {
                 return Err(Error::input(format!("`{channel}` takes no release candidate"))
                     .help("pass `--channel rc`, or leave out `--rc`"));
             }
-            (Channel::Dev, None) => Stage::Dev(self.date),
-            (Channel::Nightly, None) => Stage::Nightly(self.date),
-            (Channel::Staging | Channel::Stable, None) => Stage::Final,
+            (Channel::Dev, None) => ReleaseStage::Dev(self.date),
+            (Channel::Nightly, None) => ReleaseStage::Nightly(self.date),
+            (Channel::Staging | Channel::Stable, None) => ReleaseStage::Final,
         };
         let release = match (stage, self.release) {
-            (Stage::Dev(_), None) => 1,
-            (Stage::Dev(_), Some(_)) => {
+            (ReleaseStage::Dev(_), None) => 1,
+            (ReleaseStage::Dev(_), Some(_)) => {
                 return Err(Error::input("`dev` has no releases")
                     .help("leave out `--release`: each dev version has its own time"));
             }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::{Error, Result, Target};
+use crate::model::{Error, Result, Target, wording};
 use crate::workspace::Gpu;
 
 /// The words of one flag, in lower case.
@@ -119,7 +119,7 @@ pub fn support_hint<'a>(words: impl IntoIterator<Item = &'a TargetWord>) -> Opti
     words.into_iter().find_map(|word| {
         let TargetWord::Gpu(_, gpus) = word else { return None };
         let Gpu { name, distros, target, .. } = gpus.first()?;
-        let distros = crate::model::wording::list(distros, ", ");
+        let distros = wording::list(distros, ", ");
         Some(format!("{name} is supported on {distros}; `--gfx {target}` selects its target on any distro"))
     })
 }

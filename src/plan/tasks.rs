@@ -61,13 +61,13 @@ pub fn local(graph: &Graph<'_>) -> Result<Vec<Task>> {
 }
 
 pub fn named(tasks: &[Task], ids: &[String]) -> Result<BTreeSet<usize>> {
-    let place = |id: &String| {
+    let span = |id: &String| {
         tasks.iter().position(|task| task.id.eq_ignore_ascii_case(id.trim())).ok_or_else(|| {
             Error::input(format!("the plan has no task `{id}`"))
                 .help(wording::suggest(id, tasks.iter().map(|task| &task.id)))
         })
     };
-    ids.iter().map(place).collect()
+    ids.iter().map(span).collect()
 }
 
 impl Planner<'_> {

@@ -9,6 +9,7 @@ use std::sync::LazyLock;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
+use super::runner;
 use crate::archive::{decompress, unpack};
 use crate::model::{Result, limits};
 
@@ -87,7 +88,7 @@ fn apply(bytes: &mut Vec<u8>, (index, region, change): (Index, u8, Change)) {
 pub fn survives<T>(sound: &[u8], cases: u32, parse: impl Fn(&[u8]) -> Result<T>) {
     parse(sound).unwrap();
     let has_refused = Cell::new(false);
-    let outcome = super::runner(cases).run(&changes(), |changes| {
+    let outcome = runner(cases).run(&changes(), |changes| {
         let mut bytes = sound.to_vec();
         changes.into_iter().for_each(|change| apply(&mut bytes, change));
         has_refused.set(parse(&bytes).is_err() || has_refused.get());

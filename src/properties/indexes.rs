@@ -5,14 +5,14 @@ use std::io::{Cursor, Read};
 
 use super::altered::{FIXTURE, plain, sample, survives};
 use crate::model::{Digest, Entry, FileList, Format, Result};
-use crate::repo::catalog::{Catalog, Section};
-use crate::repo::{Offers, Record, Snapshot};
+use crate::repo::state::{PackageRecord, Snapshot};
+use crate::repo::{ProvidesIndex, RepoMetadata, Section};
 use crate::sign::{Key, Keyring};
-use crate::store::Readable;
+use crate::store::Storage;
 
 struct InMemory(BTreeMap<&'static str, Vec<u8>>);
 
-impl Readable for InMemory {
+impl Storage for InMemory {
     fn location(&self) -> String {
         "memory".into()
     }
@@ -22,23 +22,25 @@ impl Readable for InMemory {
     }
 }
 
-fn read_catalog<const N: usize>(files: [(&'static str, Vec<u8>); N]) -> Result<usize> {
-    let place = InMemory(files.into());
-    let catalog = Catalog::find(&place, &Section::default(), None)?;
-    catalog.for_each_path(&mut |_, _| {})?;
-    let packages = catalog.packages()?;
-    Ok(Offers::new(catalog.format, packages.iter().map(|listed| &listed.identity)).closure(0..packages.len()).len())
+fn read_metadata<const N: usize>(files: [(&'static str, Vec<u8>); N]) -> Result<usize> {
+    let storage = InMemory(files.into());
+    let metadata = RepoMetadata::find(&storage, &Section::default(), None)?;
+    metadata.for_each_path(&mut |_, _| {})?;
+    let packages = metadata.packages()?;
+    Ok(ProvidesIndex::new(metadata.format, packages.iter().map(|listed| &listed.identity))
+        .closure(0..packages.len())
+        .len())
 }
 
-/// Alters an index under an entry point that fits it, so that it is parsed, and then the entry point itself.
-fn catalog_survives(
+/// Alters an index under a release file that fits it, so that it is parsed, and then the release file itself.
+fn metadata_survives(
     index: &[u8],
-    entry_point: impl Fn(&[u8]) -> Vec<u8>,
+    release_file: impl Fn(&[u8]) -> Vec<u8>,
     read: impl Fn(&[u8], &[u8]) -> Result<usize>,
 ) {
-    assert!(read(&entry_point(index), index).unwrap() > 5);
-    survives(index, 300, |index| read(&entry_point(index), index));
-    survives(&entry_point(index), 300, |entry_point| read(entry_point, index));
+    assert!(read(&release_file(index), index).unwrap() > 5);
+    survives(index, 300, |index| read(&release_file(index), index));
+    survives(&release_file(index), 300, |release_file| read(release_file, index));
 }
 
 #[test]
@@ -48,10 +50,10 @@ fn no_altered_apt_index_causes_a_panic() {
         format!("Date: Fri, 02 Jan 2026 00:00:00 UTC\nSHA256:\n {row} Packages\n {row} Contents-all\n").into_bytes()
     };
     let read = |release: &[u8], index: &[u8]| {
-        read_catalog([("Release", release.into()), ("Packages", index.into()), ("Contents-all", index.into())])
+        read_metadata([("Release", release.into()), ("Packages", index.into()), ("Contents-all", index.into())])
     };
     let index = plain(sample("stable/debian12/dists/stable/main/binary-amd64/Packages.gz")).unwrap();
-    catalog_survives(&index, release, read);
+    metadata_survives(&index, release, read);
 }
 
 #[test]
@@ -64,9 +66,9 @@ fn no_altered_rpm_index_causes_a_panic() {
         format!("<repomd>{}{}</repomd>", data("primary"), data("filelists")).into_bytes()
     };
     let read =
-        |repomd: &[u8], index: &[u8]| read_catalog([("repodata/repomd.xml", repomd.into()), ("index", index.into())]);
+        |repomd: &[u8], index: &[u8]| read_metadata([("repodata/repomd.xml", repomd.into()), ("index", index.into())]);
     let index = plain(sample("-primary.xml.gz")).unwrap();
-    catalog_survives(&index, repomd, read);
+    metadata_survives(&index, repomd, read);
 }
 
 #[test]
@@ -75,11 +77,11 @@ fn no_altered_snapshot_or_record_causes_a_panic() {
     let objects: Vec<Vec<u8>> = objects.map(|(_, bytes)| plain(bytes).unwrap()).collect();
     let snapshot = |json: &[u8]| Ok(serde_json::from_slice::<Snapshot>(json)?.objects());
     let records = |json: &[u8]| {
-        let records: Vec<Record> = serde_json::from_slice(json)?;
+        let records: Vec<PackageRecord> = serde_json::from_slice(json)?;
         for record in &records {
             let _ = (record.target(), record.upstream_version(), record.has_version("7.14.0"));
         }
-        Ok(Offers::new(Format::Rpm, records.iter().map(|record| &record.identity)).closure(0..records.len()))
+        Ok(ProvidesIndex::new(Format::Rpm, records.iter().map(|record| &record.identity)).closure(0..records.len()))
     };
     survives(objects.iter().find(|json| snapshot(json).is_ok()).unwrap(), 300, snapshot);
     survives(objects.iter().find(|json| records(json).is_ok_and(|all| all.len() > 1)).unwrap(), 300, records);

@@ -3,19 +3,20 @@
 use std::io::{Cursor, Read, Write};
 
 use super::altered::{plain, sample, survives};
-use crate::archive::{ar, unpack};
-use crate::inspect::{control, deb, members, rpm};
+use crate::archive::{ar, gzip, tar, unpack};
+use crate::inspect::deb_check::{control, members};
+use crate::inspect::{deb, rpm};
 use crate::model::{Digest, Entry, Hashing, Result};
-use crate::repo::Record;
+use crate::repo::state::PackageRecord;
 
 const DEB: &str = "gfx942_7.14.0-2_amd64.deb";
 
-fn take_deb(bytes: &[u8]) -> Result<Record> {
+fn take_deb(bytes: &[u8]) -> Result<PackageRecord> {
     deb::file_paths(bytes)?;
     members::check(bytes)?;
     let deb = deb::read(bytes)?;
     control::check(&deb)?;
-    Record::of_deb(deb, Digest::of(""), 0)
+    PackageRecord::of_deb(deb, Digest::of(""), 0)
 }
 
 fn deb_of(members: &[(&str, &[u8])]) -> Vec<u8> {
@@ -46,7 +47,7 @@ fn no_altered_deb_causes_a_panic() {
         + "\nProvides: a:any (= 1:2~b), c\nConflicts: d (<< 2), e\nSuggests: f (>1) | g";
     survives(fields.as_bytes(), 1000, |fields| {
         let entry = Entry::generated("control", 0o644, fields);
-        let control = [&crate::archive::tar::member("./", &entry, 0).header[..], fields, &[0; 1536]].concat();
+        let control = [&tar::member("./", &entry, 0).header[..], fields, &[0; 1536]].concat();
         take_deb(&deb_of(&[("control.tar", &control), ("data.tar", &[])]))
     });
 }
@@ -57,7 +58,7 @@ fn no_altered_rpm_causes_a_panic() {
         let rpm = rpm::read(&mut bytes)?;
         rpm.signatures();
         rpm.metadata.signature.get_all_entries()?;
-        Record::of_rpm(&rpm, rpm.content(), 0)?;
+        PackageRecord::of_rpm(&rpm, rpm.content(), 0)?;
         let mut payload = Hashing::new(std::io::sink());
         payload.write_all(bytes)?;
         rpm.check_digests(&payload)
@@ -80,7 +81,7 @@ fn no_altered_archive_causes_a_panic_or_writes_outside_its_folder() {
 #[test]
 fn no_altered_stream_of_any_compression_causes_a_panic() {
     let text = sample("arch-matrix.toml");
-    let mut streams = vec![zstd::encode_all(text, 1).unwrap(), crate::archive::gzip(text).unwrap(), Vec::new()];
+    let mut streams = vec![zstd::encode_all(text, 1).unwrap(), gzip(text).unwrap(), Vec::new()];
     bzip2::read::BzEncoder::new(text, bzip2::Compression::fast()).read_to_end(&mut streams[2]).unwrap();
     let mut xz = lzma_rust2::XzWriter::new(Vec::new(), lzma_rust2::XzOptions::with_preset(0)).unwrap();
     xz.write_all(text).unwrap();

@@ -1,6 +1,6 @@
 //! The SBOM and the signed in-toto statement of each run that published something.
 //!
-//! They lie on a shelf of their own, like tarballs, so they are copied, rolled back and swept like
+//! They lie on a subrepo of their own, like tarballs, so they are copied, rolled back and swept like
 //! any package. They come to a channel with their version's packages, and go with the last of them.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -11,12 +11,13 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde::{Deserialize, Serialize};
 
-use super::{Draft, Record, Repository, Shelf};
+use super::publish::Draft;
+use super::state::{PackageRecord, Repository, Subrepo};
 use crate::build::Inputs;
 use crate::model::{Context, Digest, Error, Result, Target, limits};
 use crate::sign::{Keyring, Signer};
 
-pub const SHELF: &str = "provenance";
+pub const SUBREPO: &str = "provenance";
 pub const SBOM_ENDING: &str = ".spdx.json";
 pub const STATEMENT_ENDING: &str = ".intoto.jsonl";
 
@@ -122,8 +123,8 @@ impl Statement {
     }
 
     pub fn read(repository: &Repository<'_>, path: &str) -> Result<Self> {
-        let sealed = repository.place.read_required(path, &limits::PROVENANCE)?;
-        Self::open(&sealed, &repository.keys).context(|| repository.place.name_of(path))
+        let sealed = repository.storage.read_required(path, &limits::PROVENANCE)?;
+        Self::open(&sealed, &repository.keys).context(|| repository.storage.name_of(path))
     }
 
     pub fn parameters(&self) -> Result<Parameters> {
@@ -135,32 +136,32 @@ impl Statement {
     }
 }
 
-impl Shelf {
-    /// For the shelf of provenance.
-    pub fn statements(&self) -> impl Iterator<Item = &Arc<Record>> {
+impl Subrepo {
+    /// For the subrepo of provenance.
+    pub fn statements(&self) -> impl Iterator<Item = &Arc<PackageRecord>> {
         self.records().iter().filter(|record| record.path.ends_with(STATEMENT_ENDING))
     }
 }
 
-/// Leaves out the shelf of provenance, which no command picks from: its documents follow their packages.
-pub fn package_shelves<'a, T>(
-    shelves: impl IntoIterator<Item = (&'a String, T)>,
+/// Leaves out the subrepo of provenance, which no command picks from: its documents follow their packages.
+pub fn package_subrepos<'a, T>(
+    subrepos: impl IntoIterator<Item = (&'a String, T)>,
 ) -> impl Iterator<Item = (&'a String, T)> {
-    shelves.into_iter().filter(|(name, _)| *name != SHELF)
+    subrepos.into_iter().filter(|(name, _)| *name != SUBREPO)
 }
 
 /// The versions that `build` made among these.
-pub fn versions_built<'a>(records: impl IntoIterator<Item = &'a Arc<Record>>) -> BTreeSet<&'a String> {
-    records.into_iter().filter(|record| record.own.is_some()).map(|record| &record.identity.version).collect()
+pub fn versions_built<'a>(records: impl IntoIterator<Item = &'a Arc<PackageRecord>>) -> BTreeSet<&'a String> {
+    records.into_iter().filter(|record| record.built.is_some()).map(|record| &record.identity.version).collect()
 }
 
 impl Draft<'_> {
-    /// Every shelf must be open.
+    /// Every subrepo must be open.
     pub fn drop_unneeded_provenance(&mut self) {
-        let versions = versions_built(self.shelves.values().flat_map(Shelf::records));
-        let documents = self.shelves.get(SHELF).into_iter().flat_map(Shelf::records);
+        let versions = versions_built(self.subrepos.values().flat_map(Subrepo::records));
+        let documents = self.subrepos.get(SUBREPO).into_iter().flat_map(Subrepo::records);
         let unneeded = documents.filter(|record| !versions.contains(&record.identity.version));
         let unneeded: BTreeSet<String> = unneeded.map(|record| record.path.clone()).collect();
-        self.shelves.get_mut(SHELF).into_iter().for_each(|shelf| shelf.remove(&unneeded));
+        self.subrepos.get_mut(SUBREPO).into_iter().for_each(|subrepo| subrepo.remove(&unneeded));
     }
 }

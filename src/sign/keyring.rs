@@ -6,8 +6,7 @@ use jiff::Timestamp;
 use pgp::composed::{CleartextSignedMessage, Deserializable, DetachedSignature, PublicOrSecret};
 use pgp::packet::Signature;
 
-use super::Certificate;
-use super::certificate::{day, is_weak};
+use super::certificate::{Certificate, day, is_weak};
 use crate::model::{Context, Error, Result, limits, wording};
 use crate::store::read_limited;
 

@@ -10,8 +10,7 @@ use pgp::types::{ExpirationDuration, KeyDetails, Password, PlainSecretParams, Pu
 use rsa::traits::PublicKeyParts;
 use rsa::{BigUint, RsaPrivateKey};
 
-use super::Certificate;
-use super::certificate::DEVELOPMENT_NAME;
+use super::certificate::{Certificate, DEVELOPMENT_NAME};
 use super::keyring::{parse_keys, read_key_file};
 use crate::model::{Context, Error, Result};
 

@@ -10,11 +10,12 @@ use pgp::packet::{Signature, SignatureConfig, SignatureType, Subpacket, Subpacke
 use pgp::ser::Serialize;
 use pgp::types::{KeyDetails, Password, SigningKey, Timestamp};
 
-use super::keyring::{parse_signatures, read_key_file};
+use super::certificate::Certificate;
+use super::keyring::{Keyring, parse_signatures, read_key_file};
 use super::quick_rsa::Quick;
-use super::{Certificate, Key, Keyring};
+use super::secret::Key;
 use crate::model::{Error, Result};
-use crate::store::process;
+use crate::sys::process;
 
 /// How the user lets us at a key.
 #[derive(Clone, Default)]

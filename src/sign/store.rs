@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::Key;
+use super::secret::Key;
 use crate::model::{Error, Result, wording};
-use crate::store::{Lock, atomic, process};
+use crate::sys::{Lock, atomic, process};
 
 pub struct KeyStore {
     pub folder: PathBuf,

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::loader::{self, Location, Provider, Providers, Reach};
-use super::{Gathered, Tree, switch, tree_of};
+use super::loader::{Location, Provider, Providers, Reach};
+use super::{Gathered, Tree, alternatives, loader, tree_of};
 use crate::build::SystemLibraries;
 use crate::model::{
     Dependency, Distro, Entry, FileList, Format, Glibc, PackageName, Part, Platform, Relation, Result, Target, path,
@@ -60,7 +60,7 @@ pub fn locate(
 
 impl Tree<'_> {
     /// Our library that a file of this tree loads. With no way to ours in `lib`, the loader takes the distro's own.
-    pub(super) fn own_library(&self, file: &str, soname: &str) -> Option<&Location> {
+    pub fn own_library(&self, file: &str, soname: &str) -> Option<&Location> {
         let is_on_every_distro = runtime_deb(soname).is_some() || Platform::all_have(soname);
         self.locations.get(file)?.get(soname).filter(|location| location.reach == Reach::Always || !is_on_every_distro)
     }
@@ -74,7 +74,7 @@ fn provider_for<'a>(
     user: &PackageName,
 ) -> Option<Provider<'a>> {
     let target = user.part.target();
-    let moved = target.and_then(|target| file.strip_prefix(&(switch::folder(target) + "/")));
+    let moved = target.and_then(|target| file.strip_prefix(&(alternatives::folder(target) + "/")));
     let location = tree.own_library(moved.filter(|_| tree.files.get(file).is_none()).unwrap_or(file), soname)?;
     providers.best(soname, (&user.recipe, target), |provider| provider.path == location.path)
 }
@@ -85,11 +85,11 @@ pub fn derive(trees: &[Tree<'_>], packages: &mut BTreeMap<PackageName, Gathered>
     let mut link_owners = BTreeMap::<String, PackageName>::new();
     for name in &names {
         let tree = tree_of(trees, name);
-        let (mut pins, mut outside) = (BTreeSet::new(), BTreeMap::<String, Need>::new());
+        let (mut exact_depends, mut outside) = (BTreeSet::new(), BTreeMap::<String, Need>::new());
         for (entry, elf) in packages[name].entries.iter().filter_map(|entry| Some((entry, entry.elf()?))) {
             for soname in &elf.needed {
                 match provider_for(&providers, (tree, &entry.path), soname, name) {
-                    Some(provider) => pins.extend(package_to_pin(&provider, name, packages)),
+                    Some(provider) => exact_depends.extend(package_to_require(&provider, name, packages)),
                     None if tree.recipe.has_external(soname) => {}
                     None => {
                         let need = outside
@@ -111,7 +111,7 @@ pub fn derive(trees: &[Tree<'_>], packages: &mut BTreeMap<PackageName, Gathered>
         {
             // dpkg lets only one package own a link, so the second recipe that needs it depends on the first.
             match link_owners.get(&link.path) {
-                Some(owner) => pins.extend((owner != name).then(|| owner.clone())),
+                Some(owner) => exact_depends.extend((owner != name).then(|| owner.clone())),
                 None => {
                     link_owners.insert(link.path.clone(), name.clone());
                     links.push(link);
@@ -120,13 +120,13 @@ pub fn derive(trees: &[Tree<'_>], packages: &mut BTreeMap<PackageName, Gathered>
         }
         if let Some(package) = packages.get_mut(name) {
             package.entries.extend(links);
-            (package.pins, package.outside) = (pins, outside);
+            (package.exact_depends, package.outside) = (exact_depends, outside);
         }
     }
 }
 
 /// A shared package never requires a target's package, or installing it would pick a target.
-fn package_to_pin(
+fn package_to_require(
     provider: &Provider<'_>,
     user: &PackageName,
     packages: &BTreeMap<PackageName, Gathered>,
@@ -149,7 +149,7 @@ fn links_to_needed(
     providers: &Providers<'_>,
     packages: &BTreeMap<PackageName, Gathered>,
 ) -> Vec<Entry> {
-    let lead = switch::folder(target) + "/";
+    let lead = alternatives::folder(target) + "/";
     let moved = packages[name].entries.iter().filter(|entry| entry.path.starts_with(&lead));
     let mut left: Vec<(&Tree<'_>, &Entry)> = moved.map(|entry| (tree, entry)).collect();
     let (mut seen, mut links) = (BTreeSet::new(), Vec::new());
@@ -157,9 +157,9 @@ fn links_to_needed(
         for soname in entry.elf().iter().flat_map(|elf| &elf.needed) {
             let provider = provider_for(providers, (tree, &entry.path), soname, name);
             let Some(provider) = provider.filter(|provider| seen.insert(provider.path)) else { continue };
-            let link_path = switch::own_path(target, provider.path);
+            let link_path = alternatives::own_path(target, provider.path);
             let its_package = packages.get(&PackageName::new(&provider.tree.task.recipe, Part::Target(target)));
-            if !its_package.is_some_and(|package| package.switched.contains(&provider.file.path)) {
+            if !its_package.is_some_and(|package| package.alternatives.contains(&provider.file.path)) {
                 links.push(Entry::link(&link_path, path::relative(&link_path, provider.path)));
                 left.push((provider.tree, provider.file));
             }
@@ -255,9 +255,9 @@ fn rpm_capabilities<'a>(soname: &str, versions: impl Iterator<Item = &'a String>
 pub fn rpm_provides(files: &FileList, target: Option<Target>) -> BTreeSet<String> {
     let is_public = |entry: &&Entry| {
         let folder = path::folder(&entry.path);
-        ["lib", "lib64"]
-            .iter()
-            .any(|usual| folder == *usual || target.is_some_and(|target| folder == switch::own_path(target, usual)))
+        ["lib", "lib64"].iter().any(|usual| {
+            folder == *usual || target.is_some_and(|target| folder == alternatives::own_path(target, usual))
+        })
     };
     let libraries = files.iter().filter(is_public).filter_map(Entry::elf);
     libraries

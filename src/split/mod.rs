@@ -1,34 +1,33 @@
 //! Staged trees become each package's file list and derived dependencies, and are audited.
 
+mod alternatives;
 mod audit;
 mod environment;
-mod libraries;
+pub mod libraries;
 mod loader;
 mod package;
 mod portable;
 mod rules;
-mod switch;
 mod system;
-mod wheels;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 pub use audit::audit;
 
-use crate::build::{Stage, SystemLibraries};
-use crate::model::{Elf, Entry, Error, FileList, PackageName, Part, Progress, Result, Target, path, wording};
+use crate::build::{StagedTree, SystemLibraries};
+use crate::model::{Elf, Entry, Error, FileList, Format, PackageName, Part, Progress, Result, Target, path, wording};
 use crate::plan::{Plan, Task};
 use crate::workspace::Resolved;
 
 /// A staged tree, as its recipe wants it packed.
-struct Tree<'a> {
+pub struct Tree<'a> {
     task: &'a Task,
-    stage: &'a Stage,
+    stage: &'a StagedTree,
     recipe: &'a Resolved,
     /// Without excluded files, and with the modes that they will have.
     files: Arc<FileList>,
-    locations: loader::Locations,
+    pub locations: loader::Locations,
 }
 
 impl Tree<'_> {
@@ -42,12 +41,12 @@ impl Tree<'_> {
 pub struct Payload {
     pub files: Arc<FileList>,
     /// Paths whose files lie under `targets/<gfx>/`, and which become links to the chosen target's.
-    pub switched: BTreeSet<String>,
+    pub alternatives: BTreeSet<String>,
     pub config: BTreeSet<String>,
     /// Our packages that hold libraries which its files load.
-    pub pins: BTreeSet<PackageName>,
+    pub exact_depends: BTreeSet<PackageName>,
     /// Libraries from elsewhere, by soname.
-    outside: BTreeMap<String, libraries::Need>,
+    pub outside: BTreeMap<String, libraries::Need>,
 }
 
 /// All that was built in one root, split into packages.
@@ -62,15 +61,15 @@ pub struct Split<'a> {
 #[derive(Default)]
 struct Gathered {
     entries: Vec<Entry>,
-    switched: BTreeSet<String>,
-    pins: BTreeSet<PackageName>,
-    outside: BTreeMap<String, libraries::Need>,
+    alternatives: BTreeSet<String>,
+    exact_depends: BTreeSet<PackageName>,
+    pub outside: BTreeMap<String, libraries::Need>,
 }
 
 impl<'a> Split<'a> {
     pub fn new(
         plan: &'a Plan<'_>,
-        built: &[(&'a Task, &'a Stage)],
+        built: &[(&'a Task, &'a StagedTree)],
         ask_root: impl FnOnce(&BTreeSet<String>) -> Result<SystemLibraries>,
         progress: &dyn Progress,
     ) -> Result<Self> {
@@ -109,14 +108,14 @@ impl<'a> Split<'a> {
             .map(|e| (e.path.as_str(), e))
             .collect();
         let mut payloads = BTreeMap::new();
-        for (name, Gathered { entries, switched, pins, outside }) in gathered {
+        for (name, Gathered { entries, alternatives, exact_depends, outside }) in gathered {
             let own_paths =
                 entries.iter().flat_map(|entry| path::folders_above(&entry.path).chain([entry.path.as_str()]));
             let odd: Vec<Entry> =
                 own_paths.filter_map(|path| odd_folders.get(path)).map(|&folder| folder.clone()).collect();
             let files = FileList::new(odd.into_iter().chain(entries))?;
             let config = config_files(&trees, &name, &files);
-            payloads.insert(name, Payload { files: files.into(), switched, config, pins, outside });
+            payloads.insert(name, Payload { files: files.into(), alternatives, config, exact_depends, outside });
         }
         let split = Self { trees, payloads, system };
         split.check_owners(plan)?;
@@ -124,7 +123,7 @@ impl<'a> Split<'a> {
     }
 
     /// The libraries that must come from the distro, beyond the C and C++ runtimes.
-    fn outside_libraries(&self) -> BTreeSet<String> {
+    pub fn outside_libraries(&self) -> BTreeSet<String> {
         let sonames = self.payloads.values().flat_map(|payload| payload.outside.keys());
         sonames.filter(|soname| libraries::runtime_deb(soname).is_none()).cloned().collect()
     }
@@ -136,22 +135,23 @@ impl<'a> Split<'a> {
         enum Claim {
             Folder,
             File,
-            Switched,
+            Alternative,
         }
         for (name, payload) in &self.payloads {
             let files = payload
                 .files
                 .iter()
                 .map(|entry| (entry.path.as_str(), if entry.is_folder() { Claim::Folder } else { Claim::File }));
-            for (path, claim) in files.chain(payload.switched.iter().map(|path| (path.as_str(), Claim::Switched))) {
+            for (path, claim) in
+                files.chain(payload.alternatives.iter().map(|path| (path.as_str(), Claim::Alternative)))
+            {
                 let Some((first, first_claim)) = owners.insert(path, (name, claim)) else { continue };
                 if !(claim == first_claim
-                    && (claim == Claim::Folder || claim == Claim::Switched && first.recipe == name.recipe))
+                    && (claim == Claim::Folder || claim == Claim::Alternative && first.recipe == name.recipe))
                 {
-                    let both =
-                        wording::list([first, name].map(|name| plan.spell(name, crate::model::Format::Deb)), " and ");
+                    let both = wording::list([first, name].map(|name| plan.spell(name, Format::Deb)), " and ");
                     return Err(Error::job(format!("{both} both own `{path}`"))
-                        .at(&self.tree_of(name).recipe.place)
+                        .at(&self.tree_of(name).recipe.span)
                         .help("keep it in one recipe; `exclude` under [package] drops it from the other"));
                 }
             }
@@ -159,7 +159,7 @@ impl<'a> Split<'a> {
         Ok(())
     }
 
-    fn tree_of(&self, name: &PackageName) -> &Tree<'a> {
+    pub fn tree_of(&self, name: &PackageName) -> &Tree<'a> {
         tree_of(&self.trees, name)
     }
 }
@@ -174,7 +174,7 @@ fn tree_of<'t, 'a>(trees: &'t [Tree<'a>], name: &PackageName) -> &'t Tree<'a> {
 
 fn config_files(trees: &[Tree<'_>], name: &PackageName, files: &FileList) -> BTreeSet<String> {
     let (patterns, own_folder) =
-        (&tree_of(trees, name).recipe.config, name.part.target().map(|target| switch::folder(target) + "/"));
+        (&tree_of(trees, name).recipe.config, name.part.target().map(|target| alternatives::folder(target) + "/"));
     let is_config = |entry: &&Entry| {
         let usual_path = own_folder.as_ref().and_then(|folder| entry.path.strip_prefix(folder)).unwrap_or(&entry.path);
         entry.content().is_some() && patterns.matches(usual_path)

@@ -3,14 +3,17 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::{Payload, Split, environment, libraries, switch};
-use crate::model::{FileList, Format, Package, PackageName, Part, Result, Scripts};
+use super::{Payload, Split, alternatives, environment, libraries};
+use crate::model::{Dependency, FileList, Format, Package, PackageName, Part, Result, Scripts};
 use crate::plan::{Column, Plan, Planned};
 
 impl Split<'_> {
     /// Every package of ours that a package needs.
-    pub fn pins_of<'s>(&'s self, planned: &'s Planned) -> impl Iterator<Item = &'s PackageName> {
-        planned.depends.iter().chain(self.payloads.get(&planned.name).into_iter().flat_map(|payload| &payload.pins))
+    pub fn exact_depends_of<'s>(&'s self, planned: &'s Planned) -> impl Iterator<Item = &'s PackageName> {
+        planned
+            .depends
+            .iter()
+            .chain(self.payloads.get(&planned.name).into_iter().flat_map(|payload| &payload.exact_depends))
     }
 
     /// A metapackage holds only its modulefile.
@@ -30,12 +33,12 @@ impl Split<'_> {
         let scripts = match name.part.target().filter(|_| !planned.is_meta) {
             Some(target) => {
                 let stem = format!("{}{}-{}", plan.matrix.name, plan.version.product.series(), name.recipe);
-                switch::scripts(&stem, target, &payload.switched)?
+                alternatives::scripts(&stem, target, &payload.alternatives)?
             }
             None => Scripts::default(),
         };
         if format == Format::Rpm && scripts.after_install.is_some() {
-            depends.insert(crate::model::Dependency::on("/usr/sbin/update-alternatives"));
+            depends.insert(Dependency::on("/usr/sbin/update-alternatives"));
         }
         let shared_parts = [Part::Whole, Part::Host, Part::Dev].map(|part| PackageName::new(&name.recipe, part));
         let siblings =
@@ -48,7 +51,7 @@ impl Split<'_> {
             prefix: plan.prefix.clone(),
             files: self.files_of(plan, column, planned)?,
             config: payload.config.clone(),
-            pins: self.pins_of(planned).map(|pin| plan.spell(pin, format)).collect(),
+            exact_depends: self.exact_depends_of(planned).map(|pin| plan.spell(pin, format)).collect(),
             depends,
             takes_over: siblings.filter(|_| format == Format::Deb).map(|other| plan.spell(other, format)).collect(),
             provides: if format == Format::Rpm {

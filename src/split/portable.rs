@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Split, environment, switch};
+use super::{Split, alternatives, environment};
 use crate::model::{Entry, FileList, Result, Target, path};
 use crate::plan::{Column, Plan};
 
@@ -18,8 +18,9 @@ impl Split<'_> {
             entries.extend(self.files_of(plan, column, planned)?.iter().cloned());
             entries.extend(environment::lua_modulefile(plan, column, planned)?);
             if let (Some(payload), Some(target)) = (self.payloads.get(&planned.name), planned.name.part.target()) {
-                let link = |usual: &String| Entry::link(usual, path::relative(usual, &switch::own_path(target, usual)));
-                entries.extend(payload.switched.iter().filter(|usual| linked.insert(*usual)).map(link));
+                let link =
+                    |usual: &String| Entry::link(usual, path::relative(usual, &alternatives::own_path(target, usual)));
+                entries.extend(payload.alternatives.iter().filter(|usual| linked.insert(*usual)).map(link));
             }
         }
         // A recipe's own file of that name wins.

@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{Gathered, Tree, is_only_for, switch};
+use super::{Gathered, Tree, alternatives, is_only_for};
 use crate::model::{Entry, Error, FileList, Kind, Part, Progress, Result, Target, path, wording};
 use crate::workspace::Resolved;
 
@@ -14,7 +14,7 @@ enum Home {
     /// The path names the target.
     Named(Target),
     /// Every target has a file of its own at this path.
-    Switched,
+    Alternative,
 }
 
 /// Drops excluded files and settles modes.
@@ -56,13 +56,13 @@ fn home_of(entry: &Entry, tree: &Tree<'_>, has_dev: bool) -> Home {
     };
     let named = Target::named_in(path).map(Home::Named);
     if recipe.target_files.matches(path) {
-        named.unwrap_or(Home::Switched)
+        named.unwrap_or(Home::Alternative)
     } else if recipe.host_files.matches(path) && !is_dev(true) {
         Home::Shared(Part::Host)
     } else if is_dev(false) {
         Home::Shared(Part::Dev)
     } else {
-        named.unwrap_or(if is_only_for(entry, target) { Home::Switched } else { Home::Shared(Part::Host) })
+        named.unwrap_or(if is_only_for(entry, target) { Home::Alternative } else { Home::Shared(Part::Host) })
     }
 }
 
@@ -72,17 +72,18 @@ pub fn split_recipe(trees: &[&Tree<'_>], has_dev: bool, progress: &dyn Progress)
     let mut first: Option<(&Tree<'_>, Shared<'_>)> = None;
     let mut left_out = BTreeMap::<Target, BTreeSet<&str>>::new();
     for &tree in trees {
-        let (mut shared, mut named, mut switched) = (BTreeMap::new(), Vec::new(), Vec::new());
+        let (mut shared, mut named, mut alternatives) = (BTreeMap::new(), Vec::new(), Vec::new());
         for entry in meant(&tree.files) {
             match home_of(entry, tree, has_dev) {
                 Home::Shared(part) => drop(shared.insert(entry.path.as_str(), (part, entry))),
                 Home::Named(target) if Some(target) == tree.task.target => named.push(entry.clone()),
                 Home::Named(other) => drop(left_out.entry(other).or_default().insert(&entry.path)),
-                Home::Switched => switched.push(entry),
+                Home::Alternative => alternatives.push(entry),
             }
         }
         if let Some(target) = tree.task.target {
-            let mut own = switch::gather(target, &tree.files, &switched, shared.values().map(|(_, entry)| *entry));
+            let mut own =
+                alternatives::gather(target, &tree.files, &alternatives, shared.values().map(|(_, entry)| *entry));
             own.entries.extend(named);
             parts.insert(Part::Target(target), own);
         }
@@ -129,7 +130,7 @@ fn compare<'a>(one: Side<'_, 'a>, other: Side<'_, 'a>) -> Result<()> {
         }
         Some(_) => format!("differs between the builds for {a} and {b}"),
     };
-    Err(Error::job(format!("{}: `{path}` {problem}", has.task.recipe)).at(&has.recipe.place).help(format!(
+    Err(Error::job(format!("{}: `{path}` {problem}", has.task.recipe)).at(&has.recipe.span).help(format!(
         "a file that all targets share must be the same in each build\nif each target is to have its own, add:  [package.target] files = [\"{path}\"]"
     )))
 }

@@ -21,9 +21,11 @@ use std::time::SystemTime;
 
 use tempfile::{NamedTempFile, TempDir};
 
-use super::cache_layout::{self, LOCK, MARK};
-use super::{BucketClient, Lock, atomic};
-use crate::model::{Content, Digest, Error, Origin, Result};
+use super::bucket::Client as BucketClient;
+use super::cache_layout;
+use super::cache_layout::{LOCK, MARK};
+use crate::model::{Content, ContentLocation, Digest, Error, Result};
+use crate::sys::{Lock, atomic};
 
 pub struct Cache {
     root: PathBuf,
@@ -79,7 +81,7 @@ impl Cache {
         self.exists() && (is_all_ours || cache_layout::is_own_entry(folder, entry))
     }
 
-    /// A cache in `folder` with no build and no piece in it. Sources and roots are inputs, which it
+    /// A cache in `folder` with no build and no chunk in it. Sources and roots are inputs, which it
     /// shares with this one, as it does the locks that guard them and the logs that errors name.
     pub fn empty_twin(&self, folder: &Path) -> Result<Self> {
         for shared in ["downloads", "roots", "locks", "logs"] {
@@ -121,14 +123,14 @@ impl Cache {
 
     fn locate(&self, content: &Content) -> PathBuf {
         match &content.origin {
-            Origin::Disk(path) => path.as_ref().clone(),
+            ContentLocation::Disk(path) => path.as_ref().clone(),
             _ => self.object(content.digest),
         }
     }
 
     pub fn read(&self, content: &Content) -> Result<Box<dyn Read + Send>> {
         Ok(match &content.origin {
-            Origin::Memory(bytes) => Box::new(std::io::Cursor::new(bytes.clone())),
+            ContentLocation::Memory(bytes) => Box::new(std::io::Cursor::new(bytes.clone())),
             _ => Box::new(fs_err::File::open(self.locate(content))?),
         })
     }
@@ -147,7 +149,7 @@ impl Cache {
             return Ok(());
         }
         let path = self.locate(content);
-        if matches!(content.origin, Origin::Cache) {
+        if matches!(content.origin, ContentLocation::Cache) {
             atomic::if_present(fs_err::remove_file(&path))?;
         }
         Err(Error::job(format!("{} changed after it was listed", path.display())).help("run the same command again"))

@@ -13,8 +13,10 @@ use rustix::fs::{CWD, RenameFlags};
 use rustix::io::Errno;
 use walkdir::WalkDir;
 
-use super::{EntryFolder, Lock, Readable, Site, Upload, atomic, http};
-use crate::model::{Context, Error, Progress, Result};
+use super::http;
+use super::storage::{ReleaseFolder, Storage, Upload, WritableStorage};
+use crate::model::{Context, Error, Progress, Result, path};
+use crate::sys::{Lock, atomic};
 
 const LOCK: &str = ".lock";
 /// In the lock file, it marks the folder as one that rockpkg writes to. The two files mark those of earlier releases.
@@ -76,7 +78,7 @@ impl Folder {
 
     /// Where a path lies. A folder at the top may be the owner's link to another place; no link below is followed.
     fn checked(&self, path: &str) -> Result<PathBuf> {
-        match crate::model::path::folders_above(path).skip(1).find(|folder| self.root.join(folder).is_symlink()) {
+        match path::folders_above(path).skip(1).find(|folder| self.root.join(folder).is_symlink()) {
             None => Ok(self.root.join(path)),
             Some(link) => Err(Error::job(format!(
                 "{} is a symbolic link, and rockpkg changes nothing through one",
@@ -97,7 +99,7 @@ impl Folder {
 
     /// Flushes the folders that lead to these paths, so that the new names outlast a power cut.
     fn flush_names<'a>(&self, paths: impl Iterator<Item = &'a str>) -> Result<()> {
-        let folders: BTreeSet<&str> = paths.flat_map(crate::model::path::folders_above).chain([""]).collect();
+        let folders: BTreeSet<&str> = paths.flat_map(path::folders_above).chain([""]).collect();
         self.flush_all(&folders.into_iter().map(|folder| self.root.join(folder)).collect())
     }
 
@@ -108,7 +110,7 @@ impl Folder {
         files: &[(String, Vec<u8>)],
         to_flush: &mut BTreeSet<PathBuf>,
     ) -> Result<PathBuf> {
-        files.iter().try_for_each(|(name, _)| self.checked(&crate::model::path::join(folder, name)).map(drop))?;
+        files.iter().try_for_each(|(name, _)| self.checked(&path::join(folder, name)).map(drop))?;
         let (live, next) = (self.root.join(folder), atomic::temporary_folder_in(&self.scratch)?.keep());
         fs_err::create_dir_all(&live)?;
         let last_change = files.iter().filter_map(|(name, _)| live.join(name).metadata().ok()?.modified().ok()).max();
@@ -134,7 +136,7 @@ impl Folder {
     }
 }
 
-/// apt keeps its old index unless an entry point's time has grown by a whole second, so wait for that.
+/// apt keeps its old index unless a release file's time has grown by a whole second, so wait for that.
 fn a_second_after(last: SystemTime) -> SystemTime {
     let next = UNIX_EPOCH + Duration::from_secs(last.duration_since(UNIX_EPOCH).unwrap_or_default().as_secs() + 1);
     if let Ok(wait) = next.duration_since(SystemTime::now()) {
@@ -153,7 +155,7 @@ fn link_or_copy(from: &Path, to: &Path) -> Result<()> {
     }
 }
 
-impl Readable for Folder {
+impl Storage for Folder {
     fn location(&self) -> String {
         self.root.display().to_string()
     }
@@ -167,7 +169,7 @@ impl Readable for Folder {
     }
 }
 
-impl Site for Folder {
+impl WritableStorage for Folder {
     fn default_url(&self) -> Result<String> {
         let absolute = fs_err::canonicalize(&self.root)?;
         Ok(format!("file://{}", percent_encode(absolute.as_os_str().as_bytes(), http::UNSAFE_IN_PATHS)))
@@ -198,9 +200,9 @@ impl Site for Folder {
             .iter()
             .filter_map(|(_, from)| if let Upload::Scratch(path) = from { Some(path.clone()) } else { None });
         self.flush_all(&fresh.collect())?;
-        let folders: BTreeSet<&str> = files.iter().map(|(path, _)| crate::model::path::folder(path)).collect();
+        let folders: BTreeSet<&str> = files.iter().map(|(path, _)| path::folder(path)).collect();
         for folder in folders {
-            fs_err::create_dir_all(self.checked(&crate::model::path::join(folder, "."))?.components().as_path())?;
+            fs_err::create_dir_all(self.checked(&path::join(folder, "."))?.components().as_path())?;
         }
         for (path, from) in files {
             let from = match from {
@@ -226,7 +228,7 @@ impl Site for Folder {
         self.flush_names([path].into_iter())
     }
 
-    fn switch(&self, folders: &[EntryFolder]) -> Result<()> {
+    fn switch(&self, folders: &[ReleaseFolder]) -> Result<()> {
         let mut to_flush = BTreeSet::new();
         let prepared = folders.iter().map(|(folder, files)| self.prepare_switch(folder, files, &mut to_flush));
         let prepared = prepared.collect::<Result<Vec<_>>>()?;
@@ -252,7 +254,7 @@ impl Site for Folder {
     fn list(&self, folder: &str) -> Result<Vec<(String, u64)>> {
         let mut files = Vec::new();
         let start = self.root.join(folder);
-        let is_listed = start.is_dir() && self.checked(&crate::model::path::join(folder, ".")).is_ok();
+        let is_listed = start.is_dir() && self.checked(&path::join(folder, ".")).is_ok();
         for entry in is_listed.then(|| WalkDir::new(&start).sort_by_file_name()).into_iter().flatten() {
             let entry = entry?;
             let name = entry.path().strip_prefix(&self.root).ok().and_then(Path::to_str);
@@ -266,7 +268,7 @@ impl Site for Folder {
     fn remove(&self, paths: &[String]) -> Result<()> {
         for path in paths {
             atomic::if_present(fs_err::remove_file(self.checked(path)?))?;
-            let folders: Vec<&str> = crate::model::path::folders_above(path).collect();
+            let folders: Vec<&str> = path::folders_above(path).collect();
             // Stops at the first folder that still holds something.
             let _ = folders.into_iter().rev().try_for_each(|folder| std::fs::remove_dir(self.root.join(folder)));
         }

@@ -10,9 +10,9 @@ use reqwest::StatusCode;
 use reqwest::blocking::{Client, Response};
 use reqwest::header::{CONTENT_RANGE, RANGE};
 
-use super::atomic;
 use crate::model::limits::Limit;
 use crate::model::{Digest, Error, Result};
+use crate::sys::atomic;
 
 pub const UNSAFE_IN_PATHS: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');

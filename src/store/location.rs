@@ -4,12 +4,14 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 
 use super::bucket::Bucket;
+use super::folder::Folder;
+use super::http;
+use super::storage::{Storage, WritableStorage};
 use super::web::Web;
-use super::{Folder, Readable, Site, http};
 use crate::model::{Error, Result};
 
 /// A folder or a bucket.
-pub fn open_site(location: &str) -> Result<Box<dyn Site>> {
+pub fn open_writable(location: &str) -> Result<Box<dyn WritableStorage>> {
     match location.split_once("://") {
         None => Ok(Box::new(Folder::new(location.as_ref()))),
         Some(("file", path)) => {
@@ -23,10 +25,10 @@ pub fn open_site(location: &str) -> Result<Box<dyn Site>> {
 }
 
 /// Those, or a web address.
-pub fn open_readable(location: &str) -> Result<Box<dyn Readable>> {
+pub fn open_storage(location: &str) -> Result<Box<dyn Storage>> {
     match location.split_once("://") {
         Some(("http" | "https", _)) => Ok(Box::new(Web(location.trim_end_matches('/').into()))),
-        None | Some(("file" | "s3", _)) => Ok(open_site(location)?),
+        None | Some(("file" | "s3", _)) => Ok(open_writable(location)?),
         Some(_) => Err(Error::input(format!("cannot read {}", http::shown(location)))
             .help("name a folder, an http or https address, or s3://bucket/prefix")),
     }

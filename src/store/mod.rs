@@ -1,27 +1,21 @@
 //! Where bytes live: atomic files, locks, the content cache, and the places that hold a repository.
 
-pub mod atomic;
 mod bucket;
 mod cache;
 pub mod cache_layout;
-pub mod chroot;
-pub mod credentials;
+mod file_ref;
 mod folder;
 pub mod headers;
 pub mod http;
 mod location;
-mod lock;
-mod memo;
-pub mod process;
-mod promised;
-mod site;
+mod stat_cache;
+mod storage;
 mod web;
 
-pub use bucket::Client as BucketClient;
+pub use bucket::Client;
 pub use cache::Cache;
+pub use file_ref::FileRef;
 pub use folder::{Folder, PARTIAL_DOWNLOADS};
-pub use location::{open_readable, open_site};
-pub use lock::Lock;
-pub use memo::Memo;
-pub use promised::Promised;
-pub use site::{EntryFolder, Readable, Site, Upload, read_limited, transfers};
+pub use location::{open_storage, open_writable};
+pub use stat_cache::StatCache;
+pub use storage::{ReleaseFolder, Storage, Upload, WritableStorage, read_limited, transfers};

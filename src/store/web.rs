@@ -5,7 +5,9 @@ use std::path::Path;
 
 use percent_encoding::utf8_percent_encode;
 
-use super::{Promised, Readable, http};
+use super::file_ref::FileRef;
+use super::http;
+use super::storage::Storage;
 use crate::model::Result;
 use crate::model::limits::Limit;
 
@@ -17,7 +19,7 @@ impl Web {
     }
 }
 
-impl Readable for Web {
+impl Storage for Web {
     fn location(&self) -> String {
         http::shown(&self.0).trim_end_matches('/').into()
     }
@@ -30,7 +32,7 @@ impl Readable for Web {
         http::read(&self.url(path), limit)
     }
 
-    fn download(&self, file: &Promised, to: &Path) -> Result<()> {
+    fn download(&self, file: &FileRef, to: &Path) -> Result<()> {
         // The caller checks it again, so only a resumed file, which may need a fresh start, is read here.
         let is_fresh = to.metadata().map_or(true, |found| found.len() == 0);
         http::fetch(&self.url(&file.path), to, file.most(), || Ok(is_fresh || file.is_in(to)?)).map(drop)

@@ -1,44 +1,29 @@
 //! Reads `arch-matrix.toml` and recipes as written, and checks them.
 
-mod build;
-mod document;
-mod external;
-mod filler;
-mod image;
-mod lock;
 mod matrix;
-mod matrix_file;
-mod output;
-mod patterns;
-mod portable;
 mod recipe;
-mod recipe_file;
 mod roots;
-mod roots_file;
 mod settings;
 mod slurm;
-mod source;
 mod templates;
-mod tidy;
+mod toml;
 mod variables;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-pub use build::{Build, System};
-pub use external::External;
-pub use image::Image;
-pub use lock::{LOCK_FILE, Pin, PinnedPackage, Pins};
 pub use matrix::{Gpu, Matrix};
-pub use portable::WheelNames;
-pub use recipe::{Check, Recipe, Reference, Resolved, Wanted};
-pub use roots::{AptPackages, AptSource, Layer, LayerKind, Root, RootKind};
+pub use recipe::portable::WheelNames;
+pub use recipe::{Build, Check, External, Recipe, Reference, Resolved, Source, SourceKind, System, Wanted};
+pub use roots::{AptPackages, AptSource, Image, LOCK_FILE, Layer, LayerKind, Pin, PinnedPackage, Pins, Root, RootKind};
 pub use settings::Settings;
 pub use slurm::Slurm;
-pub use source::{Source, SourceKind};
 pub use templates::Template;
 pub use variables::Variables;
 
+use self::matrix::MatrixFile;
+use self::recipe::RecipeFile;
+use self::toml::document;
 use crate::model::{Error, Result, wording};
 
 pub const MATRIX_FILE: &str = "arch-matrix.toml";
@@ -49,11 +34,11 @@ pub struct Workspace {
 }
 
 pub fn matrix_schema() -> serde_json::Value {
-    document::schema_of::<matrix_file::MatrixFile>()
+    document::schema_of::<MatrixFile>()
 }
 
 pub fn recipe_schema() -> serde_json::Value {
-    document::schema_of::<recipe_file::RecipeFile>()
+    document::schema_of::<RecipeFile>()
 }
 
 /// The nearest folder upward that is a workspace.
@@ -67,7 +52,7 @@ impl Workspace {
         let recipes = match other_recipes {
             Some(given) if given.is_dir() => load_recipes(given),
             Some(given) => load_recipes(&folder.join(given)),
-            None => load_recipes(&matrix.recipes).map_err(|error| matrix.recipes_place.iter().fold(error, Error::at)),
+            None => load_recipes(&matrix.recipes).map_err(|error| matrix.recipes_span.iter().fold(error, Error::at)),
         }?;
         Ok(Self { matrix, recipes })
     }

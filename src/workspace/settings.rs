@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::document::Document;
+use super::toml::document::Document;
 use super::{MATRIX_FILE, Workspace};
 use crate::model::Digest;
 

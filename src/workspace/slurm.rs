@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::document::{Document, Text};
+use super::toml::document::{Document, Text};
 use crate::model::{Error, Result, quantity};
 
 #[derive(Default, Deserialize, JsonSchema)]

@@ -2,9 +2,9 @@
 {% if is_copy %}
 curl -fsSL {{ source | sh }} |
 {% if manager == "apt" %}
-  sed 's|^URIs: .*|URIs: {{ base_url }}/{{ shelf }}|' |
+  sed 's|^URIs: .*|URIs: {{ base_url }}/{{ subrepo }}|' |
 {% else %}
-  sed 's|^baseurl=.*/{{ shelf }}/|baseurl={{ base_url }}/{{ shelf }}/|' |
+  sed 's|^baseurl=.*/{{ subrepo }}/|baseurl={{ base_url }}/{{ subrepo }}/|' |
   sed 's|^gpgkey=.*|gpgkey={{ base_url }}/key.asc|' |
 {% endif %}
   sudo tee {{ destination }} >/dev/null

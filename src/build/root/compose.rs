@@ -8,7 +8,7 @@ use walkdir::WalkDir;
 use super::layer::label;
 use crate::build::sandbox::{ENVIRONMENT_FILE, Sandbox};
 use crate::model::{Context, Error, Result, wording};
-use crate::store::{atomic, chroot};
+use crate::sys::{atomic, chroot};
 use crate::workspace::{Layer, Root, RootKind};
 
 /// `unpacked` has the folder of each of the root's layers.
@@ -16,7 +16,7 @@ pub fn compose(root: &Root, unpacked: &[PathBuf], top: &Path) -> Result<()> {
     let RootKind::Layers { layers, links, env } = &root.kind else { return Ok(()) };
     let (mut environment, mut fillers) = (BTreeMap::new(), HashMap::new());
     for (layer, folder) in layers.iter().zip(unpacked) {
-        lay_over(layer, folder, top, &mut fillers).map_err(|error| error.at(&layer.place))?;
+        lay_over(layer, folder, top, &mut fillers).map_err(|error| error.at(&layer.span))?;
         if layer.into.is_empty() {
             environment.extend(Sandbox(folder).own_environment());
         }

@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::job::Job;
 use crate::model::{Digest, Error, Glibc, Result, wording};
-use crate::store::{atomic, credentials, process};
+use crate::sys::{atomic, credentials, process};
 use crate::workspace::PinnedPackage;
 
 /// What `micromamba create --dry-run --json` prints.
@@ -24,11 +24,11 @@ struct Answer {
 #[derive(Default, Deserialize)]
 struct Actions {
     #[serde(rename = "LINK", default)]
-    link: Vec<Record>,
+    link: Vec<CondaPackage>,
 }
 
 #[derive(Deserialize)]
-struct Record {
+struct CondaPackage {
     name: String,
     version: String,
     build: String,
@@ -60,7 +60,7 @@ fn create(prefix: &Path, packages: &Path, scratch: &Path) -> Result<Command> {
 }
 
 /// The outer error is micromamba's own failure; the inner one says why there is no solution.
-fn solve(arguments: &[String], glibc: Option<Glibc>, job: &Job<'_>) -> Result<Result<Vec<Record>, String>> {
+fn solve(arguments: &[String], glibc: Option<Glibc>, job: &Job<'_>) -> Result<Result<Vec<CondaPackage>, String>> {
     let scratch = job.cache.temporary_folder()?;
     let mut command = create(&scratch.path().join("unused"), &job.cache.path("downloads/conda-index"), scratch.path())?;
     command.args(["--dry-run", "--json", "--no-pin"]).args(arguments);
@@ -90,7 +90,7 @@ pub fn resolve(specs: &BTreeSet<String>, glibc: Option<Glibc>, job: &Job<'_>) ->
         )
     })?;
     let pinned =
-        |Record { name, version, build, sha256, .. }| PinnedPackage { name, version, build: Some(build), sha256 };
+        |CondaPackage { name, version, build, sha256, .. }| PinnedPackage { name, version, build: Some(build), sha256 };
     Ok(records.into_iter().map(pinned).collect())
 }
 

@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 
 use super::job::Job;
 use crate::archive::{ar, unpack_root_tar};
-use crate::build::apt::{self, Apt};
+use crate::build::apt;
+use crate::build::apt::Apt;
 use crate::inspect::deb;
 use crate::model::{Context, Error, Result, wording};
-use crate::store::process;
+use crate::sys::process;
 use crate::workspace::{AptPackages, PinnedPackage};
 
 fn origin(wanted: &AptPackages) -> String {

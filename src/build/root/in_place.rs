@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use crate::model::{Context, Digest, Result};
-use crate::store::{Cache, Memo};
+use crate::store::{Cache, StatCache};
 
 /// The folders at a root's top that a running system fills.
 pub const VOLATILE: [&str; 5] = ["dev", "proc", "run", "sys", "tmp"];
@@ -20,14 +20,14 @@ pub const VOLATILE: [&str; 5] = ["dev", "proc", "run", "sys", "tmp"];
 pub fn id(top: &Path, ours: &[PathBuf], cache: &Cache) -> Result<Digest> {
     let mut skipped = Vec::from(VOLATILE.map(|name| top.join(name)));
     skipped.extend(ours.iter().filter_map(|path| path.canonicalize().ok()).chain([cache.root().into()]));
-    let memo = Memo::open(cache, &format!("root {}", top.display()));
-    let id = Walk { skipped: &skipped, memo: &memo }.folder(top).context(|| top.display())?;
-    memo.save().map(|()| id)
+    let stat_cache = StatCache::open(cache, &format!("root {}", top.display()));
+    let id = Walk { skipped: &skipped, stat_cache: &stat_cache }.folder(top).context(|| top.display())?;
+    stat_cache.save().map(|()| id)
 }
 
 struct Walk<'a> {
     skipped: &'a [PathBuf],
-    memo: &'a Memo<Digest>,
+    stat_cache: &'a StatCache<Digest>,
 }
 
 impl Walk<'_> {
@@ -58,11 +58,11 @@ impl Walk<'_> {
             let name = path.to_string_lossy();
             let read = || -> io::Result<Digest> {
                 let (digest, _) = Digest::of_reader(fs_err::File::open(path)?)?;
-                self.memo.learn(&name, &found, &digest);
+                self.stat_cache.learn(&name, &found, &digest);
                 Ok(digest)
             };
             let kind = if found.permissions().mode() & 0o100 == 0 { "file" } else { "program" };
-            Some((kind, self.memo.recall(&name, &found).map_or_else(read, Ok)?))
+            Some((kind, self.stat_cache.recall(&name, &found).map_or_else(read, Ok)?))
         } else {
             None
         })

@@ -6,10 +6,11 @@ use super::job::Job;
 use super::{conda, debs, image, in_place, mmdebstrap};
 use crate::archive;
 use crate::build::downloads::download_url;
-use crate::build::scan::{self, Scan, file_digest};
-use crate::build::work;
+use crate::build::exec::work;
+use crate::build::scan;
+use crate::build::scan::{Scan, file_digest};
 use crate::model::{Context, Digest, Error, FileList, Result, wording};
-use crate::store::{Cache, Memo, http};
+use crate::store::{Cache, StatCache, http};
 use crate::workspace::{AptPackages, Image, Layer, LayerKind, Pin};
 
 /// A few words for progress.
@@ -46,8 +47,8 @@ pub fn unusable_path(layer: &Layer) -> Option<(&Path, Error)> {
     }
 }
 
-pub fn id(layer: &Layer, cache: &Cache, memo: &Memo<Digest>) -> Result<Digest> {
-    let of_input = |error: Error| error.blame_input().at(&layer.place);
+pub fn id(layer: &Layer, cache: &Cache, stat_cache: &StatCache<Digest>) -> Result<Digest> {
+    let of_input = |error: Error| error.blame_input().at(&layer.span);
     if let Some((path, error)) = unusable_path(layer) {
         return Err(of_input(error.within(path.display())));
     }
@@ -55,7 +56,7 @@ pub fn id(layer: &Layer, cache: &Cache, memo: &Memo<Digest>) -> Result<Digest> {
         (*sha256, packages.iter().map(|package| package.sha256).collect::<Vec<_>>())
     };
     Ok(match (&layer.kind, &layer.pin) {
-        (LayerKind::Tarball(path), _) => file_digest(path, memo).map_err(of_input)?,
+        (LayerKind::Tarball(path), _) => file_digest(path, stat_cache).map_err(of_input)?,
         (LayerKind::Download { sha256, .. }, _) => *sha256,
         (LayerKind::Path(folder), _) => {
             let files = scan_folder(folder, layer, cache).map_err(of_input)?;
@@ -64,7 +65,8 @@ pub fn id(layer: &Layer, cache: &Cache, memo: &Memo<Digest>) -> Result<Digest> {
             Digest::of_value(&("path", rows.collect::<Vec<_>>()))
         }
         (LayerKind::Debian(AptPackages { suite, packages, repositories }), None) => {
-            let repositories = repositories.iter().map(|source| Ok((&source.line, file_digest(&source.key, memo)?)));
+            let repositories =
+                repositories.iter().map(|source| Ok((&source.line, file_digest(&source.key, stat_cache)?)));
             let repositories = repositories.collect::<Result<Vec<_>>>().map_err(of_input)?;
             Digest::of_value(&(suite, packages, repositories))
         }
@@ -81,7 +83,7 @@ pub fn id(layer: &Layer, cache: &Cache, memo: &Memo<Digest>) -> Result<Digest> {
 /// The folder may be a whole system, with its devices and with /proc mounted.
 fn scan_folder(folder: &Path, layer: &Layer, cache: &Cache) -> Result<FileList> {
     let folder = fs_err::canonicalize(folder)?;
-    let memo = Memo::open(cache, &format!("tree {}", folder.display()));
+    let stat_cache = StatCache::open(cache, &format!("tree {}", folder.display()));
     let volatile = in_place::VOLATILE.map(|name| folder.join(name));
     let skip = |path: &Path| {
         path.ends_with(".git")
@@ -89,8 +91,8 @@ fn scan_folder(folder: &Path, layer: &Layer, cache: &Cache) -> Result<FileList> 
             || layer.into.is_empty() && volatile.iter().any(|top| path.parent() == Some(top))
             || path.symlink_metadata().is_ok_and(|found| !(found.is_file() || found.is_dir() || found.is_symlink()))
     };
-    let files = Scan { memo: &memo, skip: &skip, compress: None }.tree(&folder)?;
-    memo.save().map(|()| files)
+    let files = Scan { stat_cache: &stat_cache, skip: &skip, compress: None }.tree(&folder)?;
+    stat_cache.save().map(|()| files)
 }
 
 pub fn resolve(layer: &Layer, job: &Job<'_>) -> Result<Pin> {
@@ -121,7 +123,7 @@ pub fn unpack(layer: &Layer, job: &Job<'_>, into: &Path) -> Result<()> {
     match (&layer.kind, &layer.pin) {
         (LayerKind::Tarball(archive), _) => unpack_tarball(archive, into).context(|| archive.display()),
         (LayerKind::Download { url, sha256 }, _) => {
-            let archive = job.downloads.get(*sha256, &layer.place, &|to| download_url(url, *sha256, to))?;
+            let archive = job.downloads.get(*sha256, &layer.span, &|to| download_url(url, *sha256, to))?;
             unpack_tarball(&archive, into).context(|| http::shown(url))
         }
         (LayerKind::Path(folder), _) => scan::lay_out(

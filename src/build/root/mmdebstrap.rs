@@ -7,8 +7,8 @@ use super::job::Job;
 use crate::archive::unpack_root_tar;
 use crate::build::apt;
 use crate::inspect::deb;
-use crate::model::{Context, Error, Result};
-use crate::store::{atomic, credentials, process};
+use crate::model::{Context, Digest, Error, Result};
+use crate::sys::{atomic, credentials, process};
 use crate::workspace::{AptPackages, PinnedPackage};
 
 /// The suite of the repository that holds a pin's debs.
@@ -46,7 +46,7 @@ pub fn from_debs(pinned: &[PinnedPackage], files: &[PathBuf], job: &Job<'_>, int
     }
     let release = format!(
         "Suite: {PINNED_SUITE}\nDate: Wed, 01 Jan 2020 00:00:00 UTC\nSHA256:\n {} {} Packages\n",
-        crate::model::Digest::of(&index),
+        Digest::of(&index),
         index.len()
     );
     fs_err::write(repository.path().join("Packages"), index)?;

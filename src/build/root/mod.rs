@@ -22,8 +22,10 @@ pub use needs::{MachineNeed, needs_of};
 
 use super::downloads::Downloads;
 use super::log::Log;
+use super::scan;
 use crate::model::{Digest, Error, Event, Progress, Result};
-use crate::store::{Cache, Memo, atomic};
+use crate::store::{Cache, StatCache};
+use crate::sys::atomic;
 use crate::workspace::{Layer, Root, RootKind};
 
 pub enum RootState {
@@ -52,9 +54,9 @@ fn only_layer(root: &Root) -> Option<&Layer> {
 impl Roots<'_> {
     /// `None` for a root that is used where it lies. Whoever asks for the id uses the root, if only through
     /// cached builds, so this keeps the root and its layers from being pruned.
-    fn id(self, root: &Root, memo: &Memo<Digest>) -> Result<Option<Digest>> {
+    fn id(self, root: &Root, stat_cache: &StatCache<Digest>) -> Result<Option<Digest>> {
         let RootKind::Layers { layers, links, env } = &root.kind else { return Ok(None) };
-        let placed = |layer: &Layer| Ok((layer::id(layer, self.cache, memo)?, layer.into.clone()));
+        let placed = |layer: &Layer| Ok((layer::id(layer, self.cache, stat_cache)?, layer.into.clone()));
         let placed = layers.iter().map(placed).collect::<Result<Vec<_>>>()?;
         let id = if only_layer(root).is_some() { placed[0].0 } else { Digest::of_value(&(&placed, links, env)) };
         if self.cache.exists() {
@@ -64,13 +66,13 @@ impl Roots<'_> {
     }
 
     /// What stands for the root in a task's key. `None` for this machine, of which only some programs count.
-    pub(super) fn key(self, root: &Root, ours: &[PathBuf], memo: &Memo<Digest>) -> Result<Option<Digest>> {
+    pub(super) fn key(self, root: &Root, ours: &[PathBuf], stat_cache: &StatCache<Digest>) -> Result<Option<Digest>> {
         match &root.kind {
             RootKind::Path(_) if !root.is_this_machine() => {
                 let (RootState::Ready(top) | RootState::NotMade(top)) = self.state(root)?;
-                in_place::id(&top, ours, self.cache).map(Some).map_err(|error| error.at(&root.place))
+                in_place::id(&top, ours, self.cache).map(Some).map_err(|error| error.at(&root.span))
             }
-            _ => self.id(root, memo),
+            _ => self.id(root, stat_cache),
         }
     }
 
@@ -79,11 +81,11 @@ impl Roots<'_> {
     }
 
     fn is_unpacked(self, layer: &Layer) -> bool {
-        layer::id(layer, self.cache, &Memo::forgetful()).is_ok_and(|id| self.folder(id).is_dir())
+        layer::id(layer, self.cache, &StatCache::disabled()).is_ok_and(|id| self.folder(id).is_dir())
     }
 
     pub fn state(self, root: &Root) -> Result<RootState> {
-        let made = self.id(root, &super::scan::file_memo(self.cache))?.map(|id| self.folder(id));
+        let made = self.id(root, &scan::file_stat_cache(self.cache))?.map(|id| self.folder(id));
         Ok(match (&root.kind, made) {
             (_, Some(folder)) if folder.is_dir() => RootState::Ready(folder),
             (_, Some(folder)) => RootState::NotMade(folder),
@@ -92,7 +94,7 @@ impl Roots<'_> {
             }
             (RootKind::Path(folder), None) => {
                 let error = Error::input(format!("{} is not a root file system", folder.display()));
-                return Err(error.at(&root.place).help(match folder.is_file() {
+                return Err(error.at(&root.span).help(match folder.is_file() {
                     true => "name an archive with `tarball` instead of `path`",
                     false => "name the folder that holds `usr` and `etc`, relative to arch-matrix.toml",
                 }));
@@ -111,7 +113,7 @@ impl Roots<'_> {
         let (started, layers) = (Instant::now(), self.ready_layers(root)?);
         if only_layer(root).is_none() {
             self.make_once(&folder, root, |into| compose::compose(root, &layers, into))
-                .map_err(|error| error.at(&root.place))?;
+                .map_err(|error| error.at(&root.span))?;
         }
         self.progress.note(&format!("made the root `{}` in {} s", root.name, started.elapsed().as_secs()));
         Ok(folder)
@@ -119,10 +121,10 @@ impl Roots<'_> {
 
     /// The folder of each layer.
     fn ready_layers(self, root: &Root) -> Result<Vec<PathBuf>> {
-        let (log, memo) = (self.log(root)?, super::scan::file_memo(self.cache));
+        let (log, stat_cache) = (self.log(root)?, scan::file_stat_cache(self.cache));
         self.progress.phase("root", root.layers().len());
         let ready = |layer: &Layer| {
-            let folder = self.folder(layer::id(layer, self.cache, &memo)?);
+            let folder = self.folder(layer::id(layer, self.cache, &stat_cache)?);
             let (step, started, is_cached) = (&layer::label(layer), Instant::now(), folder.is_dir());
             self.progress.tell(Event::Started { step });
             let unpack = |into: &Path| {
@@ -133,7 +135,7 @@ impl Roots<'_> {
                     false => Ok(()),
                 }
             };
-            self.make_once(&folder, root, unpack).map_err(|error| error.at(&layer.place))?;
+            self.make_once(&folder, root, unpack).map_err(|error| error.at(&layer.span))?;
             let outcome = if is_cached { "reused" } else { "unpacked" };
             self.progress.tell(Event::Finished { step, outcome, took: Some(started.elapsed()) });
             Ok(folder)
@@ -193,7 +195,7 @@ impl Roots<'_> {
         for layer in root.layers_mut().iter_mut().filter(|layer| is_open(layer)) {
             let (step, started) = (&layer::label(layer), Instant::now());
             self.progress.tell(Event::Started { step });
-            let pin = layer::resolve(layer, &self.job(&unpinned, &log)).map_err(|error| error.at(&layer.place))?;
+            let pin = layer::resolve(layer, &self.job(&unpinned, &log)).map_err(|error| error.at(&layer.span))?;
             pins::remember(layer, &pin, self.cache)?;
             layer.pin = Some(pin);
             self.progress.tell(Event::Finished { step, outcome: "resolved", took: Some(started.elapsed()) });

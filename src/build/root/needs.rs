@@ -7,7 +7,8 @@ use super::{Roots, conda, layer, mmdebstrap};
 use crate::archive::for_each_tar_entry;
 use crate::build::apt;
 use crate::model::{Digest, Error, Result, limits};
-use crate::store::{http, process};
+use crate::store::http;
+use crate::sys::process;
 use crate::workspace::{Image, LayerKind, Root};
 
 /// A thing's name, and where it was found or how to get it.

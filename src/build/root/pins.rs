@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
-use crate::build::scan::{file_digest, file_memo};
+use crate::build::scan::{file_digest, file_stat_cache};
 use crate::model::{Digest, Result};
-use crate::store::{Cache, atomic};
+use crate::store::Cache;
+use crate::sys::atomic;
 use crate::workspace::{Image, Layer, LayerKind, Pin};
 
 /// Unlike a lock file, the cache tells apart one request to two hosts, and to two states of a local image.
@@ -12,9 +13,10 @@ fn path(layer: &Layer, cache: &Cache) -> Option<PathBuf> {
     let origin = match &layer.kind {
         LayerKind::Image(Image::Registry(reference)) => reference.whole(),
         LayerKind::Image(Image::Layout { path, is_archive, .. }) => {
-            let memo = file_memo(cache);
-            let digest = file_digest(&if *is_archive { path.clone() } else { path.join("index.json") }, &memo).ok()?;
-            memo.save().ok().map(|()| digest.to_string())?
+            let stat_cache = file_stat_cache(cache);
+            let digest =
+                file_digest(&if *is_archive { path.clone() } else { path.join("index.json") }, &stat_cache).ok()?;
+            stat_cache.save().ok().map(|()| digest.to_string())?
         }
         LayerKind::Debs(wanted) => wanted.repositories.iter().map(|source| source.line.as_str()).collect(),
         LayerKind::Conda { .. } => String::new(),

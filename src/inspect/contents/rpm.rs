@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Read};
 
-use rpm::IndexTag::{self, *};
-use rpm::{IndexData, IndexSignatureTag as Signature};
+use rpm::IndexTag::*;
+use rpm::{IndexData, IndexSignatureTag as Signature, IndexTag};
 
 use super::{Contents, Member, Role, compressed, cpio, words};
 use crate::archive::decompress;

@@ -2,58 +2,58 @@
 
 mod attest;
 mod compile;
-mod compressors;
-mod goods;
 mod report;
 mod shelve;
 
 use std::collections::BTreeMap;
 
+pub use attest::{Made, Run, TOOL};
 pub use compile::Engine;
-pub(super) use compressors::Compressors;
-pub(super) use goods::{Good, gather};
 pub use report::Built;
 
+use super::context::GlobalContext;
+use super::keys;
 use super::lock::{Unpinned, pinned_workspace};
 use super::plan::{TaskReport, next_release};
 use super::repo::{open_publisher, recover};
-use super::{Held, Setup, keys};
-use crate::build::{Builder, Outcome, Stage};
+use crate::build::{Builder, Outcome, StagedTree};
 use crate::model::{Digest, Distro, Fault, Format, Result, wording};
+use crate::pack::{Compressors, gather};
 use crate::plan::{Plan, Release, Task};
-use crate::repo::{Naming, Repository, Showcase, refuse_occupied};
+use crate::repo::UnindexedVersion;
+use crate::repo::state::{Naming, PageSettings, Repository, refuse_occupied};
 use crate::split::{Split, audit};
 
 /// With `keep_going`, what could be built is published, and the report carries the failures.
-pub fn build(setup: &Setup<'_>, engine: &Engine, keep_going: bool) -> Result<Built> {
-    let (order, saved) = engine.order(setup)?;
+pub fn build(context: &GlobalContext<'_>, engine: &Engine, keep_going: bool) -> Result<Built> {
+    let (request, saved) = engine.request(context)?;
     let workspace = match &saved {
-        Some(saved) => saved.workspace(setup)?,
-        None => pinned_workspace(setup, &order, Unpinned::Record)?,
+        Some(saved) => saved.workspace(context)?,
+        None => pinned_workspace(context, &request, Unpinned::PackageRecord)?,
     };
-    let mut plan = Plan::new(&workspace, &order.request)?;
-    let (matrix, progress) = (&workspace.matrix, setup.progress);
-    let site = setup.site()?;
+    let mut plan = Plan::new(&workspace, &request.request)?;
+    let (matrix, progress) = (&workspace.matrix, context.progress);
+    let storage = context.storage()?;
     // A wrong key or passphrase must show before hours of compiling.
-    let signer = keys::signer(setup, &*site, &[])?;
-    if Repository::claimed_settings(&*site)?.is_none() {
-        refuse_occupied(&*site)?;
+    let signer = keys::signer(context, &*storage, &[])?;
+    if Repository::claimed_settings(&*storage)?.is_none() {
+        refuse_occupied(&*storage)?;
     }
     if matches!(engine, Engine::Slurm(_)) {
-        keys::warn_if_nodes_can_sign(setup, &*site)?;
+        keys::warn_if_nodes_can_sign(context, &*storage)?;
     }
 
-    let cache = setup.open_cache()?;
+    let cache = context.open_cache()?;
     let compressors = Compressors::new(&cache, matrix);
     let first_packed = compressors.of(matrix.output.formats.first().copied().unwrap_or(Format::Deb));
     let builder =
-        saved.as_ref().map_or_else(|| setup.builder(&plan, &cache), |saved| saved.builder(setup, &plan, &cache));
+        saved.as_ref().map_or_else(|| context.builder(&plan, &cache), |saved| saved.builder(context, &plan, &cache));
     let builder = Builder { keep_going, packing: Some((first_packed, plan.targets())), ..builder };
-    let mut surveys = builder.survey()?;
+    let mut states = builder.task_states()?;
     saved.iter().try_for_each(|saved| saved.check_release(&workspace))?;
-    builder.bring(&mut surveys, |_| true)?;
-    let outcomes = engine.run(setup, &workspace, &builder, &surveys)?;
-    let mut tasks = TaskReport::of_all(&plan, &surveys);
+    builder.bring(&mut states, |_| true)?;
+    let outcomes = engine.run(context, &workspace, &builder, &states)?;
+    let mut tasks = TaskReport::of_all(&plan, &states);
     let failure = TaskReport::note_outcomes(&mut tasks, &outcomes);
     if let Some(error) = failure.clone().filter(|error| !keep_going || error.fault == Fault::Interrupted) {
         return Err(error);
@@ -61,46 +61,48 @@ pub fn build(setup: &Setup<'_>, engine: &Engine, keep_going: bool) -> Result<Bui
 
     let splits = split_by_root(&plan, &builder, &outcomes)?;
     audit_all(&plan, &builder, &splits)?;
-    let mut goods = gather(&plan, &splits, &outcomes)?;
+    let mut artifacts = gather(&plan, &splits, &outcomes)?;
     progress.phase("compress", 0);
-    compressors.prepare(goods.iter().map(|good| &good.package))?;
+    compressors.prepare(artifacts.iter().map(|artifact| &artifact.package))?;
     drop((splits, builder));
 
-    let mut publisher = open_publisher(setup, &*site, &signer, &Naming::of(Some(matrix)))?;
-    recover(setup, &mut publisher, false)?;
-    publisher.show(Showcase::of(matrix))?;
+    let mut publisher = open_publisher(context, &*storage, &signer, &Naming::of(Some(matrix)))?;
+    recover(context, &mut publisher, false)?;
+    publisher.show(PageSettings::of(matrix))?;
     publisher.record_families(matrix.families())?;
-    if order.request.release == Some(Release::Next) {
+    if request.request.release == Some(Release::Next) {
         // The same packages as those of a run that was interrupted keep the release that it gave them.
-        let request =
-            Digest::of_value(&Vec::from_iter(goods.iter().map(|good| (&good.shelf, good.package.fingerprint()))));
+        let request = Digest::of_value(&Vec::from_iter(
+            artifacts.iter().map(|artifact| (&artifact.subrepo, artifact.package.fingerprint())),
+        ));
         let is_published = publisher.begin_once(plan.channel, request)?.is_some();
         let next = next_release(&plan, Some(&publisher.repository))?;
         plan.version.release = if is_published { next - 1 } else { next };
-        goods.iter_mut().for_each(|good| good.set_version(plan.version, plan.file_time()));
+        artifacts.iter_mut().for_each(|artifact| artifact.set_version(plan.version, plan.file_time()));
     }
     let mut draft = publisher.draft(plan.channel)?;
     let packer = shelve::Packer { plan: &plan, publisher: &publisher, compressors: &compressors, progress };
-    let shelved = packer.shelve(&mut draft, &goods)?;
+    let added = packer.add_artifacts(&mut draft, &artifacts)?;
     progress.phase("publish", 0);
-    let recipes = setup.recipes_of(&order).filter(|folder| folder.is_relative());
-    let run = attest::Run { plan: &plan, request: &order.request, recipes, outcomes: &outcomes };
-    let provenance = run.attest(&publisher, &mut draft, &shelved)?;
+    let recipes = context.recipes_of(&request).filter(|folder| folder.is_relative());
+    let run = attest::Run { plan: &plan, request: &request.request, recipes, outcomes: &outcomes };
+    let provenance = run.attest(&publisher, &mut draft, &added)?;
     let action = format!("build {} for {}", plan.version.native(), wording::some_of(plan.targets(), 4));
     let snapshot = publisher.commit(&mut draft, &action)?;
 
-    let selected = draft.shelves.iter().filter(|(name, _)| goods.iter().any(|good| good.shelf == **name));
+    let selected =
+        draft.subrepos.iter().filter(|(name, _)| artifacts.iter().any(|artifact| artifact.subrepo == **name));
     let built = Built {
         overview: (&plan).into(),
-        repository: site.location(),
+        repository: storage.location(),
         base_url: publisher.base_url.clone(),
         snapshot,
         key: (&signer.certificate).into(),
         tasks,
-        packages: report::files(&draft, &shelved),
+        packages: report::files(&draft, &added),
         provenance,
-        held: Held::of(plan.channel, selected),
-        install: report::instructions(&plan, &publisher, &draft, &shelved)?,
+        unindexed: UnindexedVersion::of(plan.channel, selected),
+        install: report::instructions(&plan, &publisher, &draft, &added)?,
         failure,
     };
     publisher.end_once(|journal| _ = journal.commits.remove(plan.channel.name())).map(|()| built)
@@ -111,14 +113,14 @@ pub(super) fn split_by_root<'a>(
     builder: &Builder<'_>,
     outcomes: &'a [Outcome],
 ) -> Result<BTreeMap<&'a str, Split<'a>>> {
-    let mut by_root = BTreeMap::<&str, Vec<(&Task, &Stage)>>::new();
+    let mut by_root = BTreeMap::<&str, Vec<(&Task, &StagedTree)>>::new();
     by_root.extend(plan.all_columns().map(|column| (column.distro.root.as_str(), Vec::new())));
     for (task, outcome) in plan.tasks.iter().zip(outcomes) {
         by_root.entry(&task.root.name).or_default().extend(outcome.stage().map(|stage| (task, stage)));
     }
     let mut splits = BTreeMap::new();
     for (root, built) in by_root {
-        let stages: Vec<&Stage> = built.iter().map(|(_, stage)| *stage).collect();
+        let stages: Vec<&StagedTree> = built.iter().map(|(_, stage)| *stage).collect();
         let ask_root = |sonames: &_| builder.system_libraries(&plan.matrix.roots[root], sonames, &stages);
         splits.insert(root, Split::new(plan, &built, ask_root, builder.progress)?);
     }

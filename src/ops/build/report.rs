@@ -2,14 +2,14 @@
 
 use serde::Serialize;
 
-use super::shelve::Shelved;
+use super::shelve::Added;
 use crate::model::{Digest, Error, Format, Manager, Result, Target};
-use crate::ops::Held;
 use crate::ops::keys::KeyInfo;
 use crate::ops::plan::{Overview, TaskReport};
 use crate::plan::Plan;
-use crate::repo::instructions::{Client, Commands};
-use crate::repo::{Draft, Publisher};
+use crate::repo::UnindexedVersion;
+use crate::repo::publish::{Draft, Publisher};
+use crate::site::{Client, Commands, names_to_install};
 
 /// `--json` prints these field names.
 #[derive(Serialize)]
@@ -26,7 +26,7 @@ pub struct Built {
     /// The paths of this run's SBOM and statement, if it published anything.
     pub provenance: Vec<String>,
     #[serde(rename = "held")]
-    pub held: Vec<Held>,
+    pub unindexed: Vec<UnindexedVersion>,
     pub install: Vec<Instructions>,
     #[serde(skip)]
     pub failure: Option<Error>,
@@ -57,43 +57,44 @@ pub struct Instructions {
     pub commands: Commands,
 }
 
-pub fn files(draft: &Draft<'_>, shelved: &[Shelved<'_>]) -> Vec<Published> {
-    let published = |item: &Shelved<'_>| {
-        let (good, shelf) = (item.good, &draft.shelves[&item.good.shelf]);
-        shelf.get(&item.path).map(|record| Published {
-            name: good.package.name.clone(),
-            format: good.package.format,
-            distro: good.shelf.clone(),
-            target: good.target,
-            path: draft.area.path(&format!("{}/{}", good.shelf, item.path)),
+pub fn files(draft: &Draft<'_>, added: &[Added<'_>]) -> Vec<Published> {
+    let published = |item: &Added<'_>| {
+        let (artifact, subrepo) = (item.artifact, &draft.subrepos[&item.artifact.subrepo]);
+        subrepo.get(&item.path).map(|record| Published {
+            name: artifact.package.name.clone(),
+            format: artifact.package.format,
+            distro: artifact.subrepo.clone(),
+            target: artifact.target,
+            path: draft.publication.path(&format!("{}/{}", artifact.subrepo, item.path)),
             size: record.size,
             sha256: record.sha256,
             new: item.is_new,
-            indexed: !shelf.held.contains(&item.path),
+            indexed: !subrepo.unindexed.contains(&item.path),
         })
     };
-    shelved.iter().filter_map(published).collect()
+    added.iter().filter_map(published).collect()
 }
 
 pub fn instructions(
     plan: &Plan<'_>,
     publisher: &Publisher<'_>,
     draft: &Draft<'_>,
-    shelved: &[Shelved<'_>],
+    added: &[Added<'_>],
 ) -> Result<Vec<Instructions>> {
     let mut all = Vec::new();
     for column in &plan.columns {
         let (distro, manager) = (column.distro.id.as_str(), column.distro.manager);
-        let Some(shelf) = draft.shelves.get(distro) else { continue };
-        let records = shelved.iter().filter(|item| item.good.shelf == distro && !shelf.held.contains(&item.path));
-        let records: Vec<_> = records.filter_map(|item| shelf.get(&item.path)).map(AsRef::as_ref).collect();
+        let Some(subrepo) = draft.subrepos.get(distro) else { continue };
+        let records =
+            added.iter().filter(|item| item.artifact.subrepo == distro && !subrepo.unindexed.contains(&item.path));
+        let records: Vec<_> = records.filter_map(|item| subrepo.get(&item.path)).map(AsRef::as_ref).collect();
         let target = records.iter().filter_map(|record| record.target()).min();
-        let names = crate::repo::instructions::names_to_install(&records, target);
+        let names = names_to_install(&records, target);
         if !names.is_empty() {
             let client = Client {
                 settings: &publisher.repository.settings,
                 base_url: &publisher.base_url,
-                area: &draft.area,
+                publication: &draft.publication,
                 distro,
                 manager,
             };

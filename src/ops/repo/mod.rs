@@ -16,11 +16,15 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::{Held, Setup, keyring, keys};
+use super::context::GlobalContext;
+use super::{keyring, keys};
 use crate::model::{Channel, Digest, Format, Result, Target};
-use crate::repo::{Area, Draft, Garbage, Naming, Publisher, Record, Repository, Shelf, Snapshot, package_shelves};
+use crate::repo::UnindexedVersion;
+use crate::repo::provenance::package_subrepos;
+use crate::repo::publish::{Draft, Garbage, Publisher};
+use crate::repo::state::{Naming, PackageRecord, Publication, Repository, Snapshot, Subrepo};
 use crate::sign::Signer;
-use crate::store::{Readable, Site, Upload};
+use crate::store::{Storage, Upload, WritableStorage};
 
 /// `--json` prints these field names.
 #[derive(Serialize)]
@@ -41,39 +45,43 @@ pub struct Entry {
 }
 
 impl Entry {
-    fn new(area: &Area, distro: &str, shelf: &Shelf, record: &Record) -> Self {
+    fn new(publication: &Publication, distro: &str, subrepo: &Subrepo, record: &PackageRecord) -> Self {
         Self {
-            channel: area.to_string(),
+            channel: publication.to_string(),
             distro: distro.into(),
             name: record.identity.name.clone(),
             version: record.identity.version.clone(),
             arch: record.identity.arch.clone(),
-            format: shelf.kind.format(),
+            format: subrepo.kind.format(),
             target: record.target(),
-            path: area.path(&format!("{distro}/{}", record.path)),
+            path: publication.path(&format!("{distro}/{}", record.path)),
             size: record.size,
             sha256: record.sha256,
             added: Timestamp::from_second(record.added).unwrap_or_default(),
-            indexed: !shelf.held.contains(&record.path),
+            indexed: !subrepo.unindexed.contains(&record.path),
         }
     }
 
     /// The records of `shelves` that `others` lack.
-    fn only_in(area: &Area, shelves: &BTreeMap<String, Shelf>, others: &BTreeMap<String, Shelf>) -> Vec<Self> {
+    fn only_in(
+        publication: &Publication,
+        subrepos: &BTreeMap<String, Subrepo>,
+        others: &BTreeMap<String, Subrepo>,
+    ) -> Vec<Self> {
         let mut entries = Vec::new();
-        for (name, shelf) in package_shelves(shelves) {
-            let is_in_other = |record: &Record| {
+        for (name, subrepo) in package_subrepos(subrepos) {
+            let is_in_other = |record: &PackageRecord| {
                 others
                     .get(name)
                     .and_then(|other| other.get(&record.path))
                     .is_some_and(|other| other.content == record.content)
             };
             entries.extend(
-                shelf
+                subrepo
                     .records()
                     .iter()
                     .filter(|record| !is_in_other(record))
-                    .map(|record| Self::new(area, name, shelf, record)),
+                    .map(|record| Self::new(publication, name, subrepo, record)),
             );
         }
         entries
@@ -91,43 +99,43 @@ pub struct Change {
     pub added: Vec<Entry>,
     pub removed: Vec<Entry>,
     #[serde(rename = "held")]
-    pub held: Vec<Held>,
+    pub unindexed: Vec<UnindexedVersion>,
     #[serde(flatten)]
     pub garbage: Option<Garbage>,
 }
 
 /// Runs a job as the only writer of a repository, which must be there unless `naming` is given.
-pub(super) fn publishing<T>(
-    setup: &Setup<'_>,
-    site: &dyn Site,
+pub fn publishing<T>(
+    context: &GlobalContext<'_>,
+    storage: &dyn WritableStorage,
     naming: Option<&Naming>,
     distros: &[String],
     dry_run: bool,
     job: impl FnOnce(&mut Publisher<'_>) -> Result<T>,
 ) -> Result<T> {
     let found =
-        Repository::claimed_settings(site)?.map(|settings| Naming { name: settings.name, origin: settings.origin });
-    let naming = found.as_ref().or(naming).ok_or_else(|| Repository::absent(site))?;
-    let signer = keys::signer(setup, site, distros)?;
-    let mut publisher = open_publisher(setup, site, &signer, naming)?;
-    recover(setup, &mut publisher, dry_run)?;
+        Repository::claimed_settings(storage)?.map(|settings| Naming { name: settings.name, origin: settings.origin });
+    let naming = found.as_ref().or(naming).ok_or_else(|| Repository::absent(storage))?;
+    let signer = keys::signer(context, storage, distros)?;
+    let mut publisher = open_publisher(context, storage, &signer, naming)?;
+    recover(context, &mut publisher, dry_run)?;
     job(&mut publisher)
 }
 
 pub(super) fn open_publisher<'a>(
-    setup: &Setup<'a>,
-    site: &'a dyn Site,
+    context: &GlobalContext<'a>,
+    storage: &'a dyn WritableStorage,
     signer: &'a Signer,
     naming: &Naming,
 ) -> Result<Publisher<'a>> {
-    Publisher::lock(site, signer, naming, setup.base_url.as_deref(), setup.progress)?.if_its_signer()
+    Publisher::lock(storage, signer, naming, context.base_url.as_deref(), context.progress)?.if_its_signer()
 }
 
 /// Finishes whatever an earlier command left half done.
-pub(super) fn recover(setup: &Setup<'_>, publisher: &mut Publisher<'_>, dry_run: bool) -> Result<()> {
+pub(super) fn recover(context: &GlobalContext<'_>, publisher: &mut Publisher<'_>, dry_run: bool) -> Result<()> {
     publisher.recover(dry_run)?;
     match publisher.journal().announces_key && !dry_run {
-        true if publisher.repository.settings.next_signer.is_some() => keyring::publish(setup, publisher),
+        true if publisher.repository.settings.next_signer.is_some() => keyring::publish(context, publisher),
         true => publisher.change_journal(|journal| journal.announces_key = false),
         false => Ok(()),
     }
@@ -153,16 +161,17 @@ fn once(
 
 /// What a channel's snapshot changed.
 fn change_of(repository: &Repository<'_>, snapshot: &Snapshot, dry_run: bool) -> Result<Change> {
-    let area = Area::Channel(snapshot.channel);
-    let parent = snapshot.parent.map(|parent| repository.shelves(&area, &repository.snapshot(&area, parent)?));
-    let (before, after) = (parent.transpose()?.unwrap_or_default(), repository.shelves(&area, snapshot)?);
+    let publication = Publication::Channel(snapshot.channel);
+    let parent =
+        snapshot.parent.map(|parent| repository.subrepos(&publication, &repository.snapshot(&publication, parent)?));
+    let (before, after) = (parent.transpose()?.unwrap_or_default(), repository.subrepos(&publication, snapshot)?);
     Ok(Change {
-        channel: area.to_string(),
+        channel: publication.to_string(),
         dry_run,
         snapshot: (!dry_run).then_some(snapshot.id),
-        added: Entry::only_in(&area, &after, &before),
-        removed: Entry::only_in(&area, &before, &after),
-        held: Held::of(snapshot.channel, &after),
+        added: Entry::only_in(&publication, &after, &before),
+        removed: Entry::only_in(&publication, &before, &after),
+        unindexed: UnindexedVersion::of(snapshot.channel, &after),
         garbage: None,
     })
 }
@@ -177,41 +186,41 @@ pub(super) fn conclude(
     let stored = draft
         .before
         .iter()
-        .flat_map(|(_, snapshot)| &snapshot.shelves)
-        .filter(|(name, _)| draft.shelves.contains_key(*name));
+        .flat_map(|(_, snapshot)| &snapshot.subrepos)
+        .filter(|(name, _)| draft.subrepos.contains_key(*name));
     let before = stored
-        .map(|(name, stored)| Ok((name.clone(), publisher.repository.shelf(&draft.area, stored)?)))
+        .map(|(name, stored)| Ok((name.clone(), publisher.repository.subrepo(&draft.publication, stored)?)))
         .collect::<Result<_>>()?;
     Ok(Change {
-        channel: draft.area.to_string(),
+        channel: draft.publication.to_string(),
         dry_run,
         snapshot: if dry_run { None } else { publisher.commit(draft, action)? },
-        added: Entry::only_in(&draft.area, &draft.shelves, &before),
-        removed: Entry::only_in(&draft.area, &before, &draft.shelves),
-        held: Held::of(draft.channel, &draft.shelves),
+        added: Entry::only_in(&draft.publication, &draft.subrepos, &before),
+        removed: Entry::only_in(&draft.publication, &before, &draft.subrepos),
+        unindexed: UnindexedVersion::of(draft.channel, &draft.subrepos),
         garbage: None,
     })
 }
 
-/// Gives a draft records whose files lie on the same shelf of `from`.
+/// Gives a draft records whose files lie on the same subrepo of `from`.
 struct Relisting<'a> {
-    place: &'a dyn Readable,
-    from: &'a Area,
+    storage: &'a dyn Storage,
+    from: &'a Publication,
     checked: HashSet<Digest>,
 }
 
 impl<'a> Relisting<'a> {
-    fn new(place: &'a dyn Readable, from: &'a Area) -> Self {
-        Self { place, from, checked: HashSet::new() }
+    fn new(storage: &'a dyn Storage, from: &'a Publication) -> Self {
+        Self { storage, from, checked: HashSet::new() }
     }
 
     /// A file in a folder is read once, so that damage does not spread. A bucket's is not downloaded.
-    fn add(&mut self, draft: &mut Draft<'_>, name: &str, record: &Arc<Record>) -> Result<()> {
+    fn add(&mut self, draft: &mut Draft<'_>, name: &str, record: &Arc<PackageRecord>) -> Result<()> {
         let path = self.from.path(&format!("{name}/{}", record.path));
         if draft.add(name, record.clone(), Upload::Published(path.clone()))? {
-            match self.place.local_path(&path).is_some() && self.checked.insert(record.sha256) {
-                true => record.promised(path).check(self.place)?,
-                false => drop(self.place.open_required(&path)?),
+            match self.storage.local_path(&path).is_some() && self.checked.insert(record.sha256) {
+                true => record.file_ref(path).check(self.storage)?,
+                false => drop(self.storage.open_required(&path)?),
             }
         }
         Ok(())

@@ -6,11 +6,14 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::{Change, conclude, publishing};
+use crate::mirror::{Copier, Lineage, Manifest, MirrorState, Moved, Transfer, lineage};
 use crate::model::{Channel, Result};
-use crate::ops::{Setup, keys};
-use crate::repo::copy::{Copier, Edition, Ledger, Lineage, Moved, Transfer, lineage};
-use crate::repo::{Area, Garbage, Publisher, Repository, refuse_occupied};
-use crate::store::{self, Upload};
+use crate::ops::context::GlobalContext;
+use crate::ops::keys;
+use crate::repo::publish::{Garbage, Publisher};
+use crate::repo::state::{Publication, Repository, refuse_occupied};
+use crate::store;
+use crate::store::Upload;
 
 /// `--json` prints these field names.
 #[derive(Serialize)]
@@ -31,85 +34,94 @@ pub struct Copied {
 /// If the destination is as this repository once was, it becomes an exact copy. If another job has
 /// published there since, our packages are added to what it has, and nothing is removed.
 pub fn push(
-    setup: &Setup<'_>,
+    context: &GlobalContext<'_>,
     destination: &str,
     channel: Option<Channel>,
     grace: Duration,
     dry_run: bool,
 ) -> Result<Copied> {
-    let (place, site) = (store::open_readable(&setup.out())?, store::open_site(destination)?);
-    let source = Repository::open(&*place, None)?;
+    let (origin, storage) = (store::open_storage(&context.out())?, store::open_writable(destination)?);
+    let source = Repository::open(&*origin, None)?;
     source
         .keys
         .find(&source.settings.signer)
         .iter()
-        .try_for_each(|key| keys::refuse_development(setup, key.is_development(), &*site))?;
-    let areas = source.selected_areas(channel)?;
-    let mut report = Copied::new(place.location(), site.location(), dry_run);
+        .try_for_each(|key| keys::refuse_development(context, key.is_development(), &*storage))?;
+    let publications = source.selected_publications(channel)?;
+    let mut report = Copied::new(origin.location(), storage.location(), dry_run);
     {
-        let _lock = site.lock(setup.progress)?;
-        let (copy, mut ledger) = (Repository::find(&*site, None)?, Ledger::load(&*site)?);
+        let _lock = storage.lock(context.progress)?;
+        let (copy, mut mirror_state) = (Repository::find(&*storage, None)?, MirrorState::load(&*storage)?);
         if copy.is_none() {
             // A first push that was killed has left packages, and no state.
-            Repository::claimed_settings(&*site)?;
-            (!ledger.is_used()).then(|| refuse_occupied(&*site)).transpose()?;
+            Repository::claimed_settings(&*storage)?;
+            (!mirror_state.is_used()).then(|| refuse_occupied(&*storage)).transpose()?;
         }
-        match copy.as_ref().map(|copy| lineage(&source, copy, &areas).map(|lineage| (lineage, copy))).transpose()? {
+        match copy
+            .as_ref()
+            .map(|copy| lineage(&source, copy, &publications).map(|lineage| (lineage, copy)))
+            .transpose()?
+        {
             Some((Lineage::Unrelated, copy)) => {
-                return Err(Repository::signed_by_another(&*site, &copy.settings.signer));
+                return Err(Repository::signed_by_another(&*storage, &copy.settings.signer));
             }
             Some((Lineage::Differs, _)) => {}
             Some((Lineage::Follows, _)) | None => {
-                let editions = areas
+                let manifests = publications
                     .iter()
-                    .map(|area| Edition::of_area(&source, area, copy.as_ref()))
+                    .map(|publication| Manifest::of_publication(&source, publication, copy.as_ref()))
                     .collect::<Result<Vec<_>>>()?;
-                let remembered = Repository::site_settings(&*site)?.base_url;
-                let inherited = Repository::site_settings(&*place)?
+                let remembered = Repository::site_settings(&*storage)?.base_url;
+                let inherited = Repository::site_settings(&*origin)?
                     .base_url
                     .filter(|url| remembered.is_none() && !url.starts_with("file:"));
-                let base_url = setup.base_url.clone().or(inherited);
-                let copier =
-                    Copier { site: &*site, original: Some(&source), base_url: base_url.as_deref(), grace, dry_run };
-                let transfer = Transfer::new(&*place, &*site, setup.progress);
-                (report.moved, report.garbage) = copier.copy(&editions, transfer, &mut ledger)?;
+                let base_url = context.base_url.clone().or(inherited);
+                let copier = Copier {
+                    storage: &*storage,
+                    original: Some(&source),
+                    base_url: base_url.as_deref(),
+                    grace,
+                    dry_run,
+                };
+                let transfer = Transfer::new(&*origin, &*storage, context.progress);
+                (report.moved, report.garbage) = copier.copy(&manifests, transfer, &mut mirror_state)?;
                 return Ok(report);
             }
         }
     }
-    setup.progress.note(&format!(
+    context.progress.note(&format!(
         "{} has changes that are not here, so our packages are added to it, and it is signed again",
-        site.location()
+        storage.location()
     ));
-    publishing(setup, &*site, None, &[], dry_run, |publisher| {
+    publishing(context, &*storage, None, &[], dry_run, |publisher| {
         report.exact = false;
         publisher.record_families(source.settings.families.clone())?;
-        areas.iter().try_for_each(|area| merge(setup, publisher, &source, area, &mut report))?;
+        publications.iter().try_for_each(|publication| merge(context, publisher, &source, publication, &mut report))?;
         Ok(report)
     })
 }
 
 fn merge(
-    setup: &Setup<'_>,
+    context: &GlobalContext<'_>,
     publisher: &mut Publisher<'_>,
     source: &Repository<'_>,
-    area: &Area,
+    publication: &Publication,
     report: &mut Copied,
 ) -> Result<()> {
-    let (_, snapshot) = source.required_head(area)?;
-    let mut draft = match area {
-        Area::Named(name) if publisher.repository.settings.has_given(name) => return Ok(()),
-        Area::Named(name) => publisher.draft_of_named(name, snapshot.channel)?,
-        Area::Channel(channel) => publisher.draft(*channel)?,
+    let (_, snapshot) = source.required_head(publication)?;
+    let mut draft = match publication {
+        Publication::Named(name) if publisher.repository.settings.has_given(name) => return Ok(()),
+        Publication::Named(name) => publisher.draft_of_named(name, snapshot.channel)?,
+        Publication::Channel(channel) => publisher.draft(*channel)?,
     };
-    let (transfer, mut sent) = (Transfer::new(source.place, publisher.site, setup.progress), BTreeSet::new());
-    for (name, shelf) in source.shelves(area, &snapshot)? {
-        draft.open(&name, shelf.kind)?;
-        for record in shelf.records() {
+    let (transfer, mut sent) = (Transfer::new(source.storage, publisher.storage, context.progress), BTreeSet::new());
+    for (name, subrepo) in source.subrepos(publication, &snapshot)? {
+        draft.open(&name, subrepo.kind)?;
+        for record in subrepo.records() {
             draft.check_unchanged(&name, &record.path, Some(record.content), record.fingerprint())?;
             // What was pruned there stays pruned.
-            if draft.shelves[&name].published_as(&record.path).is_none() {
-                let file = record.promised(area.path(&format!("{name}/{}", record.path)));
+            if draft.subrepos[&name].published_as(&record.path).is_none() {
+                let file = record.file_ref(publication.path(&format!("{name}/{}", record.path)));
                 let is_first = sent.insert(record.sha256);
                 let local = if is_first && !report.dry_run { transfer.fetch(&file)? } else { Default::default() };
                 draft.add(&name, record.clone(), Upload::Scratch(local))?;
@@ -117,12 +129,12 @@ fn merge(
             }
         }
     }
-    if let (Area::Named(name), false) = (area, report.dry_run) {
+    if let (Publication::Named(name), false) = (publication, report.dry_run) {
         publisher.change_journal(|journal| journal.named_snapshot = Some(name.clone()))?;
     }
     report.changes.push(conclude(publisher, &mut draft, &format!("push {}", snapshot.action), report.dry_run)?);
-    match area {
-        Area::Named(name) if !report.dry_run => {
+    match publication {
+        Publication::Named(name) if !report.dry_run => {
             publisher.list_if_published(name)?;
             publisher.change_journal(|journal| journal.named_snapshot = None)
         }
@@ -131,7 +143,7 @@ fn merge(
 }
 
 impl Copied {
-    pub(in crate::ops) fn new(from: String, to: String, dry_run: bool) -> Self {
+    pub fn new(from: String, to: String, dry_run: bool) -> Self {
         Self {
             from,
             to,

@@ -4,11 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Change, conclude, once, publishing};
 use crate::model::{Channel, Digest, Error, Result, wording};
-use crate::ops::{Filter, Query, Setup};
-use crate::repo::{Publisher, REMOVAL, Record, Shelf, broken_pins, package_shelves};
+use crate::ops::context::GlobalContext;
+use crate::repo::provenance::package_subrepos;
+use crate::repo::publish::{Publisher, REMOVAL};
+use crate::repo::state::{PackageRecord, Subrepo};
+use crate::repo::{Filter, Query, broken_exact_depends};
 
 pub fn remove(
-    setup: &Setup<'_>,
+    context: &GlobalContext<'_>,
     channel: Channel,
     query: &Query,
     with_dependents: bool,
@@ -23,40 +26,41 @@ pub fn remove(
     let request = Digest::of_value(&(REMOVAL, globs, cells, &query.version, with_dependents));
     let remove = |publisher: &Publisher<'_>| {
         let mut draft = publisher.draft(channel)?;
-        publisher.repository.required_head(&draft.area)?;
+        publisher.repository.required_head(&draft.publication)?;
         draft.open_all()?;
-        let filter = query.resolve(setup, Some(&publisher.repository.settings), draft.shelves.keys())?;
-        check_every_word_selects(&filter, channel, &draft.shelves)?;
+        let filter = query.resolve(context, Some(&publisher.repository.settings), draft.subrepos.keys())?;
+        check_every_word_selects(&filter, channel, &draft.subrepos)?;
         let mut names = BTreeSet::new();
-        for (distro, shelf) in package_shelves(&mut draft.shelves).filter(|(distro, _)| filter.takes_distro(distro)) {
-            let chosen: Vec<&Record> =
-                shelf.records().iter().map(AsRef::as_ref).filter(|record| filter.takes(distro, record)).collect();
+        for (distro, subrepo) in package_subrepos(&mut draft.subrepos).filter(|(distro, _)| filter.takes_distro(distro))
+        {
+            let chosen: Vec<&PackageRecord> =
+                subrepo.records().iter().map(AsRef::as_ref).filter(|record| filter.takes(distro, record)).collect();
             names.extend(chosen.iter().map(|record| record.identity.name.clone()));
-            let mut doomed = chosen.iter().map(|record| record.path.clone()).collect();
+            let mut removed = chosen.iter().map(|record| record.path.clone()).collect();
             // The packages for every target go with a target that is retired.
-            let stands_for_all = |record: &Record| {
+            let stands_for_all = |record: &PackageRecord| {
                 !filter.takes_all_targets()
-                    && record.own.as_ref().is_some_and(|own| own.is_meta && own.target.is_none())
+                    && record.built.as_ref().is_some_and(|built| built.is_meta && built.target.is_none())
             };
-            shelf.doom_dependents(&mut doomed, |record| with_dependents || stands_for_all(record));
-            take_off(shelf, &doomed).map_err(|error| error.within(distro))?;
+            subrepo.add_dependents(&mut removed, |record| with_dependents || stands_for_all(record));
+            take_off(subrepo, &removed).map_err(|error| error.within(distro))?;
         }
         draft.drop_unneeded_provenance();
         conclude(publisher, &mut draft, &format!("{REMOVAL} {}", wording::some_of(names, 3)), dry_run)
     };
-    publishing(setup, &*setup.site()?, None, &[], dry_run, |publisher| {
+    publishing(context, &*context.storage()?, None, &[], dry_run, |publisher| {
         once(publisher, channel, request, dry_run, remove)
     })
 }
 
-fn check_every_word_selects(filter: &Filter, channel: Channel, shelves: &BTreeMap<String, Shelf>) -> Result<()> {
-    filter.check_names(shelves.values().flat_map(Shelf::records).map(|record| &record.identity.name))?;
-    let selected = package_shelves(shelves).filter(|(distro, _)| filter.takes_distro(distro));
-    let selected: Vec<(&str, &Shelf)> = selected.map(|(distro, shelf)| (distro.as_str(), shelf)).collect();
+fn check_every_word_selects(filter: &Filter, channel: Channel, subrepos: &BTreeMap<String, Subrepo>) -> Result<()> {
+    filter.check_names(subrepos.values().flat_map(Subrepo::records).map(|record| &record.identity.name))?;
+    let selected = package_subrepos(subrepos).filter(|(distro, _)| filter.takes_distro(distro));
+    let selected: Vec<(&str, &Subrepo)> = selected.map(|(distro, subrepo)| (distro.as_str(), subrepo)).collect();
     filter.check_targets(&Filter::cells(selected.iter().copied()))?;
     let (mut distros, mut names, mut cells) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
-    for (distro, shelf) in selected {
-        for record in shelf.records().iter().filter(|record| filter.takes(distro, record)) {
+    for (distro, subrepo) in selected {
+        for record in subrepo.records().iter().filter(|record| filter.takes(distro, record)) {
             distros.insert(distro);
             names.insert(&record.identity.name);
             cells.extend(record.target().map(|target| (distro, target)));
@@ -72,9 +76,9 @@ fn check_every_word_selects(filter: &Filter, channel: Channel, shelves: &BTreeMa
 }
 
 /// Refuses to leave anything that can be installed now, and could not afterwards.
-pub(super) fn take_off(shelf: &mut Shelf, doomed: &BTreeSet<String>) -> Result<()> {
-    let stranded: Vec<String> = shelf
-        .stranded_by(doomed)
+pub(super) fn take_off(subrepo: &mut Subrepo, removed: &BTreeSet<String>) -> Result<()> {
+    let stranded: Vec<String> = subrepo
+        .stranded_by(removed)
         .iter()
         .map(|(record, needed)| format!("{} needs {}", record.identity, wording::list(*needed, " or ")))
         .collect();
@@ -82,16 +86,16 @@ pub(super) fn take_off(shelf: &mut Shelf, doomed: &BTreeSet<String>) -> Result<(
         return Err(Error::input(format!("other packages depend on these: {}", wording::some_of(stranded, 3)))
             .help("name those too, or pass `--with-dependents`; nothing was removed"));
     }
-    let broken = |shelf: &Shelf| {
-        broken_pins(shelf)
+    let broken = |subrepo: &Subrepo| {
+        broken_exact_depends(subrepo)
             .iter()
             .map(|broken| format!("{} needs {}", broken.record.identity, broken.pin))
             .collect::<BTreeSet<_>>()
     };
-    let before = broken(shelf);
-    shelf.remove(doomed);
-    shelf.settle();
-    match &broken(shelf) - &before {
+    let before = broken(subrepo);
+    subrepo.remove(removed);
+    subrepo.settle();
+    match &broken(subrepo) - &before {
         newly if newly.is_empty() => Ok(()),
         newly => Err(Error::input(format!(
             "older versions would become the newest, and apt could not install them: {}",

@@ -2,15 +2,16 @@
 
 use super::{Change, Relisting, conclude, history, once, publishing};
 use crate::model::{Channel, Digest, Error, Result};
-use crate::ops::Setup;
-use crate::repo::{Area, Publisher, ROLLBACK, Shelf};
+use crate::ops::context::GlobalContext;
+use crate::repo::publish::{Publisher, ROLLBACK};
+use crate::repo::state::{Publication, Subrepo};
 
 /// With no `id`, it undoes the last change.
-pub fn rollback(setup: &Setup<'_>, channel: Channel, id: Option<u64>, dry_run: bool) -> Result<Change> {
+pub fn rollback(context: &GlobalContext<'_>, channel: Channel, id: Option<u64>, dry_run: bool) -> Result<Change> {
     let request = id.map_or_else(Publisher::request_to_undo, |id| Digest::of_value(&(ROLLBACK, id)));
     let roll_back = |publisher: &Publisher<'_>| {
-        let (repository, area) = (&publisher.repository, Area::Channel(channel));
-        let id = match (id, repository.required_head(&area)?.1.id) {
+        let (repository, publication) = (&publisher.repository, Publication::Channel(channel));
+        let id = match (id, repository.required_head(&publication)?.1.id) {
             (Some(id), _) => id,
             (None, 1) => {
                 return Err(Error::input(format!("`{channel}` has no earlier snapshot"))
@@ -18,16 +19,16 @@ pub fn rollback(setup: &Setup<'_>, channel: Channel, id: Option<u64>, dry_run: b
             }
             (None, current) => current - 1,
         };
-        let earlier = repository.shelves(&area, &history::find(repository, &area, id)?)?;
+        let earlier = repository.subrepos(&publication, &history::find(repository, &publication, id)?)?;
         let mut draft = publisher.draft(channel)?;
         draft.open_all()?;
-        let mut relisting = Relisting::new(repository.place, &area);
-        for name in draft.shelves.keys().cloned().collect::<Vec<_>>() {
-            let kind = draft.shelves[&name].kind;
-            let (empty, shelf) = (Shelf::empty(kind), draft.open(&name, kind)?);
+        let mut relisting = Relisting::new(repository.storage, &publication);
+        for name in draft.subrepos.keys().cloned().collect::<Vec<_>>() {
+            let kind = draft.subrepos[&name].kind;
+            let (empty, subrepo) = (Subrepo::empty(kind), draft.open(&name, kind)?);
             let old = earlier.get(&name).unwrap_or(&empty);
-            shelf.remove(
-                &shelf
+            subrepo.remove(
+                &subrepo
                     .records()
                     .iter()
                     .map(|record| record.path.clone())
@@ -41,11 +42,11 @@ pub fn rollback(setup: &Setup<'_>, channel: Channel, id: Option<u64>, dry_run: b
                         .help("a prune deletes old files; pick a later snapshot, or build that version again")
                 })?;
             }
-            draft.open(&name, kind)?.held = old.held.clone();
+            draft.open(&name, kind)?.unindexed = old.unindexed.clone();
         }
         conclude(publisher, &mut draft, &format!("{ROLLBACK} to snapshot {id}"), dry_run)
     };
-    publishing(setup, &*setup.site()?, None, &[], dry_run, |publisher| {
+    publishing(context, &*context.storage()?, None, &[], dry_run, |publisher| {
         once(publisher, channel, request, dry_run, roll_back)
     })
 }

@@ -4,8 +4,9 @@ use serde::Serialize;
 
 use super::{Change, Entry, Relisting, conclude, publishing};
 use crate::model::{Channel, Error, Result, wording};
-use crate::ops::Setup;
-use crate::repo::{Area, Garbage};
+use crate::ops::context::GlobalContext;
+use crate::repo::publish::Garbage;
+use crate::repo::state::Publication;
 
 /// `--json` prints these field names.
 #[derive(Serialize)]
@@ -15,9 +16,9 @@ pub struct Named {
     pub change: Change,
 }
 
-pub fn snapshot(setup: &Setup<'_>, name: &str, channel: Channel) -> Result<Named> {
-    let (name, from) = (Area::checked_name(name)?, Area::Channel(channel));
-    publishing(setup, &*setup.site()?, None, &[], false, |publisher| {
+pub fn snapshot(context: &GlobalContext<'_>, name: &str, channel: Channel) -> Result<Named> {
+    let (name, from) = (Publication::checked_name(name)?, Publication::Channel(channel));
+    publishing(context, &*context.storage()?, None, &[], false, |publisher| {
         publisher.list_if_published(&name)?;
         let repository = &publisher.repository;
         if repository.settings.deleted_snapshots.contains(&name) {
@@ -26,27 +27,27 @@ pub fn snapshot(setup: &Setup<'_>, name: &str, channel: Channel) -> Result<Named
         }
         let (_, head) = repository.required_head(&from)?;
         let (mut draft, mut relisting) =
-            (publisher.draft_of_named(&name, channel)?, Relisting::new(repository.place, &from));
-        for (distro, shelf) in repository.shelves(&from, &head)? {
-            draft.open(&distro, shelf.kind)?;
-            shelf.indexed().try_for_each(|record| relisting.add(&mut draft, &distro, record))?;
-            draft.open(&distro, shelf.kind)?.held.clear();
+            (publisher.draft_of_named(&name, channel)?, Relisting::new(repository.storage, &from));
+        for (distro, subrepo) in repository.subrepos(&from, &head)? {
+            draft.open(&distro, subrepo.kind)?;
+            subrepo.indexed().try_for_each(|record| relisting.add(&mut draft, &distro, record))?;
+            draft.open(&distro, subrepo.kind)?.unindexed.clear();
         }
-        let (area, exists) = (draft.area.clone(), repository.settings.snapshots.contains(&name));
+        let (publication, exists) = (draft.publication.clone(), repository.settings.snapshots.contains(&name));
         if exists {
-            let (_, old) = repository.required_head(&area)?;
-            let shelves = repository.shelves(&area, &old)?;
+            let (_, old) = repository.required_head(&publication)?;
+            let subrepos = repository.subrepos(&publication, &old)?;
             if old.channel != channel
-                || !Entry::only_in(&area, &shelves, &draft.shelves).is_empty()
-                || !Entry::only_in(&area, &draft.shelves, &shelves).is_empty()
+                || !Entry::only_in(&publication, &subrepos, &draft.subrepos).is_empty()
+                || !Entry::only_in(&publication, &draft.subrepos, &subrepos).is_empty()
             {
                 return Err(Error::input(format!(
                     "the snapshot `{name}` has other content, and a snapshot never changes"
                 ))
                 .help("pick another name"));
             }
-            draft.shelves.clear();
-        } else if draft.shelves.values().all(|shelf| shelf.records().is_empty()) {
+            draft.subrepos.clear();
+        } else if draft.subrepos.values().all(|subrepo| subrepo.records().is_empty()) {
             return Err(
                 Error::input(format!("`{channel}` has no packages")).help("name another channel with `--channel`")
             );
@@ -57,7 +58,7 @@ pub fn snapshot(setup: &Setup<'_>, name: &str, channel: Channel) -> Result<Named
             publisher.change_settings(None, |settings| settings.snapshots.extend([name.clone()]))?;
         }
         publisher.change_journal(|journal| journal.named_snapshot = None)?;
-        Ok(Named { url: format!("{}/{area}", publisher.base_url), change })
+        Ok(Named { url: format!("{}/{publication}", publisher.base_url), change })
     })
 }
 
@@ -71,16 +72,16 @@ pub struct Deleted {
 }
 
 /// The name is retired before any file goes, so a second run finishes one that was killed.
-pub fn delete(setup: &Setup<'_>, name: &str, dry_run: bool) -> Result<Deleted> {
-    let name = Area::checked_name(name)?;
-    publishing(setup, &*setup.site()?, None, &[], dry_run, |publisher| {
+pub fn delete(context: &GlobalContext<'_>, name: &str, dry_run: bool) -> Result<Deleted> {
+    let name = Publication::checked_name(name)?;
+    publishing(context, &*context.storage()?, None, &[], dry_run, |publisher| {
         let settings = &publisher.repository.settings;
         if !settings.has_given(&name) {
             return Err(Error::input(format!("there is no snapshot `{name}`"))
                 .help(wording::suggest(&name, &settings.snapshots)));
         }
         let mut garbage = Garbage::default();
-        garbage.add_named(publisher.site, &name)?;
+        garbage.add_named(publisher.storage, &name)?;
         if !dry_run {
             let is_listed = settings.snapshots.contains(&name);
             publisher.change_journal(|journal| journal.named_snapshot = Some(name.clone()))?;
@@ -89,7 +90,7 @@ pub fn delete(setup: &Setup<'_>, name: &str, dry_run: bool) -> Result<Deleted> {
                     settings.deleted_snapshots.extend(settings.snapshots.take(&name));
                 })?;
             }
-            publisher.site.remove(&garbage.deleted_files)?;
+            publisher.storage.remove(&garbage.deleted_files)?;
             publisher.finish()?;
             publisher.change_journal(|journal| journal.named_snapshot = None)?;
         }

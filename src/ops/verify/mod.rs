@@ -1,7 +1,5 @@
 //! Checks a published repository.
 
-mod against;
-mod install;
 mod rebuild;
 mod repack;
 mod repair;
@@ -10,17 +8,17 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-pub use against::Shared;
-pub use install::{Cell, Trial};
-pub use rebuild::{Given, Rebuilt, Verdict};
-
-use super::{Filter, Query, Setup};
-use crate::model::{Channel, Error, Progress, Result, wording};
-use crate::repo::catalog::{Catalog, Section};
-use crate::repo::verify::{Findings, Kind, Stocked};
-use crate::repo::{Area, Repository, provenance};
+use super::context::GlobalContext;
+use crate::model::{Channel, Error, Fault, Progress, Result, wording};
+use crate::repo::state::{Publication, Repository};
+use crate::repo::{Filter, Query, RepoMetadata, Section, provenance};
 use crate::sign::Keyring;
-use crate::store::{self, Readable};
+use crate::store;
+use crate::store::Storage;
+use crate::verify::against::Shared;
+use crate::verify::install::{Cell, Trial};
+use crate::verify::rebuild::{Given, Rebuilt};
+use crate::verify::{Findings, Kind, PublishedSubrepo, against, install};
 
 pub struct Checks {
     pub channel: Option<Channel>,
@@ -74,14 +72,14 @@ impl Verified {
     }
 }
 
-pub fn verify(setup: &Setup<'_>, checks: &Checks) -> Result<Verified> {
-    let place = store::open_readable(&setup.out())?;
+pub fn verify(context: &GlobalContext<'_>, checks: &Checks) -> Result<Verified> {
+    let storage = store::open_storage(&context.out())?;
     if checks.rebuild {
-        setup.required_matrix()?;
+        context.required_matrix()?;
     }
     let trust = checks.trust.as_deref().map(Keyring::read).transpose()?;
     let mut report = Verified {
-        repository: place.location(),
+        repository: storage.location(),
         signer: None,
         findings: Findings::default(),
         install: None,
@@ -89,24 +87,24 @@ pub fn verify(setup: &Setup<'_>, checks: &Checks) -> Result<Verified> {
         rebuild: None,
         repaired: checks
             .repair
-            .then(|| repair::repair(setup, trust.as_ref(), &checks.section, &checks.given))
+            .then(|| repair::repair(context, trust.as_ref(), &checks.section, &checks.given))
             .transpose()?,
     };
-    let repository = match (Repository::find(&*place, trust.as_ref()), &trust) {
+    let repository = match (Repository::find(&*storage, trust.as_ref()), &trust) {
         (Ok(Some(repository)), _) => repository,
-        (Ok(None), _) if Repository::absent(&*place).is_damage => {
-            report.findings.note::<()>(Kind::State, Err(Repository::absent(&*place)));
+        (Ok(None), _) if Repository::absent(&*storage).is_damage => {
+            report.findings.note::<()>(Kind::State, Err(Repository::absent(&*storage)));
             return Ok(report);
         }
         (Ok(None), Some(_)) if checks.query.names_cells() => {
-            return Err(Repository::absent(&*place)
+            return Err(Repository::absent(&*storage)
                 .help("another tool's repository is checked whole: leave out `--gfx`, `--gpu` and `--distro`"));
         }
         (Ok(None), Some(trust)) if !checks.rebuild => {
-            return verify_foreign(&*place, &checks.section, trust, report, setup.progress);
+            return verify_foreign(&*storage, &checks.section, trust, report, context.progress);
         }
         (Ok(None), _) => {
-            return Err(Repository::absent(&*place)
+            return Err(Repository::absent(&*storage)
                 .help("name one with `--out`; another tool's repository is checked with `--trust KEYFILE`"));
         }
         (Err(error), _) => {
@@ -117,70 +115,75 @@ pub fn verify(setup: &Setup<'_>, checks: &Checks) -> Result<Verified> {
     report.signer = Some(repository.settings.signer.clone());
 
     let findings = &mut report.findings;
-    let heads: Vec<_> = match checks.channel.map(Area::Channel) {
-        Some(area) => vec![(area.clone(), repository.required_head(&area)?)],
+    let heads: Vec<_> = match checks.channel.map(Publication::Channel) {
+        Some(publication) => vec![(publication.clone(), repository.required_head(&publication)?)],
         None => {
-            let with_head = |area: Area| {
-                let head = findings.note(Kind::Signature, repository.head(&area))?;
+            let with_head = |publication: Publication| {
+                let head = findings.note(Kind::Signature, repository.head(&publication))?;
                 if head.is_none() {
-                    findings.check_unpublished(&repository, &area);
+                    findings.check_unpublished(&repository, &publication);
                 }
-                Some((area, head?))
+                Some((publication, head?))
             };
-            repository.areas().filter_map(with_head).collect()
+            repository.publications().filter_map(with_head).collect()
         }
     };
-    let known = heads.iter().flat_map(|(_, (_, snapshot))| snapshot.shelves.keys());
-    let filter = checks.query.resolve(setup, Some(&repository.settings), known)?;
-    let mut shelves = Vec::new();
-    for (area, (_, snapshot)) in &heads {
-        findings.areas.push(area.to_string());
-        let is_taken = |name: &str| filter.takes_distro(name) || name == provenance::SHELF;
-        for (name, stored) in snapshot.shelves.iter().filter(|(name, _)| is_taken(name)) {
-            shelves.extend(findings.note(Kind::Index, repository.shelf(area, stored)).map(|shelf| Stocked {
-                area,
-                snapshot,
-                name,
-                stored,
-                shelf,
-            }));
+    let known = heads.iter().flat_map(|(_, (_, snapshot))| snapshot.subrepos.keys());
+    let filter = checks.query.resolve(context, Some(&repository.settings), known)?;
+    let mut subrepos = Vec::new();
+    for (publication, (_, snapshot)) in &heads {
+        findings.publications.push(publication.to_string());
+        let is_taken = |name: &str| filter.takes_distro(name) || name == provenance::SUBREPO;
+        for (name, stored) in snapshot.subrepos.iter().filter(|(name, _)| is_taken(name)) {
+            subrepos.extend(
+                findings.note(Kind::Index, repository.subrepo(publication, stored)).map(|subrepo| PublishedSubrepo {
+                    publication,
+                    snapshot,
+                    name,
+                    stored,
+                    subrepo,
+                }),
+            );
         }
     }
-    let cells = Filter::cells(shelves.iter().map(|stocked| (stocked.name, &stocked.shelf)));
+    let cells = Filter::cells(subrepos.iter().map(|published| (published.name, &published.subrepo)));
     // Packages that are the same for every target serve any, and damage may hide a target.
     if !cells.is_empty() && findings.problems.is_empty() {
         filter.check_targets(&cells)?;
     }
-    findings.check_state(&repository, &heads, setup.progress);
-    findings.check_repository(&repository, &shelves, setup.progress);
+    findings.check_state(&repository, &heads, context.progress);
+    findings.check_repository(&repository, &subrepos, context.progress);
 
-    shelves.retain(|stocked| matches!(stocked.area, Area::Channel(_)));
+    subrepos.retain(|published| matches!(published.publication, Publication::Channel(_)));
     // Damaged files would differ, and say nothing of the build.
     let is_rebuilt = checks.rebuild && findings.problems.is_empty();
     report.rebuild =
-        is_rebuilt.then(|| rebuild::rebuild(setup, &repository, &shelves, &filter, &checks.given)).transpose()?;
-    shelves.retain(|stocked| stocked.shelf.kind.manager().is_some());
-    report.against =
-        checks.against.as_ref().map(|url| against::compare(&repository, &shelves, url, &checks.section)).transpose()?;
-    report.install = checks.install.then(|| install::try_all(setup, &repository, &shelves, &filter)).transpose()?;
+        is_rebuilt.then(|| rebuild::rebuild(context, &repository, &subrepos, &filter, &checks.given)).transpose()?;
+    subrepos.retain(|published| published.subrepo.kind.manager().is_some());
+    report.against = checks
+        .against
+        .as_ref()
+        .map(|url| against::compare(&repository, &subrepos, url, &checks.section))
+        .transpose()?;
+    report.install = checks.install.then(|| install::try_all(context, &repository, &subrepos, &filter)).transpose()?;
     Ok(report)
 }
 
 fn verify_foreign(
-    place: &dyn Readable,
+    storage: &dyn Storage,
     section: &Section,
     trust: &Keyring,
     mut report: Verified,
     progress: &dyn Progress,
 ) -> Result<Verified> {
     progress.phase("verify", 0);
-    let catalog = match Catalog::find(place, section, Some(trust)) {
-        Err(error) if error.fault == crate::model::Fault::Input => return Err(error),
+    let metadata = match RepoMetadata::find(storage, section, Some(trust)) {
+        Err(error) if error.fault == Fault::Input => return Err(error),
         other => report.findings.note(Kind::Signature, other),
     };
-    if let Some(catalog) = catalog {
-        report.findings.areas.push(catalog.folder.clone());
-        report.findings.check_catalog(&catalog);
+    if let Some(metadata) = metadata {
+        report.findings.publications.push(metadata.folder.clone());
+        report.findings.check_metadata(&metadata);
     }
     Ok(report)
 }

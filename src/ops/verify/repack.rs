@@ -2,36 +2,39 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Given;
 use crate::build::Outcome;
 use crate::model::{Result, Version};
-use crate::ops::build::{Compressors, gather, split_by_root};
+use crate::ops::build::split_by_root;
+use crate::ops::context::{BuildRequest, GlobalContext};
 use crate::ops::lock::{Unpinned, pinned_workspace};
-use crate::ops::{Order, Setup};
+use crate::pack::{Artifact, Compressors, gather, write_file};
 use crate::plan::{Plan, Request};
-use crate::repo::Repository;
-use crate::repo::provenance::{SHELF, Statement};
-use crate::repo::repair::{Lost, Mender};
+use crate::repo::provenance::{SUBREPO, Statement};
+use crate::repo::state::Repository;
+use crate::verify::rebuild::Given;
+use crate::verify::{Lost, Restorer};
 
 pub fn from_cache(
-    setup: &Setup<'_>,
+    context: &GlobalContext<'_>,
     repository: &Repository<'_>,
     lost: &[Lost],
     given: &Given,
-    mender: &mut Mender<'_>,
+    restorer: &mut Restorer<'_>,
 ) -> Result<()> {
-    let Some(matrix) = setup.matrix()? else { return Ok(()) };
+    let Some(matrix) = context.matrix()? else { return Ok(()) };
     let mut by_version = BTreeMap::<&String, Vec<&Lost>>::new();
-    for package in lost.iter().filter(|lost| lost.record.own.as_ref().is_some_and(|own| own.product == matrix.name)) {
+    for package in
+        lost.iter().filter(|lost| lost.record.built.as_ref().is_some_and(|built| built.product == matrix.name))
+    {
         by_version.entry(&package.record.identity.version).or_default().push(package);
     }
     for (native, packages) in by_version {
         let Some(version) = Version::from_native(native) else { continue };
         for source_date in file_times(repository, packages[0], native) {
             let request = Request { source_date, vars: given.vars.clone(), ..Request::of_version(version) };
-            let order = Order { recipes: given.recipes.last().cloned(), request };
-            if let Err(error) = repack(setup, &order, &packages, mender) {
-                setup.progress.warn(&format!("the cache cannot supply {native}: {error}"));
+            let request = BuildRequest { recipes: given.recipes.last().cloned(), request };
+            if let Err(error) = repack(context, &request, &packages, restorer) {
+                context.progress.warn(&format!("the cache cannot supply {native}: {error}"));
             }
         }
     }
@@ -40,38 +43,45 @@ pub fn from_cache(
 
 /// The values of `SOURCE_DATE_EPOCH` that the version's provenance records.
 fn file_times(repository: &Repository<'_>, package: &Lost, version: &str) -> BTreeSet<Option<u32>> {
-    let (area, mut times) = (&package.area, BTreeSet::new());
-    let head = repository.head(area).ok().flatten();
-    let documents = head.and_then(|(_, snapshot)| repository.shelf(area, snapshot.shelves.get(SHELF)?).ok());
+    let (publication, mut times) = (&package.publication, BTreeSet::new());
+    let head = repository.head(publication).ok().flatten();
+    let documents =
+        head.and_then(|(_, snapshot)| repository.subrepo(publication, snapshot.subrepos.get(SUBREPO)?).ok());
     for record in
-        documents.iter().flat_map(|shelf| shelf.statements()).filter(|record| record.identity.version == version)
+        documents.iter().flat_map(|subrepo| subrepo.statements()).filter(|record| record.identity.version == version)
     {
-        let statement = Statement::read(repository, &area.path(&format!("{SHELF}/{}", record.path)));
+        let statement = Statement::read(repository, &publication.path(&format!("{SUBREPO}/{}", record.path)));
         times.extend(statement.and_then(|statement| statement.parameters()).map(|asked| asked.source_date_epoch));
     }
     if times.is_empty() { [None].into() } else { times }
 }
 
-fn repack(setup: &Setup<'_>, order: &Order, lost: &[&Lost], mender: &mut Mender<'_>) -> Result<()> {
-    let workspace = pinned_workspace(setup, order, Unpinned::Recall)?;
-    let (plan, cache) = (Plan::new(&workspace, &order.request)?, setup.open_cache()?);
-    let builder = setup.builder(&plan, &cache);
-    let mut surveys = builder.survey()?;
-    builder.bring(&mut surveys, |_| true)?;
-    let outcomes: Vec<Outcome> = builder.run(&surveys, |_| false)?;
-    let goods = gather(&plan, &split_by_root(&plan, &builder, &outcomes)?, &outcomes)?;
+fn repack(
+    context: &GlobalContext<'_>,
+    request: &BuildRequest,
+    lost: &[&Lost],
+    restorer: &mut Restorer<'_>,
+) -> Result<()> {
+    let workspace = pinned_workspace(context, request, Unpinned::Recall)?;
+    let (plan, cache) = (Plan::new(&workspace, &request.request)?, context.open_cache()?);
+    let builder = context.builder(&plan, &cache);
+    let mut states = builder.task_states()?;
+    builder.bring(&mut states, |_| true)?;
+    let outcomes: Vec<Outcome> = builder.run(&states, |_| false)?;
+    let artifacts = gather(&plan, &split_by_root(&plan, &builder, &outcomes)?, &outcomes)?;
     let compressors = Compressors::new(&cache, plan.matrix);
     for Lost { file, record, .. } in lost {
-        let local = mender.site.scratch().join(format!("repacked-{}", record.sha256));
-        let is_it = |good: &&crate::ops::build::Good| {
-            good.package.name == record.identity.name && Some(good.package.fingerprint()) == record.fingerprint()
+        let local = restorer.storage.scratch().join(format!("repacked-{}", record.sha256));
+        let is_it = |artifact: &&Artifact| {
+            artifact.package.name == record.identity.name
+                && Some(artifact.package.fingerprint()) == record.fingerprint()
         };
-        if let Some(good) = goods.iter().find(is_it).filter(|_| !local.exists()) {
-            compressors.prepare([&good.package].into_iter())?;
-            crate::pack::write_file(&local, &good.package, compressors.of(good.package.format), None)?;
+        if let Some(artifact) = artifacts.iter().find(is_it).filter(|_| !local.exists()) {
+            compressors.prepare([&artifact.package].into_iter())?;
+            write_file(&local, &artifact.package, compressors.of(artifact.package.format), None)?;
             record.sign_as_before(&local)?;
         }
-        mender.put(file, &local)?;
+        restorer.put(file, &local)?;
     }
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use super::{Finding, Subject};
 use crate::model::{Entry, wording};
-use crate::split::{is_only_for, switch};
+use crate::split::{alternatives, is_only_for};
 
 const PASS_THE_TARGET: &str = "see that the build is told its target, as with GPU_TARGETS = \"{{ gfx }}\", and that its log shows GPU support switched on";
 
@@ -19,7 +19,7 @@ pub fn check(subject: &Subject<'_>) -> Vec<Finding> {
         let is_targets_own = name.part.target().is_some();
         for entry in payload.files.iter() {
             let (path, runs) = (
-                entry.path.trim_start_matches(&(switch::folder(target) + "/")),
+                entry.path.trim_start_matches(&(alternatives::folder(target) + "/")),
                 entry.gpu_code().any(|code| code.runs_on(target)),
             );
             let is_unread_archive =

@@ -30,13 +30,13 @@ pub fn check(subject: &Subject<'_>) -> Vec<Finding> {
             };
             payload.files.iter().filter(is_switched)
         });
-    let switched: BTreeSet<&str> = own_folders.map(|entry| path::name(&entry.path)).collect();
+    let alternatives: BTreeSet<&str> = own_folders.map(|entry| path::name(&entry.path)).collect();
     for (entry, elf) in files
         .iter()
         .filter_map(|entry| Some((entry, entry.elf()?)))
         .filter(|(_, elf)| !elf.rpath.is_empty() && elf.runpath.is_empty())
     {
-        if let Some(soname) = elf.needed.iter().find(|soname| switched.contains(soname.as_str())) {
+        if let Some(soname) = elf.needed.iter().find(|soname| alternatives.contains(soname.as_str())) {
             let problem = format!(
                 "`{}` has a DT_RPATH and needs {soname}, so no job could choose that library's target",
                 entry.path

@@ -12,8 +12,8 @@ mod stack;
 
 use std::collections::BTreeSet;
 
-use super::{Split, Tree};
-use crate::model::{Distro, Error, Progress, Result, wording};
+use super::{Payload, Split, Tree};
+use crate::model::{Distro, Error, PackageName, Progress, Result, wording};
 use crate::plan::Plan;
 use crate::store::Cache;
 use crate::workspace::Check;
@@ -49,9 +49,9 @@ struct Subject<'a> {
 
 impl Subject<'_> {
     /// The packages that this build's files went to.
-    fn payloads(&self) -> impl Iterator<Item = (&crate::model::PackageName, &super::Payload)> {
+    fn payloads(&self) -> impl Iterator<Item = (&PackageName, &Payload)> {
         let task = self.tree.task;
-        let is_own = move |name: &crate::model::PackageName| {
+        let is_own = move |name: &PackageName| {
             name.recipe == task.recipe && name.part.target().is_none_or(|target| Some(target) == task.target)
         };
         self.split.payloads.iter().filter(move |(name, _)| is_own(name))

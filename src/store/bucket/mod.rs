@@ -17,9 +17,12 @@ use std::time::Duration;
 use object_store::PutMode;
 use tempfile::TempDir;
 
-pub use self::client::Client;
-use super::{EntryFolder, Readable, Site, Upload, atomic, headers, transfers};
+pub use client::Client;
+
+use super::headers;
+use super::storage::{ReleaseFolder, Storage, Upload, WritableStorage, transfers};
 use crate::model::{Error, Progress, Result, path};
+use crate::sys::atomic;
 
 pub struct Bucket {
     client: Arc<Client>,
@@ -70,7 +73,7 @@ impl Read for Unread {
     }
 }
 
-impl Readable for Bucket {
+impl Storage for Bucket {
     fn location(&self) -> String {
         self.client.url.clone()
     }
@@ -89,7 +92,7 @@ impl Readable for Bucket {
     }
 }
 
-impl Site for Bucket {
+impl WritableStorage for Bucket {
     fn default_url(&self) -> Result<String> {
         Ok(self.client.public_url.clone())
     }
@@ -132,12 +135,12 @@ impl Site for Bucket {
         Ok(())
     }
 
-    fn switch(&self, folders: &[EntryFolder]) -> Result<()> {
-        // apt keeps its old index unless an entry point's time has grown by a whole second.
+    fn switch(&self, folders: &[ReleaseFolder]) -> Result<()> {
+        // apt keeps its old index unless a release file's time has grown by a whole second.
         if !folders.is_empty() {
             std::thread::sleep(Duration::from_secs(1));
         }
-        let in_order = |(folder, files): &EntryFolder| {
+        let in_order = |(folder, files): &ReleaseFolder| {
             files.iter().try_for_each(|(name, bytes)| self.replace(&path::join(folder, name), bytes))
         };
         transfers(folders, in_order).into_iter().collect()

@@ -7,7 +7,7 @@ use oci_client::Reference;
 use oci_client::secrets::RegistryAuth;
 
 use crate::model::{Error, Result, path};
-use crate::store::atomic;
+use crate::sys::atomic;
 
 /// In the order of containers-auth.json(5).
 fn files() -> Vec<PathBuf> {

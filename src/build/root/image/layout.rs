@@ -10,7 +10,8 @@ use tempfile::TempDir;
 use super::source::{Source, damaged, digest_of};
 use crate::archive::unpack;
 use crate::model::{Context, Digest, Error, Result, limits, wording};
-use crate::store::{Cache, atomic, read_limited};
+use crate::store::{Cache, read_limited};
+use crate::sys::atomic;
 
 pub struct Layout {
     folder: PathBuf,

@@ -1,25 +1,23 @@
 //! Adds a run's SBOM and provenance to the draft that holds its packages.
 
-mod materials;
-mod sbom;
-mod slsa;
-
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::goods::Good;
-use super::shelve::Shelved;
-use crate::build::{Outcome, Stage};
+use super::shelve::Added;
+use crate::build::{Outcome, StagedTree};
 use crate::inspect::Identity;
 use crate::model::{Digest, Result};
+use crate::pack::Artifact;
 use crate::plan::{Plan, Request, Task};
-use crate::repo::provenance::{SBOM_ENDING, SHELF, STATEMENT_ENDING, Sha256, Statement, Subject};
-use crate::repo::{Draft, Publisher, Record, ShelfKind};
+use crate::provenance::{sbom, slsa};
+use crate::repo::provenance::{SBOM_ENDING, STATEMENT_ENDING, SUBREPO, Sha256, Statement, Subject};
+use crate::repo::publish::{Draft, Publisher};
+use crate::repo::state::{PackageRecord, SubrepoKind};
 use crate::store::Upload;
 
-const TOOL: &str = concat!("rockpkg-", env!("CARGO_PKG_VERSION"));
+pub const TOOL: &str = concat!("rockpkg-", env!("CARGO_PKG_VERSION"));
 
 pub struct Run<'a> {
     pub plan: &'a Plan<'a>,
@@ -30,35 +28,30 @@ pub struct Run<'a> {
 }
 
 /// A package of the run, at its path in the channel.
-struct Made<'a> {
-    good: &'a Good,
-    path: String,
-    record: Arc<Record>,
+pub struct Made<'a> {
+    pub artifact: &'a Artifact,
+    pub path: String,
+    pub record: Arc<PackageRecord>,
 }
 
 impl Run<'_> {
     /// Returns the documents' paths in the repository. A run that publishes nothing new has none.
-    pub fn attest(
-        &self,
-        publisher: &Publisher<'_>,
-        draft: &mut Draft<'_>,
-        shelved: &[Shelved<'_>],
-    ) -> Result<Vec<String>> {
-        if !shelved.iter().any(|item| item.is_new) {
+    pub fn attest(&self, publisher: &Publisher<'_>, draft: &mut Draft<'_>, added: &[Added<'_>]) -> Result<Vec<String>> {
+        if !added.iter().any(|item| item.is_new) {
             return Ok(Vec::new());
         }
-        let made = shelved.iter().filter_map(|item| {
-            let record = draft.shelves[&item.good.shelf].get(&item.path)?.clone();
-            Some(Made { good: item.good, path: format!("{}/{}", item.good.shelf, item.path), record })
+        let made = added.iter().filter_map(|item| {
+            let record = draft.subrepos[&item.artifact.subrepo].get(&item.path)?.clone();
+            Some(Made { artifact: item.artifact, path: format!("{}/{}", item.artifact.subrepo, item.path), record })
         });
         let (made, now): (Vec<Made<'_>>, _) = (made.collect(), Timestamp::now());
-        draft.open(SHELF, ShelfKind::Tarball)?;
+        draft.open(SUBREPO, SubrepoKind::Tarball)?;
         let stem = self.unused_stem(draft);
         let [sbom_name, statement_name] = [SBOM_ENDING, STATEMENT_ENDING].map(|ending| format!("{stem}{ending}"));
 
         let sbom = format!("{:#}\n", sbom::document(self, &stem, &made, now)).into_bytes();
         let files = made.iter().map(|made| (made.path.clone(), made.record.sha256));
-        let files = files.chain([(format!("{SHELF}/{sbom_name}"), Digest::of(&sbom))]);
+        let files = files.chain([(format!("{SUBREPO}/{sbom_name}"), Digest::of(&sbom))]);
         let subjects = files.map(|(name, sha256)| Subject { name, digest: Sha256 { sha256 } }).collect();
         let statement = Statement::new(subjects, slsa::predicate(self, now)).seal(publisher.signer)?;
 
@@ -69,10 +62,11 @@ impl Run<'_> {
                 arch: "noarch".into(),
                 ..Identity::default()
             };
-            let (file, path) = (publisher.site.new_scratch_file(&name)?, draft.area.path(&format!("{SHELF}/{name}")));
+            let (file, path) =
+                (publisher.storage.new_scratch_file(&name)?, draft.publication.path(&format!("{SUBREPO}/{name}")));
             fs_err::write(&file, &bytes)?;
-            let record = Record::of_download(identity, name, Digest::of(&bytes), bytes.len() as u64);
-            draft.add(SHELF, record.into(), Upload::Scratch(file)).map(|_| path)
+            let record = PackageRecord::of_download(identity, name, Digest::of(&bytes), bytes.len() as u64);
+            draft.add(SUBREPO, record.into(), Upload::Scratch(file)).map(|_| path)
         };
         [("sbom", sbom_name, sbom), ("provenance", statement_name, statement)].into_iter().map(add).collect()
     }
@@ -82,8 +76,8 @@ impl Run<'_> {
         let first = format!("{}-{}", self.plan.matrix.name, self.plan.version.portable());
         let is_used = |stem: &str| {
             draft
-                .in_every_channel(SHELF)
-                .any(|(_, shelf)| shelf.published_as(&format!("{stem}{SBOM_ENDING}")).is_some())
+                .in_every_channel(SUBREPO)
+                .any(|(_, subrepo)| subrepo.published_as(&format!("{stem}{SBOM_ENDING}")).is_some())
         };
         let (mut stem, mut number) = (first.clone(), 1);
         while is_used(&stem) {
@@ -93,7 +87,7 @@ impl Run<'_> {
         stem
     }
 
-    fn built(&self) -> impl Iterator<Item = (&Task, &Stage)> {
+    pub fn built(&self) -> impl Iterator<Item = (&Task, &StagedTree)> {
         self.plan.tasks.iter().zip(self.outcomes).filter_map(|(task, outcome)| Some((task, outcome.stage()?)))
     }
 }

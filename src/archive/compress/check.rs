@@ -1,0 +1,101 @@
+//! Decodes a new chunk as it will stand in a package, and compares it with the bytes it was made from.
+
+use std::io::{self, Read, Write};
+
+use xxhash_rust::xxh3::Xxh3Default;
+
+use super::codec::{Codec, Compression, Effort, window_log};
+use super::join::{Framing, Joiner, Plain};
+use crate::model::{Error, Result};
+
+/// What is noted of the plain bytes while they are read. XXH3 stands beside the SHA-256 of the same
+/// read, so that checking the decoded bytes does not cost a second SHA-256.
+#[derive(Default)]
+pub struct PlainCheck {
+    hasher: Xxh3Default,
+    crc: crc32fast::Hasher,
+    size: u64,
+}
+
+/// Stands before the chunk and leaves the decoder with other match offsets, as any real file does.
+const DECOY: &[u8] = b"a decoy, a decoy, a decoy; with matches: with matches: with matches, and a decoy";
+const HEADER: &[u8] = &[0; 512];
+
+impl PlainCheck {
+    pub fn see(&mut self, bytes: &[u8]) {
+        self.hasher.update(bytes);
+        self.crc.update(bytes);
+        self.size += bytes.len() as u64;
+    }
+
+    pub fn plain(&self) -> Plain {
+        Plain { size: self.size, crc: self.crc.clone().finalize() }
+    }
+
+    pub fn check(&self, compression: Compression, chunk: impl Read) -> Result<()> {
+        let mut decoded = Decoded { skip: DECOY.len() + HEADER.len(), hasher: Xxh3Default::new() };
+        let splice = |out: &mut dyn Write| {
+            let mut joiner = Joiner::new(out, compression, Framing::OneFrame, window_log(self.size))?;
+            joiner.append(&[], &compression.run(DECOY)?[..], Plain::of(DECOY))?;
+            joiner.append(HEADER, chunk, self.plain())?;
+            joiner.finish(&[])
+        };
+        match compression.codec {
+            Codec::Zstd => splice(&mut zstd::stream::write::Decoder::new(&mut decoded)?).map(drop)?,
+            Codec::Gzip => {
+                let mut decoder = flate2::write::GzDecoder::new(&mut decoded);
+                splice(&mut decoder)?;
+                decoder.try_finish()?;
+            }
+        }
+        if decoded.hasher.digest128() == self.hasher.digest128() {
+            return Ok(());
+        }
+        Err(Error::job("compressed bytes did not decode to what was read")
+            .help("nothing was published; if it happens again, test this machine's memory and report a bug"))
+    }
+}
+
+/// Shows a witness what is read through it.
+pub struct CheckedReader<'a, R>(pub R, pub &'a mut PlainCheck);
+
+impl<R: Read> Read for CheckedReader<'_, R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).inspect(|&length| self.1.see(&buffer[..length]))
+    }
+}
+
+struct Decoded {
+    skip: usize,
+    hasher: Xxh3Default,
+}
+
+impl Write for Decoded {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let skipped = self.skip.min(bytes.len());
+        self.skip -= skipped;
+        self.hasher.update(&bytes[skipped..]);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use Effort;
+
+    #[test]
+    fn a_chunk_of_other_bytes_is_not_trusted() {
+        for codec in [Codec::Zstd, Codec::Gzip] {
+            let compression = Compression { codec, effort: Effort::Fast };
+            let mut check = PlainCheck::default();
+            check.see(&[7; 5000]);
+            assert!(check.check(compression, &compression.run(&[7; 5000]).unwrap()[..]).is_ok());
+            assert!(check.check(compression, &compression.run(&[8; 5000]).unwrap()[..]).is_err());
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! Writes an archive's members as one compressed stream: cached chunks for large files, and runs
+//! of small files compressed together, on all cores.
+
+use std::io::{BufReader, Write};
+
+use rayon::prelude::*;
+use tempfile::TempPath;
+
+use super::check::PlainCheck;
+use super::chunk_cache::ChunkCache;
+use super::codec::{Codec, Compression, Effort, window_log};
+use super::join::{Framing, Joiner, Plain};
+use crate::model::{Content, Result};
+
+/// A run ends once it holds this much. Where runs end follows from the members alone.
+const RUN_SIZE: u64 = 24 << 20;
+/// A compressed run that is larger waits for its turn on disk, since many packages' runs wait at once.
+const LARGEST_IN_MEMORY: usize = 4 << 20;
+
+pub struct Member<'a> {
+    pub header: Vec<u8>,
+    pub content: Option<&'a Content>,
+    pub padding: usize,
+}
+
+/// Plain bytes, then a file's content.
+type Step<'a> = (Vec<u8>, Option<&'a Content>);
+
+/// Glue, then one compressed chunk.
+struct Segment<'a> {
+    glue: Vec<u8>,
+    body: Body<'a>,
+}
+
+enum Body<'a> {
+    Large(&'a Content),
+    Run { steps: Vec<Step<'a>>, size: u64 },
+}
+
+/// A segment's chunk, ready to be joined.
+enum Ready<'a> {
+    Cached(&'a Content),
+    InMemory(Vec<u8>, Plain),
+    OnDisk(TempPath, Plain),
+}
+
+/// Cuts members into segments, one at a time, so that no archive's headers are all in memory.
+struct Segments<'a, I: Iterator<Item = Member<'a>>> {
+    members: std::iter::Peekable<I>,
+    /// What the last member still owes, and at the very end the trailer too.
+    owed: Vec<u8>,
+    is_first: bool,
+}
+
+fn large<'a>(member: &Member<'a>) -> Option<&'a Content> {
+    member.content.filter(|content| content.size >= ChunkCache::LARGE)
+}
+
+impl<'a, I: Iterator<Item = Member<'a>>> Segments<'a, I> {
+    fn step(&mut self, member: Member<'a>) -> Step<'a> {
+        let mut bytes = std::mem::replace(&mut self.owed, vec![0; member.padding]);
+        bytes.extend(member.header);
+        (bytes, member.content)
+    }
+
+    fn next(&mut self, trailer: &mut &[u8]) -> Option<Segment<'a>> {
+        let member = self.members.next()?;
+        let is_first = std::mem::take(&mut self.is_first);
+        if let Some(content) = large(&member) {
+            return Some(Segment { glue: self.step(member).0, body: Body::Large(content) });
+        }
+        let mut steps = vec![self.step(member)];
+        let glue = if is_first { Vec::new() } else { std::mem::take(&mut steps[0].0) };
+        let size_of = |(bytes, content): &Step<'_>| bytes.len() as u64 + content.map_or(0, |content| content.size);
+        let mut size = size_of(&steps[0]);
+        while let Some(member) = self.members.next_if(|member| size < RUN_SIZE && large(member).is_none()) {
+            steps.push(self.step(member));
+            size += steps.last().map_or(0, size_of);
+        }
+        if self.members.peek().is_none() {
+            steps.push(([&std::mem::take(&mut self.owed)[..], std::mem::take(trailer)].concat(), None));
+            size += steps.last().map_or(0, size_of);
+        }
+        Some(Segment { glue, body: Body::Run { steps, size } })
+    }
+}
+
+/// Returns the archive's size before compression. `pieces` must have prepared its large files.
+pub fn write_stream<'a>(
+    out: impl Write,
+    members: impl Iterator<Item = Member<'a>> + Clone,
+    mut trailer: &[u8],
+    framing: Framing,
+    chunks: &ChunkCache<'_>,
+) -> Result<u64> {
+    let mut joiner =
+        Joiner::new(out, chunks.compression, framing, window_log(largest_chunk(members.clone(), trailer)))?;
+    let mut segments = Segments { members: members.peekable(), owed: Vec::new(), is_first: true };
+    loop {
+        let batch: Vec<Segment<'_>> =
+            std::iter::from_fn(|| segments.next(&mut trailer)).take(4 * rayon::current_num_threads()).collect();
+        if batch.is_empty() {
+            return joiner.finish(&[&segments.owed[..], trailer].concat());
+        }
+        let ready = batch.par_iter().with_max_len(1).map(|segment| match &segment.body {
+            Body::Run { steps, size } => compress_run(steps, *size, chunks),
+            Body::Large(content) => Ok(Ready::Cached(content)),
+        });
+        for (Segment { glue, .. }, ready) in batch.iter().zip(ready.collect::<Result<Vec<_>>>()?) {
+            match ready {
+                Ready::InMemory(run, plain) => joiner.append(glue, &run[..], plain)?,
+                Ready::OnDisk(path, plain) => {
+                    joiner.append(glue, BufReader::with_capacity(1 << 18, fs_err::File::open(&*path)?), plain)?
+                }
+                Ready::Cached(content) => {
+                    let (chunk, plain) = chunks.open(content)?;
+                    joiner.append(glue, chunk, plain)?;
+                }
+            }
+        }
+    }
+}
+
+/// A size that no chunk of the stream exceeds, so that small packages need little memory to unpack.
+fn largest_chunk<'a>(members: impl Iterator<Item = Member<'a>>, trailer: &[u8]) -> u64 {
+    let (mut largest_file, mut rest) = (0, trailer.len() as u64);
+    for member in members {
+        let size = member.content.map_or(0, |content| content.size);
+        largest_file = largest_file.max(size);
+        rest += (member.header.len() + member.padding) as u64 + if large(&member).is_some() { 0 } else { size };
+        if rest > RUN_SIZE.next_power_of_two() {
+            rest = RUN_SIZE.next_power_of_two();
+        }
+    }
+    largest_file.max(rest)
+}
+
+fn compress_run(steps: &[Step<'_>], size: u64, chunks: &ChunkCache<'_>) -> Result<Ready<'static>> {
+    let mut plain = Vec::with_capacity(size as usize + 1);
+    for (bytes, content) in steps {
+        plain.extend(bytes);
+        content.map(|content| chunks.cache.read_checked(content, &mut plain)).transpose()?;
+    }
+    let mut check = PlainCheck::default();
+    check.see(&plain);
+    let run = chunks.compression.run(&plain)?;
+    drop(plain);
+    check.check(chunks.compression, &run[..])?;
+    if run.len() <= LARGEST_IN_MEMORY {
+        return Ok(Ready::InMemory(run, check.plain()));
+    }
+    let mut file = chunks.cache.temporary()?;
+    file.write_all(&run)?;
+    Ok(Ready::OnDisk(file.into_temp_path(), check.plain()))
+}
+
+/// One gzip member, compressed on all cores.
+pub fn gzip(bytes: &[u8]) -> Result<Vec<u8>> {
+    let compression = Compression { codec: Codec::Gzip, effort: Effort::Fast };
+    let chunks = bytes
+        .par_chunks(512 << 10)
+        .map(|chunk| Ok((compression.run(chunk)?, Plain::of(chunk))))
+        .collect::<Result<Vec<_>>>()?;
+    let mut out = Vec::new();
+    let mut joiner = Joiner::new(&mut out, compression, Framing::ManyFrames, 0)?;
+    chunks.iter().try_for_each(|(chunk, plain)| joiner.append(&[], &chunk[..], *plain))?;
+    joiner.finish(&[])?;
+    Ok(out)
+}

@@ -1,0 +1,179 @@
+//! Staged trees in the cache. A record is written last, so it never lists a file that was not stored.
+
+use std::collections::BTreeMap;
+use std::fs::Permissions;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::key::Inputs;
+use crate::build::scan::{facts_of, file_digest};
+use crate::inspect::FACTS_VERSION;
+use crate::model::{Content, ContentLocation, Dependency, Digest, Entry, FileList, Kind, Result, limits, path};
+use crate::store::{Cache, StatCache};
+use crate::sys::atomic;
+
+/// What a task installed below the prefix.
+#[derive(Clone)]
+pub struct StagedTree {
+    pub files: Arc<FileList>,
+    pub about: Arc<BuildInfo>,
+}
+
+/// How a stage came to be.
+/// The cache stores these field names.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct BuildInfo {
+    pub task: String,
+    pub inputs: Inputs,
+    /// The folder that it was built in, as the build saw it.
+    pub build_folder: Option<String>,
+    /// Which of the libraries that it needs were in its root.
+    pub libraries: BTreeMap<String, Option<String>>,
+    /// The distro family of its root: empty if the root names none, and `None` if nobody looked.
+    #[serde(default)]
+    pub root_family: Option<String>,
+    /// The versions of the root's packages.
+    pub root_packages: BTreeMap<String, String>,
+    pub seconds: f64,
+}
+
+/// The cache stores these field names.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct BuildRecord {
+    #[serde(rename = "about")]
+    pub about: BuildInfo,
+    pub files: Vec<Entry>,
+    /// Not part of the key, since facts can be found again without building.
+    #[serde(default)]
+    facts_version: u32,
+}
+
+pub enum Lookup {
+    Found(StagedTree),
+    Absent,
+    Damaged,
+}
+
+impl BuildRecord {
+    pub fn path(cache: &Cache, key: Digest) -> PathBuf {
+        cache.path(format!("builds/{key}"))
+    }
+
+    /// A record's file is the digest of its JSON on a line, then the JSON.
+    pub fn parse(bytes: &[u8]) -> Option<Self> {
+        let (digest, json) = bytes.split_at_checked(65)?;
+        (digest == format!("{}\n", Digest::of(json)).as_bytes()).then(|| serde_json::from_slice(json).ok())?
+    }
+
+    /// Whether it is the record of this key, and lists a tree that a build could have left.
+    pub fn is_sound_for(&self, key: Digest) -> bool {
+        let is_sound = |entry: &Entry| {
+            path::stays_inside(&entry.path)
+                && entry.mode <= 0o7777
+                && entry.size() <= limits::ARCHIVE_UNPACKED.most
+                && !entry.link_target().is_some_and(|to| to.contains(char::is_control))
+        };
+        // These names become dependencies. To rpm, one in brackets is an expression.
+        let is_plain = |(soname, deb): (&String, &Option<String>)| {
+            !soname.starts_with('(') && deb.as_deref().is_none_or(Dependency::is_deb_name)
+        };
+        self.about.inputs.key() == key
+            && self.about.libraries.iter().all(is_plain)
+            && self.files.iter().all(is_sound)
+            && FileList::new(self.files.clone()).is_ok()
+    }
+
+    pub fn contents(&self) -> impl Iterator<Item = &Content> {
+        self.files.iter().filter_map(Entry::content)
+    }
+
+    /// Inspects the files again, which must be in the cache, if another release did it last. Returns whether it did.
+    fn refresh_facts(&mut self, cache: &Cache) -> Result<bool> {
+        if self.facts_version == FACTS_VERSION {
+            return Ok(false);
+        }
+        self.files.par_iter_mut().try_for_each(|entry| -> Result<()> {
+            if let Kind::File(content) = &mut entry.kind {
+                content.facts = facts_of(&cache.object(content.digest))?;
+            }
+            Ok(())
+        })?;
+        self.facts_version = FACTS_VERSION;
+        Ok(true)
+    }
+
+    fn write(&self, cache: &Cache) -> Result<()> {
+        let json = serde_json::to_vec(self)?;
+        let bytes = [format!("{}\n", Digest::of(&json)).into_bytes(), json].concat();
+        atomic::write(&Self::path(cache, self.about.inputs.key()), &bytes)
+    }
+
+    fn into_stage(self) -> Result<StagedTree> {
+        Ok(StagedTree { files: FileList::new(self.files)?.into(), about: self.about.into() })
+    }
+}
+
+pub fn look_up(cache: &Cache, key: Digest) -> Result<Lookup> {
+    let path = BuildRecord::path(cache, key);
+    let Some(bytes) = atomic::if_present(fs_err::read(&path))? else { return Ok(Lookup::Absent) };
+    let Some(mut record) = BuildRecord::parse(&bytes).filter(|record| record.is_sound_for(key)) else {
+        return Ok(Lookup::Damaged);
+    };
+    let stat_cache = StatCache::open(cache, &format!("build {key}"));
+    let is_sound = |content: &Content| {
+        file_digest(&cache.object(content.digest), &stat_cache).is_ok_and(|found| found == content.digest)
+    };
+    if !record.files.par_iter().filter_map(Entry::content).all(is_sound) {
+        return Ok(Lookup::Damaged);
+    }
+    stat_cache.save()?;
+    if record.refresh_facts(cache)? {
+        // A cache that we may only read is still of use.
+        let _ = record.write(cache);
+    }
+    Cache::mark_used(&path);
+    record.into_stage().map(Lookup::Found)
+}
+
+/// Moves a scanned tree's files into the cache.
+pub fn store(cache: &Cache, files: &FileList, about: BuildInfo) -> Result<StagedTree> {
+    let take_in = |entry: &Entry| -> Result<Entry> {
+        let mut entry = entry.clone();
+        if let Kind::File(content) = &mut entry.kind
+            && let ContentLocation::Disk(path) = std::mem::take(&mut content.origin)
+        {
+            // A file with other names could still be changed through them.
+            let is_ours_alone = fs_err::metadata(&*path)?.nlink() == 1;
+            let readable = |path: &std::path::Path| fs_err::set_permissions(path, Permissions::from_mode(0o644));
+            if !is_ours_alone
+                || readable(&path).is_err()
+                || atomic::move_into_place(&path, &cache.object(content.digest)).is_err()
+            {
+                let copy = cache.temporary()?;
+                fs_err::copy(&*path, copy.path())?;
+                readable(copy.path())?;
+                atomic::keep(copy, &cache.object(content.digest))?;
+            }
+        }
+        Ok(entry)
+    };
+    keep(
+        cache,
+        BuildRecord {
+            files: files.par_iter().map(take_in).collect::<Result<_>>()?,
+            about,
+            facts_version: FACTS_VERSION,
+        },
+    )
+}
+
+/// For a record whose files are in the cache.
+pub fn keep(cache: &Cache, mut record: BuildRecord) -> Result<StagedTree> {
+    record.refresh_facts(cache)?;
+    record.write(cache)?;
+    record.into_stage()
+}

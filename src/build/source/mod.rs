@@ -1,0 +1,5 @@
+//! TODO
+
+pub mod artifacts;
+mod fetch;
+mod git;

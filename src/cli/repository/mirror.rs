@@ -1,0 +1,56 @@
+//! `rockpkg mirror`
+
+use std::path::PathBuf;
+
+use crate::cli::changes;
+use crate::cli::flags::{AptSection, Cells, DryRun, Grace};
+use crate::cli::output::Output;
+use crate::cli::values::checked;
+use crate::model::{Channel, Result};
+use crate::ops::{GlobalContext, Mirror};
+
+/// With no names, --gfx, --gpu or --distro, the copy is exact and keeps upstream's signatures. With any of
+/// them it is a subset with its dependencies, signed with your key.
+#[derive(clap::Args)]
+pub struct Args {
+    /// The repository to copy: an address or a folder
+    url: String,
+    /// Only these packages, in whose names `*` stands for any text
+    #[arg(value_name = "NAME")]
+    names: Vec<String>,
+    /// The public keys that sign it
+    #[arg(long, required = true, value_name = "KEYFILE")]
+    trust: Vec<PathBuf>,
+    #[command(flatten)]
+    cells: Cells,
+    /// Only this channel; for a subset of another tool's repository, the channel to put it in
+    #[arg(long, value_name = "C", value_parser = checked(str::parse::<Channel>))]
+    channel: Option<Channel>,
+    #[command(flatten)]
+    section: AptSection,
+    /// Take an index that is older than the one mirrored before
+    #[arg(long)]
+    allow_older: bool,
+    #[command(flatten)]
+    grace: Grace,
+    #[command(flatten)]
+    dry: DryRun,
+}
+
+impl Args {
+    pub fn run(self, context: &GlobalContext<'_>) -> Result<Output> {
+        let query = self.cells.query(&self.names, None)?;
+        let is_subset = !query.names.is_empty() || query.names_cells();
+        let mirror = Mirror {
+            url: self.url,
+            trust: self.trust,
+            section: self.section.into(),
+            channel: self.channel,
+            subset: is_subset.then_some(query),
+            allow_older: self.allow_older,
+            grace: self.grace.grace,
+            dry_run: self.dry.dry_run,
+        };
+        changes::copied(context, mirror.run(context)?)
+    }
+}

@@ -1,0 +1,7 @@
+//! TODO
+
+pub mod key;
+pub mod mirror;
+pub mod repo;
+pub mod serve;
+pub mod verify;

@@ -1,0 +1,81 @@
+//! `rockpkg build`
+
+use super::plan;
+use crate::cli::flags::Selection;
+use crate::cli::output::{Output, table};
+use crate::cli::values;
+use crate::cli::values::checked;
+use crate::model::{Manager, Result, wording};
+use crate::ops;
+use crate::ops::GlobalContext;
+use crate::ops::build::{Built, Engine};
+use crate::ops::plan::{TaskReport, TaskStatus};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    selection: Selection,
+    /// When a task fails, build and publish all that does not need it
+    #[arg(long)]
+    keep_going: bool,
+    /// Where the tasks run
+    #[arg(long, value_name = "WHERE", default_value = "local", ignore_case = true)]
+    on: On,
+    /// Run no task: collect the results of this saved plan from the cache, and publish them
+    #[arg(long, value_name = "NAME", value_parser = checked(values::plan_name))]
+    #[arg(conflicts_with = "on", conflicts_with_all = Selection::FLAGS)]
+    plan: Option<String>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum On {
+    Local,
+    Slurm,
+}
+
+impl Args {
+    pub fn run(self, context: &GlobalContext<'_>) -> Result<Output> {
+        let engine = match (self.plan, self.on) {
+            (Some(name), _) => Engine::Collect(name),
+            (None, On::Local) => Engine::Local(self.selection.request()?),
+            (None, On::Slurm) => Engine::Slurm(self.selection.request()?),
+        };
+        let built = ops::build::build(context, &engine, self.keep_going)?;
+        built.unindexed.iter().for_each(|unindexed| context.progress.warn(&unindexed.to_string()));
+        let failure = built.failure.clone();
+        Ok(Output::new(built, text)?.with_failure(failure))
+    }
+}
+
+pub fn tally(tasks: &[TaskReport]) -> String {
+    let count = |status: TaskStatus| tasks.iter().filter(|task| task.status == status).count();
+    let failed = Some(count(TaskStatus::Failed)).filter(|count| *count > 0).map(|count| format!(", {count} failed"));
+    let built = wording::count(count(TaskStatus::Built), "task");
+    format!("{built} built, {} cached{}\n", count(TaskStatus::Cached), failed.unwrap_or_default())
+}
+
+fn text(built: &Built) -> String {
+    let outcome = built.snapshot.map_or("nothing changed".into(), |id| format!("published as snapshot {id}"));
+    let mut text = format!("{}: {outcome}\n{}\n", plan::headline(&built.overview), tally(&built.tasks));
+    let rows = built.packages.chunk_by(|a, b| a.distro == b.distro).map(|files| {
+        let new = files.iter().filter(|file| file.new).count();
+        let folder = format!("{}/{}/{}", built.repository, built.overview.channel, files[0].distro);
+        let size = wording::size(files.iter().map(|file| file.size).sum());
+        [files[0].format.name().into(), files.len().to_string(), new.to_string(), size, folder]
+    });
+    text += &table(["format", "files", "new", "size", "where"], rows);
+
+    for manager in Manager::ALL {
+        if let Some(first) = built.install.iter().find(|way| way.manager == manager) {
+            let commands = format!("{}\n{}", first.commands.add, first.commands.install).replace('\n', "\n    ");
+            text += &format!("\nInstall on {}:\n    {commands}\n", first.distro);
+        }
+    }
+    let kind = if built.key.development { "the development key" } else { "the key" };
+    text += &format!("\nSigned with {kind} {}.\n", built.key.fingerprint);
+    if !built.provenance.is_empty() {
+        text += &format!("SBOM and provenance: {}\n", built.provenance.join(", "));
+    }
+    text.extend(built.overview.notice.iter().map(|notice| format!("{notice}\n")));
+    text
+}

@@ -1,0 +1,9 @@
+//! TODO
+
+pub mod build;
+pub mod cache;
+pub mod doctor;
+pub mod init;
+pub mod lock;
+pub mod plan;
+pub mod task;

@@ -1,0 +1,4 @@
+//! TODO
+
+pub mod control;
+pub mod members;

@@ -1,0 +1,177 @@
+//! Makes a place an exact copy of another's repository, with that one's signatures.
+//!
+//! It follows the order of a publish: packages, indexes, and only when all is there the release files.
+
+use std::collections::{BTreeMap, HashSet};
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::manifest::{Manifest, State};
+use super::state::{MirrorState, Mirrored};
+use super::transfer::{Moved, Transfer};
+use crate::model::{Error, Result, limits, path};
+use crate::repo::publish::Garbage;
+use crate::repo::state::{Repository, SETTINGS_PATH, SITE_PATH};
+use crate::site::files;
+use crate::site::files::{complete, replace_if_changed};
+use crate::store::{FileRef, WritableStorage, headers};
+
+/// The caller holds the site's lock. `original` is the source, if it is a rockpkg repository.
+pub struct Copier<'a> {
+    pub storage: &'a dyn WritableStorage,
+    pub original: Option<&'a Repository<'a>>,
+    pub base_url: Option<&'a str>,
+    pub grace: Duration,
+    pub dry_run: bool,
+}
+
+impl Copier<'_> {
+    pub fn copy(
+        &self,
+        manifests: &[Manifest],
+        mut transfer: Transfer<'_>,
+        mirror_state: &mut MirrorState,
+    ) -> Result<(Moved, Garbage)> {
+        let all = |part: fn(&Manifest) -> &Vec<FileRef>| manifests.iter().flat_map(part).cloned().collect::<Vec<_>>();
+        let (packages, indexes, before) =
+            (all(|manifest| &manifest.packages), all(|manifest| &manifest.indexes), all(|manifest| &manifest.before));
+        transfer.know(&before, self.dry_run)?;
+        self.refuse_others_files(&packages, &before, &transfer.present, mirror_state)?;
+        for manifest in manifests {
+            mirror_state.unsettled.entry(manifest.name.clone()).or_default().extend(manifest.changing_paths());
+        }
+        if !self.dry_run && mirror_state.unsettled.values().any(|paths| !paths.is_empty()) {
+            mirror_state.save(self.storage)?;
+        }
+        manifests
+            .iter()
+            .flat_map(|manifest| &manifest.fetched)
+            .try_for_each(|(checksum, bytes)| transfer.offer(checksum, bytes))?;
+        transfer.bring(&packages)?;
+        transfer.bring(&indexes)?;
+        let sizes = transfer.present.clone();
+        let moved = transfer.finish()?;
+
+        let now = Timestamp::now();
+        for manifest in manifests {
+            let gone = mirror_state.unsettled.remove(&manifest.name).into_iter().flatten().map(|path| (path, now));
+            mirror_state.superseded.entry(manifest.name.clone()).or_default().extend(gone);
+            if self.original.is_none() {
+                let files = manifest
+                    .packages
+                    .iter()
+                    .chain(&manifest.indexes)
+                    .map(|file| (file.path.clone(), file.checksum.clone()));
+                mirror_state
+                    .mirrored
+                    .insert(manifest.name.clone(), Mirrored { date: manifest.date, files: files.collect() });
+            }
+        }
+        let mut garbage = self.expire(manifests, mirror_state, &sizes, now);
+        for name in self.original.iter().flat_map(|original| &original.settings.deleted_snapshots) {
+            garbage.add_named(self.storage, name)?;
+        }
+        if !self.dry_run {
+            self.switch(manifests)?;
+            self.storage.remove(&garbage.deleted_files)?;
+            mirror_state.save(self.storage)?;
+        }
+        Ok((moved, garbage))
+    }
+
+    /// An index may list any path. A file that we did not put there is replaced only if it is a package.
+    fn refuse_others_files(
+        &self,
+        listed: &[FileRef],
+        before: &[FileRef],
+        present: &BTreeMap<String, u64>,
+        mirror_state: &MirrorState,
+    ) -> Result<()> {
+        if self.original.is_some() {
+            return Ok(());
+        }
+        let of_state = mirror_state.mirrored.values().flat_map(|mirrored| mirrored.files.keys());
+        let ours: HashSet<&String> = (before.iter().map(|file| &file.path).chain(of_state))
+            .chain(mirror_state.unsettled.values().flatten())
+            .chain(mirror_state.superseded.values().flat_map(BTreeMap::keys))
+            .collect();
+        let is_in_the_way = |file: &&FileRef| {
+            present.contains_key(&file.path)
+                && !ours.contains(&file.path)
+                && !headers::is_package(&file.path)
+                && file.check(self.storage).is_err()
+        };
+        listed.iter().find(is_in_the_way).map_or(Ok(()), |file| {
+            Err(Error::input(format!(
+                "upstream lists {}, which is here already with other content",
+                self.storage.name_of(&file.path)
+            ))
+            .help("move it away, or give the mirror a folder of its own with `--out`"))
+        })
+    }
+
+    /// Takes out of the mirror state what is needed again, and what has waited long enough.
+    fn expire(
+        &self,
+        manifests: &[Manifest],
+        mirror_state: &mut MirrorState,
+        sizes: &BTreeMap<String, u64>,
+        now: Timestamp,
+    ) -> Garbage {
+        // Suites share one pool.
+        let of_others = mirror_state.mirrored.values().flat_map(|mirrored| mirrored.files.keys());
+        let needed = manifests
+            .iter()
+            .flat_map(|manifest| manifest.packages.iter().chain(&manifest.indexes))
+            .map(|file| &file.path);
+        let needed: HashSet<&String> = needed.chain(of_others).collect();
+        let mut garbage = Garbage::default();
+        for manifest in manifests {
+            mirror_state.superseded.entry(manifest.name.clone()).or_default().retain(|path, since| {
+                let Some(&size) = sizes.get(path).filter(|_| !needed.contains(path)) else { return false };
+                let waits = *since > now - self.grace;
+                garbage.count(path.clone(), size, waits);
+                waits
+            });
+        }
+        garbage
+    }
+
+    fn switch(&self, manifests: &[Manifest]) -> Result<()> {
+        let storage = self.storage;
+        if let Some(original) = self.original {
+            replace_if_changed(storage, SETTINGS_PATH, &original.signed_settings)?;
+            replace_if_changed(storage, "key.asc", original.settings.keys.as_bytes())?;
+        }
+        for state in manifests.iter().filter_map(|manifest| manifest.state.as_ref()) {
+            replace_if_changed(storage, &state.publication.head_path(), &state.signed_head)?;
+        }
+        let mut changed = Vec::new();
+        for (folder, files) in manifests.iter().flat_map(|manifest| &manifest.release_folders) {
+            let differs = |(name, bytes): &(String, Vec<u8>)| {
+                Ok(storage.read(&path::join(folder, name), &limits::INDEX)?.as_ref() != Some(bytes))
+            };
+            if files.iter().map(differs).collect::<Result<Vec<bool>>>()?.contains(&true) {
+                changed.push((folder.clone(), files.clone()));
+            }
+        }
+        storage.switch(&changed)?;
+        storage.remove(&manifests.iter().flat_map(|manifest| manifest.withdrawn.clone()).collect::<Vec<_>>())?;
+
+        let Some(original) = self.original else { return Ok(()) };
+        let copy = Repository::with_settings(storage, original.settings.clone())?;
+        let (base_url, site_settings) = files::base_url(storage, &copy, self.base_url)?;
+        site_settings.map_or(Ok(()), |json| storage.replace(SITE_PATH, &json))?;
+        for State { publication, digest, snapshot, .. } in
+            manifests.iter().filter_map(|manifest| manifest.state.as_ref())
+        {
+            let is_marked =
+                copy.marker(publication)?.is_some_and(|marker| marker.is_for(*digest, &copy.settings, &base_url));
+            if !is_marked || !files::missing_files(&copy, publication, snapshot)?.is_empty() {
+                complete(storage, &copy, &base_url, publication, *digest, snapshot)?;
+            }
+        }
+        Ok(())
+    }
+}

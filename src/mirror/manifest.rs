@@ -1,0 +1,229 @@
+//! All that stands behind one signature at the source: a channel, an apt suite, or an rpm-md folder.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::state::MirrorState;
+use crate::model::{Checksum, Digest, Error, Format, Result, limits, path, unless_damaged};
+use crate::repo::RepoMetadata;
+use crate::repo::index::{ReleaseFiles, ServedSubrepo};
+use crate::repo::state::{Publication, Repository, Snapshot};
+use crate::store::{FileRef, Storage, transfers};
+
+pub struct Manifest {
+    pub name: String,
+    pub date: Timestamp,
+    pub packages: Vec<FileRef>,
+    pub(super) indexes: Vec<FileRef>,
+    /// Indexes that were read already.
+    pub(super) fetched: Vec<(Checksum, Vec<u8>)>,
+    pub(super) release_folders: ReleaseFiles,
+    /// Release files that the source no longer has, and that clients would prefer to the new ones.
+    pub(super) withdrawn: Vec<String>,
+    /// The files of the manifest that the copy has now.
+    pub(super) before: Vec<FileRef>,
+    pub(super) state: Option<State>,
+}
+
+pub(super) struct State {
+    pub publication: Publication,
+    pub digest: Digest,
+    pub snapshot: Snapshot,
+    pub signed_head: Vec<u8>,
+}
+
+impl Manifest {
+    pub fn of_metadata(metadata: &RepoMetadata<'_>, mirror_state: &MirrorState) -> Result<Self> {
+        let (mut indexes, mut fetched, mut release_files) = (Vec::new(), Vec::new(), Vec::new());
+        let (lead, packages) = (path::join(&metadata.folder, ""), metadata.files()?);
+        for (index, bytes) in metadata.indexes.iter().zip(transfers(&metadata.indexes, |index| metadata.read(index))) {
+            let Some(bytes) = bytes? else {
+                if metadata.format == Format::Rpm {
+                    return Err(Error::job(format!("{} is missing", metadata.storage.name_of(&index.file.path))));
+                }
+                continue;
+            };
+            indexes.extend(index.by_hash.clone().map(|path| FileRef { path, ..index.file.clone() }));
+            // An index whose name does not change with its content must change together with the release file.
+            match index.file.path.strip_prefix(&lead).filter(|name| !name.contains(&index.file.checksum.to_string())) {
+                Some(name) => release_files.push((name.to_owned(), bytes.clone())),
+                None => indexes.push(index.file.clone()),
+            }
+            fetched.push((index.file.checksum.clone(), bytes));
+        }
+        release_files.extend(metadata.release_files.iter().cloned());
+        let is_withdrawn =
+            |name: &&str| metadata.format == Format::Deb && release_files.iter().all(|(kept, _)| kept != name);
+        let withdrawn = ["InRelease", "Release.gpg", "Release"]
+            .into_iter()
+            .filter(is_withdrawn)
+            .map(|name| format!("{lead}{name}"))
+            .collect();
+        let before = mirror_state.mirrored.get(&metadata.folder).into_iter().flat_map(|mirrored| &mirrored.files);
+        Ok(Self {
+            name: metadata.folder.clone(),
+            date: metadata.date,
+            packages,
+            indexes,
+            fetched,
+            release_folders: vec![(metadata.folder.clone(), release_files)],
+            withdrawn,
+            before: before
+                .map(|(path, checksum)| FileRef { path: path.clone(), size: None, checksum: checksum.clone() })
+                .collect(),
+            state: None,
+        })
+    }
+
+    /// The paths that the copy has and this manifest lacks, and the other way round.
+    pub(super) fn changing_paths(&self) -> Vec<String> {
+        let is_state =
+            |path: &String| self.state.as_ref().is_some_and(|own| path.starts_with(&own.publication.path("state/")));
+        let old: BTreeSet<&String> = self.before.iter().map(|file| &file.path).collect();
+        let new: BTreeSet<&String> = self.packages.iter().chain(&self.indexes).map(|file| &file.path).collect();
+        // History is kept for ever.
+        old.symmetric_difference(&new).filter(|path| !is_state(path)).map(|path| path.to_string()).collect()
+    }
+
+    /// The publications that a copy last published in the very state that the source has now, and those whose state it has lost.
+    pub fn unchanged_publications(source: &Repository<'_>, storage: &dyn Storage) -> Result<Vec<Self>> {
+        let copy = Repository::with_settings(storage, source.settings.clone())?;
+        let mut manifests = Vec::new();
+        for (publication, (digest, _)) in source.sound_heads(source.publications())?.0 {
+            let marked = copy.marker(&publication)?.map(|marker| marker.snapshot);
+            let had = marked.or(unless_damaged(copy.head_digest(&publication))?.flatten());
+            if had == Some(digest) || had.is_none() && copy.once_served()?.contains(&publication) {
+                manifests.push(Self::of_publication(source, &publication, Some(&copy))?);
+            }
+        }
+        Ok(manifests)
+    }
+
+    /// A source that is in mid-publish is read again, a few times.
+    pub fn of_publication(
+        source: &Repository<'_>,
+        publication: &Publication,
+        copy: Option<&Repository<'_>>,
+    ) -> Result<Self> {
+        let again = |_| {
+            std::thread::sleep(Duration::from_millis(700));
+            Self::read_publication(source, publication, copy)
+        };
+        Self::read_publication(source, publication, copy).or_else(again).or_else(again)
+    }
+
+    fn read_publication(
+        source: &Repository<'_>,
+        publication: &Publication,
+        copy: Option<&Repository<'_>>,
+    ) -> Result<Self> {
+        let signed_head = source.storage.read_required(&publication.head_path(), &limits::RELEASE_FILE)?;
+        let (digest, snapshot) = source.head_from_signed(publication, &signed_head)?;
+        let mut release_folders = Vec::new();
+        for (name, stored) in &snapshot.subrepos {
+            let served = ServedSubrepo::read(source, publication, snapshot.channel, name, stored)?;
+            if !served.is_current {
+                return Err(Error::job(format!(
+                    "the entry points of {} are not those of its state",
+                    source.storage.name_of(&publication.path(name))
+                ))
+                .help("it is being published, or its last publish was interrupted; try again later"));
+            }
+            release_folders.extend(served.release_folders);
+            for metadata in served.all_metadata.into_iter().filter(|metadata| metadata.format == Format::Deb) {
+                let metadata = RepoMetadata { nearer: copy.map(|copy| copy.storage), ..metadata };
+                for index in metadata.indexes.iter().filter(|index| index.name.ends_with(".gz")) {
+                    let bytes = metadata.read(index)?.ok_or_else(|| {
+                        Error::job(format!("{} is missing", source.storage.name_of(&index.file.path)))
+                    })?;
+                    release_folders
+                        .iter_mut()
+                        .filter(|(folder, _)| *folder == metadata.folder)
+                        .for_each(|(_, files)| files.insert(0, (index.name.clone(), bytes.clone())));
+                }
+            }
+        }
+
+        // What cannot be read of the copy counts as absent, so that each of its files is checked.
+        let had = copy.map(|copy| unless_damaged(copy.head(publication))).transpose()?.flatten().flatten();
+        let mut before = Vec::new();
+        if let Some(((_, old), copy)) = had.as_ref().zip(copy) {
+            before = unless_damaged(copy.subrepos(publication, old))?
+                .map(|subrepos| old.files(publication, &subrepos))
+                .unwrap_or_default();
+        }
+        let objects = history_to_copy(source, copy, publication, digest, had.filter(|_| !before.is_empty()))?;
+        Ok(Self {
+            name: publication.to_string(),
+            date: snapshot.time,
+            packages: Snapshot::packages(publication, &source.subrepos(publication, &snapshot)?),
+            indexes: snapshot
+                .indexes(publication)
+                .into_iter()
+                .chain(objects.into_iter().map(|digest| publication.object(digest)))
+                .collect(),
+            fetched: Vec::new(),
+            release_folders,
+            withdrawn: Vec::new(),
+            before,
+            state: Some(State { publication: publication.clone(), digest, snapshot, signed_head }),
+        })
+    }
+}
+
+/// The objects that the copy may lack. A folder's whole history is looked through, since that costs
+/// the source nothing. A bucket's is taken as whole up to the head that it `had`.
+fn history_to_copy(
+    source: &Repository<'_>,
+    copy: Option<&Repository<'_>>,
+    publication: &Publication,
+    head: Digest,
+    had: Option<(Digest, Snapshot)>,
+) -> Result<BTreeSet<Digest>> {
+    let folder = copy.filter(|copy| copy.storage.local_path("").is_some());
+    let had = had.filter(|_| folder.is_none());
+    let (mut objects, mut next) = (BTreeSet::new(), Some(head));
+    while let Some(digest) = next.filter(|digest| had.as_ref().is_none_or(|(old, _)| old != digest)) {
+        let nearer = folder.and_then(|copy| copy.snapshot(publication, digest).ok());
+        let snapshot = nearer.map_or_else(|| source.snapshot(publication, digest), Ok)?;
+        objects.extend(snapshot.objects().into_iter().chain([digest]));
+        next = snapshot.parent;
+    }
+    Ok(&objects - &had.map(|(_, old)| old.objects()).unwrap_or_default())
+}
+
+/// How a copy stands to its source.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Lineage {
+    /// It is as the source is or once was.
+    Follows,
+    /// It has something that the source never had: it is newer, or was published to.
+    Differs,
+    Unrelated,
+}
+
+pub fn lineage(source: &Repository<'_>, copy: &Repository<'_>, publications: &[Publication]) -> Result<Lineage> {
+    let (theirs, ours) = (&source.settings, &copy.settings);
+    let rank = |signer: &String| source.keys.certificates().iter().position(|key| key.fingerprint() == *signer);
+    if rank(&ours.signer).is_none() && copy.keys.find(&theirs.signer).is_none() {
+        return Ok(Lineage::Unrelated);
+    }
+    let has_all_keys = copy.keys.certificates().iter().all(|key| source.keys.find(&key.fingerprint()).is_some());
+    let mut follows = has_all_keys
+        && rank(&ours.signer) <= rank(&theirs.signer)
+        && ours.snapshots.iter().all(|name| theirs.has_given(name))
+        && ours.deleted_snapshots.is_subset(&theirs.deleted_snapshots)
+        && ours.origin == theirs.origin;
+    for publication in publications {
+        // A damaged head says nothing of the copy's age, and is copied again.
+        let Some((had, old)) = unless_damaged(copy.head(publication))?.flatten() else { continue };
+        let (digest, snapshot) = source.required_head(publication)?;
+        let same_age = source
+            .ancestry(publication, digest, snapshot)
+            .find(|step| step.as_ref().map_or(true, |(_, earlier)| earlier.id <= old.id));
+        follows &= same_age.transpose()?.is_some_and(|(digest, _)| digest == had);
+    }
+    Ok(if follows { Lineage::Follows } else { Lineage::Differs })
+}

@@ -1,0 +1,78 @@
+//! What a mirror remembers between runs. Losing it costs only a check of each file.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Checksum, Context, Result, limits, path, unless_damaged};
+use crate::repo::state::{FORMAT, parse_versioned};
+use crate::site::files::replace_if_changed;
+use crate::store::{FileRef, Storage, WritableStorage};
+
+const PATH: &str = ".mirror.json";
+
+/// Repositories store these field names.
+#[derive(Default, Serialize, Deserialize)]
+pub struct MirrorState {
+    format: u32,
+    /// What was last taken from each source that the copy's own state does not describe.
+    pub mirrored: BTreeMap<String, Mirrored>,
+    /// For each manifest, since when each of its files is no longer listed.
+    pub(super) superseded: BTreeMap<String, BTreeMap<String, Timestamp>>,
+    /// For each manifest, the files that a run set out to add or drop, until one finishes. Were they not
+    /// written down first, those of a run that was stopped could stay for ever.
+    #[serde(default)]
+    pub(super) unsettled: BTreeMap<String, BTreeSet<String>>,
+    /// The keys that each rockpkg source has vouched for, armored, so that a mirror follows a rotation.
+    pub keys: BTreeMap<String, String>,
+    /// The addresses of other tools' repositories that were copied whole.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub foreign_upstreams: BTreeSet<String>,
+}
+
+/// Repositories store these field names.
+#[derive(Serialize, Deserialize)]
+pub struct Mirrored {
+    pub date: Timestamp,
+    pub files: BTreeMap<String, Checksum>,
+}
+
+impl MirrorState {
+    pub fn load(storage: &dyn Storage) -> Result<Self> {
+        let parse = |json: Vec<u8>| parse_versioned(&json).context(|| storage.name_of(PATH));
+        let stored = storage.read(PATH, &limits::INDEX)?.map_or(Ok(Self::default()), parse);
+        let mut mirror_state: Self = unless_damaged(stored)?.unwrap_or_default();
+        // These paths get deleted.
+        mirror_state.superseded.values_mut().for_each(|files| files.retain(|file, _| path::stays_inside(file)));
+        mirror_state.unsettled.values_mut().for_each(|files| files.retain(|file| path::stays_inside(file)));
+        Ok(Self { format: FORMAT, ..mirror_state })
+    }
+
+    pub fn save(&self, storage: &dyn WritableStorage) -> Result<()> {
+        replace_if_changed(storage, PATH, &serde_json::to_vec(self)?).map(drop)
+    }
+
+    pub fn upstreams(&self) -> impl Iterator<Item = &String> {
+        self.keys.keys().chain(&self.foreign_upstreams)
+    }
+
+    /// Whether the place has its upstream's signatures. The entries of a partial mirror name an address and a subrepo.
+    pub fn is_of_a_copy(&self) -> bool {
+        let is_partial = self.mirrored.keys().any(|key| key.contains(' '));
+        !is_partial && (self.upstreams().next().is_some() || !self.mirrored.is_empty())
+    }
+
+    /// Whether a run has begun here.
+    pub fn is_used(&self) -> bool {
+        self.is_of_a_copy() || !self.unsettled.is_empty() || !self.superseded.is_empty()
+    }
+
+    /// What was copied from other tools' repositories. Their sizes are not kept, so the largest allowed stands in.
+    pub fn files(&self) -> Vec<FileRef> {
+        let files =
+            self.mirrored.values().flat_map(|mirrored| &mirrored.files).filter(|(file, _)| path::stays_inside(file));
+        let size = Some(limits::ARCHIVE_UNPACKED.most);
+        files.map(|(path, checksum)| FileRef { path: path.clone(), size, checksum: checksum.clone() }).collect()
+    }
+}

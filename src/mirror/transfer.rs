@@ -1,0 +1,156 @@
+//! Brings files from one place to another: each content once, checked, and only if it is not there.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use crate::model::{Checksum, Error, Progress, Result};
+use crate::store::{FileRef, PARTIAL_DOWNLOADS, Storage, Upload, WritableStorage, transfers};
+use crate::sys::atomic;
+
+/// Files are put in place in batches of this many, so that a run that is stopped keeps them.
+const BATCH: usize = 256;
+
+/// `--json` prints these field names.
+#[derive(Clone, Copy, Default, Serialize)]
+pub struct Moved {
+    pub copied_files: usize,
+    pub copied_bytes: u64,
+}
+
+impl Moved {
+    /// Counts a file of this size, if there is one.
+    pub fn count(&mut self, size: Option<u64>) {
+        self.copied_files += usize::from(size.is_some());
+        self.copied_bytes = self.copied_bytes.saturating_add(size.unwrap_or(0));
+    }
+}
+
+pub struct Transfer<'a> {
+    from: &'a dyn Storage,
+    to: &'a dyn WritableStorage,
+    /// Outlasts a run, so that the next one goes on from there.
+    partials: PathBuf,
+    progress: &'a dyn Progress,
+    dry_run: bool,
+    pub(super) present: BTreeMap<String, u64>,
+    known: HashMap<String, Checksum>,
+    sources: HashMap<Checksum, Upload>,
+    /// Other bytes for a path that the old index still lists. They go in last.
+    replacements: Vec<(String, Upload)>,
+    moved: Moved,
+}
+
+impl<'a> Transfer<'a> {
+    pub fn new(from: &'a dyn Storage, to: &'a dyn WritableStorage, progress: &'a dyn Progress) -> Self {
+        Self {
+            from,
+            to,
+            partials: to.local_path(PARTIAL_DOWNLOADS).unwrap_or_else(|| to.scratch().join("partial")),
+            progress,
+            dry_run: false,
+            present: BTreeMap::new(),
+            known: HashMap::new(),
+            sources: HashMap::new(),
+            replacements: Vec::new(),
+            moved: Moved::default(),
+        }
+    }
+
+    /// Takes stock. `files` were checked when they came.
+    pub(super) fn know(&mut self, files: &[FileRef], dry_run: bool) -> Result<()> {
+        (self.present, self.dry_run) = (self.to.list("")?.into_iter().collect(), dry_run);
+        self.known = files.iter().map(|file| (file.path.clone(), file.checksum.clone())).collect();
+        Ok(())
+    }
+
+    /// Bytes that need not be fetched again.
+    pub(super) fn offer(&mut self, checksum: &Checksum, bytes: &[u8]) -> Result<()> {
+        let local = self.to.new_scratch_file(&checksum.to_string())?;
+        fs_err::write(&local, bytes)?;
+        self.sources.insert(checksum.clone(), Upload::Scratch(local));
+        Ok(())
+    }
+
+    fn is_there(&self, file: &FileRef) -> bool {
+        let has_size = self.present.get(&file.path).is_some_and(|size| file.size.is_none_or(|wanted| wanted == *size));
+        // What an interrupted run left is read once, since an ETag need not be a checksum.
+        has_size
+            && self
+                .known
+                .get(&file.path)
+                .map_or_else(|| file.check(self.to).is_ok(), |checksum| *checksum == file.checksum)
+    }
+
+    pub(super) fn bring(&mut self, files: &[FileRef]) -> Result<()> {
+        let mut missing = BTreeMap::<&Checksum, Vec<&FileRef>>::new();
+        for (file, is_there) in files.iter().zip(transfers(files, |file| self.is_there(file))) {
+            match is_there {
+                true => drop(self.sources.insert(file.checksum.clone(), Upload::Published(file.path.clone()))),
+                false => missing.entry(&file.checksum).or_default().push(file),
+            }
+        }
+        let missing: Vec<Vec<&FileRef>> = missing.into_values().collect();
+        let to_fetch = missing.iter().map(|copies| copies[0]).filter(|file| !self.sources.contains_key(&file.checksum));
+        let count = to_fetch.inspect(|file| self.moved.count(Some(file.size.unwrap_or(0)))).count();
+        if self.dry_run {
+            return Ok(());
+        }
+        self.progress.phase("copy", count);
+        for batch in missing.chunks(BATCH) {
+            let source = |copies: &Vec<&FileRef>| {
+                self.sources
+                    .get(&copies[0].checksum)
+                    .cloned()
+                    .map_or_else(|| self.fetch(copies[0]).map(Upload::Scratch), Ok)
+            };
+            let (mut new, mut failure) = (Vec::new(), None::<Error>);
+            for (copies, source) in batch.iter().zip(transfers(batch, source)) {
+                let Ok(source) = source.map_err(|error| failure = Some(error)) else { continue };
+                for file in copies {
+                    let is_listed = self.known.get(&file.path).is_some_and(|old| *old != file.checksum);
+                    if is_listed { &mut self.replacements } else { &mut new }.push((file.path.clone(), source.clone()));
+                }
+            }
+            self.to.put(&new)?;
+            self.discard(&new)?;
+            failure.map_or(Ok(()), Err)?;
+        }
+        Ok(())
+    }
+
+    /// A checked local file that nobody changes.
+    pub fn fetch(&self, file: &FileRef) -> Result<PathBuf> {
+        let local = match self.from.local_path(&file.path).filter(|_| self.to.local_path("").is_none()) {
+            Some(original) => file.check(self.from).map(|()| original),
+            None => {
+                let partial = self.partials.join(file.checksum.to_string());
+                file.fetch(self.from, &partial).map(|()| partial)
+            }
+        };
+        self.progress.tick();
+        local
+    }
+
+    fn discard(&self, placed: &[(String, Upload)]) -> Result<()> {
+        for (_, source) in
+            placed.iter().filter(|(_, source)| self.replacements.iter().all(|(_, needed)| needed != source))
+        {
+            if let Upload::Scratch(local) = source
+                && local.starts_with(&self.partials)
+            {
+                atomic::if_present(fs_err::remove_file(local))?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn finish(self) -> Result<Moved> {
+        if !self.dry_run {
+            self.to.put(&self.replacements)?;
+            atomic::remove_tree(&self.partials)?;
+        }
+        Ok(self.moved)
+    }
+}

@@ -1,0 +1,10 @@
+//! TODO
+
+mod dependency;
+mod spec;
+mod version;
+pub mod version_order;
+
+pub use dependency::{Constraint, Dependency, Relation};
+pub use spec::{About, Package, PackageName, Part, Scripts, WheelFacts};
+pub use version::{ProductVersion, ReleaseStage, Version};

@@ -1,0 +1,51 @@
+//! Releases of glibc, and the symbol versions that they brought.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::model::error::{Error, Result};
+
+/// Linkers ask for these to keep a file from a loader that lacks a fix. They came with 2.43, and with later
+/// updates of some older releases.
+const BACKPORTED: [&str; 3] = ["GLIBC_ABI_GNU2_TLS", "GLIBC_ABI_GNU_TLS", "GLIBC_ABI_DT_X86_64_PLT"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Glibc(pub(super) u32, pub(super) u32);
+
+impl Glibc {
+    /// From this release on, `dlopen` refuses a library that needs an executable stack.
+    pub const NO_EXECUTABLE_STACK: Self = Self(2, 41);
+
+    /// Whether releases before the one that brought a symbol version may have it too.
+    pub fn is_backported(version: &str) -> bool {
+        BACKPORTED.contains(&version)
+    }
+
+    /// The release that brought a symbol version such as `GLIBC_2.2.5`.
+    pub fn of_symbol_version(version: &str) -> Option<Self> {
+        match version.strip_prefix("GLIBC_")? {
+            "ABI_DT_RELR" => Some(Self(2, 36)),
+            _ if Self::is_backported(version) => Some(Self(2, 43)),
+            number => number.parse().ok(),
+        }
+    }
+}
+
+impl FromStr for Glibc {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let numbers: Option<Vec<u32>> = text.trim().split('.').map(|part| part.parse().ok()).collect();
+        match numbers.as_deref() {
+            Some([major, minor] | [major, minor, _]) => Ok(Self(*major, *minor)),
+            _ => Err(Error::input(format!("`{text}` is not a glibc version"))
+                .help("write it like \"2.34\"; `ldd --version` shows it")),
+        }
+    }
+}
+
+impl fmt::Display for Glibc {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.0, self.1)
+    }
+}

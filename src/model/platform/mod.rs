@@ -1,0 +1,13 @@
+//! TODO
+
+mod distro;
+mod gcc;
+mod glibc;
+mod gpu_target;
+mod release;
+
+pub use distro::{Distro, Format, Manager};
+pub use gcc::GccSeries;
+pub use glibc::Glibc;
+pub use gpu_target::{GpuCode, Target};
+pub use release::{Availability, Platform};

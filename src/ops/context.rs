@@ -1,0 +1,171 @@
+//! What every job starts from: the workspace, the repository, the cache and the keys.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::build::{Builder, Roots};
+use crate::model::{Error, Progress, Result};
+use crate::plan::{Plan, Request};
+use crate::sign::{Access, KeyStore};
+use crate::store;
+use crate::store::{Cache, Client as BucketClient, WritableStorage};
+use crate::sys::atomic;
+use crate::workspace::{MATRIX_FILE, Matrix, Workspace};
+
+pub struct GlobalContext<'a> {
+    /// The workspace. For a job that needs none it may be any folder.
+    pub folder: PathBuf,
+    pub out: Option<String>,
+    pub cache: Option<PathBuf>,
+    /// The bucket that the cache is shared through.
+    pub cache_bucket: Option<String>,
+    pub key: Option<PathBuf>,
+    pub access: Access,
+    pub base_url: Option<String>,
+    pub jobs: usize,
+    pub offline: bool,
+    /// Whether a root that the lock file does not pin is an error.
+    pub locked: bool,
+    pub allow_dev_key: bool,
+    pub progress: &'a dyn Progress,
+}
+
+/// What to plan: the selection, and the recipes if they are not the workspace's own.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct BuildRequest {
+    #[serde(rename = "recipes")]
+    pub recipes: Option<PathBuf>,
+    #[serde(rename = "request")]
+    pub request: Request,
+}
+
+impl GlobalContext<'_> {
+    fn is_workspace(&self) -> bool {
+        self.folder.join(MATRIX_FILE).is_file()
+    }
+
+    fn require_workspace(&self) -> Result<()> {
+        match self.is_workspace() {
+            true => Ok(()),
+            false => Err(Error::input(format!("there is no {MATRIX_FILE} in {}", self.folder.display()))
+                .help("name a workspace with `-C DIR`, or make one with `rockpkg init DIR`")),
+        }
+    }
+
+    pub fn workspace(&self, request: &BuildRequest) -> Result<Workspace> {
+        self.require_workspace()?;
+        Workspace::load(&self.folder, request.recipes.as_deref())
+    }
+
+    pub fn required_matrix(&self) -> Result<Matrix> {
+        self.require_workspace()?;
+        Matrix::load(&self.folder)
+    }
+
+    /// The order's recipes, named so that they are found from any folder: from the workspace if they lie in that.
+    pub fn recipes_of(&self, request: &BuildRequest) -> Option<PathBuf> {
+        let typed = request.recipes.as_deref()?;
+        let folder = if typed.is_dir() { typed.into() } else { self.folder.join(typed) };
+        self.in_workspace(&folder).or_else(|| Some(resolved(&folder)))
+    }
+
+    /// For jobs that work without a workspace, but take its names if there is one.
+    pub fn matrix(&self) -> Result<Option<Matrix>> {
+        self.is_workspace().then(|| Matrix::load(&self.folder)).transpose()
+    }
+
+    /// For jobs that only look names up in it, which a mistake in it must not stop.
+    pub fn matrix_if_sound(&self) -> Option<Matrix> {
+        let warn = |error: &Error| {
+            self.progress.warn(&format!("the families and GPUs of {MATRIX_FILE} are not used: {error}"))
+        };
+        self.matrix().inspect_err(warn).ok()?
+    }
+
+    pub fn out(&self) -> String {
+        self.out.clone().unwrap_or_else(|| self.folder.join("repo-out").display().to_string())
+    }
+
+    pub fn storage(&self) -> Result<Box<dyn WritableStorage>> {
+        store::open_writable(&self.out())
+    }
+
+    fn own_folder(&self) -> PathBuf {
+        self.folder.join(".rockpkg")
+    }
+
+    /// Keeps secret keys and the cache out of version control, whatever the workspace ignores.
+    pub fn make_own_folder(&self) -> Result<()> {
+        let ignore = self.own_folder().join(".gitignore");
+        if ignore.exists() { Ok(()) } else { atomic::write(&ignore, b"*\n") }
+    }
+
+    pub fn cache_folder(&self) -> PathBuf {
+        self.cache.clone().unwrap_or_else(|| self.own_folder().join("cache"))
+    }
+
+    pub fn open_cache(&self) -> Result<Cache> {
+        self.with_bucket(self.open_local_cache()?)
+    }
+
+    pub fn open_local_cache(&self) -> Result<Cache> {
+        if self.cache.is_none() {
+            self.make_own_folder()?;
+        }
+        Cache::open(&self.cache_folder())
+    }
+
+    pub fn with_bucket(&self, mut cache: Cache) -> Result<Cache> {
+        cache.bucket = self.cache_bucket.as_deref().map(BucketClient::new).transpose()?;
+        Ok(cache)
+    }
+
+    /// The path from the workspace, if it lies in that.
+    pub fn in_workspace(&self, path: &Path) -> Option<PathBuf> {
+        resolved(path).strip_prefix(resolved(&self.folder)).ok().map(Path::to_owned)
+    }
+
+    pub fn key_store(&self) -> KeyStore {
+        KeyStore { folder: self.own_folder().join("keys") }
+    }
+
+    pub fn roots<'b>(&'b self, cache: &'b Cache) -> Roots<'b> {
+        Roots { cache, offline: self.offline, progress: self.progress }
+    }
+
+    pub fn builder<'b>(&'b self, plan: &'b Plan<'_>, cache: &'b Cache) -> Builder<'b> {
+        let secrets = self.key.iter().chain(&self.access.passphrase_file).cloned();
+        let outputs = [self.out().into(), self.folder.join("repo-out"), self.cache_folder(), cache.root().into()];
+        Builder {
+            tasks: &plan.tasks,
+            local_tasks: &plan.local_tasks,
+            prefix: &plan.prefix,
+            cache,
+            progress: self.progress,
+            jobs: self.jobs,
+            offline: self.offline,
+            keep_going: false,
+            not_source: secrets.chain(outputs).collect(),
+            packing: None,
+            planned: None,
+            worker: None,
+        }
+    }
+
+    /// Anyone may download what lies in the repository.
+    pub fn refuse_if_served(&self, secret: &Path) -> Result<()> {
+        match resolved(secret).starts_with(resolved(Path::new(&self.out()))) {
+            true => Err(Error::input(format!("{} lies inside the repository, which is served", secret.display()))
+                .help("keep keys and passphrases outside the folder that `--out` names")),
+            false => Ok(()),
+        }
+    }
+}
+
+/// The real path, of a file that need not exist yet.
+fn resolved(path: &Path) -> PathBuf {
+    let absolute = std::path::absolute(path).unwrap_or_else(|_| path.into());
+    let real = |above: &Path| Some(above.canonicalize().ok()?.join(absolute.strip_prefix(above).ok()?));
+    absolute.ancestors().find_map(real).unwrap_or(absolute)
+}

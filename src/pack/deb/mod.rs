@@ -1,0 +1,5 @@
+//! TODO
+
+mod write;
+
+pub use write::write_deb;

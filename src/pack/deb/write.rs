@@ -1,0 +1,108 @@
+//! A deb: an ar archive of a version mark, the control files and the data.
+
+use std::io::{Seek, Write};
+
+use minijinja::context;
+use minijinja::value::Serde;
+
+use crate::archive::{ChunkCache, Framing, ar, tar, write_stream};
+use crate::model::{Dependency, Entry, FileList, Package, Relation, Result, path, template, wording};
+use crate::pack::{prefix_folders, prose};
+
+pub fn write_deb<W: Write + Seek>(out: &mut W, package: &Package, chunks: &ChunkCache<'_>) -> Result<()> {
+    let (time, ending) = (package.file_time, chunks.compression.codec.extension());
+    let (top, folders, documents) = ([Entry::folder("")], prefix_folders(package), documents(package)?);
+    let (control, lead) = (control_files(package, &documents)?, format!(".{}/", package.prefix));
+    let archive = |out: &mut W, parts: &[(&str, &[Entry])]| {
+        let members =
+            parts.iter().flat_map(|(lead, entries)| entries.iter().map(move |entry| tar::member(lead, entry, time)));
+        write_stream(out, members, tar::TRAILER, Framing::OneFrame, chunks).map(drop)
+    };
+    chunks.prepare(control.iter().chain(&documents).filter_map(Entry::content))?;
+    out.write_all(ar::MAGIC)?;
+    ar::append(out, "debian-binary", time, |out| Ok(out.write_all(b"2.0\n")?))?;
+    ar::append(out, &format!("control.tar.{ending}"), time, |out| archive(out, &[("./", &top), ("./", &control)]))?;
+    ar::append(out, &format!("data.tar.{ending}"), time, |out| {
+        archive(out, &[("./", &top), ("./", &folders), (&lead, &package.files), ("./", &documents)])
+    })
+}
+
+/// What goes under `/usr/share/doc`, relative to `/`. A prefix such as `/usr` may bring some of it itself.
+fn documents(package: &Package) -> Result<Vec<Entry>> {
+    let file = |(name, bytes)| Entry::generated(format!("usr/share/doc/{}/{name}", package.name), 0o644, bytes);
+    let (all, folders) = (FileList::new(prose::deb_documents(package)?.map(file))?, prefix_folders(package));
+    let own = |path: &str| {
+        let in_prefix = format!("/{path}").strip_prefix(&package.prefix)?.strip_prefix('/')?.to_owned();
+        package.files.get(&in_prefix)
+    };
+    let is_free = |entry: &&Entry| {
+        own(&entry.path).is_none()
+            && folders.iter().all(|folder| folder.path != entry.path)
+            && path::folders_above(&entry.path).filter_map(own).all(Entry::is_folder)
+    };
+    Ok(all.iter().filter(is_free).cloned().collect())
+}
+
+/// The absolute path and the target of each link that may lead to a folder.
+fn folder_links(package: &Package) -> Vec<(String, &str)> {
+    let files = &package.files;
+    let may_be_folder = |link: &Entry| match files.resolve(&link.path).and_then(|end| files.get(&end)) {
+        Some(end) => end.is_folder(),
+        None => !path::name(&link.path).contains(".so"),
+    };
+    let links = files.iter().filter_map(|entry| Some((entry, entry.link_target()?)));
+    links
+        .filter(|(link, _)| may_be_folder(link))
+        .map(|(link, to)| (format!("{}/{}", package.prefix, link.path), to))
+        .collect()
+}
+
+fn control_files(package: &Package, documents: &[Entry]) -> Result<Vec<Entry>> {
+    let mut files = Vec::new();
+    if !package.config.is_empty() {
+        let lines: String = package.config.iter().map(|path| format!("{}/{path}\n", package.prefix)).collect();
+        files.push(Entry::generated("conffiles", 0o644, lines));
+    }
+    files.push(Entry::generated("control", 0o644, control(package, documents)));
+    let links = folder_links(package);
+    for (script, body, actions, links) in [
+        ("postinst", &package.scripts.after_install, &["configure", "abort-remove"][..], &links[..]),
+        ("postrm", &package.scripts.after_removal, &["remove", "upgrade", "disappear"], &[]),
+        ("prerm", &package.scripts.before_removal, &["remove"], &links),
+    ] {
+        if body.is_some() || !links.is_empty() {
+            let values = context!(
+                script, prefix => &package.prefix, body => Serde(body), actions => Serde(actions), links => Serde(links),
+            );
+            files.push(Entry::generated(script, 0o755, template::render("scripts/deb.sh", &values)?));
+        }
+    }
+    Ok(files)
+}
+
+fn control(package: &Package, documents: &[Entry]) -> String {
+    let (about, version) = (&package.about, package.version.native());
+    let kibibytes: u64 = package.files.iter().chain(documents).map(|entry| entry.size().div_ceil(1024).max(1)).sum();
+    let older = package.takes_over.iter().map(|name| Dependency::versioned(name, Relation::Below, &version));
+    // A line of its own must start with a space, and an empty one is a dot. So a real dot must not come first.
+    let indented = |line: &str| match line.trim_end() {
+        "" => "\n .".into(),
+        line if line.starts_with('.') => format!("\n  {line}"),
+        line => format!("\n {line}"),
+    };
+    let description: String = prose::wrapped(&prose::description(package)).lines().map(indented).collect();
+    let fields = [
+        ("Package", package.name.clone()),
+        ("Version", version.clone()),
+        ("Architecture", "amd64".into()),
+        ("Maintainer", about.maintainer.clone()),
+        ("Installed-Size", kibibytes.to_string()),
+        ("Depends", wording::list(package.all_dependencies(), ", ")),
+        ("Replaces", wording::list(older, ", ")),
+        ("Section", if package.files.is_empty() { "metapackages" } else { "devel" }.into()),
+        ("Priority", "optional".into()),
+        ("Homepage", about.homepage.clone().unwrap_or_default()),
+        ("Description", about.summary.clone() + &description),
+    ];
+    fields.iter().filter(|(_, value)| !value.is_empty()).map(|(name, value)| format!("{name}: {value}\n")).collect()
+}

@@ -1,0 +1,230 @@
+//! The main header of an rpm.
+
+use std::collections::BTreeMap;
+
+use minijinja::context;
+use rpm::IndexData::{I18NString, Int16, Int32, Int64, StringArray, StringTag};
+use rpm::{DependencyFlags as Flags, Header, HeaderEntry, IndexData, IndexTag as Tag};
+
+use crate::archive::{Codec, cpio};
+use crate::model::{Constraint, Digest, Entry, Package, Relation, Result, path, template};
+use crate::pack::prose;
+
+const SHA256: u32 = 8;
+
+/// The distro's own folders, which no rpm of ours may own.
+#[rustfmt::skip]
+const SYSTEM_FOLDERS: &[&str] = &[
+    "/etc", "/etc/pki", "/etc/pki/rpm-gpg", "/home", "/mnt", "/opt", "/srv", "/usr", "/var", "/var/lib", "/var/opt",
+    "/usr/bin", "/usr/include", "/usr/lib", "/usr/lib64", "/usr/libexec", "/usr/sbin", "/usr/share", "/usr/share/doc",
+    "/usr/share/man", "/usr/local", "/usr/local/bin", "/usr/local/etc", "/usr/local/include", "/usr/local/lib",
+    "/usr/local/lib64", "/usr/local/libexec", "/usr/local/sbin", "/usr/local/share", "/usr/local/share/man",
+];
+
+/// A file as the header lists it, at `<lead>/<entry.path>`.
+pub struct Row<'a> {
+    pub lead: &'a str,
+    pub entry: &'a Entry,
+    /// Owned, so that it is removed, but not in the payload, so that a relocated install does not make it.
+    pub is_ghost: bool,
+}
+
+impl Row<'_> {
+    fn path(&self) -> String {
+        format!("{}/{}", self.lead, self.entry.path)
+    }
+}
+
+pub fn rows<'a>(package: &'a Package, prefix_folders: &'a [Entry]) -> Vec<Row<'a>> {
+    let above = prefix_folders.iter().map(|entry| Row { lead: "", entry, is_ghost: entry.path != package.prefix[1..] });
+    let files = package.files.iter().map(|entry| Row { lead: &package.prefix, entry, is_ghost: false });
+    above.chain(files).filter(|row| !(row.entry.is_folder() && SYSTEM_FOLDERS.contains(&row.path().as_str()))).collect()
+}
+
+type Tags = Vec<(Tag, IndexData)>;
+
+pub fn header(
+    package: &Package,
+    rows: &[Row<'_>],
+    is_large: bool,
+    codec: Codec,
+    payload: Digest,
+) -> Result<Header<Tag>> {
+    let (about, version) = (&package.about, package.version);
+    let text = |text: &str| StringTag(text.into());
+    let size: u64 = rows.iter().map(|row| cpio::data_size(row.entry)).sum();
+    let mut tags = vec![
+        (Tag::RPMTAG_HEADERI18NTABLE, StringArray(vec!["C".into()])),
+        (Tag::RPMTAG_NAME, text(&package.name)),
+        (Tag::RPMTAG_VERSION, text(&version.upstream())),
+        (Tag::RPMTAG_RELEASE, text(&version.release.to_string())),
+        (Tag::RPMTAG_SUMMARY, I18NString(vec![about.summary.clone()])),
+        (Tag::RPMTAG_DESCRIPTION, I18NString(vec![prose::wrapped(&prose::description(package))])),
+        (Tag::RPMTAG_BUILDTIME, Int32(vec![package.file_time])),
+        (Tag::RPMTAG_BUILDHOST, text("rockpkg")),
+        if is_large { (Tag::RPMTAG_LONGSIZE, Int64(vec![size])) } else { (Tag::RPMTAG_SIZE, Int32(vec![size as u32])) },
+        (Tag::RPMTAG_LICENSE, text(&about.license)),
+        (Tag::RPMTAG_PACKAGER, text(&about.maintainer)),
+        (Tag::RPMTAG_GROUP, I18NString(vec!["Development/Libraries".into()])),
+        (Tag::RPMTAG_CHANGELOGTIME, Int32(vec![package.file_time])),
+        (Tag::RPMTAG_CHANGELOGNAME, StringArray(vec![format!("{} - {}", about.maintainer, version.native())])),
+        (Tag::RPMTAG_CHANGELOGTEXT, StringArray(vec![format!("- {}", prose::change(package))])),
+        (Tag::RPMTAG_OS, text("linux")),
+        (Tag::RPMTAG_ARCH, text("x86_64")),
+        // rpm takes a package without this for a source package.
+        (Tag::RPMTAG_SOURCERPM, text(&format!("{}-{}.src.rpm", package.name, version.native()))),
+        (Tag::RPMTAG_RPMVERSION, text("4.14.0")),
+        (Tag::RPMTAG_PAYLOADFORMAT, text("cpio")),
+        (Tag::RPMTAG_PAYLOADCOMPRESSOR, text(if codec == Codec::Zstd { "zstd" } else { "gzip" })),
+        (Tag::RPMTAG_PAYLOADFLAGS, text("6")),
+        (Tag::RPMTAG_ENCODING, text("utf-8")),
+        (Tag::RPMTAG_PAYLOADSHA256, StringArray(vec![payload.to_string()])),
+        (Tag::RPMTAG_PAYLOADSHA256ALGO, Int32(vec![SHA256])),
+    ];
+    tags.extend(about.vendor.as_deref().map(|vendor| (Tag::RPMTAG_VENDOR, text(vendor))));
+    tags.extend(about.homepage.as_deref().map(|address| (Tag::RPMTAG_URL, text(address))));
+    // Metapackages too, or `rpm --prefix` would refuse a set that has one.
+    tags.extend(
+        (!package.prefix.is_empty()).then(|| (Tag::RPMTAG_PREFIXES, StringArray(vec![package.prefix.clone()]))),
+    );
+    let script_moments = add_scripts(package, &mut tags)?;
+    tags.extend(relations(package, script_moments, is_large, codec));
+    if !rows.is_empty() {
+        tags.extend(files(package, rows, is_large));
+    }
+    Ok(Header::from_entries(
+        tags.into_iter().map(|(tag, data)| HeaderEntry::new(tag as u32, data)),
+        Tag::RPMTAG_HEADERIMMUTABLE,
+    ))
+}
+
+/// Returns the moments at which scripts run.
+fn add_scripts(package: &Package, tags: &mut Tags) -> Result<Flags> {
+    let (scripts, mut moments) = (&package.scripts, Flags::empty());
+    for (body, script, program, moment) in [
+        (&scripts.after_install, Tag::RPMTAG_POSTIN, Tag::RPMTAG_POSTINPROG, Flags::SCRIPT_POST),
+        (&scripts.before_removal, Tag::RPMTAG_PREUN, Tag::RPMTAG_PREUNPROG, Flags::SCRIPT_PREUN),
+        (&scripts.after_removal, Tag::RPMTAG_POSTUN, Tag::RPMTAG_POSTUNPROG, Flags::SCRIPT_POSTUN),
+        // dpkg configures a package once the old version's files are gone. For rpm that moment is this one.
+        (&scripts.after_install, Tag::RPMTAG_POSTTRANS, Tag::RPMTAG_POSTTRANSPROG, Flags::POSTTRANS),
+    ] {
+        if let Some(body) = body {
+            let values = context!(prefix => &package.prefix, body, only_on_removal => moment == Flags::SCRIPT_PREUN);
+            tags.extend([
+                (script, StringTag(template::render("scripts/rpm.sh", &values)?)),
+                (program, StringTag("/bin/sh".into())),
+            ]);
+            moments |= moment;
+        }
+    }
+    Ok(moments)
+}
+
+fn relations(package: &Package, script_moments: Flags, is_large: bool, codec: Codec) -> Tags {
+    let version = package.version.native();
+    let mut requires: Vec<(String, Flags, String)> = Vec::new();
+    for dependency in package.all_dependencies() {
+        let (flags, version) = dependency
+            .version
+            .map_or((Flags::ANY, String::new()), |Constraint(relation, version)| (flags_of(relation), version));
+        // A program that is required by its path is one that the scripts run.
+        let for_scripts = if dependency.name.starts_with('/') { script_moments } else { Flags::ANY };
+        requires
+            .extend((!for_scripts.is_empty()).then(|| (dependency.name.clone(), flags | for_scripts, version.clone())));
+        requires.push((dependency.name, flags, version));
+    }
+    requires.extend(
+        (!script_moments.is_empty()).then(|| ("/bin/sh".into(), Flags::INTERP | script_moments, String::new())),
+    );
+    let features = [
+        ("CompressedFileNames", "3.0.4-1", true),
+        ("FileDigests", "4.6.0-1", true),
+        ("PayloadFilesHavePrefix", "4.0-1", true),
+        ("PayloadIsZstd", "5.4.18-1", codec == Codec::Zstd),
+        ("LargeFiles", "4.12.0-1", is_large),
+        (
+            "TildeInVersions",
+            "4.10.0-1",
+            requires.iter().any(|(_, _, version)| version.contains('~')) || version.contains('~'),
+        ),
+    ];
+    let used = features.into_iter().filter(|(_, _, is_used)| *is_used);
+    requires.extend(used.map(|(name, since, _)| (format!("rpmlib({name})"), Flags::RPMLIB | Flags::LE, since.into())));
+
+    let itself =
+        [package.name.clone(), format!("{}(x86-64)", package.name)].map(|name| (name, Flags::EQUAL, version.clone()));
+    let provides = itself
+        .into_iter()
+        .chain(package.provides.iter().map(|name| (name.clone(), Flags::ANY, String::new())))
+        .collect();
+    let columns = |mut rows: Vec<(String, Flags, String)>, [names, flags, versions]: [Tag; 3]| {
+        rows.sort_by(|a, b| a.0.cmp(&b.0));
+        [
+            (flags, Int32(rows.iter().map(|row| row.1.bits()).collect())),
+            (versions, StringArray(rows.iter().map(|row| row.2.clone()).collect())),
+            (names, StringArray(rows.into_iter().map(|row| row.0).collect())),
+        ]
+    };
+    let requires = columns(requires, [Tag::RPMTAG_REQUIRENAME, Tag::RPMTAG_REQUIREFLAGS, Tag::RPMTAG_REQUIREVERSION]);
+    [requires, columns(provides, [Tag::RPMTAG_PROVIDENAME, Tag::RPMTAG_PROVIDEFLAGS, Tag::RPMTAG_PROVIDEVERSION])]
+        .concat()
+}
+
+fn flags_of(relation: Relation) -> Flags {
+    match relation {
+        Relation::Below => Flags::LESS,
+        Relation::AtMost => Flags::LE,
+        Relation::Exactly => Flags::EQUAL,
+        Relation::AtLeast => Flags::GE,
+        Relation::Above => Flags::GREATER,
+    }
+}
+
+fn files(package: &Package, rows: &[Row<'_>], is_large: bool) -> Tags {
+    const KEPT_CONFIG: u32 = 1 | 1 << 4;
+    const GHOST: u32 = 1 << 6;
+    let texts = |of: &dyn Fn(&Row<'_>) -> String| StringArray(rows.iter().map(of).collect());
+    let numbers = |of: &dyn Fn(&Row<'_>) -> u32| Int32(rows.iter().map(of).collect());
+    let (mut folders, mut known) = (Vec::new(), BTreeMap::new());
+    let folder_index = |row: &Row<'_>| {
+        *known.entry(format!("{}/", path::folder(&row.path()))).or_insert_with_key(|folder: &String| {
+            folders.push(folder.clone());
+            folders.len() as u32 - 1
+        })
+    };
+    let folder_indexes = rows.iter().map(folder_index).collect();
+    let flags = |row: &Row<'_>| {
+        if row.is_ghost {
+            GHOST
+        } else if package.config.contains(&row.entry.path) {
+            KEPT_CONFIG
+        } else {
+            0
+        }
+    };
+    vec![
+        match is_large {
+            true => (Tag::RPMTAG_LONGFILESIZES, Int64(rows.iter().map(|row| cpio::data_size(row.entry)).collect())),
+            false => (Tag::RPMTAG_FILESIZES, numbers(&|row| cpio::data_size(row.entry) as u32)),
+        },
+        (Tag::RPMTAG_FILEMODES, Int16(rows.iter().map(|row| cpio::mode_with_type(row.entry) as u16).collect())),
+        (Tag::RPMTAG_FILERDEVS, Int16(vec![0; rows.len()])),
+        (Tag::RPMTAG_FILEMTIMES, numbers(&|_| package.file_time)),
+        (
+            Tag::RPMTAG_FILEDIGESTS,
+            texts(&|row| row.entry.content().map(|content| content.digest.to_string()).unwrap_or_default()),
+        ),
+        (Tag::RPMTAG_FILELINKTOS, texts(&|row| row.entry.link_target().unwrap_or_default().into())),
+        (Tag::RPMTAG_FILEFLAGS, numbers(&flags)),
+        (Tag::RPMTAG_FILEUSERNAME, texts(&|_| "root".into())),
+        (Tag::RPMTAG_FILEGROUPNAME, texts(&|_| "root".into())),
+        (Tag::RPMTAG_FILEVERIFYFLAGS, numbers(&|_| u32::MAX)),
+        (Tag::RPMTAG_FILEDEVICES, numbers(&|_| 1)),
+        (Tag::RPMTAG_FILEINODES, Int32((1..=rows.len() as u32).collect())),
+        (Tag::RPMTAG_FILELANGS, texts(&|_| String::new())),
+        (Tag::RPMTAG_DIRINDEXES, Int32(folder_indexes)),
+        (Tag::RPMTAG_BASENAMES, texts(&|row| path::name(&row.entry.path).into())),
+        (Tag::RPMTAG_DIRNAMES, StringArray(folders)),
+        (Tag::RPMTAG_FILEDIGESTALGO, Int32(vec![SHA256])),
+    ]
+}

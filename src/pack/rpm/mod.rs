@@ -1,0 +1,6 @@
+//! TODO
+
+mod header;
+pub mod write;
+
+pub use write::write_rpm;

@@ -1,0 +1,6 @@
+//! TODO
+
+mod packages;
+pub mod write;
+
+pub use write::write_wheel;

@@ -1,0 +1,208 @@
+//! The packages as wheels. All unpack into one copy of the prefix in `site-packages`, so that
+//! `$ORIGIN` leads where it does in any other install.
+
+use std::collections::{BTreeMap, BTreeSet, btree_map};
+
+use crate::model::{
+    About, Entry, Error, FileList, Format, Package, PackageName, Part, Result, WheelFacts, path, template,
+};
+use crate::plan::{Column, Plan, Planned};
+use crate::split::{Split, libraries};
+use crate::workspace::{Resolved, WheelNames};
+
+pub struct Wheel<'a> {
+    /// `None` for the top wheel, which has the extras.
+    pub of: Option<&'a PackageName>,
+    pub package: Package,
+    pub is_meta: bool,
+}
+
+struct Wheels<'a> {
+    split: &'a Split<'a>,
+    plan: &'a Plan<'a>,
+    column: &'a Column,
+    /// The Python package that holds the prefix.
+    module: String,
+}
+
+impl<'a> Split<'a> {
+    /// `column` is the selection, and `whole` the same distro with every target.
+    pub fn wheels(&'a self, plan: &'a Plan<'a>, column: &'a Column, whole: &'a Column) -> Result<Vec<Wheel<'a>>> {
+        let maker =
+            Wheels { split: self, plan, column, module: format!("{}_sdk", plan.matrix.wheel.replace('-', "_")) };
+        let mut prefixes = BTreeMap::new();
+        let mut wheels = vec![Wheel { of: None, package: maker.top(whole)?, is_meta: true }];
+        for planned in &column.packages {
+            let (Some(name), target) = (maker.name(planned), planned.name.part.target()) else { continue };
+            let package = if planned.is_meta {
+                maker.meta(name, planned, whole)
+            } else if self.payloads.contains_key(&planned.name) {
+                if let btree_map::Entry::Vacant(slot) = prefixes.entry(target) {
+                    slot.insert(self.prefix_for(plan, column, &target.into_iter().collect())?);
+                }
+                maker.with_files(name, planned, &prefixes[&target])?
+            } else {
+                continue;
+            };
+            if wheels.iter().any(|other| other.package.name == package.name) {
+                let error = Error::input(format!("two wheels are named `{}`", package.name));
+                return Err(error
+                    .at(&maker.recipe(&planned.name).span)
+                    .help("give this one another `name` under [wheel]"));
+            }
+            wheels.push(Wheel { of: Some(&planned.name), package, is_meta: planned.is_meta });
+        }
+        Ok(wheels)
+    }
+}
+
+impl Wheels<'_> {
+    fn recipe(&self, name: &PackageName) -> &Resolved {
+        self.plan.any_recipe(&name.recipe)
+    }
+
+    /// A metapackage has a wheel only for an extra to name.
+    fn name(&self, planned: &Planned) -> Option<String> {
+        let WheelNames { name, extra, target_name, target_extra } = &self.recipe(&planned.name).wheel;
+        match planned.name.part {
+            Part::Target(target) => {
+                (!planned.is_meta || target_extra.is_some()).then(|| format!("{target_name}-{target}"))
+            }
+            Part::Whole | Part::Host if !planned.is_meta => Some(name.clone()),
+            Part::Dev => Some(format!("{name}-dev")),
+            Part::Newest if self.recipe(&planned.name).build.is_none() => extra.as_ref().map(|_| name.clone()),
+            _ => None,
+        }
+    }
+
+    fn package(&self, name: String, about: About, files: FileList, facts: WheelFacts) -> Package {
+        let facts = WheelFacts { module: self.module.clone(), ..facts };
+        Package { wheel: Some(facts), ..Package::plain(Format::Wheel, name, self.plan.version, about, files) }
+    }
+
+    /// It is the same whichever targets are selected.
+    fn top(&self, whole: &Column) -> Result<Package> {
+        let (matrix, mut extras) = (self.plan.matrix, BTreeMap::<String, BTreeSet<String>>::new());
+        for planned in &whole.packages {
+            let (names, Some(wheel)) = (&self.recipe(&planned.name).wheel, self.name(planned)) else { continue };
+            let own: Vec<String> = match planned.name.part {
+                Part::Target(target) => names
+                    .target_extra
+                    .iter()
+                    .flat_map(|extra| [format!("{extra}-{target}"), format!("{extra}-all")])
+                    .collect(),
+                Part::Dev => Vec::new(),
+                _ => names.extra.iter().cloned().collect(),
+            };
+            own.into_iter().for_each(|extra| extras.entry(extra).or_default().extend([wheel.clone()]));
+        }
+        let about = About {
+            summary: format!("Installs {} through its extras", matrix.name),
+            description: matrix.notice.clone().unwrap_or_default(),
+            license: "MIT".into(),
+            maintainer: matrix.maintainer.clone(),
+            ..About::default()
+        };
+        let files = FileList::new([Entry::generated(
+            format!("{}/__init__.py", self.module),
+            0o644,
+            template::source("wheel/sdk.py"),
+        )])?;
+        Ok(self.package(matrix.wheel.clone(), about, files, WheelFacts { extras, ..WheelFacts::default() }))
+    }
+
+    /// A target's pulls in all that its package does. The shared one leaves the choice of targets to other extras.
+    fn meta(&self, name: String, planned: &Planned, whole: &Column) -> Package {
+        let target = planned.name.part.target();
+        let same = whole.packages.iter().find(|other| other.name == planned.name).unwrap_or(planned);
+        let needed = whole
+            .closure(same)
+            .into_iter()
+            .filter(|other| !other.is_meta && other.name.part.target().is_none_or(|own| Some(own) == target));
+        let summary = planned.about.summary.trim_end_matches(" (newest series)").into();
+        let package =
+            self.package(name, About { summary, ..planned.about.clone() }, FileList::default(), WheelFacts::default());
+        Package { exact_depends: needed.filter_map(|other| self.name(other)).collect(), ..package }
+    }
+
+    fn with_files(&self, name: String, planned: &Planned, prefix: &FileList) -> Result<Package> {
+        let own = self.split.payloads[&planned.name]
+            .files
+            .iter()
+            .filter(|entry| !self.plan.matrix.is_modulefile(&entry.path));
+        let files: Vec<Entry> = own.flat_map(|entry| without_links(entry, prefix)).collect();
+        // A program that each target has a copy of gets its script from the wheel that they share.
+        let targets = self
+            .split
+            .payloads
+            .iter()
+            .filter(|(other, _)| planned.name.part == Part::Host && other.recipe == planned.name.recipe);
+        let programs = files
+            .iter()
+            .filter(|entry| entry.mode & 0o100 != 0)
+            .map(|entry| &entry.path)
+            .chain(targets.flat_map(|(_, payload)| &payload.alternatives));
+        let is_plain = |name: &&str| name.chars().all(|c| c.is_ascii_alphanumeric() || "._-+".contains(c));
+        let scripts =
+            programs.filter_map(|program| program.strip_prefix("bin/")).filter(is_plain).map(String::from).collect();
+        let facts = WheelFacts { scripts, platform: self.platform(&files, planned), ..WheelFacts::default() };
+
+        let direct = self
+            .split
+            .exact_depends_of(planned)
+            .filter_map(|pin| self.column.packages.iter().find(|other| other.name == *pin));
+        let needed = direct
+            .flat_map(|other| if other.is_meta { self.column.closure(other) } else { vec![other] })
+            .filter(|other| !other.is_meta);
+        let exact_depends = needed
+            .filter_map(|other| self.name(other))
+            .chain([self.plan.matrix.wheel.clone()])
+            .filter(|pin| *pin != name)
+            .collect();
+        let moved = files.iter().map(|entry| entry.moved_to(format!("{}/prefix/{}", self.module, entry.path)));
+        // pip removes a folder only with a file that lies directly in it. So the last wheel to go takes all of ours.
+        let marker = Entry::generated(format!("{}/{name}.installed", self.module), 0o644, String::new());
+        let files = FileList::new(moved.chain([marker]))?;
+        Ok(Package { exact_depends, ..self.package(name, planned.about.clone(), files, facts) })
+    }
+
+    /// A manylinux tag promises that a wheel needs nothing but the C and C++ runtimes and other wheels.
+    fn platform(&self, files: &[Entry], planned: &Planned) -> Option<String> {
+        let elves: Vec<_> = files.iter().filter_map(Entry::elf).collect();
+        // This package may load a copy of ours where another loads the distro's.
+        let (tree, own_outside) = (self.split.tree_of(&planned.name), &self.split.payloads[&planned.name].outside);
+        let mut outside = self.split.outside_libraries();
+        outside.retain(|soname| {
+            own_outside.contains_key(soname)
+                || tree.locations.keys().all(|file| tree.own_library(file, soname).is_none())
+        });
+        let recipe = self.recipe(&planned.name);
+        if elves
+            .iter()
+            .flat_map(|elf| &elf.needed)
+            .any(|soname| outside.contains(soname) || recipe.has_external(soname))
+        {
+            return Some("linux_x86_64".into());
+        }
+        let needs =
+            elves.iter().flat_map(|elf| &elf.symbol_needs).filter_map(|need| libraries::manylinux_glibc(&need.version));
+        let glibc = needs.max().map_or("2.5".into(), |glibc| glibc.to_string());
+        (!elves.is_empty()).then(|| format!("manylinux_{}_x86_64", glibc.replace('.', "_")))
+    }
+}
+
+/// Wheels hold no links, so a link becomes a copy of what it leads to. One that leads nowhere is left out.
+fn without_links(entry: &Entry, prefix: &FileList) -> Vec<Entry> {
+    let end_of = |path: &str| prefix.get(&prefix.resolve(path)?);
+    let copy = |from: &str, to: String| end_of(from).filter(|end| end.content().is_some()).map(|end| end.moved_to(to));
+    if entry.link_target().is_none() {
+        return entry.content().map(|_| entry.clone()).into_iter().collect();
+    }
+    match end_of(&entry.path).filter(|end| end.is_folder()) {
+        Some(folder) => {
+            let moved = |inner: &Entry| path::join(&entry.path, &inner.path[folder.path.len() + 1..]);
+            prefix.below(&folder.path).iter().filter_map(|inner| copy(&inner.path, moved(inner))).collect()
+        }
+        None => copy(&entry.path, entry.path.clone()).into_iter().collect(),
+    }
+}

@@ -1,0 +1,5 @@
+//! TODO
+
+mod materials;
+pub mod sbom;
+pub mod slsa;

@@ -1,0 +1,184 @@
+//! A run's packages, their sources and what they depend on, as SPDX 2.3.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::materials::{SourceDescriptor, purl};
+use crate::model::{Digest, Format, path};
+use crate::ops::build::{Made, Run, TOOL};
+
+const UNKNOWN: &str = "NOASSERTION";
+const DOCUMENT: &str = "SPDXRef-DOCUMENT";
+
+#[derive(Default)]
+struct Sbom {
+    packages: BTreeMap<String, Value>,
+    relationships: BTreeSet<(String, &'static str, String)>,
+    /// By the ids that we gave them: licences that are not on SPDX's list.
+    other_licenses: BTreeMap<String, String>,
+}
+
+pub fn document(run: &Run<'_>, name: &str, made: &[Made<'_>], now: Timestamp) -> Value {
+    let mut sbom = Sbom::default();
+    let matrix = run.plan.matrix;
+    let maker = matrix.vendor.as_deref().or(matrix.maintainer.split('<').next()).unwrap_or_default();
+    // In SPDX, brackets after a name hold its address.
+    let maker = format!("Organization: {}", maker.replace(['(', ')'], "").trim());
+    let sources: Vec<_> =
+        run.built().map(|(task, stage)| (task, sbom.add_source(run, &SourceDescriptor::of(task, stage)))).collect();
+    let ids: BTreeMap<(&String, &String), String> = made
+        .iter()
+        .map(|made| ((&made.artifact.subrepo, &made.artifact.package.name), sbom.add_made(run, made, &maker)))
+        .collect();
+
+    for Made { artifact, .. } in made {
+        let (package, id) = (&artifact.package, &ids[&(&artifact.subrepo, &artifact.package.name)]);
+        sbom.relate(DOCUMENT, "DESCRIBES", id);
+        for pinned in package.exact_depends.iter().filter_map(|pin| ids.get(&(&artifact.subrepo, pin))) {
+            sbom.relate(id, "DEPENDS_ON", pinned);
+        }
+        // What rpm finds by a file or a soname names no package.
+        for other in package.depends.iter().filter(|other| !other.name.contains(['(', '/'])) {
+            let outside = sbom.add("Outside", &other.name, Digest::of(&other.name), json!({}));
+            sbom.relate(id, "DEPENDS_ON", &outside);
+        }
+        for (task, source) in sources.iter().filter(|_| !artifact.is_meta) {
+            let fits_target = artifact.target.is_none() || task.target.is_none() || artifact.target == task.target;
+            if fits_target && artifact.recipe.as_ref().is_none_or(|recipe| *recipe == task.recipe) {
+                sbom.relate(id, "GENERATED_FROM", source);
+            }
+        }
+    }
+    let relationship =
+        |(from, kind, to)| json!({ "spdxElementId": from, "relationshipType": kind, "relatedSpdxElement": to });
+    let license = |(id, text): (String, String)| json!({ "licenseId": id, "name": text, "extractedText": format!("The recipe names it \"{text}\".") });
+    json!({
+        "spdxVersion": "SPDX-2.3",
+        "dataLicense": "CC0-1.0",
+        "SPDXID": DOCUMENT,
+        "name": name,
+        "documentNamespace": format!("urn:rockpkg:spdx:{name}:{}", Digest::of_value(&(&sbom.packages, now)).short()),
+        "creationInfo": { "created": format!("{now:.0}"), "creators": [format!("Tool: {TOOL}"), maker] },
+        "packages": sbom.packages.into_values().collect::<Vec<_>>(),
+        "relationships": sbom.relationships.into_iter().map(relationship).collect::<Vec<_>>(),
+        "hasExtractedLicensingInfos": sbom.other_licenses.into_iter().map(license).collect::<Vec<_>>(),
+    })
+}
+
+fn sha256(digest: impl ToString) -> Value {
+    json!([{ "algorithm": "SHA256", "checksumValue": digest.to_string() }])
+}
+
+fn package_url(url: &str) -> Value {
+    json!([{ "referenceCategory": "PACKAGE-MANAGER", "referenceType": "purl", "referenceLocator": url }])
+}
+
+impl Sbom {
+    /// Returns its id. Distros that share a file share its entry.
+    fn add(&mut self, kind: &str, name: &str, digest: Digest, mut fields: Value) -> String {
+        let plain: String = name.chars().map(|c| if c.is_ascii_alphanumeric() || c == '.' { c } else { '-' }).collect();
+        let id = format!("SPDXRef-{kind}-{plain}-{}", digest.short());
+        (fields["SPDXID"], fields["name"], fields["filesAnalyzed"]) = (id.as_str().into(), name.into(), false.into());
+        if fields["downloadLocation"].is_null() {
+            fields["downloadLocation"] = UNKNOWN.into();
+        }
+        self.packages.entry(id.clone()).or_insert(fields);
+        id
+    }
+
+    fn relate(&mut self, from: &str, kind: &'static str, to: &str) {
+        self.relationships.insert((from.into(), kind, to.into()));
+    }
+
+    fn add_made(&mut self, run: &Run<'_>, made: &Made<'_>, maker: &str) -> String {
+        let (package, identity, product) = (&made.artifact.package, &made.record.identity, &run.plan.matrix.name);
+        let (kind, version, qualifiers) = match package.format {
+            Format::Deb | Format::Rpm => (
+                format!("{}/{product}", package.format.name()),
+                package.version.native(),
+                format!("?arch={}", identity.arch),
+            ),
+            Format::Wheel => ("pypi".into(), package.version.portable(), String::new()),
+            Format::Tarball => (format!("generic/{product}"), package.version.portable(), String::new()),
+        };
+        let fields = json!({
+            "versionInfo": version,
+            "packageFileName": path::name(&made.path),
+            "summary": package.about.summary,
+            "supplier": maker,
+            "licenseDeclared": self.license(&package.about.license),
+            "checksums": sha256(made.record.sha256),
+            "externalRefs": package_url(&(purl(&kind, &format!("{}={version}", package.name)) + &qualifiers)),
+            "primaryPackagePurpose": if package.format == Format::Tarball { "ARCHIVE" } else { "INSTALL" },
+        });
+        self.add("Package", &package.name, made.record.sha256, fields)
+    }
+
+    fn add_source(&mut self, run: &Run<'_>, origin: &SourceDescriptor) -> String {
+        let mut planned = run.plan.all_columns().flat_map(|column| &column.packages);
+        let license =
+            planned.find(|planned| planned.name.recipe == origin.recipe).map_or("", |planned| &planned.about.license);
+        let mut fields = json!({
+            "licenseDeclared": self.license(license),
+            "sourceInfo": format!("{}, {} {}", origin.name, origin.algorithm, origin.digest),
+            "primaryPackagePurpose": "SOURCE",
+        });
+        match origin.uri.as_deref() {
+            Some(uri) if uri.starts_with("pkg:") => fields["externalRefs"] = package_url(uri),
+            Some(uri) if has_public_host(uri) => fields["downloadLocation"] = uri.into(),
+            Some(uri) => fields["comment"] = format!("From {uri}").into(),
+            None => {}
+        }
+        if origin.algorithm == "sha256" {
+            fields["checksums"] = sha256(&origin.digest);
+        }
+        self.add("Source", &origin.recipe, Digest::of(&origin.digest), fields)
+    }
+
+    /// One name that SPDX does not know would make the whole document invalid.
+    fn license(&mut self, typed: &str) -> String {
+        let is_listed = |found: &spdx::expression::ExpressionReq| {
+            matches!(found.req.license, spdx::LicenseItem::Spdx { or_later: false, .. })
+                && found.req.addition.as_ref().is_none_or(|addition| addition.id().is_some())
+        };
+        let mode = spdx::ParseMode { allow_deprecated: true, ..spdx::ParseMode::STRICT };
+        match typed {
+            "" | UNKNOWN => UNKNOWN.into(),
+            _ if spdx::Expression::parse_mode(typed, mode).is_ok_and(|parsed| parsed.requirements().all(is_listed)) => {
+                typed.into()
+            }
+            _ => {
+                let id = format!("LicenseRef-{}", Digest::of(typed).short());
+                self.other_licenses.insert(id.clone(), typed.into());
+                id
+            }
+        }
+    }
+}
+
+/// SPDX's validator takes only hosts that look like the internet's for a download location.
+fn has_public_host(uri: &str) -> bool {
+    let url = reqwest::Url::parse(uri.trim_start_matches("git+")).ok();
+    let Some((name, ending)) = url.as_ref().and_then(|url| url.domain()?.rsplit_once('.')) else { return false };
+    let is_word = |word: &str| !word.is_empty() && word.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit());
+    name.split(['.', '-']).all(is_word)
+        && (2..=5).contains(&ending.len())
+        && ending.chars().all(|c| c.is_ascii_lowercase())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_hosts_that_the_validator_takes_are_download_locations() {
+        for uri in ["https://my-lab.example.org:8443/a.tar", "git+ssh://example.com/a.git@1f"] {
+            assert!(has_public_host(uri), "{uri}");
+        }
+        for host in ["localhost", "127.0.0.1", "git.lab.internal", "a--b.org", "a_b.org"] {
+            assert!(!has_public_host(&format!("git+https://{host}/a.git@1f")), "{host}");
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! What a run was asked for and what it used, as a predicate of SLSA provenance 1.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::materials::{SourceDescriptor, beside_recipe, purl};
+use crate::model::{Digest, Span, path};
+use crate::ops::build::Run;
+use crate::repo::provenance::Parameters;
+use crate::workspace::{LayerKind, PinnedPackage, Root};
+
+pub fn predicate(run: &Run<'_>, now: Timestamp) -> Value {
+    let plan = run.plan;
+    let parameters = Parameters {
+        product: plan.matrix.name.clone(),
+        version: plan.version.native(),
+        targets: plan.targets(),
+        distros: plan.columns.iter().map(|column| column.distro.id.clone()).collect(),
+        vars: run.request.vars.iter().cloned().collect(),
+        recipes: run.recipes.clone(),
+        source_date_epoch: run.request.source_date,
+    };
+    let tasks: BTreeMap<&String, Value> = run
+        .built()
+        .map(|(task, stage)| {
+            let (recipe, target, root, inputs) = (&task.recipe, task.target, &task.root.name, &stage.about.inputs);
+            (
+                &task.id,
+                json!({ "recipe": recipe, "target": target, "root": root, "key": inputs.key(), "inputs": inputs }),
+            )
+        })
+        .collect();
+    json!({
+        "buildDefinition": {
+            "buildType": "urn:rockpkg:build:v1",
+            "externalParameters": parameters,
+            "internalParameters": { "tasks": tasks },
+            "resolvedDependencies": dependencies(run),
+        },
+        "runDetails": {
+            "builder": { "id": "urn:rockpkg:builder", "version": { "rockpkg": env!("CARGO_PKG_VERSION") } },
+            "metadata": { "finishedOn": format!("{now:.0}") },
+        },
+    })
+}
+
+/// Each once. An annotation says of what kind it is, and which recipe or root it belongs to.
+fn dependencies(run: &Run<'_>) -> Vec<Value> {
+    let mut all = BTreeMap::<String, Value>::new();
+    let mut add = |annotations: Value, name: &str, uri: Option<String>, digest: Option<(&str, String)>| {
+        let mut descriptor = json!({ "name": name, "annotations": annotations });
+        uri.into_iter().for_each(|uri| descriptor["uri"] = uri.into());
+        digest.into_iter().for_each(|(algorithm, value)| descriptor["digest"] = json!({ algorithm: value }));
+        all.insert(descriptor.to_string(), descriptor);
+    };
+    let sha256 = |digest: &Digest| Some(("sha256", digest.to_string()));
+
+    let planned = run.plan.all_columns().flat_map(|column| &column.packages).map(|planned| &planned.name.recipe);
+    let recipes: BTreeMap<&String, &Span> = planned
+        .chain(run.built().map(|(task, _)| &task.recipe))
+        .map(|name| (name, &run.plan.any_recipe(name).span))
+        .collect();
+    let matrix = run.plan.matrix.targets.values().take(1).map(|span| ("matrix", span));
+    for (kind, span) in matrix.chain(recipes.into_values().map(|span| ("recipe", span))) {
+        add(json!({ "kind": kind }), path::name(&span.file.name), None, sha256(&Digest::of(&span.file.text)));
+    }
+    let mut root_packages = BTreeSet::new();
+    for (task, stage) in run.built() {
+        let (inputs, origin) = (&stage.about.inputs, SourceDescriptor::of(task, stage));
+        let of_recipe = |kind: &str| json!({ "kind": kind, "recipe": task.recipe });
+        add(of_recipe("source"), &origin.name, origin.uri, Some((origin.algorithm, origin.digest)));
+        for ((patch, _), digest) in task.build.source.patches.iter().zip(&inputs.patches) {
+            add(of_recipe("patch"), &beside_recipe(task, patch), None, sha256(digest));
+        }
+        for (program, digest) in &inputs.toolchain {
+            add(json!({ "kind": "toolchain", "root": task.root.name }), program, None, sha256(digest));
+        }
+        root_packages.extend(stage.about.root_packages.iter().map(|package| (&task.root.name, package)));
+    }
+    let roots: BTreeMap<&String, &Root> = run.built().map(|(task, _)| (&task.root.name, &task.root)).collect();
+    for (root, layer) in roots.into_iter().flat_map(|(name, root)| root.layers().iter().map(move |layer| (name, layer)))
+    {
+        let of_root = |kind: &str| json!({ "kind": kind, "root": root });
+        let Some(pin) = &layer.pin else { continue };
+        if let (LayerKind::Image(image), Some(digest)) = (&layer.kind, &pin.sha256) {
+            add(of_root("root-image"), &image.name(), None, sha256(digest));
+        }
+        for package @ PinnedPackage { name, version, .. } in &pin.packages {
+            let uri = match &package.build {
+                Some(build) => {
+                    format!("{}?build={build}&channel=conda-forge", purl("conda", &format!("{name}={version}")))
+                }
+                None => purl("deb/debian", &package.spec()),
+            };
+            add(of_root("root-package"), name, Some(uri), sha256(&package.sha256));
+            root_packages.remove(&(root, (name, version)));
+        }
+    }
+    // Those that only the root's dpkg knows of.
+    for (root, (name, version)) in root_packages {
+        let uri = purl("deb/debian", &format!("{name}={version}"));
+        add(json!({ "kind": "root-package", "root": root }), name, Some(uri), None);
+    }
+    all.into_values().collect()
+}

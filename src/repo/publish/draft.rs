@@ -1,0 +1,216 @@
+//! The next state of a channel, while it is being put together under the lock.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use crate::model::{Channel, Digest, Error, Format, Result, Version, path, unless_damaged};
+use crate::repo::state::{PackageRecord, Publication, Repository, Snapshot, Subrepo, SubrepoKind, refuse_lost_channel};
+use crate::store::{Upload, WritableStorage};
+
+pub struct Draft<'r> {
+    storage: &'r dyn WritableStorage,
+    pub(super) repository: &'r Repository<'r>,
+    pub publication: Publication,
+    pub channel: Channel,
+    pub before: Option<(Digest, Snapshot)>,
+    /// The subrepos that were opened. All others stay as they are.
+    pub subrepos: BTreeMap<String, Subrepo>,
+    /// The same distros' subrepos in the other channels, since a version means one content in all of them.
+    neighbours: BTreeMap<String, Vec<(Publication, Subrepo)>>,
+    other_channels: BTreeMap<Publication, (Digest, Snapshot)>,
+    /// Where to get the bytes of each new record.
+    pub(super) sources: HashMap<Digest, Upload>,
+    /// Files of records that the channel has, which were lost.
+    pub(super) restored: Vec<(String, Upload)>,
+    /// Subrepos of other channels whose records are damaged.
+    pub(super) unread: Vec<String>,
+    /// The size of each file, for the subrepos that were listed.
+    sizes: HashMap<String, HashMap<String, u64>>,
+}
+
+impl<'r> Draft<'r> {
+    pub(super) fn new(
+        storage: &'r dyn WritableStorage,
+        repository: &'r Repository<'r>,
+        publication: Publication,
+        channel: Channel,
+    ) -> Result<Self> {
+        let (mut other_channels, damage) =
+            repository.sound_heads(Channel::ALL.map(Publication::Channel).into_iter())?;
+        if let Some((_, error)) = damage.into_iter().find(|(damaged, _)| *damaged == publication) {
+            return Err(error);
+        }
+        let before = other_channels.remove(&publication);
+        if before.is_none() && matches!(publication, Publication::Channel(_)) {
+            refuse_lost_channel(storage, &publication)?;
+        }
+        Ok(Self {
+            storage,
+            repository,
+            publication,
+            channel,
+            before,
+            subrepos: BTreeMap::new(),
+            neighbours: BTreeMap::new(),
+            other_channels,
+            sources: HashMap::new(),
+            restored: Vec::new(),
+            unread: Vec::new(),
+            sizes: HashMap::new(),
+        })
+    }
+
+    /// The subrepos of this channel, then those of the others.
+    pub fn known_subrepos(&self) -> impl Iterator<Item = (&String, SubrepoKind)> {
+        let snapshots = self.before.iter().chain(self.other_channels.values());
+        snapshots.flat_map(|(_, snapshot)| &snapshot.subrepos).map(|(name, stored)| (name, stored.kind))
+    }
+
+    pub fn kind_of(&self, name: &str) -> Option<SubrepoKind> {
+        self.known_subrepos().find(|(known, _)| *known == name).map(|(_, kind)| kind)
+    }
+
+    pub fn open(&mut self, name: &str, kind: SubrepoKind) -> Result<&mut Subrepo> {
+        if let Some(known) = self.kind_of(name).filter(|known| known.format() != kind.format()) {
+            let message = format!(
+                "`{name}` holds {} packages in this repository, and cannot take {} ones",
+                known.format().name(),
+                kind.format().name()
+            );
+            return Err(Error::input(message).help("name a distro of the right kind"));
+        }
+        if !self.subrepos.contains_key(name) {
+            let load = |publication: &Publication, snapshot: &Snapshot| {
+                snapshot.subrepos.get(name).map(|stored| self.repository.subrepo(publication, stored)).transpose()
+            };
+            let subrepo = self.before.as_ref().map_or(Ok(None), |(_, snapshot)| load(&self.publication, snapshot))?;
+            let mut others = Vec::new();
+            for (publication, (_, snapshot)) in &self.other_channels {
+                match unless_damaged(load(publication, snapshot))? {
+                    Some(subrepo) => others.extend(subrepo.map(|subrepo| (publication.clone(), subrepo))),
+                    None => self.unread.push(publication.path(name)),
+                }
+            }
+            self.neighbours.insert(name.into(), others);
+            self.subrepos.insert(name.into(), subrepo.unwrap_or_else(|| Subrepo::empty(kind)));
+        }
+        Ok(self.subrepos.get_mut(name).expect("it was just opened"))
+    }
+
+    /// Opens every subrepo that the channel has.
+    pub fn open_all(&mut self) -> Result<()> {
+        let stored: Vec<(String, SubrepoKind)> = self
+            .before
+            .iter()
+            .flat_map(|(_, snapshot)| &snapshot.subrepos)
+            .map(|(name, subrepo)| (name.clone(), subrepo.kind))
+            .collect();
+        stored.into_iter().try_for_each(|(name, kind)| self.open(&name, kind).map(drop))
+    }
+
+    /// An open subrepo in every channel that has it, this one first.
+    pub fn in_every_channel(&self, name: &str) -> impl Iterator<Item = (&Publication, &Subrepo)> {
+        let others =
+            self.neighbours.get(name).into_iter().flatten().map(|(publication, subrepo)| (publication, subrepo));
+        self.subrepos.get(name).map(|subrepo| (&self.publication, subrepo)).into_iter().chain(others)
+    }
+
+    /// Refuses a path that was ever published with other content. Either digest shows that it is the same.
+    pub fn check_unchanged(
+        &self,
+        name: &str,
+        path: &str,
+        content: Option<Digest>,
+        fingerprint: Option<Digest>,
+    ) -> Result<()> {
+        for (publication, subrepo) in self.in_every_channel(name) {
+            let is_same = |(old_content, old_fingerprint): (Digest, Option<Digest>)| {
+                Some(old_content) == content || fingerprint.is_some() && old_fingerprint == fingerprint
+            };
+            if !subrepo.published_as(path).is_none_or(is_same) {
+                let file = path::name(path);
+                return Err(Error::job(format!("{file} was already published to {publication}/{name} with other content, and a version never changes")).help(match fingerprint {
+                    Some(_) => "pass `--release next` to publish it as a new release, or `--channel dev` while you try things out",
+                    None => "give the new package a higher version or release",
+                }));
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the channel has a record at this path of an open subrepo, and its file is absent or of another size.
+    pub fn has_lost(&mut self, name: &str, path: &str) -> Result<bool> {
+        let Some(record) = self.subrepos[name].get(path).filter(|record| !self.sources.contains_key(&record.sha256))
+        else {
+            return Ok(false);
+        };
+        let folder = self.publication.path(name);
+        if !self.sizes.contains_key(name) {
+            self.sizes.insert(name.into(), self.storage.list(&folder)?.into_iter().collect());
+        }
+        Ok(self.sizes[name].get(&format!("{folder}/{path}")) != Some(&record.size))
+    }
+
+    /// Returns false if the subrepo has this package already. Its file is then restored, if that was lost.
+    pub fn add(&mut self, name: &str, record: Arc<PackageRecord>, source: Upload) -> Result<bool> {
+        if self.channel == Channel::Stable && Version::is_prerelease(&record.identity.version) {
+            return Err(Error::input(format!("`stable` takes no pre-release version, such as {}", record.identity))
+                .help("build the final version with `--channel staging`, test it, and promote that"));
+        }
+        let record = self.placed(name, record);
+        self.check_unchanged(name, &record.path, Some(record.content), record.fingerprint())?;
+        if let Some(listed) = self.subrepos[name].get(&record.path).cloned() {
+            let path = self.publication.path(&format!("{name}/{}", record.path));
+            if source == Upload::Published(path.clone()) || !self.has_lost(name, &record.path)? {
+                return Ok(false);
+            } else if listed.sha256 == record.sha256 {
+                self.restored.push((path, source));
+                return Ok(false);
+            } else if listed.content != record.content {
+                return Err(Error::damage(format!(
+                    "{} is missing, and cannot be made again byte for byte",
+                    self.storage.name_of(&path)
+                ))
+                .help("restore it from a backup or a mirror, or publish a new release with `--release next`"));
+            }
+            // The same rpm under a new signature takes the lost one's place.
+            self.open(name, self.subrepos[name].kind)?.remove(&[record.path.clone()].into());
+        }
+        let (record, source) = self.as_signed_before(name, &record, &source).unwrap_or((record, source));
+        self.sources.entry(record.sha256).or_insert(source);
+        self.subrepos.get_mut(name).expect("a shelf is opened before it is added to").insert(record);
+        Ok(true)
+    }
+
+    /// An rpm that comes back has a new signature, and so other bytes. While its first file is still
+    /// there, that one is kept: caches, older indexes and rollbacks all count on it.
+    fn as_signed_before(
+        &self,
+        name: &str,
+        record: &PackageRecord,
+        source: &Upload,
+    ) -> Option<(Arc<PackageRecord>, Upload)> {
+        let (subrepo, path) = (&self.subrepos[name], self.publication.path(&format!("{name}/{}", record.path)));
+        if subrepo.kind.format() != Format::Rpm || !matches!(source, Upload::Scratch(_)) {
+            return None;
+        }
+        subrepo.published_as(&record.path)?;
+        let listed_last = self.repository.history(&self.publication).ok()?.find_map(|snapshot| {
+            self.repository
+                .subrepo(&self.publication, snapshot.ok()?.subrepos.get(name)?)
+                .ok()?
+                .get(&record.path)
+                .cloned()
+        })?;
+        listed_last.file_ref(path.clone()).check(self.repository.storage).ok()?;
+        Some((
+            Arc::new(PackageRecord { added: record.added, ..PackageRecord::clone(&listed_last) }),
+            Upload::Published(path),
+        ))
+    }
+
+    /// Decides what is indexed. Committing does this too.
+    pub fn settle(&mut self) {
+        self.subrepos.values_mut().for_each(Subrepo::settle);
+    }
+}

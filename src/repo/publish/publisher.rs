@@ -1,0 +1,345 @@
+//! Changes a repository so that it serves at every moment, even if we are killed.
+//!
+//! The order is: packages; indexes and state objects, named by their digest; the head, which is
+//! the commit; the signed release files; and a marker that says those are in place. A run that finds
+//! the marker out of date writes the release files again, and so finishes an interrupted one.
+
+use std::any::Any;
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Mutex;
+
+use jiff::{SignedDuration, Timestamp};
+use rayon::prelude::*;
+
+use super::batch::Batch;
+use super::draft::Draft;
+use super::restore::restore_indexes;
+use crate::model::{Channel, Digest, Progress, Result, limits, wording};
+use crate::repo::index;
+use crate::repo::index::{Index, ReleaseContext};
+use crate::repo::state::{
+    Commit, FORMAT, Head, Journal, Marker, Naming, PageSettings, Publication, Repository, SETTINGS_PATH, SITE_PATH,
+    Settings, Snapshot, StoredSubrepo, Subrepo, refuse_occupied,
+};
+use crate::sign::{Keyring, Signer};
+use crate::site::files;
+use crate::site::files::{complete, replace_if_changed};
+use crate::store::{Upload, WritableStorage};
+
+pub struct Publisher<'a> {
+    pub storage: &'a dyn WritableStorage,
+    pub signer: &'a Signer,
+    pub repository: Repository<'a>,
+    pub base_url: String,
+    pub(super) progress: &'a dyn Progress,
+    /// Settings that are written with the first commit, so that a refused job leaves no trace.
+    unsaved: Mutex<Vec<(&'static str, Vec<u8>)>>,
+    journal: Mutex<Journal>,
+    /// What the journal notes each commit under.
+    pub(super) request: Option<Digest>,
+    pub(super) unreported_rollbacks: BTreeSet<Digest>,
+    _lock: Box<dyn Any + Send + Sync>,
+}
+
+impl<'a> Publisher<'a> {
+    pub fn lock(
+        storage: &'a dyn WritableStorage,
+        signer: &'a Signer,
+        naming: &Naming,
+        base_url: Option<&str>,
+        progress: &'a dyn Progress,
+    ) -> Result<Self> {
+        let lock = storage.lock(progress)?;
+        let (certificate, found) = (&signer.certificate, Repository::find_renewed(storage, &signer.certificate)?);
+        let is_new = found.is_none();
+        let mut repository = match found {
+            Some(repository) => repository,
+            None => {
+                let foreign = storage.read("key.asc", &limits::KEY_FILE)?.and_then(|bytes| Keyring::parse(&bytes).ok());
+                if let Some(other) = foreign.filter(|keys| keys.find(&certificate.fingerprint()).is_none()) {
+                    return Err(Repository::signed_by_another(storage, &other.certificates()[0].fingerprint()));
+                }
+                refuse_occupied(storage)?;
+                Repository::with_settings(storage, Settings::new(naming, certificate)?)?
+            }
+        };
+        let mut unsaved = Vec::new();
+        let keys = repository.keys.armored()?;
+        if is_new || keys != repository.settings.keys {
+            repository.settings.keys = keys;
+            unsaved.push((SETTINGS_PATH, signer.cleartext(&serde_json::to_string_pretty(&repository.settings)?)?));
+        }
+        let (base_url, site_settings) = files::base_url(storage, &repository, base_url)?;
+        unsaved.extend(site_settings.map(|json| (SITE_PATH, json)));
+        Ok(Self {
+            storage,
+            signer,
+            repository,
+            base_url,
+            progress,
+            unsaved: unsaved.into(),
+            journal: Journal::load(storage)?.into(),
+            request: None,
+            unreported_rollbacks: BTreeSet::new(),
+            _lock: lock,
+        })
+    }
+
+    pub fn journal(&self) -> Journal {
+        self.journal.lock().expect("no holder panics").clone()
+    }
+
+    pub fn change_journal(&self, change: impl FnOnce(&mut Journal)) -> Result<()> {
+        let mut journal = self.journal.lock().expect("no holder panics");
+        let before = journal.clone();
+        change(&mut journal);
+        if *journal == before { Ok(()) } else { journal.save(self.storage) }
+    }
+
+    /// Refuses to go on unless our key is the one that signs this repository.
+    pub fn if_its_signer(self) -> Result<Self> {
+        match &self.repository.settings.signer {
+            expected if *expected == self.signer.certificate.fingerprint() => Ok(self),
+            expected => Err(Repository::signed_by_another(self.storage, expected)),
+        }
+    }
+
+    /// Sets what the install page says beyond the packages. It is stored with the first commit.
+    pub fn show(&mut self, page: PageSettings) -> Result<()> {
+        self.stage(Settings { page, ..self.repository.settings.clone() })
+    }
+
+    /// Records the family of each of these distro ids. It is stored with the first commit.
+    pub fn record_families(&mut self, families: impl IntoIterator<Item = (String, String)>) -> Result<()> {
+        let mut settings = self.repository.settings.clone();
+        settings.add_families(families);
+        self.stage(settings)
+    }
+
+    fn stage(&mut self, settings: Settings) -> Result<()> {
+        if self.repository.settings != settings {
+            self.repository.settings = settings;
+            let signed = self.signer.cleartext(&serde_json::to_string_pretty(&self.repository.settings)?)?;
+            let unsaved = self.unsaved.get_mut().expect("no holder panics");
+            unsaved.retain(|(path, _)| *path != SETTINGS_PATH);
+            unsaved.insert(0, (SETTINGS_PATH, signed));
+        }
+        Ok(())
+    }
+
+    /// Stores changed settings at once, signed by us and by `also`.
+    pub fn change_settings(&mut self, also: Option<&Signer>, change: impl FnOnce(&mut Settings)) -> Result<()> {
+        let mut settings = self.repository.settings.clone();
+        change(&mut settings);
+        let signers: Vec<&Signer> = [self.signer].into_iter().chain(also).collect();
+        self.save_settings()?;
+        self.storage
+            .replace(SETTINGS_PATH, &Signer::cleartext_by_all(&signers, &serde_json::to_string_pretty(&settings)?)?)?;
+        self.repository = Repository::with_settings(self.storage, settings)?;
+        Ok(())
+    }
+
+    fn save_settings(&self) -> Result<()> {
+        self.unsaved
+            .lock()
+            .expect("no holder panics")
+            .drain(..)
+            .try_for_each(|(path, bytes)| self.storage.replace(path, &bytes))
+    }
+
+    pub fn draft(&self, channel: Channel) -> Result<Draft<'_>> {
+        Draft::new(self.storage, &self.repository, Publication::Channel(channel), channel)
+    }
+
+    pub fn draft_of_named(&self, name: &str, channel: Channel) -> Result<Draft<'_>> {
+        Draft::new(self.storage, &self.repository, Publication::Named(name.into()), channel)
+    }
+
+    /// Publishes the draft. Returns the new snapshot's id, or `None` if the draft changes nothing.
+    pub fn commit(&self, draft: &mut Draft<'_>, action: &str) -> Result<Option<u64>> {
+        draft.settle();
+        let (publication, before) = (&draft.publication, draft.before.as_ref());
+        self.storage.put(&draft.restored)?;
+        let mut restored: Vec<String> = draft.restored.iter().map(|(path, _)| path.clone()).collect();
+        if let Some(head) = before {
+            restored.extend(self.restore(publication, head, |name| draft.subrepos.contains_key(name))?);
+        }
+        self.tell_restored(&restored);
+        if !draft.unread.is_empty() {
+            self.progress.warn(&format!(
+                "the records of {} are damaged, so versions are not compared with theirs; `rockpkg verify --repair` may mend them",
+                wording::some_of(&draft.unread, 4)
+            ));
+        }
+        let mut subrepos = before.map(|(_, snapshot)| snapshot.subrepos.clone()).unwrap_or_default();
+        let present = before.map(|(_, snapshot)| snapshot.objects()).unwrap_or_default();
+        let mut batch = Batch::new(self.storage, publication, present);
+        let (mut packages, mut changed, mut indexes) = (Vec::new(), BTreeSet::new(), HashMap::new());
+        for (name, subrepo) in &draft.subrepos {
+            let old = subrepos.get(name);
+            let mut stored = batch.add_subrepo(subrepo, &self.repository)?;
+            let is_same = |old: &StoredSubrepo| {
+                (old.kind, &old.records, &old.retired, &old.unindexed)
+                    == (stored.kind, &stored.records, &stored.retired, &stored.unindexed)
+            };
+            if old.map_or(subrepo.records().is_empty(), is_same) {
+                continue;
+            }
+            packages.extend(self.missing_packages(draft, name, old)?);
+            for (path, text) in subrepo
+                .records()
+                .iter()
+                .filter(|record| draft.sources.contains_key(&record.sha256))
+                .filter_map(|record| record.companion())
+            {
+                batch.add(publication.path(&format!("{name}/{path}")), Digest::of(text), text.as_bytes())?;
+            }
+            // Distros with the same packages share their indexes.
+            let key = (subrepo.kind.format(), stored.records.clone(), stored.retired.clone(), stored.unindexed.clone());
+            if !indexes.contains_key(&key) {
+                indexes.insert(key.clone(), index::indexes(subrepo)?);
+            }
+            stored.indexes = indexes[&key].iter().map(|index: &Index| index.file.clone()).collect();
+            for (file, index) in stored.index_files(draft.channel, &publication.path(name)).zip(&indexes[&key]) {
+                if !old.is_some_and(|old| old.indexes.contains(&index.file)) {
+                    batch.add(file.path, index.file.sha256, &index.bytes)?;
+                }
+            }
+            if old.is_none_or(|old| old.indexes != stored.indexes || stored.indexes.is_empty()) {
+                changed.insert(name.clone());
+            }
+            subrepos.insert(name.clone(), stored);
+        }
+        if before.map_or(subrepos.is_empty(), |(_, snapshot)| snapshot.subrepos == subrepos) {
+            return self.finish().map(|()| None);
+        }
+
+        let (id, parent) = before.map_or((1, None), |(digest, snapshot)| (snapshot.id + 1, Some(*digest)));
+        let time = self.date(before.map(|(_, snapshot)| snapshot));
+        let marker = self.repository.marker(publication)?.filter(|marker| Some(marker.snapshot) == parent);
+        let was_finished = marker.as_ref().is_some_and(|marker| marker.keys == self.repository.settings.keys_digest());
+        let parent_published = marker.map(|marker| marker.time);
+        let snapshot = Snapshot {
+            format: FORMAT,
+            id,
+            parent,
+            parent_published,
+            time,
+            channel: draft.channel,
+            action: action.into(),
+            subrepos,
+        };
+        let digest = batch.add_snapshot(&snapshot)?;
+        let head = self.signed_head(publication, digest)?;
+
+        self.save_settings()?;
+        self.storage.put(&packages)?;
+        batch.put()?;
+        self.change_journal(|journal| {
+            journal.commits.remove(&publication.to_string());
+            journal
+                .commits
+                .extend(self.request.map(|request| (publication.to_string(), Commit { request, snapshot: digest })));
+        })?;
+        self.storage.replace(&publication.head_path(), &head)?;
+        self.publish_release_files(publication, digest, &snapshot, was_finished.then_some(&changed))?;
+        self.finish().map(|()| Some(id))
+    }
+
+    pub fn signed_head(&self, publication: &Publication, snapshot: Digest) -> Result<Vec<u8>> {
+        self.signer.cleartext(&serde_json::to_string_pretty(&Head {
+            format: FORMAT,
+            publication: publication.to_string(),
+            snapshot,
+        })?)
+    }
+
+    /// The package files that a subrepo has now and did not have before.
+    fn missing_packages(
+        &self,
+        draft: &Draft<'_>,
+        name: &str,
+        old: Option<&StoredSubrepo>,
+    ) -> Result<Vec<(String, Upload)>> {
+        let old = old.map(|stored| self.repository.subrepo(&draft.publication, stored)).transpose()?;
+        let had: HashMap<String, Digest> =
+            old.iter().flat_map(Subrepo::files).map(|(path, record)| (path, record.sha256)).collect();
+        let in_site = |path: &str| draft.publication.path(&format!("{name}/{path}"));
+        let missing =
+            draft.subrepos[name].files().into_iter().filter(|(path, record)| had.get(path) != Some(&record.sha256));
+        let with_source = missing.map(|(path, record)| {
+            (
+                in_site(&path),
+                draft.sources.get(&record.sha256).cloned().unwrap_or_else(|| Upload::Published(in_site(&record.path))),
+            )
+        });
+        Ok(with_source.filter(|(path, source)| *source != Upload::Published(path.clone())).collect())
+    }
+
+    /// apt keeps its old index when the date goes back, and fails when it lies more than ten seconds ahead.
+    fn date(&self, last: Option<&Snapshot>) -> Timestamp {
+        let now = Timestamp::now();
+        match last.map(|snapshot| snapshot.time) {
+            Some(last) if last > now + SignedDuration::from_secs(8) => {
+                self.progress.warn(&format!("this machine's clock is behind the last publish, at {last:.0}; apt clients that saw it will ignore this one"));
+                now
+            }
+            last => last.map_or(now, |last| last.max(now)),
+        }
+    }
+
+    /// Brings every publication's release files in line with its head, and with the keys and base URL.
+    pub fn finish(&self) -> Result<()> {
+        let (heads, _) = self.repository.sound_heads(self.repository.publications())?;
+        if heads.is_empty() {
+            return Ok(());
+        }
+        self.save_settings()?;
+        for (publication, (digest, snapshot)) in &heads {
+            match self.finish_publication(publication, *digest, snapshot) {
+                Err(error) if error.is_damage => {
+                    self.progress.warn(&format!("`{publication}` is damaged, and is left as it is: {error}"))
+                }
+                other => other?,
+            }
+        }
+        Ok(())
+    }
+
+    fn finish_publication(&self, publication: &Publication, digest: Digest, snapshot: &Snapshot) -> Result<()> {
+        let settings = &self.repository.settings;
+        let is_signed = |marker: &Marker| marker.snapshot == digest && marker.keys == settings.keys_digest();
+        match self.repository.marker(publication)?.filter(is_signed) {
+            Some(marker) if marker.is_for(digest, settings, &self.base_url) => Ok(()),
+            Some(_) => complete(self.storage, &self.repository, &self.base_url, publication, digest, snapshot),
+            None => {
+                for name in snapshot.subrepos.keys() {
+                    self.tell_restored(&restore_indexes(self.storage, &self.repository, publication, snapshot, name)?);
+                }
+                // The key may have changed, and the old one will expire.
+                self.storage.replace(&publication.head_path(), &self.signed_head(publication, digest)?)?;
+                self.publish_release_files(publication, digest, snapshot, None)
+            }
+        }
+    }
+
+    /// Of the subrepos that `only` names, or of all.
+    pub(super) fn publish_release_files(
+        &self,
+        publication: &Publication,
+        digest: Digest,
+        snapshot: &Snapshot,
+        only: Option<&BTreeSet<String>>,
+    ) -> Result<()> {
+        let (repository, signer, date) = (&self.repository, self.signer, self.date(Some(snapshot)));
+        let subrepos: Vec<_> =
+            snapshot.subrepos.iter().filter(|(name, _)| only.is_none_or(|only| only.contains(*name))).collect();
+        let release_folders = subrepos.par_iter().map(|(name, stored)| {
+            ReleaseContext { repository, publication, snapshot, name, stored, date, signer }.release_folders()
+        });
+        let release_folders = release_folders.collect::<Result<Vec<_>>>()?.concat();
+        replace_if_changed(self.storage, "key.asc", repository.settings.keys.as_bytes())?;
+        self.storage.switch(&release_folders)?;
+        complete(self.storage, repository, &self.base_url, publication, digest, snapshot)
+    }
+}

@@ -1,0 +1,189 @@
+//! The rule of what is indexed: the newest version of every name must be installable from newest
+//! versions alone. Our packages pin each other exactly, and apt looks only at the newest.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
+
+use crate::model::{Dependency, Format};
+use crate::repo::state::{PackageRecord, Subrepo};
+
+/// A pin that the newest versions do not meet.
+#[derive(Clone, Debug)]
+pub struct BrokenDependency<'a> {
+    pub record: &'a PackageRecord,
+    pub pin: &'a Dependency,
+}
+
+/// Packages that are stored but not indexed, and the pins that indexing them would break.
+pub struct UnindexedGroup<'a> {
+    pub records: Vec<&'a PackageRecord>,
+    pub breaks: Vec<BrokenDependency<'a>>,
+}
+
+/// The newest record of each name and architecture.
+struct Newest<'a> {
+    format: Format,
+    /// Every name on the subrepo. Another tool's pin on any other name is for another repository to meet.
+    names: HashSet<&'a str>,
+    by_name: HashMap<&'a str, Vec<&'a PackageRecord>>,
+    pinned_by: HashMap<&'a str, BTreeSet<&'a str>>,
+}
+
+fn pins(record: &PackageRecord) -> impl Iterator<Item = &Dependency> {
+    let choices = record.identity.depends.iter().filter(|choices| choices.len() == 1);
+    choices.flatten().filter(|dependency| dependency.is_pinned() && record.identity.arch != "src")
+}
+
+/// rpm spells a pin on one architecture `name(x86-64)`.
+fn pinned_name(pin: &Dependency) -> &str {
+    pin.name.strip_suffix("-64)").and_then(|rest| rest.rsplit_once('(')).map_or(&pin.name, |(name, _)| name)
+}
+
+impl<'a> Newest<'a> {
+    fn of(subrepo: &'a Subrepo) -> Self {
+        let mut pinned_by = HashMap::<_, BTreeSet<_>>::new();
+        for record in subrepo.records() {
+            pins(record)
+                .for_each(|pin| pinned_by.entry(pinned_name(pin)).or_default().extend([record.identity.name.as_str()]));
+        }
+        let names = subrepo.records().iter().map(|record| record.identity.name.as_str()).collect();
+        let mut newest = Self { format: subrepo.kind.format(), names, by_name: HashMap::new(), pinned_by };
+        subrepo.indexed().for_each(|record| newest.add(record));
+        newest
+    }
+
+    fn add(&mut self, record: &'a PackageRecord) {
+        let known = self.by_name.entry(&record.identity.name).or_default();
+        match known.iter_mut().find(|other| other.identity.arch == record.identity.arch) {
+            Some(other) if self.format.compare(&record.identity.version, &other.identity.version).is_gt() => {
+                *other = record
+            }
+            Some(_) => {}
+            None => known.push(record),
+        }
+    }
+
+    fn is_met(&self, record: &PackageRecord, pin: &Dependency) -> bool {
+        let is_ours = record.built.as_ref().is_some_and(|built| {
+            pin.name.starts_with(&built.product) && pin.admits(self.format, &record.identity.version)
+        });
+        let fits = |other: &&&PackageRecord| record.identity.installs_beside(&other.identity);
+        let mut newest = self.by_name.get(pinned_name(pin)).into_iter().flatten().filter(fits);
+        !is_ours && !self.names.contains(pinned_name(pin))
+            || newest.any(|other| pin.admits(self.format, &other.identity.version))
+    }
+
+    fn broken(&self, names: impl IntoIterator<Item = &'a str>) -> Vec<BrokenDependency<'a>> {
+        let records = names.into_iter().filter_map(|name| self.by_name.get(name)).flatten();
+        records
+            .flat_map(|&record| {
+                pins(record).filter(|pin| !self.is_met(record, pin)).map(move |pin| BrokenDependency { record, pin })
+            })
+            .collect()
+    }
+
+    /// Adds the records if that breaks no pin that holds now. Otherwise changes nothing, and returns those pins.
+    fn try_to_add(&mut self, group: &[&'a PackageRecord]) -> Vec<BrokenDependency<'a>> {
+        let names: BTreeSet<&str> = group.iter().map(|record| record.identity.name.as_str()).collect();
+        let affected: BTreeSet<&str> =
+            names.iter().filter_map(|name| self.pinned_by.get(name)).flatten().chain(&names).copied().collect();
+        let broken_before: HashSet<_> =
+            self.broken(affected.clone()).iter().map(|broken| std::ptr::from_ref(broken.pin)).collect();
+        let before: Vec<_> =
+            names.iter().map(|&name| (name, self.by_name.get(name).cloned().unwrap_or_default())).collect();
+        group.iter().for_each(|record| self.add(record));
+        let mut breaks = self.broken(affected);
+        breaks.retain(|broken| !broken_before.contains(&std::ptr::from_ref(broken.pin)));
+        if !breaks.is_empty() {
+            self.by_name.extend(before);
+        }
+        breaks
+    }
+}
+
+/// Held records in the groups that stand or fall together, oldest first: all of one of our
+/// versions, and whatever is pinned to each other.
+fn groups(subrepo: &Subrepo) -> Vec<Vec<&PackageRecord>> {
+    let format = subrepo.kind.format();
+    let unindexed: Vec<&PackageRecord> =
+        subrepo.unindexed.iter().filter_map(|path| subrepo.get(path)).map(Arc::as_ref).collect();
+    let mut leader: Vec<usize> = (0..unindexed.len()).collect();
+    fn find(leader: &mut [usize], mut index: usize) -> usize {
+        while leader[index] != index {
+            leader[index] = leader[leader[index]];
+            index = leader[index];
+        }
+        index
+    }
+    let (mut by_name, mut by_version) = (HashMap::<&str, Vec<usize>>::new(), HashMap::new());
+    unindexed
+        .iter()
+        .enumerate()
+        .for_each(|(index, record)| by_name.entry(&record.identity.name).or_default().push(index));
+    for (index, record) in unindexed.iter().enumerate() {
+        let same_version = record
+            .built
+            .as_ref()
+            .map(|built| *by_version.entry((&built.product, &record.identity.version)).or_insert(index));
+        let pinned = pins(record).flat_map(|pin| {
+            by_name
+                .get(pinned_name(pin))
+                .into_iter()
+                .flatten()
+                .filter(|&&other| pin.admits(format, &unindexed[other].identity.version))
+        });
+        for &other in pinned.chain(&same_version) {
+            let own_leader = find(&mut leader, index);
+            leader[own_leader] = find(&mut leader, other);
+        }
+    }
+    let mut groups = BTreeMap::<usize, Vec<&PackageRecord>>::new();
+    unindexed
+        .iter()
+        .enumerate()
+        .for_each(|(index, record)| groups.entry(find(&mut leader, index)).or_default().push(record));
+    let mut groups: Vec<Vec<&PackageRecord>> = groups.into_values().collect();
+    groups.sort_by(|a, b| format.compare(&a[0].identity.version, &b[0].identity.version));
+    groups
+}
+
+impl Subrepo {
+    /// Indexes every held group that can be. What is indexed already stays so.
+    pub fn settle(&mut self) {
+        if self.unindexed.is_empty() {
+            return;
+        }
+        let (mut newest, mut waiting) = (Newest::of(self), groups(self));
+        // A newer version that gets in can make room for an older one that could not.
+        loop {
+            let before = waiting.len();
+            waiting.retain(|group| !newest.try_to_add(group).is_empty());
+            if waiting.len() == before {
+                break;
+            }
+        }
+        self.unindexed = waiting.concat().into_iter().map(|record| record.path.clone()).collect();
+    }
+
+    /// The newest indexed record of each name and architecture.
+    pub fn newest(&self) -> Vec<&PackageRecord> {
+        let mut newest: Vec<&PackageRecord> = Newest::of(self).by_name.into_values().flatten().collect();
+        newest.sort_by_key(|record| &record.path);
+        newest
+    }
+
+    pub fn unindexed_groups(&self) -> Vec<UnindexedGroup<'_>> {
+        if self.unindexed.is_empty() {
+            return Vec::new();
+        }
+        let mut newest = Newest::of(self);
+        let why = |records: Vec<_>| UnindexedGroup { breaks: newest.try_to_add(&records), records };
+        groups(self).into_iter().map(why).collect()
+    }
+}
+
+/// Where the indexed packages break the rule. Publishing never causes this, but a removal could.
+pub fn broken_exact_depends(subrepo: &Subrepo) -> Vec<BrokenDependency<'_>> {
+    let newest = Newest::of(subrepo);
+    newest.broken(newest.names.iter().copied().collect::<BTreeSet<_>>())
+}

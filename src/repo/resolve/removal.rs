@@ -1,0 +1,50 @@
+//! What taking packages off a subrepo does to those that stay.
+
+use std::collections::BTreeSet;
+
+use super::provides::ProvidesIndex;
+use crate::model::Dependency;
+use crate::repo::state::{PackageRecord, Subrepo};
+
+impl Subrepo {
+    /// Each record that would stay, with a dependency that only the `doomed` paths meet.
+    pub fn stranded_by(&self, removed: &BTreeSet<String>) -> Vec<(&PackageRecord, &[Dependency])> {
+        let records = self.records();
+        let provides_index = ProvidesIndex::of_records(self.kind.format(), records.iter().map(AsRef::as_ref));
+        let kept = records.iter().filter(|record| !removed.contains(&record.path));
+        let needs = kept.flat_map(|record| {
+            record.identity.depends.iter().map(move |choices| (record.as_ref(), choices.as_slice()))
+        });
+        let is_stranded = |(record, choices): &(&PackageRecord, &[Dependency])| {
+            let mut meeting =
+                choices.iter().flat_map(|wanted| provides_index.meeting(&record.identity, wanted)).peekable();
+            meeting.peek().is_some() && meeting.all(|index| removed.contains(&records[index].path))
+        };
+        needs.filter(is_stranded).collect()
+    }
+
+    /// Adds to `doomed` the records that it would strand, as far as they `may_go`.
+    pub fn add_dependents(&self, removed: &mut BTreeSet<String>, may_go: impl Fn(&PackageRecord) -> bool) {
+        loop {
+            let more: Vec<&PackageRecord> = self
+                .stranded_by(removed)
+                .into_iter()
+                .map(|(record, _)| record)
+                .filter(|record| may_go(record))
+                .collect();
+            if more.is_empty() {
+                return;
+            }
+            removed.extend(more.into_iter().map(|record| record.path.clone()));
+        }
+    }
+
+    /// Takes out of `doomed` whatever the others need.
+    pub fn spare_dependencies(&self, removed: &mut BTreeSet<String>) {
+        let provides_index = ProvidesIndex::of_records(self.kind.format(), self.records().iter().map(AsRef::as_ref));
+        let kept = (0..self.records().len()).filter(|&index| !removed.contains(&self.records()[index].path));
+        for index in provides_index.closure(kept.collect::<Vec<_>>()) {
+            removed.remove(&self.records()[index].path);
+        }
+    }
+}

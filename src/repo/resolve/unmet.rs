@@ -1,0 +1,37 @@
+//! Every dependency that is this repository's to meet must be met.
+
+use std::collections::{BTreeSet, HashSet};
+
+use super::indexed::broken_exact_depends;
+use super::provides::ProvidesIndex;
+use crate::model::{Dependency, wording};
+use crate::repo::state::Subrepo;
+
+/// Adds to `outside` what is left to other repositories.
+pub fn unmet_dependencies(subrepo: &Subrepo, outside: &mut BTreeSet<String>) -> BTreeSet<String> {
+    let format = subrepo.kind.format();
+    let provides_index = ProvidesIndex::new(format, subrepo.indexed().map(|record| &record.identity));
+    let names: HashSet<&str> = subrepo.ever_published().map(|(name, _)| name).collect();
+    let mut problems = BTreeSet::new();
+    let mut unmet = HashSet::new();
+    for user in provides_index.packages.iter().filter(|package| package.arch != "src") {
+        // A pin on a package's own version is on a sibling from the same build.
+        let is_ours = |wanted: &Dependency| {
+            names.contains(wanted.name.as_str()) || wanted.is_pinned() && wanted.admits(format, &user.version)
+        };
+        for choices in user.depends.iter().filter(|choices| !provides_index.meets(user, choices)) {
+            if choices.iter().all(is_ours) {
+                unmet.extend(choices.iter().map(std::ptr::from_ref));
+                problems.insert(format!("{user} needs {}, which is missing", wording::list(choices, " or ")));
+            } else {
+                outside.insert(wording::list(choices.iter().map(|wanted| &wanted.name), " | "));
+            }
+        }
+    }
+    let outdated =
+        broken_exact_depends(subrepo).into_iter().filter(|broken| !unmet.contains(&std::ptr::from_ref(broken.pin)));
+    problems.extend(outdated.map(|broken| {
+        format!("{} needs {}, but apt would take a newer version of that", broken.record.identity, broken.pin)
+    }));
+    problems
+}

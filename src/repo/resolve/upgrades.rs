@@ -1,0 +1,43 @@
+//! rpm refuses an upgrade in which a folder becomes a link or file, or a link becomes a folder.
+
+use std::collections::{HashMap, HashSet};
+
+use quick_xml::escape::unescape;
+
+use crate::model::wording;
+use crate::repo::state::{IndexEntry, PackageRecord, Subrepo};
+
+/// The paths in an rpm's list of files whose element starts so.
+fn paths<'a>(record: &'a PackageRecord, start: &'a str) -> impl Iterator<Item = &'a str> {
+    let list = if let IndexEntry::Rpm { filelists, .. } = &record.index_entry { filelists.as_str() } else { "" };
+    list.lines().filter_map(move |line| line.strip_prefix(start)?.strip_suffix("</file>"))
+}
+
+fn no_longer_folders<'a>(one: &'a PackageRecord, other: &'a PackageRecord) -> impl Iterator<Item = &'a str> {
+    let folders: HashSet<&str> = paths(one, "<file type=\"dir\">").collect();
+    paths(other, "<file>").filter(move |path| folders.contains(path))
+}
+
+impl Subrepo {
+    /// A warning for each of these that may not install over the newest of its name.
+    pub fn blocked_upgrades<'a>(&self, coming: impl Iterator<Item = &'a PackageRecord>) -> Vec<String> {
+        let mut coming = coming.filter(|record| matches!(record.index_entry, IndexEntry::Rpm { .. })).peekable();
+        let newest = if coming.peek().is_some() { self.newest() } else { Vec::new() };
+        let newest: HashMap<&String, &PackageRecord> =
+            newest.into_iter().map(|old| (&old.identity.name, old)).collect();
+        let warning = |new: &PackageRecord| {
+            let old = newest.get(&new.identity.name)?;
+            let changed = no_longer_folders(old, new).chain(no_longer_folders(new, old));
+            let changed = wording::some_of(changed.filter_map(|path| unescape(path).ok()), 3);
+            (!changed.is_empty()).then(|| {
+                format!(
+                    "{changed} is a folder in only one of {} and {}, so rpm may refuse the upgrade\n\
+                 clients must then remove the package and install it again; to spare them, keep the path as it was \
+                 until the next series",
+                    old.identity, new.identity.version
+                )
+            })
+        };
+        coming.filter_map(warning).collect()
+    }
+}

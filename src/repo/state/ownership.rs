@@ -1,0 +1,48 @@
+//! Keeps a new repository or channel from taking the place of files that are there already.
+
+use super::settings::SETTINGS_PATH;
+use super::snapshot::Publication;
+use crate::model::{Channel, Error, Result, path};
+use crate::store::{Storage, WritableStorage};
+
+pub(super) const REPAIR: &str = "run `rockpkg verify --repair`, or restore it from a backup or a mirror";
+
+/// For a place that has no settings: a channel's state shows that it once had.
+pub(super) fn refuse_lost_settings(storage: &dyn Storage) -> Result<()> {
+    for publication in Channel::ALL.map(Publication::Channel) {
+        if storage.open(&publication.head_path())?.is_some() || storage.open(&publication.marker_path())?.is_some() {
+            return Err(Error::damage(format!(
+                "{} is missing, though `{publication}` was published",
+                storage.name_of(SETTINGS_PATH)
+            ))
+            .help(REPAIR));
+        }
+    }
+    Ok(())
+}
+
+/// Before a repository is begun: publishing overwrites these, and pruning deletes in them.
+pub fn refuse_occupied(storage: &dyn WritableStorage) -> Result<()> {
+    refuse_lost_settings(storage)?;
+    let mut found = storage.open("index.html")?.map(|_| "index.html".to_owned());
+    for folder in Channel::ALL.map(Channel::name).into_iter().chain(["snapshots"]) {
+        found = found.or(storage.list(folder)?.into_iter().next().map(|(path, _)| path));
+    }
+    found.map_or(Ok(()), |path| {
+        Err(Error::input(format!("{} is no rockpkg repository, and holds `{path}`, which one would overwrite or delete", storage.location()))
+            .help("name an empty folder with `--out`, or move that away; if this was a repository, restore its state from a backup or a mirror"))
+    })
+}
+
+/// Before a channel is begun: a release file is written only after a head.
+pub fn refuse_lost_channel(storage: &dyn WritableStorage, publication: &Publication) -> Result<()> {
+    let is_release_file = |file: &str| ["InRelease", "repomd.xml", "SHA256SUMS"].contains(&path::name(file));
+    match storage.list(&publication.to_string())?.into_iter().find(|(file, _)| is_release_file(file)) {
+        None => Ok(()),
+        Some((file, _)) => Err(Error::damage(format!(
+            "{} is missing, though {file} is served",
+            storage.name_of(&publication.head_path())
+        ))
+        .help(REPAIR)),
+    }
+}

@@ -1,0 +1,110 @@
+//! What a repository stores beside its channels: the signed settings, and those of one copy.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::snapshot::FORMAT;
+use crate::model::{Digest, Distro, Result};
+use crate::sign::Certificate;
+use crate::workspace::{Gpu, Matrix};
+
+pub const SETTINGS_PATH: &str = "state/repository";
+pub const SITE_PATH: &str = "state/site.json";
+
+/// What holds for all channels. It is signed, and so vouches for the keys that it lists.
+/// Repositories store these field names.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Settings {
+    pub format: u32,
+    /// Names the files that set up a client.
+    pub name: String,
+    /// apt's Origin and Label. apt stops when they change, so they never do.
+    pub origin: String,
+    /// The fingerprint of the key that signs, and of the one that will after a rotation.
+    pub signer: String,
+    pub next_signer: Option<String>,
+    /// Every key that has signed anything here, armored.
+    pub keys: String,
+    pub snapshots: BTreeSet<String>,
+    /// Names that are never given again, so that an address never comes to mean other content.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub deleted_snapshots: BTreeSet<String>,
+    #[serde(rename = "showcase", default)]
+    pub page: PageSettings,
+    /// The family of each distro whose id does not spell it, such as `noble`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub families: BTreeMap<String, String>,
+}
+
+/// What the install page takes from the matrix of the last build.
+/// Repositories store these field names.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct PageSettings {
+    pub notice: Option<String>,
+    pub gpus: BTreeMap<String, Gpu>,
+}
+
+impl PageSettings {
+    pub fn of(matrix: &Matrix) -> Self {
+        Self { notice: matrix.notice.clone(), gpus: matrix.gpus.clone() }
+    }
+}
+
+impl Settings {
+    /// Of a new repository.
+    pub fn new(naming: &Naming, signer: &Certificate) -> Result<Self> {
+        Ok(Self {
+            format: FORMAT,
+            name: naming.name.clone(),
+            origin: naming.origin.clone(),
+            signer: signer.fingerprint(),
+            next_signer: None,
+            keys: signer.armored()?,
+            snapshots: BTreeSet::new(),
+            deleted_snapshots: BTreeSet::new(),
+            page: PageSettings::default(),
+            families: BTreeMap::new(),
+        })
+    }
+
+    pub fn add_families(&mut self, families: impl IntoIterator<Item = (String, String)>) {
+        self.families.extend(families);
+        self.families.retain(|id, family| Distro::family_of(id) != family);
+    }
+
+    /// Whether a named snapshot has this name, or had it.
+    pub fn has_given(&self, name: &str) -> bool {
+        self.snapshots.contains(name) || self.deleted_snapshots.contains(name)
+    }
+
+    /// Changes when the client configs and the page must be written again.
+    pub fn site_digest(&self, base_url: &str) -> Digest {
+        Digest::of_value(&(base_url, &self.page))
+    }
+
+    /// Changes when release files must be signed again.
+    pub fn keys_digest(&self) -> Digest {
+        Digest::of_value(&(&self.signer, &self.keys))
+    }
+}
+
+/// What differs between copies of one repository. A mirror has no key to sign it with.
+/// Repositories store these field names.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct SiteSettings {
+    pub base_url: Option<String>,
+}
+
+/// What a new repository is called.
+pub struct Naming {
+    pub name: String,
+    pub origin: String,
+}
+
+impl Naming {
+    pub fn of(matrix: Option<&Matrix>) -> Self {
+        let name = matrix.map_or("rockpkg".into(), |matrix| matrix.name.clone());
+        Self { origin: matrix.and_then(|matrix| matrix.vendor.clone()).unwrap_or(name.clone()), name }
+    }
+}

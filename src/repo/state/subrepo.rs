@@ -1,0 +1,176 @@
+//! The packages of one distro in one channel, or the channel's tarballs, or its wheels.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::record::PackageRecord;
+use crate::model::{Digest, Format, Manager};
+use crate::repo::index::apt::MAIN_ARCH;
+use crate::repo::index::rpm_md;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum SubrepoKind {
+    #[serde(rename = "apt")]
+    Apt,
+    #[serde(rename = "dnf")]
+    Dnf,
+    #[serde(rename = "zypper")]
+    Zypper,
+    #[serde(rename = "tarball")]
+    Tarball,
+    #[serde(rename = "pip")]
+    Pip,
+}
+
+impl SubrepoKind {
+    pub const TARBALLS: &str = "tarball";
+    pub const WHEELS: &str = "whl";
+
+    pub fn format(self) -> Format {
+        match self {
+            Self::Apt => Format::Deb,
+            Self::Dnf | Self::Zypper => Format::Rpm,
+            Self::Tarball => Format::Tarball,
+            Self::Pip => Format::Wheel,
+        }
+    }
+
+    pub fn manager(self) -> Option<Manager> {
+        Manager::ALL.into_iter().find(|&manager| Self::from(manager) == self)
+    }
+}
+
+impl From<Manager> for SubrepoKind {
+    fn from(manager: Manager) -> Self {
+        match manager {
+            Manager::Apt => Self::Apt,
+            Manager::Dnf => Self::Dnf,
+            Manager::Zypper => Self::Zypper,
+        }
+    }
+}
+
+/// What stays of a package that was removed, so that its name and version never get other content.
+/// Repositories store these field names.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Retired {
+    pub path: String,
+    pub name: String,
+    pub version: String,
+    pub content: Digest,
+    pub fingerprint: Option<Digest>,
+}
+
+impl From<&PackageRecord> for Retired {
+    fn from(record: &PackageRecord) -> Self {
+        let (name, version) = (record.identity.name.clone(), record.identity.version.clone());
+        Self { path: record.path.clone(), name, version, content: record.content, fingerprint: record.fingerprint() }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Subrepo {
+    pub kind: SubrepoKind,
+    /// In the order in which they came.
+    records: Vec<Arc<PackageRecord>>,
+    by_path: BTreeMap<String, Arc<PackageRecord>>,
+    /// The paths of records that are stored but not indexed.
+    pub unindexed: BTreeSet<String>,
+    retired: Vec<Arc<Retired>>,
+    retired_by_path: BTreeMap<String, Arc<Retired>>,
+}
+
+impl Subrepo {
+    pub fn empty(kind: SubrepoKind) -> Self {
+        Self::new(kind, Vec::new(), BTreeSet::new(), Vec::new())
+    }
+
+    pub(super) fn new(
+        kind: SubrepoKind,
+        records: Vec<Arc<PackageRecord>>,
+        unindexed: BTreeSet<String>,
+        retired: Vec<Arc<Retired>>,
+    ) -> Self {
+        let by_path = records.iter().map(|record| (record.path.clone(), record.clone())).collect();
+        let retired_by_path = retired.iter().map(|retired| (retired.path.clone(), retired.clone())).collect();
+        Self { kind, records, by_path, unindexed, retired, retired_by_path }
+    }
+
+    pub fn records(&self) -> &[Arc<PackageRecord>] {
+        &self.records
+    }
+
+    pub fn retired(&self) -> &[Arc<Retired>] {
+        &self.retired
+    }
+
+    pub fn get(&self, path: &str) -> Option<&Arc<PackageRecord>> {
+        self.by_path.get(path)
+    }
+
+    /// What clients see, sorted by path.
+    pub fn indexed(&self) -> impl Iterator<Item = &Arc<PackageRecord>> + Clone {
+        self.by_path.values().filter(|record| !self.unindexed.contains(&record.path))
+    }
+
+    /// The content and fingerprint that a path was published with, now or ever.
+    pub fn published_as(&self, path: &str) -> Option<(Digest, Option<Digest>)> {
+        let retired = || self.retired_by_path.get(path).map(|retired| (retired.content, retired.fingerprint));
+        self.get(path).map(|record| (record.content, record.fingerprint())).or_else(retired)
+    }
+
+    /// The version that a path was published with, now or ever.
+    pub fn version_at(&self, path: &str) -> Option<&str> {
+        let retired = || self.retired_by_path.get(path).map(|retired| retired.version.as_str());
+        self.get(path).map(|record| record.identity.version.as_str()).or_else(retired)
+    }
+
+    /// The name and version of everything that was ever here.
+    pub fn ever_published(&self) -> impl Iterator<Item = (&str, &str)> {
+        let present =
+            self.records.iter().map(|record| (record.identity.name.as_str(), record.identity.version.as_str()));
+        present.chain(self.retired.iter().map(|retired| (retired.name.as_str(), retired.version.as_str())))
+    }
+
+    /// A new record is held until `settle` finds that it can be indexed.
+    pub fn insert(&mut self, record: Arc<PackageRecord>) {
+        self.unindexed.insert(record.path.clone());
+        self.by_path.insert(record.path.clone(), record.clone());
+        self.records.push(record);
+    }
+
+    pub fn remove(&mut self, paths: &BTreeSet<String>) {
+        for path in paths {
+            self.unindexed.remove(path);
+            if let Some(record) = self.by_path.remove(path).filter(|_| !self.retired_by_path.contains_key(path)) {
+                let retired = Arc::new(Retired::from(&*record));
+                self.retired_by_path.insert(path.clone(), retired.clone());
+                self.retired.push(retired);
+            }
+        }
+        self.records.retain(|record| !paths.contains(&record.path));
+    }
+
+    /// The CPU architectures that have an index. One that ever had one keeps it, so that its clients go on updating.
+    pub fn architectures(&self) -> BTreeSet<&str> {
+        let main = if self.kind == SubrepoKind::Apt { MAIN_ARCH } else { rpm_md::MAIN_ARCH };
+        let present = self.records.iter().map(|record| record.identity.arch.as_str());
+        let separator = if self.kind == SubrepoKind::Apt { '_' } else { '.' };
+        let retired =
+            self.retired.iter().filter_map(|retired| retired.path.rsplit_once('.')?.0.rsplit(separator).next());
+        present.chain(retired).filter(|arch| !["all", "noarch"].contains(arch)).chain([main]).collect()
+    }
+
+    /// Each package file's path in the subrepo. An rpm for every architecture lies in the folder of each.
+    pub fn files(&self) -> Vec<(String, &Arc<PackageRecord>)> {
+        let mut others = if self.kind.format() == Format::Rpm { self.architectures() } else { BTreeSet::new() };
+        others.retain(|arch| ![rpm_md::MAIN_ARCH, "src"].contains(arch));
+        let mut files: Vec<_> = self.records.iter().map(|record| (record.path.clone(), record)).collect();
+        for record in self.records.iter().filter(|record| record.identity.fits_every_arch()) {
+            files.extend(others.iter().map(|arch| (format!("{arch}/{}", rpm_md::href(&record.path)), record)));
+        }
+        files
+    }
+}

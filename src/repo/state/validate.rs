@@ -1,0 +1,66 @@
+//! The words of a repository's state that go into commands, client configs, indexes and pages.
+//!
+//! A signature says who chose them, and not that they are harmless. So they are checked as they are read.
+
+use super::snapshot::Snapshot;
+use super::subrepo::Subrepo;
+use crate::model::{Error, Result, path};
+
+/// It goes into clients' files and commands, which must hold no password.
+pub fn base_url(text: &str) -> Result<String> {
+    let is_plain =
+        |url: &reqwest::Url| url.query().is_none() && url.fragment().is_none() && !url.authority().contains('@');
+    let url = reqwest::Url::parse(text.trim())
+        .ok()
+        .filter(|url| ["http", "https", "file"].contains(&url.scheme()) && is_plain(url));
+    url.map(|url| url.as_str().trim_end_matches('/').into()).ok_or_else(|| {
+        Error::input("this cannot be a repository's address")
+            .help("write it like https://example.org/rocm, with no user, `?` or `#`")
+    })
+}
+
+/// A remembered address is not signed, and must be one that `--base-url` could have left.
+pub(super) fn check_stored_url(stored: &str) -> Result<()> {
+    match base_url(stored).is_ok_and(|tidy| tidy == stored) {
+        true => Ok(()),
+        false => Err(refusal("address", stored)),
+    }
+}
+
+pub(super) fn check_snapshot(snapshot: &Snapshot) -> Result<()> {
+    let mut indexes = snapshot.subrepos.values().flat_map(|stored| &stored.indexes);
+    indexes.try_for_each(|index| check("architecture", &index.arch, "-_").and(check("index", &index.role, "")))
+}
+
+pub(super) fn check_subrepo(subrepo: &Subrepo) -> Result<()> {
+    for (name, version) in subrepo.ever_published() {
+        check("name", name, "+-._")?;
+        check("version", version, "+-._~^:")?;
+    }
+    let retired = subrepo.retired().iter().map(|retired| &retired.path);
+    for path in subrepo.records().iter().map(|record| &record.path).chain(retired) {
+        check("path", path, "+-._~^:%/")?;
+    }
+    for record in subrepo.records() {
+        check("architecture", &record.identity.arch, "-_")?;
+        let prefix = record.built.as_ref().map_or("", |built| &built.prefix);
+        if !prefix.is_empty() && !prefix.strip_prefix('/').is_some_and(path::stays_inside) {
+            return Err(refusal("prefix", prefix));
+        }
+    }
+    Ok(())
+}
+
+/// No program takes such a word for an option, and no shell, HTML or index takes it for more than a word.
+fn check(what: &str, word: &str, signs: &str) -> Result<()> {
+    let starts_well = word.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_');
+    match starts_well && word.chars().all(|c| c.is_ascii_alphanumeric() || signs.contains(c)) {
+        true => Ok(()),
+        false => Err(refusal(what, word)),
+    }
+}
+
+fn refusal(what: &str, word: &str) -> Error {
+    Error::job(format!("it has the {what} `{:.80}`, which rockpkg never writes", word.escape_debug().to_string()))
+        .help("nothing was changed; tell the repository's owner")
+}

@@ -1,0 +1,171 @@
+//! The files that need no key, and that hold one copy's own address: the ready `.sources` and
+//! `.repo` files, the Spack repository and the install page.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+
+use super::instructions::Client;
+use super::{page, spack};
+use crate::model::{Channel, Digest, Result, limits, unless_damaged};
+use crate::repo::state::{
+    Marker, Publication, Repository, SITE_PATH, SiteSettings, Snapshot, StoredSubrepo, publication_list,
+};
+use crate::store::{WritableStorage, transfers};
+
+const PAGE: &str = "index.html";
+pub const KEYS: &str = "key.asc";
+
+/// Returns whether it was written.
+pub fn replace_if_changed(storage: &dyn WritableStorage, path: &str, bytes: &[u8]) -> Result<bool> {
+    let differs = storage.read(path, &limits::INDEX)?.as_deref() != Some(bytes);
+    if differs { storage.replace(path, bytes).map(|()| true) } else { Ok(false) }
+}
+
+/// Each with its path.
+fn client_configs(
+    repository: &Repository<'_>,
+    base_url: &str,
+    publication: &Publication,
+    snapshot: &Snapshot,
+) -> Result<Vec<(String, String)>> {
+    let file = |(distro, stored): (&String, &StoredSubrepo)| {
+        let client =
+            Client { settings: &repository.settings, base_url, publication, distro, manager: stored.kind.manager()? };
+        Some(client.file(snapshot.channel, stored).map(|text| (client.file_path(), text)))
+    };
+    snapshot.subrepos.iter().filter_map(file).collect()
+}
+
+fn files_of_publication(
+    repository: &Repository<'_>,
+    base_url: &str,
+    publication: &Publication,
+    snapshot: &Snapshot,
+) -> Result<Vec<(String, String)>> {
+    let spack = spack::files(repository, base_url, publication, snapshot)?;
+    let spack = spack.into_iter().map(|(path, text)| (publication.path(&format!("spack/{path}")), text));
+    Ok(client_configs(repository, base_url, publication, snapshot)?.into_iter().chain(spack).collect())
+}
+
+/// The publication's, with the page and the keys. Returns the paths of those that changed.
+fn write_files(
+    storage: &dyn WritableStorage,
+    repository: &Repository<'_>,
+    base_url: &str,
+    publication: &Publication,
+    snapshot: &Snapshot,
+) -> Result<Vec<String>> {
+    let shared = [(KEYS.into(), repository.settings.keys.clone()), (PAGE.into(), page::render(repository, base_url)?)];
+    let mut changed = Vec::new();
+    for (path, text) in files_of_publication(repository, base_url, publication, snapshot)?.into_iter().chain(shared) {
+        changed.extend(replace_if_changed(storage, &path, text.as_bytes())?.then_some(path));
+    }
+    Ok(changed)
+}
+
+/// Those that are absent, or that lack their last line. The rest of their text depends on the address, which
+/// the owner of a plain copy may have edited, and on the rockpkg that wrote them.
+pub fn missing_files(
+    repository: &Repository<'_>,
+    publication: &Publication,
+    snapshot: &Snapshot,
+) -> Result<Vec<String>> {
+    let ending = |text: &str| text.lines().next_back().unwrap_or_default().to_owned();
+    let ready = BTreeMap::from_iter(client_configs(repository, "", publication, snapshot)?);
+    let of_publication = files_of_publication(repository, "", publication, snapshot)?.into_iter().map(|(path, _)| {
+        let needed = ready.get(&path).map(|text| ending(text)).unwrap_or_default();
+        (path, needed)
+    });
+    let shared = [(KEYS.into(), ending(&repository.settings.keys)), (PAGE.into(), "</html>".into())];
+    let is_missing = |(path, needed): &(String, String)| {
+        let bytes = repository.storage.read(path, &limits::INDEX)?.unwrap_or_default();
+        Ok((bytes.is_empty() || !String::from_utf8_lossy(&bytes).contains(needed)).then(|| path.clone()))
+    };
+    transfers(&Vec::from_iter(of_publication.chain(shared)), is_missing)
+        .into_iter()
+        .filter_map(Result::transpose)
+        .collect()
+}
+
+/// The web address that a folder's client configs give clients. It shows what lost site settings held.
+pub fn address_in_client_configs(repository: &Repository<'_>) -> Result<Option<String>> {
+    let channels =
+        Channel::ALL.map(Publication::Channel).into_iter().filter(|_| repository.storage.local_path("").is_some());
+    for publication in channels {
+        let Some(Some((_, snapshot))) = unless_damaged(repository.head(&publication))? else { continue };
+        let Some((distro, manager)) =
+            snapshot.subrepos.iter().find_map(|(name, stored)| Some((name, stored.kind.manager()?)))
+        else {
+            continue;
+        };
+        let path = Client { settings: &repository.settings, base_url: "", publication: &publication, distro, manager }
+            .file_path();
+        let text = repository.storage.read(&path, &limits::RELEASE_FILE)?.unwrap_or_default();
+        let text = String::from_utf8_lossy(&text);
+        let url = text.lines().find_map(|line| line.strip_prefix("URIs: ").or(line.strip_prefix("baseurl=")));
+        if let Some((base, _)) = url.and_then(|url| url.rsplit_once(&format!("/{}", publication.path(distro)))) {
+            return Ok(base.starts_with("http").then(|| base.into()));
+        }
+    }
+    Ok(None)
+}
+
+/// This copy's address: the one that is `given`, else the one that it had. With it come the site settings, if they are to be saved.
+pub fn base_url(
+    storage: &dyn WritableStorage,
+    repository: &Repository<'_>,
+    given: Option<&str>,
+) -> Result<(String, Option<Vec<u8>>)> {
+    let remembered = unless_damaged(Repository::site_settings(storage))?;
+    let is_damaged = remembered.is_none();
+    let remembered = remembered.and_then(|settings| settings.base_url);
+    let known = given.map(String::from).or(remembered.clone());
+    let known = known.map_or_else(|| address_in_client_configs(repository), |url| Ok(Some(url)))?;
+    let unsaved = (is_damaged || known != remembered)
+        .then(|| serde_json::to_vec_pretty(&SiteSettings { base_url: known.clone() }));
+    Ok((known.map_or_else(|| storage.default_url(), Ok)?, unsaved.transpose()?))
+}
+
+impl Repository<'_> {
+    /// Writes again those of every published publication that are not as they should be. Returns their paths.
+    pub fn restore_site_files(&self, storage: &dyn WritableStorage, given_url: Option<&str>) -> Result<Vec<String>> {
+        let (base_url, unsaved) = base_url(storage, self, given_url)?;
+        let mut restored = Vec::new();
+        if let Some(json) = unsaved {
+            storage.replace(SITE_PATH, &json)?;
+            restored.push(SITE_PATH.into());
+        }
+        for (publication, (_, snapshot)) in self.sound_heads(self.publications())?.0 {
+            if self.is_published(&publication)? {
+                restored.extend(
+                    unless_damaged(write_files(storage, self, &base_url, &publication, &snapshot))?
+                        .into_iter()
+                        .flatten(),
+                );
+            }
+        }
+        Ok(restored)
+    }
+}
+
+/// Writes them for a publication whose release files are in place, and then its marker.
+pub fn complete(
+    storage: &dyn WritableStorage,
+    repository: &Repository<'_>,
+    base_url: &str,
+    publication: &Publication,
+    digest: Digest,
+    snapshot: &Snapshot,
+) -> Result<()> {
+    write_files(storage, repository, base_url, publication, snapshot)?;
+    publication_list::add(storage, repository, publication)?;
+    let settings = &repository.settings;
+    let marker = Marker {
+        snapshot: digest,
+        keys: settings.keys_digest(),
+        site: settings.site_digest(base_url),
+        time: Timestamp::now(),
+    };
+    storage.replace(&publication.marker_path(), &serde_json::to_vec_pretty(&marker)?)
+}

@@ -1,0 +1,228 @@
+//! The install page. Every command on it is made here; its script only picks among them, and puts
+//! the page's own address where they say `@BASE@`.
+
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use jiff::Timestamp;
+use minijinja::context;
+use minijinja::value::Serde;
+use serde::Serialize;
+
+use super::instructions;
+use super::instructions::{Client, Commands};
+use crate::model::{Channel, Digest, Distro, Error, Result, Target, Version, template, unless_damaged};
+use crate::repo::ProvidesIndex;
+use crate::repo::provenance::package_subrepos;
+use crate::repo::state::{IndexEntry, PackageRecord, Publication, Repository, Subrepo, SubrepoKind};
+
+const BASE: &str = "@BASE@";
+
+/// The page's script reads these field names.
+#[derive(Serialize)]
+struct Method {
+    channel: Channel,
+    /// A distro's id, or the folder of tarballs or wheels.
+    #[serde(rename = "shelf")]
+    subrepo: String,
+    family: String,
+    method: &'static str,
+    /// Its place among the page's stocks, which distros share.
+    stock: usize,
+    /// For a package manager, with `@PACKAGES@` where the names go: at the address that the client config has, and at any other.
+    commands: Option<[Commands; 2]>,
+}
+
+/// The page's script reads these field names.
+#[derive(Serialize)]
+struct Stock {
+    offers: Vec<Offer>,
+    /// Name, version, size, summary and path of the newest of each name.
+    packages: Vec<(String, String, u64, String, String)>,
+}
+
+/// The page's script reads these field names.
+#[derive(Serialize)]
+struct Offer {
+    target: Option<Target>,
+    version: String,
+    names: Vec<String>,
+    /// Other packages that users ask for by name.
+    optional: Vec<String>,
+    commands: Option<Commands>,
+}
+
+/// The page's script reads these field names.
+#[derive(Serialize)]
+struct Key {
+    fingerprint: String,
+    user: String,
+    expires: Option<Timestamp>,
+    role: &'static str,
+    development: bool,
+}
+
+pub fn render(repository: &Repository<'_>, base_url: &str) -> Result<String> {
+    let settings = &repository.settings;
+    let (mut methods, mut stocks, mut known) = (Vec::new(), Vec::new(), HashMap::new());
+    for (publication, (_, snapshot)) in repository.sound_channels()? {
+        for (name, stored) in package_subrepos(&snapshot.subrepos) {
+            let content_id = Digest::of_value(&(&stored.records, &stored.unindexed, snapshot.channel));
+            if let Entry::Vacant(unknown) = known.entry(content_id) {
+                let Some(subrepo) = unless_damaged(repository.subrepo(&publication, stored))? else { continue };
+                unknown.insert(stocks.len());
+                stocks.push(stock(&publication, name, &subrepo)?);
+            }
+            let storage = known[&content_id];
+            let commands = stored.kind.manager().map(|manager| {
+                let client = Client { settings, base_url: BASE, publication: &publication, distro: name, manager };
+                let names = ["@PACKAGES@".to_owned()];
+                Ok::<_, Error>([client.commands(&names)?, client.commands_on_a_copy(&names)?])
+            });
+            methods.push(Method {
+                channel: snapshot.channel,
+                subrepo: name.clone(),
+                family: Distro::family_of(name).into(),
+                method: stored
+                    .kind
+                    .manager()
+                    .map_or(if stored.kind == SubrepoKind::Pip { "pip" } else { "tarball" }, |manager| manager.name()),
+                stock: storage,
+                commands: commands.transpose()?,
+            });
+        }
+    }
+    let roles = [(Some(&settings.signer), "signs"), (settings.next_signer.as_ref(), "will sign")];
+    let keys = roles.into_iter().filter_map(|(fingerprint, role)| {
+        let key = repository.keys.find(fingerprint?)?;
+        Some(Key {
+            fingerprint: key.fingerprint(),
+            user: key.user(),
+            expires: key.expires(),
+            role,
+            development: key.is_development(),
+        })
+    });
+    let data = serde_json::json!({
+        // A folder's path is nobody else's business.
+        "address": Some(base_url).filter(|url| !url.starts_with("file:")),
+        "gpus": settings.page.gpus,
+        "keys": keys.collect::<Vec<_>>(),
+        "methods": methods,
+        "stocks": stocks,
+    });
+    let source = |name| String::from_utf8_lossy(template::source(name));
+    let values = context!(
+        name => &settings.name, notice => Serde(&settings.page.notice), style => source("site/page.css"), script => source("site/page.js"),
+        // No text of a recipe can end the script element.
+        data => data.to_string().replace('<', "\\u003c"),
+    );
+    template::render("site/index.html", &values)
+}
+
+fn stock(publication: &Publication, name: &str, subrepo: &Subrepo) -> Result<Stock> {
+    let newest = subrepo.newest();
+    let row = |record: &&PackageRecord| {
+        let summary = record.built.as_ref().map(|built| built.summary.clone()).unwrap_or_default();
+        (record.identity.name.clone(), record.identity.version.clone(), record.size, summary, record.path.clone())
+    };
+    let mut versions = BTreeMap::<Option<Target>, &String>::new();
+    for (record, built) in newest.iter().filter_map(|record| Some((record, record.built.as_ref()?))) {
+        let version = versions.entry(built.target).or_insert(&record.identity.version);
+        *version = std::cmp::max_by(*version, &record.identity.version, |a, b| subrepo.kind.format().compare(a, b));
+    }
+    if versions.len() > 1 {
+        versions.remove(&None);
+    }
+    let offer = |(target, version): (Option<Target>, &String)| {
+        let fits = |record: &&PackageRecord| {
+            record.identity.version == *version
+                && record.built.as_ref().is_some_and(|built| built.target.is_none() || built.target == target)
+        };
+        let records: Vec<&PackageRecord> = subrepo.indexed().map(AsRef::as_ref).filter(fits).collect();
+        let (url, mut offer) = (
+            format!("{BASE}/{publication}/{name}"),
+            Offer { target, version: version.clone(), names: Vec::new(), optional: Vec::new(), commands: None },
+        );
+        match subrepo.kind {
+            SubrepoKind::Tarball => {
+                offer.commands = records
+                    .iter()
+                    .find(|record| record.target() == target)
+                    .map(|record| tarball_commands(&url, record))
+                    .transpose()?
+            }
+            SubrepoKind::Pip => offer.commands = Some(pip_commands(&url, &records, target)?),
+            _ => {
+                offer.names = instructions::names_to_install(&records, target);
+                offer.optional = optional_names(subrepo, &records, &offer.names);
+            }
+        }
+        Ok(offer)
+    };
+    let mut offers = versions.into_iter().map(offer).collect::<Result<Vec<_>>>()?;
+    if offers.is_empty() && subrepo.kind.manager().is_some() && !newest.is_empty() {
+        offers.push(Offer {
+            target: None,
+            version: String::new(),
+            names: Vec::new(),
+            optional: Vec::new(),
+            commands: None,
+        });
+    }
+    Ok(Stock { offers, packages: newest.iter().map(row).collect() })
+}
+
+/// The names without a series whose packages are the same for every target, and are not installed anyway.
+fn optional_names(subrepo: &Subrepo, records: &[&PackageRecord], chosen: &[String]) -> Vec<String> {
+    let offers = ProvidesIndex::new(subrepo.kind.format(), records.iter().map(|record| &record.identity));
+    let recipe = |index: usize| records[index].built.as_ref().and_then(|built| built.recipe.as_ref());
+    let installed = offers.closure((0..records.len()).filter(|&index| chosen.contains(&records[index].identity.name)));
+    let of_targets = (0..records.len()).filter(|&index| records[index].target().is_some());
+    let taken: BTreeSet<_> = installed.into_iter().chain(of_targets).map(recipe).collect();
+    let per_target: BTreeSet<_> = subrepo
+        .indexed()
+        .filter_map(|record| record.built.as_ref().filter(|built| built.target.is_some())?.recipe.as_ref())
+        .collect();
+    let is_optional = |index: &usize| {
+        let is_seriesless = records[*index]
+            .built
+            .as_ref()
+            .zip(recipe(*index))
+            .is_some_and(|(built, recipe)| records[*index].identity.name == format!("{}-{recipe}", built.product));
+        is_seriesless
+            && !taken.contains(&recipe(*index))
+            && recipe(*index).is_some_and(|recipe| !per_target.contains(recipe))
+    };
+    (0..records.len()).filter(is_optional).map(|index| records[index].identity.name.clone()).collect()
+}
+
+fn tarball_commands(url: &str, record: &PackageRecord) -> Result<Commands> {
+    let folder = record.path.rsplit_once(".tar.").map_or(record.path.as_str(), |(stem, _)| stem);
+    Commands::render(
+        "site/tarball.sh",
+        |step| context!(step, url, folder, file => &record.path, sha256 => record.sha256.to_string()),
+    )
+}
+
+fn pip_commands(url: &str, wheels: &[&PackageRecord], target: Option<Target>) -> Result<Commands> {
+    // pip would read any other sign as part of a requirement, such as an address to install from.
+    let is_word = |extra: &str| extra.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
+    let is_offered = |extra: &&str| {
+        is_word(extra) && !extra.ends_with("-all") && Target::named_in(extra).is_none_or(|named| Some(named) == target)
+    };
+    let requirement = |record: &&PackageRecord| {
+        let IndexEntry::Wheel(metadata) = &record.index_entry else { return None };
+        let fields = metadata.lines().take_while(|line| !line.is_empty());
+        let extras: Vec<&str> =
+            fields.filter_map(|line| line.strip_prefix("Provides-Extra: ")).filter(is_offered).collect();
+        (!extras.is_empty()).then(|| format!("{}[{}]", record.identity.name, extras.join(",")))
+    };
+    let names: Vec<String> = wheels.iter().map(|record| record.identity.name.clone()).collect();
+    let wanted = wheels.iter().find_map(requirement).map_or_else(|| names.clone(), |top| vec![top]);
+    let is_prerelease = wheels.iter().any(|record| Version::is_prerelease(&record.identity.version));
+    Commands::render(
+        "site/pip.sh",
+        |step| context!(step, url, is_prerelease, wanted => Serde(&wanted), names => Serde(&names)),
+    )
+}

@@ -1,0 +1,130 @@
+//! Serves a repository's folder over HTTP, and nothing outside it.
+
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use axum::body::Body;
+use axum::extract::{Request, State};
+use axum::http::header::{
+    CACHE_CONTROL, CONTENT_TYPE, ETAG, HOST, IF_RANGE, LAST_MODIFIED, RANGE, X_CONTENT_TYPE_OPTIONS,
+};
+use axum::http::uri::Authority;
+use axum::http::{HeaderValue, Method, StatusCode, Uri};
+use axum::response::{IntoResponse, Response};
+use futures_util::future::select;
+use tokio::signal::unix::{SignalKind, signal};
+use tower_http::services::ServeDir;
+
+use crate::model::{Error, Result, path};
+use crate::store::headers;
+
+/// How long downloads that are under way may go on after we are told to stop.
+const LAST_CALL: Duration = Duration::from_secs(20);
+
+struct ServerState {
+    root: PathBuf,
+    base_url: Option<String>,
+}
+
+/// Returns once it is told to stop by SIGINT or SIGTERM.
+pub fn serve(
+    root: &Path,
+    address: SocketAddr,
+    base_url: Option<String>,
+    on_ready: impl FnOnce(SocketAddr) -> Result<()>,
+) -> Result<()> {
+    let served = Arc::new(ServerState { root: fs_err::canonicalize(root)?, base_url });
+    let stop_signal = || {
+        let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+        Ok::<_, Error>(async move { drop(select(Box::pin(interrupt.recv()), Box::pin(terminate.recv())).await) })
+    };
+    tokio::runtime::Builder::new_multi_thread().enable_all().build()?.block_on(async {
+        let listener = tokio::net::TcpListener::bind(address).await.map_err(|error| {
+            Error::job(format!("cannot listen on {address}: {error}"))
+                .help("pick another with `--port`; 0 takes any free one")
+        })?;
+        let (stop, stop_too) = (stop_signal()?, stop_signal()?);
+        on_ready(listener.local_addr()?)?;
+        let server =
+            axum::serve(listener, Router::new().fallback(answer).with_state(served)).with_graceful_shutdown(stop);
+        let deadline = async {
+            stop_too.await;
+            tokio::time::sleep(LAST_CALL).await;
+            Ok(())
+        };
+        Ok(select(Box::pin(server.into_future()), Box::pin(deadline)).await.factor_first().0?)
+    })
+}
+
+async fn answer(State(served): State<Arc<ServerState>>, mut request: Request) -> Response {
+    let not_found = || (StatusCode::NOT_FOUND, [(CACHE_CONTROL, "no-store")], "not found\n").into_response();
+    let Some((path, file)) = served.locate(request.uri().path()).await else { return not_found() };
+    if let Some(validator) = request.headers().get(IF_RANGE)
+        && !served.still_has(request.uri(), validator).await
+    {
+        request.headers_mut().remove(RANGE);
+    }
+    let mut response = match served
+        .client_config(&path, &file, request.headers().get(HOST))
+        .await
+        .filter(|_| [Method::GET, Method::HEAD].contains(request.method()))
+    {
+        Some(text) => text.into_response(),
+        None => match ServeDir::new(&served.root).try_call(request).await {
+            Ok(response) => response.map(Body::new),
+            Err(_) => return not_found(),
+        },
+    };
+    if response.status().is_success() || response.status() == StatusCode::NOT_MODIFIED {
+        let fields = [
+            (CACHE_CONTROL, headers::cache_control(&path)),
+            (CONTENT_TYPE, headers::content_type(&path)),
+            (X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        ];
+        response.headers_mut().extend(fields.map(|(name, value)| (name, HeaderValue::from_static(value))));
+    }
+    response
+}
+
+impl ServerState {
+    /// The path in the repository and the real file, unless it is hidden or a link leads out.
+    async fn locate(&self, asked: &str) -> Option<(String, PathBuf)> {
+        let mut path =
+            percent_encoding::percent_decode_str(asked).decode_utf8().ok()?.trim_start_matches('/').to_owned();
+        // apt asks a flat repository for `/./Release`.
+        let is_hidden = |path: &str| path.split('/').any(|part| part.starts_with('.') && part != ".");
+        if is_hidden(&path) {
+            return None;
+        }
+        if tokio::fs::metadata(self.root.join(&path)).await.ok()?.is_dir() {
+            path = path::join(path.trim_end_matches('/'), "index.html");
+        }
+        let file = tokio::fs::canonicalize(self.root.join(&path)).await.ok()?;
+        let is_public = !is_hidden(file.strip_prefix(&self.root).ok()?.to_str()?);
+        (is_public && tokio::fs::metadata(&file).await.ok()?.is_file()).then_some((path, file))
+    }
+
+    /// Whether the file is the one of which a client has a part. `ServeDir` would join parts of two.
+    async fn still_has(&self, uri: &Uri, validator: &HeaderValue) -> bool {
+        let Ok(probe) = axum::http::Request::head(uri).body(Body::empty()) else { return false };
+        let found = ServeDir::new(&self.root).try_call(probe).await;
+        found.is_ok_and(|found| [ETAG, LAST_MODIFIED].iter().any(|name| found.headers().get(name) == Some(validator)))
+    }
+
+    /// A `.sources` or `.repo` file with this server's address in place of a `file://` one, which is no use to its client.
+    async fn client_config(&self, path: &str, file: &Path, host: Option<&HeaderValue>) -> Option<String> {
+        let (subrepo, _) =
+            path.rsplit_once('/').filter(|(_, name)| name.ends_with(".sources") || name.ends_with(".repo"))?;
+        let text = tokio::fs::read_to_string(file).await.ok()?;
+        let url = text.lines().find_map(|line| line.strip_prefix("URIs: ").or(line.strip_prefix("baseurl=")))?;
+        let (written, _) = url.rsplit_once(&format!("/{subrepo}"))?;
+        let own = || {
+            Some(format!("http://{}", host?.to_str().ok()?.parse::<Authority>().ok()?))
+                .filter(|_| written.starts_with("file:"))
+        };
+        Some(text.replace(written, &self.base_url.clone().or_else(own)?))
+    }
+}

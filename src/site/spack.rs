@@ -1,0 +1,73 @@
+//! A Spack package repository that installs our tarballs, and settings that declare installed packages as externals.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use minijinja::context;
+use minijinja::value::Serde;
+use serde::Serialize;
+
+use crate::model::{Digest, Format, Result, Target, Version, template};
+use crate::repo::state::{Publication, Repository, Snapshot, SubrepoKind};
+
+#[derive(Serialize)]
+struct Tarball<'a> {
+    version: String,
+    target: Target,
+    url: String,
+    sha256: Digest,
+    prefix: &'a str,
+    series: &'a str,
+}
+
+/// Each with its path below the publication's `spack` folder.
+pub fn files(
+    repository: &Repository<'_>,
+    base_url: &str,
+    publication: &Publication,
+    snapshot: &Snapshot,
+) -> Result<Vec<(String, String)>> {
+    let Some(stored) = snapshot.subrepos.get(SubrepoKind::TARBALLS) else { return Ok(Vec::new()) };
+    let subrepo = repository.subrepo(publication, stored)?;
+    let mut records: Vec<_> = subrepo.indexed().collect();
+    records.sort_by(|a, b| Format::Tarball.compare(&b.identity.version, &a.identity.version));
+    let tarballs = records.iter().filter_map(|record| {
+        let (built, version) = (record.built.as_ref()?, Version::from_native(&record.identity.version)?.portable());
+        let url = format!("{base_url}/{publication}/{}/{}", SubrepoKind::TARBALLS, record.path);
+        Some(Tarball {
+            version,
+            target: built.target?,
+            url,
+            sha256: record.sha256,
+            prefix: &built.prefix,
+            series: &built.series,
+        })
+    });
+    let tarballs: Vec<Tarball<'_>> = tarballs.collect();
+
+    let name = repository.settings.name.replace('.', "-");
+    let starts_with_digit = name.starts_with(|c: char| c.is_ascii_digit());
+    let module = format!("{}{}", if starts_with_digit { "_" } else { "" }, name.replace('-', "_"));
+    let capitalized =
+        |word: &str| word.chars().take(1).flat_map(char::to_uppercase).chain(word.chars().skip(1)).collect::<String>();
+    let class =
+        format!("{}{}", if starts_with_digit { "_" } else { "" }, name.split('-').map(capitalized).collect::<String>());
+    // Spack wants one source for each version, whatever its variants. Ours is a line of text.
+    let stamp = format!("{name}\n");
+    let targets: BTreeSet<Target> = tarballs.iter().map(|tarball| tarball.target).collect();
+    let values = context!(
+        name => &name, class, base_url, stamp_url => format!("{base_url}/{publication}/spack/stamp.txt"), stamp_sha256 => Digest::of(&stamp).to_string(),
+        targets => Serde(&targets), tarballs => Serde(&tarballs),
+    );
+    let mut files = vec![
+        ("stamp.txt".into(), stamp),
+        (format!("spack_repo/{module}/repo.yaml"), format!("repo:\n  namespace: {module}\n  api: v2.0\n")),
+        (format!("spack_repo/{module}/packages/{module}/package.py"), template::render("spack/package", &values)?),
+    ];
+    for target in targets {
+        let newest_last = tarballs.iter().rev().filter(|tarball| tarball.target == target);
+        let by_series: BTreeMap<&str, &Tarball<'_>> = newest_last.map(|tarball| (tarball.series, tarball)).collect();
+        let values = context!(name => &name, target => target.name(), installed => Serde(by_series.into_values().collect::<Vec<_>>()));
+        files.push((format!("{target}/packages.yaml"), template::render("spack/externals", &values)?));
+    }
+    Ok(files)
+}

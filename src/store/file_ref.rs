@@ -1,0 +1,68 @@
+//! A file that a signed index vouches for.
+
+use std::io::Read;
+use std::path::Path;
+
+use super::storage::Storage;
+use crate::model::{Checksum, Error, Result, limits, path};
+use crate::sys::atomic;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct FileRef {
+    pub path: String,
+    pub size: Option<u64>,
+    pub checksum: Checksum,
+}
+
+impl FileRef {
+    /// From another's index, whose paths are relative to `base`.
+    pub fn listed(base: &str, relative: &str, size: Option<&str>, checksum: &str) -> Result<Self> {
+        let tidy = relative.trim_start_matches("./");
+        // Names with a leading dot are our own: the lock, the mirror state and what is on its way in.
+        if !path::stays_inside(tidy) || tidy.starts_with('.') {
+            return Err(Error::job(format!(
+                "it lists `{:.200}`, which leaves the repository's folder",
+                relative.escape_debug().to_string()
+            ))
+            .help("nothing was changed; tell the repository's owner"));
+        }
+        let size = size.map(|size| size.parse().map_err(|_| Error::job(format!("`{size:.40}` is not a size"))));
+        Ok(Self { path: path::join(base, tidy), size: size.transpose()?, checksum: checksum.parse()? })
+    }
+
+    /// How many bytes are worth reading.
+    pub fn most(&self) -> u64 {
+        self.size.unwrap_or(limits::INDEX.most)
+    }
+
+    pub fn is_in(&self, local: &Path) -> Result<bool> {
+        let file = atomic::if_present(fs_err::File::open(local))?;
+        file.map_or(Ok(false), |file| self.checksum.fits(file))
+    }
+
+    pub fn damaged(&self, storage: &dyn Storage) -> Error {
+        Error::damage(format!(
+            "{} is damaged: it does not match its checksum in the signed index",
+            storage.name_of(&self.path)
+        ))
+    }
+
+    /// Reads the whole file where it lies.
+    pub fn check(&self, storage: &dyn Storage) -> Result<()> {
+        let whole = storage.open_required(&self.path)?.take(self.most().saturating_add(1));
+        if self.checksum.fits(whole)? { Ok(()) } else { Err(self.damaged(storage)) }
+    }
+
+    /// Makes `to` a checked copy, going on from what an earlier run left there.
+    pub fn fetch(&self, storage: &dyn Storage, to: &Path) -> Result<()> {
+        if self.is_in(to)? {
+            return Ok(());
+        }
+        storage.download(self, to)?;
+        if self.is_in(to)? {
+            return Ok(());
+        }
+        fs_err::remove_file(to)?;
+        Err(self.damaged(storage).help("the repository may be in mid-update; try again, then tell its owner"))
+    }
+}

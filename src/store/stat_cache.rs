@@ -1,0 +1,77 @@
+//! Remembers what was learnt from reading a file, for as long as the file is not touched.
+
+use std::collections::BTreeMap;
+use std::fs::Metadata;
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+use std::sync::Mutex;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::cache::Cache;
+use crate::model::{Digest, Result};
+use crate::sys::atomic;
+
+/// The change time is in it because no program can set that back, as `cp -p` and `touch` do the mtime.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+struct Stamp(u64, u64, (i64, i64), (i64, i64));
+
+impl Stamp {
+    fn of(file: &Metadata) -> Self {
+        Self(file.ino(), file.len(), (file.mtime(), file.mtime_nsec()), (file.ctime(), file.ctime_nsec()))
+    }
+}
+
+pub struct StatCache<T> {
+    path: Option<PathBuf>,
+    opened: SystemTime,
+    known: BTreeMap<String, (Stamp, T)>,
+    learnt: Mutex<Vec<(String, (Stamp, T))>>,
+}
+
+impl<T: Clone + Serialize + DeserializeOwned> StatCache<T> {
+    /// A stat cache that is missing or damaged is an empty one.
+    pub fn open(cache: &Cache, subject: &str) -> Self {
+        let name = Digest::of_value(&(subject, env!("CARGO_PKG_VERSION")));
+        let path = cache.exists().then(|| cache.path(format!("memos/{name}")));
+        let known = path.as_ref().and_then(|path| {
+            let bytes = std::fs::read(path).ok()?;
+            let (digest, json) = bytes.split_first_chunk::<32>()?;
+            Cache::mark_used(path);
+            (Digest::of(json).0 == *digest).then(|| serde_json::from_slice(json).ok())?
+        });
+        Self { path, known: known.unwrap_or_default(), ..Self::disabled() }
+    }
+
+    pub fn disabled() -> Self {
+        Self { path: None, opened: SystemTime::now(), known: BTreeMap::new(), learnt: Mutex::default() }
+    }
+
+    pub fn recall(&self, name: &str, file: &Metadata) -> Option<T> {
+        self.known.get(name).filter(|(stamp, _)| *stamp == Stamp::of(file)).map(|(_, value)| value.clone())
+    }
+
+    /// `file` is the metadata from before the read.
+    pub fn learn(&self, name: &str, file: &Metadata, value: &T) {
+        // A write within one tick of the file system's clock would leave the stamp as it is.
+        let tick = Duration::from_millis(if file.ctime_nsec() == 0 { 2000 } else { 20 });
+        let changed = UNIX_EPOCH + Duration::new(file.ctime().unsigned_abs(), file.ctime_nsec() as u32);
+        if changed + tick < self.opened {
+            self.learnt.lock().expect("no holder panics").push((name.into(), (Stamp::of(file), value.clone())));
+        }
+    }
+
+    pub fn recall_or(&self, name: &str, file: &Metadata, read: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.recall(name, file).map_or_else(|| read().inspect(|value| self.learn(name, file, value)), Ok)
+    }
+
+    pub fn save(mut self) -> Result<()> {
+        let learnt = self.learnt.into_inner().expect("no holder panics");
+        let Some(path) = self.path.filter(|_| !learnt.is_empty()) else { return Ok(()) };
+        self.known.extend(learnt);
+        let json = serde_json::to_vec(&self.known)?;
+        atomic::write(&path, &[&Digest::of(&json).0[..], &json].concat())
+    }
+}

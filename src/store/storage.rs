@@ -1,0 +1,114 @@
+//! A place that holds a repository. Paths in it are relative, with `/` between their parts.
+
+use std::any::Any;
+use std::io::{Read, Write};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use super::file_ref::FileRef;
+use crate::model::limits::Limit;
+use crate::model::{Context, Error, Progress, Result};
+use crate::sys::atomic;
+
+pub trait Storage: Sync {
+    /// The place's name in messages.
+    fn location(&self) -> String;
+
+    fn open(&self, path: &str) -> Result<Option<Box<dyn Read + Send>>>;
+
+    /// Where a path lies on this machine, if the place is a folder.
+    fn local_path(&self, _path: &str) -> Option<PathBuf> {
+        None
+    }
+
+    /// Writes a file to `to`, unchecked. A place that can, goes on from what is there.
+    fn download(&self, file: &FileRef, to: &Path) -> Result<()> {
+        let mut input = self.open_required(&file.path)?.take(file.most());
+        fs_err::create_dir_all(atomic::parent(to))?;
+        let mut out = std::io::BufWriter::with_capacity(1 << 17, fs_err::File::create(to)?);
+        Ok(std::io::copy(&mut input, &mut out).and_then(|_| out.flush())?)
+    }
+
+    fn name_of(&self, path: &str) -> String {
+        format!("{}/{path}", self.location())
+    }
+
+    fn open_required(&self, path: &str) -> Result<Box<dyn Read + Send>> {
+        self.open(path)?.ok_or_else(|| Error::damage(format!("{} is missing", self.name_of(path))))
+    }
+
+    fn read(&self, path: &str, limit: &Limit) -> Result<Option<Vec<u8>>> {
+        self.open(path)?.map(|reader| read_limited(reader, limit).context(|| self.name_of(path))).transpose()
+    }
+
+    fn read_required(&self, path: &str, limit: &Limit) -> Result<Vec<u8>> {
+        read_limited(self.open_required(path)?, limit).context(|| self.name_of(path))
+    }
+}
+
+pub fn read_limited(reader: impl Read, limit: &Limit) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    reader.take(limit.most + 1).read_to_end(&mut bytes)?;
+    limit.check(bytes.len() as u64)?;
+    Ok(bytes)
+}
+
+/// Works on several items at once, however few cores there are, since each mostly waits for a server.
+pub fn transfers<I: Sync, T: Send>(items: &[I], work: impl Fn(&I) -> T + Sync) -> Vec<T> {
+    const AT_ONCE: usize = 8;
+    let next = AtomicUsize::new(0);
+    let claimed =
+        || std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|index| *index < items.len());
+    let lane = || claimed().map(|index| (index, work(&items[index]))).collect::<Vec<_>>();
+    let mut done: Vec<(usize, T)> = std::thread::scope(|scope| {
+        let lanes: Vec<_> = (0..AT_ONCE.min(items.len())).map(|_| scope.spawn(lane)).collect();
+        lanes.into_iter().flat_map(|lane| lane.join().expect("no lane panics")).collect()
+    });
+    done.sort_by_key(|(index, _)| *index);
+    done.into_iter().map(|(_, result)| result).collect()
+}
+
+/// Where the bytes of a file that is being published come from.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Upload {
+    /// A file in the site's scratch folder, which nobody changes afterwards.
+    Scratch(PathBuf),
+    /// Another path of the same site.
+    Published(String),
+}
+
+/// A folder, and the name and bytes of each file in it that clients read first.
+pub type ReleaseFolder = (String, Vec<(String, Vec<u8>)>);
+
+pub trait WritableStorage: Storage {
+    /// Where clients find the site unless the user says otherwise.
+    fn default_url(&self) -> Result<String>;
+
+    /// Makes us the only writer until the guard is dropped, with an empty scratch folder.
+    fn lock(&self, progress: &dyn Progress) -> Result<Box<dyn Any + Send + Sync>>;
+
+    /// A local folder for files on their way in. It is ours while we hold the lock.
+    fn scratch(&self) -> &Path;
+
+    /// A path there at which nothing is. An earlier file of that name may be a hard link of a published one.
+    fn new_scratch_file(&self, name: &str) -> Result<PathBuf> {
+        let path = self.scratch().join(name);
+        atomic::if_present(fs_err::remove_file(&path))?;
+        Ok(path)
+    }
+
+    /// Adds files whose names promise their content. Each appears whole, and all are durable on return.
+    fn put(&self, files: &[(String, Upload)]) -> Result<()>;
+
+    /// Replaces one file that changes over time, at once and durably.
+    fn replace(&self, path: &str, bytes: &[u8]) -> Result<()>;
+
+    /// Replaces, in each folder, the files that clients read first. Where the place allows it, a
+    /// folder's files change together; elsewhere in the order given.
+    fn switch(&self, folders: &[ReleaseFolder]) -> Result<()>;
+
+    /// Every file below a folder, with its size.
+    fn list(&self, folder: &str) -> Result<Vec<(String, u64)>>;
+
+    fn remove(&self, paths: &[String]) -> Result<()>;
+}

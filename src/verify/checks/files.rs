@@ -1,0 +1,126 @@
+//! Reads each package once: its hash, an rpm's signature, and the paths that it installs.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::io::{self, BufReader, Read};
+use std::os::unix::fs::MetadataExt;
+use std::sync::Mutex;
+
+use rayon::prelude::*;
+
+use super::{Findings, Kind, PublishedSubrepo};
+use crate::inspect;
+use crate::model::{Context, Digest, Error, Format, Hashing, Progress, Result, wording};
+use crate::repo::state::{PackageRecord, Repository};
+
+/// Each path but folders, with what is equal for files that two packages may share, if any may be.
+pub type Paths = Vec<(String, Option<String>)>;
+
+struct Copies<'a> {
+    record: &'a PackageRecord,
+    format: Format,
+    paths: Vec<String>,
+}
+
+/// Returns the paths of the newest packages, by their digest.
+pub fn check(
+    findings: &mut Findings,
+    repository: &Repository<'_>,
+    subrepos: &[PublishedSubrepo<'_>],
+    progress: &dyn Progress,
+) -> HashMap<Digest, Paths> {
+    let storage = repository.storage;
+    let newest: HashSet<Digest> =
+        subrepos.iter().flat_map(|published| published.subrepo.newest()).map(|record| record.sha256).collect();
+    // Hard links of one file are read once.
+    let mut files = BTreeMap::<(Digest, Result<(u64, u64), String>), Copies<'_>>::new();
+    for published in subrepos {
+        for (in_subrepo, record) in published.subrepo.files() {
+            let path = published.path(&in_subrepo);
+            let inode =
+                storage.local_path(&path).and_then(|local| local.metadata().ok()).map(|file| (file.dev(), file.ino()));
+            let copies = || Copies { record, format: published.subrepo.kind.format(), paths: Vec::new() };
+            files.entry((record.sha256, inode.ok_or_else(|| path.clone()))).or_insert_with(copies).paths.push(path);
+        }
+    }
+    progress.phase("verify", files.len());
+    let files: Vec<Copies<'_>> = files.into_values().collect();
+    let lapsed = Mutex::default();
+    let check = |copies: &Copies<'_>| {
+        let result = read(repository, copies, newest.contains(&copies.record.sha256), &lapsed);
+        progress.tick();
+        result
+    };
+    let mut paths = HashMap::new();
+    for (copies, result) in files.iter().zip(files.par_iter().with_max_len(1).map(check).collect::<Vec<_>>()) {
+        findings.files += copies.paths.len();
+        findings.bytes += copies.record.size;
+        match result {
+            Ok(found) => drop(paths.insert(copies.record.sha256, found)),
+            Err((kind, error)) => {
+                let others = Some(copies.paths.len() - 1)
+                    .filter(|count| *count > 0)
+                    .map(|count| format!(" (and its {count} hard links)"));
+                findings.note::<()>(kind, Err(Error::job(error.message.clone() + &others.unwrap_or_default())));
+            }
+        }
+    }
+    let lapsed = lapsed.into_inner().expect("no holder panics");
+    if !lapsed.is_empty() {
+        progress.warn(&format!(
+            "the key that signed these rpms has since expired, and newer clients may refuse them: {}\npublish them again as a new release",
+            wording::some_of(lapsed, 3)
+        ));
+    }
+    paths
+}
+
+/// An rpm outlives its key, since its bytes never change. Those that did are added to `lapsed`.
+fn read(
+    repository: &Repository<'_>,
+    copies: &Copies<'_>,
+    wants_paths: bool,
+    lapsed: &Mutex<BTreeSet<String>>,
+) -> Result<Paths, (Kind, Error)> {
+    let (storage, record, path) = (repository.storage, copies.record, &copies.paths[0]);
+    let of_file = |error: Error| (Kind::File, error);
+    let whole = storage.open_required(path).map_err(of_file)?.take(record.size + 1);
+    let mut input = BufReader::with_capacity(1 << 17, Hashing::new(whole));
+    let rpm = (copies.format == Format::Rpm).then(|| inspect::rpm::read(&mut input));
+    let paths = match &rpm {
+        _ if !wants_paths => Ok(Paths::new()),
+        Some(rpm) => rpm.as_ref().map_err(Clone::clone).and_then(rpm_paths),
+        None => installed_paths(&mut input, copies.format),
+    };
+    io::copy(&mut input, &mut io::sink()).context(|| storage.name_of(path)).map_err(of_file)?;
+    if input.get_ref().digest() != record.sha256 {
+        return Err(of_file(record.file_ref(path.clone()).damaged(storage)));
+    }
+    let check_signature = |rpm: inspect::rpm::Rpm| match repository.keys.verify_packets(&rpm.header, &rpm.signatures())
+    {
+        Err(_) if repository.keys.once_verified(&rpm.header, &rpm.signatures()) => {
+            lapsed.lock().expect("no holder panics").insert(record.identity.to_string());
+            Ok(())
+        }
+        other => other,
+    };
+    let signed = rpm.map_or(Ok(()), |rpm| rpm.and_then(check_signature));
+    signed.context(|| storage.name_of(path)).map_err(|error| (Kind::Signature, error))?;
+    paths.context(|| storage.name_of(path)).map_err(of_file)
+}
+
+fn rpm_paths(rpm: &inspect::rpm::Rpm) -> Result<Paths> {
+    Ok(rpm
+        .files()?
+        .into_iter()
+        .filter(|file| !file.is_folder && !file.is_ghost)
+        .map(|file| (file.path, Some(file.content)))
+        .collect())
+}
+
+pub fn installed_paths(mut package: impl Read, format: Format) -> Result<Paths> {
+    match format {
+        Format::Deb => Ok(inspect::deb::file_paths(package)?.into_iter().map(|path| (path, None)).collect()),
+        Format::Rpm => rpm_paths(&inspect::rpm::read(&mut package)?),
+        Format::Tarball | Format::Wheel => Ok(Paths::new()),
+    }
+}

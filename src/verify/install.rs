@@ -1,0 +1,267 @@
+//! Installs and removes the published packages with this machine's apt, dnf and zypper, each time in
+//! a throwaway overlay of this machine's own file system.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::process::Command;
+use std::time::Instant;
+
+use minijinja::context;
+use minijinja::value::Serde;
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::checks::PublishedSubrepo;
+use crate::archive::{ChunkCache, Codec, Compression, Effort};
+use crate::build::LIBRARY_FOLDERS;
+use crate::inspect;
+use crate::inspect::{Identity, deb};
+use crate::model::{
+    About, Dependency, Error, Event, Fault, FileList, Format, Manager, Package, Result, Target, Version, template,
+    wording,
+};
+use crate::ops::GlobalContext;
+use crate::pack::write_file;
+use crate::repo::state::{PackageRecord, Repository};
+use crate::repo::{Filter, ProvidesIndex};
+use crate::sign::{Access, NewKey, Signer};
+use crate::site::Client;
+use crate::store::Cache;
+use crate::sys::process;
+
+/// Where a trial sees a repository that is a folder.
+const MOUNT: &str = "/run/rockpkg-repository";
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+pub enum Trial {
+    #[serde(rename = "passed")]
+    Passed,
+    #[serde(rename = "failed")]
+    Failed,
+    #[serde(rename = "not-tried")]
+    NotTried,
+}
+
+/// `--json` prints these field names.
+#[derive(Clone, Serialize)]
+pub struct Cell {
+    pub channel: String,
+    pub distro: String,
+    pub target: Option<Target>,
+    pub result: Trial,
+    pub why: Option<String>,
+    /// The distro with the same packages and client that it was tried as.
+    pub same_as: Option<String>,
+}
+
+impl Cell {
+    pub fn name(&self) -> String {
+        format!(
+            "{}/{}{}",
+            self.channel,
+            self.distro,
+            self.target.map(|target| format!(" {target}")).unwrap_or_default()
+        )
+    }
+}
+
+pub fn try_all(
+    context: &GlobalContext<'_>,
+    repository: &Repository<'_>,
+    subrepos: &[PublishedSubrepo<'_>],
+    filter: &Filter,
+) -> Result<Vec<Cell>> {
+    let mut alike = BTreeMap::<_, Vec<&PublishedSubrepo<'_>>>::new();
+    for published in subrepos {
+        let targets: BTreeSet<Option<Target>> = published.subrepo.indexed().map(|record| record.target()).collect();
+        let cells = targets.iter().filter(|target| target.is_some() || targets.len() == 1);
+        for &target in cells.filter(|target| target.is_none_or(|target| filter.takes_target(published.name, target))) {
+            alike
+                .entry((
+                    published.publication,
+                    published.subrepo.kind.manager().map(Manager::name),
+                    published.content_id(),
+                    target,
+                ))
+                .or_default()
+                .push(published);
+        }
+    }
+    let machine = Machine { context, repository, debs: installed_debs(), stand_in_key: std::sync::OnceLock::new() };
+    context.progress.phase("install", alike.len());
+    let attempt = |(key, group): (&(_, _, _, Option<Target>), &Vec<&PublishedSubrepo<'_>>)| {
+        let cell = |published: &PublishedSubrepo<'_>| Cell {
+            channel: published.publication.to_string(),
+            distro: published.name.into(),
+            target: key.3,
+            result: Trial::NotTried,
+            why: None,
+            same_as: None,
+        };
+        let (step, started) = (cell(group[0]).name(), Instant::now());
+        let (result, why) = machine.attempt(group[0], key.3)?;
+        let outcome = ["passed", "FAILED", "skipped"][result as usize];
+        context.progress.tell(Event::Finished { step: &step, outcome, took: Some(started.elapsed()) });
+        let same_as =
+            |published: &PublishedSubrepo<'_>| (published.name != group[0].name).then(|| group[0].name.into());
+        Ok(group
+            .iter()
+            .map(|published| Cell { result, why: why.clone(), same_as: same_as(published), ..cell(published) })
+            .collect::<Vec<_>>())
+    };
+    let mut cells = alike.par_iter().map(attempt).collect::<Result<Vec<_>>>()?.concat();
+    cells.sort_by(|a, b| (&a.channel, &a.distro, a.target).cmp(&(&b.channel, &b.distro, b.target)));
+    Ok(cells)
+}
+
+struct Machine<'a> {
+    context: &'a GlobalContext<'a>,
+    repository: &'a Repository<'a>,
+    debs: Vec<Identity>,
+    stand_in_key: std::sync::OnceLock<Result<Signer>>,
+}
+
+impl Machine<'_> {
+    fn attempt(&self, published: &PublishedSubrepo<'_>, target: Option<Target>) -> Result<(Trial, Option<String>)> {
+        let not_tried = |why: String| Ok((Trial::NotTried, Some(why)));
+        let (subrepo, storage) = (&published.subrepo, self.repository.storage);
+        let Some(manager) = subrepo.kind.manager() else { return not_tried("it has no package manager".into()) };
+        let programs = ["unshare", if manager == Manager::Apt { "apt-get" } else { manager.name() }];
+        if let Some(program) = programs.into_iter().find(|program| process::find(program).is_none()) {
+            return not_tried(format!("`{program}` is not installed"));
+        } else if !rustix::process::geteuid().is_root() {
+            return not_tried("a throwaway root needs root rights".into());
+        }
+        let folder = storage.local_path("");
+        let Some(base_url) = folder
+            .as_ref()
+            .map(|_| format!("file://{MOUNT}"))
+            .or(Some(storage.location()).filter(|url| url.starts_with("http")))
+        else {
+            return not_tried("clients cannot read s3:// addresses; name the bucket's web address with `--out`".into());
+        };
+
+        let provides_index = ProvidesIndex::new(manager.format(), subrepo.indexed().map(|record| &record.identity));
+        let records: Vec<&PackageRecord> = subrepo.indexed().map(AsRef::as_ref).collect();
+        let newest: BTreeSet<&String> = subrepo.newest().into_iter().map(|record| &record.path).collect();
+        let is_for_cell = |index: &usize| {
+            let fits = |other: usize| records[other].target().is_none_or(|built| Some(built) == target);
+            let native = ["amd64", "x86_64", "all", "noarch"].contains(&records[*index].identity.arch.as_str());
+            native
+                && newest.contains(&records[*index].path)
+                && fits(*index)
+                && provides_index.closure([*index]).into_iter().all(fits)
+        };
+        let wanted: Vec<usize> = (0..records.len()).filter(is_for_cell).collect();
+        let users =
+            provides_index.closure(wanted.iter().copied()).into_iter().map(|index| provides_index.packages[index]);
+        let outside: Vec<_> = users
+            .flat_map(|user| {
+                user.depends
+                    .iter()
+                    .filter(|choices| !provides_index.meets(user, choices))
+                    .map(move |choices| (user, choices))
+            })
+            .collect();
+        let debs = ProvidesIndex::new(Format::Deb, &self.debs);
+        let is_here = |(user, choices): &&(&Identity, &Vec<Dependency>)| {
+            if manager == Manager::Apt { debs.meets(user, choices) } else { choices.iter().any(machine_provides) }
+        };
+        let lacking: BTreeSet<String> =
+            outside.iter().filter(|need| !is_here(need)).map(|(_, choices)| wording::list(*choices, " or ")).collect();
+        if !lacking.is_empty() || wanted.is_empty() {
+            return not_tried(if wanted.is_empty() {
+                "it has no package for this CPU".into()
+            } else {
+                format!("this machine lacks {}", wording::some_of(lacking, 3))
+            });
+        }
+
+        let cache = self.context.open_cache()?;
+        let work = cache.temporary_folder()?;
+        let client = Client {
+            settings: &self.repository.settings,
+            base_url: &base_url,
+            publication: published.publication,
+            distro: published.name,
+            manager,
+        };
+        fs_err::write(work.path().join("ready"), client.file(published.snapshot.channel, published.stored)?)?;
+        fs_err::write(work.path().join("key.asc"), &self.repository.settings.keys)?;
+        if manager != Manager::Apt {
+            self.write_stand_in(
+                &work.path().join("base.rpm"),
+                outside.iter().map(|(_, choices)| choices[0].name.clone()),
+                &cache,
+            )?;
+        }
+        let prefixes: BTreeSet<&String> = wanted
+            .iter()
+            .filter_map(|&index| records[index].built.as_ref())
+            .map(|built| &built.prefix)
+            .filter(|prefix| !prefix.is_empty())
+            .collect();
+        let values = context!(
+            manager => manager.name(), mount => MOUNT, prefixes => Serde(prefixes),
+            folder => folder.as_ref().map(fs_err::canonicalize).transpose()?.map(|folder| folder.display().to_string()),
+            packages => Serde(wanted.iter().map(|&index| &records[index].identity.name).collect::<BTreeSet<_>>()),
+        );
+        for script in ["enter.sh", "trial.sh"] {
+            fs_err::write(work.path().join(script), template::render(&format!("verify/{script}"), &values)?)?;
+        }
+        let mut command = Command::new("unshare");
+        command
+            .args(["--mount", "--pid", "--fork", "--kill-child"])
+            .args(folder.map(|_| "--net"))
+            .args(["sh", "enter.sh"])
+            .current_dir(work.path());
+        match process::output(&mut command, &[]) {
+            Ok(_) => Ok((Trial::Passed, None)),
+            Err(error) if error.fault == Fault::Interrupted => Err(error),
+            Err(error) if work.path().join("entered").exists() => Ok((Trial::Failed, error.quote.clone())),
+            Err(error) => not_tried(format!(
+                "no overlay can be mounted here: {}",
+                error.quote.as_deref().unwrap_or_default().lines().next().unwrap_or_default()
+            )),
+        }
+    }
+
+    /// An rpm with no files that stands for the distro, in a database that is otherwise empty.
+    fn write_stand_in(&self, file: &Path, provides: impl Iterator<Item = String>, cache: &Cache) -> Result<()> {
+        let new_key = || Signer::new(NewKey { bits: 2048, ..NewKey::DEVELOPMENT }.generate()?, &Access::default());
+        let signer = self.stand_in_key.get_or_init(new_key).as_ref().map_err(Clone::clone)?;
+        let version = Version::from_native("1.0.0-1").ok_or_else(|| Error::job("the stand-in has no version"))?;
+        let about = About { summary: "Stands for the distro".into(), license: "MIT".into(), ..About::default() };
+        let package = Package {
+            provides: provides.collect(),
+            ..Package::plain(Format::Rpm, "rockpkg-stand-in".into(), version, about, FileList::default())
+        };
+        write_file(
+            file,
+            &package,
+            &ChunkCache::new(cache, Compression { codec: Codec::Gzip, effort: Effort::Fast }),
+            Some(signer),
+        )
+    }
+}
+
+fn installed_debs() -> Vec<Identity> {
+    let status = std::fs::read_to_string("/var/lib/dpkg/status").unwrap_or_default();
+    let entries = status.split("\n\n").filter_map(|text| deb::paragraph(text).ok());
+    entries
+        .filter(|entry| deb::field(entry, "Status").is_some_and(|status| status.ends_with(" installed")))
+        .filter_map(|entry| deb::identity(&entry).ok())
+        .collect()
+}
+
+/// Whether this machine has the path, or the library and symbol version, that an rpm requires.
+fn machine_provides(required: &Dependency) -> bool {
+    let Some((soname, version)) = required.name.strip_suffix(")(64bit)").and_then(|rest| rest.split_once('(')) else {
+        // Distros differ on which programs are in `bin` and which in `sbin`.
+        let is_there = |path: &str| Path::new(path).exists() || Path::new(&path.replace("/sbin/", "/bin/")).exists();
+        return required.name == "rtld(GNU_HASH)" || required.name.starts_with('/') && is_there(&required.name);
+    };
+    let library = LIBRARY_FOLDERS.iter().find_map(|folder| std::fs::File::open(Path::new(folder).join(soname)).ok());
+    let elf = library.and_then(|file| inspect::facts(file).ok()??.elf);
+    elf.is_some_and(|elf| version.is_empty() || elf.defined_versions.iter().any(|defined| defined == version))
+}

@@ -1,0 +1,172 @@
+//! Which published packages are built again, in batches that were built alike.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::rc::Rc;
+
+use super::consent::Recorded;
+use super::index::entry_digest;
+use crate::model::{Digest, Error, Format, PackageName, Part, Result, Target, Version, wording};
+use crate::repo::provenance::{SUBREPO, Statement};
+use crate::repo::state::{PackageRecord, Repository};
+use crate::repo::{Filter, ProvidesIndex};
+use crate::verify::checks::PublishedSubrepo;
+
+/// What the user's workspace makes.
+pub struct Product<'a> {
+    pub name: &'a str,
+    pub recipes: BTreeSet<String>,
+}
+
+impl Product<'_> {
+    /// A package with a name of ours counts, whoever the repository says has made it.
+    fn includes(&self, published: &PublishedSubrepo<'_>, record: &PackageRecord) -> bool {
+        let (name, kind) = (&record.identity.name, published.subrepo.kind);
+        let Some(version) = Version::from_native(&record.identity.version).filter(|_| published.name != SUBREPO) else {
+            return false;
+        };
+        let parts = [Part::Whole, Part::Host, Part::Dev, Part::Newest];
+        let is_of_recipe = |recipe: &String| {
+            let mut parts = parts.into_iter().chain(Target::named_in(name).map(Part::Target));
+            let series = version.product.series();
+            parts.any(|part| PackageName::new(recipe, part).spell(self.name, &series, kind.format()) == *name)
+        };
+        // Only `build` makes tarballs and wheels.
+        record.built.as_ref().map_or(kind.manager().is_none(), |built| built.product == self.name)
+            || kind.manager().is_some() && self.recipes.iter().any(is_of_recipe)
+    }
+}
+
+/// By the target in its name too, since the one in its record is only the publisher's word.
+fn is_selected(filter: &Filter, subrepo: &str, record: &PackageRecord) -> bool {
+    filter.takes(subrepo, record)
+        || !filter.takes_all_targets() && filter.takes(subrepo, &PackageRecord { built: None, ..record.clone() })
+}
+
+pub struct Chosen<'a> {
+    pub published: &'a PublishedSubrepo<'a>,
+    pub record: &'a PackageRecord,
+    pub statement: Option<Rc<Statement>>,
+}
+
+/// Packages of one version whose runs had the same variables, recipes and file time.
+pub struct Batch<'a> {
+    pub version: Version,
+    pub recorded: Recorded,
+    pub packages: Vec<Chosen<'a>>,
+}
+
+impl Batch<'_> {
+    pub fn statements(&self) -> Vec<&Statement> {
+        let all = self.packages.iter().filter_map(|chosen| chosen.statement.as_ref());
+        all.map(|statement| (Rc::as_ptr(statement), &**statement)).collect::<BTreeMap<_, _>>().into_values().collect()
+    }
+
+    /// A tarball or wheel that is for no one target holds or names them all.
+    pub fn targets(&self) -> BTreeSet<Target> {
+        let beside = |chosen: &Chosen<'_>| {
+            let records = chosen.published.subrepo.records().iter();
+            let same_version = records.filter(|record| record.identity.version == chosen.record.identity.version);
+            same_version.filter_map(|record| record.target()).collect::<BTreeSet<_>>()
+        };
+        let of_all = self
+            .packages
+            .iter()
+            .filter(|chosen| chosen.published.subrepo.kind.manager().is_none() && chosen.record.target().is_none());
+        let built: BTreeSet<Target> =
+            self.packages.iter().filter_map(|chosen| chosen.record.target()).chain(of_all.flat_map(beside)).collect();
+        // Any one target's build gives the host packages.
+        if built.is_empty() { self.packages.iter().flat_map(beside).take(1).collect() } else { built }
+    }
+}
+
+pub fn batches<'a>(
+    repository: &Repository<'_>,
+    subrepos: &'a [PublishedSubrepo<'a>],
+    product: &Product<'_>,
+    filter: &Filter,
+) -> Result<Vec<Batch<'a>>> {
+    let ours = |published: &'a PublishedSubrepo<'a>| {
+        published.subrepo.records().iter().map(AsRef::as_ref).filter(move |record| product.includes(published, record))
+    };
+    filter.check_names(subrepos.iter().flat_map(ours).map(|record| &record.identity.name))?;
+    let (mut batches, mut seen) = (BTreeMap::<_, Batch<'a>>::new(), BTreeSet::new());
+    for of_publication in subrepos.chunk_by(|a, b| a.publication == b.publication) {
+        let fitting = of_publication
+            .iter()
+            .flat_map(|published| ours(published).filter(|record| is_selected(filter, published.name, record)));
+        let newest = fitting.map(|record| &record.identity.version).max_by(|a, b| Format::Deb.compare(a, b));
+        let Some((native, version)) = newest.and_then(|native| Some((native, Version::from_native(native)?))) else {
+            continue;
+        };
+        let statements = statements(repository, of_publication, native)?;
+        for published in of_publication {
+            let records: Vec<&PackageRecord> =
+                ours(published).filter(|record| record.identity.version == *native).collect();
+            let provides_index =
+                ProvidesIndex::new(published.subrepo.kind.format(), records.iter().map(|record| &record.identity));
+            let named: Vec<usize> =
+                (0..records.len()).filter(|&index| is_selected(filter, published.name, records[index])).collect();
+            // A promoted package is the same file in two channels.
+            for record in provides_index
+                .closure(named)
+                .into_iter()
+                .map(|index| records[index])
+                .filter(|record| seen.insert((published.name, &record.path, entry_digest(record))))
+            {
+                let statement = statements.get(&record.sha256).cloned();
+                let asked = statement.as_ref().map(|statement| statement.parameters()).transpose()?.unwrap_or_default();
+                let recorded = Recorded {
+                    version: native.clone(),
+                    vars: asked.vars,
+                    recipes: asked.recipes,
+                    source_date_epoch: asked.source_date_epoch,
+                };
+                let batch =
+                    batches.entry(recorded.clone()).or_insert(Batch { version, recorded, packages: Vec::new() });
+                batch.packages.push(Chosen { published, record, statement });
+            }
+        }
+    }
+    if batches.is_empty() {
+        let known: BTreeSet<&String> = subrepos.iter().flat_map(ours).map(|record| &record.identity.version).collect();
+        return Err(Error::input(format!("no package that `build` made of `{}` fits", product.name)).help(match known
+            .is_empty()
+        {
+            true => "run this in the workspace that the repository was built from".into(),
+            false => format!("the repository has {}", wording::some_of(known.into_iter().rev(), 8)),
+        }));
+    }
+    Ok(batches.into_values().collect())
+}
+
+/// The paths of the selected packages that clients would install, and that are in no batch.
+pub fn left_out(subrepos: &[PublishedSubrepo<'_>], batches: &[Batch<'_>], filter: &Filter) -> BTreeSet<String> {
+    let chosen = batches.iter().flat_map(|batch| &batch.packages);
+    let chosen: BTreeSet<Digest> = chosen.map(|chosen| entry_digest(chosen.record)).collect();
+    let mut paths = BTreeSet::new();
+    for published in subrepos.iter().filter(|published| published.name != SUBREPO) {
+        let selected =
+            published.subrepo.newest().into_iter().filter(|record| is_selected(filter, published.name, record));
+        let others = selected.filter(|record| !chosen.contains(&entry_digest(record)));
+        paths.extend(others.map(|record| published.path(&record.path)));
+    }
+    paths
+}
+
+/// For each file, that of the run which first published it.
+fn statements(
+    repository: &Repository<'_>,
+    of_publication: &[PublishedSubrepo<'_>],
+    version: &str,
+) -> Result<HashMap<Digest, Rc<Statement>>> {
+    let mut found = HashMap::new();
+    for documents in of_publication.iter().filter(|published| published.name == SUBREPO) {
+        for record in documents.subrepo.statements().filter(|record| record.identity.version == version) {
+            let statement = Rc::new(Statement::read(repository, &documents.path(&record.path))?);
+            for subject in &statement.subject {
+                found.entry(subject.digest.sha256).or_insert_with(|| statement.clone());
+            }
+        }
+    }
+    Ok(found)
+}

@@ -1,0 +1,73 @@
+//! Checks that the indexes say what the packages say. Clients choose and resolve by the index alone.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use crate::archive::decompress;
+use crate::model::{Checksum, Digest, Format, Result, Version, limits};
+use crate::repo::index::{ServedSubrepo, indexes};
+use crate::repo::state::{IndexEntry, PackageRecord, Repository};
+use crate::store::read_limited;
+use crate::verify::checks::PublishedSubrepo;
+
+/// Names a file together with all that the index says of it.
+pub fn entry_digest(record: &PackageRecord) -> Digest {
+    let identity = &record.identity;
+    let declared = (&identity.name, &identity.version, &identity.arch, &identity.depends);
+    Digest::of_value(&(declared, record.sha256, record.size, &record.index_entry))
+}
+
+/// Whether the record is the one that its file would get. A file that cannot be read agrees with none.
+pub fn entry_agrees(record: &PackageRecord, file: &Path, format: Format) -> bool {
+    match (format, &record.index_entry) {
+        (Format::Deb | Format::Rpm, _) => {
+            PackageRecord::of_package(file, format).is_ok_and(|found| entry_digest(&found) == entry_digest(record))
+        }
+        (Format::Wheel, IndexEntry::Wheel(listed)) => wheel_metadata(file) == Some(Digest::of(listed)),
+        (Format::Tarball, IndexEntry::Checksum) => true,
+        _ => false,
+    }
+}
+
+fn wheel_metadata(file: &Path) -> Option<Digest> {
+    let mut archive = zip::ZipArchive::new(std::io::BufReader::new(fs_err::File::open(file).ok()?)).ok()?;
+    let is_metadata = |name: &[u8]| {
+        name.strip_suffix(b".dist-info/METADATA").is_some_and(|distribution| !distribution.contains(&b'/'))
+    };
+    let index = (0..archive.len())
+        .find(|&index| archive.by_index_raw(index).is_ok_and(|entry| is_metadata(entry.name_raw())))?;
+    let entry = archive.by_index(index).ok()?;
+    read_limited(entry, &limits::INDEX_ENTRY).ok().map(Digest::of)
+}
+
+/// Whether clients are served the subrepo's records and nothing else, each under the name and version that it is chosen by.
+pub fn serves_its_records(repository: &Repository<'_>, published: &PublishedSubrepo<'_>) -> Result<bool> {
+    let PublishedSubrepo { publication, snapshot, name, stored, subrepo } = published;
+    let served = ServedSubrepo::read(repository, publication, snapshot.channel, name, stored)?;
+    if subrepo.kind.manager().is_none() {
+        let has_its_version = |record: &PackageRecord| {
+            let version = Version::from_native(&record.identity.version);
+            version.is_some_and(|version| record.path.contains(&format!("-{}-", version.portable())))
+        };
+        return Ok(served.is_current && subrepo.indexed().all(|record| has_its_version(record)));
+    }
+    let derived: BTreeSet<Checksum> = indexes(subrepo)?.iter().map(|index| index.file.plain_sha256.into()).collect();
+    let known: BTreeSet<(&String, &String, Checksum)> = subrepo
+        .indexed()
+        .map(|record| (&record.identity.name, &record.identity.version, record.sha256.into()))
+        .collect();
+    for metadata in &served.all_metadata {
+        for index in metadata.indexes.iter().filter(|index| !derived.contains(&index.file.checksum)) {
+            let Some(bytes) = metadata.read(index)? else { return Ok(false) };
+            if !derived.contains(&Checksum::from(Digest::of_reader(decompress(&bytes[..], &limits::INDEX)?)?.0)) {
+                return Ok(false);
+            }
+        }
+        for listed in metadata.packages()? {
+            if !known.contains(&(&listed.identity.name, &listed.identity.version, listed.file.checksum.clone())) {
+                return Ok(false);
+            }
+        }
+    }
+    Ok(served.is_current)
+}

@@ -1,0 +1,59 @@
+//! Signs a lost head again.
+//!
+//! Objects are not signed, and whoever can write to the folder could have put one there. So a
+//! snapshot is taken only if the signed release files vouch for all that is in it.
+
+use std::cmp::Reverse;
+
+use crate::model::{Digest, Result, path, unless_damaged};
+use crate::repo::index;
+use crate::repo::index::ServedSubrepo;
+use crate::repo::publish::Publisher;
+use crate::repo::state::{Publication, Snapshot};
+
+impl Publisher<'_> {
+    /// Returns the paths of those that were restored.
+    pub fn restore_heads(&self) -> Result<Vec<String>> {
+        let mut restored = Vec::new();
+        for publication in self.repository.publications() {
+            if unless_damaged(self.repository.head_digest(&publication))?.flatten().is_none()
+                && let Some(digest) = self.served_snapshot(&publication)?
+            {
+                self.storage.replace(&publication.head_path(), &self.signed_head(&publication, digest)?)?;
+                restored.push(publication.head_path());
+            }
+        }
+        Ok(restored)
+    }
+
+    /// The newest snapshot among the publication's objects that clients are served.
+    fn served_snapshot(&self, publication: &Publication) -> Result<Option<Digest>> {
+        let objects = self.storage.list(&publication.path("state/objects"))?;
+        let digests = objects.iter().filter_map(|(file, _)| path::name(file).parse().ok());
+        let mut snapshots: Vec<(Digest, Snapshot)> =
+            digests.filter_map(|digest| Some((digest, self.repository.snapshot(publication, digest).ok()?))).collect();
+        snapshots.sort_by_key(|(_, snapshot)| Reverse(snapshot.id));
+        // An older one would forget what was published since, even if it lists what is served.
+        let newest = snapshots.first().map(|(_, snapshot)| snapshot.id);
+        let marked = self.repository.marker(publication)?.map(|marker| marker.snapshot);
+        snapshots.retain(|(digest, snapshot)| marked.map_or(Some(snapshot.id) == newest, |marked| marked == *digest));
+        Ok(snapshots
+            .into_iter()
+            .find(|(_, snapshot)| self.is_vouched_for(publication, snapshot).unwrap_or(false))
+            .map(|(digest, _)| digest))
+    }
+
+    fn is_vouched_for(&self, publication: &Publication, snapshot: &Snapshot) -> Result<bool> {
+        for (name, stored) in &snapshot.subrepos {
+            let subrepo = self.repository.subrepo(publication, stored)?;
+            let derived = index::indexes(&subrepo)?.into_iter().map(|index| index.file);
+            let is_served =
+                ServedSubrepo::read(&self.repository, publication, snapshot.channel, name, stored)?.is_current;
+            // No release file lists a package that is held back.
+            if !is_served || !subrepo.unindexed.is_empty() || !derived.eq(stored.indexes.iter().cloned()) {
+                return Ok(false);
+            }
+        }
+        Ok(!snapshot.subrepos.is_empty())
+    }
+}

@@ -1,0 +1,8 @@
+//! TODO
+
+mod checked;
+mod file;
+mod output;
+
+pub use checked::{Gpu, Matrix};
+pub use file::MatrixFile;

@@ -1,0 +1,35 @@
+//! The matrix's `[output]`, checked.
+
+use std::collections::BTreeSet;
+
+use super::file;
+use crate::archive::{Codec, Compression, Effort};
+use crate::model::{Distro, Format, Result};
+use crate::workspace::toml::document::{Document, Text};
+
+pub struct Output {
+    pub formats: BTreeSet<Format>,
+    pub packages: Compression,
+    pub tarballs: Compression,
+    pub portable: Distro,
+}
+
+pub(super) fn output(doc: &Document, output: &file::Output, distros: &[Distro]) -> Result<Output> {
+    fn choose<T: Copy>(doc: &Document, text: Option<&Text>, what: &str, options: &[(&str, T)]) -> Result<T> {
+        text.map_or(Ok(options[0].1), |text| doc.choice(text, what, options))
+    }
+    let format = |text| doc.choice(text, "a format", &Format::ALL.map(|format| (format.name(), format)));
+    let effort =
+        choose(doc, output.level.as_ref(), "a level", &[("fast", Effort::Fast), ("smallest", Effort::Smallest)])?;
+    let mut codecs = [("zstd", Codec::Zstd), ("zst", Codec::Zstd), ("gzip", Codec::Gzip), ("gz", Codec::Gzip)];
+    let packages = Compression { codec: choose(doc, output.compression.as_ref(), "a compression", &codecs)?, effort };
+    codecs.reverse();
+    let tarballs = Compression { codec: choose(doc, output.tarball.as_ref(), "a compression", &codecs)?, effort };
+    let candidates = match &output.portable {
+        Some(text) => doc.check(text, |name| Distro::select(distros, name))?,
+        None => distros.iter().collect(),
+    };
+    let portable = candidates.into_iter().min_by_key(|distro| distro.glibc).unwrap_or(&distros[0]).clone();
+    let formats = output.formats.as_ref().map_or(Ok(Format::ALL.into()), |names| names.iter().map(format).collect())?;
+    Ok(Output { formats, packages, tarballs, portable })
+}

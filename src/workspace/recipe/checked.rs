@@ -1,0 +1,236 @@
+//! A recipe: read once, then resolved for each target, so that later steps meet no templates.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use super::build::Build;
+use super::external::{External, names_a_target};
+use super::file;
+use super::file::RecipeFile;
+use super::interpolator::Interpolator;
+use super::patterns::Patterns;
+use super::portable::WheelNames;
+use crate::model::{About, Error, PackageName, Result, Span, Target};
+use crate::workspace::matrix::Matrix;
+use crate::workspace::slurm::Slurm;
+use crate::workspace::toml::document::{Document, Text};
+use crate::workspace::variables::Variables;
+
+pub struct Recipe {
+    pub name: String,
+    pub path: PathBuf,
+    pub document: Document,
+    pub(super) file: RecipeFile,
+}
+
+/// A recipe for one target, or for none.
+#[derive(Clone, Debug)]
+pub struct Resolved {
+    pub build: Option<Build>,
+    pub external: Vec<External>,
+    pub config: Patterns,
+    pub exclude: Patterns,
+    pub modes: Vec<(Patterns, u32)>,
+    /// `None` means the default: headers, CMake and pkg-config files, static libraries.
+    pub dev_files: Option<Patterns>,
+    pub host_files: Patterns,
+    pub target_files: Patterns,
+    pub allow: BTreeSet<Check>,
+    pub wheel: WheelNames,
+    pub module_variables: BTreeMap<String, String>,
+    pub slurm: Slurm,
+    pub span: Span,
+}
+
+impl Resolved {
+    /// Whether one of its `external` packages provides a library.
+    pub fn has_external(&self, soname: &str) -> bool {
+        self.external.iter().flat_map(|external| &external.provides).any(|provided| provided == soname)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Check {
+    GpuCode,
+    Glibc,
+    Libraries,
+    BuildPaths,
+    Links,
+    Modes,
+}
+
+impl Check {
+    const ALL: [Self; 6] = [Self::GpuCode, Self::Glibc, Self::Libraries, Self::BuildPaths, Self::Links, Self::Modes];
+
+    pub fn name(self) -> &'static str {
+        ["gpu-code", "glibc", "libraries", "build-paths", "links", "modes"][self as usize]
+    }
+}
+
+/// Another recipe, as `depends` or `needs` names it.
+#[derive(Clone, Debug)]
+pub struct Reference {
+    pub recipe: String,
+    pub wanted: Wanted,
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Wanted {
+    All,
+    Host,
+    Dev,
+}
+
+impl Recipe {
+    pub fn load(path: &Path) -> Result<Self> {
+        let (document, file) = Document::read::<RecipeFile>(path)?;
+        let misnamed = |error: Error| error.within(path.display());
+        let name = PackageName::checked_word(&path.file_stem().unwrap_or_default().to_string_lossy(), "recipe name")
+            .map_err(misnamed)?;
+        if let Some(target) = Target::named_in(&name) {
+            let error = Error::input(format!("a recipe's name cannot hold the target `{target}`"));
+            return Err(misnamed(error.help("rename the file; `per-target = true` makes a package for each target")));
+        }
+        let recipe = Self { name, path: std::path::absolute(path)?, document, file };
+        recipe.check_shape()?;
+        Ok(recipe)
+    }
+
+    fn check_shape(&self) -> Result<()> {
+        let (file, package) = (&self.file, &self.file.package);
+        let has_file_rules = [&package.dev, &package.host, &package.target].iter().any(|part| part.is_some())
+            || !(package.config.is_empty() && package.exclude.is_empty() && package.modes.is_empty());
+        let (message, help) = if file.build.is_none() && (file.source.is_some() || has_file_rules) {
+            ("has files but no [build]", "add [build] with a `system`; \"prebuilt\" takes the source as it is")
+        } else if file.build.is_some() && file.source.is_none() {
+            ("has [build] but no [source]", "add [source], for example with path = \"folder\"")
+        } else if file.build.is_some() && file.license.is_none() {
+            ("has no `license`", "add one at the top of the file, such as license = \"MIT\"")
+        } else if !self.builds_per_target() && package.target.is_some() {
+            ("has [package.target] but is not built per target", "set `per-target = true` under [build]")
+        } else {
+            return Ok(());
+        };
+        Err(self.document.error(&file.summary, format!("the recipe `{}` {message}", self.name)).help(help))
+    }
+
+    pub fn is_meta(&self) -> bool {
+        self.file.build.is_none()
+    }
+
+    pub fn builds_per_target(&self) -> bool {
+        self.file.build.as_ref().is_some_and(|build| build.per_target)
+    }
+
+    pub fn has_dev_part(&self) -> bool {
+        self.builds_per_target() || self.file.package.dev.is_some()
+    }
+
+    pub fn has_per_target_externals(&self) -> bool {
+        self.file.package.external.iter().any(names_a_target)
+    }
+
+    pub fn span(&self) -> Span {
+        self.document.span(&self.file.summary)
+    }
+
+    pub fn mentions(&self, word: &str) -> bool {
+        self.document.start().file.text.contains(word)
+    }
+
+    /// A real target may be skipped even if this matrix lacks it, so that matrices can share recipes.
+    pub fn skipped_targets(&self, matrix: &Matrix) -> Result<BTreeSet<Target>> {
+        let skipped = self.file.build.iter().flat_map(|build| &build.skip_targets);
+        let target = |text: &str| match self.builds_per_target() {
+            true => text.parse().or_else(|_| matrix.target(text)),
+            false => Err(Error::input("only a per-target recipe can skip targets")
+                .help("set `per-target = true`, or remove `skip-targets`")),
+        };
+        skipped.map(|text| self.document.check(text, target)).collect()
+    }
+
+    pub fn depends(&self) -> Result<Vec<Reference>> {
+        self.file.package.depends.iter().map(|text| self.reference(text)).collect()
+    }
+
+    pub fn needs(&self) -> Result<Vec<Reference>> {
+        self.file.build.iter().flat_map(|build| &build.needs).map(|text| self.reference(text)).collect()
+    }
+
+    fn reference(&self, text: &Text) -> Result<Reference> {
+        let lower = text.as_str().to_lowercase();
+        let (recipe, part) =
+            lower.split_once(':').map_or((lower.as_str(), None), |(recipe, part)| (recipe, Some(part.trim())));
+        let wanted = match part {
+            None => Wanted::All,
+            Some("host") => Wanted::Host,
+            Some("dev" | "devel") => Wanted::Dev,
+            Some(other) => {
+                let help = format!("write `{recipe}`, `{recipe}:host` or `{recipe}:dev`");
+                return Err(self.document.error(text, format!("`{other}` is not a part of a recipe")).help(help));
+            }
+        };
+        Ok(Reference { recipe: recipe.trim().into(), wanted, span: self.document.span(text) })
+    }
+
+    pub fn resolve(&self, variables: &Variables, target: Option<Target>, matrix: &Matrix) -> Result<Resolved> {
+        let for_target = target.iter().fold(variables.clone(), |variables, target| variables.with("gfx", target));
+        let fill = Interpolator::new(self, &for_target);
+        let package = &self.file.package;
+        let files = |part: &Option<file::Files>| {
+            part.as_ref().and_then(|part| part.files.as_deref()).map(|all| fill.patterns(all)).transpose()
+        };
+        let mode =
+            |(pattern, mode)| Ok((fill.patterns(std::slice::from_ref(pattern))?, fill.checked(mode, file_mode)?));
+        let check =
+            |text| self.document.choice(text, "a check of the audit", &Check::ALL.map(|check| (check.name(), check)));
+        // So that a mistake in the words shows even if none of its packages is selected.
+        self.about(variables, target, matrix)?;
+        Ok(Resolved {
+            build: self
+                .file
+                .build
+                .as_ref()
+                .zip(self.file.source.as_ref())
+                .map(|(build, source)| fill.build(build, source))
+                .transpose()?,
+            external: package.external.iter().map(|external| fill.external(external)).collect::<Result<_>>()?,
+            config: fill.patterns(&package.config)?,
+            exclude: fill.patterns(&package.exclude)?,
+            modes: package.modes.iter().map(mode).collect::<Result<_>>()?,
+            dev_files: files(&package.dev)?,
+            host_files: files(&package.host)?.unwrap_or_default(),
+            target_files: files(&package.target)?.unwrap_or_default(),
+            allow: self.file.audit.allow.iter().map(check).collect::<Result<_>>()?,
+            wheel: fill.wheel_names(&self.file.wheel, &matrix.name)?,
+            module_variables: fill.module_variables(&self.file.module)?,
+            slurm: matrix.slurm.with(&self.file.slurm, &self.document, &|text| fill.text(text))?,
+            span: self.span(),
+        })
+    }
+
+    /// The words on one target's package, or on those that all targets share.
+    pub fn about(&self, variables: &Variables, target: Option<Target>, matrix: &Matrix) -> Result<About> {
+        let variables = variables.clone().with("gfx", target.map_or("AMD GPUs", Target::name));
+        let fill = |text: &Option<Text>| text.as_ref().map(|text| variables.render(&self.document, text)).transpose();
+        let summary = variables.render(&self.document, &self.file.summary)?.trim().to_owned();
+        if summary.is_empty() {
+            let message = format!("the recipe `{}` has an empty `summary`", self.name);
+            return Err(self.document.error(&self.file.summary, message).help("say in one line what it is"));
+        }
+        Ok(About {
+            summary,
+            description: fill(&self.file.description)?.unwrap_or_default(),
+            license: fill(&self.file.license)?.unwrap_or_else(|| "NOASSERTION".into()),
+            homepage: fill(&self.file.homepage)?.filter(|address| !address.is_empty()),
+            maintainer: matrix.maintainer.clone(),
+            vendor: matrix.vendor.clone(),
+        })
+    }
+}
+
+fn file_mode(text: &str) -> Result<u32> {
+    let mode = u32::from_str_radix(text.trim_start_matches("0o"), 8).ok().filter(|mode| *mode <= 0o7777);
+    mode.ok_or_else(|| Error::input(format!("`{text}` is not a file mode")).help("write it in octal, like \"640\""))
+}

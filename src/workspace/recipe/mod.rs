@@ -1,0 +1,16 @@
+//! TODO
+
+mod build;
+mod checked;
+mod external;
+mod file;
+mod interpolator;
+mod patterns;
+pub mod portable;
+mod source;
+
+pub use build::{Build, System};
+pub use checked::{Check, Recipe, Reference, Resolved, Wanted};
+pub use external::{External, deb_name, rpm_name};
+pub use file::RecipeFile;
+pub use source::{Source, SourceKind};

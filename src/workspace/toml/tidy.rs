@@ -1,0 +1,176 @@
+//! A pass over parsed TOML, guided by the wanted type's schema, which mends what has one clear meaning
+//! and refuses the rest. So serde meets only tidy input, and every error has a place.
+
+use std::ops::Range;
+
+use serde_json::{Map, Value};
+use toml::Spanned;
+use toml::de::{DeArray, DeTable, DeValue};
+
+use super::document::Document;
+use crate::model::{Result, wording};
+
+type Node<'a> = Spanned<DeValue<'a>>;
+
+pub struct Tidier<'a> {
+    pub document: &'a Document,
+    /// The schema of the whole file.
+    pub whole: &'a Value,
+}
+
+impl<'a> Tidier<'a> {
+    fn value(&self, node: Node<'a>, schema: &Value, field: &str) -> Result<Node<'a>> {
+        let span = node.span();
+        let takes = |kind: &str| {
+            schema["type"] == kind || schema["type"].as_array().is_some_and(|all| all.iter().any(|k| k == kind))
+        };
+        let value = match node.into_inner() {
+            // A comma may be meant to part a list, or be part of a name. Inside braces it is a glob's or a template's.
+            DeValue::String(text) if takes("array") && text.contains(',') && !text.contains('{') => {
+                let items = text.split(',').map(str::trim).filter(|item| !item.is_empty());
+                let list = wording::list(items.map(|item| format!("{item:?}")), ", ");
+                return Err(self
+                    .document
+                    .error_at(span, format!("`{field}` is a list, and this is one string with a comma in it"))
+                    .help(format!("write [{list}], or put it in brackets as it is if it is one item")));
+            }
+            value if takes("array") => {
+                let items: Vec<Node<'a>> = match value {
+                    DeValue::Array(items) => items.into_iter().collect(),
+                    single => vec![Spanned::new(span.clone(), single)],
+                };
+                DeValue::Array(
+                    items
+                        .into_iter()
+                        .map(|item| self.value(item, &schema["items"], field))
+                        .collect::<Result<DeArray<'a>>>()?,
+                )
+            }
+            DeValue::Table(table) if takes("object") => {
+                DeValue::Table(self.table(table, span.clone(), schema, field)?)
+            }
+            // Where a table may be a string, the string is its `name`.
+            name @ DeValue::String(_) if takes("object") && takes("string") => {
+                let table =
+                    DeTable::from_iter([(Spanned::new(span.clone(), "name".into()), Spanned::new(span.clone(), name))]);
+                DeValue::Table(self.table(table, span.clone(), schema, field)?)
+            }
+            DeValue::String(text) if takes("string") => DeValue::String(self.text(&text, &span, field)?.into()),
+            DeValue::Integer(_) | DeValue::Float(_) | DeValue::Boolean(_) | DeValue::Datetime(_) if takes("number") => {
+                DeValue::String(self.document.text().text[span.clone()].into())
+            }
+            DeValue::Boolean(flag) if takes("boolean") => DeValue::Boolean(flag),
+            DeValue::String(text) if takes("boolean") && ["true", "false"].contains(&&*text.trim().to_lowercase()) => {
+                DeValue::Boolean(text.trim().eq_ignore_ascii_case("true"))
+            }
+            DeValue::Table(_) if takes("string") && schema["description"].is_null() => {
+                let error = self.document.error_at(span, format!("`{field}` must be a string, not a table"));
+                return Err(error.help("put a name with a dot in quotes: \"libnuma.so.1\" = \"libnuma1\""));
+            }
+            other => {
+                let wanted = [("object", "a table"), ("string", "a string")].into_iter().find(|(kind, _)| takes(kind));
+                let wanted = wanted.map_or("true or false", |(_, words)| words);
+                let error =
+                    self.document.error_at(span, format!("`{field}` must be {wanted}, not this {}", other.type_str()));
+                return Err(error.help(
+                    schema["description"].as_str().map_or_else(|| format!("write {wanted} here"), String::from),
+                ));
+            }
+        };
+        Ok(Spanned::new(span, value))
+    }
+
+    pub fn table(&self, table: DeTable<'a>, span: Range<usize>, schema: &Value, field: &str) -> Result<DeTable<'a>> {
+        let within = span_of(field);
+        let mut tidy = DeTable::new();
+        for (key, node) in table {
+            let (name, inner) = match schema["properties"].as_object() {
+                None => (self.text(key.get_ref(), &key.span(), field)?, &schema["additionalProperties"]),
+                Some(known) => {
+                    let name = key.get_ref().trim().to_lowercase().replace('_', "-");
+                    let unknown = || {
+                        self.document
+                            .error_at(key.span(), format!("unknown key `{}` {within}", key.get_ref().escape_debug()))
+                            .help(self.advice(&name, field, known))
+                    };
+                    let inner = known.get(&name).ok_or_else(unknown)?;
+                    (name, inner)
+                }
+            };
+            let node = self.value(node, inner, &below(field, &name))?;
+            if tidy.insert(Spanned::new(key.span(), name.clone().into()), node).is_some() {
+                return Err(self
+                    .document
+                    .error_at(key.span(), format!("`{name}` is given twice {within}"))
+                    .help("keep one of the two"));
+            }
+        }
+        let mut required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+        match required.find(|key| !tidy.keys().any(|given| given.get_ref() == key)) {
+            Some(key) => Err(self
+                .document
+                .error_at(span, format!("`{key}` is missing {within}"))
+                .help(format!("add it. {}", schema["properties"][key]["description"].as_str().unwrap_or_default()))),
+            None => Ok(tidy),
+        }
+    }
+
+    fn text(&self, text: &str, span: &Range<usize>, field: &str) -> Result<String> {
+        let text = text.trim();
+        let has_lines = matches!(field, "description" | "build.run");
+        match text.chars().find(|&c| is_control(c) && !(has_lines && "\n\t".contains(c))) {
+            None => Ok(text.into()),
+            Some(found) => Err(self
+                .document
+                .error_at(
+                    span.clone(),
+                    format!(
+                        "`{field}` in {} holds the control character `{}`",
+                        self.document.text().name,
+                        found.escape_debug()
+                    ),
+                )
+                .help("remove it; for a backslash itself, use single quotes: 'a\\b'")),
+        }
+    }
+
+    /// A key often lands under the wrong heading, since a table runs on to the next one.
+    fn advice(&self, key: &str, field: &str, known: &Map<String, Value>) -> String {
+        let mut homes = Vec::new();
+        find_homes(self.whole, "", key, &mut homes);
+        match &homes[..] {
+            [home] if !known.keys().any(|name| strsim::levenshtein(name, key) == 1) => {
+                format!("`{key}` belongs {}", span_of(home))
+            }
+            [] if key.starts_with(|c: char| c.is_ascii_digit()) => {
+                let (outer, name) = field.split_once('.').unwrap_or(("table", field));
+                format!("put a name with a dot in quotes: [{outer}.\"{name}.{key}\"]")
+            }
+            _ => wording::suggest(key, known.keys()),
+        }
+    }
+}
+
+/// The tables that take a key.
+fn find_homes(schema: &Value, field: &str, key: &str, homes: &mut Vec<String>) {
+    for (name, inner) in schema["properties"].as_object().into_iter().flatten() {
+        homes.extend((name == key).then(|| field.to_owned()));
+        find_homes(inner, &below(field, name), key, homes);
+    }
+    if schema["additionalProperties"].is_object() {
+        find_homes(&schema["additionalProperties"], &below(field, "NAME"), key, homes);
+    }
+}
+
+fn below(field: &str, key: &str) -> String {
+    if field.is_empty() { key.into() } else { format!("{field}.{key}") }
+}
+
+fn span_of(field: &str) -> String {
+    if field.is_empty() { "at the top of the file".into() } else { format!("in [{field}]") }
+}
+
+/// Characters that would break a control file or an XML index.
+fn is_control(c: char) -> bool {
+    c.is_control() || "\u{fffe}\u{ffff}".contains(c)
+}
