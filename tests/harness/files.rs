@@ -2,8 +2,11 @@
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use tempfile::TempDir;
+
+use super::run::Execute;
 
 /// A path in the project's own tree.
 pub fn checkout(relative: &str) -> PathBuf {
@@ -21,4 +24,19 @@ pub fn scratch() -> TempDir {
 pub fn write(path: impl AsRef<Path>, content: impl AsRef<[u8]>) {
     fs_err::create_dir_all(path.as_ref().parent().unwrap()).unwrap();
     fs_err::write(path, content).unwrap();
+}
+
+/// Copies a program, and makes its folder. Linux refuses to run a file that is open for writing, and a child that
+/// another thread is starting holds all of this process's files for a moment. So another process writes it.
+#[track_caller]
+pub fn copy_program(from: impl AsRef<Path>, to: impl AsRef<Path>) {
+    Command::new("install").args(["-D", "-m755"]).arg(from.as_ref()).arg(to.as_ref()).run().ok();
+}
+
+/// Writes a script that can be run at once.
+#[track_caller]
+pub fn write_script(path: impl AsRef<Path>, text: impl AsRef<[u8]>) {
+    let draft = tempfile::NamedTempFile::new().unwrap();
+    fs_err::write(&draft, text).unwrap();
+    copy_program(&draft, path);
 }

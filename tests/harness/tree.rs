@@ -47,11 +47,6 @@ pub fn listing(folder: &Path) -> Listing {
     WalkDir::new(folder).min_depth(1).into_iter().flatten().map(describe).collect()
 }
 
-/// One hash of the whole listing.
-pub fn digest(folder: &Path) -> String {
-    hex::encode(Sha256::digest(format!("{:?}", listing(folder))))
-}
-
 /// Fails, naming each path that differs, unless the folder has this listing.
 #[track_caller]
 pub fn assert_matches(folder: &Path, expected: &Listing) {

@@ -7,6 +7,7 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
+use super::files::{scratch, write, write_script};
 use super::run::{Execute, Run, rockpkg};
 use super::shared::key;
 use super::tree;
@@ -89,6 +90,12 @@ impl Workspace {
 
     pub fn file(&self, relative: impl AsRef<Path>, content: impl AsRef<[u8]>) -> &Self {
         write(self.path(relative), content);
+        self
+    }
+
+    /// An executable file.
+    pub fn script(&self, relative: impl AsRef<Path>, text: impl AsRef<[u8]>) -> &Self {
+        write_script(self.path(relative), text);
         self
     }
 

@@ -10,7 +10,7 @@ use tempfile::TempDir;
 use walkdir::WalkDir;
 use walkdir::os::unix::FileTypeExt;
 
-use crate::harness::files::{scratch, write};
+use crate::harness::files::{copy_program, scratch, write};
 use crate::harness::run::{Execute, Run};
 use crate::harness::workspace::DISTROS;
 use crate::harness::{tools, tree};
@@ -112,10 +112,10 @@ impl Client {
 
     fn use_rhel_alternatives(&self) {
         let [program, links, state] = FOR_RHEL_ALTERNATIVES.map(|path| self.changed(path));
-        for folder in [program.parent().unwrap(), &links, &state] {
+        for folder in [links, state] {
             fs_err::create_dir_all(folder).unwrap();
         }
-        fs_err::copy(self.manager.alternatives(), program).unwrap();
+        copy_program(self.manager.alternatives(), program);
     }
 
     fn rig(&self, action: &str) -> Command {

@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
+use super::ports::reserve_ports;
+
 #[derive(Clone, Debug)]
 pub struct Request {
     pub method: String,
@@ -53,7 +55,7 @@ pub struct Server {
 impl Server {
     /// The folder need not exist yet.
     pub fn start(folder: &Path) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let listener = TcpListener::bind(("127.0.0.1", reserve_ports(1))).unwrap();
         let hook: Hook = Arc::new(|_| Reply::Normal);
         let state = State { folder: folder.into(), log: Mutex::default(), hook: hook.into(), stopped: false.into() };
         let server = Self { address: listener.local_addr().unwrap(), state: Arc::new(state) };

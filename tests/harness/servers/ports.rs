@@ -1,4 +1,4 @@
-//! Ports for servers that must be told which one to listen on.
+//! Ports for the servers that tests start.
 //!
 //! A port that is only seen to be free can be taken before the server binds it: by another test, or by the kernel
 //! for a connection. So these lie outside the kernel's ephemeral range, and each has a lock.

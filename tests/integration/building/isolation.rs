@@ -85,7 +85,7 @@ fn a_build_runs_in_the_cache_or_in_tmpdir_and_a_failed_one_stays_there_until_it_
 /// Builds with credentials set, and returns the names of those that `program` got.
 fn credentials_of(workspace: &Workspace, program: &str, real: &Path) -> Vec<String> {
     let spy = format!("#!/bin/sh\nenv >>{:?}\nexec {real:?} \"$@\"\n", workspace.path("seen"));
-    workspace.file("seen", "").file(format!("bin/{program}"), spy).chmod(format!("bin/{program}"), 0o755);
+    workspace.file("seen", "").script(format!("bin/{program}"), spy);
     let path = format!("{}:{}", workspace.path("bin").display(), std::env::var("PATH").unwrap());
     let names =
         ["AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "FORGE_TOKEN", "ROCKPKG_KEY", "SIGNING_KEY", "SLURM_JWT"];

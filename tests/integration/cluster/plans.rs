@@ -31,7 +31,7 @@ fn a_worker_with_another_source_or_compiler_than_the_plan_refuses() {
     require!("cc");
     let workspace = layered("");
     workspace.run(["plan", "--save", "night"]).ok();
-    workspace.file("bin/cc", "#!/bin/sh\n").chmod("bin/cc", 0o755);
+    workspace.script("bin/cc", "#!/bin/sh\n");
     let path = format!("{}:{}", workspace.path("bin").display(), std::env::var("PATH").unwrap());
     let run = workspace.keyless().args(["task", "base@host", "--plan", "night"]).env("PATH", path).run();
     run.exits(1).says("since the plan, the toolchain changed (cc)").says("give the distros a `root`");

@@ -45,7 +45,7 @@ fn compare_with_a_local_build(mut cluster: Cluster, selection: &[&str], crashes:
     let (local, spread, gate) = (Workspace::starter(), Workspace::starter(), Gate::new());
     local.build(selection);
     let cmake = format!("#!/bin/sh\n{}\nexec {} \"$@\"\n", gate.script(), find_program("cmake").unwrap().display());
-    spread.file("bin/cmake", cmake).chmod("bin/cmake", 0o755).matrix("[slurm]\ncpus = 2");
+    spread.script("bin/cmake", cmake).matrix("[slurm]\ncpus = 2");
     let path = format!("{}:{}", spread.path("bin").display(), std::env::var("PATH").unwrap());
     let mut build = Background::start(cluster.build(&spread).args(selection).env("PATH", path));
     if crashes {
@@ -111,7 +111,7 @@ fn the_token_that_submits_a_job_does_not_reach_it() {
     for (program, flag) in [("sbatch", "--export=ALL,SLURM_JWT=$token"), ("squeue", ""), ("scancel", "")] {
         let real = find_program(program).unwrap();
         let script = format!("#!/bin/sh\ntoken=${{SLURM_JWT:?}}\nunset SLURM_JWT\nexec {real:?} \"$@\" {flag}\n");
-        workspace.file(format!("bin/{program}"), script).chmod(format!("bin/{program}"), 0o755);
+        workspace.script(format!("bin/{program}"), script);
     }
     let path = format!("{}:{}", workspace.path("bin").display(), std::env::var("PATH").unwrap());
     cluster.build(&workspace).args(["--gfx", "gfx942"]).env("PATH", path).env("SLURM_JWT", "hush").run().ok();

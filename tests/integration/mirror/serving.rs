@@ -107,7 +107,7 @@ fn it_serves_ranges_conditions_and_cache_headers_and_nothing_outside() {
 #[test]
 fn it_listens_on_loopback_alone_and_refuses_a_taken_port_or_another_folder() {
     require!("ss");
-    let serving = Serving::start(&built());
+    let serving = Serving::on_port(&built(), 0);
     let port = serving.url.strip_prefix("http://127.0.0.1:").unwrap();
     let sockets = sh(r#"ss -Hltnp | grep "pid=$1," | awk '{ print $4 }'"#).arg(serving.process.id().to_string()).run();
     sockets.ok().prints(&format!("127.0.0.1:{port}"));

@@ -6,7 +6,7 @@ use std::process::{Child, Command, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::harness::{Execute, Foreign, Manager, Repo, Run, Server, Workspace, rockpkg, shared, tree};
+use crate::harness::{Execute, Foreign, Manager, Repo, Run, Server, Workspace, reserve_ports, rockpkg, shared, tree};
 
 /// A built repository for two targets and three distros. `krylov` is per target and needs `runtime`; `notes` stands alone.
 pub fn built() -> PathBuf {
@@ -102,9 +102,13 @@ pub struct Serving {
 
 impl Serving {
     pub fn start(folder: &Path) -> Self {
-        let mut command = rockpkg();
+        Self::on_port(folder, reserve_ports(1))
+    }
+
+    pub fn on_port(folder: &Path, port: u16) -> Self {
+        let (mut command, port) = (rockpkg(), port.to_string());
         let mut process =
-            command.args(["serve", "--port", "0", "--out"]).arg(folder).stdout(Stdio::piped()).spawn().unwrap();
+            command.args(["serve", "--port", &port, "--out"]).arg(folder).stdout(Stdio::piped()).spawn().unwrap();
         let mut line = String::new();
         BufReader::new(process.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
         Self { url: line.trim_end().trim_end_matches('/').rsplit(' ').next().unwrap().into(), process }

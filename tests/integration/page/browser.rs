@@ -8,7 +8,7 @@ use rustix::process::{Pid, Signal, geteuid, kill_process_group};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::harness::{available, find_program, scratch};
+use crate::harness::{available, find_program, reserve_ports, scratch};
 
 /// The browser takes this name for loopback, but treats it as another machine's.
 pub const OTHER_HOST: &str = "mirror.test";
@@ -34,9 +34,10 @@ impl Browser {
     pub fn start() -> Self {
         let (home, mut command) = (scratch(), Command::new("chromedriver"));
         command.env_clear().env("PATH", "/usr/bin:/bin").env("HOME", home.path()).env("TMPDIR", home.path());
-        let mut driver = command.arg("--port=0").process_group(0).stdout(Stdio::piped()).spawn().unwrap();
+        let port = reserve_ports(1);
+        let mut driver = command.arg(format!("--port={port}")).process_group(0).stdout(Stdio::piped()).spawn().unwrap();
         let mut lines = BufReader::new(driver.stdout.as_mut().unwrap()).lines().map(Result::unwrap);
-        let port = lines.find_map(|line| Some(line.split_once("successfully on port ")?.1.replace('.', ""))).unwrap();
+        assert!(lines.any(|line| line.contains("started successfully")), "ChromeDriver did not start on port {port}");
         let http = reqwest::blocking::Client::builder().no_proxy().timeout(None).build().unwrap();
         let mut browser = Self { driver, http, session: format!("http://127.0.0.1:{port}/session"), home };
 

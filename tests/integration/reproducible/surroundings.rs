@@ -1,6 +1,6 @@
 use std::os::unix::process::CommandExt;
 
-use crate::harness::{Execute, Workspace, binary, key, require, sh, tree};
+use crate::harness::{Execute, Workspace, binary, copy_program, key, require, sh, tree};
 
 const NOBODY: u32 = 65534;
 
@@ -20,10 +20,8 @@ fn another_folder_user_umask_locale_time_zone_hour_and_number_of_jobs_give_the_s
     sh(BUILD).arg(binary()).arg(key()).arg(here.path("w")).envs([("CLOCK", ""), ("CORES", "1")]).run().ok();
 
     // The checkout may lie where another user cannot read.
-    for (from, name) in [(binary(), "rockpkg"), (key(), "key.asc")] {
-        fs_err::copy(from, there.path(name)).unwrap();
-        there.chmod(name, 0o755);
-    }
+    copy_program(binary(), there.path("rockpkg"));
+    there.file("key.asc", fs_err::read(key()).unwrap()).chmod("key.asc", 0o644);
     std::os::unix::fs::chown(there.root(), Some(NOBODY), Some(NOBODY)).unwrap();
     let folder = there.path("a much/longer pàth");
     let mut other = sh(&format!("umask 077\n{BUILD}"));

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use super::image_maker::{Layout, Registry, base_layer, layer, skopeo_copy};
 use crate::building::support::{materials, packed, reporting, task_key};
-use crate::harness::{Execute, Run, Workspace, binary, require, scratch, sh, tree};
+use crate::harness::{Execute, Run, Workspace, binary, copy_program, require, scratch, sh, tree};
 
 fn with_image(script: &str, image: &str) -> Workspace {
     reporting(script, &format!("[roots.made]\nimage = \"{image}\""))
@@ -62,7 +62,7 @@ echo "$TOOLSET $HOME ${PATH#*:}" /run/* /data/.wh.*"#;
     ];
     let layout = Layout(workspace.path("image"));
     layout.tag(&[("8", &[layout.image("amd64", &[base_layer(), layer("lower", &lower), layer("upper", &upper)])])]);
-    fs_err::copy(binary(), workspace.path("rockpkg")).unwrap();
+    copy_program(binary(), workspace.path("rockpkg"));
     sh("chown -R 65534 . \"$1\"").arg(outside.path()).current_dir(workspace.root()).run().ok();
     Command::new(workspace.path("rockpkg")).arg("build").uid(65534).gid(65534).current_dir(workspace.root()).run().ok();
 

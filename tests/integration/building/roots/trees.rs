@@ -4,7 +4,7 @@ use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use crate::building::support::{packed, reporting, small_root, task_key, workspace};
-use crate::harness::{Execute, Server, Workspace, binary, require, sh, tree};
+use crate::harness::{Execute, Server, Workspace, binary, copy_program, require, sh, tree};
 
 /// Makes `root`, and a recipe that reports what it can do there.
 fn with_small_root(server: &Server) -> Workspace {
@@ -93,7 +93,7 @@ fn a_folder_root_may_hold_what_its_user_cannot_read() {
     require!("root", "bwrap");
     let workspace = reporting("cat /etc/place", "[roots.made]\npath = \"root\"");
     small_root(&workspace.path("root"));
-    fs_err::copy(binary(), workspace.path("rockpkg")).unwrap();
+    copy_program(binary(), workspace.path("rockpkg"));
     sh("chown -R 65534 .").current_dir(workspace.root()).run().ok();
     workspace.file("root/etc/shadow", "").chmod("root/etc/shadow", 0o600);
     workspace.file("root/root/.profile", "").chmod("root/root", 0o700);
