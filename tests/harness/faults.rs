@@ -4,8 +4,9 @@
 //! let steps = faults::steps(&job(&copy), &copy);
 //! faults::each(&steps, |step| {
 //!     let copy = fresh_copy();
-//!     step.run(&job(&copy));
+//!     step.run(&job(&copy))?;
 //!     // The copy must be sound now, and the job must finish when it is run again.
+//!     Some(())
 //! });
 //! ```
 
@@ -95,8 +96,10 @@ impl Step {
 }
 
 /// Tries the steps, a few at a time since a publish mostly waits. A failure's thread is named after its step.
-pub fn each(steps: &[Step], try_step: impl Fn(&Step) + Sync) {
-    let next = AtomicUsize::new(0);
+/// `try_step` returns `None` if the fault was not met, as `Step::run` does. Most must be met.
+#[track_caller]
+pub fn each(steps: &[Step], try_step: impl Fn(&Step) -> Option<()> + Sync) {
+    let (next, met) = (AtomicUsize::new(0), AtomicUsize::new(0));
     let at_once = std::thread::available_parallelism().unwrap().get() + 1;
     std::thread::scope(|scope| {
         for _ in 0..at_once {
@@ -104,9 +107,13 @@ pub fn each(steps: &[Step], try_step: impl Fn(&Step) + Sync) {
                 while let Some(step) = steps.get(next.fetch_add(1, Ordering::SeqCst)) {
                     let thread = std::thread::Builder::new().name(format!("{:?} at {}", step.fault, step.seen));
                     let result = thread.spawn_scoped(scope, || try_step(step)).unwrap().join();
-                    assert!(result.is_ok(), "{step:?} failed");
+                    let was_met = result.unwrap_or_else(|_| panic!("{step:?} failed")).is_some();
+                    met.fetch_add(usize::from(was_met), Ordering::SeqCst);
                 }
             });
         }
     });
+    let met = met.into_inner();
+    eprintln!("{met} of {} faults were met", steps.len());
+    assert!(met * 2 > steps.len(), "too few faults were met");
 }

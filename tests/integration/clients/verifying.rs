@@ -8,7 +8,8 @@ fn the_whole_starter_matrix_verifies_with_no_workspace_and_no_secret() {
     if !starter::can_be_built() {
         return;
     }
-    rockpkg().arg("verify").arg("--out").arg(starter::repository()).run().ok();
+    let run = rockpkg().args(["verify", "--json", "--out"]).arg(starter::repository()).run().ok();
+    run.json_is("/provenance/attested", tree::packages(&starter::repository()).len());
 }
 
 #[test]

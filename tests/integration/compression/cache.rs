@@ -74,9 +74,13 @@ fn a_damaged_piece_is_made_again() {
         workspace.build(&[]);
         payload::assert_all_unpack_to_the_source(&workspace, "repo-out");
         assert_eq!(pieces(&workspace).len(), 2);
+        let stored = || pieces(&workspace).iter().map(|piece| tree::sha256(piece)).collect::<Vec<_>>();
+        let sound = stored();
         for (name, harm) in harms {
             harm(&pieces(&workspace));
+            assert_ne!(stored(), sound, "{codec:?}, {name}");
             workspace.build(&["--out", name]);
+            assert_eq!(stored(), sound, "{codec:?}, {name}");
             assert_eq!(digests(&workspace, name), digests(&workspace, "repo-out"), "{codec:?}, {name}");
         }
     }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::makers::Maker;
-use super::support::{Mirror, repo_of};
+use super::support::{Mirror, fetched_packages, repo_of};
 use crate::harness::{Foreign, Manager, other_key, require, tree};
 
 fn without_dates(mirror: &Mirror) -> tree::Listing {
@@ -66,11 +66,15 @@ fn a_partial_mirror_fetches_a_lost_package_again() {
     require!("dpkg-deb", "rpmbuild");
     let upstream = repo_of(&["tool"]);
     upstream.publish(Manager::Dnf, &[Foreign::new("tool", "1-1")]);
-    let ((mirror, _server), flags) =
+    let ((mirror, server), flags) =
         (Mirror::over_http(&upstream.out()), format!("tool --key {}", other_key().display()));
     mirror.run(&flags).ok();
+    let (packages, fetched) = (tree::packages(&mirror.out()), fetched_packages(&server));
+    assert_eq!(fetched, ["tool-1-1.x86_64.rpm", "tool_1-1_amd64.deb"]);
     tree::find(&mirror.out(), "{*.deb,*.rpm,InRelease}").iter().for_each(|file| fs_err::remove_file(file).unwrap());
+    mirror.verify("").exits(1);
     mirror.run(&flags).ok();
+    assert_eq!((tree::packages(&mirror.out()), fetched_packages(&server)), (packages, fetched));
     mirror.verify("").ok();
 }
 

@@ -5,7 +5,7 @@ use std::sync::{Condvar, Mutex};
 use std::time::Duration;
 
 use super::support::{Mirror, fetched_packages, public, repo_of};
-use crate::harness::{Reply, Request};
+use crate::harness::{Reply, Request, tree};
 
 #[test]
 fn a_redirect_is_followed_as_given() {
@@ -44,29 +44,50 @@ fn only_the_file_that_was_cut_off_is_fetched_again() {
     }
 }
 
+/// The `Range` of each request for a path that ends so, or "" where it has none.
+fn ranges(requests: &[Request], ending: &str) -> Vec<String> {
+    let fitting = requests.iter().filter(|request| request.path.ends_with(ending));
+    fitting.map(|request| request.headers.get("range").cloned().unwrap_or_default()).collect()
+}
+
 #[test]
 fn a_wrong_beginning_from_an_earlier_run_is_thrown_away() {
     let upstream = repo_of(&["first"]);
-    let (mirror, _server) = Mirror::over_http(&upstream.out());
-    let checksum = crate::harness::tree::sha256(&upstream.published("stable", "*.deb"));
-    mirror.machine.file(format!("repo-out/.partial/{checksum}"), "not how it begins");
+    let (mirror, server) = Mirror::over_http(&upstream.out());
+    server.on_request(|request| if request.path.ends_with(".deb") { Reply::CutOff(20) } else { Reply::Normal });
+    mirror.run("").exits(1);
+    let partial = tree::find_one(&mirror.out().join(".partial"), "*");
+    tree::damage(&partial);
+    let resumed = format!("bytes={}-", partial.metadata().unwrap().len());
+
+    server.behave();
+    server.take_requests();
     mirror.run("").ok();
+    assert_eq!(ranges(&server.take_requests(), ".deb"), [&resumed, ""]);
+    assert_eq!(tree::packages(&mirror.out()), tree::packages(&upstream.out()));
     mirror.verify("").ok();
 }
 
 #[test]
 fn passing_faults_are_retried() {
+    const FAULTY: [&str; 3] = ["state/repository", "InRelease", ".deb"];
     let upstream = repo_of(&["first"]);
-    let (mirror, server) = Mirror::over_http(&upstream.out());
-    let seen = [(); 3].map(|()| AtomicBool::new(false));
-    server.on_request(move |request| {
-        let faults =
-            [("state/repository", Reply::CutOff(100)), ("InRelease", Reply::Status(503)), (".deb", Reply::HangUp)];
-        let mut due = faults.into_iter().zip(&seen).filter(|((end, _), _)| request.path.ends_with(end));
-        due.find(|(_, seen)| !seen.swap(true, Ordering::SeqCst)).map_or(Reply::Normal, |((_, reply), _)| reply)
-    });
-    mirror.run("").ok();
-    mirror.verify("").ok();
+    let requests_with = |faults: fn() -> [Reply; 3]| {
+        let (mirror, server) = Mirror::over_http(&upstream.out());
+        let seen = FAULTY.map(|_| AtomicBool::new(false));
+        server.on_request(move |request| match FAULTY.iter().position(|ending| request.path.ends_with(ending)) {
+            Some(index) if !seen[index].swap(true, Ordering::SeqCst) => faults().into_iter().nth(index).unwrap(),
+            _ => Reply::Normal,
+        });
+        mirror.run("").ok();
+        mirror.verify("").ok();
+        assert_eq!(tree::packages(&mirror.out()), tree::packages(&upstream.out()));
+        let requests = server.take_requests();
+        FAULTY.map(|ending| ranges(&requests, ending).len())
+    };
+    let usual = requests_with(|| FAULTY.map(|_| Reply::Normal));
+    let retried = requests_with(|| [Reply::CutOff(100), Reply::Status(503), Reply::HangUp]);
+    assert_eq!(retried, usual.map(|count| count + 1), "each fault costs one more request");
 }
 
 #[test]
@@ -98,4 +119,5 @@ fn packages_are_fetched_side_by_side() {
         if wait.timed_out() { Reply::Status(404) } else { Reply::Normal }
     });
     mirror.run("").ok();
+    assert_eq!(fetched_packages(&server), ["a1_1-1_amd64.deb", "a2_1-1_amd64.deb", "a3_1-1_amd64.deb"]);
 }

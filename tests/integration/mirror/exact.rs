@@ -63,6 +63,7 @@ fn only_what_changed_is_fetched_and_equal_files_once() {
     fs_err::remove_file(tree::find_one(&mirror.out().join("stable"), "first*")).unwrap();
     mirror.verify("").exits(1);
     mirror.run("").ok();
+    assert_eq!(mirror.files("first*").len(), 2);
     mirror.verify("").ok();
 }
 
@@ -178,7 +179,7 @@ fn the_files_of_a_failed_run_do_not_stay_for_ever() {
     let (mirror, server) = Mirror::over_http(&upstream.out());
     upstream.publish(Manager::Apt, &[Foreign::new("brief", "1-1")]);
     server.on_request(|request| if request.path.contains("first_") { Reply::Status(404) } else { Reply::Normal });
-    mirror.run("").exits(1);
+    mirror.run("").exits(1).says("first_1-1_amd64.deb").says("404");
     assert_eq!(mirror.files("*.deb"), ["brief_1-1_amd64.deb"]);
 
     server.behave();

@@ -1,7 +1,6 @@
 //! A mirror run that is killed, or meets a full disk, leaves the old content or the new, and the next run finishes.
 
 use std::path::Path;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::makers::Maker;
 use super::support::{Mirror, repo_of};
@@ -26,12 +25,11 @@ fn survives(choose: Choice, old: &Mirror, flags: &str, verify: &str, content: im
     };
     let new = fresh();
     let steps = choose(faults::steps(&new.command(flags), &new.out()));
-    let (contents, struck) = ([content(old), content(&new)], AtomicUsize::new(0));
+    let contents = [content(old), content(&new)];
     assert_ne!(contents[0], contents[1]);
     faults::each(&steps, |step| {
         let mirror = fresh();
-        let Some(run) = step.run(&mirror.command(flags)) else { return };
-        struck.fetch_add(1, Ordering::SeqCst);
+        let run = step.run(&mirror.command(flags))?;
         // The fault strikes each thread, so it can also strike the write of the message itself.
         let is_explained = run.mentions("No space left") || step.call == "write" && !run.mentions("error");
         assert!(matches!(run.code, None | Some(0)) || run.code == Some(1) && is_explained, "{run}");
@@ -40,9 +38,8 @@ fn survives(choose: Choice, old: &Mirror, flags: &str, verify: &str, content: im
         mirror.run(flags).ok();
         mirror.verify(verify).ok();
         assert_eq!((content(&mirror), mirror.files("*.{deb,rpm}")), (contents[1].clone(), new.files("*.{deb,rpm}")));
+        Some(())
     });
-    let struck = struck.into_inner();
-    assert!(struck * 2 > steps.len(), "only {struck} of {} faults struck", steps.len());
 }
 
 fn of_rockpkg(choose: Choice, flags: &str) {

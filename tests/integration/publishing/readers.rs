@@ -133,6 +133,8 @@ fn a_publish_between_an_index_and_its_signature_costs_at_most_a_retry(manager: M
     let repo = Repo::new();
     let (_server, client) =
         publish_within_a_request(&repo, manager, |path| path.ends_with("repomd.xml.asc"), Vec::new());
-    let name = fetch(&client).or_else(|_| fetch(&client)).unwrap();
+    let first = fetch(&client);
+    assert!(repo.listed("").contains(&"t-tool 2-1".into()), "the client never asked for the signature");
+    let name = first.or_else(|_| fetch(&client)).unwrap();
     assert_eq!(name, "t-tool-2-1.x86_64.rpm");
 }

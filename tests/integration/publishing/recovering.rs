@@ -54,15 +54,14 @@ fn is_done_once(start: &Workspace, words: &str, choice: Choice) {
     let expected = outcome(&whole);
     faults::each(&steps, |step| {
         let repo = copy_of(start);
-        if step.run(&job(&repo, words)).is_none() {
-            return;
-        }
+        step.run(&job(&repo, words))?;
         let verified = repo.rockpkg("verify --json").json();
         let is_told = |problem: &serde_json::Value| problem["message"].as_str().unwrap().contains("was interrupted");
         assert!(verified["problems"].as_array().unwrap().iter().all(is_told), "{verified:#}");
         let again = repo.rockpkg(words).ok();
         assert_eq!(again.mentions("finishing it first"), verified["interrupted"] != serde_json::json!([]), "{again}");
         assert_eq!(outcome(&repo), expected);
+        Some(())
     });
 }
 

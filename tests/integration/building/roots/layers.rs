@@ -3,7 +3,9 @@
 use std::path::Path;
 
 use crate::building::support::{COPY_ALL, packed, reporting, small_root, task_key};
-use crate::harness::{Execute, Server, Workspace, faults, find_program, require, scratch, sh, tree, write};
+use crate::harness::{
+    Execute, Server, Workspace, copy_program, faults, find_program, require, scratch, sh, tree, write_script,
+};
 
 /// The first layer of every root here.
 pub const BASE: &str = "[[roots.made.layers]]\npath = \"base\"\n";
@@ -99,11 +101,13 @@ fn doctor_names_what_the_machine_lacks_for_a_root_and_fetches_nothing() {
     assert_eq!(doctor(""), "bwrap, Debian mirror, apt-get, micromamba, mmdebstrap, oci:absent");
 
     // As on a machine that forbids user namespaces.
-    write(programs.path().join("bwrap"), "#!/bin/sh\necho 'No permissions to create new namespace' >&2; exit 1\n");
-    sh("chmod +x bwrap").current_dir(programs.path()).run().ok();
+    write_script(
+        programs.path().join("bwrap"),
+        "#!/bin/sh\necho 'No permissions to create new namespace' >&2; exit 1\n",
+    );
     workspace.command().arg("doctor").env("PATH", programs.path()).run().exits(1).says("allow user namespaces");
 
-    fs_err::copy(find_program("bwrap").unwrap(), programs.path().join("bwrap")).unwrap();
+    copy_program(find_program("bwrap").unwrap(), programs.path().join("bwrap"));
     assert_eq!(doctor(&server.url()), "apt-get, micromamba, mmdebstrap, oci:absent");
     assert_eq!(server.take_requests().len(), 0);
 }
@@ -132,11 +136,12 @@ fn an_attempt_that_is_killed_at_any_step_leaves_nothing_that_the_next_one_trusts
     assert!(steps.len() >= 6, "{steps:#?}");
     faults::each(&steps, |step| {
         let workspace = fresh();
-        step.run(&job(&workspace));
+        step.run(&job(&workspace))?;
         job(&workspace).run().ok();
         assert_eq!(packed(&workspace, "report"), "inside\n1\n2\n");
         let left = tree::listing(&workspace.path(".rockpkg/cache/roots"));
         assert!(!left.keys().any(|path| path.contains("partial")), "{left:#?}");
+        Some(())
     });
 }
 
