@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
-use super::{Execute, sh};
+use super::run::{Execute, sh};
 
 /// Each path under a folder, with its kind, mode and content's hash.
 pub type Listing = BTreeMap<String, String>;
@@ -45,11 +45,6 @@ pub fn listing(folder: &Path) -> Listing {
         (path.strip_prefix(folder).unwrap().to_string_lossy().into_owned(), description)
     };
     WalkDir::new(folder).min_depth(1).into_iter().flatten().map(describe).collect()
-}
-
-/// One hash of the whole listing.
-pub fn digest(folder: &Path) -> String {
-    hex::encode(Sha256::digest(format!("{:?}", listing(folder))))
 }
 
 /// Fails, naming each path that differs, unless the folder has this listing.
