@@ -9,6 +9,7 @@ mod clients;
 mod cluster;
 mod compatibility;
 mod compression;
+mod golden;
 mod history;
 mod input;
 mod keys;
