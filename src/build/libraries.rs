@@ -7,7 +7,7 @@ use super::Builder;
 use super::cache::record::{BuildInfo, StagedTree};
 use super::sandbox::Sandbox;
 use crate::inspect::deb;
-use crate::model::{Dependency, Entry, FileList, Result, path};
+use crate::model::{CpuArch, Dependency, Entry, FileList, Result, path};
 use crate::workspace::{Root, RootKind};
 
 #[derive(Default)]
@@ -17,9 +17,6 @@ pub struct SystemLibraries {
     /// The sonames that the root has, each with the deb that holds it if the root's dpkg knows.
     pub sonames: BTreeMap<String, Option<String>>,
 }
-
-pub const LIBRARY_FOLDERS: [&str; 6] =
-    ["/usr/lib/x86_64-linux-gnu", "/lib/x86_64-linux-gnu", "/usr/lib64", "/lib64", "/usr/lib", "/lib"];
 
 impl Builder<'_> {
     /// Asks the host, and relies on what builds recorded of any other root, which may not be on this machine.
@@ -63,7 +60,10 @@ pub(super) fn needed_by(files: &FileList) -> BTreeSet<String> {
 
 pub(super) fn find(root: &Path, sonames: &BTreeSet<String>) -> BTreeMap<String, Option<String>> {
     let is_there = |soname: &&String| {
-        LIBRARY_FOLDERS.iter().any(|folder| Sandbox(root).real_path(&Path::new(folder).join(soname)).is_some())
+        CpuArch::NATIVE
+            .library_folders
+            .iter()
+            .any(|folder| Sandbox(root).real_path(&Path::new(folder).join(soname)).is_some())
     };
     let mut found: BTreeMap<_, _> = sonames.iter().filter(is_there).map(|soname| (soname.clone(), None)).collect();
     let mut owners = BTreeSet::new();
@@ -78,7 +78,7 @@ pub(super) fn find(root: &Path, sonames: &BTreeSet<String>) -> BTreeMap<String, 
         };
         for file in String::from_utf8_lossy(&std::fs::read(list.path()).unwrap_or_default()).lines() {
             // A private copy in some program's folder is no use to us, but ROCm itself lives in /opt.
-            let is_private = || !LIBRARY_FOLDERS.contains(&path::folder(file));
+            let is_private = || !CpuArch::NATIVE.library_folders.contains(&path::folder(file));
             if sonames.contains(path::name(file)) && (!is_private() || file.starts_with("/opt/rocm")) {
                 owners.insert((is_private(), package.to_owned(), path::name(file).to_owned()));
             }

@@ -19,7 +19,7 @@ use std::path::{Path, PathBuf};
 pub use cache::record::StagedTree;
 pub use cache::{Backlog, Inputs, Inventory, Item, Status, TaskState, backlog};
 pub use exec::Outcome;
-pub use libraries::{LIBRARY_FOLDERS, SystemLibraries};
+pub use libraries::SystemLibraries;
 pub use root::{MachineNeed, RootState, Roots, needs_of};
 pub use sandbox::Sandbox;
 

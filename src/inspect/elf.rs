@@ -9,7 +9,7 @@ use object::{Endianness, FileKind, ReadCache, ReadRef};
 
 use super::gpu_code;
 use super::gpu_code::bundle;
-use crate::model::{Elf, Error, Facts, GpuCode, Result, SymbolNeed, limits};
+use crate::model::{CpuArch, Elf, Error, Facts, GpuCode, Result, SymbolNeed, limits};
 
 type Ranges = Vec<(u64, u64)>;
 
@@ -44,7 +44,7 @@ fn read_sections<'a, H: FileHeader<Endian = Endianness>, R: ReadRef<'a>>(data: R
     let tables = sections.iter().filter(|section| tables.contains(&section.sh_type(endian)));
     limits::ELF_TABLES.check(tables.fold(0, |sum: u64, section| sum.saturating_add(section.sh_size(endian).into())))?;
     if let Some(mut dynamic) = read_dynamic(&sections, endian, data)? {
-        dynamic.native = header.e_machine(endian) == elf::EM_X86_64 && header.is_class_64();
+        dynamic.native = header.e_machine(endian) == CpuArch::NATIVE.elf_machine && header.is_class_64();
         limits::ELF_TABLES.check(header.phnum(endian, data)? as u64 * size_of::<H::ProgramHeader>() as u64)?;
         let segments = header.program_headers(endian, data)?;
         let segment = |kind| segments.iter().find(|segment| segment.p_type(endian) == kind);

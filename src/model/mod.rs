@@ -22,5 +22,5 @@ pub use package::{
     About, Constraint, Dependency, Package, PackageName, Part, ProductVersion, Relation, ReleaseStage, Scripts,
     Version, WheelFacts,
 };
-pub use platform::{Availability, Distro, Format, GccSeries, Glibc, GpuCode, Manager, Platform, Target};
+pub use platform::{Availability, CpuArch, Distro, Format, GccSeries, Glibc, GpuCode, Manager, Platform, Target};
 pub use progress::{Event, Progress};

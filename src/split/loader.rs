@@ -3,8 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use super::Tree;
-use crate::build::LIBRARY_FOLDERS;
-use crate::model::{Elf, Entry, FileList, Target, path};
+use crate::model::{CpuArch, Elf, Entry, FileList, Target, path};
 
 /// A file or link that has the name of a needed library.
 #[derive(Clone, Copy)]
@@ -146,7 +145,8 @@ impl<'a> Loader<'a> {
             let own = self.folders(if has_runpath { &elf.runpath } else { &elf.rpath }, origin);
             let rpath = if has_runpath { inherited } else { [own.clone(), inherited].concat() };
             let searched =
-                [if has_runpath { own } else { rpath.clone() }, self.folders(&LIBRARY_FOLDERS, origin)].concat();
+                [if has_runpath { own } else { rpath.clone() }, self.folders(CpuArch::NATIVE.library_folders, origin)]
+                    .concat();
             for soname in elf.needed.iter().filter(|soname| self.providers.0.contains_key(soname.as_str())) {
                 let found = match loaded.get(soname.as_str()) {
                     // The first file that missed it is the one to speak of.

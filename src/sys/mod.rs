@@ -1,8 +1,9 @@
-//! TODO
+//! The operating system: atomic files, locks, child processes, signals and the environment.
 
 pub mod atomic;
 pub mod chroot;
 pub mod credentials;
+mod env;
 mod lock;
 pub mod process;
 

@@ -13,12 +13,11 @@ use serde::Serialize;
 
 use super::checks::PublishedSubrepo;
 use crate::archive::{ChunkCache, Codec, Compression, Effort};
-use crate::build::LIBRARY_FOLDERS;
 use crate::inspect;
 use crate::inspect::{Identity, deb};
 use crate::model::{
-    About, Dependency, Error, Event, Fault, FileList, Format, Manager, Package, Result, Target, Version, template,
-    wording,
+    About, CpuArch, Dependency, Error, Event, Fault, FileList, Format, Manager, Package, Result, Target, Version,
+    template, wording,
 };
 use crate::ops::GlobalContext;
 use crate::pack::write_file;
@@ -261,7 +260,10 @@ fn machine_provides(required: &Dependency) -> bool {
         let is_there = |path: &str| Path::new(path).exists() || Path::new(&path.replace("/sbin/", "/bin/")).exists();
         return required.name == "rtld(GNU_HASH)" || required.name.starts_with('/') && is_there(&required.name);
     };
-    let library = LIBRARY_FOLDERS.iter().find_map(|folder| std::fs::File::open(Path::new(folder).join(soname)).ok());
+    let library = CpuArch::NATIVE
+        .library_folders
+        .iter()
+        .find_map(|folder| std::fs::File::open(Path::new(folder).join(soname)).ok());
     let elf = library.and_then(|file| inspect::facts(file).ok()??.elf);
     elf.is_some_and(|elf| version.is_empty() || elf.defined_versions.iter().any(|defined| defined == version))
 }

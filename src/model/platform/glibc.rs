@@ -3,11 +3,12 @@
 use std::fmt;
 use std::str::FromStr;
 
+use super::cpu_arch::CpuArch;
 use crate::model::error::{Error, Result};
 
 /// Linkers ask for these to keep a file from a loader that lacks a fix. They came with 2.43, and with later
 /// updates of some older releases.
-const BACKPORTED: [&str; 3] = ["GLIBC_ABI_GNU2_TLS", "GLIBC_ABI_GNU_TLS", "GLIBC_ABI_DT_X86_64_PLT"];
+const BACKPORTED: [&str; 2] = ["GLIBC_ABI_GNU2_TLS", "GLIBC_ABI_GNU_TLS"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Glibc(pub(super) u32, pub(super) u32);
@@ -18,7 +19,7 @@ impl Glibc {
 
     /// Whether releases before the one that brought a symbol version may have it too.
     pub fn is_backported(version: &str) -> bool {
-        BACKPORTED.contains(&version)
+        BACKPORTED.contains(&version) || CpuArch::NATIVE.backported_glibc_versions.contains(&version)
     }
 
     /// The release that brought a symbol version such as `GLIBC_2.2.5`.

@@ -1,11 +1,13 @@
 //! TODO
 
+mod cpu_arch;
 mod distro;
 mod gcc;
 mod glibc;
 mod gpu_target;
 mod release;
 
+pub use cpu_arch::CpuArch;
 pub use distro::{Distro, Format, Manager};
 pub use gcc::GccSeries;
 pub use glibc::Glibc;
