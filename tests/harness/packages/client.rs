@@ -141,12 +141,12 @@ impl Client {
         self
     }
 
-    /// Does what the install page says: saves the ready file of `<area>/<distro>`, trusts `key.asc`, and
-    /// fetches the index. `area` is a channel, or `snapshots/<name>`.
+    /// Does what the install page says: saves the ready file of `<publication>/<distro>`, trusts `key.asc`, and
+    /// fetches the index. `publication` is a channel, or `snapshots/<name>`.
     #[track_caller]
-    pub fn add(&self, repository: &Path, area: &str, distro: &str) -> Run {
+    pub fn add(&self, repository: &Path, publication: &str, distro: &str) -> Run {
         self.share(repository);
-        let file = tree::find_one(&repository.join(area).join(distro), "*.{sources,repo}");
+        let file = tree::find_one(&repository.join(publication).join(distro), "*.{sources,repo}");
         self.add_file(file.file_name().unwrap().to_str().unwrap(), &fs_err::read_to_string(&file).unwrap());
         if self.manager != Manager::Apt {
             self.trust(&repository.join("key.asc"));

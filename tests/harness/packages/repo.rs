@@ -79,22 +79,22 @@ impl Repo {
         self.add(&files, &format!("--distro {}", manager.distro())).ok()
     }
 
-    /// `name version` of each package that `repo list` shows with these flags, and ` held` if it is not indexed.
+    /// `name version` of each package that `repo list` shows with these flags, and ` unindexed` if it is not indexed.
     #[track_caller]
     pub fn listed(&self, flags: &str) -> Vec<String> {
         let listing = self.keyless().args(["repo", "list", "--json"]).args(flags.split_whitespace()).run().ok().json();
         let describe = |entry: &serde_json::Value| {
-            let held = if entry["indexed"] == true { "" } else { " held" };
-            format!("{} {}{held}", entry["name"].as_str().unwrap(), entry["version"].as_str().unwrap())
+            let unindexed = if entry["indexed"] == true { "" } else { " unindexed" };
+            format!("{} {}{unindexed}", entry["name"].as_str().unwrap(), entry["version"].as_str().unwrap())
         };
         listing["packages"].as_array().unwrap().iter().map(describe).collect()
     }
 
     /// A client of a channel, or of `snapshots/<name>`.
     #[track_caller]
-    pub fn client(&self, manager: Manager, area: &str) -> Client {
+    pub fn client(&self, manager: Manager, publication: &str) -> Client {
         self.is_watched.set(true);
-        Client::new(manager).with(&self.out(), area)
+        Client::new(manager).with(&self.out(), publication)
     }
 
     /// Fails unless the job leaves the repository as it was.

@@ -66,7 +66,7 @@ fn a_build_from_the_bucket_is_inspected_again() {
     require!("clang", &s3::server_program(), "curl");
     let (bucket, workspace) = (Bucket::private(), built_by_script());
     let build = || workspace.command().envs(bucket.environment()).args(["--cache", &bucket.location(), "build"]).run();
-    build().exits(1);
+    build().exits(1).says(PROBLEMS[0]);
     let (path, old) = old_record(&workspace);
     bucket.put(&format!("builds/{}", path.file_name().unwrap().display()), &zstd::encode_all(&old[..], 1).unwrap());
     fs_err::remove_dir_all(workspace.path(".rockpkg/cache")).unwrap();

@@ -86,7 +86,7 @@ fn a_repository_of_format_1_goes_on(manager: Manager) {
     let workspace = stored("format-1");
     let build =
         |flags: &str| run(&workspace, &format!("build --base-url file://{} {flags}", workspace.out().display()));
-    // The shared packages of the held release still count as the same, and a pruned version still takes no other.
+    // The shared packages of the unindexed release still count as the same, and a pruned version still takes no other.
     build("--release 2 --gfx gfx90a").ok();
     workspace.file("recipes/kernels/share/host.txt", "changed");
     build("--channel nightly --date 2026-01-01").exits(1).says("a version never changes");

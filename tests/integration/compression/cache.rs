@@ -14,7 +14,7 @@ fn digests(workspace: &Workspace, out: &str) -> [String; 3] {
     [tree::sha256(&deb), header, tree::sha256(&tarball)]
 }
 
-fn pieces(workspace: &Workspace) -> Vec<PathBuf> {
+fn chunks(workspace: &Workspace) -> Vec<PathBuf> {
     tree::find(&workspace.path(".rockpkg/cache/pieces"), "*")
 }
 
@@ -26,7 +26,7 @@ fn small_workspace(codec: Codec) -> Workspace {
 
 #[test]
 fn the_bytes_depend_on_neither_the_jobs_nor_the_cache() {
-    if !payload::judges_are_here() {
+    if !payload::unpackers_are_available() {
         return;
     }
     for (codec, largest) in [(Codec::Zstd, 40 * MIB), (Codec::Gzip, 9 * MIB)] {
@@ -46,38 +46,38 @@ fn the_bytes_depend_on_neither_the_jobs_nor_the_cache() {
 fn a_large_file_is_compressed_once_for_every_format_and_version() {
     let workspace = small_workspace(Codec::Zstd);
     fs_err::copy(workspace.path(format!("{SOURCE}/000")), workspace.path(format!("{SOURCE}/copy"))).unwrap();
-    let inodes = || pieces(&workspace).iter().map(|path| path.metadata().unwrap().ino()).collect::<Vec<_>>();
+    let inodes = || chunks(&workspace).iter().map(|path| path.metadata().unwrap().ino()).collect::<Vec<_>>();
     workspace.build(&[]);
     let first = inodes();
-    assert_eq!(first.len(), 2, "{:#?}", pieces(&workspace));
+    assert_eq!(first.len(), 2, "{:#?}", chunks(&workspace));
     workspace.build(&["--version", "7.15.0"]);
     assert_eq!(inodes(), first);
 }
 
 #[test]
-fn a_damaged_piece_is_made_again() {
-    if !payload::judges_are_here() {
+fn a_damaged_chunk_is_made_again() {
+    if !payload::unpackers_are_available() {
         return;
     }
     type Harm = fn(&[PathBuf]);
     let harms: [(&str, Harm); 3] = [
-        ("flipped", |pieces| pieces.iter().for_each(|piece| tree::damage(piece))),
-        ("cut", |pieces| {
-            for (piece, length) in pieces.iter().zip([0, 1000]) {
-                fs_err::write(piece, &fs_err::read(piece).unwrap()[..length]).unwrap();
+        ("flipped", |chunks| chunks.iter().for_each(|chunk| tree::damage(chunk))),
+        ("cut", |chunks| {
+            for (chunk, length) in chunks.iter().zip([0, 1000]) {
+                fs_err::write(chunk, &fs_err::read(chunk).unwrap()[..length]).unwrap();
             }
         }),
-        ("swapped", |pieces| fs_err::copy(&pieces[0], &pieces[1]).map(drop).unwrap()),
+        ("swapped", |chunks| fs_err::copy(&chunks[0], &chunks[1]).map(drop).unwrap()),
     ];
     for codec in [Codec::Zstd, Codec::Gzip] {
         let workspace = small_workspace(codec);
         workspace.build(&[]);
         payload::assert_all_unpack_to_the_source(&workspace, "repo-out");
-        assert_eq!(pieces(&workspace).len(), 2);
-        let stored = || pieces(&workspace).iter().map(|piece| tree::sha256(piece)).collect::<Vec<_>>();
+        assert_eq!(chunks(&workspace).len(), 2);
+        let stored = || chunks(&workspace).iter().map(|chunk| tree::sha256(chunk)).collect::<Vec<_>>();
         let sound = stored();
         for (name, harm) in harms {
-            harm(&pieces(&workspace));
+            harm(&chunks(&workspace));
             assert_ne!(stored(), sound, "{codec:?}, {name}");
             workspace.build(&["--out", name]);
             assert_eq!(stored(), sound, "{codec:?}, {name}");
@@ -88,7 +88,7 @@ fn a_damaged_piece_is_made_again() {
 
 #[test]
 fn an_input_that_changed_with_the_same_size_and_time_is_noticed() {
-    if !payload::judges_are_here() {
+    if !payload::unpackers_are_available() {
         return;
     }
     let workspace = small_workspace(Codec::Zstd);

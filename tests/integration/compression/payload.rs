@@ -1,4 +1,4 @@
-//! Made-up files, a workspace that packs them, and the judges.
+//! Made-up files, a workspace that packs them, and the unpackers.
 
 use std::path::PathBuf;
 
@@ -74,7 +74,7 @@ pub enum Codec {
     Gzip,
 }
 
-pub fn judges_are_here() -> bool {
+pub fn unpackers_are_available() -> bool {
     available(&["dpkg-deb", "rpm", "tar", "zstd"])
 }
 
@@ -107,15 +107,15 @@ pub fn packages(workspace: &Workspace, out: &str) -> [PathBuf; 3] {
 #[track_caller]
 pub fn assert_all_unpack_to_the_source(workspace: &Workspace, out: &str) {
     let expected = tree::listing(&workspace.path(SOURCE));
-    let judges = [
+    let unpackers = [
         r#"dpkg-deb --extract "$1" deb; mv "deb$2/data" ."#,
         r#"rpm --install --dbpath "$PWD/db" --nodeps --nosignature --noplugins --prefix "$PWD" "$1""#,
         r#"tar -xf "$1""#,
     ];
-    for (package, judge) in packages(workspace, out).iter().zip(judges) {
+    for (package, unpacker) in packages(workspace, out).iter().zip(unpackers) {
         let folder = scratch();
-        println!("{judge}");
-        sh(judge).arg(package).arg(PREFIX).current_dir(folder.path()).run().ok();
+        println!("{unpacker}");
+        sh(unpacker).arg(package).arg(PREFIX).current_dir(folder.path()).run().ok();
         tree::assert_matches(&folder.path().join("data"), &expected);
     }
 }

@@ -6,18 +6,18 @@ use proptest::test_runner::{Config, RngSeed};
 
 use super::payload::{self, Codec, KIB, MIB, TEXTURES, Texture};
 
-/// From this size on, a file is a piece of its own.
-const PIECE: usize = MIB;
+/// From this size on, a file is a chunk of its own.
+const CHUNK: usize = MIB;
 /// Smaller files are compressed together, this much at a time.
 const RUN: usize = 24 * MIB;
-/// From this size on, several threads compress one piece.
+/// From this size on, several threads compress one chunk.
 const THREADED: usize = 32 * MIB;
 const ZSTD_BLOCK: usize = 128 * KIB;
 const DEFLATE_CHUNK: usize = 2 * MIB;
 const TAR_BLOCK: usize = 512;
 
 fn round_trip(codecs: &[Codec], files: &[(usize, Texture)], seed: u64) {
-    if !payload::judges_are_here() {
+    if !payload::unpackers_are_available() {
         return;
     }
     for &codec in codecs {
@@ -29,9 +29,9 @@ fn round_trip(codecs: &[Codec], files: &[(usize, Texture)], seed: u64) {
 }
 
 fn size_near_an_edge() -> impl Strategy<Value = usize> {
-    let edges = vec![0, 4, TAR_BLOCK, ZSTD_BLOCK, PIECE - TAR_BLOCK, PIECE, PIECE, PIECE + ZSTD_BLOCK, DEFLATE_CHUNK];
+    let edges = vec![0, 4, TAR_BLOCK, ZSTD_BLOCK, CHUNK - TAR_BLOCK, CHUNK, CHUNK, CHUNK + ZSTD_BLOCK, DEFLATE_CHUNK];
     let near = (select(edges), -2..=2_isize).prop_map(|(edge, step)| edge.saturating_add_signed(step));
-    prop_oneof![4 => near, 1 => 0..PIECE + PIECE / 2]
+    prop_oneof![4 => near, 1 => 0..CHUNK + CHUNK / 2]
 }
 
 /// `PROPTEST_CASES` and `PROPTEST_RNG_SEED` ask for a longer or another run.
@@ -61,8 +61,8 @@ proptest! {
 }
 
 #[test]
-fn a_piece_does_not_inherit_the_match_offsets_of_the_one_before() {
-    let pair = |period| [(PIECE, Texture::Periodic(1021)), (PIECE, Texture::Periodic(period))];
+fn a_chunk_does_not_inherit_the_match_offsets_of_the_one_before() {
+    let pair = |period| [(CHUNK, Texture::Periodic(1021)), (CHUNK, Texture::Periodic(period))];
     round_trip(&[Codec::Zstd], &[pair(1), pair(4), pair(8)].concat(), 1);
 }
 
@@ -73,20 +73,20 @@ fn nothing_but_empty_files_makes_sound_packages() {
 
 #[test]
 fn a_run_of_small_files_may_end_just_before_or_after_its_edge() {
-    // A piece starts the count afresh. The first header of a run is outside it, and the others count.
+    // A chunk starts the count afresh. The first header of a run is outside it, and the others count.
     let run = |last: usize| {
-        let sizes = [PIECE, PIECE - TAR_BLOCK].into_iter().chain([PIECE - TAR_BLOCK; RUN / PIECE - 1]);
+        let sizes = [CHUNK, CHUNK - TAR_BLOCK].into_iter().chain([CHUNK - TAR_BLOCK; RUN / CHUNK - 1]);
         sizes
             .chain([last, 7, 0])
             .zip([Texture::Periodic(4), Texture::Periodic(1021), Texture::Periodic(8)].into_iter().cycle())
     };
-    let files: Vec<_> = run(0).chain(run(PIECE - 1)).collect();
+    let files: Vec<_> = run(0).chain(run(CHUNK - 1)).collect();
     round_trip(&[Codec::Zstd, Codec::Gzip], &files, 3);
 }
 
 #[test]
 fn a_run_that_does_not_compress_survives() {
-    round_trip(&[Codec::Zstd, Codec::Gzip], &[(PIECE - 1, Texture::Random); 5], 7);
+    round_trip(&[Codec::Zstd, Codec::Gzip], &[(CHUNK - 1, Texture::Random); 5], 7);
 }
 
 #[test]
@@ -98,7 +98,7 @@ fn files_around_the_size_that_takes_several_threads_survive() {
 
 #[test]
 fn the_smallest_level_gives_smaller_packages_of_the_same_files() {
-    if !payload::judges_are_here() {
+    if !payload::unpackers_are_available() {
         return;
     }
     let text = |lines: usize| {
@@ -106,7 +106,7 @@ fn the_smallest_level_gives_smaller_packages_of_the_same_files() {
     };
     for codec in [Codec::Zstd, Codec::Gzip] {
         let workspace = payload::workspace(codec);
-        workspace.file(format!("{}/piece", payload::SOURCE), text(80_000));
+        workspace.file(format!("{}/chunk", payload::SOURCE), text(80_000));
         workspace.file(format!("{}/small", payload::SOURCE), text(5000)).build(&["--out", "fast"]);
         workspace.matrix("level = \"smallest\"").build(&["--out", "smallest"]);
 

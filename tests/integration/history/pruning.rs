@@ -20,7 +20,7 @@ fn versions_are_counted_in_each_series_and_target() {
         repo.listed(flags).iter().map(|line| line.split_once(' ').unwrap().1.into()).collect()
     };
     assert_eq!(versions("--distro debian12 --gfx gfx90a"), ["7.13.0-1", "7.14.0-2", "7.14.0-3"]);
-    assert_eq!(versions("--distro debian12 --gfx gfx942"), ["7.13.0-1", "7.14.0-2", "7.14.0-3", "7.14.0-4 held"]);
+    assert_eq!(versions("--distro debian12 --gfx gfx942"), ["7.13.0-1", "7.14.0-2", "7.14.0-3", "7.14.0-4 unindexed"]);
     assert_eq!(versions("--distro debian12 amdrocm-blas"), ["7.13.0-1", "7.14.0-2", "7.14.0-3"]);
     assert_eq!(versions("--distro tarball --gfx gfx90a"), ["7.13.0-1", "7.14.0-2", "7.14.0-3"]);
     assert_eq!(versions("--distro tarball --gfx gfx942"), ["7.13.0-1", "7.14.0-3", "7.14.0-4"]);

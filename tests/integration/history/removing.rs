@@ -46,7 +46,7 @@ fn retiring_a_target_lets_the_release_that_lacks_it_through() {
     let repo = with_recipe(&["deb"], &["debian12"]);
     repo.rockpkg("build").ok();
     repo.rockpkg("build --release 2 --gfx gfx942").ok().says(RETIRE);
-    assert_eq!(repo.listed("*-host*"), ["amdrocm-blas-host7.14 7.14.0-1", "amdrocm-blas-host7.14 7.14.0-2 held"]);
+    assert_eq!(repo.listed("*-host*"), ["amdrocm-blas-host7.14 7.14.0-1", "amdrocm-blas-host7.14 7.14.0-2 unindexed"]);
     repo.rockpkg("repo list").ok().stdout_has("7.14.0-2 (not indexed)").stderr_has("it lacks gfx90a");
     let client = repo.client(Manager::Apt, "stable");
     client.install(&["amdrocm-blas7.14-gfx942"]).ok();

@@ -40,7 +40,7 @@ impl Gpg {
         run.stdout.split_once("KEY_CREATED").unwrap().1.split_whitespace().nth(1).unwrap().into()
     }
 
-    /// Writes `file` in the repo's folder.
+    /// Writes `file` in the workspace.
     #[track_caller]
     pub fn export(&self, passphrase: &str, words: &str, repo: &Repo, file: &str) {
         self.run(passphrase, &format!("--output {} {words}", repo.path(file).display()));

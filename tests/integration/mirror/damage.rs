@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::makers::Maker;
+use super::foreign_repo::ForeignRepo;
 use super::support::{Mirror, fetched_packages, repo_of};
 use crate::harness::{Foreign, Manager, other_key, require, tree};
 
@@ -81,9 +81,9 @@ fn a_partial_mirror_fetches_a_lost_package_again() {
 #[test]
 fn a_mirror_of_another_tool_is_repaired() {
     require!("gpg", "reprepro");
-    let maker = Maker::new();
-    maker.reprepro(&[&Foreign::new("tool", "1-1").deb(&maker.0.path("made"))]);
-    let mirror = maker.mirror_at(maker.public().display());
+    let foreign = ForeignRepo::new();
+    foreign.reprepro(&[&Foreign::new("tool", "1-1").deb(&foreign.0.path("made"))]);
+    let mirror = foreign.mirror_at(foreign.public().display());
     mirror.run("--suite lab").ok();
     let whole = without_dates(&mirror);
     tree::damage(&tree::find_one(&mirror.out(), "*.deb"));

@@ -61,7 +61,7 @@ fn only_what_changed_is_fetched_and_equal_files_once() {
     mirror.verify("").ok().says("snapshots/frozen");
 
     fs_err::remove_file(tree::find_one(&mirror.out().join("stable"), "first*")).unwrap();
-    mirror.verify("").exits(1);
+    mirror.verify("").exits(1).says("first_1-1_amd64.deb is missing");
     mirror.run("").ok();
     assert_eq!(mirror.files("first*").len(), 2);
     mirror.verify("").ok();

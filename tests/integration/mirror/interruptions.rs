@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::makers::Maker;
+use super::foreign_repo::ForeignRepo;
 use super::support::{Mirror, repo_of};
 use crate::harness::faults::{self, Fault, Step};
 use crate::harness::{Execute, Foreign, Manager, Run, other_key, require, sh, tree};
@@ -56,10 +56,10 @@ fn of_rockpkg(choose: Choice, flags: &str) {
 
 fn of_reprepro(choose: Choice) {
     require!("strace", "gpg", "reprepro");
-    let maker = Maker::new();
-    let publish = |version| maker.reprepro(&[&Foreign::new("tool", version).deb(&maker.0.path("made"))]);
+    let foreign = ForeignRepo::new();
+    let publish = |version| foreign.reprepro(&[&Foreign::new("tool", version).deb(&foreign.0.path("made"))]);
     publish("1-1");
-    let old = maker.mirror_at(maker.public().display());
+    let old = foreign.mirror_at(foreign.public().display());
     old.run("--suite lab --arch amd64 --component main").ok();
     publish("2-1");
     let index = |mirror: &Mirror| mirror.machine.read("repo-out/dists/lab/main/binary-amd64/Packages");

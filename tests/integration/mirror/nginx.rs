@@ -4,7 +4,7 @@ use std::net::TcpStream;
 use std::process::Command;
 use std::time::Duration;
 
-use super::makers::Maker;
+use super::foreign_repo::ForeignRepo;
 use super::serving::{
     assert_caches_are_told_right, assert_nothing_leaks, assert_ranges_and_conditions_hold, with_secrets,
 };
@@ -51,9 +51,9 @@ fn with_every_kind_of_file() -> Repo {
     repo.matrix("[output]\ntarball = \"zst\"");
     repo.rockpkg("build --channel staging").ok();
 
-    let maker = Maker::new();
-    maker.aptly(&[&repo.deb(Foreign::new("tool", "1-1"))]);
-    let mirror = maker.mirror_at(maker.public().display());
+    let foreign = ForeignRepo::new();
+    foreign.aptly(&[&repo.deb(Foreign::new("tool", "1-1"))]);
+    let mirror = foreign.mirror_at(foreign.public().display());
     mirror.run("--suite lab").ok();
     // Debian's suites have these too, which aptly does not make.
     for name in ["icons-64x64.tar.gz".into(), format!("by-hash/SHA256/{}", "0f".repeat(32))] {

@@ -51,18 +51,18 @@ fn verify_sees_the_loss_of_every_file() {
 
 #[test]
 fn verify_sees_the_loss_of_a_whole_channel_or_snapshot_or_of_its_state() {
-    for (lost, area) in [
+    for (lost, publication) in [
         (&["stable"][..], "stable"),
         (&["snapshots/paper"], "snapshots/paper"),
         (&["nightly/state"], "nightly"),
-        // The last release kept no list of areas.
+        // The last release kept no list of publications.
         (&["nightly/state", ".areas"], "nightly"),
         (&["snapshots/paper/state", ".areas"], "snapshots/paper"),
     ] {
         let repo = published();
         lost.iter().for_each(|path| remove(&repo, path));
         for words in ["verify", "verify --repair"] {
-            repo.rockpkg(words).exits(1).says(&format!("{area}/state/head is missing"));
+            repo.rockpkg(words).exits(1).says(&format!("{publication}/state/head is missing"));
         }
     }
 

@@ -51,7 +51,7 @@ fn survives(start: &Repo, words: &str, choose: fn(Vec<Step>) -> Vec<Step>) {
 }
 
 /// A kill before each change that a client can see, and a full disk at every eighth call.
-fn telling(steps: Vec<Step>) -> Vec<Step> {
+fn sample(steps: Vec<Step>) -> Vec<Step> {
     let (kills, full): (Vec<_>, Vec<_>) = steps.into_iter().partition(|step| step.fault == Fault::Kill);
     let kills = kills.into_iter().filter(|step| step.is_visible && !step.call.contains("dir"));
     kills.chain(full.into_iter().step_by(8)).collect()
@@ -80,13 +80,13 @@ const PRUNE: &str = "repo prune --channel stable --keep 1 --grace 0s";
 #[test]
 fn a_publish_survives_a_kill_before_each_visible_change() {
     require!("strace", "dpkg-deb", "rpmbuild");
-    survives(&published_repo(&["1-1"]), ADD, telling);
+    survives(&published_repo(&["1-1"]), ADD, sample);
 }
 
 #[test]
 fn a_prune_survives_a_kill_before_each_visible_change() {
     require!("strace", "dpkg-deb", "rpmbuild");
-    survives(&published_repo(&["1-1", "2-1"]), PRUNE, telling);
+    survives(&published_repo(&["1-1", "2-1"]), PRUNE, sample);
 }
 
 #[test]
@@ -103,8 +103,8 @@ fn a_new_channel_and_a_rotation_survive_a_kill_before_each_visible_change() {
     require!("strace", "dpkg-deb", "rpmbuild");
     let repo = published_repo(&["1-1"]);
     repo.symlink("new.asc", other_key());
-    survives(&repo, "repo promote stable staging --version 1", telling);
-    survives(&repo, "key rotate new.asc", telling);
+    survives(&repo, "repo promote stable staging --version 1", sample);
+    survives(&repo, "key rotate new.asc", sample);
 }
 
 #[test]

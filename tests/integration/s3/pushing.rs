@@ -1,6 +1,6 @@
 //! `repo push`.
 
-use super::support::{add, bucket, is_package, offered, on_bucket, push, repo_of, verify, writes};
+use super::support::{add, bucket, indexed_names, is_package, on_bucket, push, repo_of, verify, writes};
 use crate::harness::s3::Bucket;
 use crate::harness::web::fetch;
 use crate::harness::{Execute, Foreign, Manager, Workspace, other_key, require, tree};
@@ -44,7 +44,7 @@ fn a_push_sends_what_changed_in_publish_order_with_cache_headers() {
     let are_copies: Vec<bool> = packages.map(|request| request.headers.contains_key("x-amz-copy-source")).collect();
     assert_eq!(are_copies, [false, true], "the second distro's file is copied within the bucket");
     assert!(sent.iter().all(|request| !request.path.contains("rhel9")), "{sent:#?}");
-    assert_eq!(offered(&bucket), ["second"]);
+    assert_eq!(indexed_names(&bucket), ["second"]);
 
     let has_first = || bucket.paths().iter().any(|path| path.ends_with("first_1-1_amd64.deb"));
     assert!(has_first());
@@ -91,14 +91,14 @@ fn a_push_that_was_cut_off_leaves_the_old_index_and_the_next_one_finishes() {
 
     bucket.on_request(|request| !(request.method == "PUT" && request.path.ends_with("Packages.gz")));
     push(&repo, &bucket).run().exits(1).says("Packages.gz");
-    assert_eq!(offered(&bucket), ["first"]);
+    assert_eq!(indexed_names(&bucket), ["first"]);
     verify(&bucket);
 
     bucket.on_request(|_| true);
     bucket.take_requests();
     push(&repo, &bucket).run().ok();
     assert!(writes(&bucket).iter().all(|request| !is_package(&request.path)));
-    assert_eq!(offered(&bucket), ["first", "second"]);
+    assert_eq!(indexed_names(&bucket), ["first", "second"]);
     verify(&bucket);
 }
 
@@ -111,7 +111,7 @@ fn a_development_key_reaches_a_bucket_only_when_allowed() {
     run(&["build", "--out"]).exits(2).says("--allow-dev-key");
     assert_eq!(bucket.paths(), [""; 0]);
     run(&["repo", "push", "--allow-dev-key"]).ok();
-    assert_eq!(offered(&bucket), ["amdrocm-notes", "amdrocm-notes7.14"]);
+    assert_eq!(indexed_names(&bucket), ["amdrocm-notes", "amdrocm-notes7.14"]);
 }
 
 #[test]

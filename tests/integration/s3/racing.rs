@@ -4,7 +4,7 @@ use std::process::{Child, Command, Stdio};
 use std::sync::{Mutex, mpsc};
 use std::time::Duration;
 
-use super::support::{add, bucket, offered, push, repo_of, verify};
+use super::support::{add, bucket, indexed_names, push, repo_of, verify};
 use crate::harness::s3::Bucket;
 use crate::harness::{Execute, Request, Run, Workspace};
 
@@ -44,12 +44,12 @@ fn pushes_and_direct_jobs_at_once_lose_no_package() {
     for job in commands.into_iter().map(start).collect::<Vec<_>>() {
         finish(job).ok();
     }
-    assert_eq!(offered(&bucket), ["added1", "added2", "pushed1", "pushed2"]);
+    assert_eq!(indexed_names(&bucket), ["added1", "added2", "pushed1", "pushed2"]);
 
     // A stale copy takes nothing away, and brings back nothing that was removed.
     super::support::on_bucket(&machine, &bucket, "repo remove pushed1").run().ok();
     push(&repos[0], &bucket).arg("--json").run().ok().json_is("/exact", false);
-    assert_eq!(offered(&bucket), ["added1", "added2", "pushed2"]);
+    assert_eq!(indexed_names(&bucket), ["added1", "added2", "pushed2"]);
     verify(&bucket);
 }
 
@@ -65,7 +65,7 @@ fn a_dead_jobs_lock_lapses(seconds: Option<&str>, notice: &str) {
     verify(&bucket);
 
     add(&machine, &bucket, "next").run().ok().says(notice);
-    assert_eq!(offered(&bucket), ["first", "next"]);
+    assert_eq!(indexed_names(&bucket), ["first", "next"]);
     assert!(!bucket.paths().contains(&".lock".into()));
 }
 
@@ -95,9 +95,9 @@ fn a_job_that_lost_its_lock_cannot_undo_the_next_ones_work() {
 
     quick.ok();
     finish(job).exits(1).says("another job changed").says("run the same command again");
-    assert_eq!(offered(&bucket), ["first", "quick"]);
+    assert_eq!(indexed_names(&bucket), ["first", "quick"]);
     add(&machine, &bucket, "slow").run().ok();
-    assert_eq!(offered(&bucket), ["first", "quick", "slow"]);
+    assert_eq!(indexed_names(&bucket), ["first", "quick", "slow"]);
     verify(&bucket);
 }
 
@@ -119,5 +119,5 @@ fn a_living_job_keeps_its_lock_beyond_the_lifetime() {
     release.send(true).unwrap();
     finish(holder).ok();
     finish(waiter).ok().says("waiting for another job");
-    assert_eq!(offered(&bucket), ["slow", "waiter"]);
+    assert_eq!(indexed_names(&bucket), ["slow", "waiter"]);
 }

@@ -49,7 +49,7 @@ pub fn verify(bucket: &Bucket) -> Run {
 
 /// The names in apt's index for `stable`, as any client gets it.
 #[track_caller]
-pub fn offered(bucket: &Bucket) -> Vec<String> {
+pub fn indexed_names(bucket: &Bucket) -> Vec<String> {
     let url = format!("{}/stable/debian12/dists/stable/main/binary-amd64/Packages.gz", bucket.url());
     let index = crate::harness::web::fetch(&url, &[]).body;
     let index = std::io::read_to_string(flate2::read::GzDecoder::new(&index[..])).unwrap();

@@ -4,7 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-use super::image_maker::{Layout, Registry, base_layer, layer, skopeo_copy};
+use super::oci::{Layout, Registry, base_layer, layer, skopeo_copy};
 use crate::building::support::{materials, packed, reporting, task_key};
 use crate::harness::{Execute, Run, Workspace, binary, copy_program, require, scratch, sh, tree};
 

@@ -129,10 +129,10 @@ fn an_attempt_that_is_killed_at_any_step_leaves_nothing_that_the_next_one_trusts
     };
     let first = fresh();
     let mut steps = faults::steps(&job(&first), &first.path(".rockpkg/cache/roots"));
-    let is_telling = |step: &faults::Step| {
+    let is_chosen = |step: &faults::Step| {
         ["rename", "syncfs"].iter().any(|call| step.call.starts_with(call)) || step.seen.contains("/two")
     };
-    steps.retain(|step| step.fault == faults::Fault::Kill && is_telling(step));
+    steps.retain(|step| step.fault == faults::Fault::Kill && is_chosen(step));
     assert!(steps.len() >= 6, "{steps:#?}");
     faults::each(&steps, |step| {
         let workspace = fresh();

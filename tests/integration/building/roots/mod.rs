@@ -1,8 +1,8 @@
 //! The root file systems that builds run in.
 
-mod image_maker;
 mod images;
 mod layers;
 mod lock;
+mod oci;
 mod overlaps;
 mod trees;

@@ -2,8 +2,8 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use super::image_maker::{Layout, base_layer, layer};
 use super::layers::layered;
+use super::oci::{Layout, base_layer, layer};
 use crate::building::support::{packed, reporting, small_root};
 use crate::harness::{Execute, Workspace, require, scratch, sh, tree, write};
 

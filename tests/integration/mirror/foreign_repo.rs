@@ -26,13 +26,13 @@ pub fn repacked() -> PathBuf {
 }
 
 /// A machine whose gpg has the tests' key. The repository is its folder `public`.
-pub struct Maker(pub Workspace);
+pub struct ForeignRepo(pub Workspace);
 
-impl Maker {
+impl ForeignRepo {
     pub fn new() -> Self {
-        let maker = Self(Workspace::empty());
-        maker.sh(r#"mkdir -m 700 .gnupg; gpg --batch --import "$1"; gpg --armor --export >key.asc"#, &[&key()]);
-        maker
+        let foreign = Self(Workspace::empty());
+        foreign.sh(r#"mkdir -m 700 .gnupg; gpg --batch --import "$1"; gpg --armor --export >key.asc"#, &[&key()]);
+        foreign
     }
 
     pub fn public(&self) -> PathBuf {
@@ -101,7 +101,7 @@ impl Maker {
     }
 }
 
-impl Drop for Maker {
+impl Drop for ForeignRepo {
     fn drop(&mut self) {
         let _ =
             Command::new("gpgconf").arg("--homedir").arg(self.0.path(".gnupg")).args(["--kill", "gpg-agent"]).output();
