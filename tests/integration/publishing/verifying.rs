@@ -43,7 +43,8 @@ fn a_flipped_byte_a_missing_file_and_a_bad_signature_are_named() {
         problem(&spoiled(&sound.published("", name), &reword), "signature").says(name).says("signature is bad");
     }
     for name in ["InRelease", "Release.gpg", "repomd.xml", "repomd.xml.asc"] {
-        spoiled(&sound.published("", name), &remove).rockpkg_keyless("verify").exits(1).says("missing");
+        let reason = if name == "repomd.xml.asc" { "repomd.xml is not signed" } else { "are missing" };
+        spoiled(&sound.published("", name), &remove).rockpkg_keyless("verify").exits(1).says(reason);
     }
 }
 
