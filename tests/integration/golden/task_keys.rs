@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::json;
 
 use super::support::{assert_golden, locked, read_json, run};
-use crate::harness::{Execute, Workspace, tree};
+use crate::harness::{Execute, Workspace, sh, tree};
 
 const SCRIPT: &str = "system = \"script\"\nrun = \"make install\"";
 
@@ -21,6 +21,8 @@ fn add_folder(workspace: &Workspace, folder: &str) {
     let program = format!("{folder}/usr/bin/tool");
     workspace.file(format!("{folder}/etc/name"), "text").file(&program, "program").chmod(&program, 0o755);
     workspace.symlink(format!("{folder}/bin"), "usr/bin");
+    // The key of an unpacked artifact covers every mode bit, so none is left to the umask.
+    sh("chmod -R u+rw,go=rX \"$1\"").arg(workspace.path(folder)).run().ok();
 }
 
 fn add_distro(workspace: &Workspace, root: &str) {
