@@ -3,18 +3,18 @@
 use std::collections::BTreeMap;
 
 use super::output::{Output, table};
-use crate::model::{Format, Result, wording};
+use crate::mirror::Copied;
+use crate::model::{Result, VersionOrder, wording};
 use crate::ops::GlobalContext;
-use crate::ops::repo::push::Copied;
-use crate::ops::repo::{Change, Entry};
-use crate::repo::publish::Garbage;
+use crate::repo::Garbage;
+use crate::repo::edit::{ChannelChange, PackageEntry};
 
 /// Longer lists of changes are cut; `--json` has them whole.
 const MOST_ROWS: usize = 40;
 
 /// Each package once, with the distros that have it.
-pub fn by_package(entries: &[Entry]) -> Vec<(&Entry, String)> {
-    let mut distros = BTreeMap::<_, (&Entry, Vec<&String>)>::new();
+pub fn by_package(entries: &[PackageEntry]) -> Vec<(&PackageEntry, String)> {
+    let mut distros = BTreeMap::<_, (&PackageEntry, Vec<&String>)>::new();
     for entry in entries {
         let key = (&entry.channel, &entry.name, &entry.version, entry.format, &entry.arch, entry.indexed);
         distros.entry(key).or_insert((entry, Vec::new())).1.push(&entry.distro);
@@ -22,12 +22,14 @@ pub fn by_package(entries: &[Entry]) -> Vec<(&Entry, String)> {
     let mut rows: Vec<_> =
         distros.into_values().map(|(entry, distros)| (entry, wording::some_of(distros, 3))).collect();
     rows.sort_by(|(a, _), (b, _)| {
-        (&a.channel, &a.name).cmp(&(&b.channel, &b.name)).then_with(|| Format::Deb.compare(&a.version, &b.version))
+        (&a.channel, &a.name)
+            .cmp(&(&b.channel, &b.name))
+            .then_with(|| VersionOrder::Dpkg.compare(&a.version, &b.version))
     });
     rows
 }
 
-pub fn difference(added: &[Entry], removed: &[Entry], most: usize) -> String {
+pub fn difference(added: &[PackageEntry], removed: &[PackageEntry], most: usize) -> String {
     let signed = |sign: &'static str, entries| {
         by_package(entries)
             .into_iter()
@@ -42,7 +44,7 @@ pub fn difference(added: &[Entry], removed: &[Entry], most: usize) -> String {
     }
 }
 
-fn change_text(change: &Change) -> String {
+fn change_text(change: &ChannelChange) -> String {
     let counts = format!("{} added, {} removed", change.added.len(), change.removed.len());
     let outcome = match change.snapshot {
         _ if change.dry_run => format!("would have {counts}; nothing was changed"),
@@ -76,7 +78,7 @@ pub fn garbage_text(garbage: &Garbage, dry_run: bool) -> String {
     text
 }
 
-pub fn change(context: &GlobalContext<'_>, change: Change) -> Result<Output> {
+pub fn change(context: &GlobalContext<'_>, change: ChannelChange) -> Result<Output> {
     change.unindexed.iter().for_each(|unindexed| context.progress.warn(&unindexed.to_string()));
     Output::new(change, change_text)
 }

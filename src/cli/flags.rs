@@ -11,8 +11,7 @@ use super::values::checked;
 use crate::model::{Channel, Error, ProductVersion, Progress, Result};
 use crate::ops::{BuildRequest, GlobalContext};
 use crate::plan::{Release, Request};
-use crate::repo::state::base_url;
-use crate::repo::{Query, Section};
+use crate::repo::{Query, Section, base_url};
 use crate::sign::Access;
 use crate::workspace;
 

@@ -11,10 +11,8 @@ use super::manifest::{Manifest, State};
 use super::state::{MirrorState, Mirrored};
 use super::transfer::{Moved, Transfer};
 use crate::model::{Error, Result, limits, path};
-use crate::repo::publish::Garbage;
-use crate::repo::state::{Repository, SETTINGS_PATH, SITE_PATH};
-use crate::site::files;
-use crate::site::files::{complete, replace_if_changed};
+use crate::repo::{Garbage, Repository, SETTINGS_PATH, SITE_PATH, SiteFiles, mark_published, replace_if_changed};
+use crate::site::files::Site;
 use crate::store::{FileRef, WritableStorage, headers};
 
 /// The caller holds the site's lock. `original` is the source, if it is a rockpkg repository.
@@ -161,15 +159,15 @@ impl Copier<'_> {
 
         let Some(original) = self.original else { return Ok(()) };
         let copy = Repository::with_settings(storage, original.settings.clone())?;
-        let (base_url, site_settings) = files::base_url(storage, &copy, self.base_url)?;
+        let (base_url, site_settings) = Site.base_url(storage, &copy, self.base_url)?;
         site_settings.map_or(Ok(()), |json| storage.replace(SITE_PATH, &json))?;
         for State { publication, digest, snapshot, .. } in
             manifests.iter().filter_map(|manifest| manifest.state.as_ref())
         {
             let is_marked =
                 copy.marker(publication)?.is_some_and(|marker| marker.is_for(*digest, &copy.settings, &base_url));
-            if !is_marked || !files::missing_files(&copy, publication, snapshot)?.is_empty() {
-                complete(storage, &copy, &base_url, publication, *digest, snapshot)?;
+            if !is_marked || !Site.missing(&copy, publication, snapshot)?.is_empty() {
+                mark_published(&Site, storage, &copy, &base_url, publication, *digest, snapshot)?;
             }
         }
         Ok(())

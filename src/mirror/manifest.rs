@@ -7,9 +7,7 @@ use jiff::Timestamp;
 
 use super::state::MirrorState;
 use crate::model::{Checksum, Digest, Error, Format, Result, limits, path, unless_damaged};
-use crate::repo::RepoMetadata;
-use crate::repo::index::{ReleaseFiles, ServedSubrepo};
-use crate::repo::state::{Publication, Repository, Snapshot};
+use crate::repo::{Publication, ReleaseFiles, RepoMetadata, Repository, ServedSubrepo, Snapshot};
 use crate::store::{FileRef, Storage, transfers};
 
 pub struct Manifest {

@@ -1,12 +1,19 @@
-//! TODO
+//! Copies of a repository, whole or in part: `mirror`, and `repo push`.
 
 mod copy;
+mod exact;
 mod manifest;
+pub mod push;
+mod report;
+mod restore;
 mod state;
-pub mod subset;
+mod subset;
 mod transfer;
+mod upstream;
 
-pub use copy::Copier;
-pub use manifest::{Lineage, Manifest, lineage};
+pub use exact::copy_whole;
+pub use report::Copied;
+pub use restore::copy_again;
 pub use state::MirrorState;
-pub use transfer::{Moved, Transfer};
+pub use subset::copy_subset;
+pub use upstream::MirrorOptions;

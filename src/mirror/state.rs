@@ -6,8 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Checksum, Context, Result, limits, path, unless_damaged};
-use crate::repo::state::{FORMAT, parse_versioned};
-use crate::site::files::replace_if_changed;
+use crate::repo::{FORMAT, parse_versioned, replace_if_changed};
 use crate::store::{FileRef, Storage, WritableStorage};
 
 const PATH: &str = ".mirror.json";

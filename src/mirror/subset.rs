@@ -8,18 +8,19 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use rayon::prelude::*;
 
+use super::report::Copied;
 use super::state::{MirrorState, Mirrored};
 use super::transfer::Transfer;
+use super::upstream::{MirrorOptions, Upstream};
 use crate::inspect::Identity;
-use crate::model::{Channel, Checksum, Context, Error, Format, Result, Target};
-use crate::ops::repo::push::Copied;
-use crate::ops::repo::{add, prune, publishing};
-use crate::ops::{GlobalContext, Mirror, Source};
-use crate::repo::provenance::package_subrepos;
-use crate::repo::publish::{Draft, Publisher};
-use crate::repo::state::{Naming, PackageRecord, SubrepoKind};
-use crate::repo::{Families, Filter, ProvidesIndex, Query};
+use crate::model::{Channel, Checksum, Context, Error, Result, Target};
+use crate::repo::edit::prune;
+use crate::repo::{
+    Draft, Families, Filter, Naming, PackageRecord, ProvidesIndex, PublishOptions, Publisher, Query, SubrepoKind,
+    named_subrepos, package_subrepos,
+};
 use crate::store::{FileRef, Upload, WritableStorage, transfers};
+use crate::workspace::Matrix;
 
 struct Candidate {
     identity: Identity,
@@ -38,14 +39,15 @@ struct UpstreamSubrepo {
     packages: Vec<Candidate>,
 }
 
-pub fn mirror(
-    context: &GlobalContext<'_>,
-    mirror: &Mirror,
+pub fn copy_subset(
+    options: &PublishOptions<'_>,
+    mirror: &MirrorOptions,
     query: &Query,
-    source: &Source<'_>,
+    matrix: Option<&Matrix>,
+    source: &Upstream<'_>,
     storage: &dyn WritableStorage,
 ) -> Result<Copied> {
-    let ((filter, upstreams), origin) = (upstreams(context, mirror, query, source)?, source.origin());
+    let ((filter, upstreams), origin) = (upstreams(matrix, mirror, query, source)?, source.origin());
     let candidate = || {
         upstreams
             .iter()
@@ -54,20 +56,20 @@ pub fn mirror(
     filter.check_names(candidate().map(|(_, package)| &package.identity.name))?;
     filter.check_targets(&candidate().filter_map(|(distro, package)| Some((distro, package.target?))).collect())?;
     let naming = match source {
-        Source::Ours(repository) => {
+        Upstream::Ours(repository) => {
             Naming { name: repository.settings.name.clone(), origin: repository.settings.origin.clone() }
         }
-        Source::Foreign(_) => Naming::of(None),
+        Upstream::Foreign(_) => Naming::of(None),
     };
     let distros: Vec<String> = upstreams.iter().map(|upstream| upstream.distro.clone()).collect();
-    publishing(context, storage, Some(&naming), &distros, mirror.dry_run, |publisher| {
+    options.publish(storage, Some(&naming), &distros, mirror.dry_run, |publisher| {
         let mut report = Copied { exact: false, ..Copied::new(origin.location(), storage.location(), mirror.dry_run) };
         let mut mirror_state = MirrorState::load(storage)?;
-        if let Source::Ours(repository) = source {
+        if let Upstream::Ours(repository) = source {
             publisher.record_families(repository.settings.families.clone())?;
         }
         let mut importer =
-            Importer { publisher, transfer: Transfer::new(origin, storage, context.progress), taken: HashMap::new() };
+            Importer { publisher, transfer: Transfer::new(origin, storage, options.progress), taken: HashMap::new() };
         let key = |upstream: &UpstreamSubrepo| {
             format!(
                 "{} {} {}/{}",
@@ -90,7 +92,7 @@ pub fn mirror(
                 let wanted = upstream.follow(&mut draft, &filter, &mut files)?;
                 let new = wanted.iter().filter(|package| !importer.taken.contains_key(&package.file.checksum));
                 new.for_each(|package| report.moved.count(Some(package.file.size.unwrap_or(0))));
-                context.progress.phase("copy", 0);
+                options.progress.phase("copy", 0);
                 importer.add(&mut draft, upstream, &wanted, mirror.dry_run)?;
                 files.extend(
                     wanted.iter().map(|package| (upstream.path_of(&draft, package), package.file.checksum.clone())),
@@ -101,10 +103,16 @@ pub fn mirror(
         }
         for draft in &mut drafts {
             let action = format!("mirror {}", origin.location());
-            report.changes.push(prune::conclude_and_sweep(publisher, draft, &action, mirror.grace, mirror.dry_run)?);
+            report.changes.push(prune::commit_and_collect_garbage(
+                publisher,
+                draft,
+                &action,
+                mirror.grace,
+                mirror.dry_run,
+            )?);
         }
         if !mirror.dry_run {
-            if let Source::Ours(repository) = source {
+            if let Upstream::Ours(repository) = source {
                 mirror_state.keys.insert(origin.location(), repository.settings.keys.clone());
             }
             mirror_state.save(storage)?;
@@ -115,19 +123,19 @@ pub fn mirror(
 }
 
 fn upstreams(
-    context: &GlobalContext<'_>,
-    mirror: &Mirror,
+    matrix: Option<&Matrix>,
+    mirror: &MirrorOptions,
     query: &Query,
-    source: &Source<'_>,
+    source: &Upstream<'_>,
 ) -> Result<(Filter, Vec<UpstreamSubrepo>)> {
     let mut upstreams = Vec::new();
     let filter = match source {
-        Source::Ours(repository) => {
+        Upstream::Ours(repository) => {
             let mut heads = repository.sound_channels()?;
             let publications = repository.selected_publications(mirror.channel)?;
             heads.retain(|publication, _| publications.contains(publication));
             let known = heads.values().flat_map(|(_, snapshot)| snapshot.subrepos.keys());
-            let filter = query.resolve(context, Some(&repository.settings), known)?;
+            let filter = query.resolve(matrix, Some(&repository.settings), known)?;
             for (publication, (_, snapshot)) in &heads {
                 // The source's provenance tells of rpms under its signature, not under ours.
                 for (distro, stored) in
@@ -151,16 +159,15 @@ fn upstreams(
             }
             filter
         }
-        Source::Foreign(metadata) => {
+        Upstream::Foreign(metadata) => {
             let help = "name the distro that these packages are for, such as `--distro debian13` or `--distro rhel9`";
-            let matrix = context.matrix_if_sound();
-            let families = Families::new(None, matrix.as_ref());
-            let named =
-                add::subrepos(std::iter::empty(), matrix.as_ref(), &families, &query.distros, &[metadata.format])?;
+
+            let families = Families::new(None, matrix);
+            let named = named_subrepos(std::iter::empty(), matrix, &families, &query.distros, &[metadata.format])?;
             let Some((distro, &kind)) = named.first_key_value().filter(|_| named.len() == 1) else {
                 return Err(Error::input("a part of another tool's repository needs one `--distro`").help(help));
             };
-            if kind.format() != metadata.format {
+            if kind.format() != Some(metadata.format) {
                 return Err(
                     Error::input(format!("{distro} does not take {} packages", metadata.format.name())).help(help)
                 );
@@ -179,7 +186,7 @@ fn upstreams(
                 date: metadata.date,
                 packages: packages.collect(),
             });
-            query.resolve(context, None, named.keys())?
+            query.resolve(matrix, None, named.keys())?
         }
     };
     Ok((filter, upstreams))
@@ -188,7 +195,8 @@ fn upstreams(
 impl UpstreamSubrepo {
     /// A package that would pull in another target is left out, unless it is named in full.
     fn select(&self, filter: &Filter) -> BTreeSet<usize> {
-        let offers = ProvidesIndex::new(self.kind.format(), self.packages.iter().map(|package| &package.identity));
+        let provides =
+            ProvidesIndex::new(self.kind.version_order(), self.packages.iter().map(|package| &package.identity));
         let fits = |index: usize| {
             let holds_every_target =
                 self.kind.manager().is_none() && self.packages[index].identity.name.ends_with("-multiarch");
@@ -198,9 +206,9 @@ impl UpstreamSubrepo {
             let name = &self.packages[index].identity.name;
             filter.names.iter().any(|glob| glob.glob().glob() == name)
                 || filter.takes_name(name)
-                    && (filter.takes_all_targets() || fits(index) && offers.closure([index]).into_iter().all(fits))
+                    && (filter.takes_all_targets() || fits(index) && provides.closure([index]).into_iter().all(fits))
         };
-        offers.closure((0..self.packages.len()).filter(is_wanted).collect::<Vec<_>>())
+        provides.closure((0..self.packages.len()).filter(is_wanted).collect::<Vec<_>>())
     }
 
     /// Its path on our subrepo, which must be open.
@@ -267,19 +275,16 @@ impl Importer<'_> {
         let fetched =
             transfers(&new, |package| self.transfer.fetch(&package.file)).into_iter().collect::<Result<Vec<_>>>()?;
         let take = |(package, local): (&&Candidate, std::path::PathBuf)| {
-            let taken = match (&package.record, upstream.kind.format()) {
-                // We sign the index, so a deb's or rpm's entry comes from the package and not from the source's word.
-                (Some(record), Format::Tarball | Format::Wheel) => (record.clone(), Upload::Scratch(local)),
-                (known, format) => {
-                    let (record, source) = self
-                        .publisher
-                        .import(&local, format, &format!("taken-{}", package.file.checksum))
-                        .context(|| &package.file.path)?;
-                    (
-                        PackageRecord { built: known.as_ref().and_then(|known| known.built.clone()), ..record }.into(),
-                        source,
-                    )
+            let known = package.record.as_ref();
+            let taken = match upstream.kind.manager() {
+                // We sign the index, so a deb's or rpm's entry is read from the package, not taken from upstream.
+                Some(manager) => {
+                    let name = format!("taken-{}", package.file.checksum);
+                    let (record, source) =
+                        self.publisher.import(&local, manager.format(), &name).context(|| &package.file.path)?;
+                    (PackageRecord { built: known.and_then(|known| known.built.clone()), ..record }.into(), source)
                 }
+                None => (known.expect("only a rockpkg upstream has portable formats").clone(), Upload::Scratch(local)),
             };
             Ok((package.file.checksum.clone(), Some(taken)))
         };

@@ -19,8 +19,8 @@ pub use digest::{Digest, Hashing};
 pub use error::{Context, Error, Fault, Result, SourceText, Span, unless_damaged};
 pub use files::{Content, ContentLocation, Elf, Entry, Facts, FileList, Kind, SymbolNeed, path};
 pub use package::{
-    About, Constraint, Dependency, Package, PackageName, Part, ProductVersion, Relation, ReleaseStage, Scripts,
-    Version, WheelFacts,
+    About, Constraint, Dependency, DevSuffix, Format, PackageName, Part, ProductVersion, Relation, ReleaseStage,
+    Scripts, Version, VersionOrder,
 };
-pub use platform::{Availability, CpuArch, Distro, Format, GccSeries, Glibc, GpuCode, Manager, Platform, Target};
+pub use platform::{Availability, CpuArch, Distro, GccSeries, Glibc, GpuCode, Manager, Platform, Target};
 pub use progress::{Event, Progress};

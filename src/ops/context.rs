@@ -7,11 +7,15 @@ use serde::{Deserialize, Serialize};
 use crate::build::{Builder, Roots};
 use crate::model::{Error, Progress, Result};
 use crate::plan::{Plan, Request};
-use crate::sign::{Access, KeyStore};
+use crate::repo::keys::KeyOptions;
+use crate::repo::{PublishOptions, Query};
+use crate::sign::Access;
+use crate::site::files::Site;
 use crate::store;
 use crate::store::{Cache, Client as BucketClient, WritableStorage};
-use crate::sys::atomic;
-use crate::workspace::{MATRIX_FILE, Matrix, Workspace};
+use crate::workspace::{
+    MATRIX_FILE, Matrix, Workspace, is_workspace, make_private_folder, matrix_in, path_from, private_folder, real_path,
+};
 
 pub struct GlobalContext<'a> {
     /// The workspace. For a job that needs none it may be any folder.
@@ -41,12 +45,8 @@ pub struct BuildRequest {
 }
 
 impl GlobalContext<'_> {
-    fn is_workspace(&self) -> bool {
-        self.folder.join(MATRIX_FILE).is_file()
-    }
-
     fn require_workspace(&self) -> Result<()> {
-        match self.is_workspace() {
+        match is_workspace(&self.folder) {
             true => Ok(()),
             false => Err(Error::input(format!("there is no {MATRIX_FILE} in {}", self.folder.display()))
                 .help("name a workspace with `-C DIR`, or make one with `rockpkg init DIR`")),
@@ -67,12 +67,12 @@ impl GlobalContext<'_> {
     pub fn recipes_of(&self, request: &BuildRequest) -> Option<PathBuf> {
         let typed = request.recipes.as_deref()?;
         let folder = if typed.is_dir() { typed.into() } else { self.folder.join(typed) };
-        self.in_workspace(&folder).or_else(|| Some(resolved(&folder)))
+        self.in_workspace(&folder).or_else(|| Some(real_path(&folder)))
     }
 
     /// For jobs that work without a workspace, but take its names if there is one.
     pub fn matrix(&self) -> Result<Option<Matrix>> {
-        self.is_workspace().then(|| Matrix::load(&self.folder)).transpose()
+        matrix_in(&self.folder)
     }
 
     /// For jobs that only look names up in it, which a mistake in it must not stop.
@@ -83,6 +83,32 @@ impl GlobalContext<'_> {
         self.matrix().inspect_err(warn).ok()?
     }
 
+    /// The matrix, if the query has words that it may explain.
+    pub fn matrix_for(&self, query: &Query) -> Option<Matrix> {
+        query.needs_matrix().then(|| self.matrix_if_sound()).flatten()
+    }
+
+    pub fn keys(&self) -> KeyOptions<'_> {
+        KeyOptions {
+            workspace: &self.folder,
+            out: self.out(),
+            named: self.key.as_deref(),
+            access: &self.access,
+            allow_development: self.allow_dev_key,
+            progress: self.progress,
+        }
+    }
+
+    pub fn publish_options(&self) -> PublishOptions<'_> {
+        PublishOptions {
+            keys: self.keys(),
+            site: &Site,
+            base_url: self.base_url.as_deref(),
+            open_cache: Box::new(|| self.open_cache()),
+            progress: self.progress,
+        }
+    }
+
     pub fn out(&self) -> String {
         self.out.clone().unwrap_or_else(|| self.folder.join("repo-out").display().to_string())
     }
@@ -91,18 +117,8 @@ impl GlobalContext<'_> {
         store::open_writable(&self.out())
     }
 
-    fn own_folder(&self) -> PathBuf {
-        self.folder.join(".rockpkg")
-    }
-
-    /// Keeps secret keys and the cache out of version control, whatever the workspace ignores.
-    pub fn make_own_folder(&self) -> Result<()> {
-        let ignore = self.own_folder().join(".gitignore");
-        if ignore.exists() { Ok(()) } else { atomic::write(&ignore, b"*\n") }
-    }
-
     pub fn cache_folder(&self) -> PathBuf {
-        self.cache.clone().unwrap_or_else(|| self.own_folder().join("cache"))
+        self.cache.clone().unwrap_or_else(|| private_folder(&self.folder).join("cache"))
     }
 
     pub fn open_cache(&self) -> Result<Cache> {
@@ -111,7 +127,7 @@ impl GlobalContext<'_> {
 
     pub fn open_local_cache(&self) -> Result<Cache> {
         if self.cache.is_none() {
-            self.make_own_folder()?;
+            make_private_folder(&self.folder)?;
         }
         Cache::open(&self.cache_folder())
     }
@@ -123,11 +139,7 @@ impl GlobalContext<'_> {
 
     /// The path from the workspace, if it lies in that.
     pub fn in_workspace(&self, path: &Path) -> Option<PathBuf> {
-        resolved(path).strip_prefix(resolved(&self.folder)).ok().map(Path::to_owned)
-    }
-
-    pub fn key_store(&self) -> KeyStore {
-        KeyStore { folder: self.own_folder().join("keys") }
+        path_from(&self.folder, path)
     }
 
     pub fn roots<'b>(&'b self, cache: &'b Cache) -> Roots<'b> {
@@ -152,20 +164,4 @@ impl GlobalContext<'_> {
             worker: None,
         }
     }
-
-    /// Anyone may download what lies in the repository.
-    pub fn refuse_if_served(&self, secret: &Path) -> Result<()> {
-        match resolved(secret).starts_with(resolved(Path::new(&self.out()))) {
-            true => Err(Error::input(format!("{} lies inside the repository, which is served", secret.display()))
-                .help("keep keys and passphrases outside the folder that `--out` names")),
-            false => Ok(()),
-        }
-    }
-}
-
-/// The real path, of a file that need not exist yet.
-fn resolved(path: &Path) -> PathBuf {
-    let absolute = std::path::absolute(path).unwrap_or_else(|_| path.into());
-    let real = |above: &Path| Some(above.canonicalize().ok()?.join(absolute.strip_prefix(above).ok()?));
-    absolute.ancestors().find_map(real).unwrap_or(absolute)
 }

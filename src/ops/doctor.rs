@@ -7,7 +7,6 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::context::{BuildRequest, GlobalContext};
-use super::keys;
 use super::lock::{Unpinned, pinned_workspace};
 use crate::build::{Builder, MachineNeed, RootState, Sandbox, needs_of, toolchain};
 use crate::model::{Error, Result, Target, wording};
@@ -161,10 +160,10 @@ fn knows_targets(root: &Path, program: &Path, targets: &BTreeSet<Target>) -> Res
 }
 
 fn key(context: &GlobalContext<'_>) -> Result<String> {
-    let Some(key) = keys::chosen(context, &*context.storage()?)? else {
+    let Some(key) = context.keys().chosen(&*context.storage()?)? else {
         return Ok("none yet; the first build makes a development key".into());
     };
-    let certificate = keys::unlocked(context, key, &[])?.certificate;
+    let certificate = context.keys().unlocked(key, &[])?.certificate;
     Ok(format!("{} {}", certificate.fingerprint(), certificate.user()))
 }
 

@@ -9,9 +9,9 @@ use super::fan_out::Service;
 use super::lock::{Unpinned, pinned_workspace};
 use super::saved_plan::SavedPlan;
 use crate::build::{Outcome, Status, TaskState, backlog};
-use crate::model::{Channel, Digest, Error, Fault, Format, PackageName, Result, Target, unless_damaged, wording};
+use crate::model::{Channel, DevSuffix, Digest, Error, Fault, Format, PackageName, Result, Target, wording};
 use crate::plan::{Plan, Planned, Release, Task};
-use crate::repo::state::Repository;
+use crate::repo::{Repository, next_release};
 use crate::store::Cache;
 
 /// `--json` prints these field names.
@@ -186,7 +186,7 @@ pub fn plan(context: &GlobalContext<'_>, request: &BuildRequest, saving: &Saving
     for column in &plan.columns {
         for planned in &column.packages {
             let package = packages.entry(&planned.name).or_insert_with(|| package_report(&plan, planned));
-            package.depends.extend(planned.depends.iter().map(|name| plan.spell(name, Format::Deb)));
+            package.depends.extend(planned.depends.iter().map(|name| plan.spell(name, DevSuffix::Dev)));
             package.distros.push(column.distro.id.clone());
         }
     }
@@ -204,8 +204,8 @@ fn package_report(plan: &Plan<'_>, planned: &Planned) -> PackageReport {
     let external =
         planned.external.iter().filter_map(|other| other.dependency(Format::Deb).or(other.dependency(Format::Rpm)));
     PackageReport {
-        name: plan.spell(&planned.name, Format::Deb),
-        rpm_name: plan.spell(&planned.name, Format::Rpm),
+        name: plan.spell(&planned.name, DevSuffix::Dev),
+        rpm_name: plan.spell(&planned.name, DevSuffix::Devel),
         recipe: planned.name.recipe.clone(),
         target: planned.name.part.target(),
         meta: planned.is_meta,
@@ -213,19 +213,4 @@ fn package_report(plan: &Plan<'_>, planned: &Planned) -> PackageReport {
         external: external.map(|dependency| dependency.to_string()).collect(),
         distros: Vec::new(),
     }
-}
-
-/// One more than the highest release that any channel has ever held of the plan's version.
-pub(super) fn next_release(plan: &Plan<'_>, repository: Option<&Repository<'_>>) -> Result<u32> {
-    let (lead, product) = (plan.version.upstream() + "-", format!("{}-", plan.matrix.name));
-    let mut next = plan.version.release;
-    let Some(repository) = repository else { return Ok(next) };
-    for (publication, (_, snapshot)) in repository.sound_channels()? {
-        for subrepo in unless_damaged(repository.subrepos(&publication, &snapshot))?.unwrap_or_default().values() {
-            let ours = subrepo.ever_published().filter(|(name, _)| name.starts_with(&product));
-            let releases = ours.filter_map(|(_, version)| version.strip_prefix(&lead)?.parse::<u32>().ok());
-            next = releases.map(|release| release.saturating_add(1)).fold(next, u32::max);
-        }
-    }
-    Ok(next)
 }

@@ -1,28 +1,26 @@
 //! Formats that are compressed alike share their chunks.
 
+use super::package::Package;
+use super::registry;
 use crate::archive::{ChunkCache, Codec, Compression};
-use crate::model::{Entry, Format, Package, Result};
+use crate::model::{Entry, Format, Result};
 use crate::store::Cache;
-use crate::workspace::Matrix;
+use crate::workspace::{Matrix, Output};
 
 pub struct Compressors<'a> {
-    of_format: [Compression; 4],
+    output: &'a Output,
     chunks: [ChunkCache<'a>; 2],
 }
 
 impl<'a> Compressors<'a> {
-    pub fn new(cache: &'a Cache, matrix: &Matrix) -> Self {
-        let (packages, tarballs) = (matrix.output.packages, matrix.output.tarballs);
-        let [zstd, gzip] = [Codec::Zstd, Codec::Gzip].map(|codec| Compression { codec, ..packages });
-        Self {
-            of_format: [packages, packages, tarballs, gzip],
-            chunks: [zstd, gzip].map(|compression| ChunkCache::new(cache, compression)),
-        }
+    pub fn new(cache: &'a Cache, matrix: &'a Matrix) -> Self {
+        let chunks = |codec| ChunkCache::new(cache, Compression { codec, ..matrix.output.packages });
+        Self { output: &matrix.output, chunks: [Codec::Zstd, Codec::Gzip].map(chunks) }
     }
 
-    /// Compresses all that these need at once, so that packing only splices.
+    /// Compresses the large files of all these at once, so that writing a package only joins chunks.
     pub fn prepare<'p>(&self, packages: impl Iterator<Item = &'p Package> + Clone) -> Result<()> {
-        Format::ALL.into_iter().try_for_each(|format| {
+        Format::ALL.iter().try_for_each(|&format| {
             let files =
                 packages.clone().filter(|package| package.format == format).flat_map(|package| package.files.iter());
             self.of(format).prepare(files.filter_map(Entry::content))
@@ -30,6 +28,6 @@ impl<'a> Compressors<'a> {
     }
 
     pub fn of(&self, format: Format) -> &ChunkCache<'a> {
-        &self.chunks[usize::from(self.of_format[format as usize].codec == Codec::Gzip)]
+        &self.chunks[usize::from(registry::package_format(format).compression(self.output).codec == Codec::Gzip)]
     }
 }

@@ -3,12 +3,7 @@
 //! They follow from the package alone and are no part of its fingerprint, so a published version
 //! stays a no-op when they are worded anew.
 
-use std::io::Write;
-
-use minijinja::context;
-use minijinja::value::Serde;
-
-use crate::model::{Entry, Package, Result, path, template};
+use super::package::Package;
 
 /// rpmlint's limit, and lintian's once a space is put in front.
 const WIDTH: usize = 79;
@@ -57,28 +52,6 @@ fn broken(line: &str) -> String {
 /// The one entry of a package's changelog.
 pub fn change(package: &Package) -> String {
     format!("Package version {}.", package.version.upstream())
-}
-
-/// A deb's changelog and copyright file, by their names in its folder of documents.
-pub fn deb_documents(package: &Package) -> Result<[(&'static str, Vec<u8>); 2]> {
-    let is_license = |entry: &&Entry| {
-        let name = path::name(&entry.path);
-        !entry.is_folder() && ["LICENSE", "LICENCE", "COPYING", "NOTICE"].iter().any(|start| name.starts_with(start))
-    };
-    let texts: Vec<&String> = package.files.iter().filter(is_license).map(|entry| &entry.path).collect();
-    let time = jiff::Timestamp::from_second(package.file_time.into()).unwrap_or_default();
-    let values = context!(
-        name => &package.name, version => package.version.native(),
-        maintainer => &package.about.maintainer, homepage => Serde(&package.about.homepage), license => &package.about.license,
-        prefix => &package.prefix, texts => Serde(texts), change => change(package),
-        date => time.strftime("%a, %d %b %Y %H:%M:%S +0000").to_string(),
-    );
-    let mut changelog = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::best());
-    changelog.write_all(template::render("deb/changelog", &values)?.as_bytes())?;
-    Ok([
-        ("changelog.Debian.gz", changelog.finish()?),
-        ("copyright", template::render("deb/copyright", &values)?.into()),
-    ])
 }
 
 #[cfg(test)]

@@ -14,7 +14,7 @@ pub use request::{Release, Request};
 pub use selector::{TargetWord, Targets, Words, support_hint};
 pub use tasks::Task;
 
-use crate::model::{Channel, Distro, Error, Format, PackageName, Result, Target, Version};
+use crate::model::{Channel, DevSuffix, Distro, Error, PackageName, Result, Target, Version};
 use crate::workspace::{Matrix, Resolved, Workspace};
 
 pub struct Plan<'a> {
@@ -81,8 +81,7 @@ impl<'a> Plan<'a> {
         let portable_distro = &matrix.output.portable;
         let in_portable_root = cells.iter().filter(|(distro, _)| distro.root == portable_distro.root);
         let portable_targets: BTreeSet<Target> = in_portable_root.flat_map(|(_, targets)| targets).copied().collect();
-        let wants_portable =
-            (formats.contains(&Format::Tarball) || formats.contains(&Format::Wheel)) && !portable_targets.is_empty();
+        let wants_portable = formats.iter().any(|format| format.is_portable()) && !portable_targets.is_empty();
         let portable = wants_portable
             .then(|| {
                 let sharing = matrix.distros.iter().filter(|distro| distro.root == portable_distro.root);
@@ -148,8 +147,8 @@ impl<'a> Plan<'a> {
             .expect("a planned recipe is resolved")
     }
 
-    pub fn spell(&self, name: &PackageName, format: Format) -> String {
-        name.spell(&self.matrix.name, &self.version.product.series(), format)
+    pub fn spell(&self, name: &PackageName, dev: DevSuffix) -> String {
+        name.spell(&self.matrix.name, &self.version.product.series(), dev)
     }
 
     pub fn file_time(&self) -> u32 {

@@ -4,7 +4,7 @@ use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::graph::{Graph, Node};
-use crate::model::{About, Error, Format, PackageName, Part, Result, Target};
+use crate::model::{About, DevSuffix, Error, PackageName, Part, Result, Target};
 use crate::workspace::{External, Reference, Wanted};
 
 #[derive(Clone, Debug)]
@@ -99,10 +99,10 @@ fn referred(graph: &Graph<'_>, reference: &Reference, target: Option<Target>) ->
 }
 
 fn check_names<'a>(graph: &Graph<'_>, names: impl Iterator<Item = &'a PackageName> + Clone) -> Result<()> {
-    for format in [Format::Deb, Format::Rpm] {
+    for dev in [DevSuffix::Dev, DevSuffix::Devel] {
         let mut seen = BTreeMap::new();
         for name in names.clone() {
-            let spelled = name.spell(&graph.matrix.name, "<series>", format);
+            let spelled = name.spell(&graph.matrix.name, "<series>", dev);
             if let Some(first) = seen.insert(spelled.clone(), &name.recipe) {
                 return Err(Error::input(format!(
                     "the recipes `{first}` and `{}` both make the package `{spelled}`",

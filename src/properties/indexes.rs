@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::io::{Cursor, Read};
 
 use super::altered::{FIXTURE, plain, sample, survives};
-use crate::model::{Digest, Entry, FileList, Format, Result};
-use crate::repo::state::{PackageRecord, Snapshot};
-use crate::repo::{ProvidesIndex, RepoMetadata, Section};
+use crate::model::{Digest, Entry, FileList, Result, VersionOrder};
+use crate::pack;
+use crate::repo::{PackageRecord, ProvidesIndex, RepoMetadata, Section, Snapshot};
 use crate::sign::{Key, Keyring};
 use crate::store::Storage;
 
@@ -27,9 +27,12 @@ fn read_metadata<const N: usize>(files: [(&'static str, Vec<u8>); N]) -> Result<
     let metadata = RepoMetadata::find(&storage, &Section::default(), None)?;
     metadata.for_each_path(&mut |_, _| {})?;
     let packages = metadata.packages()?;
-    Ok(ProvidesIndex::new(metadata.format, packages.iter().map(|listed| &listed.identity))
-        .closure(0..packages.len())
-        .len())
+    Ok(ProvidesIndex::new(
+        pack::package_format(metadata.format).version_order(),
+        packages.iter().map(|listed| &listed.identity),
+    )
+    .closure(0..packages.len())
+    .len())
 }
 
 /// Alters an index under a release file that fits it, so that it is parsed, and then the release file itself.
@@ -81,7 +84,8 @@ fn no_altered_snapshot_or_record_causes_a_panic() {
         for record in &records {
             let _ = (record.target(), record.upstream_version(), record.has_version("7.14.0"));
         }
-        Ok(ProvidesIndex::new(Format::Rpm, records.iter().map(|record| &record.identity)).closure(0..records.len()))
+        Ok(ProvidesIndex::new(VersionOrder::Rpm, records.iter().map(|record| &record.identity))
+            .closure(0..records.len()))
     };
     survives(objects.iter().find(|json| snapshot(json).is_ok()).unwrap(), 300, snapshot);
     survives(objects.iter().find(|json| records(json).is_ok_and(|all| all.len() > 1)).unwrap(), 300, records);

@@ -7,7 +7,7 @@ use crate::archive::{ar, gzip, tar, unpack};
 use crate::inspect::deb_check::{control, members};
 use crate::inspect::{deb, rpm};
 use crate::model::{Digest, Entry, Hashing, Result};
-use crate::repo::state::PackageRecord;
+use crate::repo::{PackageRecord, deb_record, rpm_record};
 
 const DEB: &str = "gfx942_7.14.0-2_amd64.deb";
 
@@ -16,7 +16,7 @@ fn take_deb(bytes: &[u8]) -> Result<PackageRecord> {
     members::check(bytes)?;
     let deb = deb::read(bytes)?;
     control::check(&deb)?;
-    PackageRecord::of_deb(deb, Digest::of(""), 0)
+    deb_record(deb, Digest::of(""), 0)
 }
 
 fn deb_of(members: &[(&str, &[u8])]) -> Vec<u8> {
@@ -58,7 +58,7 @@ fn no_altered_rpm_causes_a_panic() {
         let rpm = rpm::read(&mut bytes)?;
         rpm.signatures();
         rpm.metadata.signature.get_all_entries()?;
-        PackageRecord::of_rpm(&rpm, rpm.content(), 0)?;
+        rpm_record(&rpm, rpm.content(), 0)?;
         let mut payload = Hashing::new(std::io::sink());
         payload.write_all(bytes)?;
         rpm.check_digests(&payload)

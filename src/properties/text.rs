@@ -1,7 +1,7 @@
 //! What people type: TOML, versions and dependencies.
 
 use super::altered::survives;
-use crate::model::{Constraint, Error, Format, Glibc, ProductVersion, Result, Target, Version};
+use crate::model::{Constraint, Error, Glibc, ProductVersion, Result, Target, Version, VersionOrder};
 use crate::workspace::{MATRIX_FILE, Variables, Workspace};
 
 const MATRIX: &str = r#"vars = { rocm = 7.14 }
@@ -59,8 +59,8 @@ fn no_altered_version_or_constraint_causes_a_panic() {
     as_text(">= 1:2.0~rc1-3", str::parse::<Constraint>);
     for sound in ["7.14.0~~dev20261225103000-1", "7.14.0~a20261225-2", "7.14.0~rc1-1"] {
         as_text(sound, |text| {
-            for format in [Format::Deb, Format::Rpm] {
-                assert_eq!(format.compare(text, sound), format.compare(sound, text).reverse());
+            for order in [VersionOrder::Dpkg, VersionOrder::Rpm] {
+                assert_eq!(order.compare(text, sound), order.compare(sound, text).reverse());
             }
             let version = Version::from_native(text).ok_or_else(|| Error::input("not ours"))?;
             Ok((version.file_time(), version.portable(), Version::flags_for(text)))

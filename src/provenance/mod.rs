@@ -1,5 +1,12 @@
-//! TODO
+//! The SBOM and the signed provenance statement of a build.
 
+mod document;
 mod materials;
-pub mod sbom;
-pub mod slsa;
+mod run;
+mod sbom;
+mod slsa;
+mod statement;
+
+pub use document::{PROVENANCE_SUBREPO, ProvenanceDocument};
+pub use run::{PublishedFile, Run};
+pub use statement::{SBOM_ENDING, STATEMENT_ENDING, Statement};

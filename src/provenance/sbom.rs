@@ -6,9 +6,11 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::materials::{SourceDescriptor, purl};
+use super::run::{PublishedFile, Run};
 use crate::model::{Digest, Format, path};
-use crate::ops::build::{Made, Run, TOOL};
+use crate::pack;
 
+const TOOL: &str = concat!("rockpkg-", env!("CARGO_PKG_VERSION"));
 const UNKNOWN: &str = "NOASSERTION";
 const DOCUMENT: &str = "SPDXRef-DOCUMENT";
 
@@ -20,7 +22,7 @@ struct Sbom {
     other_licenses: BTreeMap<String, String>,
 }
 
-pub fn document(run: &Run<'_>, name: &str, made: &[Made<'_>], now: Timestamp) -> Value {
+pub fn document(run: &Run<'_>, name: &str, files: &[PublishedFile<'_>], now: Timestamp) -> Value {
     let mut sbom = Sbom::default();
     let matrix = run.plan.matrix;
     let maker = matrix.vendor.as_deref().or(matrix.maintainer.split('<').next()).unwrap_or_default();
@@ -28,12 +30,12 @@ pub fn document(run: &Run<'_>, name: &str, made: &[Made<'_>], now: Timestamp) ->
     let maker = format!("Organization: {}", maker.replace(['(', ')'], "").trim());
     let sources: Vec<_> =
         run.built().map(|(task, stage)| (task, sbom.add_source(run, &SourceDescriptor::of(task, stage)))).collect();
-    let ids: BTreeMap<(&String, &String), String> = made
+    let ids: BTreeMap<(&String, &String), String> = files
         .iter()
-        .map(|made| ((&made.artifact.subrepo, &made.artifact.package.name), sbom.add_made(run, made, &maker)))
+        .map(|file| ((&file.artifact.subrepo, &file.artifact.package.name), sbom.add_package(run, file, &maker)))
         .collect();
 
-    for Made { artifact, .. } in made {
+    for PublishedFile { artifact, .. } in files {
         let (package, id) = (&artifact.package, &ids[&(&artifact.subrepo, &artifact.package.name)]);
         sbom.relate(DOCUMENT, "DESCRIBES", id);
         for pinned in package.exact_depends.iter().filter_map(|pin| ids.get(&(&artifact.subrepo, pin))) {
@@ -92,28 +94,22 @@ impl Sbom {
         self.relationships.insert((from.into(), kind, to.into()));
     }
 
-    fn add_made(&mut self, run: &Run<'_>, made: &Made<'_>, maker: &str) -> String {
-        let (package, identity, product) = (&made.artifact.package, &made.record.identity, &run.plan.matrix.name);
-        let (kind, version, qualifiers) = match package.format {
-            Format::Deb | Format::Rpm => (
-                format!("{}/{product}", package.format.name()),
-                package.version.native(),
-                format!("?arch={}", identity.arch),
-            ),
-            Format::Wheel => ("pypi".into(), package.version.portable(), String::new()),
-            Format::Tarball => (format!("generic/{product}"), package.version.portable(), String::new()),
-        };
+    fn add_package(&mut self, run: &Run<'_>, file: &PublishedFile<'_>, maker: &str) -> String {
+        let (package, format) = (&file.artifact.package, pack::package_format(file.artifact.package.format));
+        let (kind, version) = (format.purl_type(&run.plan.matrix.name), format.version(package.version));
+        let qualifiers =
+            if package.format.is_portable() { String::new() } else { format!("?arch={}", format.architecture()) };
         let fields = json!({
             "versionInfo": version,
-            "packageFileName": path::name(&made.path),
+            "packageFileName": path::name(&file.path),
             "summary": package.about.summary,
             "supplier": maker,
             "licenseDeclared": self.license(&package.about.license),
-            "checksums": sha256(made.record.sha256),
+            "checksums": sha256(file.sha256),
             "externalRefs": package_url(&(purl(&kind, &format!("{}={version}", package.name)) + &qualifiers)),
             "primaryPackagePurpose": if package.format == Format::Tarball { "ARCHIVE" } else { "INSTALL" },
         });
-        self.add("Package", &package.name, made.record.sha256, fields)
+        self.add("Package", &package.name, file.sha256, fields)
     }
 
     fn add_source(&mut self, run: &Run<'_>, origin: &SourceDescriptor) -> String {

@@ -6,9 +6,9 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::materials::{SourceDescriptor, beside_recipe, purl};
+use super::run::Run;
+use super::statement::Parameters;
 use crate::model::{Digest, Span, path};
-use crate::ops::build::Run;
-use crate::repo::provenance::Parameters;
 use crate::workspace::{LayerKind, PinnedPackage, Root};
 
 pub fn predicate(run: &Run<'_>, now: Timestamp) -> Value {

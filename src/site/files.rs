@@ -3,24 +3,16 @@
 
 use std::collections::BTreeMap;
 
-use jiff::Timestamp;
-
 use super::instructions::Client;
 use super::{page, spack};
-use crate::model::{Channel, Digest, Result, limits, unless_damaged};
-use crate::repo::state::{
-    Marker, Publication, Repository, SITE_PATH, SiteSettings, Snapshot, StoredSubrepo, publication_list,
+use crate::model::{Channel, Result, limits, unless_damaged};
+use crate::repo::{
+    Publication, Repository, SITE_PATH, SiteFiles, SiteSettings, Snapshot, StoredSubrepo, replace_if_changed,
 };
 use crate::store::{WritableStorage, transfers};
 
 const PAGE: &str = "index.html";
 pub const KEYS: &str = "key.asc";
-
-/// Returns whether it was written.
-pub fn replace_if_changed(storage: &dyn WritableStorage, path: &str, bytes: &[u8]) -> Result<bool> {
-    let differs = storage.read(path, &limits::INDEX)?.as_deref() != Some(bytes);
-    if differs { storage.replace(path, bytes).map(|()| true) } else { Ok(false) }
-}
 
 /// Each with its path.
 fn client_configs(
@@ -48,46 +40,6 @@ fn files_of_publication(
     Ok(client_configs(repository, base_url, publication, snapshot)?.into_iter().chain(spack).collect())
 }
 
-/// The publication's, with the page and the keys. Returns the paths of those that changed.
-fn write_files(
-    storage: &dyn WritableStorage,
-    repository: &Repository<'_>,
-    base_url: &str,
-    publication: &Publication,
-    snapshot: &Snapshot,
-) -> Result<Vec<String>> {
-    let shared = [(KEYS.into(), repository.settings.keys.clone()), (PAGE.into(), page::render(repository, base_url)?)];
-    let mut changed = Vec::new();
-    for (path, text) in files_of_publication(repository, base_url, publication, snapshot)?.into_iter().chain(shared) {
-        changed.extend(replace_if_changed(storage, &path, text.as_bytes())?.then_some(path));
-    }
-    Ok(changed)
-}
-
-/// Those that are absent, or that lack their last line. The rest of their text depends on the address, which
-/// the owner of a plain copy may have edited, and on the rockpkg that wrote them.
-pub fn missing_files(
-    repository: &Repository<'_>,
-    publication: &Publication,
-    snapshot: &Snapshot,
-) -> Result<Vec<String>> {
-    let ending = |text: &str| text.lines().next_back().unwrap_or_default().to_owned();
-    let ready = BTreeMap::from_iter(client_configs(repository, "", publication, snapshot)?);
-    let of_publication = files_of_publication(repository, "", publication, snapshot)?.into_iter().map(|(path, _)| {
-        let needed = ready.get(&path).map(|text| ending(text)).unwrap_or_default();
-        (path, needed)
-    });
-    let shared = [(KEYS.into(), ending(&repository.settings.keys)), (PAGE.into(), "</html>".into())];
-    let is_missing = |(path, needed): &(String, String)| {
-        let bytes = repository.storage.read(path, &limits::INDEX)?.unwrap_or_default();
-        Ok((bytes.is_empty() || !String::from_utf8_lossy(&bytes).contains(needed)).then(|| path.clone()))
-    };
-    transfers(&Vec::from_iter(of_publication.chain(shared)), is_missing)
-        .into_iter()
-        .filter_map(Result::transpose)
-        .collect()
-}
-
 /// The web address that a folder's client configs give clients. It shows what lost site settings held.
 pub fn address_in_client_configs(repository: &Repository<'_>) -> Result<Option<String>> {
     let channels =
@@ -111,61 +63,90 @@ pub fn address_in_client_configs(repository: &Repository<'_>) -> Result<Option<S
     Ok(None)
 }
 
-/// This copy's address: the one that is `given`, else the one that it had. With it come the site settings, if they are to be saved.
-pub fn base_url(
-    storage: &dyn WritableStorage,
-    repository: &Repository<'_>,
-    given: Option<&str>,
-) -> Result<(String, Option<Vec<u8>>)> {
-    let remembered = unless_damaged(Repository::site_settings(storage))?;
-    let is_damaged = remembered.is_none();
-    let remembered = remembered.and_then(|settings| settings.base_url);
-    let known = given.map(String::from).or(remembered.clone());
-    let known = known.map_or_else(|| address_in_client_configs(repository), |url| Ok(Some(url)))?;
-    let unsaved = (is_damaged || known != remembered)
-        .then(|| serde_json::to_vec_pretty(&SiteSettings { base_url: known.clone() }));
-    Ok((known.map_or_else(|| storage.default_url(), Ok)?, unsaved.transpose()?))
-}
+pub struct Site;
 
-impl Repository<'_> {
-    /// Writes again those of every published publication that are not as they should be. Returns their paths.
-    pub fn restore_site_files(&self, storage: &dyn WritableStorage, given_url: Option<&str>) -> Result<Vec<String>> {
-        let (base_url, unsaved) = base_url(storage, self, given_url)?;
-        let mut restored = Vec::new();
-        if let Some(json) = unsaved {
-            storage.replace(SITE_PATH, &json)?;
-            restored.push(SITE_PATH.into());
+impl SiteFiles for Site {
+    fn base_url(
+        &self,
+        storage: &dyn WritableStorage,
+        repository: &Repository<'_>,
+        given: Option<&str>,
+    ) -> Result<(String, Option<Vec<u8>>)> {
+        let remembered = unless_damaged(Repository::site_settings(storage))?;
+        let is_damaged = remembered.is_none();
+        let remembered = remembered.and_then(|settings| settings.base_url);
+        let known = given.map(String::from).or(remembered.clone());
+        let known = known.map_or_else(|| address_in_client_configs(repository), |url| Ok(Some(url)))?;
+        let unsaved = (is_damaged || known != remembered)
+            .then(|| serde_json::to_vec_pretty(&SiteSettings { base_url: known.clone() }));
+        Ok((known.map_or_else(|| storage.default_url(), Ok)?, unsaved.transpose()?))
+    }
+
+    fn write(
+        &self,
+        storage: &dyn WritableStorage,
+        repository: &Repository<'_>,
+        base_url: &str,
+        publication: &Publication,
+        snapshot: &Snapshot,
+    ) -> Result<Vec<String>> {
+        let shared =
+            [(KEYS.into(), repository.settings.keys.clone()), (PAGE.into(), page::render(repository, base_url)?)];
+        let mut changed = Vec::new();
+        for (path, text) in files_of_publication(repository, base_url, publication, snapshot)?.into_iter().chain(shared)
+        {
+            changed.extend(replace_if_changed(storage, &path, text.as_bytes())?.then_some(path));
         }
-        for (publication, (_, snapshot)) in self.sound_heads(self.publications())?.0 {
-            if self.is_published(&publication)? {
-                restored.extend(
-                    unless_damaged(write_files(storage, self, &base_url, &publication, &snapshot))?
-                        .into_iter()
-                        .flatten(),
-                );
-            }
-        }
-        Ok(restored)
+        Ok(changed)
+    }
+
+    /// Those that are absent, or that lack their last line. The rest of their text depends on the address, which
+    /// the owner of a plain copy may have edited, and on the rockpkg that wrote them.
+    fn missing(
+        &self,
+        repository: &Repository<'_>,
+        publication: &Publication,
+        snapshot: &Snapshot,
+    ) -> Result<Vec<String>> {
+        let ending = |text: &str| text.lines().next_back().unwrap_or_default().to_owned();
+        let ready = BTreeMap::from_iter(client_configs(repository, "", publication, snapshot)?);
+        let of_publication =
+            files_of_publication(repository, "", publication, snapshot)?.into_iter().map(|(path, _)| {
+                let needed = ready.get(&path).map(|text| ending(text)).unwrap_or_default();
+                (path, needed)
+            });
+        let shared = [(KEYS.into(), ending(&repository.settings.keys)), (PAGE.into(), "</html>".into())];
+        let is_missing = |(path, needed): &(String, String)| {
+            let bytes = repository.storage.read(path, &limits::INDEX)?.unwrap_or_default();
+            Ok((bytes.is_empty() || !String::from_utf8_lossy(&bytes).contains(needed)).then(|| path.clone()))
+        };
+        transfers(&Vec::from_iter(of_publication.chain(shared)), is_missing)
+            .into_iter()
+            .filter_map(Result::transpose)
+            .collect()
     }
 }
 
-/// Writes them for a publication whose release files are in place, and then its marker.
-pub fn complete(
-    storage: &dyn WritableStorage,
+/// Writes again those of every published publication that are not as they should be. Returns their paths.
+pub fn restore_site_files(
     repository: &Repository<'_>,
-    base_url: &str,
-    publication: &Publication,
-    digest: Digest,
-    snapshot: &Snapshot,
-) -> Result<()> {
-    write_files(storage, repository, base_url, publication, snapshot)?;
-    publication_list::add(storage, repository, publication)?;
-    let settings = &repository.settings;
-    let marker = Marker {
-        snapshot: digest,
-        keys: settings.keys_digest(),
-        site: settings.site_digest(base_url),
-        time: Timestamp::now(),
-    };
-    storage.replace(&publication.marker_path(), &serde_json::to_vec_pretty(&marker)?)
+    storage: &dyn WritableStorage,
+    given_url: Option<&str>,
+) -> Result<Vec<String>> {
+    let (base_url, unsaved) = Site.base_url(storage, repository, given_url)?;
+    let mut restored = Vec::new();
+    if let Some(json) = unsaved {
+        storage.replace(SITE_PATH, &json)?;
+        restored.push(SITE_PATH.into());
+    }
+    for (publication, (_, snapshot)) in repository.sound_heads(repository.publications())?.0 {
+        if repository.is_published(&publication)? {
+            restored.extend(
+                unless_damaged(Site.write(storage, repository, &base_url, &publication, &snapshot))?
+                    .into_iter()
+                    .flatten(),
+            );
+        }
+    }
+    Ok(restored)
 }

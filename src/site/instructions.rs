@@ -6,8 +6,8 @@ use minijinja::context;
 use minijinja::value::Serde;
 use serde::Serialize;
 
-use crate::model::{Channel, Manager, Result, Target, template};
-use crate::repo::state::{BuiltDetails, PackageRecord, Publication, Settings, StoredSubrepo};
+use crate::model::{Channel, CpuArch, Manager, Result, Target, template};
+use crate::repo::{BuiltDetails, PackageRecord, Publication, Settings, StoredSubrepo};
 use crate::sign::Keyring;
 
 pub struct Client<'a> {
@@ -56,7 +56,7 @@ impl Client<'_> {
         let values = context!(
             id => self.id(), folder => self.folder(), distro => self.distro, manager => self.manager.name(), channel => channel.name(),
             base_url => self.base_url, url => format!("{}/{}", self.base_url, self.publication.path(self.distro)),
-            architectures => Serde(architectures), key => self.one_key_block()?,
+            architectures => Serde(architectures), machine => CpuArch::NATIVE.machine, key => self.one_key_block()?,
         );
         template::render(if self.manager == Manager::Apt { "repo/sources" } else { "repo/repo" }, &values)
     }

@@ -1,4 +1,4 @@
-//! TODO
+//! What visitors get beside the indexes: the install page, client configs, a Spack repository, and the server.
 
 pub mod files;
 mod instructions;

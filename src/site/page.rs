@@ -11,10 +11,8 @@ use serde::Serialize;
 
 use super::instructions;
 use super::instructions::{Client, Commands};
-use crate::model::{Channel, Digest, Distro, Error, Result, Target, Version, template, unless_damaged};
-use crate::repo::ProvidesIndex;
-use crate::repo::provenance::package_subrepos;
-use crate::repo::state::{IndexEntry, PackageRecord, Publication, Repository, Subrepo, SubrepoKind};
+use crate::model::{Channel, Digest, Distro, Error, Format, Result, Target, Version, template, unless_damaged};
+use crate::repo::{IndexEntry, PackageRecord, ProvidesIndex, Publication, Repository, Subrepo, SubrepoKind};
 
 const BASE: &str = "@BASE@";
 
@@ -23,27 +21,26 @@ const BASE: &str = "@BASE@";
 struct Method {
     channel: Channel,
     /// A distro's id, or the folder of tarballs or wheels.
-    #[serde(rename = "shelf")]
     subrepo: String,
     family: String,
     method: &'static str,
-    /// Its place among the page's stocks, which distros share.
-    stock: usize,
+    /// Its place among the page's listings, which distros share.
+    listing: usize,
     /// For a package manager, with `@PACKAGES@` where the names go: at the address that the client config has, and at any other.
     commands: Option<[Commands; 2]>,
 }
 
 /// The page's script reads these field names.
 #[derive(Serialize)]
-struct Stock {
-    offers: Vec<Offer>,
+struct Listing {
+    installs: Vec<Install>,
     /// Name, version, size, summary and path of the newest of each name.
     packages: Vec<(String, String, u64, String, String)>,
 }
 
 /// The page's script reads these field names.
 #[derive(Serialize)]
-struct Offer {
+struct Install {
     target: Option<Target>,
     version: String,
     names: Vec<String>,
@@ -64,14 +61,15 @@ struct Key {
 
 pub fn render(repository: &Repository<'_>, base_url: &str) -> Result<String> {
     let settings = &repository.settings;
-    let (mut methods, mut stocks, mut known) = (Vec::new(), Vec::new(), HashMap::new());
+    let (mut methods, mut listings, mut known) = (Vec::new(), Vec::new(), HashMap::new());
     for (publication, (_, snapshot)) in repository.sound_channels()? {
-        for (name, stored) in package_subrepos(&snapshot.subrepos) {
+        for (name, stored) in &snapshot.subrepos {
+            let Some(method) = method_of(stored.kind) else { continue };
             let content_id = Digest::of_value(&(&stored.records, &stored.unindexed, snapshot.channel));
             if let Entry::Vacant(unknown) = known.entry(content_id) {
                 let Some(subrepo) = unless_damaged(repository.subrepo(&publication, stored))? else { continue };
-                unknown.insert(stocks.len());
-                stocks.push(stock(&publication, name, &subrepo)?);
+                unknown.insert(listings.len());
+                listings.push(listing(&publication, name, &subrepo)?);
             }
             let storage = known[&content_id];
             let commands = stored.kind.manager().map(|manager| {
@@ -83,11 +81,8 @@ pub fn render(repository: &Repository<'_>, base_url: &str) -> Result<String> {
                 channel: snapshot.channel,
                 subrepo: name.clone(),
                 family: Distro::family_of(name).into(),
-                method: stored
-                    .kind
-                    .manager()
-                    .map_or(if stored.kind == SubrepoKind::Pip { "pip" } else { "tarball" }, |manager| manager.name()),
-                stock: storage,
+                method,
+                listing: storage,
                 commands: commands.transpose()?,
             });
         }
@@ -109,7 +104,7 @@ pub fn render(repository: &Repository<'_>, base_url: &str) -> Result<String> {
         "gpus": settings.page.gpus,
         "keys": keys.collect::<Vec<_>>(),
         "methods": methods,
-        "stocks": stocks,
+        "listings": listings,
     });
     let source = |name| String::from_utf8_lossy(template::source(name));
     let values = context!(
@@ -120,7 +115,17 @@ pub fn render(repository: &Repository<'_>, base_url: &str) -> Result<String> {
     template::render("site/index.html", &values)
 }
 
-fn stock(publication: &Publication, name: &str, subrepo: &Subrepo) -> Result<Stock> {
+/// The page's name for the way to install from a subrepo, if it has commands for that.
+fn method_of(kind: SubrepoKind) -> Option<&'static str> {
+    match kind {
+        SubrepoKind::Distro(manager) => Some(manager.name()),
+        SubrepoKind::Portable(Format::Wheel) => Some("pip"),
+        SubrepoKind::Portable(Format::Tarball) => Some("tarball"),
+        _ => None,
+    }
+}
+
+fn listing(publication: &Publication, name: &str, subrepo: &Subrepo) -> Result<Listing> {
     let newest = subrepo.newest();
     let row = |record: &&PackageRecord| {
         let summary = record.built.as_ref().map(|built| built.summary.clone()).unwrap_or_default();
@@ -129,40 +134,41 @@ fn stock(publication: &Publication, name: &str, subrepo: &Subrepo) -> Result<Sto
     let mut versions = BTreeMap::<Option<Target>, &String>::new();
     for (record, built) in newest.iter().filter_map(|record| Some((record, record.built.as_ref()?))) {
         let version = versions.entry(built.target).or_insert(&record.identity.version);
-        *version = std::cmp::max_by(*version, &record.identity.version, |a, b| subrepo.kind.format().compare(a, b));
+        *version =
+            std::cmp::max_by(*version, &record.identity.version, |a, b| subrepo.kind.version_order().compare(a, b));
     }
     if versions.len() > 1 {
         versions.remove(&None);
     }
-    let offer = |(target, version): (Option<Target>, &String)| {
+    let install = |(target, version): (Option<Target>, &String)| {
         let fits = |record: &&PackageRecord| {
             record.identity.version == *version
                 && record.built.as_ref().is_some_and(|built| built.target.is_none() || built.target == target)
         };
         let records: Vec<&PackageRecord> = subrepo.indexed().map(AsRef::as_ref).filter(fits).collect();
-        let (url, mut offer) = (
+        let (url, mut install) = (
             format!("{BASE}/{publication}/{name}"),
-            Offer { target, version: version.clone(), names: Vec::new(), optional: Vec::new(), commands: None },
+            Install { target, version: version.clone(), names: Vec::new(), optional: Vec::new(), commands: None },
         );
         match subrepo.kind {
-            SubrepoKind::Tarball => {
-                offer.commands = records
+            SubrepoKind::Portable(Format::Tarball) => {
+                install.commands = records
                     .iter()
                     .find(|record| record.target() == target)
                     .map(|record| tarball_commands(&url, record))
                     .transpose()?
             }
-            SubrepoKind::Pip => offer.commands = Some(pip_commands(&url, &records, target)?),
+            SubrepoKind::Portable(Format::Wheel) => install.commands = Some(pip_commands(&url, &records, target)?),
             _ => {
-                offer.names = instructions::names_to_install(&records, target);
-                offer.optional = optional_names(subrepo, &records, &offer.names);
+                install.names = instructions::names_to_install(&records, target);
+                install.optional = optional_names(subrepo, &records, &install.names);
             }
         }
-        Ok(offer)
+        Ok(install)
     };
-    let mut offers = versions.into_iter().map(offer).collect::<Result<Vec<_>>>()?;
-    if offers.is_empty() && subrepo.kind.manager().is_some() && !newest.is_empty() {
-        offers.push(Offer {
+    let mut installs = versions.into_iter().map(install).collect::<Result<Vec<_>>>()?;
+    if installs.is_empty() && subrepo.kind.manager().is_some() && !newest.is_empty() {
+        installs.push(Install {
             target: None,
             version: String::new(),
             names: Vec::new(),
@@ -170,14 +176,15 @@ fn stock(publication: &Publication, name: &str, subrepo: &Subrepo) -> Result<Sto
             commands: None,
         });
     }
-    Ok(Stock { offers, packages: newest.iter().map(row).collect() })
+    Ok(Listing { installs, packages: newest.iter().map(row).collect() })
 }
 
 /// The names without a series whose packages are the same for every target, and are not installed anyway.
 fn optional_names(subrepo: &Subrepo, records: &[&PackageRecord], chosen: &[String]) -> Vec<String> {
-    let offers = ProvidesIndex::new(subrepo.kind.format(), records.iter().map(|record| &record.identity));
+    let provides = ProvidesIndex::new(subrepo.kind.version_order(), records.iter().map(|record| &record.identity));
     let recipe = |index: usize| records[index].built.as_ref().and_then(|built| built.recipe.as_ref());
-    let installed = offers.closure((0..records.len()).filter(|&index| chosen.contains(&records[index].identity.name)));
+    let installed =
+        provides.closure((0..records.len()).filter(|&index| chosen.contains(&records[index].identity.name)));
     let of_targets = (0..records.len()).filter(|&index| records[index].target().is_some());
     let taken: BTreeSet<_> = installed.into_iter().chain(of_targets).map(recipe).collect();
     let per_target: BTreeSet<_> = subrepo

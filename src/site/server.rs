@@ -19,7 +19,8 @@ use tokio::signal::unix::{SignalKind, signal};
 use tower_http::services::ServeDir;
 
 use crate::model::{Error, Result, path};
-use crate::store::headers;
+use crate::repo::Repository;
+use crate::store::{Storage, headers};
 
 /// How long downloads that are under way may go on after we are told to stop.
 const LAST_CALL: Duration = Duration::from_secs(20);
@@ -127,4 +128,16 @@ impl ServerState {
         };
         Some(text.replace(written, &self.base_url.clone().or_else(own)?))
     }
+}
+
+/// The folder of a repository that may be served.
+pub fn root_of(storage: &dyn Storage) -> Result<PathBuf> {
+    let root = storage
+        .local_path("")
+        .ok_or_else(|| Error::input("only a folder can be served").help("a bucket serves itself"))?;
+    // A slip in `--out` must not put a workspace or a home folder on the web.
+    if !["state/repository", ".mirror.json"].iter().any(|sign| root.join(sign).exists()) {
+        return Err(Repository::absent(storage));
+    }
+    Ok(root)
 }

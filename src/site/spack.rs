@@ -6,8 +6,9 @@ use minijinja::context;
 use minijinja::value::Serde;
 use serde::Serialize;
 
-use crate::model::{Digest, Format, Result, Target, Version, template};
-use crate::repo::state::{Publication, Repository, Snapshot, SubrepoKind};
+use crate::model::{CpuArch, Digest, Result, Target, Version, VersionOrder, template};
+use crate::pack::tarball;
+use crate::repo::{Publication, Repository, Snapshot};
 
 #[derive(Serialize)]
 struct Tarball<'a> {
@@ -26,13 +27,13 @@ pub fn files(
     publication: &Publication,
     snapshot: &Snapshot,
 ) -> Result<Vec<(String, String)>> {
-    let Some(stored) = snapshot.subrepos.get(SubrepoKind::TARBALLS) else { return Ok(Vec::new()) };
+    let Some(stored) = snapshot.subrepos.get(tarball::SUBREPO) else { return Ok(Vec::new()) };
     let subrepo = repository.subrepo(publication, stored)?;
     let mut records: Vec<_> = subrepo.indexed().collect();
-    records.sort_by(|a, b| Format::Tarball.compare(&b.identity.version, &a.identity.version));
+    records.sort_by(|a, b| VersionOrder::Dpkg.compare(&b.identity.version, &a.identity.version));
     let tarballs = records.iter().filter_map(|record| {
         let (built, version) = (record.built.as_ref()?, Version::from_native(&record.identity.version)?.portable());
-        let url = format!("{base_url}/{publication}/{}/{}", SubrepoKind::TARBALLS, record.path);
+        let url = format!("{base_url}/{publication}/{}/{}", tarball::SUBREPO, record.path);
         Some(Tarball {
             version,
             target: built.target?,
@@ -56,7 +57,7 @@ pub fn files(
     let targets: BTreeSet<Target> = tarballs.iter().map(|tarball| tarball.target).collect();
     let values = context!(
         name => &name, class, base_url, stamp_url => format!("{base_url}/{publication}/spack/stamp.txt"), stamp_sha256 => Digest::of(&stamp).to_string(),
-        targets => Serde(&targets), tarballs => Serde(&tarballs),
+        machine => CpuArch::NATIVE.machine, targets => Serde(&targets), tarballs => Serde(&tarballs),
     );
     let mut files = vec![
         ("stamp.txt".into(), stamp),

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use minijinja::context;
 use minijinja::value::Serde;
 
-use super::Gathered;
+use super::tree::Assigned;
 use crate::model::{Digest, Entry, FileList, Result, Scripts, Target, path, template};
 
 pub fn folder(target: Target) -> String {
@@ -24,7 +24,7 @@ pub fn gather<'a>(
     tree: &FileList,
     alternatives: &[&'a Entry],
     shared: impl Iterator<Item = &'a Entry>,
-) -> Gathered {
+) -> Assigned {
     let paths: BTreeSet<String> =
         alternatives.iter().filter(|entry| !entry.is_folder()).map(|entry| entry.path.clone()).collect();
     let destination = |link: &Entry| link.link_target().and_then(|_| tree.resolve(&link.path));
@@ -45,7 +45,7 @@ pub fn gather<'a>(
     let link_folders =
         paths.iter().map(|usual| path::folder(usual)).filter(|folder| !folder.is_empty()).map(Entry::folder);
     let entries = alternatives.iter().copied().chain(repeated).map(moved).chain(link_folders).collect();
-    Gathered { entries, alternatives: paths, ..Gathered::default() }
+    Assigned { entries, alternatives: paths }
 }
 
 /// `stem` starts the name of each of the recipe's alternatives, in every version of a series.

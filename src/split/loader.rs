@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use super::Tree;
+use super::tree::Tree;
 use crate::model::{CpuArch, Elf, Entry, FileList, Target, path};
 
 /// A file or link that has the name of a needed library.
@@ -19,8 +19,8 @@ pub struct Providers<'a>(BTreeMap<&'a str, Vec<Provider<'a>>>);
 
 impl<'a> Providers<'a> {
     pub fn new(trees: &'a [Tree<'a>]) -> Self {
-        let elves = trees.iter().flat_map(|tree| tree.files.iter()).filter_map(Entry::elf);
-        let needed: BTreeSet<&str> = elves.flat_map(|elf| &elf.needed).map(String::as_str).collect();
+        let elf_files = trees.iter().flat_map(|tree| tree.files.iter()).filter_map(Entry::elf);
+        let needed: BTreeSet<&str> = elf_files.flat_map(|elf| &elf.needed).map(String::as_str).collect();
         let mut providers = BTreeMap::<_, Vec<_>>::new();
         for tree in trees {
             for entry in tree.files.iter().filter(|entry| needed.contains(path::name(&entry.path))) {
@@ -109,7 +109,7 @@ pub fn locate(trees: &[Tree<'_>], prefix: &str) -> Vec<Locations> {
     let (attempts, loaded_by_programs) = Default::default();
     let mut loader = Loader { prefix, providers: Providers::new(trees), links, attempts, loaded_by_programs };
     for tree in trees {
-        for (file, elf) in tree.elves() {
+        for (file, elf) in tree.elf_files() {
             loader.load(Provider { tree, path: &file.path, file }, elf);
         }
     }
@@ -119,7 +119,7 @@ pub fn locate(trees: &[Tree<'_>], prefix: &str) -> Vec<Locations> {
                 elf.needed.iter().filter_map(|soname| Some((soname.clone(), loader.judge(tree, file, soname)?)));
             (file.path.clone(), located.collect())
         };
-        Tree::elves(tree).map(of_file).collect()
+        Tree::elf_files(tree).map(of_file).collect()
     };
     trees.iter().map(of_tree).collect()
 }

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::{Split, alternatives, environment};
+use super::payloads::Split;
+use super::{alternatives, environment};
 use crate::model::{Entry, FileList, Result, Target, path};
 use crate::plan::{Column, Plan};
 

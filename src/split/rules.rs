@@ -4,12 +4,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{Gathered, Tree, alternatives, is_only_for};
+use super::alternatives;
+use super::tree::{Assigned, Tree, is_only_for};
 use crate::model::{Entry, Error, FileList, Kind, Part, Progress, Result, Target, path, wording};
 use crate::workspace::Resolved;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Home {
+enum Destination {
     Shared(Part),
     /// The path names the target.
     Named(Target),
@@ -27,14 +28,14 @@ pub fn as_packed(files: &Arc<FileList>, recipe: &Resolved) -> Result<Arc<FileLis
     if files.iter().all(|entry| entry.mode == mode_of(entry) && !recipe.exclude.matches(&entry.path)) {
         return Ok(files.clone());
     }
-    let kept = meant(files).filter(|entry| !recipe.exclude.matches(&entry.path)).map(|entry| entry.path.as_str());
+    let kept = leaves(files).filter(|entry| !recipe.exclude.matches(&entry.path)).map(|entry| entry.path.as_str());
     let kept: BTreeSet<&str> = kept.flat_map(|path| path::folders_above(path).chain([path])).collect();
     let entries = files.iter().filter(|entry| kept.contains(entry.path.as_str()));
     FileList::new(entries.map(|entry| Entry { mode: mode_of(entry), ..entry.clone() })).map(Arc::new)
 }
 
 /// Files, links and empty folders. Other folders are there only for what is in them.
-fn meant(files: &FileList) -> impl Iterator<Item = &Entry> {
+fn leaves(files: &FileList) -> impl Iterator<Item = &Entry> {
     let filled: BTreeSet<&str> = files.iter().map(|entry| path::folder(&entry.path)).collect();
     files.iter().filter(move |entry| !filled.contains(entry.path.as_str()))
 }
@@ -46,39 +47,47 @@ fn is_for_developers(path: &str) -> bool {
         || path.ends_with(".a")
 }
 
-fn home_of(entry: &Entry, tree: &Tree<'_>, has_dev: bool) -> Home {
+fn destination_of(entry: &Entry, tree: &Tree<'_>, has_dev: bool) -> Destination {
     let (recipe, path) = (tree.recipe, entry.path.as_str());
     let is_dev = |listed_only: bool| {
         has_dev && recipe.dev_files.as_ref().map_or(!listed_only && is_for_developers(path), |list| list.matches(path))
     };
     let Some(target) = tree.task.target else {
-        return Home::Shared(if !recipe.host_files.matches(path) && is_dev(false) { Part::Dev } else { Part::Whole });
+        return Destination::Shared(if !recipe.host_files.matches(path) && is_dev(false) {
+            Part::Dev
+        } else {
+            Part::Whole
+        });
     };
-    let named = Target::named_in(path).map(Home::Named);
+    let named = Target::named_in(path).map(Destination::Named);
     if recipe.target_files.matches(path) {
-        named.unwrap_or(Home::Alternative)
+        named.unwrap_or(Destination::Alternative)
     } else if recipe.host_files.matches(path) && !is_dev(true) {
-        Home::Shared(Part::Host)
+        Destination::Shared(Part::Host)
     } else if is_dev(false) {
-        Home::Shared(Part::Dev)
+        Destination::Shared(Part::Dev)
     } else {
-        named.unwrap_or(if is_only_for(entry, target) { Home::Alternative } else { Home::Shared(Part::Host) })
+        named.unwrap_or(if is_only_for(entry, target) {
+            Destination::Alternative
+        } else {
+            Destination::Shared(Part::Host)
+        })
     }
 }
 
 /// Splits the trees of one recipe: one for each target, or a single one.
-pub fn split_recipe(trees: &[&Tree<'_>], has_dev: bool, progress: &dyn Progress) -> Result<BTreeMap<Part, Gathered>> {
-    let mut parts = BTreeMap::<Part, Gathered>::new();
+pub fn assign_files(trees: &[&Tree<'_>], has_dev: bool, progress: &dyn Progress) -> Result<BTreeMap<Part, Assigned>> {
+    let mut parts = BTreeMap::<Part, Assigned>::new();
     let mut first: Option<(&Tree<'_>, Shared<'_>)> = None;
     let mut left_out = BTreeMap::<Target, BTreeSet<&str>>::new();
     for &tree in trees {
         let (mut shared, mut named, mut alternatives) = (BTreeMap::new(), Vec::new(), Vec::new());
-        for entry in meant(&tree.files) {
-            match home_of(entry, tree, has_dev) {
-                Home::Shared(part) => drop(shared.insert(entry.path.as_str(), (part, entry))),
-                Home::Named(target) if Some(target) == tree.task.target => named.push(entry.clone()),
-                Home::Named(other) => drop(left_out.entry(other).or_default().insert(&entry.path)),
-                Home::Alternative => alternatives.push(entry),
+        for entry in leaves(&tree.files) {
+            match destination_of(entry, tree, has_dev) {
+                Destination::Shared(part) => drop(shared.insert(entry.path.as_str(), (part, entry))),
+                Destination::Named(target) if Some(target) == tree.task.target => named.push(entry.clone()),
+                Destination::Named(other) => drop(left_out.entry(other).or_default().insert(&entry.path)),
+                Destination::Alternative => alternatives.push(entry),
             }
         }
         if let Some(target) = tree.task.target {
@@ -94,7 +103,7 @@ pub fn split_recipe(trees: &[&Tree<'_>], has_dev: bool, progress: &dyn Progress)
     }
     let Some((tree, shared)) = first else { return Ok(parts) };
     parts.entry(if tree.task.target.is_some() { Part::Host } else { Part::Whole }).or_default();
-    parts.extend(has_dev.then(|| (Part::Dev, Gathered::default())));
+    parts.extend(has_dev.then(|| (Part::Dev, Assigned::default())));
     for (part, entry) in shared.into_values() {
         parts.entry(part).or_default().entries.push(entry.clone());
     }

@@ -1,6 +1,6 @@
 //! Which libraries a distro has. The matrix's word comes first, then what is known of the release, then the root.
 
-use super::Split;
+use super::payloads::Split;
 use crate::model::{Availability, Distro, Format};
 use crate::plan::Plan;
 
@@ -13,19 +13,19 @@ impl Split<'_> {
             (None, Availability::Unknown) => {
                 // An rpm requires the soname itself, so it needs no package's name.
                 let is_enough = |deb: &Option<String>| deb.is_some() || distro.manager.format() == Format::Rpm;
-                distro.platform.is_of_family(&self.system.family)
-                    && self.system.sonames.get(soname).is_some_and(is_enough)
+                distro.platform.is_of_family(&self.libraries.system.family)
+                    && self.libraries.system.sonames.get(soname).is_some_and(is_enough)
             }
         }
     }
 
     /// The deb that holds a library on a distro. Any root's name for it is better than none.
-    pub(super) fn deb_of(&self, plan: &Plan<'_>, distro: &Distro, soname: &str) -> Option<String> {
-        let of_root = self.system.sonames.get(soname).cloned().flatten();
+    pub fn deb_of(&self, plan: &Plan<'_>, distro: &Distro, soname: &str) -> Option<String> {
+        let of_root = self.libraries.system.sonames.get(soname).cloned().flatten();
         // A `t64` deb provides its old name, so the root's serves as well, but not the other way round.
         let serves_as = |name: &str, known: &str| {
             name == known.trim_end_matches("t64")
-                || !distro.platform.is_known() && distro.platform.is_of_family(&self.system.family)
+                || !distro.platform.is_known() && distro.platform.is_of_family(&self.libraries.system.family)
         };
         match (plan.matrix.libraries[&distro.id].get(soname), distro.platform.library(soname)) {
             (Some(package), _) => package.clone(),

@@ -4,11 +4,10 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::Serialize;
 
-use super::checks::{PublishedSubrepo, installed_paths};
+use super::checks::installed_paths;
+use super::published::PublishedSubrepo;
 use crate::model::{Context, Format, Result};
-use crate::repo::index::ServedSubrepo;
-use crate::repo::state::Repository;
-use crate::repo::{RepoMetadata, Section};
+use crate::repo::{RepoMetadata, Repository, Section, ServedSubrepo};
 use crate::store;
 use crate::store::Storage;
 
@@ -17,7 +16,7 @@ const LONGEST_DOWNLOAD: u64 = 256 << 20;
 
 /// `--json` prints these field names.
 #[derive(Serialize)]
-pub struct Shared {
+pub struct Overlap {
     pub repository: String,
     pub names: BTreeSet<String>,
     pub paths: BTreeSet<SharedPath>,
@@ -38,9 +37,9 @@ pub fn compare(
     subrepos: &[PublishedSubrepo<'_>],
     url: &str,
     section: &Section,
-) -> Result<Shared> {
+) -> Result<Overlap> {
     let storage = store::open_storage(url)?;
-    let mut shared = Shared {
+    let mut shared = Overlap {
         repository: storage.location(),
         names: BTreeSet::new(),
         paths: BTreeSet::new(),
@@ -51,7 +50,7 @@ pub fn compare(
         .into_iter()
         .filter(|format| all_metadata.iter().any(|metadata| metadata.format == *format))
     {
-        let ours = subrepos.iter().filter(|published| published.subrepo.kind.format() == format);
+        let ours = subrepos.iter().filter(|published| published.subrepo.kind.format() == Some(format));
         let ours: BTreeMap<_, _> = ours
             .flat_map(|published| {
                 published.subrepo.newest().into_iter().map(move |record| (record.sha256, (published, record)))

@@ -11,18 +11,16 @@ use minijinja::value::Serde;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::checks::PublishedSubrepo;
+use super::published::PublishedSubrepo;
 use crate::archive::{ChunkCache, Codec, Compression, Effort};
 use crate::inspect;
 use crate::inspect::{Identity, deb};
 use crate::model::{
-    About, CpuArch, Dependency, Error, Event, Fault, FileList, Format, Manager, Package, Result, Target, Version,
-    template, wording,
+    About, CpuArch, Dependency, Error, Event, Fault, FileList, Format, Manager, Progress, Result, Target, Version,
+    VersionOrder, template, wording,
 };
-use crate::ops::GlobalContext;
-use crate::pack::write_file;
-use crate::repo::state::{PackageRecord, Repository};
-use crate::repo::{Filter, ProvidesIndex};
+use crate::pack::{Package, write_file};
+use crate::repo::{Filter, PackageRecord, ProvidesIndex, Repository};
 use crate::sign::{Access, NewKey, Signer};
 use crate::site::Client;
 use crate::store::Cache;
@@ -32,7 +30,7 @@ use crate::sys::process;
 const MOUNT: &str = "/run/rockpkg-repository";
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
-pub enum Trial {
+pub enum InstallResult {
     #[serde(rename = "passed")]
     Passed,
     #[serde(rename = "failed")]
@@ -43,17 +41,17 @@ pub enum Trial {
 
 /// `--json` prints these field names.
 #[derive(Clone, Serialize)]
-pub struct Cell {
+pub struct InstallTest {
     pub channel: String,
     pub distro: String,
     pub target: Option<Target>,
-    pub result: Trial,
+    pub result: InstallResult,
     pub why: Option<String>,
     /// The distro with the same packages and client that it was tried as.
     pub same_as: Option<String>,
 }
 
-impl Cell {
+impl InstallTest {
     pub fn name(&self) -> String {
         format!(
             "{}/{}{}",
@@ -65,11 +63,12 @@ impl Cell {
 }
 
 pub fn try_all(
-    context: &GlobalContext<'_>,
     repository: &Repository<'_>,
     subrepos: &[PublishedSubrepo<'_>],
     filter: &Filter,
-) -> Result<Vec<Cell>> {
+    open_cache: &(dyn Fn() -> Result<Cache> + Sync),
+    progress: &dyn Progress,
+) -> Result<Vec<InstallTest>> {
     let mut alike = BTreeMap::<_, Vec<&PublishedSubrepo<'_>>>::new();
     for published in subrepos {
         let targets: BTreeSet<Option<Target>> = published.subrepo.indexed().map(|record| record.target()).collect();
@@ -86,26 +85,26 @@ pub fn try_all(
                 .push(published);
         }
     }
-    let machine = Machine { context, repository, debs: installed_debs(), stand_in_key: std::sync::OnceLock::new() };
-    context.progress.phase("install", alike.len());
+    let machine = Machine { open_cache, repository, debs: installed_debs(), stand_in_key: std::sync::OnceLock::new() };
+    progress.phase("install", alike.len());
     let attempt = |(key, group): (&(_, _, _, Option<Target>), &Vec<&PublishedSubrepo<'_>>)| {
-        let cell = |published: &PublishedSubrepo<'_>| Cell {
+        let cell = |published: &PublishedSubrepo<'_>| InstallTest {
             channel: published.publication.to_string(),
             distro: published.name.into(),
             target: key.3,
-            result: Trial::NotTried,
+            result: InstallResult::NotTried,
             why: None,
             same_as: None,
         };
         let (step, started) = (cell(group[0]).name(), Instant::now());
         let (result, why) = machine.attempt(group[0], key.3)?;
         let outcome = ["passed", "FAILED", "skipped"][result as usize];
-        context.progress.tell(Event::Finished { step: &step, outcome, took: Some(started.elapsed()) });
+        progress.tell(Event::Finished { step: &step, outcome, took: Some(started.elapsed()) });
         let same_as =
             |published: &PublishedSubrepo<'_>| (published.name != group[0].name).then(|| group[0].name.into());
         Ok(group
             .iter()
-            .map(|published| Cell { result, why: why.clone(), same_as: same_as(published), ..cell(published) })
+            .map(|published| InstallTest { result, why: why.clone(), same_as: same_as(published), ..cell(published) })
             .collect::<Vec<_>>())
     };
     let mut cells = alike.par_iter().map(attempt).collect::<Result<Vec<_>>>()?.concat();
@@ -114,15 +113,19 @@ pub fn try_all(
 }
 
 struct Machine<'a> {
-    context: &'a GlobalContext<'a>,
+    open_cache: &'a (dyn Fn() -> Result<Cache> + Sync),
     repository: &'a Repository<'a>,
     debs: Vec<Identity>,
     stand_in_key: std::sync::OnceLock<Result<Signer>>,
 }
 
 impl Machine<'_> {
-    fn attempt(&self, published: &PublishedSubrepo<'_>, target: Option<Target>) -> Result<(Trial, Option<String>)> {
-        let not_tried = |why: String| Ok((Trial::NotTried, Some(why)));
+    fn attempt(
+        &self,
+        published: &PublishedSubrepo<'_>,
+        target: Option<Target>,
+    ) -> Result<(InstallResult, Option<String>)> {
+        let not_tried = |why: String| Ok((InstallResult::NotTried, Some(why)));
         let (subrepo, storage) = (&published.subrepo, self.repository.storage);
         let Some(manager) = subrepo.kind.manager() else { return not_tried("it has no package manager".into()) };
         let programs = ["unshare", if manager == Manager::Apt { "apt-get" } else { manager.name() }];
@@ -140,12 +143,14 @@ impl Machine<'_> {
             return not_tried("clients cannot read s3:// addresses; name the bucket's web address with `--out`".into());
         };
 
-        let provides_index = ProvidesIndex::new(manager.format(), subrepo.indexed().map(|record| &record.identity));
+        let provides_index =
+            ProvidesIndex::new(subrepo.kind.version_order(), subrepo.indexed().map(|record| &record.identity));
         let records: Vec<&PackageRecord> = subrepo.indexed().map(AsRef::as_ref).collect();
         let newest: BTreeSet<&String> = subrepo.newest().into_iter().map(|record| &record.path).collect();
         let is_for_cell = |index: &usize| {
             let fits = |other: usize| records[other].target().is_none_or(|built| Some(built) == target);
-            let native = ["amd64", "x86_64", "all", "noarch"].contains(&records[*index].identity.arch.as_str());
+            let native = [CpuArch::NATIVE.deb, CpuArch::NATIVE.machine, "all", "noarch"]
+                .contains(&records[*index].identity.arch.as_str());
             native
                 && newest.contains(&records[*index].path)
                 && fits(*index)
@@ -162,7 +167,7 @@ impl Machine<'_> {
                     .map(move |choices| (user, choices))
             })
             .collect();
-        let debs = ProvidesIndex::new(Format::Deb, &self.debs);
+        let debs = ProvidesIndex::new(VersionOrder::Dpkg, &self.debs);
         let is_here = |(user, choices): &&(&Identity, &Vec<Dependency>)| {
             if manager == Manager::Apt { debs.meets(user, choices) } else { choices.iter().any(machine_provides) }
         };
@@ -176,7 +181,7 @@ impl Machine<'_> {
             });
         }
 
-        let cache = self.context.open_cache()?;
+        let cache = (self.open_cache)()?;
         let work = cache.temporary_folder()?;
         let client = Client {
             settings: &self.repository.settings,
@@ -215,9 +220,9 @@ impl Machine<'_> {
             .args(["sh", "enter.sh"])
             .current_dir(work.path());
         match process::output(&mut command, &[]) {
-            Ok(_) => Ok((Trial::Passed, None)),
+            Ok(_) => Ok((InstallResult::Passed, None)),
             Err(error) if error.fault == Fault::Interrupted => Err(error),
-            Err(error) if work.path().join("entered").exists() => Ok((Trial::Failed, error.quote.clone())),
+            Err(error) if work.path().join("entered").exists() => Ok((InstallResult::Failed, error.quote.clone())),
             Err(error) => not_tried(format!(
                 "no overlay can be mounted here: {}",
                 error.quote.as_deref().unwrap_or_default().lines().next().unwrap_or_default()

@@ -1,10 +1,15 @@
-//! TODO
+//! Checks of a published repository, and its repair.
 
 pub mod against;
 mod checks;
 pub mod install;
+mod options;
+mod published;
 pub mod rebuild;
 mod repair;
+mod report;
 
-pub use checks::{Findings, Kind, PublishedSubrepo};
-pub use repair::{Lost, Restorer, restore_settings};
+pub use options::VerifyOptions;
+pub use published::PublishedSubrepo;
+pub use repair::{Lost, Restorer, by_version, file_times, repair_repository};
+pub use report::Verified;

@@ -1,5 +1,6 @@
 //! Reads `arch-matrix.toml` and recipes as written, and checks them.
 
+mod folder;
 mod matrix;
 mod recipe;
 mod roots;
@@ -12,7 +13,8 @@ mod variables;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-pub use matrix::{Gpu, Matrix};
+pub use folder::{is_workspace, make_private_folder, matrix_in, path_from, private_folder, real_path};
+pub use matrix::{Gpu, Matrix, Output};
 pub use recipe::portable::WheelNames;
 pub use recipe::{Build, Check, External, Recipe, Reference, Resolved, Source, SourceKind, System, Wanted};
 pub use roots::{AptPackages, AptSource, Image, LOCK_FILE, Layer, LayerKind, Pin, PinnedPackage, Pins, Root, RootKind};

@@ -1,18 +1,18 @@
 /**
  * @typedef {{add: string, install: string, remove: string, forget: string}} Commands
- * @typedef {{target: ?string, version: string, names: string[], optional: string[], commands: ?Commands}} Offer
- * @typedef {{offers: Offer[], packages: [string, string, number, string, string][]}} Stock
- * @typedef {{channel: string, shelf: string, family: string, method: string, stock: number, commands: ?Commands[]}} Method
+ * @typedef {{target: ?string, version: string, names: string[], optional: string[], commands: ?Commands}} Install
+ * @typedef {{installs: Install[], packages: [string, string, number, string, string][]}} Listing
+ * @typedef {{channel: string, subrepo: string, family: string, method: string, listing: number, commands: ?Commands[]}} Method
  * @typedef {{name: string, family: string, target: ?string, distros: ?string[]}} Gpu
  * @typedef {{fingerprint: string, user: string, expires: ?string, role: string, development: boolean}} Key
- * @typedef {{id: string, gpu: Gpu, method: Method, offer: Offer, distro: ?Method}} Way One supported combination.
+ * @typedef {{id: string, gpu: Gpu, method: Method, install: Install, distro: ?Method}} Way One supported combination.
  * @typedef {{key: string, title: string, of: (way: Way) => [string, string]}} Question
  */
 
 /** @param {string} id */
 const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 
-/** @type {{address: ?string, gpus: Record<string, Gpu>, keys: Key[], methods: Method[], stocks: Stock[]}} */
+/** @type {{address: ?string, gpus: Record<string, Gpu>, keys: Key[], methods: Method[], listings: Listing[]}} */
 const data = JSON.parse(byId("data").textContent ?? "");
 const search = /** @type {HTMLInputElement} */ (byId("search"));
 const MOST_ROWS = 300;
@@ -30,7 +30,7 @@ const NAMES = { rhel: "RHEL", sles: "SLES", oracle: "Oracle Linux", rocky: "Rock
 /** @param {string} word */
 const titled = (word) => (Object.hasOwn(NAMES, word) ? NAMES[word] : word.charAt(0).toUpperCase() + word.slice(1));
 /** @param {Method} distro */
-const release = (distro) => distro.shelf.slice(distro.family.length).replace(/^(\d\d)(\d\d)$/, "$1.$2");
+const release = (distro) => distro.subrepo.slice(distro.family.length).replace(/^(\d\d)(\d\d)$/, "$1.$2");
 /** @param {string} a @param {string} b */
 const naturally = (a, b) => a.localeCompare(b, "en", { numeric: true });
 /** @param {string} a @param {string} b */
@@ -46,7 +46,7 @@ function element(tag, properties, ...children) {
   return made;
 }
 
-const targets = [...new Set(data.stocks.flatMap((stock) => stock.offers.flatMap((offer) => offer.target ?? [])))].toSorted(byGeneration);
+const targets = [...new Set(data.listings.flatMap((listing) => listing.installs.flatMap((install) => install.target ?? [])))].toSorted(byGeneration);
 
 /** The matrix's products, and a stand-in for each published target that has none. @returns {[string, Gpu][]} */
 function gpus() {
@@ -57,20 +57,20 @@ function gpus() {
   return [...known, ...others.map(standIn)];
 }
 
-const native = data.methods.filter((method) => method.commands).toSorted((a, b) => naturally(a.family, b.family) || naturally(b.shelf, a.shelf));
+const native = data.methods.filter((method) => method.commands).toSorted((a, b) => naturally(a.family, b.family) || naturally(b.subrepo, a.subrepo));
 
 /** @type {Way[]} */
 const ways = gpus().flatMap(([id, gpu]) => {
   /** @param {Method} method */
-  const offerOf = (method) => data.stocks[method.stock].offers.find((offer) => offer.target === gpu.target || offer.target === null);
-  const published = native.filter(offerOf);
-  const supported = published.filter((distro) => gpu.distros?.includes(distro.shelf) ?? true);
-  const distros = published.length ? [...new Map(supported.map((distro) => [distro.shelf, distro])).values()] : [null];
+  const installOf = (method) => data.listings[method.listing].installs.find((install) => install.target === gpu.target || install.target === null);
+  const published = native.filter(installOf);
+  const supported = published.filter((distro) => gpu.distros?.includes(distro.subrepo) ?? true);
+  const distros = published.length ? [...new Map(supported.map((distro) => [distro.subrepo, distro])).values()] : [null];
   return distros.flatMap((distro) =>
     data.methods
-      .filter((method) => !method.commands || method.shelf === distro?.shelf)
+      .filter((method) => !method.commands || method.subrepo === distro?.subrepo)
       .toSorted((a, b) => Number(!a.commands) - Number(!b.commands))
-      .flatMap((method) => [offerOf(method) ?? []].flat().map((offer) => ({ id, gpu, method, offer, distro }))),
+      .flatMap((method) => [installOf(method) ?? []].flat().map((install) => ({ id, gpu, method, install, distro }))),
   );
 });
 
@@ -79,7 +79,7 @@ const QUESTIONS = [
   { key: "family", title: "Device family", of: (way) => [way.gpu.family, titled(way.gpu.family)] },
   { key: "gpu", title: "GPU", of: ({ id, gpu }) => [id, gpu.target && gpu.name !== gpu.target ? `${gpu.name} (${gpu.target})` : gpu.name] },
   { key: "distribution", title: "Distribution", of: (way) => [way.distro?.family ?? "linux", titled(way.distro?.family ?? "linux")] },
-  { key: "distro", title: "Release", of: ({ distro }) => [distro?.shelf ?? "any", (distro && release(distro)) || "Any"] },
+  { key: "distro", title: "Release", of: ({ distro }) => [distro?.subrepo ?? "any", (distro && release(distro)) || "Any"] },
   { key: "method", title: "Method", of: (way) => [way.method.method, way.method.method] },
   { key: "channel", title: "Channel", of: (way) => [way.method.channel, way.method.channel] },
 ];
@@ -114,7 +114,7 @@ function showControls(controls) {
 function choose(wanted) {
   // A link may name only the GPU and the distro.
   wanted.set("family", wanted.get("family") ?? ways.find((way) => way.id === wanted.get("gpu"))?.gpu.family ?? "");
-  wanted.set("distribution", wanted.get("distribution") ?? data.methods.find((method) => method.shelf === wanted.get("distro"))?.family ?? "");
+  wanted.set("distribution", wanted.get("distribution") ?? data.methods.find((method) => method.subrepo === wanted.get("distro"))?.family ?? "");
   const settled = new URLSearchParams();
   const controls = [];
   let left = ways;
@@ -126,10 +126,10 @@ function choose(wanted) {
     controls.push(control(key, title, options, [value]));
   }
   const [way] = left;
-  const also = way.offer.optional.filter((name) => wanted.getAll("with").includes(name));
+  const also = way.install.optional.filter((name) => wanted.getAll("with").includes(name));
   also.forEach((name) => settled.append("with", name));
-  if (way.offer.optional.length) {
-    controls.push(control("with", "Also install", new Map(way.offer.optional.map((name) => [name, name])), also));
+  if (way.install.optional.length) {
+    controls.push(control("with", "Also install", new Map(way.install.optional.map((name) => [name, name])), also));
   }
   showControls(controls);
   showSteps(way, also);
@@ -140,9 +140,9 @@ function choose(wanted) {
 }
 
 /** @param {Way} way @param {string[]} also */
-function showSteps({ gpu, method, offer }, also) {
-  const commands = offer.commands ?? method.commands?.[data.address === base ? 0 : 1];
-  const names = [...offer.names.toSorted((a, b) => a.length - b.length), ...also].join(" ") || "PACKAGE";
+function showSteps({ gpu, method, install }, also) {
+  const commands = install.commands ?? method.commands?.[data.address === base ? 0 : 1];
+  const names = [...install.names.toSorted((a, b) => a.length - b.length), ...also].join(" ") || "PACKAGE";
   const first = { tarball: "Download and check", pip: "Make an environment" }[method.method] ?? "Add the repository and its key";
   /** @type {[keyof Commands, string][]} */
   const steps = [["add", `1. ${first}`], ["install", "2. Install"], ["remove", "Uninstall"], ["forget", "Remove the repository"]];
@@ -150,7 +150,7 @@ function showSteps({ gpu, method, offer }, also) {
   const filled = (text) => text.replaceAll("@BASE@", base).replaceAll("@PACKAGES@", names).replaceAll("@TRUST@", pipTrust);
   const shown = steps.flatMap(([id, title]) => (commands?.[id] ? step(id, title, filled(commands[id])) : []));
   byId("steps").replaceChildren(...shown);
-  byId("chosen").textContent = [offer.version && `Version ${offer.version}`, gpu.target, method.channel].filter(Boolean).join(" · ");
+  byId("chosen").textContent = [install.version && `Version ${install.version}`, gpu.target, method.channel].filter(Boolean).join(" · ");
 }
 
 /** @param {string} id @param {string} title @param {string} text */
@@ -169,9 +169,9 @@ function step(id, title, text) {
 
 /** @param {Way} way */
 function showGrid({ gpu, method: chosen }) {
-  const columns = data.methods.filter((method) => method.channel === chosen.channel).toSorted((a, b) => Number(!a.commands) - Number(!b.commands) || naturally(a.shelf, b.shelf));
+  const columns = data.methods.filter((method) => method.channel === chosen.channel).toSorted((a, b) => Number(!a.commands) - Number(!b.commands) || naturally(a.subrepo, b.subrepo));
   /** @param {string} target @param {Method} method */
-  const version = (target, method) => data.stocks[method.stock].offers.find((offer) => offer.target === target)?.version;
+  const version = (target, method) => data.listings[method.listing].installs.find((install) => install.target === target)?.version;
   const newest = targets.flatMap((target) => columns.flatMap((method) => version(target, method) ?? [])).toSorted(naturally).at(-1);
   /** @param {string} target @param {Method} method */
   const cell = (target, method) => {
@@ -200,15 +200,15 @@ function size(bytes) {
 /** @param {Method} method */
 function showPackages(method) {
   const words = search.value.toLowerCase().split(/\s+/);
-  const all = data.stocks[method.stock].packages.toSorted(([a], [b]) => naturally(a, b));
+  const all = data.listings[method.listing].packages.toSorted(([a], [b]) => naturally(a, b));
   const found = all.filter(([name, , , summary]) => words.every((word) => `${name} ${summary}`.toLowerCase().includes(word)));
   const rows = found.slice(0, MOST_ROWS).map(([name, version, bytes, summary, path]) => {
-    const link = element("a", { href: `${method.channel}/${method.shelf}/${path.split("/").map(encodeURIComponent).join("/")}` }, name);
+    const link = element("a", { href: `${method.channel}/${method.subrepo}/${path.split("/").map(encodeURIComponent).join("/")}` }, name);
     return element("tr", {}, ...[link, version, size(bytes), summary].map((content) => element("td", {}, content)));
   });
   const headings = ["Name", "Version", "Size", "Description"].map((title) => element("th", { scope: "col" }, title));
   byId("packages").replaceChildren(element("thead", {}, element("tr", {}, ...headings)), element("tbody", {}, ...rows));
-  byId("count").textContent = `${found.length} of ${all.length} in ${method.channel}/${method.shelf}${found.length > rows.length ? `; the first ${rows.length} are shown` : ""}`;
+  byId("count").textContent = `${found.length} of ${all.length} in ${method.channel}/${method.subrepo}${found.length > rows.length ? `; the first ${rows.length} are shown` : ""}`;
 }
 
 /** @param {Key} key */

@@ -8,8 +8,9 @@ use crate::cli::values;
 use crate::cli::values::checked;
 use crate::model::Result;
 use crate::ops;
-use crate::ops::keys::{Keys, Wanted};
-use crate::ops::{GlobalContext, rotate};
+use crate::ops::GlobalContext;
+use crate::repo::keys::rotation::{Rotation, Successor};
+use crate::repo::keys::{KeyList, KeyRequest};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -61,15 +62,15 @@ impl Command {
     pub fn run(self, context: &GlobalContext<'_>) -> Result<Output> {
         match self {
             Self::Generate { name, bits, expires, output } => {
-                let keys = ops::keys::generate(context, Wanted { user: name, bits, lifetime: expires, output })?;
+                let keys = ops::keys::generate(context, KeyRequest { user: name, bits, lifetime: expires, output })?;
                 Output::new(keys, |keys| {
                     format!("{}\nIt is in {}. Keep a copy in a safe place.\n", text(keys), keys.keys[0].path.display())
                 })
             }
             Self::Import { file } => Output::new(ops::keys::import(context, &file)?, text),
             Self::Rotate { new, finish, new_passphrase_file } => {
-                let successor = rotate::Successor { key: new.as_deref(), passphrase_file: new_passphrase_file };
-                let step = if finish { rotate::finish } else { rotate::start };
+                let successor = Successor { key: new.as_deref(), passphrase_file: new_passphrase_file };
+                let step = if finish { ops::keys::finish_rotation } else { ops::keys::start_rotation };
                 Output::new(step(context, &successor)?, rotation_text)
             }
             Self::List => Output::new(ops::keys::list(context)?, text),
@@ -82,7 +83,7 @@ impl Command {
     }
 }
 
-fn text(keys: &Keys) -> String {
+fn text(keys: &KeyList) -> String {
     let rows = keys.keys.iter().map(|key| {
         let notes = [(key.signs_repository, "signs the repository"), (!key.has_secret, "public half only")];
         let notes: Vec<&str> = notes.into_iter().filter_map(|(holds, note)| holds.then_some(note)).collect();
@@ -92,7 +93,7 @@ fn text(keys: &Keys) -> String {
     table(["fingerprint", "kind", "expires", "name", ""], rows)
 }
 
-fn rotation_text(rotation: &rotate::Rotation) -> String {
+fn rotation_text(rotation: &Rotation) -> String {
     let (key, package) = (&rotation.new_key.fingerprint, &rotation.keyring_package);
     match rotation.finished {
         true => format!("The repository is now signed by {key}.\n"),

@@ -6,8 +6,10 @@ use crate::cli::changes;
 use crate::cli::flags::{AptSection, Cells, DryRun, Grace};
 use crate::cli::output::Output;
 use crate::cli::values::checked;
+use crate::mirror::MirrorOptions;
 use crate::model::{Channel, Result};
-use crate::ops::{GlobalContext, Mirror};
+use crate::ops;
+use crate::ops::GlobalContext;
 
 /// With no names, --gfx, --gpu or --distro, the copy is exact and keeps upstream's signatures. With any of
 /// them it is a subset with its dependencies, signed with your key.
@@ -41,7 +43,7 @@ impl Args {
     pub fn run(self, context: &GlobalContext<'_>) -> Result<Output> {
         let query = self.cells.query(&self.names, None)?;
         let is_subset = !query.names.is_empty() || query.names_cells();
-        let mirror = Mirror {
+        let mirror = MirrorOptions {
             url: self.url,
             trust: self.trust,
             section: self.section.into(),
@@ -51,6 +53,6 @@ impl Args {
             grace: self.grace.grace,
             dry_run: self.dry.dry_run,
         };
-        changes::copied(context, mirror.run(context)?)
+        changes::copied(context, ops::mirror::mirror(context, &mirror)?)
     }
 }

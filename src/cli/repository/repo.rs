@@ -8,11 +8,12 @@ use crate::cli::flags::{Cells, DryRun, Grace, InChannel};
 use crate::cli::output::{Output, minute, table};
 use crate::cli::values::checked;
 use crate::model::{Channel, Result, wording};
+use crate::ops;
 use crate::ops::GlobalContext;
-use crate::ops::repo::prune::Retention;
-use crate::ops::repo::{add, history, list, promote, prune, push, remove, rollback, snapshot};
-use crate::repo::Query;
-use crate::repo::state::Publication;
+use crate::repo::edit::named::Deleted;
+use crate::repo::edit::prune::Retention;
+use crate::repo::edit::{history, list};
+use crate::repo::{Publication, Query};
 
 #[derive(clap::Args)]
 pub struct Packages {
@@ -157,42 +158,45 @@ pub enum Command {
 impl Command {
     pub fn run(self, context: &GlobalContext<'_>) -> Result<Output> {
         let change = match self {
-            Self::Add { files, distro, channel } => add::add(context, &files, &distro, channel.channel),
+            Self::Add { files, distro, channel } => ops::repo::add(context, &files, &distro, channel.channel),
             Self::Remove { packages, channel, with_dependents, dry } => {
-                remove::remove(context, channel.channel, &packages.query()?, with_dependents, dry.dry_run)
+                ops::repo::remove(context, channel.channel, &packages.query()?, with_dependents, dry.dry_run)
             }
             Self::Promote { from, to, version, distro, dry } => {
-                promote::promote(context, &from, to, &Query::new(&[], &[], &distro, &[], Some(version))?, dry.dry_run)
+                ops::repo::promote(context, &from, to, &Query::new(&[], &[], &distro, &[], Some(version))?, dry.dry_run)
             }
-            Self::Rollback { to, channel, dry } => rollback::rollback(context, channel.channel, to, dry.dry_run),
+            Self::Rollback { to, channel, dry } => ops::repo::rollback(context, channel.channel, to, dry.dry_run),
             Self::Prune { channel, keep, keep_days, grace, dry } => {
                 let retention = Retention { keep: keep.map(|keep| keep as usize), keep_days, grace: grace.grace };
-                prune::prune(context, channel, &retention, dry.dry_run)
+                ops::repo::prune(context, channel, &retention, dry.dry_run)
             }
             Self::List { packages, channel } => {
-                let listing = list::list(context, channel, &packages.query()?)?;
+                let listing = ops::repo::list(context, channel, &packages.query()?)?;
                 listing.unindexed.iter().for_each(|unindexed| context.progress.warn(&unindexed.to_string()));
                 return Output::new(listing, list_text);
             }
             Self::History { channel, limit } => {
-                return Output::new(history::history(context, channel, limit.unwrap_or(usize::MAX))?, history_text);
+                return Output::new(ops::repo::history(context, channel, limit.unwrap_or(usize::MAX))?, history_text);
             }
             Self::Diff { from, to, channel } => {
                 return Output::new(
-                    history::diff(context, channel.channel, from.as_deref(), to.as_deref())?,
+                    ops::repo::diff(context, channel.channel, from.as_deref(), to.as_deref())?,
                     diff_text,
                 );
             }
             Self::Snapshot { name, delete: true, dry_run, .. } => {
-                return Output::new(snapshot::delete(context, &name, dry_run)?, deleted_text);
+                return Output::new(ops::repo::delete_snapshot(context, &name, dry_run)?, deleted_text);
             }
             Self::Snapshot { name, channel, .. } => {
-                return Output::new(snapshot::snapshot(context, &name, channel.channel)?, |named| {
+                return Output::new(ops::repo::snapshot(context, &name, channel.channel)?, |named| {
                     format!("The snapshot is at {}\n", named.url)
                 });
             }
             Self::Push { destination, channel, grace, dry } => {
-                return changes::copied(context, push::push(context, &destination, channel, grace.grace, dry.dry_run)?);
+                return changes::copied(
+                    context,
+                    ops::repo::push(context, &destination, channel, grace.grace, dry.dry_run)?,
+                );
             }
         };
         changes::change(context, change?)
@@ -215,12 +219,12 @@ fn history_text(history: &history::History) -> String {
     table(["channel", "id", "time (UTC)", "action"], rows)
 }
 
-fn deleted_text(deleted: &snapshot::Deleted) -> String {
+fn deleted_text(deleted: &Deleted) -> String {
     let outcome = if deleted.dry_run { "nothing was changed" } else { "deleted, and its name is never given again" };
     format!("snapshots/{}: {outcome}\n{}", deleted.name, changes::garbage_text(&deleted.garbage, deleted.dry_run))
 }
 
-fn diff_text(diff: &history::Difference) -> String {
+fn diff_text(diff: &history::SnapshotDiff) -> String {
     let rows = changes::difference(&diff.added, &diff.removed, usize::MAX);
     format!("{rows}From {} to {}: {} added, {} removed\n", diff.from, diff.to, diff.added.len(), diff.removed.len())
 }

@@ -9,10 +9,10 @@ use crate::cli::values::checked;
 use crate::model::{Channel, Result, wording};
 use crate::ops;
 use crate::ops::GlobalContext;
-use crate::ops::verify::{Checks, Verified};
-use crate::verify::against::Shared;
-use crate::verify::install::{Cell, Trial};
-use crate::verify::rebuild::{Given, Rebuilt, Verdict};
+use crate::verify::against::Overlap;
+use crate::verify::install::{InstallResult, InstallTest};
+use crate::verify::rebuild::{RebuildFlags, Rebuilt, Verdict};
+use crate::verify::{Verified, VerifyOptions};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("uses_recipes").args(["rebuild", "repair"]).multiple(true))]
@@ -57,14 +57,14 @@ impl Args {
     pub fn run(self, context: &GlobalContext<'_>) -> Result<Output> {
         let Self { channel, cells, trust, repair, install, rebuild, names, version, vars, recipes, against, section } =
             self;
-        let checks = Checks {
+        let checks = VerifyOptions {
             channel,
             query: cells.query(&names, version)?,
             trust,
             repair,
             install,
             rebuild,
-            given: Given { vars, recipes },
+            flags: RebuildFlags { vars, recipes },
             against,
             section: section.into(),
         };
@@ -120,18 +120,21 @@ fn rebuilt(rebuilt: &Rebuilt) -> String {
     format!("Built again: {}.\n{others}", wording::list(counts, ", "))
 }
 
-fn trials(cells: &[Cell]) -> String {
+fn trials(cells: &[InstallTest]) -> String {
     let alike =
         cells.chunk_by(|a, b| (&a.channel, &a.distro, a.result, &a.why) == (&b.channel, &b.distro, b.result, &b.why));
     let rows = alike.map(|cells| {
         let first = &cells[0];
         let result = match first.result {
-            Trial::Passed => "passed".into(),
-            Trial::Failed => "FAILED".into(),
-            Trial::NotTried => format!("not tried: {}", first.why.as_deref().unwrap_or_default()),
+            InstallResult::Passed => "passed".into(),
+            InstallResult::Failed => "FAILED".into(),
+            InstallResult::NotTried => format!("not tried: {}", first.why.as_deref().unwrap_or_default()),
         };
-        let same_as =
-            first.same_as.as_ref().filter(|_| first.result != Trial::NotTried).map(|other| format!(" (as {other})"));
+        let same_as = first
+            .same_as
+            .as_ref()
+            .filter(|_| first.result != InstallResult::NotTried)
+            .map(|other| format!(" (as {other})"));
         let targets = wording::some_of(cells.iter().filter_map(|cell| cell.target), 4);
         [format!("{}/{}", first.channel, first.distro), targets, result + &same_as.unwrap_or_default()]
     });
@@ -141,7 +144,7 @@ fn trials(cells: &[Cell]) -> String {
     )
 }
 
-fn shared(shared: &Shared) -> String {
+fn shared(shared: &Overlap) -> String {
     let (names, paths) = (wording::count(shared.names.len(), "name"), wording::count(shared.paths.len(), "path"));
     let mut text = format!("\nShared with {}: {names} and {paths}.\n", shared.repository);
     text.extend(shared.names.iter().map(|name| format!("  name {name}\n")));

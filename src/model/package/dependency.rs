@@ -6,8 +6,8 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use super::version_order::VersionOrder;
 use crate::model::error::{Error, Result};
-use crate::model::platform::Format;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Relation {
@@ -89,16 +89,16 @@ impl Dependency {
             && text.chars().all(|c| c.is_ascii_alphanumeric() || "+-._".contains(c))
     }
 
-    pub fn is_pinned(&self) -> bool {
+    pub fn is_exact(&self) -> bool {
         matches!(self.version, Some(Constraint(Relation::Exactly, _)))
     }
 
-    pub fn admits(&self, format: Format, version: &str) -> bool {
+    pub fn admits(&self, order: VersionOrder, version: &str) -> bool {
         self.version.as_ref().is_none_or(|Constraint(relation, wanted)| {
             // To rpm, a constraint with no release fits every release.
-            let any_release = format == Format::Rpm && !wanted.contains('-');
+            let any_release = order == VersionOrder::Rpm && !wanted.contains('-');
             let version = version.rsplit_once('-').filter(|_| any_release).map_or(version, |(upstream, _)| upstream);
-            relation.admits(format.compare(version, wanted))
+            relation.admits(order.compare(version, wanted))
         })
     }
 }

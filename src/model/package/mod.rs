@@ -1,10 +1,15 @@
-//! TODO
+//! Package names, formats, versions and dependencies.
 
 mod dependency;
-mod spec;
+mod format;
+mod metadata;
+mod name;
 mod version;
-pub mod version_order;
+mod version_order;
 
 pub use dependency::{Constraint, Dependency, Relation};
-pub use spec::{About, Package, PackageName, Part, Scripts, WheelFacts};
+pub use format::Format;
+pub use metadata::{About, Scripts};
+pub use name::{DevSuffix, PackageName, Part};
 pub use version::{ProductVersion, ReleaseStage, Version};
+pub use version_order::VersionOrder;

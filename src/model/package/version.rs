@@ -1,4 +1,4 @@
-//! The product's version, and its spelling in each channel and format.
+//! The product's version, and its spelling in each channel and order.
 
 use std::fmt;
 use std::str::FromStr;
@@ -7,7 +7,6 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::model::error::{Error, Result};
-use crate::model::platform::Format;
 
 /// Three numbers. The first two are the series, which goes into package names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -154,7 +153,7 @@ impl Version {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use Format;
+    use crate::model::package::version_order::VersionOrder;
 
     #[test]
     fn versions_are_taken_as_meant_or_refused_with_the_right_spelling() {
@@ -182,8 +181,8 @@ mod tests {
         );
         assert_eq!(native.each_ref().map(|text| Version::is_prerelease(text)), [true, true, true, false]);
         assert_eq!(native.each_ref().map(|text| Version::from_native(text).unwrap().native()), native);
-        for format in [Format::Deb, Format::Rpm] {
-            assert!(native.is_sorted_by(|a, b| format.compare(a, b).is_lt()));
+        for order in [VersionOrder::Dpkg, VersionOrder::Rpm] {
+            assert!(native.is_sorted_by(|a, b| order.compare(a, b).is_lt()));
         }
     }
 }

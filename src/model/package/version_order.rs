@@ -1,8 +1,24 @@
-//! The order in which dpkg sorts versions.
+//! The orders in which dpkg and rpm sort versions.
 
 use std::cmp::Ordering;
 
-pub fn dpkg(left: &str, right: &str) -> Ordering {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum VersionOrder {
+    Dpkg,
+    Rpm,
+}
+
+impl VersionOrder {
+    /// Both versions are in full: `[epoch:]version[-release]`.
+    pub fn compare(self, left: &str, right: &str) -> Ordering {
+        match self {
+            Self::Dpkg => dpkg(left, right),
+            Self::Rpm => rpm_version::rpm_evr_compare(left, right),
+        }
+    }
+}
+
+fn dpkg(left: &str, right: &str) -> Ordering {
     let mut orders = parts(left).into_iter().zip(parts(right)).map(|(a, b)| compare_part(a.as_bytes(), b.as_bytes()));
     orders.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
 }

@@ -1,43 +1,12 @@
-//! Distro releases, their package managers and their package formats.
-
-use std::cmp::Ordering;
+//! Distro releases and their package managers.
 
 use serde::{Deserialize, Serialize};
 
 use super::glibc::Glibc;
 use super::release::Platform;
 use crate::model::error::{Error, Result};
-use crate::model::package::{PackageName, version_order};
+use crate::model::package::{Format, PackageName};
 use crate::model::wording;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub enum Format {
-    #[serde(rename = "deb")]
-    Deb,
-    #[serde(rename = "rpm")]
-    Rpm,
-    #[serde(rename = "tarball")]
-    Tarball,
-    #[serde(rename = "wheel")]
-    Wheel,
-}
-
-impl Format {
-    pub const ALL: [Self; 4] = [Self::Deb, Self::Rpm, Self::Tarball, Self::Wheel];
-
-    pub fn name(self) -> &'static str {
-        ["deb", "rpm", "tarball", "wheel"][self as usize]
-    }
-
-    /// Orders two full versions as this format's package manager does.
-    pub fn compare(self, left: &str, right: &str) -> Ordering {
-        match self {
-            Self::Rpm => rpm_version::rpm_evr_compare(left, right),
-            // Tarballs and wheels are recorded under the version of the debs that were made with them.
-            _ => version_order::dpkg(left, right),
-        }
-    }
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Manager {

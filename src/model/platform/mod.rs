@@ -8,7 +8,7 @@ mod gpu_target;
 mod release;
 
 pub use cpu_arch::CpuArch;
-pub use distro::{Distro, Format, Manager};
+pub use distro::{Distro, Manager};
 pub use gcc::GccSeries;
 pub use glibc::Glibc;
 pub use gpu_target::{GpuCode, Target};

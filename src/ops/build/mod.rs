@@ -1,28 +1,22 @@
 //! The whole path: compile, split, audit, pack, sign and publish.
 
-mod attest;
 mod compile;
 mod report;
-mod shelve;
 
-use std::collections::BTreeMap;
-
-pub use attest::{Made, Run, TOOL};
 pub use compile::Engine;
 pub use report::Built;
 
 use super::context::GlobalContext;
-use super::keys;
 use super::lock::{Unpinned, pinned_workspace};
-use super::plan::{TaskReport, next_release};
-use super::repo::{open_publisher, recover};
-use crate::build::{Builder, Outcome, StagedTree};
-use crate::model::{Digest, Distro, Fault, Format, Result, wording};
-use crate::pack::{Compressors, gather};
-use crate::plan::{Plan, Release, Task};
-use crate::repo::UnindexedVersion;
-use crate::repo::state::{Naming, PageSettings, Repository, refuse_occupied};
-use crate::split::{Split, audit};
+use super::plan::TaskReport;
+use crate::build::{Builder, Outcome};
+use crate::model::{Fault, Format, Result, wording};
+use crate::pack;
+use crate::pack::{BuildOutput, Compressors};
+use crate::plan::{Plan, Release};
+use crate::provenance::Run;
+use crate::repo::{Naming, Packer, PageSettings, Repository, UnindexedVersion, refuse_occupied};
+use crate::split::{Splits, audit, split_by_root};
 
 /// With `keep_going`, what could be built is published, and the report carries the failures.
 pub fn build(context: &GlobalContext<'_>, engine: &Engine, keep_going: bool) -> Result<Built> {
@@ -33,14 +27,14 @@ pub fn build(context: &GlobalContext<'_>, engine: &Engine, keep_going: bool) -> 
     };
     let mut plan = Plan::new(&workspace, &request.request)?;
     let (matrix, progress) = (&workspace.matrix, context.progress);
-    let storage = context.storage()?;
+    let (storage, options) = (context.storage()?, context.publish_options());
     // A wrong key or passphrase must show before hours of compiling.
-    let signer = keys::signer(context, &*storage, &[])?;
+    let signer = options.keys.signer(&*storage, &[])?;
     if Repository::claimed_settings(&*storage)?.is_none() {
         refuse_occupied(&*storage)?;
     }
     if matches!(engine, Engine::Slurm(_)) {
-        keys::warn_if_nodes_can_sign(context, &*storage)?;
+        options.keys.warn_if_nodes_can_sign(&*storage)?;
     }
 
     let cache = context.open_cache()?;
@@ -59,34 +53,27 @@ pub fn build(context: &GlobalContext<'_>, engine: &Engine, keep_going: bool) -> 
         return Err(error);
     }
 
-    let splits = split_by_root(&plan, &builder, &outcomes)?;
-    audit_all(&plan, &builder, &splits)?;
-    let mut artifacts = gather(&plan, &splits, &outcomes)?;
+    let splits = split(&plan, &builder, &outcomes)?;
+    audit(&plan, &splits, &cache, progress)?;
+    let mut artifacts = pack::artifacts(&BuildOutput { plan: &plan, splits: &splits, outcomes: &outcomes })?;
     progress.phase("compress", 0);
     compressors.prepare(artifacts.iter().map(|artifact| &artifact.package))?;
     drop((splits, builder));
 
-    let mut publisher = open_publisher(context, &*storage, &signer, &Naming::of(Some(matrix)))?;
-    recover(context, &mut publisher, false)?;
-    publisher.show(PageSettings::of(matrix))?;
+    let mut publisher = options.lock(&*storage, &signer, &Naming::of(Some(matrix)))?;
+    options.recover(&mut publisher, false)?;
+    publisher.set_page_settings(PageSettings::of(matrix))?;
     publisher.record_families(matrix.families())?;
     if request.request.release == Some(Release::Next) {
-        // The same packages as those of a run that was interrupted keep the release that it gave them.
-        let request = Digest::of_value(&Vec::from_iter(
-            artifacts.iter().map(|artifact| (&artifact.subrepo, artifact.package.fingerprint())),
-        ));
-        let is_published = publisher.begin_once(plan.channel, request)?.is_some();
-        let next = next_release(&plan, Some(&publisher.repository))?;
-        plan.version.release = if is_published { next - 1 } else { next };
-        artifacts.iter_mut().for_each(|artifact| artifact.set_version(plan.version, plan.file_time()));
+        publisher.take_next_release(&mut plan, &mut artifacts)?;
     }
     let mut draft = publisher.draft(plan.channel)?;
-    let packer = shelve::Packer { plan: &plan, publisher: &publisher, compressors: &compressors, progress };
+    let packer = Packer { plan: &plan, publisher: &publisher, compressors: &compressors, progress };
     let added = packer.add_artifacts(&mut draft, &artifacts)?;
     progress.phase("publish", 0);
     let recipes = context.recipes_of(&request).filter(|folder| folder.is_relative());
-    let run = attest::Run { plan: &plan, request: &request.request, recipes, outcomes: &outcomes };
-    let provenance = run.attest(&publisher, &mut draft, &added)?;
+    let run = Run { plan: &plan, request: &request.request, recipes, outcomes: &outcomes };
+    let provenance = packer.add_provenance(&mut draft, &run, &added)?;
     let action = format!("build {} for {}", plan.version.native(), wording::some_of(plan.targets(), 4));
     let snapshot = publisher.commit(&mut draft, &action)?;
 
@@ -108,32 +95,11 @@ pub fn build(context: &GlobalContext<'_>, engine: &Engine, keep_going: bool) -> 
     publisher.end_once(|journal| _ = journal.commits.remove(plan.channel.name())).map(|()| built)
 }
 
-pub(super) fn split_by_root<'a>(
-    plan: &'a Plan<'_>,
-    builder: &Builder<'_>,
-    outcomes: &'a [Outcome],
-) -> Result<BTreeMap<&'a str, Split<'a>>> {
-    let mut by_root = BTreeMap::<&str, Vec<(&Task, &StagedTree)>>::new();
-    by_root.extend(plan.all_columns().map(|column| (column.distro.root.as_str(), Vec::new())));
-    for (task, outcome) in plan.tasks.iter().zip(outcomes) {
-        by_root.entry(&task.root.name).or_default().extend(outcome.stage().map(|stage| (task, stage)));
-    }
-    let mut splits = BTreeMap::new();
-    for (root, built) in by_root {
-        let stages: Vec<&StagedTree> = built.iter().map(|(_, stage)| *stage).collect();
-        let ask_root = |sonames: &_| builder.system_libraries(&plan.matrix.roots[root], sonames, &stages);
-        splits.insert(root, Split::new(plan, &built, ask_root, builder.progress)?);
-    }
-    Ok(splits)
-}
-
-fn audit_all(plan: &Plan<'_>, builder: &Builder<'_>, splits: &BTreeMap<&str, Split<'_>>) -> Result<()> {
-    splits.iter().try_for_each(|(root, split)| {
-        let selected = plan.columns.iter().map(|column| &column.distro).filter(|distro| distro.root == *root);
-        let mut distros: Vec<&Distro> = selected.collect();
-        if distros.is_empty() {
-            distros.push(&plan.matrix.output.portable);
-        }
-        audit(plan, split, &distros, builder.cache, builder.progress)
-    })
+pub(super) fn split<'a>(plan: &'a Plan<'_>, builder: &Builder<'_>, outcomes: &'a [Outcome]) -> Result<Splits<'a>> {
+    split_by_root(
+        plan,
+        outcomes,
+        |root, sonames, staged| builder.system_libraries(root, sonames, staged),
+        builder.progress,
+    )
 }

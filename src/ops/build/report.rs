@@ -2,13 +2,11 @@
 
 use serde::Serialize;
 
-use super::shelve::Added;
 use crate::model::{Digest, Error, Format, Manager, Result, Target};
-use crate::ops::keys::KeyInfo;
 use crate::ops::plan::{Overview, TaskReport};
 use crate::plan::Plan;
-use crate::repo::UnindexedVersion;
-use crate::repo::publish::{Draft, Publisher};
+use crate::repo::keys::KeyInfo;
+use crate::repo::{Added, Draft, Publisher, UnindexedVersion};
 use crate::site::{Client, Commands, names_to_install};
 
 /// `--json` prints these field names.

@@ -5,13 +5,15 @@ use std::io::{Seek, Write};
 use minijinja::context;
 use minijinja::value::Serde;
 
+use super::documents;
 use crate::archive::{ChunkCache, Framing, ar, tar, write_stream};
-use crate::model::{Dependency, Entry, FileList, Package, Relation, Result, path, template, wording};
-use crate::pack::{prefix_folders, prose};
+use crate::model::{CpuArch, Dependency, Entry, Relation, Result, path, template, wording};
+use crate::pack::package::{Package, prefix_folders};
+use crate::pack::prose;
 
 pub fn write_deb<W: Write + Seek>(out: &mut W, package: &Package, chunks: &ChunkCache<'_>) -> Result<()> {
     let (time, ending) = (package.file_time, chunks.compression.codec.extension());
-    let (top, folders, documents) = ([Entry::folder("")], prefix_folders(package), documents(package)?);
+    let (top, folders, documents) = ([Entry::folder("")], prefix_folders(package), documents::entries(package)?);
     let (control, lead) = (control_files(package, &documents)?, format!(".{}/", package.prefix));
     let archive = |out: &mut W, parts: &[(&str, &[Entry])]| {
         let members =
@@ -25,22 +27,6 @@ pub fn write_deb<W: Write + Seek>(out: &mut W, package: &Package, chunks: &Chunk
     ar::append(out, &format!("data.tar.{ending}"), time, |out| {
         archive(out, &[("./", &top), ("./", &folders), (&lead, &package.files), ("./", &documents)])
     })
-}
-
-/// What goes under `/usr/share/doc`, relative to `/`. A prefix such as `/usr` may bring some of it itself.
-fn documents(package: &Package) -> Result<Vec<Entry>> {
-    let file = |(name, bytes)| Entry::generated(format!("usr/share/doc/{}/{name}", package.name), 0o644, bytes);
-    let (all, folders) = (FileList::new(prose::deb_documents(package)?.map(file))?, prefix_folders(package));
-    let own = |path: &str| {
-        let in_prefix = format!("/{path}").strip_prefix(&package.prefix)?.strip_prefix('/')?.to_owned();
-        package.files.get(&in_prefix)
-    };
-    let is_free = |entry: &&Entry| {
-        own(&entry.path).is_none()
-            && folders.iter().all(|folder| folder.path != entry.path)
-            && path::folders_above(&entry.path).filter_map(own).all(Entry::is_folder)
-    };
-    Ok(all.iter().filter(is_free).cloned().collect())
 }
 
 /// The absolute path and the target of each link that may lead to a folder.
@@ -94,7 +80,7 @@ fn control(package: &Package, documents: &[Entry]) -> String {
     let fields = [
         ("Package", package.name.clone()),
         ("Version", version.clone()),
-        ("Architecture", "amd64".into()),
+        ("Architecture", CpuArch::NATIVE.deb.into()),
         ("Maintainer", about.maintainer.clone()),
         ("Installed-Size", kibibytes.to_string()),
         ("Depends", wording::list(package.all_dependencies(), ", ")),

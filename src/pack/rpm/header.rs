@@ -7,7 +7,8 @@ use rpm::IndexData::{I18NString, Int16, Int32, Int64, StringArray, StringTag};
 use rpm::{DependencyFlags as Flags, Header, HeaderEntry, IndexData, IndexTag as Tag};
 
 use crate::archive::{Codec, cpio};
-use crate::model::{Constraint, Digest, Entry, Package, Relation, Result, path, template};
+use crate::model::{Constraint, CpuArch, Digest, Entry, Relation, Result, path, template};
+use crate::pack::package::Package;
 use crate::pack::prose;
 
 const SHA256: u32 = 8;
@@ -70,7 +71,7 @@ pub fn header(
         (Tag::RPMTAG_CHANGELOGNAME, StringArray(vec![format!("{} - {}", about.maintainer, version.native())])),
         (Tag::RPMTAG_CHANGELOGTEXT, StringArray(vec![format!("- {}", prose::change(package))])),
         (Tag::RPMTAG_OS, text("linux")),
-        (Tag::RPMTAG_ARCH, text("x86_64")),
+        (Tag::RPMTAG_ARCH, text(CpuArch::NATIVE.machine)),
         // rpm takes a package without this for a source package.
         (Tag::RPMTAG_SOURCERPM, text(&format!("{}-{}.src.rpm", package.name, version.native()))),
         (Tag::RPMTAG_RPMVERSION, text("4.14.0")),
@@ -151,8 +152,8 @@ fn relations(package: &Package, script_moments: Flags, is_large: bool, codec: Co
     let used = features.into_iter().filter(|(_, _, is_used)| *is_used);
     requires.extend(used.map(|(name, since, _)| (format!("rpmlib({name})"), Flags::RPMLIB | Flags::LE, since.into())));
 
-    let itself =
-        [package.name.clone(), format!("{}(x86-64)", package.name)].map(|name| (name, Flags::EQUAL, version.clone()));
+    let itself = [package.name.clone(), format!("{}({})", package.name, CpuArch::NATIVE.name)]
+        .map(|name| (name, Flags::EQUAL, version.clone()));
     let provides = itself
         .into_iter()
         .chain(package.provides.iter().map(|name| (name.clone(), Flags::ANY, String::new())))

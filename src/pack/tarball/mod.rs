@@ -1,11 +1,84 @@
-//! A tarball: the prefix's content, with no wrapping folder.
+//! Tarballs of the whole prefix, with no wrapping folder: one for each target, and one for all.
 
-use std::io::Write;
+use std::path::Path;
 
-use crate::archive::{ChunkCache, Framing, tar, write_stream};
-use crate::model::{FileList, Result};
+use rayon::prelude::*;
 
-pub fn write(out: impl Write, files: &FileList, time: u32, chunks: &ChunkCache<'_>) -> Result<()> {
-    write_stream(out, files.iter().map(|entry| tar::member("", entry, time)), tar::TRAILER, Framing::OneFrame, chunks)
-        .map(drop)
+use super::artifact::{Artifact, BuildOutput};
+use super::format::{PackageFile, PackageFormat};
+use super::package::Package;
+use crate::archive::{ChunkCache, Compression, Framing, tar, write_stream};
+use crate::inspect;
+use crate::inspect::Contents;
+use crate::model::{About, Format, Result, Target, Version};
+use crate::sign::Signer;
+use crate::workspace::{Matrix, Output};
+
+pub const SUBREPO: &str = "tarball";
+
+pub struct TarballFormat;
+
+fn suffix(target: Option<Target>) -> &'static str {
+    target.map_or("multiarch", Target::name)
+}
+
+impl PackageFormat for TarballFormat {
+    fn artifacts(&self, built: &BuildOutput<'_>) -> Result<Vec<Artifact>> {
+        let (plan, Some(column)) = (built.plan, &built.plan.portable) else { return Ok(Vec::new()) };
+        let targets = built.complete_targets(column);
+        let has_multiarch = targets == column.all_targets && targets.len() > 1;
+        let wanted: Vec<Option<Target>> =
+            targets.iter().copied().map(Some).chain(has_multiarch.then_some(None)).collect();
+        let tarball = |target: Option<Target>| {
+            let included = target.map_or_else(|| targets.clone(), |target| [target].into());
+            let files = built.split_of(column).prefix_for(plan, column, &included)?;
+            let about = About { summary: format!("The whole prefix ({})", suffix(target)), ..About::default() };
+            let name = format!("{}-{}", plan.matrix.name, suffix(target));
+            let package = Package::plain(Format::Tarball, name, plan.version, about, files);
+            Ok(Artifact {
+                subrepo: SUBREPO.into(),
+                manager: None,
+                package: Package { file_time: plan.file_time(), prefix: plan.prefix.clone(), ..package },
+                recipe: None,
+                target,
+                is_meta: false,
+                is_for_every_target: target.is_none(),
+            })
+        };
+        let mut tarballs = wanted.into_par_iter().map(tarball).collect::<Result<Vec<_>>>()?;
+        tarballs.retain(|artifact| !artifact.package.files.is_empty());
+        Ok(tarballs)
+    }
+
+    fn path(&self, artifact: &Artifact, matrix: &Matrix) -> String {
+        let (version, ending) = (self.version(artifact.package.version), matrix.output.tarballs.codec.extension());
+        format!("{}-{version}-{}.tar.{ending}", matrix.name, suffix(artifact.target))
+    }
+
+    fn subrepo(&self) -> Option<&'static str> {
+        Some(SUBREPO)
+    }
+
+    fn version(&self, version: Version) -> String {
+        version.portable()
+    }
+
+    fn compression(&self, output: &Output) -> Compression {
+        output.tarballs
+    }
+
+    fn write(
+        &self,
+        out: &mut PackageFile,
+        package: &Package,
+        chunks: &ChunkCache<'_>,
+        _: Option<&Signer>,
+    ) -> Result<()> {
+        let members = package.files.iter().map(|entry| tar::member("", entry, package.file_time));
+        write_stream(out, members, tar::TRAILER, Framing::OneFrame, chunks).map(drop)
+    }
+
+    fn contents(&self, file: &Path) -> Result<Contents> {
+        inspect::contents(file, Format::Tarball)
+    }
 }

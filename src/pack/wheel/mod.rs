@@ -1,6 +1,76 @@
-//! TODO
+//! Python wheels, which pip installs without root.
 
 mod packages;
-pub mod write;
+mod write;
 
-pub use write::write_wheel;
+use std::path::Path;
+
+pub use write::metadata;
+
+use self::packages::Wheel;
+use super::artifact::{Artifact, BuildOutput};
+use super::format::{PackageFile, PackageFormat};
+use super::package::Package;
+use crate::archive::{ChunkCache, Codec, Compression};
+use crate::inspect;
+use crate::inspect::Contents;
+use crate::model::{Format, Result, Version};
+use crate::sign::Signer;
+use crate::workspace::{Matrix, Output};
+
+const SUBREPO: &str = "whl";
+
+pub struct WheelFormat;
+
+impl PackageFormat for WheelFormat {
+    fn artifacts(&self, built: &BuildOutput<'_>) -> Result<Vec<Artifact>> {
+        let plan = built.plan;
+        let Some((column, whole)) = plan.portable.as_ref().zip(plan.whole_portable.as_ref()) else {
+            return Ok(Vec::new());
+        };
+        let artifact = |wheel: Wheel<'_>| Artifact {
+            subrepo: SUBREPO.into(),
+            manager: None,
+            package: Package { file_time: plan.file_time(), ..wheel.package },
+            recipe: wheel.of.map(|name| name.recipe.clone()),
+            target: wheel.of.and_then(|name| name.part.target()),
+            is_meta: wheel.is_meta,
+            is_for_every_target: wheel.of.is_none(),
+        };
+        Ok(packages::wheels(built.split_of(column), plan, column, whole)?.into_iter().map(artifact).collect())
+    }
+
+    fn path(&self, artifact: &Artifact, _: &Matrix) -> String {
+        format!("{}/{}", artifact.package.name, write::file_name(&artifact.package))
+    }
+
+    fn subrepo(&self) -> Option<&'static str> {
+        Some(SUBREPO)
+    }
+
+    fn version(&self, version: Version) -> String {
+        version.portable()
+    }
+
+    fn purl_type(&self, _: &str) -> String {
+        "pypi".into()
+    }
+
+    fn compression(&self, output: &Output) -> Compression {
+        Compression { codec: Codec::Gzip, ..output.packages }
+    }
+
+    fn write(
+        &self,
+        out: &mut PackageFile,
+        package: &Package,
+        chunks: &ChunkCache<'_>,
+        _: Option<&Signer>,
+    ) -> Result<()> {
+        write::write_wheel(out, package, chunks)
+    }
+
+    fn contents(&self, file: &Path) -> Result<Contents> {
+        inspect::contents(file, Format::Wheel)
+    }
+}

@@ -3,11 +3,10 @@
 
 use std::collections::{BTreeMap, BTreeSet, btree_map};
 
-use crate::model::{
-    About, Entry, Error, FileList, Format, Package, PackageName, Part, Result, WheelFacts, path, template,
-};
+use crate::model::{About, CpuArch, Entry, Error, FileList, Format, Glibc, PackageName, Part, Result, path, template};
+use crate::pack::package::{Package, WheelFacts};
 use crate::plan::{Column, Plan, Planned};
-use crate::split::{Split, libraries};
+use crate::split::{Split, gcc_release};
 use crate::workspace::{Resolved, WheelNames};
 
 pub struct Wheel<'a> {
@@ -25,35 +24,35 @@ struct Wheels<'a> {
     module: String,
 }
 
-impl<'a> Split<'a> {
-    /// `column` is the selection, and `whole` the same distro with every target.
-    pub fn wheels(&'a self, plan: &'a Plan<'a>, column: &'a Column, whole: &'a Column) -> Result<Vec<Wheel<'a>>> {
-        let maker =
-            Wheels { split: self, plan, column, module: format!("{}_sdk", plan.matrix.wheel.replace('-', "_")) };
-        let mut prefixes = BTreeMap::new();
-        let mut wheels = vec![Wheel { of: None, package: maker.top(whole)?, is_meta: true }];
-        for planned in &column.packages {
-            let (Some(name), target) = (maker.name(planned), planned.name.part.target()) else { continue };
-            let package = if planned.is_meta {
-                maker.meta(name, planned, whole)
-            } else if self.payloads.contains_key(&planned.name) {
-                if let btree_map::Entry::Vacant(slot) = prefixes.entry(target) {
-                    slot.insert(self.prefix_for(plan, column, &target.into_iter().collect())?);
-                }
-                maker.with_files(name, planned, &prefixes[&target])?
-            } else {
-                continue;
-            };
-            if wheels.iter().any(|other| other.package.name == package.name) {
-                let error = Error::input(format!("two wheels are named `{}`", package.name));
-                return Err(error
-                    .at(&maker.recipe(&planned.name).span)
-                    .help("give this one another `name` under [wheel]"));
+/// `column` is the selection, and `whole` the same distro with every target.
+pub fn wheels<'a>(
+    split: &'a Split<'a>,
+    plan: &'a Plan<'a>,
+    column: &'a Column,
+    whole: &'a Column,
+) -> Result<Vec<Wheel<'a>>> {
+    let maker = Wheels { split, plan, column, module: format!("{}_sdk", plan.matrix.wheel.replace('-', "_")) };
+    let mut prefixes = BTreeMap::new();
+    let mut wheels = vec![Wheel { of: None, package: maker.top(whole)?, is_meta: true }];
+    for planned in &column.packages {
+        let (Some(name), target) = (maker.name(planned), planned.name.part.target()) else { continue };
+        let package = if planned.is_meta {
+            maker.meta(name, planned, whole)
+        } else if split.payloads.contains_key(&planned.name) {
+            if let btree_map::Entry::Vacant(slot) = prefixes.entry(target) {
+                slot.insert(split.prefix_for(plan, column, &target.into_iter().collect())?);
             }
-            wheels.push(Wheel { of: Some(&planned.name), package, is_meta: planned.is_meta });
+            maker.with_files(name, planned, &prefixes[&target])?
+        } else {
+            continue;
+        };
+        if wheels.iter().any(|other| other.package.name == package.name) {
+            let error = Error::input(format!("two wheels are named `{}`", package.name));
+            return Err(error.at(&maker.recipe(&planned.name).span).help("give this one another `name` under [wheel]"));
         }
-        Ok(wheels)
+        wheels.push(Wheel { of: Some(&planned.name), package, is_meta: planned.is_meta });
     }
+    Ok(wheels)
 }
 
 impl Wheels<'_> {
@@ -150,14 +149,14 @@ impl Wheels<'_> {
         let direct = self
             .split
             .exact_depends_of(planned)
-            .filter_map(|pin| self.column.packages.iter().find(|other| other.name == *pin));
+            .filter_map(|needed_name| self.column.packages.iter().find(|other| other.name == *needed_name));
         let needed = direct
             .flat_map(|other| if other.is_meta { self.column.closure(other) } else { vec![other] })
             .filter(|other| !other.is_meta);
         let exact_depends = needed
             .filter_map(|other| self.name(other))
             .chain([self.plan.matrix.wheel.clone()])
-            .filter(|pin| *pin != name)
+            .filter(|needed_name| *needed_name != name)
             .collect();
         let moved = files.iter().map(|entry| entry.moved_to(format!("{}/prefix/{}", self.module, entry.path)));
         // pip removes a folder only with a file that lies directly in it. So the last wheel to go takes all of ours.
@@ -168,26 +167,17 @@ impl Wheels<'_> {
 
     /// A manylinux tag promises that a wheel needs nothing but the C and C++ runtimes and other wheels.
     fn platform(&self, files: &[Entry], planned: &Planned) -> Option<String> {
-        let elves: Vec<_> = files.iter().filter_map(Entry::elf).collect();
-        // This package may load a copy of ours where another loads the distro's.
-        let (tree, own_outside) = (self.split.tree_of(&planned.name), &self.split.payloads[&planned.name].outside);
-        let mut outside = self.split.outside_libraries();
-        outside.retain(|soname| {
-            own_outside.contains_key(soname)
-                || tree.locations.keys().all(|file| tree.own_library(file, soname).is_none())
-        });
+        let (elf_files, machine): (Vec<_>, _) =
+            (files.iter().filter_map(Entry::elf).collect(), CpuArch::NATIVE.machine);
+        let sonames: BTreeSet<&String> = elf_files.iter().flat_map(|elf| &elf.needed).collect();
         let recipe = self.recipe(&planned.name);
-        if elves
-            .iter()
-            .flat_map(|elf| &elf.needed)
-            .any(|soname| outside.contains(soname) || recipe.has_external(soname))
-        {
-            return Some("linux_x86_64".into());
+        if sonames.iter().any(|soname| self.split.is_external(&planned.name, soname) || recipe.has_external(soname)) {
+            return Some(format!("linux_{machine}"));
         }
         let needs =
-            elves.iter().flat_map(|elf| &elf.symbol_needs).filter_map(|need| libraries::manylinux_glibc(&need.version));
+            elf_files.iter().flat_map(|elf| &elf.symbol_needs).filter_map(|need| manylinux_glibc(&need.version));
         let glibc = needs.max().map_or("2.5".into(), |glibc| glibc.to_string());
-        (!elves.is_empty()).then(|| format!("manylinux_{}_x86_64", glibc.replace('.', "_")))
+        (!elf_files.is_empty()).then(|| format!("manylinux_{}_{machine}", glibc.replace('.', "_")))
     }
 }
 
@@ -205,4 +195,20 @@ fn without_links(entry: &Entry, prefix: &FileList) -> Vec<Entry> {
         }
         None => copy(&entry.path, entry.path.clone()).into_iter().collect(),
     }
+}
+
+/// The oldest manylinux whose C and C++ runtimes have a symbol version.
+pub fn manylinux_glibc(version: &str) -> Option<Glibc> {
+    let of_gcc = |release| match release {
+        ..=6 => "2.24",
+        7..=8 => "2.27",
+        9..=10 => "2.31",
+        11 => "2.34",
+        12 => "2.35",
+        13..=14 => "2.39",
+        _ => "2.42",
+    };
+    let is_later_cxx = version.starts_with("GLIBCXX_3.4.") || version.starts_with("CXXABI_1.3.");
+    let of_cxx = || gcc_release(version).map(of_gcc).or(is_later_cxx.then_some("2.24"))?.parse().ok();
+    Glibc::of_symbol_version(version).or_else(of_cxx).max("2.5".parse().ok())
 }

@@ -6,7 +6,8 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 
 use crate::archive::{ChunkCache, zip};
-use crate::model::{Entry, Package, Result};
+use crate::model::{Entry, Result};
+use crate::pack::package::Package;
 use crate::pack::prose;
 
 fn stem(package: &Package) -> String {
@@ -38,7 +39,7 @@ pub fn metadata(package: &Package) -> String {
         .filter(|(_, value)| !value.is_empty())
         .map(|(name, value)| format!("{name}: {value}\n"))
         .collect();
-    text.extend(package.exact_depends.iter().map(|pin| format!("Requires-Dist: {pin}=={version}\n")));
+    text.extend(package.exact_depends.iter().map(|name| format!("Requires-Dist: {name}=={version}\n")));
     for (extra, wheels) in package.wheel.iter().flat_map(|facts| &facts.extras) {
         text += &format!("Provides-Extra: {extra}\n");
         text.extend(wheels.iter().map(|wheel| format!("Requires-Dist: {wheel}=={version}; extra == \"{extra}\"\n")));

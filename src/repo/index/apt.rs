@@ -1,19 +1,92 @@
 //! The indexes that apt reads.
 
+use std::io::BufReader;
+use std::path::Path;
+
+use jiff::Timestamp;
 use minijinja::context;
 use minijinja::value::Serde;
 
-use super::{Index, ReleaseContext, ReleaseFiles};
-use crate::inspect::Identity;
-use crate::model::{Channel, Digest, Error, Result, limits, template};
-use crate::repo::state::{IndexEntry, IndexFile, Subrepo};
+use super::format::{Index, IndexFormat, SubrepoRef};
+use super::served::{ReleaseFiles, ServedSubrepo};
+use crate::inspect;
+use crate::inspect::deb::Deb;
+use crate::model::{Channel, Digest, Error, Hashing, Result, limits, template};
+use crate::pack::Package;
+use crate::pack::deb::pool_path;
+use crate::repo::metadata::RepoMetadata;
+use crate::repo::state::{IndexEntry, IndexFile, PackageRecord, Subrepo};
+use crate::sign::Signer;
 
-pub const MAIN_ARCH: &str = "amd64";
+pub struct AptIndex;
 
-pub fn pool_path(identity: &Identity) -> String {
-    let Identity { name, arch, .. } = identity;
-    let initial = &name[..if name.starts_with("lib") && name.len() > 3 { 4 } else { 1 }];
-    format!("pool/main/{initial}/{name}/{name}_{}_{arch}.deb", identity.version_without_epoch())
+impl IndexFormat for AptIndex {
+    fn record(&self, file: &Path, _: &Package, _: &str) -> Result<PackageRecord> {
+        read_deb_record(file)
+    }
+
+    fn indexes(&self, subrepo: &Subrepo) -> Result<Vec<Index>> {
+        let index = |arch: &str| {
+            let records =
+                subrepo.indexed().filter(|record| record.identity.arch == arch || record.identity.fits_every_arch());
+            let entries = records.filter_map(|record| {
+                if let IndexEntry::Apt(entry) = &record.index_entry { Some(entry.as_str()) } else { None }
+            });
+            Index::new("Packages", arch, &entries.collect::<String>())
+        };
+        subrepo.architectures().into_iter().map(index).collect()
+    }
+
+    fn index_path(&self, channel: Channel, index: &IndexFile) -> String {
+        format!("dists/{channel}/main/binary-{}/by-hash/SHA256/{}", index.arch, index.sha256)
+    }
+
+    fn release_files(&self, subrepo: &SubrepoRef<'_, '_>, date: Timestamp, signer: &Signer) -> Result<ReleaseFiles> {
+        let (channel, indexes, storage) = (subrepo.channel, &subrepo.stored.indexes, subrepo.repository.storage);
+        let date = date.strftime("%a, %d %b %Y %H:%M:%S UTC").to_string();
+        let origin = &subrepo.repository.settings.origin;
+        let release = template::render(
+            "repo/Release",
+            &context!(origin, channel => channel.name(), date, indexes => Serde(indexes)),
+        )?;
+        let mut files = Vec::new();
+        for index in indexes {
+            // For tools that do not fetch by hash.
+            let path = format!("{}/{}", subrepo.folder(), self.index_path(channel, index));
+            let bytes = storage.read_required(&path, &limits::INDEX)?;
+            if Digest::of(&bytes) != index.sha256 {
+                return Err(Error::damage(format!("{} is damaged", storage.name_of(&path)))
+                    .help("restore it from a backup or a mirror"));
+            }
+            files.push((format!("main/binary-{}/Packages.gz", index.arch), bytes));
+        }
+        let (detached, inline) = rayon::join(|| signer.detached(release.as_bytes()), || signer.cleartext(&release));
+        files.extend([
+            ("Release.gpg".into(), detached?),
+            ("Release".into(), release.into_bytes()),
+            ("InRelease".into(), inline?),
+        ]);
+        Ok(vec![(format!("dists/{channel}"), files)])
+    }
+
+    fn served<'a>(&self, subrepo: &SubrepoRef<'_, 'a>) -> Result<ServedSubrepo<'a>> {
+        let repository = subrepo.repository;
+        let found =
+            RepoMetadata::apt(repository.storage, &subrepo.folder(), subrepo.channel.name(), Some(&repository.keys))?;
+        Ok(ServedSubrepo::of_metadata(found.into_iter().collect(), subrepo.stored))
+    }
+}
+
+pub fn read_deb_record(file: &Path) -> Result<PackageRecord> {
+    let mut input = BufReader::with_capacity(1 << 16, Hashing::new(fs_err::File::open(file)?));
+    deb_record(inspect::deb::read(&mut input)?, input.get_ref().digest(), input.get_ref().length)
+}
+
+pub fn deb_record(deb: Deb, sha256: Digest, size: u64) -> Result<PackageRecord> {
+    let path = pool_path(&deb.identity);
+    let entry = entry(&deb.control, &path, size, sha256);
+    limits::APT_ENTRY.check(entry.len() as u64)?;
+    Ok(PackageRecord::new(deb.identity, path, sha256, size, IndexEntry::Apt(entry)))
 }
 
 /// A package's control file, with where to get it in place of anything that it said of that itself.
@@ -31,49 +104,4 @@ pub fn entry(control: &str, path: &str, size: u64, sha256: Digest) -> String {
     let kept = lines.chunk_by(|_, next| next.starts_with([' ', '\t'])).filter(is_kept).flatten();
     kept.flat_map(|line| [line, "\n"]).collect::<String>()
         + &format!("Filename: {path}\nSize: {size}\nSHA256: {sha256}\n\n")
-}
-
-pub(super) fn indexes(subrepo: &Subrepo) -> Result<Vec<Index>> {
-    let index = |arch: &str| {
-        let records =
-            subrepo.indexed().filter(|record| record.identity.arch == arch || record.identity.fits_every_arch());
-        let entries = records.filter_map(|record| {
-            if let IndexEntry::Apt(entry) = &record.index_entry { Some(entry.as_str()) } else { None }
-        });
-        Index::new("Packages", arch, &entries.collect::<String>())
-    };
-    subrepo.architectures().into_iter().map(index).collect()
-}
-
-pub(super) fn index_path(channel: Channel, index: &IndexFile) -> String {
-    format!("dists/{channel}/main/binary-{}/by-hash/SHA256/{}", index.arch, index.sha256)
-}
-
-pub(super) fn release_folders(context: &ReleaseContext<'_>) -> Result<ReleaseFiles> {
-    let (channel, indexes, storage) = (context.snapshot.channel, &context.stored.indexes, context.repository.storage);
-    let date = context.date.strftime("%a, %d %b %Y %H:%M:%S UTC").to_string();
-    let origin = &context.repository.settings.origin;
-    let release = template::render(
-        "repo/Release",
-        &context!(origin, channel => channel.name(), date, indexes => Serde(indexes)),
-    )?;
-    let mut files = Vec::new();
-    for index in indexes {
-        // For tools that do not fetch by hash.
-        let path = context.path(&index_path(channel, index));
-        let bytes = storage.read_required(&path, &limits::INDEX)?;
-        if Digest::of(&bytes) != index.sha256 {
-            return Err(Error::damage(format!("{} is damaged", storage.name_of(&path)))
-                .help("restore it from a backup or a mirror"));
-        }
-        files.push((format!("main/binary-{}/Packages.gz", index.arch), bytes));
-    }
-    let (detached, inline) =
-        rayon::join(|| context.signer.detached(release.as_bytes()), || context.signer.cleartext(&release));
-    files.extend([
-        ("Release.gpg".into(), detached?),
-        ("Release".into(), release.into_bytes()),
-        ("InRelease".into(), inline?),
-    ]);
-    Ok(vec![(format!("dists/{channel}"), files)])
 }

@@ -1,23 +1,75 @@
 //! `SHA256SUMS` and its signature, for files that no package manager checks.
 
-use super::{ReleaseContext, ReleaseFiles, pip};
-use crate::model::Result;
-use crate::repo::state::{Subrepo, SubrepoKind};
+use std::path::Path;
 
-pub const SUMS: &str = "SHA256SUMS";
-pub const SIGNATURE: &str = "SHA256SUMS.asc";
+use jiff::Timestamp;
 
-pub fn sums(subrepo: &Subrepo) -> String {
+use super::format::{IndexFormat, SubrepoRef};
+use super::served::{ReleaseFiles, ServedSubrepo};
+use crate::model::{Context, Digest, Error, Result, limits};
+use crate::pack;
+use crate::pack::Package;
+use crate::repo::state::{IndexEntry, PackageRecord, Subrepo};
+use crate::sign::Signer;
+use crate::store::{FileRef, transfers};
+
+const SUMS: &str = "SHA256SUMS";
+const SIGNATURE: &str = "SHA256SUMS.asc";
+
+/// Further files that change together with `SHA256SUMS`, each with its path in the subrepo.
+pub(super) type Pages = fn(&Subrepo) -> Vec<(String, Vec<u8>)>;
+
+pub struct ChecksumIndex;
+
+impl IndexFormat for ChecksumIndex {
+    fn record(&self, file: &Path, package: &Package, path: &str) -> Result<PackageRecord> {
+        let (sha256, size) = Digest::of_reader(fs_err::File::open(file)?)?;
+        let identity = package.identity(pack::package_format(package.format).architecture());
+        Ok(PackageRecord::new(identity, path.into(), sha256, size, IndexEntry::Checksum))
+    }
+
+    fn release_files(&self, subrepo: &SubrepoRef<'_, '_>, _: Timestamp, signer: &Signer) -> Result<ReleaseFiles> {
+        release_files(subrepo, signer, |_| Vec::new())
+    }
+
+    fn served<'a>(&self, subrepo: &SubrepoRef<'_, 'a>) -> Result<ServedSubrepo<'a>> {
+        served(subrepo, |_| Vec::new())
+    }
+}
+
+fn sums(subrepo: &Subrepo) -> String {
     subrepo.indexed().map(|record| format!("{}  {}\n", record.sha256, record.path)).collect()
 }
 
-/// A subrepo of wheels has pip's pages too.
-pub fn release_files(subrepo: &Subrepo, signature: Vec<u8>) -> Vec<(String, Vec<u8>)> {
-    let pages = if subrepo.kind == SubrepoKind::Pip { pip::pages(subrepo) } else { Vec::new() };
-    [pages, vec![(SIGNATURE.into(), signature), (SUMS.into(), sums(subrepo).into_bytes())]].concat()
+fn files(subrepo: &Subrepo, signature: Vec<u8>, pages: Pages) -> Vec<(String, Vec<u8>)> {
+    [pages(subrepo), vec![(SIGNATURE.into(), signature), (SUMS.into(), sums(subrepo).into_bytes())]].concat()
 }
 
-pub fn release_folders(context: &ReleaseContext<'_>) -> Result<ReleaseFiles> {
-    let subrepo = context.repository.subrepo(context.publication, context.stored)?;
-    Ok(vec![(String::new(), release_files(&subrepo, context.signer.detached(sums(&subrepo).as_bytes())?))])
+pub(super) fn release_files(subrepo: &SubrepoRef<'_, '_>, signer: &Signer, pages: Pages) -> Result<ReleaseFiles> {
+    let subrepo = subrepo.load()?;
+    Ok(vec![(String::new(), files(&subrepo, signer.detached(sums(&subrepo).as_bytes())?, pages))])
+}
+
+pub(super) fn served<'a>(subrepo: &SubrepoRef<'_, 'a>, pages: Pages) -> Result<ServedSubrepo<'a>> {
+    let (storage, folder) = (subrepo.repository.storage, subrepo.folder());
+    let [sums_path, signature_path] = [SUMS, SIGNATURE].map(|file| format!("{folder}/{file}"));
+    let Some(sums) = storage.read(&sums_path, &limits::INDEX)? else { return Ok(ServedSubrepo::default()) };
+    let signature = storage.read_required(&signature_path, &limits::RELEASE_FILE)?;
+    subrepo.repository.keys.verify_detached(&sums, &signature).context(|| storage.name_of(&sums_path))?;
+    let expected = files(&subrepo.load()?, signature, pages);
+    let is_served = |(name, bytes): &(String, Vec<u8>)| {
+        Ok(storage.read(&format!("{folder}/{name}"), &limits::INDEX)?.as_ref() == Some(bytes))
+    };
+    let is_current = !transfers(&expected, is_served).into_iter().collect::<Result<Vec<bool>>>()?.contains(&false);
+    let download = |line: &str| {
+        let (checksum, path) = line.split_once("  ").ok_or_else(|| Error::job("a line has no file name"))?;
+        FileRef::listed(&folder, path, None, checksum)
+    };
+    let downloads = String::from_utf8_lossy(&sums).lines().map(download).collect::<Result<_>>();
+    Ok(ServedSubrepo {
+        all_metadata: Vec::new(),
+        downloads: downloads.context(|| storage.name_of(&sums_path))?,
+        is_current,
+        release_folders: vec![(folder, expected)],
+    })
 }

@@ -3,40 +3,44 @@
 //! `verify` and `mirror` derive the pages from the state again, so their bytes are part of the stored format.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
-use crate::model::{Digest, path};
+use jiff::Timestamp;
+
+use super::checksums;
+use super::checksums::ChecksumIndex;
+use super::format::{IndexFormat, SubrepoRef};
+use super::served::{ReleaseFiles, ServedSubrepo};
+use crate::model::{Digest, Result, path};
+use crate::pack::{Package, wheel};
 use crate::repo::state::{IndexEntry, PackageRecord, Subrepo};
-use crate::store::FileRef;
+use crate::sign::Signer;
 
-impl PackageRecord {
-    /// A file that lies beside the package, at this path of its subrepo.
-    pub fn companion(&self) -> Option<(String, &str)> {
-        if let IndexEntry::Wheel(metadata) = &self.index_entry {
-            Some((format!("{}.metadata", self.path), metadata))
-        } else {
-            None
-        }
+pub struct PipIndex;
+
+impl IndexFormat for PipIndex {
+    fn record(&self, file: &Path, package: &Package, path: &str) -> Result<PackageRecord> {
+        Ok(PackageRecord {
+            index_entry: IndexEntry::Wheel(wheel::metadata(package)),
+            ..ChecksumIndex.record(file, package, path)?
+        })
     }
-}
 
-impl Subrepo {
-    /// For a subrepo that lies in `folder`.
-    pub fn companions(&self, folder: &str) -> Vec<FileRef> {
-        let file_ref = |(path, text): (String, &str)| FileRef {
-            path: format!("{folder}/{path}"),
-            size: Some(text.len() as u64),
-            checksum: Digest::of(text).into(),
-        };
-        self.records().iter().filter_map(|record| record.companion()).map(file_ref).collect()
+    fn release_files(&self, subrepo: &SubrepoRef<'_, '_>, _: Timestamp, signer: &Signer) -> Result<ReleaseFiles> {
+        checksums::release_files(subrepo, signer, pages)
+    }
+
+    fn served<'a>(&self, subrepo: &SubrepoRef<'_, 'a>) -> Result<ServedSubrepo<'a>> {
+        checksums::served(subrepo, pages)
     }
 }
 
 /// Names are checked words, so nothing here needs escaping. A project that has no wheel left keeps an empty page.
-pub fn pages(subrepo: &Subrepo) -> Vec<(String, Vec<u8>)> {
+fn pages(subrepo: &Subrepo) -> Vec<(String, Vec<u8>)> {
     let mut projects: BTreeMap<&str, String> =
         subrepo.ever_published().map(|(name, _)| (name, String::new())).collect();
     for record in subrepo.indexed() {
-        let (file, metadata) = (path::name(&record.path), Digest::of(record.companion().unwrap_or_default().1));
+        let (file, metadata) = (path::name(&record.path), Digest::of(record.sidecar().unwrap_or_default().1));
         *projects.entry(&record.identity.name).or_default() += &format!(
             "<a href=\"{file}#sha256={}\" data-core-metadata=\"sha256={metadata}\" data-dist-info-metadata=\"sha256={metadata}\">{file}</a><br>\n",
             record.sha256

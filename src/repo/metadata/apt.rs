@@ -5,7 +5,7 @@ use std::io::BufRead;
 
 use deb822_fast::Paragraph;
 
-use super::{Index, Listed, RepoMetadata, Section, Text, unsigned};
+use super::release::{IndexReader, ListedIndex, ListedPackage, RepoMetadata, Section, unsigned};
 use crate::inspect::deb;
 use crate::inspect::deb::field;
 use crate::model::{Context, Error, Format, Result, limits, path, wording};
@@ -77,7 +77,7 @@ impl<'a> RepoMetadata<'a> {
                     .help(wording::suggest(name, known)));
             }
         }
-        self.indexes.retain(|Index { name, .. }| {
+        self.indexes.retain(|ListedIndex { name, .. }| {
             let in_component = |component: &String| name.starts_with(&format!("{component}/")) || !name.contains('/');
             let fits = |arch: &str| {
                 arch == "all"
@@ -91,8 +91,8 @@ impl<'a> RepoMetadata<'a> {
     }
 
     /// The variants of each index whose name passes the test.
-    fn variants(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<Vec<&Index>> {
-        let mut variants = BTreeMap::<&str, Vec<&Index>>::new();
+    fn variants(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<Vec<&ListedIndex>> {
+        let mut variants = BTreeMap::<&str, Vec<&ListedIndex>>::new();
         for ending in ENDINGS {
             for index in &self.indexes {
                 if let Some(stem) = index
@@ -112,13 +112,13 @@ impl<'a> RepoMetadata<'a> {
         indexes.iter().try_for_each(|variants| self.parse(variants, |text| for_each_paragraph(text, &mut visit)))
     }
 
-    pub(super) fn apt_packages(&self, visit: &mut dyn FnMut(Listed) -> Result<()>) -> Result<()> {
+    pub(super) fn apt_packages(&self, visit: &mut dyn FnMut(ListedPackage) -> Result<()>) -> Result<()> {
         self.entries("Packages", |entry| {
             let (identity, value) = (deb::identity(entry)?, |name| field(entry, name));
             let checksum = value("SHA256").or(value("SHA512")).or(value("SHA1")).unwrap_or_default();
             let file = FileRef::listed(&self.base, value("Filename").unwrap_or_default(), value("Size"), checksum)
                 .context(|| &identity)?;
-            visit(Listed { identity, file })
+            visit(ListedPackage { identity, file })
         })
     }
 
@@ -163,7 +163,7 @@ fn rows(list: Option<&str>) -> impl Iterator<Item = [&str; 3]> {
     list.into_iter().flat_map(str::lines).filter_map(|line| line.split_whitespace().collect::<Vec<_>>().try_into().ok())
 }
 
-fn release(text: &str, folder: &str) -> Result<(jiff::Timestamp, Vec<Index>)> {
+fn release(text: &str, folder: &str) -> Result<(jiff::Timestamp, Vec<ListedIndex>)> {
     let release = deb::paragraph(text)?;
     let date = field(&release, "Date").unwrap_or_default();
     let parser = jiff::fmt::rfc2822::DateTimeParser::new().relaxed_weekday(true);
@@ -179,7 +179,7 @@ fn release(text: &str, folder: &str) -> Result<(jiff::Timestamp, Vec<Index>)> {
         let file = FileRef::listed(folder, name, Some(size), checksum)?;
         let by_hash =
             path::join(path::folder(&file.path), &format!("by-hash/{}/{}", file.checksum.algorithm(), file.checksum));
-        Ok(Index { name: name.into(), by_hash: has_by_hash.then_some(by_hash), file })
+        Ok(ListedIndex { name: name.into(), by_hash: has_by_hash.then_some(by_hash), file })
     };
     // apt-ftparchive lists the `Release` that it is writing.
     Ok((
@@ -201,7 +201,7 @@ fn architecture(name: &str) -> Option<&str> {
     })
 }
 
-fn for_each_paragraph(mut text: Text<'_>, mut visit: impl FnMut(&Paragraph) -> Result<()>) -> Result<()> {
+fn for_each_paragraph(mut text: IndexReader<'_>, mut visit: impl FnMut(&Paragraph) -> Result<()>) -> Result<()> {
     let mut entry = Vec::new();
     loop {
         let start = entry.len();

@@ -2,8 +2,8 @@
 
 use std::io::BufReader;
 
+use super::release::{ListedIndex, ListedPackage, RepoMetadata, unsigned};
 use super::xml::{Element, for_each_element};
-use super::{Index, Listed, RepoMetadata, unsigned};
 use crate::archive::{Metered, decompress};
 use crate::inspect::Identity;
 use crate::model::{Constraint, Context, Dependency, Error, Format, Relation, Result, limits, path};
@@ -28,7 +28,7 @@ impl<'a> RepoMetadata<'a> {
             let size = data.child("size").map(|size| size.text.trim());
             let file = FileRef::listed(base, data.location()?, size, data.text_of("checksum"))?;
             seconds = seconds.max(data.text_of("timestamp").parse().unwrap_or(0.0));
-            indexes.push(Index { name: data.attribute("type").into(), file, by_hash: None });
+            indexes.push(ListedIndex { name: data.attribute("type").into(), file, by_hash: None });
             Ok(())
         };
         for_each_element(text, "data", entry).context(|| storage.name_of(&repomd_path))?;
@@ -48,18 +48,18 @@ impl<'a> RepoMetadata<'a> {
         }))
     }
 
-    fn of_type(&self, name: &str) -> Vec<&Index> {
+    fn of_type(&self, name: &str) -> Vec<&ListedIndex> {
         self.indexes.iter().filter(|index| index.name == name).collect()
     }
 
-    pub(super) fn rpm_packages(&self, visit: &mut dyn FnMut(Listed) -> Result<()>) -> Result<()> {
+    pub(super) fn rpm_packages(&self, visit: &mut dyn FnMut(ListedPackage) -> Result<()>) -> Result<()> {
         let entry = |package: &Element, _: &Element| {
             let identity = identity(package)?;
             let size = package.child("size").map(|size| size.attribute("package"));
             let file = package
                 .location()
                 .and_then(|href| FileRef::listed(&self.base, href, size, package.text_of("checksum")));
-            visit(Listed { file: file.context(|| &identity)?, identity })
+            visit(ListedPackage { file: file.context(|| &identity)?, identity })
         };
         self.parse(&self.of_type("primary"), |text| for_each_element(text, "package", entry))
     }

@@ -2,7 +2,7 @@
 
 use quick_xml::events::{BytesStart, Event};
 
-use super::Text;
+use super::release::IndexReader;
 use crate::model::{Error, Result, limits};
 
 #[derive(Default)]
@@ -44,7 +44,7 @@ impl Element {
 
 /// Calls `visit` with each element of this name, and with the bare tag that it stands in. Nothing else is kept in memory.
 pub fn for_each_element(
-    text: Text<'_>,
+    text: IndexReader<'_>,
     name: &str,
     mut visit: impl FnMut(&Element, &Element) -> Result<()>,
 ) -> Result<()> {

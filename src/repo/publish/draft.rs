@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use super::epochs;
+use crate::inspect::Identity;
 use crate::model::{Channel, Digest, Error, Format, Result, Version, path, unless_damaged};
 use crate::repo::state::{PackageRecord, Publication, Repository, Snapshot, Subrepo, SubrepoKind, refuse_lost_channel};
 use crate::store::{Upload, WritableStorage};
@@ -74,8 +76,8 @@ impl<'r> Draft<'r> {
         if let Some(known) = self.kind_of(name).filter(|known| known.format() != kind.format()) {
             let message = format!(
                 "`{name}` holds {} packages in this repository, and cannot take {} ones",
-                known.format().name(),
-                kind.format().name()
+                known.format_name(),
+                kind.format_name()
             );
             return Err(Error::input(message).help("name a distro of the right kind"));
         }
@@ -113,6 +115,11 @@ impl<'r> Draft<'r> {
         let others =
             self.neighbours.get(name).into_iter().flatten().map(|(publication, subrepo)| (publication, subrepo));
         self.subrepos.get(name).map(|subrepo| (&self.publication, subrepo)).into_iter().chain(others)
+    }
+
+    /// Where a deb or rpm lies in an open subrepo, or would if it were added now. It is the same in every channel.
+    pub fn path_of(&self, name: &str, identity: &Identity) -> Option<String> {
+        epochs::path_of(self.subrepos[name].kind, identity, self.in_every_channel(name).map(|(_, subrepo)| subrepo))
     }
 
     /// Refuses a path that was ever published with other content. Either digest shows that it is the same.
@@ -157,7 +164,8 @@ impl<'r> Draft<'r> {
             return Err(Error::input(format!("`stable` takes no pre-release version, such as {}", record.identity))
                 .help("build the final version with `--channel staging`, test it, and promote that"));
         }
-        let record = self.placed(name, record);
+        let other_path = self.path_of(name, &record.identity).filter(|path| *path != record.path);
+        let record = other_path.map(|path| Arc::new(epochs::moved(&record, path))).unwrap_or(record);
         self.check_unchanged(name, &record.path, Some(record.content), record.fingerprint())?;
         if let Some(listed) = self.subrepos[name].get(&record.path).cloned() {
             let path = self.publication.path(&format!("{name}/{}", record.path));
@@ -191,7 +199,7 @@ impl<'r> Draft<'r> {
         source: &Upload,
     ) -> Option<(Arc<PackageRecord>, Upload)> {
         let (subrepo, path) = (&self.subrepos[name], self.publication.path(&format!("{name}/{}", record.path)));
-        if subrepo.kind.format() != Format::Rpm || !matches!(source, Upload::Scratch(_)) {
+        if subrepo.kind.format() != Some(Format::Rpm) || !matches!(source, Upload::Scratch(_)) {
             return None;
         }
         subrepo.published_as(&record.path)?;

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::model::Result;
-use crate::repo::index;
+use crate::repo::index::indexes_of;
 use crate::repo::state::{Publication, Repository, Snapshot, Subrepo};
 use crate::store::{WritableStorage, headers};
 
@@ -85,7 +85,7 @@ impl Garbage {
 fn with_indexes_of(mut snapshot: Snapshot, subrepos: &BTreeMap<String, Subrepo>) -> Result<Snapshot> {
     for (name, subrepo) in subrepos {
         if let Some(stored) = snapshot.subrepos.get_mut(name) {
-            stored.indexes = index::indexes(subrepo)?.into_iter().map(|index| index.file).collect();
+            stored.indexes = indexes_of(subrepo)?.into_iter().map(|index| index.file).collect();
         }
     }
     Ok(snapshot)

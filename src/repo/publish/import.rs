@@ -8,7 +8,9 @@ use crate::archive::ar;
 use crate::inspect;
 use crate::inspect::deb_check::{control, members};
 use crate::model::{Context, Error, Format, Hashing, Result, limits, path};
-use crate::pack::rpm::write;
+use crate::pack::rpm::write_signed;
+use crate::repo::index::apt::deb_record;
+use crate::repo::index::rpm_record;
 use crate::repo::state::PackageRecord;
 use crate::sign::Keyring;
 use crate::store::Upload;
@@ -47,13 +49,13 @@ impl Publisher<'_> {
                 out.write_all(&rpm.header)?;
                 io::copy(&mut payload, &mut out)?;
                 rpm.check_digests(&payload)?;
-                PackageRecord::of_rpm(&rpm, out.digest(), out.length)?
+                rpm_record(&rpm, out.digest(), out.length)?
             } else {
-                write::write_signed(&mut out, &rpm, &mut payload, self.signer)?;
+                write_signed(&mut out, &rpm, &mut payload, self.signer)?;
                 rpm.check_digests(&payload)?;
                 out.flush()?;
                 // The new signature has moved the header.
-                PackageRecord::of_rpm(
+                rpm_record(
                     &inspect::rpm::read(&mut BufReader::new(fs_err::File::open(&copy)?))?,
                     out.digest(),
                     out.length,
@@ -62,7 +64,7 @@ impl Publisher<'_> {
         } else {
             io::copy(&mut input, &mut out)?;
             out.flush()?;
-            PackageRecord::of_deb(read_whole_deb(&copy).map_err(Error::blame_input)?, out.digest(), out.length)?
+            deb_record(read_whole_deb(&copy).map_err(Error::blame_input)?, out.digest(), out.length)?
         };
         limits::FILE_NAME.check(path::name(&record.path).len() as u64).context(|| "its name and version")?;
         out.flush()?;

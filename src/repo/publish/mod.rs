@@ -1,16 +1,23 @@
 //! TODO
 
+mod artifacts;
 mod batch;
 mod draft;
 mod epochs;
 mod garbage;
-pub mod import;
+mod import;
 mod publisher;
 mod recover;
+mod release;
 mod restore;
+mod site_files;
 
+pub use artifacts::{Added, Packer};
 pub use draft::Draft;
 pub use garbage::Garbage;
+pub use import::format_of;
 pub use publisher::Publisher;
 pub use recover::{REMOVAL, ROLLBACK};
+pub use release::next_release;
 pub use restore::{restore_indexes, unsound};
+pub use site_files::{SiteFiles, mark_published, replace_if_changed};

@@ -13,25 +13,24 @@ use rayon::prelude::*;
 
 use super::batch::Batch;
 use super::draft::Draft;
-use super::restore::restore_indexes;
+use super::restore::{restore_indexes, unsound};
+use super::site_files::{SiteFiles, mark_published, replace_if_changed};
 use crate::model::{Channel, Digest, Progress, Result, limits, wording};
-use crate::repo::index;
-use crate::repo::index::{Index, ReleaseContext};
+use crate::repo::index::{Index, ServedSubrepo, SubrepoRef, index_format, indexes_of};
 use crate::repo::state::{
     Commit, FORMAT, Head, Journal, Marker, Naming, PageSettings, Publication, Repository, SETTINGS_PATH, SITE_PATH,
     Settings, Snapshot, StoredSubrepo, Subrepo, refuse_occupied,
 };
 use crate::sign::{Keyring, Signer};
-use crate::site::files;
-use crate::site::files::{complete, replace_if_changed};
-use crate::store::{Upload, WritableStorage};
+use crate::store::{ReleaseFolder, Upload, WritableStorage, transfers};
 
 pub struct Publisher<'a> {
     pub storage: &'a dyn WritableStorage,
     pub signer: &'a Signer,
+    site: &'a dyn SiteFiles,
     pub repository: Repository<'a>,
     pub base_url: String,
-    pub(super) progress: &'a dyn Progress,
+    pub progress: &'a dyn Progress,
     /// Settings that are written with the first commit, so that a refused job leaves no trace.
     unsaved: Mutex<Vec<(&'static str, Vec<u8>)>>,
     journal: Mutex<Journal>,
@@ -45,6 +44,7 @@ impl<'a> Publisher<'a> {
     pub fn lock(
         storage: &'a dyn WritableStorage,
         signer: &'a Signer,
+        site: &'a dyn SiteFiles,
         naming: &Naming,
         base_url: Option<&str>,
         progress: &'a dyn Progress,
@@ -69,11 +69,12 @@ impl<'a> Publisher<'a> {
             repository.settings.keys = keys;
             unsaved.push((SETTINGS_PATH, signer.cleartext(&serde_json::to_string_pretty(&repository.settings)?)?));
         }
-        let (base_url, site_settings) = files::base_url(storage, &repository, base_url)?;
+        let (base_url, site_settings) = site.base_url(storage, &repository, base_url)?;
         unsaved.extend(site_settings.map(|json| (SITE_PATH, json)));
         Ok(Self {
             storage,
             signer,
+            site,
             repository,
             base_url,
             progress,
@@ -105,7 +106,7 @@ impl<'a> Publisher<'a> {
     }
 
     /// Sets what the install page says beyond the packages. It is stored with the first commit.
-    pub fn show(&mut self, page: PageSettings) -> Result<()> {
+    pub fn set_page_settings(&mut self, page: PageSettings) -> Result<()> {
         self.stage(Settings { page, ..self.repository.settings.clone() })
     }
 
@@ -190,14 +191,14 @@ impl<'a> Publisher<'a> {
                 .records()
                 .iter()
                 .filter(|record| draft.sources.contains_key(&record.sha256))
-                .filter_map(|record| record.companion())
+                .filter_map(|record| record.sidecar())
             {
                 batch.add(publication.path(&format!("{name}/{path}")), Digest::of(text), text.as_bytes())?;
             }
             // Distros with the same packages share their indexes.
             let key = (subrepo.kind.format(), stored.records.clone(), stored.retired.clone(), stored.unindexed.clone());
             if !indexes.contains_key(&key) {
-                indexes.insert(key.clone(), index::indexes(subrepo)?);
+                indexes.insert(key.clone(), indexes_of(subrepo)?);
             }
             stored.indexes = indexes[&key].iter().map(|index: &Index| index.file.clone()).collect();
             for (file, index) in stored.index_files(draft.channel, &publication.path(name)).zip(&indexes[&key]) {
@@ -311,7 +312,9 @@ impl<'a> Publisher<'a> {
         let is_signed = |marker: &Marker| marker.snapshot == digest && marker.keys == settings.keys_digest();
         match self.repository.marker(publication)?.filter(is_signed) {
             Some(marker) if marker.is_for(digest, settings, &self.base_url) => Ok(()),
-            Some(_) => complete(self.storage, &self.repository, &self.base_url, publication, digest, snapshot),
+            Some(_) => {
+                mark_published(self.site, self.storage, &self.repository, &self.base_url, publication, digest, snapshot)
+            }
             None => {
                 for name in snapshot.subrepos.keys() {
                     self.tell_restored(&restore_indexes(self.storage, &self.repository, publication, snapshot, name)?);
@@ -335,11 +338,55 @@ impl<'a> Publisher<'a> {
         let subrepos: Vec<_> =
             snapshot.subrepos.iter().filter(|(name, _)| only.is_none_or(|only| only.contains(*name))).collect();
         let release_folders = subrepos.par_iter().map(|(name, stored)| {
-            ReleaseContext { repository, publication, snapshot, name, stored, date, signer }.release_folders()
+            let subrepo = SubrepoRef { repository, publication, channel: snapshot.channel, name, stored };
+            let in_repository = |(folder, files): ReleaseFolder| {
+                (format!("{}/{folder}", subrepo.folder()).trim_end_matches('/').to_owned(), files)
+            };
+            Ok(index_format(stored.kind)
+                .release_files(&subrepo, date, signer)?
+                .into_iter()
+                .map(in_repository)
+                .collect::<Vec<_>>())
         });
         let release_folders = release_folders.collect::<Result<Vec<_>>>()?.concat();
         replace_if_changed(self.storage, "key.asc", repository.settings.keys.as_bytes())?;
         self.storage.switch(&release_folders)?;
-        complete(self.storage, repository, &self.base_url, publication, digest, snapshot)
+        mark_published(self.site, self.storage, repository, &self.base_url, publication, digest, snapshot)
+    }
+
+    /// For these subrepos of a publication whose head is published. Returns what was restored.
+    pub fn restore(
+        &self,
+        publication: &Publication,
+        (digest, snapshot): &(Digest, Snapshot),
+        is_wanted: impl Fn(&String) -> bool,
+    ) -> Result<Vec<String>> {
+        let subrepos: Vec<_> = snapshot.subrepos.iter().filter(|(name, _)| is_wanted(name)).collect();
+        let mut restored = Vec::new();
+        for (name, _) in &subrepos {
+            restored.extend(restore_indexes(self.storage, &self.repository, publication, snapshot, name)?);
+        }
+        let is_served = |(name, stored): &(&String, &StoredSubrepo)| {
+            let served = ServedSubrepo::read(&self.repository, publication, snapshot.channel, name, stored);
+            served.is_ok_and(|served| {
+                served.is_current && unsound(self.storage, served.plain_indexes()).is_ok_and(|lost| lost.is_empty())
+            })
+        };
+        let unserved = subrepos.iter().zip(transfers(&subrepos, is_served)).filter(|(_, is_served)| !is_served);
+        let unserved: BTreeSet<String> = unserved.map(|((name, _), _)| (*name).clone()).collect();
+        let missing = self.site.missing(&self.repository, publication, snapshot)?;
+        if !(unserved.is_empty() && missing.is_empty()) {
+            self.publish_release_files(publication, *digest, snapshot, Some(&unserved))?;
+        }
+        restored.extend(
+            unserved.iter().map(|name| format!("the signed entry points of {}", publication.path(name))).chain(missing),
+        );
+        Ok(restored)
+    }
+
+    pub(super) fn tell_restored(&self, restored: &[String]) {
+        if !restored.is_empty() {
+            self.progress.note(&format!("restored what was lost or damaged: {}", wording::some_of(restored, 6)));
+        }
     }
 }

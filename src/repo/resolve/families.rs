@@ -2,8 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::Distro;
-use crate::repo::state::Settings;
+use rayon::prelude::*;
+
+use crate::model::{Distro, Error, Format, Manager, Result};
+use crate::plan::Words;
+use crate::repo::state::{Settings, SubrepoKind};
 use crate::workspace::Matrix;
 
 /// A distro's family is what the repository has recorded, else what the matrix says, else how its id starts.
@@ -24,4 +27,45 @@ impl Families {
         let named: Vec<&String> = ids.clone().filter(|id| *id == word || self.of(id) == word).collect();
         if named.is_empty() { ids.filter(|id| Distro::family_of(id) == word).collect() } else { named }
     }
+}
+
+/// What the typed ids and families mean: the matrix's distros and the repository's, or else a new one.
+pub fn named_subrepos<'a>(
+    stored: impl Iterator<Item = (&'a String, SubrepoKind)>,
+    matrix: Option<&Matrix>,
+    families: &Families,
+    typed: &Words,
+    formats: &[Format],
+) -> Result<BTreeMap<String, SubrepoKind>> {
+    let of_matrix = matrix.iter().flat_map(|matrix| &matrix.distros);
+    let mut known: BTreeMap<String, SubrepoKind> =
+        of_matrix.map(|distro| (distro.id.clone(), SubrepoKind::Distro(distro.manager))).collect();
+    known.extend(stored.filter(|(_, kind)| kind.manager().is_some()).map(|(name, kind)| (name.clone(), kind)));
+    if typed.has_all && known.is_empty() {
+        return Err(
+            Error::input("`all` names no distro, since none is known here").help("name one, such as `debian13`")
+        );
+    }
+    let mut subrepos = if typed.has_all { known.clone() } else { BTreeMap::new() };
+    for word in &typed.named {
+        let found = families.select(word, known.keys());
+        if found.is_empty() {
+            let format = formats.iter().all(|format| *format == formats[0]).then(|| formats[0]);
+            subrepos.insert(Distro::checked_id(word)?, new_subrepo(word, format)?);
+        }
+        subrepos.extend(found.into_iter().map(|id| (id.clone(), known[id])));
+    }
+    Ok(subrepos)
+}
+
+fn new_subrepo(id: &str, format: Option<Format>) -> Result<SubrepoKind> {
+    if Manager::of_family(id).is_some() {
+        return Err(Error::input(format!("no release of `{id}` is known here"))
+            .help(format!("name one with its number, as in `{id}9`")));
+    }
+    let by_format = format.map(|format| if format == Format::Deb { Manager::Apt } else { Manager::Dnf });
+    Manager::of_family(Distro::family_of(id)).or(by_format).map(SubrepoKind::Distro).ok_or_else(|| {
+        Error::input(format!("it is not clear whether `{id}` takes debs or rpms"))
+            .help("add only its own kind of package to it first")
+    })
 }

@@ -6,10 +6,9 @@ use globset::{Glob, GlobMatcher};
 
 use super::families::Families;
 use crate::model::{Error, Result, Target, wording};
-use crate::ops::GlobalContext;
 use crate::plan::{TargetWord, Targets, Words, support_hint};
-use crate::repo::provenance;
-use crate::repo::state::{PackageRecord, Settings, Subrepo, SubrepoKind};
+use crate::repo::state::{PackageRecord, Settings, Subrepo, is_distro_subrepo};
+use crate::workspace::Matrix;
 
 /// As it was typed. What is left out takes everything.
 pub struct Query {
@@ -47,16 +46,19 @@ impl Query {
         !(self.gfx.named.is_empty() && self.gpus.is_absent() && self.distros.named.is_empty())
     }
 
+    /// Whether it has words that only a matrix may explain: a GPU or a distro's family.
+    pub fn needs_matrix(&self) -> bool {
+        !(self.gpus.is_absent() && self.distros.named.is_empty())
+    }
+
     /// Applies it to a repository with these subrepos. Another tool's repository has no settings.
     pub fn resolve<'a>(
         &self,
-        context: &GlobalContext<'_>,
+        matrix: Option<&Matrix>,
         settings: Option<&Settings>,
         subrepos: impl Iterator<Item = &'a String>,
     ) -> Result<Filter> {
-        let needs_matrix = !(self.gpus.is_absent() && self.distros.named.is_empty());
-        let matrix = needs_matrix.then(|| context.matrix_if_sound()).flatten();
-        let mut gpus = matrix.as_ref().map(|matrix| matrix.gpus.clone()).unwrap_or_default();
+        let mut gpus = matrix.map(|matrix| matrix.gpus.clone()).unwrap_or_default();
         gpus.extend(settings.into_iter().flat_map(|settings| settings.page.gpus.clone()));
         let unknown_gpu = |word: &str| {
             Error::input(format!("`{word}` is not a GPU of this repository")).help(match gpus.is_empty() {
@@ -66,7 +68,7 @@ impl Query {
         };
         let targets = Targets::new(&self.gfx, &self.gpus, &gpus, str::parse, unknown_gpu)?;
 
-        let (families, subrepos) = (Families::new(settings, matrix.as_ref()), subrepos.collect::<BTreeSet<_>>());
+        let (families, subrepos) = (Families::new(settings, matrix), subrepos.collect::<BTreeSet<_>>());
         let mut distros = BTreeMap::new();
         for word in &self.distros.named {
             let ids = families.select(word, subrepos.iter().copied());
@@ -86,7 +88,7 @@ impl Query {
 }
 
 fn as_distro(subrepo: &str) -> Option<&str> {
-    (![SubrepoKind::TARBALLS, SubrepoKind::WHEELS, provenance::SUBREPO].contains(&subrepo)).then_some(subrepo)
+    is_distro_subrepo(subrepo).then_some(subrepo)
 }
 
 pub struct Filter {

@@ -4,14 +4,14 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use crate::model::{Dependency, Format};
+use crate::model::{Dependency, VersionOrder};
 use crate::repo::state::{PackageRecord, Subrepo};
 
 /// A pin that the newest versions do not meet.
 #[derive(Clone, Debug)]
 pub struct BrokenDependency<'a> {
     pub record: &'a PackageRecord,
-    pub pin: &'a Dependency,
+    pub dependency: &'a Dependency,
 }
 
 /// Packages that are stored but not indexed, and the pins that indexing them would break.
@@ -22,32 +22,37 @@ pub struct UnindexedGroup<'a> {
 
 /// The newest record of each name and architecture.
 struct Newest<'a> {
-    format: Format,
+    order: VersionOrder,
     /// Every name on the subrepo. Another tool's pin on any other name is for another repository to meet.
     names: HashSet<&'a str>,
     by_name: HashMap<&'a str, Vec<&'a PackageRecord>>,
-    pinned_by: HashMap<&'a str, BTreeSet<&'a str>>,
+    required_by: HashMap<&'a str, BTreeSet<&'a str>>,
 }
 
-fn pins(record: &PackageRecord) -> impl Iterator<Item = &Dependency> {
+fn exact_depends(record: &PackageRecord) -> impl Iterator<Item = &Dependency> {
     let choices = record.identity.depends.iter().filter(|choices| choices.len() == 1);
-    choices.flatten().filter(|dependency| dependency.is_pinned() && record.identity.arch != "src")
+    choices.flatten().filter(|dependency| dependency.is_exact() && record.identity.arch != "src")
 }
 
-/// rpm spells a pin on one architecture `name(x86-64)`.
-fn pinned_name(pin: &Dependency) -> &str {
-    pin.name.strip_suffix("-64)").and_then(|rest| rest.rsplit_once('(')).map_or(&pin.name, |(name, _)| name)
+/// rpm adds the architecture in brackets to a name that must be of one architecture.
+fn required_name(dependency: &Dependency) -> &str {
+    dependency
+        .name
+        .strip_suffix("-64)")
+        .and_then(|rest| rest.rsplit_once('('))
+        .map_or(&dependency.name, |(name, _)| name)
 }
 
 impl<'a> Newest<'a> {
     fn of(subrepo: &'a Subrepo) -> Self {
-        let mut pinned_by = HashMap::<_, BTreeSet<_>>::new();
+        let mut required_by = HashMap::<_, BTreeSet<_>>::new();
         for record in subrepo.records() {
-            pins(record)
-                .for_each(|pin| pinned_by.entry(pinned_name(pin)).or_default().extend([record.identity.name.as_str()]));
+            exact_depends(record).for_each(|dependency| {
+                required_by.entry(required_name(dependency)).or_default().extend([record.identity.name.as_str()])
+            });
         }
         let names = subrepo.records().iter().map(|record| record.identity.name.as_str()).collect();
-        let mut newest = Self { format: subrepo.kind.format(), names, by_name: HashMap::new(), pinned_by };
+        let mut newest = Self { order: subrepo.kind.version_order(), names, by_name: HashMap::new(), required_by };
         subrepo.indexed().for_each(|record| newest.add(record));
         newest
     }
@@ -55,7 +60,7 @@ impl<'a> Newest<'a> {
     fn add(&mut self, record: &'a PackageRecord) {
         let known = self.by_name.entry(&record.identity.name).or_default();
         match known.iter_mut().find(|other| other.identity.arch == record.identity.arch) {
-            Some(other) if self.format.compare(&record.identity.version, &other.identity.version).is_gt() => {
+            Some(other) if self.order.compare(&record.identity.version, &other.identity.version).is_gt() => {
                 *other = record
             }
             Some(_) => {}
@@ -63,21 +68,23 @@ impl<'a> Newest<'a> {
         }
     }
 
-    fn is_met(&self, record: &PackageRecord, pin: &Dependency) -> bool {
+    fn is_met(&self, record: &PackageRecord, dependency: &Dependency) -> bool {
         let is_ours = record.built.as_ref().is_some_and(|built| {
-            pin.name.starts_with(&built.product) && pin.admits(self.format, &record.identity.version)
+            dependency.name.starts_with(&built.product) && dependency.admits(self.order, &record.identity.version)
         });
         let fits = |other: &&&PackageRecord| record.identity.installs_beside(&other.identity);
-        let mut newest = self.by_name.get(pinned_name(pin)).into_iter().flatten().filter(fits);
-        !is_ours && !self.names.contains(pinned_name(pin))
-            || newest.any(|other| pin.admits(self.format, &other.identity.version))
+        let mut newest = self.by_name.get(required_name(dependency)).into_iter().flatten().filter(fits);
+        !is_ours && !self.names.contains(required_name(dependency))
+            || newest.any(|other| dependency.admits(self.order, &other.identity.version))
     }
 
     fn broken(&self, names: impl IntoIterator<Item = &'a str>) -> Vec<BrokenDependency<'a>> {
         let records = names.into_iter().filter_map(|name| self.by_name.get(name)).flatten();
         records
             .flat_map(|&record| {
-                pins(record).filter(|pin| !self.is_met(record, pin)).map(move |pin| BrokenDependency { record, pin })
+                exact_depends(record)
+                    .filter(|dependency| !self.is_met(record, dependency))
+                    .map(move |dependency| BrokenDependency { record, dependency })
             })
             .collect()
     }
@@ -86,14 +93,14 @@ impl<'a> Newest<'a> {
     fn try_to_add(&mut self, group: &[&'a PackageRecord]) -> Vec<BrokenDependency<'a>> {
         let names: BTreeSet<&str> = group.iter().map(|record| record.identity.name.as_str()).collect();
         let affected: BTreeSet<&str> =
-            names.iter().filter_map(|name| self.pinned_by.get(name)).flatten().chain(&names).copied().collect();
+            names.iter().filter_map(|name| self.required_by.get(name)).flatten().chain(&names).copied().collect();
         let broken_before: HashSet<_> =
-            self.broken(affected.clone()).iter().map(|broken| std::ptr::from_ref(broken.pin)).collect();
+            self.broken(affected.clone()).iter().map(|broken| std::ptr::from_ref(broken.dependency)).collect();
         let before: Vec<_> =
             names.iter().map(|&name| (name, self.by_name.get(name).cloned().unwrap_or_default())).collect();
         group.iter().for_each(|record| self.add(record));
         let mut breaks = self.broken(affected);
-        breaks.retain(|broken| !broken_before.contains(&std::ptr::from_ref(broken.pin)));
+        breaks.retain(|broken| !broken_before.contains(&std::ptr::from_ref(broken.dependency)));
         if !breaks.is_empty() {
             self.by_name.extend(before);
         }
@@ -104,7 +111,7 @@ impl<'a> Newest<'a> {
 /// Held records in the groups that stand or fall together, oldest first: all of one of our
 /// versions, and whatever is pinned to each other.
 fn groups(subrepo: &Subrepo) -> Vec<Vec<&PackageRecord>> {
-    let format = subrepo.kind.format();
+    let order = subrepo.kind.version_order();
     let unindexed: Vec<&PackageRecord> =
         subrepo.unindexed.iter().filter_map(|path| subrepo.get(path)).map(Arc::as_ref).collect();
     let mut leader: Vec<usize> = (0..unindexed.len()).collect();
@@ -125,14 +132,14 @@ fn groups(subrepo: &Subrepo) -> Vec<Vec<&PackageRecord>> {
             .built
             .as_ref()
             .map(|built| *by_version.entry((&built.product, &record.identity.version)).or_insert(index));
-        let pinned = pins(record).flat_map(|pin| {
+        let required = exact_depends(record).flat_map(|dependency| {
             by_name
-                .get(pinned_name(pin))
+                .get(required_name(dependency))
                 .into_iter()
                 .flatten()
-                .filter(|&&other| pin.admits(format, &unindexed[other].identity.version))
+                .filter(|&&other| dependency.admits(order, &unindexed[other].identity.version))
         });
-        for &other in pinned.chain(&same_version) {
+        for &other in required.chain(&same_version) {
             let own_leader = find(&mut leader, index);
             leader[own_leader] = find(&mut leader, other);
         }
@@ -143,7 +150,7 @@ fn groups(subrepo: &Subrepo) -> Vec<Vec<&PackageRecord>> {
         .enumerate()
         .for_each(|(index, record)| groups.entry(find(&mut leader, index)).or_default().push(record));
     let mut groups: Vec<Vec<&PackageRecord>> = groups.into_values().collect();
-    groups.sort_by(|a, b| format.compare(&a[0].identity.version, &b[0].identity.version));
+    groups.sort_by(|a, b| order.compare(&a[0].identity.version, &b[0].identity.version));
     groups
 }
 

@@ -9,9 +9,9 @@ mod unindexed;
 mod unmet;
 mod upgrades;
 
-pub use families::Families;
+pub use families::{Families, named_subrepos};
 pub use filter::{Filter, Query};
-pub use indexed::broken_exact_depends;
 pub use provides::ProvidesIndex;
+pub use removal::remove_checked;
 pub use unindexed::UnindexedVersion;
 pub use unmet::unmet_dependencies;

@@ -3,19 +3,18 @@
 use std::collections::{BTreeSet, HashMap};
 
 use crate::inspect::Identity;
-use crate::model::{Dependency, Format};
-use crate::repo::index::rpm_md;
-use crate::repo::state::{IndexEntry, PackageRecord};
+use crate::model::{Dependency, VersionOrder};
+use crate::repo::state::PackageRecord;
 
 /// Packages are named by their place in the list that it was made from.
 pub struct ProvidesIndex<'a> {
-    format: Format,
+    order: VersionOrder,
     pub packages: Vec<&'a Identity>,
     by_name: HashMap<&'a str, Vec<(usize, Option<&'a str>)>>,
 }
 
 impl<'a> ProvidesIndex<'a> {
-    pub fn new(format: Format, packages: impl IntoIterator<Item = &'a Identity>) -> Self {
+    pub fn new(order: VersionOrder, packages: impl IntoIterator<Item = &'a Identity>) -> Self {
         let packages: Vec<&Identity> = packages.into_iter().collect();
         let mut by_name = HashMap::<_, Vec<_>>::new();
         for (index, package) in packages.iter().enumerate().filter(|(_, package)| package.arch != "src") {
@@ -27,21 +26,19 @@ impl<'a> ProvidesIndex<'a> {
                     .push((index, provided.version.as_ref().map(|version| version.1.as_str())));
             }
         }
-        Self { format, packages, by_name }
+        Self { order, packages, by_name }
     }
 
     /// Also knows which rpm has a path that one of them requires.
-    pub fn of_records(format: Format, records: impl IntoIterator<Item = &'a PackageRecord>) -> Self {
+    pub fn of_records(order: VersionOrder, records: impl IntoIterator<Item = &'a PackageRecord>) -> Self {
         let records: Vec<&PackageRecord> = records.into_iter().collect();
-        let mut provides_index = Self::new(format, records.iter().map(|record| &record.identity));
+        let mut provides_index = Self::new(order, records.iter().map(|record| &record.identity));
         let names = records.iter().flat_map(|record| record.identity.depends.iter().flatten());
         let paths: BTreeSet<&str> =
             names.map(|wanted| wanted.name.as_str()).filter(|name| name.starts_with('/')).collect();
         for (index, record) in records.iter().enumerate().filter(|_| !paths.is_empty()) {
-            if let IndexEntry::Rpm { filelists, .. } = &record.index_entry {
-                for path in rpm_md::listed_paths(filelists, &paths) {
-                    provides_index.by_name.entry(path).or_default().push((index, None));
-                }
+            for path in record.index_entry.files().filter_map(|(path, _)| paths.get(&*path).copied()) {
+                provides_index.by_name.entry(path).or_default().push((index, None));
             }
         }
         provides_index
@@ -50,8 +47,8 @@ impl<'a> ProvidesIndex<'a> {
     pub fn meeting<'s>(&'s self, user: &'s Identity, wanted: &'s Dependency) -> impl Iterator<Item = usize> + 's {
         // To rpm, what is provided with no version is provided at every version.
         let admits = |version: Option<&str>| {
-            version.map_or(wanted.version.is_none() || self.format == Format::Rpm, |version| {
-                wanted.admits(self.format, version)
+            version.map_or(wanted.version.is_none() || self.order == VersionOrder::Rpm, |version| {
+                wanted.admits(self.order, version)
             })
         };
         let provides_index = self.by_name.get(wanted.name.as_str()).into_iter().flatten();
@@ -100,7 +97,7 @@ impl<'a> ProvidesIndex<'a> {
             let [a, b] = [a, b].map(|index| self.packages[index]);
             (a.name == wanted.name)
                 .cmp(&(b.name == wanted.name))
-                .then_with(|| self.format.compare(&a.version, &b.version))
+                .then_with(|| self.order.compare(&a.version, &b.version))
         })
     }
 }

@@ -2,15 +2,16 @@
 
 use std::collections::BTreeSet;
 
+use super::indexed::broken_exact_depends;
 use super::provides::ProvidesIndex;
-use crate::model::Dependency;
+use crate::model::{Dependency, Error, Result, wording};
 use crate::repo::state::{PackageRecord, Subrepo};
 
 impl Subrepo {
     /// Each record that would stay, with a dependency that only the `doomed` paths meet.
     pub fn stranded_by(&self, removed: &BTreeSet<String>) -> Vec<(&PackageRecord, &[Dependency])> {
         let records = self.records();
-        let provides_index = ProvidesIndex::of_records(self.kind.format(), records.iter().map(AsRef::as_ref));
+        let provides_index = ProvidesIndex::of_records(self.kind.version_order(), records.iter().map(AsRef::as_ref));
         let kept = records.iter().filter(|record| !removed.contains(&record.path));
         let needs = kept.flat_map(|record| {
             record.identity.depends.iter().map(move |choices| (record.as_ref(), choices.as_slice()))
@@ -41,10 +42,41 @@ impl Subrepo {
 
     /// Takes out of `doomed` whatever the others need.
     pub fn spare_dependencies(&self, removed: &mut BTreeSet<String>) {
-        let provides_index = ProvidesIndex::of_records(self.kind.format(), self.records().iter().map(AsRef::as_ref));
+        let provides_index =
+            ProvidesIndex::of_records(self.kind.version_order(), self.records().iter().map(AsRef::as_ref));
         let kept = (0..self.records().len()).filter(|&index| !removed.contains(&self.records()[index].path));
         for index in provides_index.closure(kept.collect::<Vec<_>>()) {
             removed.remove(&self.records()[index].path);
         }
+    }
+}
+
+/// Refuses to leave anything that can be installed now, and could not afterwards.
+pub fn remove_checked(subrepo: &mut Subrepo, removed: &BTreeSet<String>) -> Result<()> {
+    let stranded: Vec<String> = subrepo
+        .stranded_by(removed)
+        .iter()
+        .map(|(record, needed)| format!("{} needs {}", record.identity, wording::list(*needed, " or ")))
+        .collect();
+    if !stranded.is_empty() {
+        return Err(Error::input(format!("other packages depend on these: {}", wording::some_of(stranded, 3)))
+            .help("name those too, or pass `--with-dependents`; nothing was removed"));
+    }
+    let broken = |subrepo: &Subrepo| {
+        broken_exact_depends(subrepo)
+            .iter()
+            .map(|broken| format!("{} needs {}", broken.record.identity, broken.dependency))
+            .collect::<BTreeSet<_>>()
+    };
+    let before = broken(subrepo);
+    subrepo.remove(removed);
+    subrepo.settle();
+    match &broken(subrepo) - &before {
+        newly if newly.is_empty() => Ok(()),
+        newly => Err(Error::input(format!(
+            "older versions would become the newest, and apt could not install them: {}",
+            wording::some_of(newly, 3)
+        ))
+        .help("remove the whole version with `--version V`, or every version of these names; nothing was removed")),
     }
 }

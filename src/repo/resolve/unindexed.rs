@@ -30,7 +30,7 @@ impl UnindexedVersion {
                 let version = records[0].identity.version.clone();
                 let is_ours = records[0].built.is_some();
                 let missing_target = |broken: &BrokenDependency<'_>| match broken.record.identity.version == version {
-                    true => Target::named_in(&broken.pin.name),
+                    true => Target::named_in(&broken.dependency.name),
                     false => broken.record.target(),
                 };
                 let missing_targets: BTreeSet<Target> =
@@ -38,7 +38,7 @@ impl UnindexedVersion {
                 let unindexed = found.entry((version.clone(), missing_targets.clone())).or_insert_with(|| Self {
                     breaks: breaks
                         .iter()
-                        .map(|broken| format!("{} needs {}", broken.record.identity, broken.pin))
+                        .map(|broken| format!("{} needs {}", broken.record.identity, broken.dependency))
                         .collect(),
                     version,
                     distros: Vec::new(),

@@ -9,15 +9,15 @@ use crate::repo::state::Subrepo;
 
 /// Adds to `outside` what is left to other repositories.
 pub fn unmet_dependencies(subrepo: &Subrepo, outside: &mut BTreeSet<String>) -> BTreeSet<String> {
-    let format = subrepo.kind.format();
-    let provides_index = ProvidesIndex::new(format, subrepo.indexed().map(|record| &record.identity));
+    let order = subrepo.kind.version_order();
+    let provides_index = ProvidesIndex::new(order, subrepo.indexed().map(|record| &record.identity));
     let names: HashSet<&str> = subrepo.ever_published().map(|(name, _)| name).collect();
     let mut problems = BTreeSet::new();
     let mut unmet = HashSet::new();
     for user in provides_index.packages.iter().filter(|package| package.arch != "src") {
         // A pin on a package's own version is on a sibling from the same build.
         let is_ours = |wanted: &Dependency| {
-            names.contains(wanted.name.as_str()) || wanted.is_pinned() && wanted.admits(format, &user.version)
+            names.contains(wanted.name.as_str()) || wanted.is_exact() && wanted.admits(order, &user.version)
         };
         for choices in user.depends.iter().filter(|choices| !provides_index.meets(user, choices)) {
             if choices.iter().all(is_ours) {
@@ -28,10 +28,11 @@ pub fn unmet_dependencies(subrepo: &Subrepo, outside: &mut BTreeSet<String>) -> 
             }
         }
     }
-    let outdated =
-        broken_exact_depends(subrepo).into_iter().filter(|broken| !unmet.contains(&std::ptr::from_ref(broken.pin)));
+    let outdated = broken_exact_depends(subrepo)
+        .into_iter()
+        .filter(|broken| !unmet.contains(&std::ptr::from_ref(broken.dependency)));
     problems.extend(outdated.map(|broken| {
-        format!("{} needs {}, but apt would take a newer version of that", broken.record.identity, broken.pin)
+        format!("{} needs {}, but apt would take a newer version of that", broken.record.identity, broken.dependency)
     }));
     problems
 }

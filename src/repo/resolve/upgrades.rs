@@ -1,21 +1,18 @@
 //! rpm refuses an upgrade in which a folder becomes a link or file, or a link becomes a folder.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
-use quick_xml::escape::unescape;
-
 use crate::model::wording;
-use crate::repo::state::{IndexEntry, PackageRecord, Subrepo};
+use crate::repo::state::{IndexEntry, ListedFile, PackageRecord, Subrepo};
 
-/// The paths in an rpm's list of files whose element starts so.
-fn paths<'a>(record: &'a PackageRecord, start: &'a str) -> impl Iterator<Item = &'a str> {
-    let list = if let IndexEntry::Rpm { filelists, .. } = &record.index_entry { filelists.as_str() } else { "" };
-    list.lines().filter_map(move |line| line.strip_prefix(start)?.strip_suffix("</file>"))
+fn paths(record: &PackageRecord, wanted: ListedFile) -> impl Iterator<Item = Cow<'_, str>> {
+    record.index_entry.files().filter_map(move |(path, kind)| (kind == wanted).then_some(path))
 }
 
-fn no_longer_folders<'a>(one: &'a PackageRecord, other: &'a PackageRecord) -> impl Iterator<Item = &'a str> {
-    let folders: HashSet<&str> = paths(one, "<file type=\"dir\">").collect();
-    paths(other, "<file>").filter(move |path| folders.contains(path))
+fn no_longer_folders<'a>(one: &'a PackageRecord, other: &'a PackageRecord) -> impl Iterator<Item = Cow<'a, str>> {
+    let folders: HashSet<Cow<'_, str>> = paths(one, ListedFile::Folder).collect();
+    paths(other, ListedFile::File).filter(move |path| folders.contains(path))
 }
 
 impl Subrepo {
@@ -28,7 +25,7 @@ impl Subrepo {
         let warning = |new: &PackageRecord| {
             let old = newest.get(&new.identity.name)?;
             let changed = no_longer_folders(old, new).chain(no_longer_folders(new, old));
-            let changed = wording::some_of(changed.filter_map(|path| unescape(path).ok()), 3);
+            let changed = wording::some_of(changed, 3);
             (!changed.is_empty()).then(|| {
                 format!(
                     "{changed} is a folder in only one of {} and {}, so rpm may refuse the upgrade\n\

@@ -1,8 +1,10 @@
 //! TODO
 
 mod journal;
+mod kind;
 mod ownership;
-pub mod publication_list;
+mod provenance;
+mod publication;
 mod record;
 mod repository;
 mod settings;
@@ -11,10 +13,13 @@ mod subrepo;
 mod validate;
 
 pub use journal::{Commit, Journal};
-pub use ownership::{refuse_lost_channel, refuse_occupied};
-pub use record::{BuiltDetails, IndexEntry, PackageRecord};
+pub use kind::{SubrepoKind, is_distro_subrepo};
+pub use ownership::{PUBLICATION_LIST, listed_publications, refuse_lost_channel, refuse_occupied};
+pub use provenance::{package_subrepos, remove_unused_provenance, versions_built};
+pub use publication::Publication;
+pub use record::{BuiltDetails, IndexEntry, ListedFile, PackageRecord};
 pub use repository::{Repository, Runs};
-pub use settings::{Naming, PageSettings, SETTINGS_PATH, SITE_PATH, Settings, SiteSettings};
-pub use snapshot::{FORMAT, Head, IndexFile, Marker, Publication, Snapshot, StoredSubrepo, parse_versioned, runs};
-pub use subrepo::{Subrepo, SubrepoKind};
+pub use settings::{Marker, Naming, PageSettings, SETTINGS_PATH, SITE_PATH, Settings, SiteSettings};
+pub use snapshot::{FORMAT, Head, IndexFile, Snapshot, StoredSubrepo, parse_versioned, runs};
+pub use subrepo::Subrepo;
 pub use validate::base_url;

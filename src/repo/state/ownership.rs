@@ -1,8 +1,10 @@
-//! Keeps a new repository or channel from taking the place of files that are there already.
+//! Tells lost state from an empty folder, so that a new repository or channel never replaces what is there.
 
+use std::collections::BTreeSet;
+
+use super::publication::Publication;
 use super::settings::SETTINGS_PATH;
-use super::snapshot::Publication;
-use crate::model::{Channel, Error, Result, path};
+use crate::model::{Channel, Error, Result, limits, path};
 use crate::store::{Storage, WritableStorage};
 
 pub(super) const REPAIR: &str = "run `rockpkg verify --repair`, or restore it from a backup or a mirror";
@@ -45,4 +47,13 @@ pub fn refuse_lost_channel(storage: &dyn WritableStorage, publication: &Publicat
         ))
         .help(REPAIR)),
     }
+}
+
+/// Lists the publications that this folder or bucket has served, so that the loss of a whole one shows. The signed
+/// settings cannot, since a mirror may take only some of them.
+pub const PUBLICATION_LIST: &str = ".areas";
+
+pub fn listed_publications(storage: &dyn Storage) -> Result<BTreeSet<Publication>> {
+    let text = storage.read(PUBLICATION_LIST, &limits::RELEASE_FILE)?.unwrap_or_default();
+    Ok(String::from_utf8_lossy(&text).lines().filter_map(|line| line.trim().parse().ok()).collect())
 }

@@ -1,18 +1,14 @@
 //! What a snapshot knows of one package: all that its index entry needs, so the file is never read again.
 
-use std::io::{self, BufReader, Read};
+use std::borrow::Cow;
 use std::path::Path;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use serde::{Deserialize, Serialize};
 
-use crate::inspect;
 use crate::inspect::Identity;
-use crate::model::{Digest, Format, Hashing, Result, Target, Version, limits};
-use crate::repo::index::{apt, rpm_md};
+use crate::model::{Digest, Result, Target, Version};
+use crate::pack::rpm::restore_signature;
 use crate::store::FileRef;
-use crate::sys::atomic;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct PackageRecord {
@@ -84,54 +80,16 @@ pub enum IndexEntry {
 }
 
 impl PackageRecord {
-    /// Reads a deb or an rpm, once.
-    pub fn of_package(file: &Path, format: Format) -> Result<Self> {
-        let mut input = BufReader::with_capacity(1 << 16, Hashing::new(fs_err::File::open(file)?));
-        if format == Format::Rpm {
-            let rpm = inspect::rpm::read(&mut input)?;
-            io::copy(&mut input, &mut io::sink())?;
-            Self::of_rpm(&rpm, input.get_ref().digest(), input.get_ref().length)
-        } else {
-            let deb = inspect::deb::read(&mut input)?;
-            Self::of_deb(deb, input.get_ref().digest(), input.get_ref().length)
-        }
+    /// The record of a file that is being added now, and that holds no signature.
+    pub fn new(identity: Identity, path: String, sha256: Digest, size: u64, index_entry: IndexEntry) -> Self {
+        let added = jiff::Timestamp::now().as_second();
+        Self { identity, path, size, sha256, content: sha256, added, built: None, index_entry }
     }
 
-    pub fn of_deb(deb: inspect::deb::Deb, sha256: Digest, size: u64) -> Result<Self> {
-        let path = apt::pool_path(&deb.identity);
-        let entry = apt::entry(&deb.control, &path, size, sha256);
-        limits::APT_ENTRY.check(entry.len() as u64)?;
-        let index_entry = IndexEntry::Apt(entry);
-        Ok(Self { identity: deb.identity, path, size, sha256, content: sha256, added: now(), built: None, index_entry })
-    }
-
-    pub fn of_rpm(rpm: &inspect::rpm::Rpm, sha256: Digest, size: u64) -> Result<Self> {
-        let index_entry = rpm_md::index_entry(rpm, sha256, size)?;
-        let path = rpm_md::pool_path(&rpm.identity);
-        Ok(Self {
-            identity: rpm.identity.clone(),
-            path,
-            size,
-            sha256,
-            content: rpm.content(),
-            added: now(),
-            built: None,
-            index_entry,
-        })
-    }
-
-    /// A file that only a checksum lists, such as a tarball.
-    pub fn of_download(identity: Identity, path: String, sha256: Digest, size: u64) -> Self {
-        Self {
-            identity,
-            path,
-            size,
-            sha256,
-            content: sha256,
-            added: now(),
-            built: None,
-            index_entry: IndexEntry::Checksum,
-        }
+    /// The path and text of a file that lies beside the package: a wheel's metadata (PEP 658).
+    pub fn sidecar(&self) -> Option<(String, &str)> {
+        let IndexEntry::Wheel(metadata) = &self.index_entry else { return None };
+        Some((format!("{}.metadata", self.path), metadata))
     }
 
     /// The record's file, at a path of the repository.
@@ -139,20 +97,10 @@ impl PackageRecord {
         FileRef { path, size: Some(self.size), checksum: self.sha256.into() }
     }
 
-    /// What `Own::rpm_signature` holds for this rpm.
-    pub fn signature_of(rpm: &Path) -> Result<String> {
-        Ok(STANDARD.encode(inspect::rpm::read(&mut BufReader::new(fs_err::File::open(rpm)?))?.lead_and_signature))
-    }
-
     /// Gives a package that was packed again the signature that it was published with, if that is known.
     pub fn sign_as_before(&self, package: &Path) -> Result<()> {
-        let signature = self.built.as_ref().and_then(|built| STANDARD.decode(built.rpm_signature.as_ref()?).ok());
-        let Some(signature) = signature else { return Ok(()) };
-        let mut payload = BufReader::new(fs_err::File::open(package)?);
-        let header = inspect::rpm::read(&mut payload)?.header;
-        let mut signed = atomic::temporary_in(atomic::parent(package))?;
-        io::copy(&mut io::Cursor::new([signature, header].concat()).chain(payload), &mut signed)?;
-        atomic::keep(signed, package)
+        let saved = self.built.as_ref().and_then(|built| built.rpm_signature.as_deref());
+        saved.map_or(Ok(()), |saved| restore_signature(package, saved))
     }
 
     pub fn fingerprint(&self) -> Option<Digest> {
@@ -179,6 +127,38 @@ impl PackageRecord {
     }
 }
 
-fn now() -> i64 {
-    jiff::Timestamp::now().as_second()
+/// The type of a path in an rpm's list of files.
+#[derive(Clone, Copy, PartialEq)]
+pub enum ListedFile {
+    /// Or a link.
+    File,
+    Folder,
+    Ghost,
+}
+
+impl IndexEntry {
+    /// The paths in an rpm's entry of `filelists.xml`. Other formats' entries have none.
+    pub fn files(&self) -> impl Iterator<Item = (Cow<'_, str>, ListedFile)> {
+        let mut reader =
+            quick_xml::Reader::from_str(if let Self::Rpm { filelists, .. } = self { filelists } else { "" });
+        std::iter::from_fn(move || {
+            loop {
+                let tag = match reader.read_event().ok()? {
+                    quick_xml::events::Event::Start(tag) if tag.name().into_inner() == "file" => tag,
+                    quick_xml::events::Event::Eof => return None,
+                    _ => continue,
+                };
+                let kind = match tag.try_get_attribute("type").ok()? {
+                    None => ListedFile::File,
+                    Some(kind) if kind.value == "dir" => ListedFile::Folder,
+                    Some(_) => ListedFile::Ghost,
+                };
+                let path = match reader.read_text(tag.name()).ok()?.into_inner() {
+                    Cow::Borrowed(text) => quick_xml::escape::unescape(text).ok()?,
+                    Cow::Owned(text) => quick_xml::escape::unescape(&text).ok()?.into_owned().into(),
+                };
+                return Some((path, kind));
+            }
+        })
+    }
 }

@@ -6,12 +6,13 @@ use std::sync::{Arc, Mutex, OnceLock};
 use rayon::prelude::*;
 use serde::de::DeserializeOwned;
 
-use super::ownership::{REPAIR, refuse_lost_settings};
+use super::ownership::{PUBLICATION_LIST, REPAIR, listed_publications, refuse_lost_settings};
+use super::publication::Publication;
 use super::record::PackageRecord;
-use super::settings::{SETTINGS_PATH, SITE_PATH, Settings, SiteSettings};
-use super::snapshot::{Head, Marker, Publication, Snapshot, StoredSubrepo, parse_versioned};
+use super::settings::{Marker, SETTINGS_PATH, SITE_PATH, Settings, SiteSettings};
+use super::snapshot::{Head, Snapshot, StoredSubrepo, parse_versioned};
 use super::subrepo::{Retired, Subrepo};
-use super::{publication_list, validate};
+use super::validate;
 use crate::archive::decompress;
 use crate::model::{Channel, Context, Digest, Error, Result, limits, path, wording};
 use crate::sign::{Certificate, Keyring};
@@ -207,7 +208,7 @@ impl<'a> Repository<'a> {
             None if self.once_served()?.contains(publication) => Err(Error::damage(format!(
                 "{} is missing, though `{publication}` was published here; if you deleted it on purpose, take its line out of {}",
                 self.storage.name_of(&publication.head_path()),
-                self.storage.name_of(publication_list::PATH)
+                self.storage.name_of(PUBLICATION_LIST)
             ))
             .help(REPAIR)),
             None => Ok(None),
@@ -217,9 +218,7 @@ impl<'a> Repository<'a> {
     pub fn once_served(&self) -> Result<&BTreeSet<Publication>> {
         match self.once_served.get() {
             Some(publications) => Ok(publications),
-            None => {
-                publication_list::load(self.storage).map(|publications| self.once_served.get_or_init(|| publications))
-            }
+            None => listed_publications(self.storage).map(|publications| self.once_served.get_or_init(|| publications)),
         }
     }
 
@@ -282,6 +281,17 @@ impl<'a> Repository<'a> {
     pub fn history<'s>(&'s self, publication: &'s Publication) -> Result<impl Iterator<Item = Result<Snapshot>> + 's> {
         let (digest, snapshot) = self.required_head(publication)?;
         Ok(self.ancestry(publication, digest, snapshot).map(|step| Ok(step?.1)))
+    }
+
+    pub fn snapshot_by_id(&self, publication: &Publication, id: u64) -> Result<Snapshot> {
+        let found = self
+            .history(publication)?
+            .find(|snapshot| snapshot.as_ref().map_or(true, |snapshot| snapshot.id <= id))
+            .transpose()?;
+        found.filter(|snapshot| snapshot.id == id).ok_or_else(|| {
+            Error::input(format!("`{publication}` has no snapshot {id}"))
+                .help(format!("`rockpkg repo history --channel {publication}` shows those that it has"))
+        })
     }
 
     /// One channel, which must have a state, or every publication that has one.

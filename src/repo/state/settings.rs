@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::snapshot::FORMAT;
@@ -106,5 +107,22 @@ impl Naming {
     pub fn of(matrix: Option<&Matrix>) -> Self {
         let name = matrix.map_or("rockpkg".into(), |matrix| matrix.name.clone());
         Self { origin: matrix.and_then(|matrix| matrix.vendor.clone()).unwrap_or(name.clone()), name }
+    }
+}
+
+/// Says that a snapshot's release files are all in place, since when, and for which keys, address and page.
+/// Repositories store these field names.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Marker {
+    pub snapshot: Digest,
+    pub keys: Digest,
+    #[serde(rename = "looks")]
+    pub site: Digest,
+    pub time: Timestamp,
+}
+
+impl Marker {
+    pub fn is_for(&self, snapshot: Digest, settings: &Settings, base_url: &str) -> bool {
+        (self.snapshot, self.keys, self.site) == (snapshot, settings.keys_digest(), settings.site_digest(base_url))
     }
 }

@@ -2,76 +2,14 @@
 //! `docs/formats.md` describes it. Whatever a release has stored must open in every later one.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::settings::Settings;
-use super::subrepo::SubrepoKind;
+use super::kind::SubrepoKind;
 use crate::model::{Channel, Digest, Error, Result};
-use crate::store::FileRef;
 
 pub const FORMAT: u32 = 1;
-
-/// A folder of the repository that has a state: a channel, or a named snapshot of one.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Publication {
-    Channel(Channel),
-    Named(String),
-}
-
-impl Publication {
-    /// A name that is one folder's, and safe in a URL and in a shell.
-    pub fn checked_name(name: &str) -> Result<String> {
-        let allowed = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
-        match name.len() <= 100 && name.starts_with(|c: char| c.is_ascii_alphanumeric()) && name.chars().all(allowed) {
-            true => Ok(name.into()),
-            false => Err(Error::input(format!("`{}` cannot name a folder of the repository", name.escape_debug()))
-                .help("use letters, digits, `.`, `_` and `-`")),
-        }
-    }
-
-    pub fn path(&self, relative: &str) -> String {
-        format!("{self}/{relative}")
-    }
-
-    pub fn head_path(&self) -> String {
-        self.path("state/head")
-    }
-
-    pub fn object_path(&self, digest: Digest) -> String {
-        self.path(&format!("state/objects/{digest}"))
-    }
-
-    pub fn object(&self, digest: Digest) -> FileRef {
-        FileRef { path: self.object_path(digest), size: None, checksum: digest.into() }
-    }
-
-    pub fn marker_path(&self) -> String {
-        self.path("state/published")
-    }
-}
-
-impl std::str::FromStr for Publication {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        match text.trim().strip_prefix("snapshots/") {
-            Some(name) => Self::checked_name(name.trim_end_matches('/')).map(Self::Named),
-            None => text.parse().map(Self::Channel),
-        }
-    }
-}
-
-impl fmt::Display for Publication {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Channel(channel) => channel.fmt(f),
-            Self::Named(name) => write!(f, "snapshots/{name}"),
-        }
-    }
-}
 
 /// Repositories store these field names.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -81,23 +19,6 @@ pub struct Head {
     #[serde(rename = "area")]
     pub publication: String,
     pub snapshot: Digest,
-}
-
-/// Says that a snapshot's release files are all in place, since when, and for which keys, address and page.
-/// Repositories store these field names.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Marker {
-    pub snapshot: Digest,
-    pub keys: Digest,
-    #[serde(rename = "looks")]
-    pub site: Digest,
-    pub time: Timestamp,
-}
-
-impl Marker {
-    pub fn is_for(&self, snapshot: Digest, settings: &Settings, base_url: &str) -> bool {
-        (self.snapshot, self.keys, self.site) == (snapshot, settings.keys_digest(), settings.site_digest(base_url))
-    }
 }
 
 /// Repositories store these field names.
@@ -112,7 +33,7 @@ pub struct Snapshot {
     pub time: Timestamp,
     pub channel: Channel,
     pub action: String,
-    #[serde(rename = "shelves")]
+    #[serde(rename = "shelves", deserialize_with = "subrepos")]
     pub subrepos: BTreeMap<String, StoredSubrepo>,
 }
 
@@ -139,6 +60,12 @@ pub struct IndexFile {
     pub sha256: Digest,
     pub plain_size: u64,
     pub plain_sha256: Digest,
+}
+
+fn subrepos<'de, D: serde::Deserializer<'de>>(input: D) -> Result<BTreeMap<String, StoredSubrepo>, D::Error> {
+    let mut subrepos = BTreeMap::<String, StoredSubrepo>::deserialize(input)?;
+    subrepos.iter_mut().for_each(|(name, stored)| stored.kind = stored.kind.in_folder(name));
+    Ok(subrepos)
 }
 
 impl Snapshot {

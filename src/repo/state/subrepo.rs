@@ -5,52 +5,11 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::kind::SubrepoKind;
 use super::record::PackageRecord;
-use crate::model::{Digest, Format, Manager};
-use crate::repo::index::apt::MAIN_ARCH;
-use crate::repo::index::rpm_md;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum SubrepoKind {
-    #[serde(rename = "apt")]
-    Apt,
-    #[serde(rename = "dnf")]
-    Dnf,
-    #[serde(rename = "zypper")]
-    Zypper,
-    #[serde(rename = "tarball")]
-    Tarball,
-    #[serde(rename = "pip")]
-    Pip,
-}
-
-impl SubrepoKind {
-    pub const TARBALLS: &str = "tarball";
-    pub const WHEELS: &str = "whl";
-
-    pub fn format(self) -> Format {
-        match self {
-            Self::Apt => Format::Deb,
-            Self::Dnf | Self::Zypper => Format::Rpm,
-            Self::Tarball => Format::Tarball,
-            Self::Pip => Format::Wheel,
-        }
-    }
-
-    pub fn manager(self) -> Option<Manager> {
-        Manager::ALL.into_iter().find(|&manager| Self::from(manager) == self)
-    }
-}
-
-impl From<Manager> for SubrepoKind {
-    fn from(manager: Manager) -> Self {
-        match manager {
-            Manager::Apt => Self::Apt,
-            Manager::Dnf => Self::Dnf,
-            Manager::Zypper => Self::Zypper,
-        }
-    }
-}
+use crate::model::{CpuArch, Digest, Format};
+use crate::pack::rpm::href;
+use crate::store::FileRef;
 
 /// What stays of a package that was removed, so that its name and version never get other content.
 /// Repositories store these field names.
@@ -155,21 +114,33 @@ impl Subrepo {
 
     /// The CPU architectures that have an index. One that ever had one keeps it, so that its clients go on updating.
     pub fn architectures(&self) -> BTreeSet<&str> {
-        let main = if self.kind == SubrepoKind::Apt { MAIN_ARCH } else { rpm_md::MAIN_ARCH };
+        let (native, separator) = match self.kind.format() {
+            Some(Format::Deb) => (CpuArch::NATIVE.deb, '_'),
+            _ => (CpuArch::NATIVE.machine, '.'),
+        };
         let present = self.records.iter().map(|record| record.identity.arch.as_str());
-        let separator = if self.kind == SubrepoKind::Apt { '_' } else { '.' };
         let retired =
             self.retired.iter().filter_map(|retired| retired.path.rsplit_once('.')?.0.rsplit(separator).next());
-        present.chain(retired).filter(|arch| !["all", "noarch"].contains(arch)).chain([main]).collect()
+        present.chain(retired).filter(|arch| !["all", "noarch"].contains(arch)).chain([native]).collect()
+    }
+
+    /// The files that lie beside the packages, for a subrepo in `folder`.
+    pub fn sidecars(&self, folder: &str) -> Vec<FileRef> {
+        let file_ref = |(path, text): (String, &str)| FileRef {
+            path: format!("{folder}/{path}"),
+            size: Some(text.len() as u64),
+            checksum: Digest::of(text).into(),
+        };
+        self.records.iter().filter_map(|record| record.sidecar()).map(file_ref).collect()
     }
 
     /// Each package file's path in the subrepo. An rpm for every architecture lies in the folder of each.
     pub fn files(&self) -> Vec<(String, &Arc<PackageRecord>)> {
-        let mut others = if self.kind.format() == Format::Rpm { self.architectures() } else { BTreeSet::new() };
-        others.retain(|arch| ![rpm_md::MAIN_ARCH, "src"].contains(arch));
+        let mut others = if self.kind.format() == Some(Format::Rpm) { self.architectures() } else { BTreeSet::new() };
+        others.retain(|arch| ![CpuArch::NATIVE.machine, "src"].contains(arch));
         let mut files: Vec<_> = self.records.iter().map(|record| (record.path.clone(), record)).collect();
         for record in self.records.iter().filter(|record| record.identity.fits_every_arch()) {
-            files.extend(others.iter().map(|arch| (format!("{arch}/{}", rpm_md::href(&record.path)), record)));
+            files.extend(others.iter().map(|arch| (format!("{arch}/{}", href(&record.path)), record)));
         }
         files
     }

@@ -1,12 +1,12 @@
 //! Nothing may point into the folder that it was built in, which users do not have.
 
-use super::{Finding, Subject};
+use super::subject::{Finding, Subject};
 use crate::model::{Entry, Result, path};
 
 const LARGEST_TEXT: u64 = 16 << 20;
 
 pub fn check(subject: &Subject<'_>) -> Result<Vec<Finding>> {
-    let folder = subject.tree.stage.about.build_folder.as_deref();
+    let folder = subject.tree.staged.about.build_folder.as_deref();
     let mut findings = Vec::new();
     for entry in subject.tree.files.iter() {
         let mut refuse =

@@ -1,13 +1,13 @@
 //! No file may need a newer libstdc++, libgcc_s or libgomp than a selected distro has.
 
-use super::{Finding, Subject};
+use super::subject::{Finding, Subject};
 use crate::model::{Distro, GccSeries, wording};
 
 pub fn check(subject: &Subject<'_>) -> Vec<Finding> {
     let (tree, mut findings) = (subject.tree, Vec::new());
-    for ((entry, elf), series) in tree.elves().flat_map(|file| GccSeries::ALL.map(|series| (file, series))) {
+    for ((entry, elf), series) in tree.elf_files().flat_map(|file| GccSeries::ALL.map(|series| (file, series))) {
         let (soname, key) = (series.soname(), series.key());
-        if tree.own_library(&entry.path, soname).is_some() || tree.recipe.has_external(soname) {
+        if subject.split.libraries.own(tree, &entry.path, soname).is_some() || tree.recipe.has_external(soname) {
             continue;
         }
         let needs = elf.symbol_needs.iter().filter(|need| need.library == soname);

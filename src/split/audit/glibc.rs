@@ -1,6 +1,6 @@
 //! No file may need a newer glibc than a selected distro has.
 
-use super::{Finding, Subject};
+use super::subject::{Finding, Subject};
 use crate::model::{Elf, Entry, Glibc, SymbolNeed, wording};
 
 const OLDER_ROOT: &str = "give those distros a `root` with an older glibc, or leave them out with `--distro`";
@@ -29,5 +29,5 @@ pub fn check(subject: &Subject<'_>) -> Vec<Finding> {
         let problem = format!("`{}` needs {need}, which no glibc that rockpkg knows has", entry.path);
         Some(Finding::error(problem, "build it in a `root` with an older glibc, or use a newer rockpkg"))
     };
-    subject.tree.elves().flat_map(|file| [too_new(file), unknown(file)]).flatten().collect()
+    subject.tree.elf_files().flat_map(|file| [too_new(file), unknown(file)]).flatten().collect()
 }

@@ -1,8 +1,9 @@
 //! A target's package must hold code for that target, and for no other.
 
-use super::{Finding, Subject};
+use super::subject::{Finding, Subject};
 use crate::model::{Entry, wording};
-use crate::split::{alternatives, is_only_for};
+use crate::split::alternatives;
+use crate::split::tree::is_only_for;
 
 const PASS_THE_TARGET: &str = "see that the build is told its target, as with GPU_TARGETS = \"{{ gfx }}\", and that its log shows GPU support switched on";
 

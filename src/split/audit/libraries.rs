@@ -1,15 +1,15 @@
 //! Every library that a file loads must come from somewhere.
 
-use super::{Finding, Subject};
+use super::subject::{Finding, Subject};
 use crate::model::{Distro, wording};
-use crate::split::libraries::runtime_deb;
+use crate::split::runtime::runtime_package;
 
 pub fn check(subject: &Subject<'_>) -> Vec<Finding> {
     let (plan, split) = (subject.plan, subject.split);
     let needs = subject
         .payloads()
-        .flat_map(|(_, payload)| &payload.outside)
-        .filter(|(soname, _)| runtime_deb(soname).is_none());
+        .flat_map(|(_, payload)| &payload.external)
+        .filter(|(soname, _)| runtime_package(soname).is_none());
     let mut findings = Vec::new();
     for (soname, need) in needs {
         let lacking: Vec<&&Distro> =
@@ -19,7 +19,9 @@ pub fn check(subject: &Subject<'_>) -> Vec<Finding> {
             "name its package under [libraries] in arch-matrix.toml, or in `libraries` under [distros.{}], or add an `external` with provides = [\"{soname}\"]",
             first.id
         );
-        if split.system.sonames.contains_key(soname) && !first.platform.is_of_family(&split.system.family) {
+        if split.libraries.system.sonames.contains_key(soname)
+            && !first.platform.is_of_family(&split.libraries.system.family)
+        {
             remedy = format!(
                 "the root has it, but is not of the family of {}, whose soname may be another\n{remedy}",
                 first.id

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Finding, Subject};
+use super::subject::{Finding, Subject};
 use crate::model::{Entry, path};
 
 pub fn check(subject: &Subject<'_>) -> Vec<Finding> {

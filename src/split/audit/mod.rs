@@ -9,11 +9,13 @@ mod links;
 mod modes;
 mod search_paths;
 mod stack;
+mod subject;
 
 use std::collections::BTreeSet;
 
-use super::{Payload, Split, Tree};
-use crate::model::{Distro, Error, PackageName, Progress, Result, wording};
+use self::subject::{Finding, Subject};
+use super::payloads::{Split, Splits};
+use crate::model::{Distro, Error, Progress, Result, wording};
 use crate::plan::Plan;
 use crate::store::Cache;
 use crate::workspace::Check;
@@ -21,44 +23,19 @@ use crate::workspace::Check;
 /// More of one kind in one recipe are only counted.
 const MOST_SHOWN: usize = 8;
 
-struct Finding {
-    is_error: bool,
-    problem: String,
-    remedy: String,
+/// Checks each root's builds for the selected distros that use them.
+pub fn audit(plan: &Plan<'_>, splits: &Splits<'_>, cache: &Cache, progress: &dyn Progress) -> Result<()> {
+    splits.iter().try_for_each(|(root, split)| {
+        let selected = plan.columns.iter().map(|column| &column.distro).filter(|distro| distro.root == *root);
+        let mut distros: Vec<&Distro> = selected.collect();
+        if distros.is_empty() {
+            distros.push(&plan.matrix.output.portable);
+        }
+        audit_root(plan, split, &distros, cache, progress)
+    })
 }
 
-impl Finding {
-    fn error(problem: String, remedy: impl Into<String>) -> Self {
-        Self { is_error: true, problem, remedy: remedy.into() }
-    }
-
-    fn warning(problem: String) -> Self {
-        Self { is_error: false, problem, remedy: String::new() }
-    }
-}
-
-/// What a check looks at: one build, in the light of the others in its root.
-struct Subject<'a> {
-    plan: &'a Plan<'a>,
-    split: &'a Split<'a>,
-    tree: &'a Tree<'a>,
-    /// Those that its packages are for.
-    distros: &'a [&'a Distro],
-    cache: &'a Cache,
-}
-
-impl Subject<'_> {
-    /// The packages that this build's files went to.
-    fn payloads(&self) -> impl Iterator<Item = (&PackageName, &Payload)> {
-        let task = self.tree.task;
-        let is_own = move |name: &PackageName| {
-            name.recipe == task.recipe && name.part.target().is_none_or(|target| Some(target) == task.target)
-        };
-        self.split.payloads.iter().filter(move |(name, _)| is_own(name))
-    }
-}
-
-pub fn audit(
+fn audit_root(
     plan: &Plan<'_>,
     split: &Split<'_>,
     distros: &[&Distro],

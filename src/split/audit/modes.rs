@@ -1,6 +1,6 @@
 //! Unusual modes are kept and reported. Those that let anyone change installed files are refused.
 
-use super::{Finding, Subject};
+use super::subject::{Finding, Subject};
 use crate::model::Entry;
 
 pub fn check(subject: &Subject<'_>) -> Vec<Finding> {

@@ -1,14 +1,14 @@
 //! A file must find those of our own libraries that it needs, with the symbol versions that it needs.
 
-use super::{Finding, Subject};
+use super::subject::{Finding, Subject};
 use crate::model::{Elf, Entry, path};
 use crate::split::loader::{Location, Reach};
 
 pub fn check(subject: &Subject<'_>) -> Vec<Finding> {
-    let (tree, mut findings) = (subject.tree, Vec::new());
-    for (entry, elf) in tree.elves() {
-        for (soname, location) in &tree.locations[&entry.path] {
-            let is_loaded = tree.own_library(&entry.path, soname).is_some();
+    let (tree, libraries, mut findings) = (subject.tree, &subject.split.libraries, Vec::new());
+    for (entry, elf) in tree.elf_files() {
+        for (soname, location) in &libraries.locations(tree)[&entry.path] {
+            let is_loaded = libraries.own(tree, &entry.path, soname).is_some();
             findings.extend(out_of_reach(entry, elf, location, is_loaded));
             findings.extend(missing_version(entry, elf, location).filter(|_| is_loaded));
         }

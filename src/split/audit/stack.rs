@@ -1,6 +1,6 @@
 //! A library may not need an executable stack where `dlopen` refuses that.
 
-use super::{Finding, Subject};
+use super::subject::{Finding, Subject};
 use crate::model::{Elf, Entry, Glibc, wording};
 
 const REMEDY: &str =
@@ -17,5 +17,5 @@ pub fn check(subject: &Subject<'_>) -> Vec<Finding> {
             false => Finding::error(format!("{problem} with the glibc of {refusing}"), REMEDY),
         }
     };
-    subject.tree.elves().filter(|(_, elf)| elf.needs_executable_stack && !elf.is_program).map(finding).collect()
+    subject.tree.elf_files().filter(|(_, elf)| elf.needs_executable_stack && !elf.is_program).map(finding).collect()
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use super::files::Paths;
 use crate::inspect::Identity;
 use crate::model::{Digest, wording};
-use crate::repo::state::Subrepo;
+use crate::repo::Subrepo;
 
 fn displaces(one: &Identity, other: &Identity) -> bool {
     one.displaces.iter().any(|name| *name == other.name || other.provides.iter().any(|provided| provided.name == *name))

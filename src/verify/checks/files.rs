@@ -7,17 +7,18 @@ use std::sync::Mutex;
 
 use rayon::prelude::*;
 
-use super::{Findings, Kind, PublishedSubrepo};
+use super::findings::{Findings, ProblemKind};
 use crate::inspect;
 use crate::model::{Context, Digest, Error, Format, Hashing, Progress, Result, wording};
-use crate::repo::state::{PackageRecord, Repository};
+use crate::repo::{PackageRecord, Repository};
+use crate::verify::published::PublishedSubrepo;
 
 /// Each path but folders, with what is equal for files that two packages may share, if any may be.
 pub type Paths = Vec<(String, Option<String>)>;
 
 struct Copies<'a> {
     record: &'a PackageRecord,
-    format: Format,
+    format: Option<Format>,
     paths: Vec<String>,
 }
 
@@ -80,16 +81,16 @@ fn read(
     copies: &Copies<'_>,
     wants_paths: bool,
     lapsed: &Mutex<BTreeSet<String>>,
-) -> Result<Paths, (Kind, Error)> {
+) -> Result<Paths, (ProblemKind, Error)> {
     let (storage, record, path) = (repository.storage, copies.record, &copies.paths[0]);
-    let of_file = |error: Error| (Kind::File, error);
+    let of_file = |error: Error| (ProblemKind::File, error);
     let whole = storage.open_required(path).map_err(of_file)?.take(record.size + 1);
     let mut input = BufReader::with_capacity(1 << 17, Hashing::new(whole));
-    let rpm = (copies.format == Format::Rpm).then(|| inspect::rpm::read(&mut input));
+    let rpm = (copies.format == Some(Format::Rpm)).then(|| inspect::rpm::read(&mut input));
     let paths = match &rpm {
         _ if !wants_paths => Ok(Paths::new()),
         Some(rpm) => rpm.as_ref().map_err(Clone::clone).and_then(rpm_paths),
-        None => installed_paths(&mut input, copies.format),
+        None => copies.format.map_or(Ok(Paths::new()), |format| installed_paths(&mut input, format)),
     };
     io::copy(&mut input, &mut io::sink()).context(|| storage.name_of(path)).map_err(of_file)?;
     if input.get_ref().digest() != record.sha256 {
@@ -104,7 +105,7 @@ fn read(
         other => other,
     };
     let signed = rpm.map_or(Ok(()), |rpm| rpm.and_then(check_signature));
-    signed.context(|| storage.name_of(path)).map_err(|error| (Kind::Signature, error))?;
+    signed.context(|| storage.name_of(path)).map_err(|error| (ProblemKind::Signature, error))?;
     paths.context(|| storage.name_of(path)).map_err(of_file)
 }
 
@@ -121,6 +122,6 @@ pub fn installed_paths(mut package: impl Read, format: Format) -> Result<Paths> 
     match format {
         Format::Deb => Ok(inspect::deb::file_paths(package)?.into_iter().map(|path| (path, None)).collect()),
         Format::Rpm => rpm_paths(&inspect::rpm::read(&mut package)?),
-        Format::Tarball | Format::Wheel => Ok(Paths::new()),
+        _ => Ok(Paths::new()),
     }
 }

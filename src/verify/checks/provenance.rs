@@ -2,22 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
-use super::{Findings, Kind, PublishedSubrepo};
+use super::findings::{Findings, ProblemKind};
 use crate::model::{Context, Digest, Error, Result, limits, wording};
-use crate::repo::provenance::{SBOM_ENDING, SUBREPO, Statement};
-use crate::repo::state::Repository;
-
-/// `--json` prints these field names.
-#[derive(Default, Serialize)]
-pub struct Coverage {
-    pub statements: usize,
-    /// Counts the packages that `build` made, with a statement and without. Those of an
-    /// older rockpkg have none, nor have those of a partial mirror.
-    pub attested: usize,
-    pub unattested: usize,
-}
+use crate::provenance::{PROVENANCE_SUBREPO, SBOM_ENDING, Statement};
+use crate::repo::Repository;
+use crate::verify::published::PublishedSubrepo;
 
 #[derive(Deserialize)]
 struct Sbom {
@@ -38,12 +29,12 @@ struct SbomChecksum {
 
 pub fn check(findings: &mut Findings, repository: &Repository<'_>, of_publication: &[PublishedSubrepo<'_>]) {
     let mut attested = BTreeMap::<String, BTreeSet<Digest>>::new();
-    for documents in of_publication.iter().filter(|published| published.name == SUBREPO) {
+    for documents in of_publication.iter().filter(|published| published.name == PROVENANCE_SUBREPO) {
         for record in documents.subrepo.statements() {
             let path = documents.path(&record.path);
-            let Some(statement) = findings.note(Kind::Provenance, Statement::read(repository, &path)) else { continue };
+            let Some(statement) = findings.note(ProblemKind::Provenance, repository.statement(&path)) else { continue };
             let agrees = check_sbom(repository, documents, &statement);
-            findings.note(Kind::Provenance, agrees.context(|| repository.storage.name_of(&path)));
+            findings.note(ProblemKind::Provenance, agrees.context(|| repository.storage.name_of(&path)));
             findings.provenance.statements += 1;
             for subject in statement.subject {
                 attested.entry(subject.name).or_default().insert(subject.digest.sha256);
@@ -58,7 +49,7 @@ pub fn check(findings: &mut Findings, repository: &Repository<'_>, of_publicatio
                 Some(_) => {
                     let name = repository.storage.name_of(&published.path(&record.path));
                     let error = Error::job(format!("{name} is not the file that its provenance tells of"));
-                    findings.note::<()>(Kind::Provenance, Err(error));
+                    findings.note::<()>(ProblemKind::Provenance, Err(error));
                 }
             }
         }
@@ -69,7 +60,7 @@ fn check_sbom(repository: &Repository<'_>, documents: &PublishedSubrepo<'_>, sta
     let (sboms, packages): (Vec<_>, Vec<_>) =
         statement.subject.iter().partition(|subject| subject.name.ends_with(SBOM_ENDING));
     let record = sboms.first().and_then(|subject| {
-        let record = documents.subrepo.get(subject.name.strip_prefix(SUBREPO)?.strip_prefix('/')?)?;
+        let record = documents.subrepo.get(subject.name.strip_prefix(PROVENANCE_SUBREPO)?.strip_prefix('/')?)?;
         (record.sha256 == subject.digest.sha256).then_some(record)
     });
     let record = record.ok_or_else(|| Error::job("the SBOM that it vouches for is not in the repository"))?;

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::{Findings, Kind};
+use super::findings::{Findings, ProblemKind};
 use crate::mirror::MirrorState;
 use crate::model::{Digest, Error, Progress};
-use crate::repo::state::{Publication, Repository, SITE_PATH, Snapshot, refuse_lost_channel};
+use crate::repo::{Publication, Repository, SITE_PATH, SiteFiles, Snapshot, refuse_lost_channel};
 use crate::site::files;
+use crate::site::files::Site;
 use crate::store::{Folder, transfers};
 
 impl Findings {
@@ -20,11 +21,11 @@ impl Findings {
         let interrupted = repository.interrupted(heads.iter().map(|(publication, head)| (publication, head)));
         // A mirror that was stopped serves what it would have served had it not been run.
         let is_a_copy = MirrorState::load(storage).is_ok_and(|mirror_state| mirror_state.is_of_a_copy());
-        for found in self.note(Kind::State, interrupted).into_iter().flatten() {
+        for found in self.note(ProblemKind::State, interrupted).into_iter().flatten() {
             let message = format!("{} was interrupted", found.what);
             match found.serves_withdrawn && !is_a_copy {
                 true => drop(self.note::<()>(
-                    Kind::State,
+                    ProblemKind::State,
                     Err(Error::job(format!("{message}, so clients still get what it takes away"))),
                 )),
                 false => progress.warn(&format!("{message}; the next command that publishes finishes it")),
@@ -34,31 +35,29 @@ impl Findings {
         for (publication, (digest, snapshot)) in heads {
             self.check_history(repository, publication, *digest, snapshot);
             if repository.is_published(publication).unwrap_or(false) {
-                for path in self
-                    .note(Kind::Index, files::missing_files(repository, publication, snapshot))
-                    .into_iter()
-                    .flatten()
+                for path in
+                    self.note(ProblemKind::Index, Site.missing(repository, publication, snapshot)).into_iter().flatten()
                 {
-                    let kind = if path == files::KEYS { Kind::Signature } else { Kind::File };
+                    let kind = if path == files::KEYS { ProblemKind::Signature } else { ProblemKind::File };
                     let message = format!("{} is missing or cut short", storage.name_of(&path));
                     self.note::<()>(kind, Err(Error::job(message)));
                 }
             }
         }
-        let remembered = self.note(Kind::State, Repository::site_settings(storage));
+        let remembered = self.note(ProblemKind::State, Repository::site_settings(storage));
         if remembered.is_some_and(|settings| settings.base_url.is_none())
             && let Ok(Some(url)) = files::address_in_client_configs(repository)
         {
             let message =
                 format!("{} is missing, and held the address {}", storage.name_of(SITE_PATH), url.escape_debug());
-            self.note::<()>(Kind::State, Err(Error::job(message)));
+            self.note::<()>(ProblemKind::State, Err(Error::job(message)));
         }
     }
 
     /// A publication with no head. One that an earlier release published is in no list, and shows only by its files.
     pub fn check_unpublished(&mut self, repository: &Repository<'_>, publication: &Publication) {
         if let Some(folder) = repository.storage.local_path("") {
-            self.note(Kind::State, refuse_lost_channel(&Folder::new(&folder), publication));
+            self.note(ProblemKind::State, refuse_lost_channel(&Folder::new(&folder), publication));
         }
     }
 
@@ -72,11 +71,12 @@ impl Findings {
     ) {
         let mut objects = BTreeSet::new();
         for step in repository.ancestry(publication, digest, head.clone()) {
-            objects.extend(self.note(Kind::State, step).into_iter().flat_map(|(_, snapshot)| snapshot.objects()));
+            objects
+                .extend(self.note(ProblemKind::State, step).into_iter().flat_map(|(_, snapshot)| snapshot.objects()));
         }
         let files: Vec<_> = objects.difference(&head.objects()).map(|digest| publication.object(*digest)).collect();
         for result in transfers(&files, |file| file.check(repository.storage)) {
-            self.note(Kind::State, result);
+            self.note(ProblemKind::State, result);
         }
     }
 }

@@ -5,11 +5,11 @@ use std::rc::Rc;
 
 use super::consent::Recorded;
 use super::index::entry_digest;
-use crate::model::{Digest, Error, Format, PackageName, Part, Result, Target, Version, wording};
-use crate::repo::provenance::{SUBREPO, Statement};
-use crate::repo::state::{PackageRecord, Repository};
-use crate::repo::{Filter, ProvidesIndex};
-use crate::verify::checks::PublishedSubrepo;
+use crate::model::{DevSuffix, Digest, Error, PackageName, Part, Result, Target, Version, VersionOrder, wording};
+use crate::pack;
+use crate::provenance::{PROVENANCE_SUBREPO, Statement};
+use crate::repo::{Filter, PackageRecord, ProvidesIndex, Repository};
+use crate::verify::published::PublishedSubrepo;
 
 /// What the user's workspace makes.
 pub struct Product<'a> {
@@ -21,14 +21,17 @@ impl Product<'_> {
     /// A package with a name of ours counts, whoever the repository says has made it.
     fn includes(&self, published: &PublishedSubrepo<'_>, record: &PackageRecord) -> bool {
         let (name, kind) = (&record.identity.name, published.subrepo.kind);
-        let Some(version) = Version::from_native(&record.identity.version).filter(|_| published.name != SUBREPO) else {
+        let Some(version) =
+            Version::from_native(&record.identity.version).filter(|_| published.name != PROVENANCE_SUBREPO)
+        else {
             return false;
         };
+        let dev = kind.format().map_or(DevSuffix::Dev, |format| pack::package_format(format).dev_suffix());
         let parts = [Part::Whole, Part::Host, Part::Dev, Part::Newest];
         let is_of_recipe = |recipe: &String| {
             let mut parts = parts.into_iter().chain(Target::named_in(name).map(Part::Target));
             let series = version.product.series();
-            parts.any(|part| PackageName::new(recipe, part).spell(self.name, &series, kind.format()) == *name)
+            parts.any(|part| PackageName::new(recipe, part).spell(self.name, &series, dev) == *name)
         };
         // Only `build` makes tarballs and wheels.
         record.built.as_ref().map_or(kind.manager().is_none(), |built| built.product == self.name)
@@ -94,7 +97,7 @@ pub fn batches<'a>(
         let fitting = of_publication
             .iter()
             .flat_map(|published| ours(published).filter(|record| is_selected(filter, published.name, record)));
-        let newest = fitting.map(|record| &record.identity.version).max_by(|a, b| Format::Deb.compare(a, b));
+        let newest = fitting.map(|record| &record.identity.version).max_by(|a, b| VersionOrder::Dpkg.compare(a, b));
         let Some((native, version)) = newest.and_then(|native| Some((native, Version::from_native(native)?))) else {
             continue;
         };
@@ -102,8 +105,10 @@ pub fn batches<'a>(
         for published in of_publication {
             let records: Vec<&PackageRecord> =
                 ours(published).filter(|record| record.identity.version == *native).collect();
-            let provides_index =
-                ProvidesIndex::new(published.subrepo.kind.format(), records.iter().map(|record| &record.identity));
+            let provides_index = ProvidesIndex::new(
+                published.subrepo.kind.version_order(),
+                records.iter().map(|record| &record.identity),
+            );
             let named: Vec<usize> =
                 (0..records.len()).filter(|&index| is_selected(filter, published.name, records[index])).collect();
             // A promoted package is the same file in two channels.
@@ -144,7 +149,7 @@ pub fn left_out(subrepos: &[PublishedSubrepo<'_>], batches: &[Batch<'_>], filter
     let chosen = batches.iter().flat_map(|batch| &batch.packages);
     let chosen: BTreeSet<Digest> = chosen.map(|chosen| entry_digest(chosen.record)).collect();
     let mut paths = BTreeSet::new();
-    for published in subrepos.iter().filter(|published| published.name != SUBREPO) {
+    for published in subrepos.iter().filter(|published| published.name != PROVENANCE_SUBREPO) {
         let selected =
             published.subrepo.newest().into_iter().filter(|record| is_selected(filter, published.name, record));
         let others = selected.filter(|record| !chosen.contains(&entry_digest(record)));
@@ -160,9 +165,9 @@ fn statements(
     version: &str,
 ) -> Result<HashMap<Digest, Rc<Statement>>> {
     let mut found = HashMap::new();
-    for documents in of_publication.iter().filter(|published| published.name == SUBREPO) {
+    for documents in of_publication.iter().filter(|published| published.name == PROVENANCE_SUBREPO) {
         for record in documents.subrepo.statements().filter(|record| record.identity.version == version) {
-            let statement = Rc::new(Statement::read(repository, &documents.path(&record.path))?);
+            let statement = Rc::new(repository.statement(&documents.path(&record.path))?);
             for subject in &statement.subject {
                 found.entry(subject.digest.sha256).or_insert_with(|| statement.clone());
             }

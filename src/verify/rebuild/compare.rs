@@ -6,11 +6,11 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::index;
-use crate::inspect;
 use crate::inspect::{Contents, Member, Role};
-use crate::model::{Digest, Fault, Format, Package, Result, path};
-use crate::pack::{Compressors, write_file};
-use crate::repo::state::PackageRecord;
+use crate::model::{Digest, Fault, Result, path};
+use crate::pack;
+use crate::pack::{Compressors, Package, write_file};
+use crate::repo::PackageRecord;
 use crate::store::Storage;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -65,10 +65,12 @@ impl Pair<'_> {
         let of_whole = |path: &str, how: String| Difference { path: path.into(), how, role: None };
 
         let (mut verdict, mut found) = (Verdict::Identical, Vec::new());
-        if inspect::unsigned_digest(&theirs, format)? != inspect::unsigned_digest(rebuilt, format)? {
+        if pack::package_format(format).unsigned_digest(&theirs)?
+            != pack::package_format(format).unsigned_digest(rebuilt)?
+        {
             verdict = Verdict::SameFiles;
-            found = match inspect::contents(&theirs, format) {
-                Ok(published) => differences(&published, &inspect::contents(rebuilt, format)?, package),
+            found = match pack::package_format(format).contents(&theirs) {
+                Ok(published) => differences(&published, &pack::package_format(format).contents(rebuilt)?, package),
                 Err(error) if error.fault == Fault::Interrupted => return Err(error),
                 Err(error) => {
                     return Ok((Verdict::Different, vec![of_whole("package", format!("unreadable: {error}"))]));
@@ -83,7 +85,8 @@ impl Pair<'_> {
 }
 
 fn differences(published: &Contents, rebuilt: &Contents, package: &Package) -> Vec<Difference> {
-    let (published, rebuilt, documents) = (&published.members, &rebuilt.members, documents(package));
+    let (published, rebuilt, documents) =
+        (&published.members, &rebuilt.members, pack::package_format(package.format).documents(package));
     let difference = |path: &String| {
         let (old, new) = (published.get(path), rebuilt.get(path));
         let is_document = documents.contains(path);
@@ -110,14 +113,4 @@ fn change(old: &Member, new: &Member, has_free_text: bool) -> Option<&'static st
         (old.attributes != new.attributes, "other attributes"),
     ];
     changes.into_iter().find_map(|(differs, how)| differs.then_some(how))
-}
-
-/// The two texts that rockpkg adds to a deb. No client acts on them, and older releases wrote none.
-fn documents(package: &Package) -> Vec<String> {
-    let is_the_recipes = |path: &String| {
-        let in_prefix = path.strip_prefix(&package.prefix).and_then(|rest| rest.strip_prefix('/'));
-        in_prefix.is_some_and(|path| package.files.get(path).is_some())
-    };
-    let paths = ["changelog.Debian.gz", "copyright"].map(|name| format!("/usr/share/doc/{}/{name}", package.name));
-    paths.into_iter().filter(|path| package.format == Format::Deb && !is_the_recipes(path)).collect()
 }

@@ -7,12 +7,11 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use crate::model::{Error, Result, path, wording};
-use crate::ops::GlobalContext;
 use crate::workspace::{Matrix, Variables};
 
 /// `--var` and `--recipes`. Each may be repeated, since channels can be built with different ones.
 #[derive(Default)]
-pub struct Given {
+pub struct RebuildFlags {
     pub vars: Vec<(String, String)>,
     pub recipes: Vec<PathBuf>,
 }
@@ -58,7 +57,7 @@ impl Recorded {
 }
 
 pub struct Consent<'a> {
-    context: &'a GlobalContext<'a>,
+    workspace: &'a Path,
     matrix: &'a Matrix,
     vars: &'a [(String, String)],
     /// The real path of each `--recipes`.
@@ -66,13 +65,13 @@ pub struct Consent<'a> {
 }
 
 impl<'a> Consent<'a> {
-    pub fn new(context: &'a GlobalContext<'a>, matrix: &'a Matrix, given: &'a Given) -> Self {
-        let folder = |typed: &PathBuf| real(if typed.is_dir() { typed.clone() } else { context.folder.join(typed) });
-        Self { context, matrix, vars: &given.vars, folders: given.recipes.iter().map(folder).collect() }
+    pub fn new(workspace: &'a Path, matrix: &'a Matrix, flags: &'a RebuildFlags) -> Self {
+        let folder = |typed: &PathBuf| real(if typed.is_dir() { typed.clone() } else { workspace.join(typed) });
+        Self { workspace, matrix, vars: &flags.vars, folders: flags.recipes.iter().map(folder).collect() }
     }
 
     fn folder_of(&self, recorded: &Recorded) -> Option<PathBuf> {
-        recorded.recipes.as_ref().map(|folder| real(self.context.folder.join(folder)))
+        recorded.recipes.as_ref().map(|folder| real(self.workspace.join(folder)))
     }
 
     /// A flag takes the place of the workspace's own value, as it does for `build`.

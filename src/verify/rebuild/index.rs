@@ -5,10 +5,9 @@ use std::path::Path;
 
 use crate::archive::decompress;
 use crate::model::{Checksum, Digest, Format, Result, Version, limits};
-use crate::repo::index::{ServedSubrepo, indexes};
-use crate::repo::state::{IndexEntry, PackageRecord, Repository};
+use crate::repo::{IndexEntry, PackageRecord, Repository, ServedSubrepo, SubrepoKind, indexes_of, read_record};
 use crate::store::read_limited;
-use crate::verify::checks::PublishedSubrepo;
+use crate::verify::published::PublishedSubrepo;
 
 /// Names a file together with all that the index says of it.
 pub fn entry_digest(record: &PackageRecord) -> Digest {
@@ -21,10 +20,10 @@ pub fn entry_digest(record: &PackageRecord) -> Digest {
 pub fn entry_agrees(record: &PackageRecord, file: &Path, format: Format) -> bool {
     match (format, &record.index_entry) {
         (Format::Deb | Format::Rpm, _) => {
-            PackageRecord::of_package(file, format).is_ok_and(|found| entry_digest(&found) == entry_digest(record))
+            read_record(file, format).is_ok_and(|found| entry_digest(&found) == entry_digest(record))
         }
         (Format::Wheel, IndexEntry::Wheel(listed)) => wheel_metadata(file) == Some(Digest::of(listed)),
-        (Format::Tarball, IndexEntry::Checksum) => true,
+        (_, IndexEntry::Checksum) => format != Format::Wheel,
         _ => false,
     }
 }
@@ -40,6 +39,17 @@ fn wheel_metadata(file: &Path) -> Option<Digest> {
     read_limited(entry, &limits::INDEX_ENTRY).ok().map(Digest::of)
 }
 
+/// The folders of those whose indexes do not list what the signed state does.
+pub fn wrong_indexes(repository: &Repository<'_>, subrepos: &[PublishedSubrepo<'_>]) -> Result<BTreeSet<String>> {
+    let mut wrong = BTreeSet::new();
+    for published in subrepos.iter().filter(|published| published.subrepo.kind != SubrepoKind::Provenance) {
+        if !serves_its_records(repository, published)? {
+            wrong.insert(published.publication.path(published.name));
+        }
+    }
+    Ok(wrong)
+}
+
 /// Whether clients are served the subrepo's records and nothing else, each under the name and version that it is chosen by.
 pub fn serves_its_records(repository: &Repository<'_>, published: &PublishedSubrepo<'_>) -> Result<bool> {
     let PublishedSubrepo { publication, snapshot, name, stored, subrepo } = published;
@@ -51,7 +61,7 @@ pub fn serves_its_records(repository: &Repository<'_>, published: &PublishedSubr
         };
         return Ok(served.is_current && subrepo.indexed().all(|record| has_its_version(record)));
     }
-    let derived: BTreeSet<Checksum> = indexes(subrepo)?.iter().map(|index| index.file.plain_sha256.into()).collect();
+    let derived: BTreeSet<Checksum> = indexes_of(subrepo)?.iter().map(|index| index.file.plain_sha256.into()).collect();
     let known: BTreeSet<(&String, &String, Checksum)> = subrepo
         .indexed()
         .map(|record| (&record.identity.name, &record.identity.version, record.sha256.into()))

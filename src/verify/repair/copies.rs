@@ -5,8 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::model::{Checksum, Digest, Progress, Result, unless_damaged};
-use crate::repo::publish::{restore_indexes, unsound};
-use crate::repo::state::{PackageRecord, Publication, Repository, Snapshot};
+use crate::repo::{PackageRecord, Publication, Repository, Snapshot, restore_indexes, unsound};
 use crate::store::{FileRef, Storage, Upload, WritableStorage};
 
 /// A package that no copy could be found of.

@@ -6,10 +6,7 @@
 use std::cmp::Reverse;
 
 use crate::model::{Digest, Result, path, unless_damaged};
-use crate::repo::index;
-use crate::repo::index::ServedSubrepo;
-use crate::repo::publish::Publisher;
-use crate::repo::state::{Publication, Snapshot};
+use crate::repo::{Publication, Publisher, ServedSubrepo, Snapshot, indexes_of};
 
 impl Publisher<'_> {
     /// Returns the paths of those that were restored.
@@ -46,7 +43,7 @@ impl Publisher<'_> {
     fn is_vouched_for(&self, publication: &Publication, snapshot: &Snapshot) -> Result<bool> {
         for (name, stored) in &snapshot.subrepos {
             let subrepo = self.repository.subrepo(publication, stored)?;
-            let derived = index::indexes(&subrepo)?.into_iter().map(|index| index.file);
+            let derived = indexes_of(&subrepo)?.into_iter().map(|index| index.file);
             let is_served =
                 ServedSubrepo::read(&self.repository, publication, snapshot.channel, name, stored)?.is_current;
             // No release file lists a package that is held back.
@@ -55,5 +52,15 @@ impl Publisher<'_> {
             }
         }
         Ok(!snapshot.subrepos.is_empty())
+    }
+
+    /// Writes and signs again the indexes and release files of every publication. Returns those that needed it.
+    pub fn restore_all(&self) -> Result<Vec<String>> {
+        let mut restored = Vec::new();
+        for (publication, head) in self.repository.sound_heads(self.repository.publications())?.0 {
+            // What cannot be mended is named by the checks that follow.
+            restored.extend(unless_damaged(self.restore(&publication, &head, |_| true))?.into_iter().flatten());
+        }
+        Ok(restored)
     }
 }

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use crate::model::{Channel, Error, Progress, Result, limits, path, wording};
-use crate::repo::index::ServedSubrepo;
-use crate::repo::state::{Naming, PageSettings, Publication, Repository, SETTINGS_PATH, Settings, SubrepoKind};
+use crate::model::{Channel, Error, Manager, Progress, Result, limits, path, wording};
+use crate::repo::{Naming, PageSettings, Publication, Repository, SETTINGS_PATH, ServedSubrepo, Settings, SubrepoKind};
 use crate::sign::{Keyring, Signer};
 use crate::store::WritableStorage;
 use crate::workspace::Matrix;
@@ -37,7 +36,9 @@ pub fn restore_settings(
             settings.name =
                 storage.list(&publication.path(name))?.iter().find_map(name_in_config).unwrap_or(settings.name);
             let served = ServedSubrepo::read(&ours_alone, publication, snapshot.channel, name, stored).ok();
-            let origin = served.filter(|_| stored.kind == SubrepoKind::Apt).and_then(|served| origin_in(&served));
+            let origin = served
+                .filter(|_| stored.kind == SubrepoKind::Distro(Manager::Apt))
+                .and_then(|served| origin_in(&served));
             settings.origin = origin.unwrap_or(settings.origin);
         }
     }

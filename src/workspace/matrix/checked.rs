@@ -9,8 +9,8 @@ use super::file;
 use super::file::MatrixFile;
 use super::output::{Output, output};
 use crate::model::{
-    Distro, Error, Format, GccSeries, Manager, PackageName, Platform, ProductVersion, Result, Span, Target, path,
-    wording,
+    Distro, Error, Format, GccSeries, Manager, PackageName, Platform, ProductVersion, Result, Span, Target,
+    VersionOrder, path, wording,
 };
 use crate::workspace::MATRIX_FILE;
 use crate::workspace::recipe::{deb_name, portable, rpm_name};
@@ -254,7 +254,7 @@ fn distros(doc: &Document, file: &MatrixFile, roots: &BTreeMap<String, Root>) ->
         Ok(Distro { id: id.into(), family, manager, glibc, root, platform })
     })?;
     let mut distros: Vec<Distro> = by_id.into_values().collect();
-    distros.sort_by(|a, b| Format::Deb.compare(&a.id, &b.id));
+    distros.sort_by(|a, b| VersionOrder::Dpkg.compare(&a.id, &b.id));
     match distros.is_empty() {
         true => {
             Err(Error::input("the matrix has no distros").at(&doc.start()).help("add a table such as [distros.rhel9]"))

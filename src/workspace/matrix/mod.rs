@@ -6,3 +6,4 @@ mod output;
 
 pub use checked::{Gpu, Matrix};
 pub use file::MatrixFile;
+pub use output::Output;

@@ -18,7 +18,8 @@ pub(super) fn output(doc: &Document, output: &file::Output, distros: &[Distro]) 
     fn choose<T: Copy>(doc: &Document, text: Option<&Text>, what: &str, options: &[(&str, T)]) -> Result<T> {
         text.map_or(Ok(options[0].1), |text| doc.choice(text, what, options))
     }
-    let format = |text| doc.choice(text, "a format", &Format::ALL.map(|format| (format.name(), format)));
+    let format =
+        |text| doc.choice(text, "a format", &Vec::from_iter(Format::ALL.iter().map(|&format| (format.name(), format))));
     let effort =
         choose(doc, output.level.as_ref(), "a level", &[("fast", Effort::Fast), ("smallest", Effort::Smallest)])?;
     let mut codecs = [("zstd", Codec::Zstd), ("zst", Codec::Zstd), ("gzip", Codec::Gzip), ("gz", Codec::Gzip)];
@@ -30,6 +31,9 @@ pub(super) fn output(doc: &Document, output: &file::Output, distros: &[Distro]) 
         None => distros.iter().collect(),
     };
     let portable = candidates.into_iter().min_by_key(|distro| distro.glibc).unwrap_or(&distros[0]).clone();
-    let formats = output.formats.as_ref().map_or(Ok(Format::ALL.into()), |names| names.iter().map(format).collect())?;
+    let formats = output
+        .formats
+        .as_ref()
+        .map_or(Ok(Format::ALL.iter().copied().collect()), |names| names.iter().map(format).collect())?;
     Ok(Output { formats, packages, tarballs, portable })
 }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use super::audit::Check;
 use super::build::Build;
 use super::external::{External, names_a_target};
 use super::file;
@@ -46,24 +47,6 @@ impl Resolved {
     /// Whether one of its `external` packages provides a library.
     pub fn has_external(&self, soname: &str) -> bool {
         self.external.iter().flat_map(|external| &external.provides).any(|provided| provided == soname)
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Check {
-    GpuCode,
-    Glibc,
-    Libraries,
-    BuildPaths,
-    Links,
-    Modes,
-}
-
-impl Check {
-    const ALL: [Self; 6] = [Self::GpuCode, Self::Glibc, Self::Libraries, Self::BuildPaths, Self::Links, Self::Modes];
-
-    pub fn name(self) -> &'static str {
-        ["gpu-code", "glibc", "libraries", "build-paths", "links", "modes"][self as usize]
     }
 }
 
@@ -183,8 +166,7 @@ impl Recipe {
         };
         let mode =
             |(pattern, mode)| Ok((fill.patterns(std::slice::from_ref(pattern))?, fill.checked(mode, file_mode)?));
-        let check =
-            |text| self.document.choice(text, "a check of the audit", &Check::ALL.map(|check| (check.name(), check)));
+        let check = |text| self.document.choice(text, "a check of the audit", &Check::choices());
         // So that a mistake in the words shows even if none of its packages is selected.
         self.about(variables, target, matrix)?;
         Ok(Resolved {

@@ -1,5 +1,6 @@
 //! TODO
 
+mod audit;
 mod build;
 mod checked;
 mod external;
@@ -9,8 +10,9 @@ mod patterns;
 pub mod portable;
 mod source;
 
+pub use audit::Check;
 pub use build::{Build, System};
-pub use checked::{Check, Recipe, Reference, Resolved, Wanted};
+pub use checked::{Recipe, Reference, Resolved, Wanted};
 pub use external::{External, deb_name, rpm_name};
 pub use file::RecipeFile;
 pub use source::{Source, SourceKind};

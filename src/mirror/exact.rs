@@ -1,0 +1,69 @@
+//! Mirrors a whole repository, with its upstream's signatures.
+
+use super::copy::Copier;
+use super::manifest::{Lineage, Manifest, lineage};
+use super::report::Copied;
+use super::state::MirrorState;
+use super::transfer::Transfer;
+use super::upstream::{MirrorOptions, Upstream, older};
+use crate::model::{Error, Result};
+use crate::repo::{PublishOptions, Repository, refuse_occupied};
+use crate::store::WritableStorage;
+
+pub fn copy_whole(
+    options: &PublishOptions<'_>,
+    mirror: &MirrorOptions,
+    source: &Upstream<'_>,
+    storage: &dyn WritableStorage,
+) -> Result<Copied> {
+    let _lock = storage.lock(options.progress)?;
+    let (mut mirror_state, origin) = (MirrorState::load(storage)?, source.origin());
+    let copy = match (Repository::find(storage, None), source) {
+        // A mirror's settings are its upstream's.
+        (Ok(None), Upstream::Ours(original)) if mirror_state.keys.contains_key(&origin.location()) => {
+            Some(Repository::with_settings(storage, original.settings.clone())?)
+        }
+        (Err(error), Upstream::Ours(original)) if error.is_damage && mirror_state.is_of_a_copy() => {
+            Some(Repository::with_settings(storage, original.settings.clone())?)
+        }
+        (Ok(None), Upstream::Ours(_)) if !mirror_state.is_used() => refuse_occupied(storage).map(|()| None)?,
+        (found, _) => found?,
+    };
+    let occupied = || {
+        Error::input(format!("{} holds another repository", storage.location()))
+            .help("give each mirror a folder of its own with `--out`")
+    };
+    let (manifests, original) = match source {
+        Upstream::Foreign(_) if copy.is_some() => return Err(occupied()),
+        Upstream::Foreign(metadata) => {
+            mirror.check_age(
+                origin,
+                metadata.date,
+                mirror_state.mirrored.get(&metadata.folder).map(|mirrored| mirrored.date),
+            )?;
+            mirror_state.foreign_upstreams.insert(origin.location());
+            (vec![Manifest::of_metadata(metadata, &mirror_state)?], None)
+        }
+        Upstream::Ours(repository) => {
+            let publications = repository.selected_publications(mirror.channel)?;
+            match copy.as_ref().map(|copy| lineage(repository, copy, &publications)).transpose()? {
+                Some(Lineage::Unrelated) => return Err(occupied()),
+                Some(Lineage::Differs) if !mirror.allow_older => {
+                    return Err(older(origin, "than this mirror, or has another history"));
+                }
+                _ => mirror_state.keys.insert(origin.location(), repository.settings.keys.clone()),
+            };
+            (
+                publications
+                    .iter()
+                    .map(|publication| Manifest::of_publication(repository, publication, copy.as_ref()))
+                    .collect::<Result<_>>()?,
+                Some(&**repository),
+            )
+        }
+    };
+    let copier = Copier { storage, original, base_url: options.base_url, grace: mirror.grace, dry_run: mirror.dry_run };
+    let (moved, garbage) =
+        copier.copy(&manifests, Transfer::new(origin, storage, options.progress), &mut mirror_state)?;
+    Ok(Copied { moved, garbage, ..Copied::new(origin.location(), storage.location(), mirror.dry_run) })
+}

@@ -1,0 +1,37 @@
+//! What a mirror run or a push did.
+
+use serde::Serialize;
+
+use super::transfer::Moved;
+use crate::repo::Garbage;
+use crate::repo::edit::ChannelChange;
+
+/// `--json` prints these field names.
+#[derive(Serialize)]
+pub struct Copied {
+    pub from: String,
+    pub to: String,
+    pub dry_run: bool,
+    /// True if the copy has the source's own signatures.
+    pub exact: bool,
+    #[serde(flatten)]
+    pub moved: Moved,
+    #[serde(flatten)]
+    pub garbage: Garbage,
+    /// What was published under our own signature.
+    pub changes: Vec<ChannelChange>,
+}
+
+impl Copied {
+    pub fn new(from: String, to: String, dry_run: bool) -> Self {
+        Self {
+            from,
+            to,
+            dry_run,
+            exact: true,
+            moved: Moved::default(),
+            garbage: Garbage::default(),
+            changes: Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! Restores the signed files of a mirror from its upstream.
+
+use std::time::Duration;
+
+use super::copy::Copier;
+use super::manifest::Manifest;
+use super::state::MirrorState;
+use super::transfer::Transfer;
+use crate::model::Result;
+use crate::repo::{PublishOptions, RepoMetadata, Repository, Section};
+use crate::sign::Keyring;
+use crate::store::{Storage, WritableStorage};
+
+/// The signed files of an exact mirror, for as long as its upstream serves the same ones.
+pub fn copy_again(
+    options: &PublishOptions<'_>,
+    storage: &dyn WritableStorage,
+    upstream: &dyn Storage,
+    trust: Option<&Keyring>,
+    section: &Section,
+    mirror_state: &mut MirrorState,
+) -> Result<Vec<String>> {
+    let Some(trust) = trust else { return Ok(Vec::new()) };
+    let original = Repository::find(upstream, Some(trust))?.filter(|_| section.suite.is_none());
+    let manifests = match &original {
+        Some(original) => Manifest::unchanged_publications(original, storage)?,
+        None => {
+            let metadata =
+                RepoMetadata { nearer: Some(storage), ..RepoMetadata::find(upstream, section, Some(trust))? };
+            let is_same =
+                mirror_state.mirrored.get(&metadata.folder).is_some_and(|mirrored| mirrored.date == metadata.date);
+            Vec::from_iter(is_same.then(|| Manifest::of_metadata(&metadata, mirror_state)).transpose()?)
+        }
+    };
+    if manifests.is_empty() {
+        return Ok(Vec::new());
+    }
+    let before = storage.list("")?;
+    // A repair deletes nothing.
+    let grace = Duration::from_secs(u32::MAX.into());
+    let copier = Copier { storage, original: original.as_ref(), base_url: options.base_url, grace, dry_run: false };
+    copier.copy(&manifests, Transfer::new(upstream, storage, options.progress), mirror_state)?;
+    let before = std::collections::BTreeSet::from_iter(before);
+    let restored = storage.list("")?.into_iter().filter(|file| !before.contains(file) && !file.0.starts_with('.'));
+    Ok(restored.map(|(path, _)| path).collect())
+}

@@ -1,0 +1,49 @@
+//! Finds the code of a format, and runs it.
+
+use std::io::{BufWriter, Write};
+use std::path::Path;
+
+use super::artifact::{Artifact, BuildOutput};
+use super::deb::DebFormat;
+use super::format::PackageFormat;
+use super::package::Package;
+use super::rpm::RpmFormat;
+use super::tarball::TarballFormat;
+use super::wheel::WheelFormat;
+use crate::archive::ChunkCache;
+use crate::model::{Format, Result};
+use crate::sign::Signer;
+use crate::workspace::Matrix;
+
+pub fn package_format(format: Format) -> &'static dyn PackageFormat {
+    match format {
+        Format::Deb => &DebFormat,
+        Format::Rpm => &RpmFormat,
+        Format::Tarball => &TarballFormat,
+        Format::Wheel => &WheelFormat,
+    }
+}
+
+/// Of every format that the matrix asks for: each distro's in the plan's order, then the portable ones.
+pub fn artifacts(built: &BuildOutput<'_>) -> Result<Vec<Artifact>> {
+    let (plan, mut all) = (built.plan, Vec::new());
+    for &wanted in &plan.matrix.output.formats {
+        all.extend(package_format(wanted).artifacts(built)?);
+    }
+    let column = |artifact: &Artifact| plan.columns.iter().position(|column| column.distro.id == artifact.subrepo);
+    all.sort_by_cached_key(|artifact| column(artifact).unwrap_or(usize::MAX));
+    Ok(all)
+}
+
+pub fn write_file(file: &Path, package: &Package, chunks: &ChunkCache<'_>, signer: Option<&Signer>) -> Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 18, fs_err::File::create(file)?);
+    package_format(package.format).write(&mut out, package, chunks, signer)?;
+    Ok(out.flush()?)
+}
+
+impl Artifact {
+    /// In its subrepo.
+    pub fn path(&self, matrix: &Matrix) -> String {
+        package_format(self.package.format).path(self, matrix)
+    }
+}

@@ -1,0 +1,34 @@
+//! Gives a draft packages that the repository has already.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use crate::model::{Digest, Result};
+use crate::repo::publish::Draft;
+use crate::repo::state::{PackageRecord, Publication};
+use crate::store::{Storage, Upload};
+
+/// Gives a draft records whose files lie on the same subrepo of `from`.
+pub(super) struct RecordCopier<'a> {
+    storage: &'a dyn Storage,
+    from: &'a Publication,
+    checked: HashSet<Digest>,
+}
+
+impl<'a> RecordCopier<'a> {
+    pub(super) fn new(storage: &'a dyn Storage, from: &'a Publication) -> Self {
+        Self { storage, from, checked: HashSet::new() }
+    }
+
+    /// A file in a folder is read once, so that damage does not spread. A bucket's is not downloaded.
+    pub(super) fn add(&mut self, draft: &mut Draft<'_>, name: &str, record: &Arc<PackageRecord>) -> Result<()> {
+        let path = self.from.path(&format!("{name}/{}", record.path));
+        if draft.add(name, record.clone(), Upload::Published(path.clone()))? {
+            match self.storage.local_path(&path).is_some() && self.checked.insert(record.sha256) {
+                true => record.file_ref(path).check(self.storage)?,
+                false => drop(self.storage.open_required(&path)?),
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,220 @@
+//! Adds a build's artifacts and provenance to a draft. A package that the repository has anywhere is not packed again.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::draft::Draft;
+use super::publisher::Publisher;
+use crate::inspect::Identity;
+use crate::model::{Context, Digest, Error, Format, Progress, Result, path};
+use crate::pack::rpm::saved_signature;
+use crate::pack::{Artifact, Compressors, write_file};
+use crate::plan::Plan;
+use crate::provenance::{PROVENANCE_SUBREPO, ProvenanceDocument, PublishedFile, Run};
+use crate::repo::index::index_format;
+use crate::repo::state::{BuiltDetails, IndexEntry, PackageRecord, Subrepo, SubrepoKind};
+use crate::store::Upload;
+
+pub struct Packer<'a> {
+    pub plan: &'a Plan<'a>,
+    pub publisher: &'a Publisher<'a>,
+    pub compressors: &'a Compressors<'a>,
+    pub progress: &'a dyn Progress,
+}
+
+pub struct Added<'g> {
+    pub artifact: &'g Artifact,
+    pub path: String,
+    pub is_new: bool,
+    /// The channel's record of it, if its file is lost.
+    lost: Option<Arc<PackageRecord>>,
+    fingerprint: Digest,
+}
+
+impl Added<'_> {
+    fn needs_file(&self) -> bool {
+        self.is_new || self.lost.is_some()
+    }
+}
+
+type Files = HashMap<Digest, (Arc<PackageRecord>, Upload)>;
+
+impl Packer<'_> {
+    pub fn add_artifacts<'g>(&self, draft: &mut Draft<'_>, artifacts: &'g [Artifact]) -> Result<Vec<Added<'g>>> {
+        let mut added = Vec::new();
+        for of_subrepo in artifacts.chunk_by(|a, b| a.subrepo == b.subrepo) {
+            let subrepo = draft.open(&of_subrepo[0].subrepo, SubrepoKind::of(&of_subrepo[0]))?;
+            if subrepo.kind.manager().is_some() {
+                self.check_series(subrepo, of_subrepo)?;
+            }
+            for artifact in self.with_dependencies_met(subrepo, of_subrepo) {
+                added.extend(self.check_artifact(draft, artifact)?);
+            }
+        }
+        let mut files = self.published_copies(draft, &added)?;
+        let unpacked = added.iter().filter(|item| item.needs_file() && !files.contains_key(&item.fingerprint));
+        let unpacked: BTreeMap<Digest, &Added<'_>> = unpacked.map(|item| (item.fingerprint, item)).collect();
+        self.progress.phase("pack", unpacked.len());
+        let pack = |(fingerprint, item): (Digest, &Added<'_>)| {
+            Ok((fingerprint, self.pack(item).context(|| path::name(&item.path))?))
+        };
+        let unpacked: Vec<_> = unpacked.into_iter().collect();
+        files.extend(unpacked.into_par_iter().with_max_len(1).map(pack).collect::<Result<Vec<_>>>()?);
+        let blocked = added.chunk_by(|a, b| a.artifact.subrepo == b.artifact.subrepo).flat_map(|items| {
+            let coming = items.iter().filter(|item| item.is_new).map(|item| &*files[&item.fingerprint].0);
+            draft.subrepos[&items[0].artifact.subrepo].blocked_upgrades(coming)
+        });
+        blocked.collect::<BTreeSet<_>>().iter().for_each(|warning| self.progress.warn(warning));
+        for item in added.iter_mut().filter(|item| item.needs_file()) {
+            let (record, source) = files[&item.fingerprint].clone();
+            item.is_new = draft.add(&item.artifact.subrepo, record, source)?;
+        }
+        Ok(added)
+    }
+
+    /// Returns the documents' paths in the repository. A run that publishes nothing new has none.
+    pub fn add_provenance(&self, draft: &mut Draft<'_>, run: &Run<'_>, added: &[Added<'_>]) -> Result<Vec<String>> {
+        if !added.iter().any(|item| item.is_new) {
+            return Ok(Vec::new());
+        }
+        draft.open(PROVENANCE_SUBREPO, SubrepoKind::Provenance)?;
+        let files = added.iter().filter_map(|Added { artifact, path, .. }| {
+            let sha256 = draft.subrepos[&artifact.subrepo].get(path)?.sha256;
+            Some(PublishedFile { artifact, path: format!("{}/{path}", artifact.subrepo), sha256 })
+        });
+        let is_taken = |name: &str| {
+            draft.in_every_channel(PROVENANCE_SUBREPO).any(|(_, subrepo)| subrepo.published_as(name).is_some())
+        };
+        let documents = run.documents(&files.collect::<Vec<_>>(), is_taken, self.publisher.signer)?;
+        let add = |ProvenanceDocument { name, file_name, bytes }| {
+            let (file, path) = (
+                self.publisher.storage.new_scratch_file(&file_name)?,
+                draft.publication.path(&format!("{PROVENANCE_SUBREPO}/{file_name}")),
+            );
+            fs_err::write(&file, &bytes)?;
+            let identity =
+                Identity { name, version: self.plan.version.native(), arch: "noarch".into(), ..Identity::default() };
+            let record =
+                PackageRecord::new(identity, file_name, Digest::of(&bytes), bytes.len() as u64, IndexEntry::Checksum);
+            draft.add(PROVENANCE_SUBREPO, record.into(), Upload::Scratch(file)).map(|_| path)
+        };
+        documents.into_iter().map(add).collect()
+    }
+
+    /// Any set of series must install together, so two may not put one recipe's files into one prefix.
+    fn check_series(&self, subrepo: &Subrepo, artifacts: &[Artifact]) -> Result<()> {
+        let (series, prefix) = (self.plan.version.product.series(), &self.plan.prefix);
+        let clashes = |built: &&BuiltDetails| {
+            built.series != series
+                && built.prefix == *prefix
+                && built.product == self.plan.matrix.name
+                && !built.is_meta
+                && artifacts.iter().any(|artifact| artifact.recipe == built.recipe)
+        };
+        match subrepo.records().iter().filter_map(|record| record.built.as_ref()).find(clashes) {
+            Some(built) => Err(Error::input(format!(
+                "series {} is published with the same prefix, {prefix}, so {series} could not be installed beside it",
+                built.series
+            ))
+            .help(
+                "put {{ series }} into `prefix` under [product], or retire the other series with `rockpkg repo remove`",
+            )),
+            None => Ok(()),
+        }
+    }
+
+    /// Leaves out each package that pins one which is neither among the artifacts nor on the subrepo.
+    fn with_dependencies_met<'g>(&self, subrepo: &Subrepo, artifacts: &'g [Artifact]) -> Vec<&'g Artifact> {
+        let version = self.plan.version.native();
+        let on_subrepo =
+            subrepo.records().iter().map(|record| &record.identity).filter(|identity| identity.version == version);
+        let on_subrepo: HashSet<&String> = on_subrepo.map(|identity| &identity.name).collect();
+        let mut kept: Vec<&Artifact> = artifacts.iter().collect();
+        loop {
+            let (names, before) =
+                (kept.iter().map(|artifact| &artifact.package.name).collect::<HashSet<_>>(), kept.len());
+            kept.retain(|artifact| {
+                artifact.package.exact_depends.iter().all(|pin| names.contains(pin) || on_subrepo.contains(pin))
+            });
+            if kept.len() == before {
+                return kept;
+            }
+        }
+    }
+
+    fn check_artifact<'g>(&self, draft: &mut Draft<'_>, artifact: &'g Artifact) -> Result<Option<Added<'g>>> {
+        let (path, fingerprint) = (artifact.path(self.plan.matrix), artifact.package.fingerprint());
+        let is_new = draft.subrepos[&artifact.subrepo].get(&path).is_none();
+        let lost = draft
+            .has_lost(&artifact.subrepo, &path)?
+            .then(|| draft.subrepos[&artifact.subrepo].get(&path).cloned())
+            .flatten();
+        let Err(refusal) = draft.check_unchanged(&artifact.subrepo, &path, None, Some(fingerprint)) else {
+            return Ok(Some(Added { artifact, path, is_new, lost, fingerprint }));
+        };
+        if !artifact.is_for_every_target {
+            return Err(refusal);
+        }
+        // The matrix has gained a target, which joins this package from the next release on.
+        let published =
+            draft.in_every_channel(&artifact.subrepo).find_map(|(_, subrepo)| subrepo.get(&path)?.fingerprint());
+        Ok(published.map(|fingerprint| Added { artifact, path, is_new, lost: None, fingerprint }))
+    }
+
+    /// Files that another distro or channel has already, and that are linked instead of packed.
+    fn published_copies(&self, draft: &mut Draft<'_>, added: &[Added<'_>]) -> Result<Files> {
+        let new: HashMap<Digest, &str> =
+            added.iter().filter(|item| item.needs_file()).map(|item| (item.fingerprint, item.path.as_str())).collect();
+        for distro in self.plan.matrix.distros.iter().filter(|_| !new.is_empty()) {
+            if let Some(kind) = draft.kind_of(&distro.id) {
+                draft.open(&distro.id, kind)?;
+            }
+        }
+        let mut files = Files::new();
+        for name in draft.subrepos.keys() {
+            for (publication, subrepo) in draft.in_every_channel(name) {
+                for (fingerprint, path) in &new {
+                    let copy = publication.path(&format!("{name}/{path}"));
+                    if let Some(record) = subrepo.get(path).filter(|record| record.fingerprint() == Some(*fingerprint))
+                        && !files.contains_key(fingerprint)
+                        && self.is_there(&copy, record.size)?
+                    {
+                        files.insert(*fingerprint, (record.clone(), Upload::Published(copy)));
+                    }
+                }
+            }
+        }
+        Ok(files)
+    }
+
+    /// A bucket's objects appear whole, and are not asked for their size.
+    fn is_there(&self, path: &str, size: u64) -> Result<bool> {
+        match self.publisher.storage.local_path(path) {
+            Some(local) => Ok(local.metadata().is_ok_and(|file| file.len() == size)),
+            None => Ok(self.publisher.storage.open(path)?.is_some()),
+        }
+    }
+
+    fn pack(&self, item: &Added<'_>) -> Result<(Arc<PackageRecord>, Upload)> {
+        let (artifact, package) = (item.artifact, &item.artifact.package);
+        let file = self.publisher.storage.new_scratch_file(&format!("packed-{}", item.fingerprint))?;
+        write_file(&file, package, self.compressors.of(package.format), Some(self.publisher.signer))?;
+        item.lost.iter().try_for_each(|published| published.sign_as_before(&file))?;
+        let record = index_format(SubrepoKind::of(artifact)).record(&file, package, &item.path)?;
+        let built = BuiltDetails {
+            fingerprint: item.fingerprint,
+            product: self.plan.matrix.name.clone(),
+            series: self.plan.version.product.series(),
+            prefix: package.prefix.clone(),
+            summary: package.about.summary.clone(),
+            recipe: artifact.recipe.clone(),
+            target: artifact.target,
+            is_meta: artifact.is_meta,
+            rpm_signature: (package.format == Format::Rpm).then(|| saved_signature(&file)).transpose()?,
+        };
+        self.progress.tick();
+        Ok((PackageRecord { built: Some(built), ..record }.into(), Upload::Scratch(file)))
+    }
+}

@@ -1,0 +1,44 @@
+//! What a check is given, and what it returns.
+
+use crate::model::{Distro, PackageName};
+use crate::plan::Plan;
+use crate::split::payloads::{Payload, Split};
+use crate::split::tree::Tree;
+use crate::store::Cache;
+
+pub struct Finding {
+    pub is_error: bool,
+    pub problem: String,
+    pub remedy: String,
+}
+
+impl Finding {
+    pub fn error(problem: String, remedy: impl Into<String>) -> Self {
+        Self { is_error: true, problem, remedy: remedy.into() }
+    }
+
+    pub fn warning(problem: String) -> Self {
+        Self { is_error: false, problem, remedy: String::new() }
+    }
+}
+
+/// What a check looks at: one build, in the light of the others in its root.
+pub struct Subject<'a> {
+    pub plan: &'a Plan<'a>,
+    pub split: &'a Split<'a>,
+    pub tree: &'a Tree<'a>,
+    /// Those that its packages are for.
+    pub distros: &'a [&'a Distro],
+    pub cache: &'a Cache,
+}
+
+impl Subject<'_> {
+    /// The packages that this build's files went to.
+    pub fn payloads(&self) -> impl Iterator<Item = (&PackageName, &Payload)> {
+        let task = self.tree.task;
+        let is_own = move |name: &PackageName| {
+            name.recipe == task.recipe && name.part.target().is_none_or(|target| Some(target) == task.target)
+        };
+        self.split.payloads.iter().filter(move |(name, _)| is_own(name))
+    }
+}

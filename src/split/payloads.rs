@@ -1,0 +1,165 @@
+//! All that was built in one root, split into packages.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::libraries::{ExternalLibrary, Libraries, LibraryNeeds};
+use super::runtime::runtime_package;
+use super::tree::{Assigned, Tree, tree_of};
+use super::{alternatives, environment, rules};
+use crate::build::{Outcome, StagedTree, SystemLibraries};
+use crate::model::{DevSuffix, Entry, Error, FileList, PackageName, Part, Progress, Result, path, wording};
+use crate::plan::{Column, Plan, Planned};
+use crate::workspace::Root;
+
+/// The files of one package, and what they need.
+#[derive(Default)]
+pub struct Payload {
+    pub files: Arc<FileList>,
+    /// Paths whose files lie under `targets/<gfx>/`, and which become links to the chosen target's.
+    pub alternatives: BTreeSet<String>,
+    pub config: BTreeSet<String>,
+    /// Our packages that hold libraries which its files load.
+    pub exact_depends: BTreeSet<PackageName>,
+    /// Libraries from elsewhere, by soname.
+    pub external: BTreeMap<String, ExternalLibrary>,
+}
+
+pub struct Split<'a> {
+    pub(super) trees: Vec<Tree<'a>>,
+    pub(super) libraries: Libraries,
+    pub payloads: BTreeMap<PackageName, Payload>,
+}
+
+/// By the root's name.
+pub type Splits<'a> = BTreeMap<&'a str, Split<'a>>;
+
+/// A task that has no staged tree is left out. `ask_root` says what a root knows of some sonames.
+pub fn split_by_root<'a>(
+    plan: &'a Plan<'_>,
+    outcomes: &'a [Outcome],
+    ask_root: impl Fn(&Root, &BTreeSet<String>, &[&StagedTree]) -> Result<SystemLibraries>,
+    progress: &dyn Progress,
+) -> Result<Splits<'a>> {
+    let mut by_root = BTreeMap::<&str, Vec<Tree<'a>>>::new();
+    by_root.extend(plan.all_columns().map(|column| (column.distro.root.as_str(), Vec::new())));
+    for (task, staged) in plan.tasks.iter().zip(outcomes).filter_map(|(task, outcome)| Some((task, outcome.stage()?))) {
+        let recipe = plan.recipe(&task.recipe, task.target);
+        let files = rules::as_packed(&staged.files, recipe)?;
+        by_root.entry(&task.root.name).or_default().push(Tree { task, staged, recipe, files });
+    }
+    let split = |(root, trees): (&'a str, Vec<Tree<'a>>)| {
+        let assigned = assign(plan, &trees, progress)?;
+        let staged: Vec<&StagedTree> = trees.iter().map(|tree| tree.staged).collect();
+        let libraries =
+            Libraries::locate(plan, &trees, |sonames| ask_root(&plan.matrix.roots[root], sonames, &staged))?;
+        let payloads = payloads(plan, &trees, libraries.needs(&trees, &assigned), assigned)?;
+        check_owners(plan, &trees, &payloads)?;
+        Ok((root, Split { trees, libraries, payloads }))
+    };
+    by_root.into_iter().map(split).collect()
+}
+
+fn planned<'a>(plan: &'a Plan<'_>, name: &PackageName) -> Option<(&'a Column, &'a Planned)> {
+    plan.all_columns().find_map(|column| Some((column, column.packages.iter().find(|planned| planned.name == *name)?)))
+}
+
+fn assign(plan: &Plan<'_>, trees: &[Tree<'_>], progress: &dyn Progress) -> Result<BTreeMap<PackageName, Assigned>> {
+    let mut assigned = BTreeMap::new();
+    for recipe in trees.iter().map(|tree| &tree.task.recipe).collect::<BTreeSet<_>>() {
+        let of_recipe: Vec<&Tree<'_>> = trees.iter().filter(|tree| tree.task.recipe == *recipe).collect();
+        let has_dev = planned(plan, &PackageName::new(recipe, Part::Dev)).is_some();
+        let parts = rules::assign_files(&of_recipe, has_dev, progress)?;
+        assigned.extend(parts.into_iter().map(|(part, files)| (PackageName::new(recipe, part), files)));
+    }
+    Ok(assigned)
+}
+
+fn payloads(
+    plan: &Plan<'_>,
+    trees: &[Tree<'_>],
+    mut needs: BTreeMap<PackageName, LibraryNeeds>,
+    assigned: BTreeMap<PackageName, Assigned>,
+) -> Result<BTreeMap<PackageName, Payload>> {
+    // rpm refuses two packages that give one folder different modes.
+    let unusual =
+        trees.iter().flat_map(|tree| tree.files.iter()).filter(|entry| entry.is_folder() && entry.mode != 0o755);
+    let unusual_folders: BTreeMap<&str, &Entry> = unusual.map(|entry| (entry.path.as_str(), entry)).collect();
+    let payload = |(name, Assigned { mut entries, alternatives }): (PackageName, Assigned)| {
+        let LibraryNeeds { packages, external, links } = needs.remove(&name).unwrap_or_default();
+        entries.extend(links);
+        if let Some((column, planned)) = planned(plan, &name) {
+            entries.extend(environment::modulefile(plan, column, planned)?);
+        }
+        let paths = entries.iter().flat_map(|entry| path::folders_above(&entry.path).chain([entry.path.as_str()]));
+        let folders: Vec<Entry> =
+            paths.filter_map(|path| unusual_folders.get(path)).map(|&folder| folder.clone()).collect();
+        let files = FileList::new(folders.into_iter().chain(entries))?;
+        let config = config_files(tree_of(trees, &name), &name, &files);
+        Ok((name, Payload { files: files.into(), alternatives, config, exact_depends: packages, external }))
+    };
+    assigned.into_iter().map(payload).collect()
+}
+
+fn config_files(tree: &Tree<'_>, name: &PackageName, files: &FileList) -> BTreeSet<String> {
+    let own_folder = name.part.target().map(|target| alternatives::folder(target) + "/");
+    let is_config = |entry: &&Entry| {
+        let usual_path = own_folder.as_ref().and_then(|folder| entry.path.strip_prefix(folder)).unwrap_or(&entry.path);
+        entry.content().is_some() && tree.recipe.config.matches(usual_path)
+    };
+    files.iter().filter(is_config).map(|entry| entry.path.clone()).collect()
+}
+
+/// Two packages that own one path cannot be installed together.
+fn check_owners(plan: &Plan<'_>, trees: &[Tree<'_>], payloads: &BTreeMap<PackageName, Payload>) -> Result<()> {
+    #[derive(Clone, Copy)]
+    enum Claim {
+        Folder,
+        File,
+        Alternative,
+    }
+    let mut owners = BTreeMap::<&str, (&PackageName, Claim)>::new();
+    for (name, payload) in payloads {
+        let claim = |entry: &Entry| if entry.is_folder() { Claim::Folder } else { Claim::File };
+        let files = payload.files.iter().map(|entry| (entry.path.as_str(), claim(entry)));
+        for (path, claim) in files.chain(payload.alternatives.iter().map(|path| (path.as_str(), Claim::Alternative))) {
+            match (owners.insert(path, (name, claim)), claim) {
+                (None, _) | (Some((_, Claim::Folder)), Claim::Folder) => {}
+                (Some((first, Claim::Alternative)), Claim::Alternative) if first.recipe == name.recipe => {}
+                (Some((first, _)), _) => {
+                    let both = wording::list([first, name].map(|name| plan.spell(name, DevSuffix::Dev)), " and ");
+                    return Err(Error::job(format!("{both} both own `{path}`"))
+                        .at(&tree_of(trees, name).recipe.span)
+                        .help("keep it in one recipe; `exclude` under [package] drops it from the other"));
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+impl Split<'_> {
+    /// Every package of ours that a package needs: those that its recipe declares, and those that its files load.
+    pub fn exact_depends_of<'s>(&'s self, planned: &'s Planned) -> impl Iterator<Item = &'s PackageName> {
+        let derived = self.payloads.get(&planned.name).into_iter().flat_map(|payload| &payload.exact_depends);
+        planned.depends.iter().chain(derived)
+    }
+
+    /// A metapackage holds only its modulefile.
+    pub fn files_of(&self, plan: &Plan<'_>, column: &Column, planned: &Planned) -> Result<Arc<FileList>> {
+        match planned.is_meta {
+            true => Ok(FileList::new(environment::modulefile(plan, column, planned)?)?.into()),
+            false => Ok(self.payloads.get(&planned.name).map(|payload| payload.files.clone()).unwrap_or_default()),
+        }
+    }
+
+    /// Whether a package's files take a library from the distro or another repository, beyond the C and C++ runtimes.
+    pub fn is_external(&self, name: &PackageName, soname: &str) -> bool {
+        let tree = tree_of(&self.trees, name);
+        let lists = |payload: &Payload| payload.external.contains_key(soname);
+        // This package may load a copy of ours where another loads the distro's.
+        let loads_ours = || tree.elf_files().any(|(file, _)| self.libraries.own(tree, &file.path, soname).is_some());
+        runtime_package(soname).is_none()
+            && (lists(&self.payloads[name]) || self.payloads.values().any(lists) && !loads_ours())
+    }
+}

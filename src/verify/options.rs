@@ -1,0 +1,20 @@
+//! What `verify` was asked to check.
+
+use std::path::PathBuf;
+
+use super::rebuild::RebuildFlags;
+use crate::model::Channel;
+use crate::repo::{Query, Section};
+
+pub struct VerifyOptions {
+    pub channel: Option<Channel>,
+    pub query: Query,
+    pub trust: Option<PathBuf>,
+    pub repair: bool,
+    pub install: bool,
+    pub rebuild: bool,
+    pub flags: RebuildFlags,
+    pub against: Option<String>,
+    /// Of the other tool's repository: the one that is checked, or that `against` names.
+    pub section: Section,
+}

@@ -1,0 +1,58 @@
+//! What must be built for a batch of published packages.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+
+use super::choice::{Batch, Chosen};
+use crate::build::TaskState;
+use crate::model::wording;
+use crate::pack;
+use crate::plan::{Plan, Request};
+use crate::provenance::Statement;
+use crate::workspace::{Matrix, Workspace};
+
+/// Of the workspace's own folder and these. One that cannot be read is reported if a batch needs it.
+pub fn recipe_names(workspace: &Path, folders: &[PathBuf]) -> BTreeSet<String> {
+    let folders = folders.iter().map(|folder| Some(folder.as_path())).chain([None]);
+    let workspaces = folders.filter_map(|folder| Workspace::load(workspace, folder).ok());
+    workspaces.flat_map(|workspace| workspace.recipes.into_keys()).collect()
+}
+
+/// The version and the times are numbers, and the plan takes only targets and distros of the user's matrix.
+pub fn request_of(batch: &Batch<'_>, matrix: &Matrix, vars: Vec<(String, String)>) -> Request {
+    let distro = |chosen: &Chosen<'_>| match chosen.published.subrepo.kind.manager() {
+        Some(_) => chosen.published.name.to_owned(),
+        None => matrix.output.portable.id.clone(),
+    };
+    Request {
+        gfx: batch.targets().into_iter().map(String::from).collect(),
+        distros: batch.packages.iter().map(distro).collect::<BTreeSet<_>>().into_iter().collect(),
+        source_date: batch.recorded.source_date_epoch,
+        vars,
+        ..Request::of_version(batch.version)
+    }
+}
+
+/// The tasks of these packages' recipes, or all of a root's for a tarball or wheel, and those that they need.
+pub fn wanted_tasks(plan: &Plan<'_>, batch: &Batch<'_>) -> BTreeSet<usize> {
+    let names: BTreeSet<&String> = batch.packages.iter().map(|chosen| &chosen.record.identity.name).collect();
+
+    let named = plan.columns.iter().flat_map(|column| {
+        let (format, planned) = (column.distro.manager.format(), column.packages.iter().map(|planned| &planned.name));
+        planned.map(move |name| (name, format))
+    });
+    let named =
+        named.filter(|(name, format)| names.contains(&plan.spell(name, pack::package_format(*format).dev_suffix())));
+    let recipes: BTreeSet<&String> = named.map(|(name, _)| &name.recipe).collect();
+    let needs_all = batch.packages.iter().any(|chosen| chosen.published.subrepo.kind.manager().is_none());
+    let is_wanted = |index: &usize| needs_all || recipes.contains(&plan.tasks[*index].recipe);
+    plan.with_needs((0..plan.tasks.len()).filter(is_wanted))
+}
+
+pub fn changed_inputs(statement: &Statement, task: &str, state: &TaskState) -> Vec<String> {
+    let then = statement.inputs_of(task);
+    let changes = then.map(|then| state.inputs.changes_since(&then)).unwrap_or_default();
+    changes.into_iter().map(|change| wording::one_line(&format!("{task}: {change}"))).collect()
+}

@@ -1,0 +1,52 @@
+//! Packs lost packages again from cached builds, and keeps only the very bytes that were published.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::copies::{Lost, Restorer};
+use crate::model::Result;
+use crate::pack::{Artifact, Compressors, write_file};
+use crate::provenance::PROVENANCE_SUBREPO;
+use crate::repo::Repository;
+
+/// The values of `SOURCE_DATE_EPOCH` that the version's provenance records.
+pub fn file_times(repository: &Repository<'_>, package: &Lost, version: &str) -> BTreeSet<Option<u32>> {
+    let (publication, mut times) = (&package.publication, BTreeSet::new());
+    let head = repository.head(publication).ok().flatten();
+    let documents =
+        head.and_then(|(_, snapshot)| repository.subrepo(publication, snapshot.subrepos.get(PROVENANCE_SUBREPO)?).ok());
+    for record in
+        documents.iter().flat_map(|subrepo| subrepo.statements()).filter(|record| record.identity.version == version)
+    {
+        let statement = repository.statement(&publication.path(&format!("{PROVENANCE_SUBREPO}/{}", record.path)));
+        times.extend(statement.and_then(|statement| statement.parameters()).map(|asked| asked.source_date_epoch));
+    }
+    if times.is_empty() { [None].into() } else { times }
+}
+
+/// The lost packages that `build` made of this product, by their version.
+pub fn by_version<'a>(lost: &'a [Lost], product: &str) -> BTreeMap<&'a String, Vec<&'a Lost>> {
+    let mut by_version = BTreeMap::<_, Vec<_>>::new();
+    for package in lost.iter().filter(|lost| lost.record.built.as_ref().is_some_and(|built| built.product == product)) {
+        by_version.entry(&package.record.identity.version).or_default().push(package);
+    }
+    by_version
+}
+
+impl Restorer<'_> {
+    pub fn repack(&mut self, lost: &[&Lost], artifacts: &[Artifact], compressors: &Compressors<'_>) -> Result<()> {
+        for Lost { file, record, .. } in lost {
+            let local = self.storage.scratch().join(format!("repacked-{}", record.sha256));
+            let is_it = |artifact: &&Artifact| {
+                artifact.package.name == record.identity.name
+                    && Some(artifact.package.fingerprint()) == record.fingerprint()
+            };
+            if let Some(artifact) = artifacts.iter().find(is_it).filter(|_| !local.exists()) {
+                compressors.prepare([&artifact.package].into_iter())?;
+                write_file(&local, &artifact.package, compressors.of(artifact.package.format), None)?;
+                record.sign_as_before(&local)?;
+            }
+            self.put(file, &local)?;
+        }
+        Ok(())
+    }
+}
