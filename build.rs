@@ -1,5 +1,7 @@
 //! Cargo does not see what `include_dir!` embeds, so name those folders here.
 
+#![allow(clippy::disallowed_macros, reason = "a build script talks to Cargo by printing")]
+
 fn main() {
     for folder in [
         "templates",

@@ -1,7 +1,14 @@
 //! Each module imports only those that `docs/architecture.md` lists before it.
 
-// Only `cli` prints, and it must not panic on a closed pipe.
-#![warn(clippy::print_stdout, clippy::print_stderr)]
+#![cfg_attr(
+    test,
+    allow(
+        clippy::disallowed_macros,
+        clippy::disallowed_methods,
+        clippy::disallowed_types,
+        reason = "the house rules are for the product"
+    )
+)]
 
 mod archive;
 mod build;

@@ -1,4 +1,4 @@
-//! tar, cpio and ar, and their compression.
+//! tar, cpio, ar and zip; compression.
 
 pub mod ar;
 mod compress;

@@ -11,9 +11,9 @@ const NAME_FIELD: usize = 100;
 pub const TRAILER: &[u8] = &[0; 2 * BLOCK];
 
 /// `lead` goes in front of the entry's path. Root owns everything.
-pub fn member<'a>(lead: &str, entry: &'a Entry, time: u32) -> Member<'a> {
+pub fn member<'a>(prefix: &str, entry: &'a Entry, time: u32) -> Member<'a> {
     let slash = if entry.is_folder() && !entry.path.is_empty() { "/" } else { "" };
-    let name = format!("{lead}{}{slash}", entry.path);
+    let name = format!("{prefix}{}{slash}", entry.path);
     let link = entry.link_target().unwrap_or_default();
     let mut bytes = Vec::with_capacity(BLOCK);
     for (text, kind) in [(link, EntryType::GNULongLink), (&name, EntryType::GNULongName)] {

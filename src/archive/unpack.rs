@@ -11,8 +11,7 @@ use tar::EntryType;
 use super::decompress::{Metered, decompress};
 use crate::model::limits::Limit;
 use crate::model::{Context, Error, Result, limits};
-use crate::store::read_limited;
-use crate::sys::{atomic, chroot};
+use crate::sys::{atomic, chroot, read_limited};
 
 pub(super) const SET_ID_BITS: u32 = 0o6000;
 
@@ -80,12 +79,12 @@ fn unpack_tar(input: impl Read, into: &Path, contents: Contents) -> Result<()> {
         if !is_unpacked(entry)? {
             return Ok(());
         }
-        let path = place_inside(into, &entry.path()?, contents)?;
+        let path = prepare_path(into, &entry.path()?, contents)?;
         entry.set_mask(dropped_bits);
         match entry.header().entry_type() {
             EntryType::Directory => make_folder(&path, entry.header().mode()? & !dropped_bits),
             EntryType::Link => {
-                let original = place_inside(into, &entry.link_name()?.unwrap_or_default(), contents)?;
+                let original = prepare_path(into, &entry.link_name()?.unwrap_or_default(), contents)?;
                 if !is_same_file(&original, &path) {
                     atomic::if_present(fs_err::remove_file(&path))?;
                     fs_err::hard_link(original, path)?;
@@ -173,7 +172,7 @@ fn unpack_zip(file: fs_err::File, into: &Path, contents: Contents) -> Result<()>
     let mut unpacked = 0;
     for index in 0..archive.len() {
         let mut entry = archive.by_index(index)?;
-        let path = place_inside(into, Path::new(&*String::from_utf8_lossy(entry.name_raw())), contents)?;
+        let path = prepare_path(into, Path::new(&*String::from_utf8_lossy(entry.name_raw())), contents)?;
         let mode = entry.unix_mode().map(|mode| mode & 0o755);
         if entry.is_dir() {
             make_folder(&path, mode.unwrap_or(0o755))?;
@@ -195,7 +194,7 @@ fn unpack_zip(file: fs_err::File, into: &Path, contents: Contents) -> Result<()>
 }
 
 /// Makes the folders above a member, and returns its path if that is really inside `root`.
-fn place_inside(root: &Path, name: &Path, contents: Contents) -> Result<PathBuf> {
+fn prepare_path(root: &Path, name: &Path, contents: Contents) -> Result<PathBuf> {
     let outside = || {
         Error::input(format!("its member `{}` leads out of the folder", name.display()))
             .help("get the archive from its maker again")
@@ -207,7 +206,7 @@ fn place_inside(root: &Path, name: &Path, contents: Contents) -> Result<PathBuf>
     let mut path = root.to_owned();
     for part in name.components().filter(|part| *part != Component::CurDir) {
         let Component::Normal(part) = part else { return Err(outside()) };
-        match atomic::if_present(path.symlink_metadata())? {
+        match atomic::if_present(fs_err::symlink_metadata(&path))? {
             None => fs_err::create_dir(&path)?,
             Some(found) if found.is_symlink() && path != root => {
                 let root = fs_err::canonicalize(root)?;

@@ -29,17 +29,12 @@ fn zip64_field(numbers: &[u64]) -> Vec<u8> {
 
 /// The format's times start in 1980.
 fn dos_time(time: u32) -> u64 {
-    let moment = jiff::tz::Offset::UTC
-        .to_datetime(jiff::Timestamp::from_second(time.max(315_532_800).into()).unwrap_or_default());
-    let parts = [
-        (moment.year() - 1980, 25),
-        (moment.month().into(), 21),
-        (moment.day().into(), 16),
-        (moment.hour().into(), 11),
-        (moment.minute().into(), 5),
-        ((moment.second() / 2).into(), 0),
-    ];
-    parts.into_iter().map(|(part, shift): (i16, u32)| u64::from(part.unsigned_abs()) << shift).sum()
+    let at = jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::from_second(time.into()).unwrap_or_default());
+    let [month, day, hour, minute, second] =
+        [at.month(), at.day(), at.hour(), at.minute(), at.second()].map(i8::unsigned_abs);
+    let dos = ::zip::DateTime::from_date_and_time(at.year().unsigned_abs(), month, day, hour, minute, second)
+        .unwrap_or_default();
+    u64::from(dos.datepart()) << 16 | u64::from(dos.timepart())
 }
 
 /// Writes the regular files among `entries`. `pieces` is of gzip, and has prepared the large ones.
@@ -52,7 +47,7 @@ pub fn write(mut out: impl Write, entries: &[&Entry], time: u32, chunks: &ChunkC
             if content.size < ChunkCache::LARGE {
                 chunks.cache.read_checked(content, &mut plain)?;
             }
-            check.see(&plain);
+            check.update(&plain);
             let blocks = chunks.compression.run(&plain)?;
             check.check(chunks.compression, &blocks[..]).map(|()| (blocks, check.plain().crc))
         });

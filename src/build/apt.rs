@@ -7,7 +7,7 @@ use tempfile::TempDir;
 
 use super::log::Log;
 use crate::model::{Digest, Error, Result, template};
-use crate::store::Cache;
+use crate::store::cache::Cache;
 use crate::sys::{credentials, process};
 use crate::workspace::AptSource;
 

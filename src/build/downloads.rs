@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use crate::model::{Digest, Error, Result, Span, limits};
-use crate::store::{Cache, http};
+use crate::store::cache::Cache;
+use crate::store::http;
 use crate::sys::atomic;
 
 #[derive(Clone, Copy)]

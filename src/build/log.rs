@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use crate::model::{Error, Result};
-use crate::store::Cache;
+use crate::store::cache::Cache;
 use crate::sys::process::Supervised;
 use crate::sys::{atomic, process};
 

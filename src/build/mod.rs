@@ -26,7 +26,7 @@ pub use sandbox::Sandbox;
 use crate::archive::ChunkCache;
 use crate::model::{Progress, Result, Target};
 use crate::plan::Task;
-use crate::store::Cache;
+use crate::store::cache::Cache;
 use crate::workspace::Root;
 
 pub struct Builder<'a> {

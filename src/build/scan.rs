@@ -14,7 +14,7 @@ use crate::archive::ChunkCache;
 use crate::inspect;
 use crate::inspect::FACTS_VERSION;
 use crate::model::{Content, ContentLocation, Context, Digest, Entry, Error, Facts, FileList, Hashing, Kind, Result};
-use crate::store::{Cache, StatCache};
+use crate::store::cache::{Cache, StatCache};
 use crate::sys::atomic;
 
 /// The last part is the version of the facts.

@@ -8,7 +8,7 @@ use super::sandbox::Sandbox;
 use super::scan::file_digest;
 use crate::model::{Digest, Error, Result, Span, Target, path};
 use crate::plan::Task;
-use crate::store::StatCache;
+use crate::store::cache::StatCache;
 use crate::sys::process;
 use crate::workspace::{Build, Root, System};
 

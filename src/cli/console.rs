@@ -1,5 +1,7 @@
 //! Progress, on standard error: a bar on a terminal, and plain lines anywhere else.
 
+#![expect(clippy::disallowed_methods, reason = "progress is printed here")]
+
 use std::collections::BTreeSet;
 use std::io::{IsTerminal, Write};
 use std::sync::{Mutex, MutexGuard};
@@ -8,6 +10,7 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::model::{Event, Progress, wording};
+use crate::sys::env;
 
 pub struct Console {
     has_bar: bool,
@@ -39,7 +42,7 @@ impl State {
 
 impl Console {
     pub fn new() -> Self {
-        let is_plain = std::env::var_os("CI").is_some() || std::env::var("TERM").is_ok_and(|name| name == "dumb");
+        let is_plain = env::is_present("CI") || env::var("TERM").is_some_and(|name| name == "dumb");
         Self { has_bar: std::io::stderr().is_terminal() && !is_plain, state: Mutex::default() }
     }
 

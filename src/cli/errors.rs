@@ -1,6 +1,5 @@
 //! An error as people read it, and as programs do.
 
-use std::io::Write;
 use std::ops::Range;
 
 use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteDiagnostic, NamedSource, Report};
@@ -18,19 +17,6 @@ pub fn text(error: &Error) -> String {
     text.extend(error.quote.iter().flat_map(|quote| quote.lines()).map(|line| format!("  | {line}\n")));
     text.extend(error.help.iter().map(|help| format!("  help: {}\n", help.trim_end().replace('\n', "\n        "))));
     text
-}
-
-/// clap quotes a wrong argument whole, however long it is.
-pub fn exit_for_usage(error: &clap::Error) -> ! {
-    let whole = error.render().to_string();
-    let short = wording::excerpt(&whole);
-    let is_help =
-        !error.use_stderr() || error.kind() == clap::error::ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand;
-    if is_help || short == whole {
-        error.exit();
-    }
-    let _ = std::io::stderr().write_all(short.as_bytes());
-    std::process::exit(error.exit_code())
 }
 
 fn underlined(span: &Span) -> String {

@@ -14,6 +14,7 @@ use crate::plan::{Release, Request};
 use crate::repo::state::base_url;
 use crate::repo::{Query, Section};
 use crate::sign::Access;
+use crate::sys::env;
 use crate::workspace;
 
 #[derive(clap::Args)]
@@ -34,7 +35,7 @@ pub struct Global {
     /// A file whose first line is the key's passphrase
     #[arg(long, global = true, env = "ROCKPKG_PASSPHRASE_FILE", value_name = "FILE")]
     passphrase_file: Option<PathBuf>,
-    /// A shell command that prints a detached signature of its input, to sign in rockpkg's place
+    /// A shell command that prints a detached signature of its input, to sign instead of rockpkg
     #[arg(long, global = true, env = "ROCKPKG_SIGN_COMMAND", hide_env_values = true, value_name = "COMMAND")]
     sign_command: Option<String>,
     /// Where clients will find the repository; it is remembered [default: its file:// URL]
@@ -68,7 +69,7 @@ impl Global {
             Some(folder) => folder,
             None => workspace::find(&here).filter(|_| searches_upward).unwrap_or(here),
         };
-        let cache_bucket = match self.cache.as_ref().and_then(|place| place.to_str()?.split_once("://")) {
+        let cache_bucket = match self.cache.as_ref().and_then(|location| location.to_str()?.split_once("://")) {
             None => None,
             Some(("s3", rest)) => Some(format!("s3://{rest}")),
             Some((scheme, _)) => {
@@ -184,7 +185,7 @@ impl Selection {
         ["gfx", "distro", "gpu", "recipes", "version", "release", "channel", "rc", "date", "vars"];
 
     pub fn request(self) -> Result<BuildRequest> {
-        let source_date = std::env::var("SOURCE_DATE_EPOCH").ok().filter(|text| !text.is_empty());
+        let source_date = env::var("SOURCE_DATE_EPOCH");
         let source_date = source_date.as_deref().map(values::source_date).transpose()?;
         let from_source_date = || Timestamp::from_second(source_date?.into()).ok();
         let request = Request {

@@ -1,12 +1,14 @@
 //! A command's result, on standard output: text for people, or one JSON object.
 
+#![expect(clippy::disallowed_methods, reason = "results and errors are printed here")]
+
 use std::io::{ErrorKind, Write};
 
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::errors;
-use crate::model::{Error, Result};
+use crate::model::{Error, Result, wording};
 
 pub struct Output {
     json: Option<Box<dyn FnOnce() -> serde_json::Result<Value>>>,
@@ -17,6 +19,12 @@ pub struct Output {
 impl Output {
     pub fn new<R: Serialize + 'static>(report: R, text: impl FnOnce(&R) -> String) -> Result<Self> {
         Ok(Self { text: text(&report), json: Some(Box::new(|| serde_json::to_value(report))), failure: None })
+    }
+
+    /// Text that is printed as it is, or under the key `text` with `--json`.
+    pub fn verbatim(bytes: &[u8]) -> Result<Self> {
+        let text = String::from_utf8_lossy(bytes).into_owned();
+        Self::new(json!({ "text": text }), |_| text.clone())
     }
 
     pub fn nothing() -> Self {
@@ -86,4 +94,17 @@ pub fn table<const COLUMNS: usize>(
 
 pub fn minute(time: jiff::Timestamp) -> String {
     time.strftime("%Y-%m-%d %H:%M").to_string()
+}
+
+/// clap quotes a wrong argument whole, however long it is.
+pub fn exit_for_usage(error: &clap::Error) -> ! {
+    let whole = error.render().to_string();
+    let short = wording::excerpt(&whole);
+    let is_help =
+        !error.use_stderr() || error.kind() == clap::error::ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand;
+    if is_help || short == whole {
+        error.exit();
+    }
+    let _ = std::io::stderr().write_all(short.as_bytes());
+    std::process::exit(error.exit_code())
 }

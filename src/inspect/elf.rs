@@ -117,11 +117,11 @@ fn read_dynamic<'a, H: FileHeader, R: ReadRef<'a>>(
         }
     }
 
-    let mut askers = BTreeMap::new();
+    let mut symbol_by_version = BTreeMap::new();
     if let Some((versions, _)) = sections.gnu_versym(endian, data)? {
         let symbols = sections.symbols(endian, data, elf::SHT_DYNSYM)?;
         for (symbol, version) in symbols.iter().zip(versions).filter(|(symbol, _)| symbol.is_undefined(endian)) {
-            askers
+            symbol_by_version
                 .entry(version.0.get(endian).index())
                 .or_insert_with(|| symbol.name(endian, symbols.strings()).ok().map(text));
         }
@@ -132,7 +132,7 @@ fn read_dynamic<'a, H: FileHeader, R: ReadRef<'a>>(
                 found.symbol_needs.push(SymbolNeed {
                     library: text(library.file(endian, strings)?),
                     version: text(version.name(endian, strings)?),
-                    symbol: askers.get(&version.vna_other(endian).index()).cloned().flatten(),
+                    symbol: symbol_by_version.get(&version.vna_other(endian).index()).cloned().flatten(),
                 });
                 limits::ELF_NAMES.check(found.symbol_needs.len() as u64)?;
             }

@@ -3,7 +3,6 @@
 mod binary;
 mod contents;
 pub mod deb;
-pub mod deb_check;
 mod elf;
 mod gpu_code;
 mod identity;

@@ -177,9 +177,9 @@ impl Rpm {
         let of_payload =
             self.metadata.header.get_entry_data_as_string_array(IndexTag::RPMTAG_PAYLOADSHA256).unwrap_or_default();
         let size = signature.get_entry_data_as_u32(IndexSignatureTag::RPMSIGTAG_SIZE).ok();
-        let sound = of_header.is_none_or(|digest| digest == self.content().to_string())
+        let is_intact = of_header.is_none_or(|digest| digest == self.content().to_string())
             && of_payload.first().is_none_or(|digest| digest.len() != 64 || **digest == payload.digest().to_string())
             && size.is_none_or(|size| u64::from(size) == self.header.len() as u64 + payload.length);
-        if sound { Ok(()) } else { Err(Error::input("it is cut short or damaged: its own digests do not match")) }
+        if is_intact { Ok(()) } else { Err(Error::input("it is cut short or damaged: its own digests do not match")) }
     }
 }

@@ -10,7 +10,8 @@ use crate::model::{Checksum, Digest, Error, Format, Result, limits, path, unless
 use crate::repo::RepoMetadata;
 use crate::repo::index::{ReleaseFiles, ServedSubrepo};
 use crate::repo::state::{Publication, Repository, Snapshot};
-use crate::store::{FileRef, Storage, transfers};
+use crate::store::{FileRef, Storage};
+use crate::sys::parallel::transfers;
 
 pub struct Manifest {
     pub name: String,

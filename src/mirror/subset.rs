@@ -19,7 +19,8 @@ use crate::repo::provenance::package_subrepos;
 use crate::repo::publish::{Draft, Publisher};
 use crate::repo::state::{Naming, PackageRecord, SubrepoKind};
 use crate::repo::{Families, Filter, ProvidesIndex, Query};
-use crate::store::{FileRef, Upload, WritableStorage, transfers};
+use crate::store::{FileRef, Upload, WritableStorage};
+use crate::sys::parallel::transfers;
 
 struct Candidate {
     identity: Identity,

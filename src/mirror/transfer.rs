@@ -6,8 +6,9 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use crate::model::{Checksum, Error, Progress, Result};
-use crate::store::{FileRef, PARTIAL_DOWNLOADS, Storage, Upload, WritableStorage, transfers};
+use crate::store::{FileRef, PARTIAL_DOWNLOADS, Storage, Upload, WritableStorage};
 use crate::sys::atomic;
+use crate::sys::parallel::transfers;
 
 /// Files are put in place in batches of this many, so that a run that is stopped keeps them.
 const BATCH: usize = 256;

@@ -94,7 +94,7 @@ impl<T> Hashing<T> {
         Digest::from_library(self.hasher.clone().finish())
     }
 
-    fn saw(&mut self, bytes: &[u8]) -> usize {
+    fn record(&mut self, bytes: &[u8]) -> usize {
         self.hasher.update(bytes);
         self.length += bytes.len() as u64;
         bytes.len()
@@ -104,14 +104,14 @@ impl<T> Hashing<T> {
 impl<T: Read> Read for Hashing<T> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let length = self.inner.read(buffer)?;
-        Ok(self.saw(&buffer[..length]))
+        Ok(self.record(&buffer[..length]))
     }
 }
 
 impl<T: Write> Write for Hashing<T> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let length = self.inner.write(bytes)?;
-        Ok(self.saw(&bytes[..length]))
+        Ok(self.record(&bytes[..length]))
     }
 
     fn flush(&mut self) -> io::Result<()> {

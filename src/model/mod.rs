@@ -7,6 +7,7 @@ mod error;
 mod files;
 pub mod limits;
 mod package;
+pub mod path;
 mod platform;
 mod progress;
 pub mod quantity;
@@ -17,7 +18,7 @@ pub use channel::Channel;
 pub use checksum::Checksum;
 pub use digest::{Digest, Hashing};
 pub use error::{Context, Error, Fault, Result, SourceText, Span, unless_damaged};
-pub use files::{Content, ContentLocation, Elf, Entry, Facts, FileList, Kind, SymbolNeed, path};
+pub use files::{Content, ContentLocation, Elf, Entry, Facts, FileList, Kind, SymbolNeed};
 pub use package::{
     About, Constraint, Dependency, Package, PackageName, Part, ProductVersion, Relation, ReleaseStage, Scripts,
     Version, WheelFacts,

@@ -25,6 +25,15 @@ pub fn list<D: Display>(items: impl IntoIterator<Item = D>, separator: &str) -> 
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
 }
 
+/// "`a`, `b` and `c`"
+pub fn quoted_list<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+    let quoted: Vec<String> = names.into_iter().map(|name| format!("`{name}`")).collect();
+    match &quoted[..] {
+        [first @ .., last] if !first.is_empty() => format!("{} and {last}", first.join(", ")),
+        _ => quoted.concat(),
+    }
+}
+
 /// The first `most` items, and a count of the rest.
 pub fn some_of<D: Display>(items: impl IntoIterator<Item = D>, most: usize) -> String {
     let mut items = items.into_iter();

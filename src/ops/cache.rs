@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::context::GlobalContext;
 use crate::build::{Inventory, Item};
 use crate::model::{Error, Result};
-use crate::store::{Cache, cache_layout};
+use crate::store::cache::{Cache, cache_layout};
 
 /// `--json` prints these field names.
 #[derive(Serialize)]

@@ -9,7 +9,8 @@ use crate::model::{Error, Progress, Result};
 use crate::plan::{Plan, Request};
 use crate::sign::{Access, KeyStore};
 use crate::store;
-use crate::store::{Cache, Client as BucketClient, WritableStorage};
+use crate::store::cache::Cache;
+use crate::store::{Client as BucketClient, WritableStorage};
 use crate::sys::atomic;
 use crate::workspace::{MATRIX_FILE, Matrix, Workspace};
 

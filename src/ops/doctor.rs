@@ -12,7 +12,7 @@ use super::lock::{Unpinned, pinned_workspace};
 use crate::build::{Builder, MachineNeed, RootState, Sandbox, needs_of, toolchain};
 use crate::model::{Error, Result, Target, wording};
 use crate::plan::{Plan, Task};
-use crate::store::Cache;
+use crate::store::cache::Cache;
 use crate::sys::process;
 use crate::workspace::{Root, RootKind, SourceKind, System};
 

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::context::{BuildRequest, GlobalContext};
 use crate::model::{Error, Result, wording};
 use crate::plan::Plan;
-use crate::store::Cache;
+use crate::store::cache::Cache;
 use crate::workspace::{LOCK_FILE, LayerKind, Matrix, Pin, Pins, Root, Workspace};
 
 /// How far a job goes for a layer that the lock file does not pin.

@@ -12,7 +12,7 @@ use crate::build::{Outcome, Status, TaskState, backlog};
 use crate::model::{Channel, Digest, Error, Fault, Format, PackageName, Result, Target, unless_damaged, wording};
 use crate::plan::{Plan, Planned, Release, Task};
 use crate::repo::state::Repository;
-use crate::store::Cache;
+use crate::store::cache::Cache;
 
 /// `--json` prints these field names.
 #[derive(Serialize)]

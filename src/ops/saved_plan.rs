@@ -9,8 +9,8 @@ use super::context::{BuildRequest, GlobalContext};
 use crate::build::{Builder, Inputs, TaskState};
 use crate::model::{Digest, Error, Result, limits, wording};
 use crate::plan::{Plan, Request};
-use crate::store::{Cache, read_limited};
-use crate::sys::atomic;
+use crate::store::cache::Cache;
+use crate::sys::{atomic, read_limited};
 use crate::workspace::{MATRIX_FILE, Pins, Settings, Workspace};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -2,7 +2,7 @@
 
 use crate::archive::{ChunkCache, Codec, Compression};
 use crate::model::{Entry, Format, Package, Result};
-use crate::store::Cache;
+use crate::store::cache::Cache;
 use crate::workspace::Matrix;
 
 pub struct Compressors<'a> {

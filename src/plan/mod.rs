@@ -1,5 +1,6 @@
 //! Pure: a workspace and a selection become build tasks, packages and their declared dependencies.
 
+mod column;
 mod graph;
 mod packages;
 mod request;
@@ -9,6 +10,7 @@ mod tasks;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+pub use column::Column;
 pub use packages::Planned;
 pub use request::{Release, Request};
 pub use selector::{TargetWord, Targets, Words, support_hint};
@@ -34,30 +36,6 @@ pub struct Plan<'a> {
     /// Those whose source is a path, whatever is selected.
     pub local_tasks: Vec<Task>,
     recipes: BTreeMap<(String, Option<Target>), Arc<Resolved>>,
-}
-
-/// The selected cells of one distro.
-pub struct Column {
-    pub distro: Distro,
-    pub targets: BTreeSet<Target>,
-    /// Every target that the matrix has for this distro, selected or not.
-    pub all_targets: BTreeSet<Target>,
-    pub packages: Vec<Planned>,
-}
-
-impl Column {
-    /// A package and all of this column's that it is declared to depend on.
-    pub fn closure<'a>(&'a self, start: &'a Planned) -> Vec<&'a Planned> {
-        let (mut found, mut next) = (vec![start], 0);
-        while let Some(&user) = found.get(next) {
-            let is_new = |other: &&Planned| {
-                user.depends.contains(&other.name) && found.iter().all(|known| known.name != other.name)
-            };
-            found.extend(self.packages.iter().filter(is_new).collect::<Vec<_>>());
-            next += 1;
-        }
-        found
-    }
 }
 
 impl<'a> Plan<'a> {
@@ -121,8 +99,8 @@ impl<'a> Plan<'a> {
     }
 
     /// These tasks and those that they need, by their places.
-    pub fn with_needs(&self, places: impl Iterator<Item = usize>) -> BTreeSet<usize> {
-        places.flat_map(|index| self.tasks[index].needs.iter().copied().chain([index])).collect()
+    pub fn with_needs(&self, indices: impl Iterator<Item = usize>) -> BTreeSet<usize> {
+        indices.flat_map(|index| self.tasks[index].needs.iter().copied().chain([index])).collect()
     }
 
     /// Drops all tasks but these and those that they need. Returns the places that these then have.

@@ -32,10 +32,10 @@ pub fn plan(graph: &Graph<'_>, selected: &BTreeSet<Target>, all: &BTreeSet<Targe
     // Following dependencies brings in host packages, even of a recipe that skips every selected target.
     let mut planned = BTreeMap::new();
     while let Some(name) = left.pop() {
-        if let Entry::Vacant(span) = planned.entry(name) {
-            let package = describe(graph, span.key(), all)?;
+        if let Entry::Vacant(slot) = planned.entry(name) {
+            let package = describe(graph, slot.key(), all)?;
             left.extend(package.depends.iter().filter(|other| other.part.target().is_none()).cloned());
-            span.insert(package);
+            slot.insert(package);
         }
     }
     check_names(graph, planned.keys())?;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use super::Column;
+use super::column::Column;
 use super::graph::Graph;
 use crate::model::{Error, Result, Target, wording};
 use crate::workspace::{Build, Root, Slurm, SourceKind};
@@ -61,13 +61,13 @@ pub fn local(graph: &Graph<'_>) -> Result<Vec<Task>> {
 }
 
 pub fn named(tasks: &[Task], ids: &[String]) -> Result<BTreeSet<usize>> {
-    let span = |id: &String| {
+    let index_of = |id: &String| {
         tasks.iter().position(|task| task.id.eq_ignore_ascii_case(id.trim())).ok_or_else(|| {
             Error::input(format!("the plan has no task `{id}`"))
                 .help(wording::suggest(id, tasks.iter().map(|task| &task.id)))
         })
     };
-    ids.iter().map(span).collect()
+    ids.iter().map(index_of).collect()
 }
 
 impl Planner<'_> {

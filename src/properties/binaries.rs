@@ -2,7 +2,7 @@
 
 use std::io::{Cursor, Write};
 
-use super::altered::survives;
+use super::mutation::survives;
 use crate::archive::ar;
 use crate::inspect;
 use crate::model::{Error, Facts, Result};

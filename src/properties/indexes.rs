@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::io::{Cursor, Read};
 
-use super::altered::{FIXTURE, plain, sample, survives};
+use super::fixture::{FIXTURE, plain, sample};
+use super::mutation::survives;
 use crate::model::{Digest, Entry, FileList, Format, Result};
 use crate::repo::state::{PackageRecord, Snapshot};
 use crate::repo::{ProvidesIndex, RepoMetadata, Section};

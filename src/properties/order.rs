@@ -6,7 +6,7 @@ use std::process::Command;
 
 use proptest::strategy::{Strategy, ValueTree};
 
-use super::runner;
+use super::runner::seeded_runner;
 use crate::model::Format;
 
 /// Few and short parts, so that many versions agree up to a late one.
@@ -19,7 +19,7 @@ fn agrees_with(program: &str, script: &str, format: Format, shape: &str, count: 
         return writeln!(std::io::stderr(), "skipped: version order needs {program}").unwrap();
     }
     let strategy = proptest::collection::vec(shape, count);
-    let mut versions = strategy.new_tree(&mut runner(1)).unwrap().current();
+    let mut versions = strategy.new_tree(&mut seeded_runner(1)).unwrap().current();
     versions.sort_by(|a, b| format.compare(a, b));
     let mut pairs = tempfile::NamedTempFile::new().unwrap();
     versions.windows(2).for_each(|pair| writeln!(pairs, "{}", pair.join(" ")).unwrap());

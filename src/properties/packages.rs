@@ -2,9 +2,10 @@
 
 use std::io::{Cursor, Read, Write};
 
-use super::altered::{plain, sample, survives};
+use super::fixture::{plain, sample};
+use super::mutation::survives;
 use crate::archive::{ar, gzip, tar, unpack};
-use crate::inspect::deb_check::{control, members};
+use crate::inspect::deb::{control, members};
 use crate::inspect::{deb, rpm};
 use crate::model::{Digest, Entry, Hashing, Result};
 use crate::repo::state::PackageRecord;

@@ -1,6 +1,6 @@
 //! What people type: TOML, versions and dependencies.
 
-use super::altered::survives;
+use super::mutation::survives;
 use crate::model::{Constraint, Error, Format, Glibc, ProductVersion, Result, Target, Version};
 use crate::workspace::{MATRIX_FILE, Variables, Workspace};
 

@@ -7,7 +7,7 @@ use pgp::packet::{PublicKey, PublicSubkey, Signature, SignatureType};
 use pgp::ser::Serialize;
 use pgp::types::{KeyDetails, KeyVersion, PublicParams, Tag};
 
-use super::quick_rsa::Quick;
+use super::fast_rsa::FastRsa;
 use crate::model::{Error, Progress, Result};
 
 /// The user id of a key that rockpkg made unasked starts with this.
@@ -36,8 +36,8 @@ enum Packet<'a> {
 impl SigningPart<'_> {
     pub fn made(&self, signature: &Signature, data: &[u8]) -> bool {
         match self.packet {
-            Packet::Primary(key) => signature.verify(&Quick::public(key), data).is_ok(),
-            Packet::Subkey(key) => signature.verify(&Quick::public(key), data).is_ok(),
+            Packet::Primary(key) => signature.verify(&FastRsa::public(key), data).is_ok(),
+            Packet::Subkey(key) => signature.verify(&FastRsa::public(key), data).is_ok(),
         }
     }
 
@@ -63,14 +63,14 @@ impl Certificate {
     pub(super) fn new(key: SignedPublicKey) -> Self {
         let by_user =
             key.details.users.iter().flat_map(|user| user.signatures.iter().map(move |signature| (user, signature)));
-        let sound = by_user.filter(|(user, signature)| {
+        let valid = by_user.filter(|(user, signature)| {
             signature.typ() != Some(SignatureType::CertRevocation)
                 && signature.verify_certification(&key.primary_key, Tag::UserId, &user.id).is_ok()
         });
         let direct =
             || key.details.direct_signatures.iter().find(|signature| signature.verify_key(&key.primary_key).is_ok());
         let binding =
-            sound.map(|(_, signature)| signature).max_by_key(|signature| signature.created()).or_else(direct).cloned();
+            valid.map(|(_, signature)| signature).max_by_key(|signature| signature.created()).or_else(direct).cloned();
         Self { key, binding }
     }
 
@@ -143,11 +143,11 @@ impl Certificate {
             .map(|binding| SigningPart { key: primary, binding, packet: Packet::Primary(primary) })
             .collect();
         for subkey in self.key.public_subkeys.iter().rev() {
-            let sound = subkey
+            let valid = subkey
                 .signatures
                 .iter()
                 .filter(|signature| signature.verify_subkey_binding(primary, &subkey.key).is_ok());
-            let newest = sound.max_by_key(|signature| {
+            let newest = valid.max_by_key(|signature| {
                 (signature.typ() == Some(SignatureType::SubkeyRevocation), signature.created())
             });
             parts.extend(newest.filter(|binding| binding.key_flags().sign()).map(|binding| SigningPart {

@@ -8,7 +8,7 @@ use pgp::packet::Signature;
 
 use super::certificate::{Certificate, day, is_weak};
 use crate::model::{Context, Error, Result, limits, wording};
-use crate::store::read_limited;
+use crate::sys::read_limited;
 
 #[derive(Clone, Debug, Default)]
 pub struct Keyring(Vec<Certificate>);

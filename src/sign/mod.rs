@@ -1,8 +1,8 @@
 //! Keys and OpenPGP signatures.
 
 mod certificate;
+mod fast_rsa;
 mod keyring;
-mod quick_rsa;
 mod secret;
 mod signer;
 mod store;

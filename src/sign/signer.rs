@@ -1,7 +1,6 @@
 //! Makes signatures: with a secret key in memory, through gpg-agent, or by a command of the user's.
 
 use std::path::PathBuf;
-use std::process::Command;
 
 use pgp::composed::{ArmorOptions, CleartextSignedMessage, DetachedSignature};
 use pgp::crypto::hash::HashAlgorithm;
@@ -11,8 +10,8 @@ use pgp::ser::Serialize;
 use pgp::types::{KeyDetails, Password, SigningKey, Timestamp};
 
 use super::certificate::Certificate;
+use super::fast_rsa::FastRsa;
 use super::keyring::{Keyring, parse_signatures, read_key_file};
-use super::quick_rsa::Quick;
 use super::secret::Key;
 use crate::model::{Error, Result};
 use crate::sys::process;
@@ -35,10 +34,10 @@ impl Access {
 
 pub struct Signer {
     pub certificate: Certificate,
-    means: Means,
+    backend: Backend,
 }
 
-enum Means {
+enum Backend {
     Unlocked(Box<dyn SigningKey + Send + Sync>),
     Gpg { passphrase_file: Option<PathBuf> },
     Command(String),
@@ -47,13 +46,13 @@ enum Means {
 impl Signer {
     /// Unlocks the key, once, and proves that it signs, so that a wrong passphrase shows before any work is done.
     pub fn new(key: Key, access: &Access) -> Result<Self> {
-        let means = match (&access.sign_command, &key.secret) {
-            (Some(command), _) => Means::Command(command.clone()),
-            (None, Some(_)) => Means::Unlocked(unlock(&key, access)?),
-            (None, None) => Means::Gpg { passphrase_file: access.passphrase_file.clone() },
+        let backend = match (&access.sign_command, &key.secret) {
+            (Some(command), _) => Backend::Command(command.clone()),
+            (None, Some(_)) => Backend::Unlocked(unlock(&key, access)?),
+            (None, None) => Backend::Gpg { passphrase_file: access.passphrase_file.clone() },
         };
-        let signer = Self { certificate: key.certificate, means };
-        if !matches!(signer.means, Means::Unlocked(_)) {
+        let signer = Self { certificate: key.certificate, backend };
+        if !matches!(signer.backend, Backend::Unlocked(_)) {
             signer.sign(b"rockpkg", SignatureType::Text)?;
         }
         Ok(signer)
@@ -62,10 +61,10 @@ impl Signer {
     fn sign(&self, data: &[u8], kind: SignatureType) -> Result<Signature> {
         let (fingerprint, text_mode) =
             (self.certificate.fingerprint(), (kind == SignatureType::Text).then_some("--textmode"));
-        let (mut command, help) = match &self.means {
-            Means::Unlocked(key) => return sign_with(key.as_ref(), data, kind),
-            Means::Gpg { passphrase_file } => {
-                let mut gpg = Command::new("gpg");
+        let (mut command, help) = match &self.backend {
+            Backend::Unlocked(key) => return sign_with(key.as_ref(), data, kind),
+            Backend::Gpg { passphrase_file } => {
+                let mut gpg = process::command("gpg");
                 gpg.args([
                     "--batch",
                     "--no-tty",
@@ -83,8 +82,8 @@ impl Signer {
                     "rockpkg has only this key's public half, so it asks gpg; check `gpg --list-secret-keys` and `--passphrase-file`",
                 )
             }
-            Means::Command(line) => {
-                let mut shell = Command::new("/bin/sh");
+            Backend::Command(line) => {
+                let mut shell = process::command("/bin/sh");
                 shell
                     .args(["-c", line])
                     .env("ROCKPKG_SIGN_KEY", &fingerprint)
@@ -157,7 +156,7 @@ fn unlock(key: &Key, access: &Access) -> Result<Box<dyn SigningKey + Send + Sync
         if secret.primary_key.fingerprint() == part.key.fingerprint() {
             let mut primary = secret.primary_key.clone();
             if primary.remove_password(&password).is_ok() {
-                return Ok(Box::new(Quick::secret(primary.clone(), primary.secret_params())));
+                return Ok(Box::new(FastRsa::secret(primary.clone(), primary.secret_params())));
             }
         }
         for mut subkey in secret
@@ -167,7 +166,7 @@ fn unlock(key: &Key, access: &Access) -> Result<Box<dyn SigningKey + Send + Sync
             .filter(|subkey| subkey.fingerprint() == part.key.fingerprint())
         {
             if subkey.remove_password(&password).is_ok() {
-                return Ok(Box::new(Quick::secret(subkey.clone(), subkey.secret_params())));
+                return Ok(Box::new(FastRsa::secret(subkey.clone(), subkey.secret_params())));
             }
         }
     }

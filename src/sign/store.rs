@@ -1,7 +1,6 @@
 //! The user's keys: a folder with a file for each, and the choice of the one to sign with.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use super::secret::Key;
 use crate::model::{Error, Result, wording};
@@ -72,7 +71,7 @@ impl KeyStore {
         if let Some(key) = self.all()?.into_iter().find(|key| key.certificate.answers_to(&id)) {
             return Ok(key);
         }
-        let exported = process::output(Command::new("gpg").args(["--batch", "--export", &id]), &[]);
+        let exported = process::output(process::command("gpg").args(["--batch", "--export", &id]), &[]);
         exported.and_then(|bytes| Key::parse_all(&bytes)).ok().and_then(|mut keys| keys.pop()).ok_or_else(|| {
             Error::input(format!("there is no key {id} in {} or in gpg's keyring", self.folder.display()))
                 .help("`rockpkg key list` shows the keys; `rockpkg key import FILE` adds one")

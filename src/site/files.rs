@@ -11,7 +11,8 @@ use crate::model::{Channel, Digest, Result, limits, unless_damaged};
 use crate::repo::state::{
     Marker, Publication, Repository, SITE_PATH, SiteSettings, Snapshot, StoredSubrepo, publication_list,
 };
-use crate::store::{WritableStorage, transfers};
+use crate::store::WritableStorage;
+use crate::sys::parallel::transfers;
 
 const PAGE: &str = "index.html";
 pub const KEYS: &str = "key.asc";

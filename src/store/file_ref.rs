@@ -58,7 +58,7 @@ impl FileRef {
         if self.is_in(to)? {
             return Ok(());
         }
-        storage.download(self, to)?;
+        storage.download(&self.path, self.most(), to, &|| self.is_in(to))?;
         if self.is_in(to)? {
             return Ok(());
         }

@@ -49,7 +49,7 @@ impl Folder {
     }
 
     fn is_marked(&self) -> bool {
-        std::fs::read(self.root.join(LOCK)).is_ok_and(|text| text == MARK)
+        fs_err::read(self.root.join(LOCK)).is_ok_and(|text| text == MARK)
             || EARLIER_MARKS.iter().any(|file| self.root.join(file).exists())
     }
 
@@ -210,7 +210,7 @@ impl WritableStorage for Folder {
                 Upload::Published(path) => self.root.join(path),
             };
             // A link to a new name appears whole. A name that is taken, or a copy, needs a rename.
-            if std::fs::hard_link(&from, self.root.join(path)).is_err() {
+            if fs_err::hard_link(&from, self.root.join(path)).is_err() {
                 let next = self.scratch.join("next");
                 atomic::if_present(fs_err::remove_file(&next))?;
                 link_or_copy(&from, &next)?;
@@ -270,7 +270,7 @@ impl WritableStorage for Folder {
             atomic::if_present(fs_err::remove_file(self.checked(path)?))?;
             let folders: Vec<&str> = path::folders_above(path).collect();
             // Stops at the first folder that still holds something.
-            let _ = folders.into_iter().rev().try_for_each(|folder| std::fs::remove_dir(self.root.join(folder)));
+            let _ = folders.into_iter().rev().try_for_each(|folder| fs_err::remove_dir(self.root.join(folder)));
         }
         Ok(())
     }

@@ -20,12 +20,12 @@ pub const UNSAFE_IN_PATHS: &AsciiSet =
 const ATTEMPTS: u32 = 4;
 
 enum Failure {
-    Passing(Error),
-    Lasting(Error),
+    Transient(Error),
+    Permanent(Error),
 }
 
-fn lasting(error: impl Into<Error>) -> Failure {
-    Failure::Lasting(error.into())
+fn permanent(error: impl Into<Error>) -> Failure {
+    Failure::Permanent(error.into())
 }
 
 fn client() -> Result<&'static Client> {
@@ -55,10 +55,10 @@ fn retrying<T>(url: &str, mut attempt: impl FnMut() -> Result<T, Failure>) -> Re
         tried += 1;
         match attempt() {
             Ok(value) => return Ok(value),
-            Err(Failure::Passing(_)) if tried < ATTEMPTS => {
+            Err(Failure::Transient(_)) if tried < ATTEMPTS => {
                 std::thread::sleep(Duration::from_millis(100 << (2 * tried - 2)))
             }
-            Err(Failure::Passing(error) | Failure::Lasting(error)) => {
+            Err(Failure::Transient(error) | Failure::Permanent(error)) => {
                 return Err(error.within(format!("cannot fetch {}", shown(url))));
             }
         }
@@ -66,17 +66,17 @@ fn retrying<T>(url: &str, mut attempt: impl FnMut() -> Result<T, Failure>) -> Re
 }
 
 fn request(url: &str, from: u64) -> Result<Response, Failure> {
-    let mut request = client().map_err(lasting)?.get(url);
+    let mut request = client().map_err(permanent)?.get(url);
     if from > 0 {
         request = request.header(RANGE, format!("bytes={from}-"));
     }
     let response = request.send().map_err(|error| match error.is_builder() || error.is_redirect() {
-        true => lasting(error.without_url()),
-        false => Failure::Passing(error.without_url().into()),
+        true => permanent(error.without_url()),
+        false => Failure::Transient(error.without_url().into()),
     })?;
     match response.status() {
         status if status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS => {
-            Err(Failure::Passing(refusal(status)))
+            Err(Failure::Transient(refusal(status)))
         }
         _ => Ok(response),
     }
@@ -120,7 +120,7 @@ pub fn download(
 }
 
 fn continue_download(url: &str, file: &mut fs_err::File, most: u64, resumed: &mut bool) -> Result<(), Failure> {
-    let mut length = file.metadata().map_err(lasting)?.len();
+    let mut length = file.metadata().map_err(permanent)?.len();
     let mut response = request(url, length)?;
     let range = response.headers().get(CONTENT_RANGE).and_then(|value| value.to_str().ok());
     match response.status() {
@@ -132,24 +132,26 @@ fn continue_download(url: &str, file: &mut fs_err::File, most: u64, resumed: &mu
             *resumed = length > 0;
         }
         StatusCode::OK => {
-            file.set_len(0).map_err(lasting)?;
+            file.set_len(0).map_err(permanent)?;
             (length, *resumed) = (0, false);
         }
-        status => return Err(lasting(refusal(status))),
+        status => return Err(permanent(refusal(status))),
     }
     let mut buffer = vec![0; 1 << 16];
     loop {
         let count = match response.read(&mut buffer) {
             Ok(0) => return Ok(()),
             Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
-            other => other.map_err(|error| Failure::Passing(error.into()))?,
+            other => other.map_err(|error| Failure::Transient(error.into()))?,
         };
         length += count as u64;
         if length > most {
-            file.set_len(0).map_err(lasting)?;
-            return Err(lasting(Error::job(format!("the server sent more than the {most} bytes that were expected"))));
+            file.set_len(0).map_err(permanent)?;
+            return Err(permanent(Error::job(format!(
+                "the server sent more than the {most} bytes that were expected"
+            ))));
         }
-        file.write_all(&buffer[..count]).map_err(lasting)?;
+        file.write_all(&buffer[..count]).map_err(permanent)?;
     }
 }
 
@@ -159,7 +161,7 @@ fn start(url: &str) -> Result<Option<Response>, Failure> {
         StatusCode::OK => Ok(Some(response)),
         // A bucket that may not be listed answers 403 for a key that it lacks.
         StatusCode::NOT_FOUND | StatusCode::GONE | StatusCode::FORBIDDEN => Ok(None),
-        status => Err(lasting(refusal(status))),
+        status => Err(permanent(refusal(status))),
     }
 }
 
@@ -173,8 +175,8 @@ pub fn read(url: &str, limit: &Limit) -> Result<Option<Vec<u8>>> {
     retrying(url, || {
         let Some(response) = start(url)? else { return Ok(None) };
         let mut bytes = Vec::new();
-        response.take(limit.most + 1).read_to_end(&mut bytes).map_err(|error| Failure::Passing(error.into()))?;
-        limit.check(bytes.len() as u64).map_err(lasting)?;
+        response.take(limit.most + 1).read_to_end(&mut bytes).map_err(|error| Failure::Transient(error.into()))?;
+        limit.check(bytes.len() as u64).map_err(permanent)?;
         Ok(Some(bytes))
     })
 }

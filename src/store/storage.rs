@@ -3,12 +3,10 @@
 use std::any::Any;
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::file_ref::FileRef;
 use crate::model::limits::Limit;
 use crate::model::{Context, Error, Progress, Result};
-use crate::sys::atomic;
+use crate::sys::{atomic, read_limited};
 
 pub trait Storage: Sync {
     /// The place's name in messages.
@@ -21,9 +19,10 @@ pub trait Storage: Sync {
         None
     }
 
-    /// Writes a file to `to`, unchecked. A place that can, goes on from what is there.
-    fn download(&self, file: &FileRef, to: &Path) -> Result<()> {
-        let mut input = self.open_required(&file.path)?.take(file.most());
+    /// Writes at most `most` bytes of a file to `to`, unchecked. A storage that can resume a partial `to` does so, and
+    /// starts again if `is_valid` then rejects the result.
+    fn download(&self, path: &str, most: u64, to: &Path, _is_valid: &dyn Fn() -> Result<bool>) -> Result<()> {
+        let mut input = self.open_required(path)?.take(most);
         fs_err::create_dir_all(atomic::parent(to))?;
         let mut out = std::io::BufWriter::with_capacity(1 << 17, fs_err::File::create(to)?);
         Ok(std::io::copy(&mut input, &mut out).and_then(|_| out.flush())?)
@@ -44,28 +43,6 @@ pub trait Storage: Sync {
     fn read_required(&self, path: &str, limit: &Limit) -> Result<Vec<u8>> {
         read_limited(self.open_required(path)?, limit).context(|| self.name_of(path))
     }
-}
-
-pub fn read_limited(reader: impl Read, limit: &Limit) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    reader.take(limit.most + 1).read_to_end(&mut bytes)?;
-    limit.check(bytes.len() as u64)?;
-    Ok(bytes)
-}
-
-/// Works on several items at once, however few cores there are, since each mostly waits for a server.
-pub fn transfers<I: Sync, T: Send>(items: &[I], work: impl Fn(&I) -> T + Sync) -> Vec<T> {
-    const AT_ONCE: usize = 8;
-    let next = AtomicUsize::new(0);
-    let claimed =
-        || std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|index| *index < items.len());
-    let lane = || claimed().map(|index| (index, work(&items[index]))).collect::<Vec<_>>();
-    let mut done: Vec<(usize, T)> = std::thread::scope(|scope| {
-        let lanes: Vec<_> = (0..AT_ONCE.min(items.len())).map(|_| scope.spawn(lane)).collect();
-        lanes.into_iter().flat_map(|lane| lane.join().expect("no lane panics")).collect()
-    });
-    done.sort_by_key(|(index, _)| *index);
-    done.into_iter().map(|(_, result)| result).collect()
 }
 
 /// Where the bytes of a file that is being published come from.

@@ -5,7 +5,6 @@ use std::path::Path;
 
 use percent_encoding::utf8_percent_encode;
 
-use super::file_ref::FileRef;
 use super::http;
 use super::storage::Storage;
 use crate::model::Result;
@@ -32,9 +31,9 @@ impl Storage for Web {
         http::read(&self.url(path), limit)
     }
 
-    fn download(&self, file: &FileRef, to: &Path) -> Result<()> {
+    fn download(&self, path: &str, most: u64, to: &Path, is_valid: &dyn Fn() -> Result<bool>) -> Result<()> {
         // The caller checks it again, so only a resumed file, which may need a fresh start, is read here.
         let is_fresh = to.metadata().map_or(true, |found| found.len() == 0);
-        http::fetch(&self.url(&file.path), to, file.most(), || Ok(is_fresh || file.is_in(to)?)).map(drop)
+        http::fetch(&self.url(path), to, most, || Ok(is_fresh || is_valid()?)).map(drop)
     }
 }

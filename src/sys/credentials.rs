@@ -3,8 +3,10 @@
 use std::ffi::OsStr;
 use std::process::Command;
 
+use super::{env, process};
+
 /// What signs, publishes or submits jobs.
-const RELEASE_LEADS: [&str; 6] = ["ACTIONS_", "AWS_", "GNUPG", "GPG_", "ROCKPKG_", "SLURM_"];
+const RELEASE_PREFIXES: [&str; 6] = ["ACTIONS_", "AWS_", "GNUPG", "GPG_", "ROCKPKG_", "SLURM_"];
 const RELEASE_WORDS: [&str; 4] = ["JWT", "PASSPHRASE", "SECRET", "SIGNING"];
 /// What may log in to a server of sources or packages.
 const LOGIN_WORDS: [&str; 8] = ["AUTH", "CREDENTIAL", "CREDENTIALS", "KEY", "PASS", "PASSWD", "PASSWORD", "TOKEN"];
@@ -20,15 +22,15 @@ pub fn with_logins(program: impl AsRef<OsStr>) -> Command {
 }
 
 fn without(program: impl AsRef<OsStr>, is_withheld: impl Fn(&str) -> bool) -> Command {
-    let mut command = Command::new(program);
-    for (name, _) in std::env::vars_os().filter(|(name, _)| is_withheld(&name.to_string_lossy().to_uppercase())) {
+    let mut command = process::command(program);
+    for (name, _) in env::vars_os().filter(|(name, _)| is_withheld(&name.to_string_lossy().to_uppercase())) {
         command.env_remove(name);
     }
     command
 }
 
 fn is_for_release(name: &str) -> bool {
-    RELEASE_LEADS.iter().any(|lead| name.starts_with(lead)) || has_word(name, &RELEASE_WORDS)
+    RELEASE_PREFIXES.iter().any(|prefix| name.starts_with(prefix)) || has_word(name, &RELEASE_WORDS)
 }
 
 fn has_word(name: &str, words: &[&str]) -> bool {

@@ -3,8 +3,13 @@
 pub mod atomic;
 pub mod chroot;
 pub mod credentials;
-mod env;
+pub mod env;
 mod lock;
+pub mod parallel;
 pub mod process;
+mod read;
+pub mod signals;
+pub mod umask;
 
 pub use lock::Lock;
+pub use read::read_limited;

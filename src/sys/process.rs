@@ -1,6 +1,8 @@
 //! Other programs: finding them, running them, and stopping all of them when we are interrupted.
 
 use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::io::{Read, Seek, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -10,6 +12,7 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
 
+use super::env;
 use crate::model::{Error, Result};
 
 /// The process groups of running children; `None` once we are stopping.
@@ -42,10 +45,24 @@ pub fn is_stopping() -> bool {
     running().is_none()
 }
 
+/// A command that inherits our whole environment, credentials included. `credentials` has commands that get less.
+#[expect(clippy::disallowed_methods, reason = "every command is made here")]
+pub fn command(program: impl AsRef<OsStr>) -> Command {
+    Command::new(program)
+}
+
+/// A command that gets only the variables that the caller sets.
+pub fn command_with_empty_env(program: impl AsRef<OsStr>) -> Command {
+    let mut command = command(program);
+    command.env_clear();
+    command
+}
+
 /// A child in a process group of its own. Nothing in the group outlives this value.
 pub struct Supervised(pub Child);
 
 impl Supervised {
+    #[expect(clippy::disallowed_methods, reason = "every child is started here")]
     pub fn start(command: &mut Command) -> Result<Self> {
         let mut running = running();
         let groups = running.as_mut().ok_or_else(Error::interrupted)?;
@@ -91,8 +108,6 @@ pub fn stop_all(is_ctrl_c: bool) -> Option<String> {
 
 /// Runs a short command with `input` as its standard input, and returns what it printed.
 pub fn output(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
-    use std::io::{Read, Seek, Write};
-
     let [mut stdin, mut stdout, mut stderr] = [tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?];
     stdin.write_all(input)?;
     stdin.rewind()?;
@@ -119,7 +134,7 @@ pub fn last_lines(output: &[u8], count: usize) -> String {
 }
 
 pub fn search_path() -> Vec<PathBuf> {
-    std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).filter(|folder| folder.is_absolute()).collect()
+    std::env::split_paths(&env::var_os("PATH").unwrap_or_default()).filter(|folder| folder.is_absolute()).collect()
 }
 
 pub fn is_executable(path: &Path) -> bool {

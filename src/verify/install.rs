@@ -25,7 +25,7 @@ use crate::repo::state::{PackageRecord, Repository};
 use crate::repo::{Filter, ProvidesIndex};
 use crate::sign::{Access, NewKey, Signer};
 use crate::site::Client;
-use crate::store::Cache;
+use crate::store::cache::Cache;
 use crate::sys::process;
 
 /// Where a trial sees a repository that is a folder.

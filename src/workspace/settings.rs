@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::toml::document::Document;
-use super::{MATRIX_FILE, Workspace};
+use super::load::Workspace;
+use super::matrix::MATRIX_FILE;
+use super::toml::Document;
 use crate::model::Digest;
 
 /// By file and key, such as `recipe tool: package.depends`. Comments and layout do not count, nor does `[slurm]`.

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::toml::document::{Document, Text};
+use super::toml::{Document, Text};
 use crate::model::{Error, Result, quantity};
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -39,7 +39,7 @@ pub struct Slurm {
 }
 
 /// Flags that would take the jobs out of our hands, or that have a key of their own.
-const OUR_FLAGS: [&str; 14] = [
+const RESERVED_FLAGS: [&str; 14] = [
     "account",
     "array",
     "clusters",
@@ -145,7 +145,7 @@ fn option(text: &str) -> Result<String> {
     match name.filter(|name| !name.is_empty() && !name.contains(' ')) {
         None => Err(Error::input(format!("`{text}` is not one long flag of sbatch"))
             .help("write each as a string of its own, like \"--qos=long\"")),
-        Some(name) if OUR_FLAGS.contains(&name) => Err(Error::input(format!("`--{name}` is rockpkg's to set"))
+        Some(name) if RESERVED_FLAGS.contains(&name) => Err(Error::input(format!("`--{name}` is rockpkg's to set"))
             .help("remove it; [slurm] has the keys `partition`, `account`, `cpus`, `memory` and `time`")),
         Some(_) => Ok(text.into()),
     }

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use super::toml::document::{Document, Text};
+use super::toml::{Document, Text};
 use crate::model::{Error, Result, limits, wording};
 
 const BUILT_IN: [&str; 4] = ["gfx", "version", "series", "prefix"];
@@ -35,20 +35,20 @@ impl Variables {
 
     /// A value of the user's own. It is used as it is, so a variable in it would stay unfilled.
     pub(super) fn checked_value(value: &str) -> Result<String> {
-        match chunks(value).any(|(_, inside)| inside.is_some()) {
+        match segments(value).any(|(_, inside)| inside.is_some()) {
             true => Err(Error::input("a variable's value cannot use variables").help("write the value out")),
             false => Ok(value.into()),
         }
     }
 
     pub(super) fn uses(text: &Text, name: &str) -> bool {
-        chunks(text.as_str()).any(|(_, inside)| inside == Some(name))
+        segments(text.as_str()).any(|(_, inside)| inside == Some(name))
     }
 
     pub(super) fn render(&self, document: &Document, text: &Text) -> Result<String> {
         document.check(text, |text| {
             let mut filled = String::new();
-            for (plain, inside) in chunks(text) {
+            for (plain, inside) in segments(text) {
                 if plain.contains("{{") {
                     return Err(Error::input("a `{{` in this text is never closed").help(SYNTAX_HELP));
                 }
@@ -82,7 +82,7 @@ fn is_name(text: &str) -> bool {
 }
 
 /// Each run of plain text, with what stands in the braces after it.
-fn chunks(text: &str) -> impl Iterator<Item = (&str, Option<&str>)> {
+fn segments(text: &str) -> impl Iterator<Item = (&str, Option<&str>)> {
     let mut left = Some(text);
     std::iter::from_fn(move || {
         let text = left.take()?;

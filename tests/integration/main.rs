@@ -1,5 +1,7 @@
 //! Tests that drive the `rockpkg` binary, with a module for each area.
 
+#![allow(clippy::disallowed_macros, clippy::disallowed_methods, clippy::disallowed_types, reason = "the house rules are for the product")]
+
 #[path = "../harness/mod.rs"]
 mod harness;
 

@@ -18,11 +18,11 @@ pub struct PlainCheck {
 }
 
 /// Stands before the chunk and leaves the decoder with other match offsets, as any real file does.
-const DECOY: &[u8] = b"a decoy, a decoy, a decoy; with matches: with matches: with matches, and a decoy";
+const PREAMBLE: &[u8] = b"a decoy, a decoy, a decoy; with matches: with matches: with matches, and a decoy";
 const HEADER: &[u8] = &[0; 512];
 
 impl PlainCheck {
-    pub fn see(&mut self, bytes: &[u8]) {
+    pub fn update(&mut self, bytes: &[u8]) {
         self.hasher.update(bytes);
         self.crc.update(bytes);
         self.size += bytes.len() as u64;
@@ -33,10 +33,10 @@ impl PlainCheck {
     }
 
     pub fn check(&self, compression: Compression, chunk: impl Read) -> Result<()> {
-        let mut decoded = Decoded { skip: DECOY.len() + HEADER.len(), hasher: Xxh3Default::new() };
+        let mut decoded = Decoded { skip: PREAMBLE.len() + HEADER.len(), hasher: Xxh3Default::new() };
         let splice = |out: &mut dyn Write| {
             let mut joiner = Joiner::new(out, compression, Framing::OneFrame, window_log(self.size))?;
-            joiner.append(&[], &compression.run(DECOY)?[..], Plain::of(DECOY))?;
+            joiner.append(&[], &compression.run(PREAMBLE)?[..], Plain::of(PREAMBLE))?;
             joiner.append(HEADER, chunk, self.plain())?;
             joiner.finish(&[])
         };
@@ -61,7 +61,7 @@ pub struct CheckedReader<'a, R>(pub R, pub &'a mut PlainCheck);
 
 impl<R: Read> Read for CheckedReader<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.read(buffer).inspect(|&length| self.1.see(&buffer[..length]))
+        self.0.read(buffer).inspect(|&length| self.1.update(&buffer[..length]))
     }
 }
 
@@ -86,14 +86,13 @@ impl Write for Decoded {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use Effort;
 
     #[test]
     fn a_chunk_of_other_bytes_is_not_trusted() {
         for codec in [Codec::Zstd, Codec::Gzip] {
             let compression = Compression { codec, effort: Effort::Fast };
             let mut check = PlainCheck::default();
-            check.see(&[7; 5000]);
+            check.update(&[7; 5000]);
             assert!(check.check(compression, &compression.run(&[7; 5000]).unwrap()[..]).is_ok());
             assert!(check.check(compression, &compression.run(&[8; 5000]).unwrap()[..]).is_err());
         }

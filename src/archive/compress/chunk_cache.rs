@@ -16,10 +16,10 @@ use super::check::{CheckedReader, PlainCheck};
 use super::codec::{Compression, THREADED_SIZE};
 use super::join::Plain;
 use crate::model::{Content, Context, Digest, Hashing, Result};
-use crate::store::Cache;
+use crate::store::cache::Cache;
 use crate::sys::atomic;
 
-const SEAL_SIZE: u64 = 16;
+const CHECKSUM_SIZE: u64 = 16;
 const CRC_SIZE: u64 = 4;
 
 pub struct ChunkCache<'a> {
@@ -64,7 +64,7 @@ impl<'a> ChunkCache<'a> {
         let large: BTreeMap<Digest, &Content> =
             contents.filter(|c| c.size >= Self::LARGE).map(|c| (c.digest, c)).collect();
         let missing: Vec<&Content> =
-            large.into_par_iter().map(|(_, content)| content).filter(|c| !self.is_sound(c)).collect();
+            large.into_par_iter().map(|(_, content)| content).filter(|c| !self.is_valid(c)).collect();
         let make = |content: &&Content, threads| {
             self.cache.expect(content, self.make(self.cache.read(content)?, content.size, threads)?)
         };
@@ -74,7 +74,7 @@ impl<'a> ChunkCache<'a> {
     /// The compressed bytes of a file that `prepare` has seen.
     pub fn open(&self, content: &Content) -> Result<(BufReader<io::Take<fs_err::File>>, Plain)> {
         let mut file = fs_err::File::open(self.path(content.size, content.digest))?;
-        let length = file.seek(io::SeekFrom::End(-((CRC_SIZE + SEAL_SIZE) as i64)))?;
+        let length = file.seek(io::SeekFrom::End(-((CRC_SIZE + CHECKSUM_SIZE) as i64)))?;
         let mut crc = [0; CRC_SIZE as usize];
         file.read_exact(&mut crc)?;
         file.rewind()?;
@@ -88,25 +88,25 @@ impl<'a> ChunkCache<'a> {
         self.trusted.lock().expect("no holder panics")
     }
 
-    fn is_sound(&self, content: &Content) -> bool {
+    fn is_valid(&self, content: &Content) -> bool {
         let path = self.path(content.size, content.digest);
-        let seal_holds = || -> io::Result<bool> {
-            let mut file = std::fs::File::open(&path)?;
-            let sealed = file.metadata()?.len().saturating_sub(SEAL_SIZE);
-            let expected = seal(Read::by_ref(&mut file).take(sealed), content.digest)?;
-            let mut found = [0; SEAL_SIZE as usize];
+        let checksum_matches = || -> io::Result<bool> {
+            let mut file = fs_err::File::open(&path)?;
+            let covered = file.metadata()?.len().saturating_sub(CHECKSUM_SIZE);
+            let expected = checksum(Read::by_ref(&mut file).take(covered), content.digest)?;
+            let mut found = [0; CHECKSUM_SIZE as usize];
             file.read_exact(&mut found)?;
             Ok(found == expected)
         };
         if self.trusted().contains(&content.digest) {
             return true;
         }
-        let sound = seal_holds().unwrap_or(false);
-        if sound {
+        let valid = checksum_matches().unwrap_or(false);
+        if valid {
             Cache::mark_used(&path);
             self.trusted().insert(content.digest);
         }
-        sound
+        valid
     }
 
     /// Stores the chunk under the digest of what was really read, and returns that.
@@ -120,15 +120,15 @@ impl<'a> ChunkCache<'a> {
 
         check.check(self.compression, BufReader::with_capacity(1 << 18, chunk.reopen()?))?;
         chunk.write_all(&check.plain().crc.to_le_bytes())?;
-        let seal = seal(chunk.reopen()?, digest)?;
-        chunk.write_all(&seal)?;
+        let checksum = checksum(chunk.reopen()?, digest)?;
+        chunk.write_all(&checksum)?;
         atomic::keep(chunk, &self.path(input.length, digest))?;
         self.trusted().insert(digest);
         Ok(digest)
     }
 }
 
-fn seal(mut bytes: impl Read, name: Digest) -> io::Result<[u8; SEAL_SIZE as usize]> {
+fn checksum(mut bytes: impl Read, name: Digest) -> io::Result<[u8; CHECKSUM_SIZE as usize]> {
     let (mut hasher, mut buffer) = (Xxh3Default::new(), vec![0; 1 << 17]);
     hasher.update(&name.0);
     loop {
@@ -147,20 +147,20 @@ fn on_all_cores<F: Sync, T: Send>(
     work: impl Fn(&F, usize) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
     let cores = rayon::current_num_threads();
-    let lanes = (cores / 4).clamp(2, 8).min(cores);
-    let threads = (2 * cores / lanes).min(cores);
+    let workers = (cores / 4).clamp(2, 8).min(cores);
+    let threads = (2 * cores / workers).min(cores);
     let mut order: Vec<usize> = (0..files.len()).collect();
     order.sort_by_key(|&index| Reverse(size(&files[index])));
     let (threaded, single) = order.split_at(order.partition_point(|&index| size(&files[index]) >= THREADED_SIZE));
 
     let queue = Mutex::new(threaded.iter());
     let next = || queue.lock().expect("no holder panics").next();
-    let lane = || {
+    let worker = || {
         std::iter::from_fn(next).map(|&index| Ok((index, work(&files[index], threads)?))).collect::<Result<Vec<_>>>()
     };
     let mut done = std::thread::scope(|scope| {
-        let lanes: Vec<_> = (0..lanes.min(threaded.len())).map(|_| scope.spawn(lane)).collect();
-        lanes.into_iter().map(|lane| lane.join().expect("no lane panics")).collect::<Result<Vec<_>>>()
+        let workers: Vec<_> = (0..workers.min(threaded.len())).map(|_| scope.spawn(worker)).collect();
+        workers.into_iter().map(|worker| worker.join().expect("no worker panics")).collect::<Result<Vec<_>>>()
     })?;
     done.push(
         single.par_iter().with_max_len(1).map(|&index| Ok((index, work(&files[index], 1)?))).collect::<Result<_>>()?,

@@ -113,7 +113,7 @@ impl<W: Write> Joiner<W> {
     fn glue_and_reset(&mut self, glue: &[u8]) -> Result<()> {
         // The first match copies from eight bytes further back, so those must be zero too.
         if !glue.ends_with(&[0; RESET_ZEROS + 8]) {
-            return Err(Error::job("a piece can only be spliced after a tar header"));
+            return Err(Error::job("a chunk can only be spliced after a tar header"));
         }
         self.raw_blocks(&glue[..glue.len() - RESET_ZEROS])?;
         self.size += glue.len() as u64;
@@ -132,7 +132,7 @@ impl<W: Write> Joiner<W> {
         let mut buffer = vec![0; LARGEST_BLOCK];
         frame.read_exact(&mut buffer[..6])?;
         if buffer[..4] != ZSTD_MAGIC || buffer[4] != 0 {
-            return Err(Error::job("a piece does not start with a plain zstd frame header"));
+            return Err(Error::job("a chunk does not start with a plain zstd frame header"));
         }
         loop {
             let mut header = [0; 4];
@@ -140,7 +140,7 @@ impl<W: Write> Joiner<W> {
             let fields = u32::from_le_bytes(header);
             let (is_last, is_repeated_byte) = (fields & 1 == 1, (fields >> 1) & 3 == 1);
             let size = if is_repeated_byte { 1 } else { fields as usize >> 3 };
-            let block = buffer.get_mut(..size).ok_or_else(|| Error::job("a piece holds an oversized zstd block"))?;
+            let block = buffer.get_mut(..size).ok_or_else(|| Error::job("a chunk holds an oversized zstd block"))?;
             frame.read_exact(block)?;
             header[0] &= !1;
             self.out.write_all(&header[..3])?;

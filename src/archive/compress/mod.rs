@@ -1,4 +1,4 @@
-//! TODO
+//! Compresses archives from chunks, so that a large file is compressed once for every format.
 
 mod check;
 mod chunk_cache;

@@ -38,7 +38,7 @@ enum Body<'a> {
 }
 
 /// A segment's chunk, ready to be joined.
-enum Ready<'a> {
+enum Chunk<'a> {
     Cached(&'a Content),
     InMemory(Vec<u8>, Plain),
     OnDisk(TempPath, Plain),
@@ -48,7 +48,7 @@ enum Ready<'a> {
 struct Segments<'a, I: Iterator<Item = Member<'a>>> {
     members: std::iter::Peekable<I>,
     /// What the last member still owes, and at the very end the trailer too.
-    owed: Vec<u8>,
+    pending: Vec<u8>,
     is_first: bool,
 }
 
@@ -58,7 +58,7 @@ fn large<'a>(member: &Member<'a>) -> Option<&'a Content> {
 
 impl<'a, I: Iterator<Item = Member<'a>>> Segments<'a, I> {
     fn step(&mut self, member: Member<'a>) -> Step<'a> {
-        let mut bytes = std::mem::replace(&mut self.owed, vec![0; member.padding]);
+        let mut bytes = std::mem::replace(&mut self.pending, vec![0; member.padding]);
         bytes.extend(member.header);
         (bytes, member.content)
     }
@@ -78,7 +78,7 @@ impl<'a, I: Iterator<Item = Member<'a>>> Segments<'a, I> {
             size += steps.last().map_or(0, size_of);
         }
         if self.members.peek().is_none() {
-            steps.push(([&std::mem::take(&mut self.owed)[..], std::mem::take(trailer)].concat(), None));
+            steps.push(([&std::mem::take(&mut self.pending)[..], std::mem::take(trailer)].concat(), None));
             size += steps.last().map_or(0, size_of);
         }
         Some(Segment { glue, body: Body::Run { steps, size } })
@@ -95,24 +95,24 @@ pub fn write_stream<'a>(
 ) -> Result<u64> {
     let mut joiner =
         Joiner::new(out, chunks.compression, framing, window_log(largest_chunk(members.clone(), trailer)))?;
-    let mut segments = Segments { members: members.peekable(), owed: Vec::new(), is_first: true };
+    let mut segments = Segments { members: members.peekable(), pending: Vec::new(), is_first: true };
     loop {
         let batch: Vec<Segment<'_>> =
             std::iter::from_fn(|| segments.next(&mut trailer)).take(4 * rayon::current_num_threads()).collect();
         if batch.is_empty() {
-            return joiner.finish(&[&segments.owed[..], trailer].concat());
+            return joiner.finish(&[&segments.pending[..], trailer].concat());
         }
-        let ready = batch.par_iter().with_max_len(1).map(|segment| match &segment.body {
+        let compressed = batch.par_iter().with_max_len(1).map(|segment| match &segment.body {
             Body::Run { steps, size } => compress_run(steps, *size, chunks),
-            Body::Large(content) => Ok(Ready::Cached(content)),
+            Body::Large(content) => Ok(Chunk::Cached(content)),
         });
-        for (Segment { glue, .. }, ready) in batch.iter().zip(ready.collect::<Result<Vec<_>>>()?) {
-            match ready {
-                Ready::InMemory(run, plain) => joiner.append(glue, &run[..], plain)?,
-                Ready::OnDisk(path, plain) => {
+        for (Segment { glue, .. }, compressed) in batch.iter().zip(compressed.collect::<Result<Vec<_>>>()?) {
+            match compressed {
+                Chunk::InMemory(run, plain) => joiner.append(glue, &run[..], plain)?,
+                Chunk::OnDisk(path, plain) => {
                     joiner.append(glue, BufReader::with_capacity(1 << 18, fs_err::File::open(&*path)?), plain)?
                 }
-                Ready::Cached(content) => {
+                Chunk::Cached(content) => {
                     let (chunk, plain) = chunks.open(content)?;
                     joiner.append(glue, chunk, plain)?;
                 }
@@ -135,23 +135,23 @@ fn largest_chunk<'a>(members: impl Iterator<Item = Member<'a>>, trailer: &[u8]) 
     largest_file.max(rest)
 }
 
-fn compress_run(steps: &[Step<'_>], size: u64, chunks: &ChunkCache<'_>) -> Result<Ready<'static>> {
+fn compress_run(steps: &[Step<'_>], size: u64, chunks: &ChunkCache<'_>) -> Result<Chunk<'static>> {
     let mut plain = Vec::with_capacity(size as usize + 1);
     for (bytes, content) in steps {
         plain.extend(bytes);
         content.map(|content| chunks.cache.read_checked(content, &mut plain)).transpose()?;
     }
     let mut check = PlainCheck::default();
-    check.see(&plain);
+    check.update(&plain);
     let run = chunks.compression.run(&plain)?;
     drop(plain);
     check.check(chunks.compression, &run[..])?;
     if run.len() <= LARGEST_IN_MEMORY {
-        return Ok(Ready::InMemory(run, check.plain()));
+        return Ok(Chunk::InMemory(run, check.plain()));
     }
     let mut file = chunks.cache.temporary()?;
     file.write_all(&run)?;
-    Ok(Ready::OnDisk(file.into_temp_path(), check.plain()))
+    Ok(Chunk::OnDisk(file.into_temp_path(), check.plain()))
 }
 
 /// One gzip member, compressed on all cores.

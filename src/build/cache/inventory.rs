@@ -11,7 +11,7 @@ use walkdir::os::unix::MetadataExt;
 use super::record::BuildRecord;
 use crate::build::outside;
 use crate::model::Result;
-use crate::store::{Cache, cache_layout};
+use crate::store::cache::{Cache, cache_layout};
 use crate::sys::atomic;
 
 /// Each kind of entry, with its folder.

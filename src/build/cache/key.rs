@@ -16,7 +16,7 @@ use crate::build::source::artifacts;
 use crate::build::{Builder, toolchain};
 use crate::model::{Digest, Entry, Error, FileList, Result, Target, wording};
 use crate::plan::Task;
-use crate::store::StatCache;
+use crate::store::cache::StatCache;
 use crate::workspace::{Build, LOCK_FILE, MATRIX_FILE, Source, SourceKind, System};
 
 /// Raise it when the same inputs come to give another staged tree or record.

@@ -13,7 +13,7 @@ use super::key::Inputs;
 use crate::build::scan::{facts_of, file_digest};
 use crate::inspect::FACTS_VERSION;
 use crate::model::{Content, ContentLocation, Dependency, Digest, Entry, FileList, Kind, Result, limits, path};
-use crate::store::{Cache, StatCache};
+use crate::store::cache::{Cache, StatCache};
 use crate::sys::atomic;
 
 /// What a task installed below the prefix.

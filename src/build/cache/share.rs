@@ -16,8 +16,10 @@ use crate::archive::decompress;
 use crate::build::Builder;
 use crate::build::scan::file_digest;
 use crate::model::{Content, Digest, Entry, Error, Hashing, Result, limits, wording};
-use crate::store::{Cache, Client as BucketClient, StatCache, read_limited, transfers};
-use crate::sys::atomic;
+use crate::store::Client as BucketClient;
+use crate::store::cache::{Cache, StatCache};
+use crate::sys::parallel::transfers;
+use crate::sys::{atomic, read_limited};
 
 /// A file of this size is worth a request of its own.
 const LARGE: u64 = 256 << 10;

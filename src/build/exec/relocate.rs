@@ -4,7 +4,7 @@
 use std::path::Path;
 
 use crate::model::{Entry, FileList, Result};
-use crate::store::Cache;
+use crate::store::cache::Cache;
 
 const LARGEST_TEXT: u64 = 16 << 20;
 

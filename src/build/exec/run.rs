@@ -13,7 +13,7 @@ use crate::build::scan::Scan;
 use crate::build::{Builder, libraries, scan, toolchain};
 use crate::model::{Digest, Error, FileList, Result};
 use crate::plan::Task;
-use crate::store::StatCache;
+use crate::store::cache::StatCache;
 use crate::sys::atomic;
 use crate::workspace::System;
 

@@ -12,7 +12,7 @@ use crate::build::sandbox::Sandbox;
 use crate::build::{Worker, outside};
 use crate::model::{Digest, Error, FileList, Progress, Result, template, wording};
 use crate::plan::Task;
-use crate::store::Cache;
+use crate::store::cache::Cache;
 use crate::sys::{Lock, atomic};
 use crate::workspace::System;
 

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 
 use crate::model::{Context, Digest, Result};
-use crate::store::{Cache, StatCache};
+use crate::store::cache::{Cache, StatCache};
 
 /// The folders at a root's top that a running system fills.
 pub const VOLATILE: [&str; 5] = ["dev", "proc", "run", "sys", "tmp"];

@@ -3,7 +3,7 @@
 use crate::build::downloads::Downloads;
 use crate::build::log::Log;
 use crate::model::{Error, Progress};
-use crate::store::Cache;
+use crate::store::cache::Cache;
 
 pub struct Job<'a> {
     /// The name of the layer's root.

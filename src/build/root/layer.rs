@@ -10,7 +10,8 @@ use crate::build::exec::work;
 use crate::build::scan;
 use crate::build::scan::{Scan, file_digest};
 use crate::model::{Context, Digest, Error, FileList, Result, wording};
-use crate::store::{Cache, StatCache, http};
+use crate::store::cache::{Cache, StatCache};
+use crate::store::http;
 use crate::workspace::{AptPackages, Image, Layer, LayerKind, Pin};
 
 /// A few words for progress.

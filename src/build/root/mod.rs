@@ -24,7 +24,7 @@ use super::downloads::Downloads;
 use super::log::Log;
 use super::scan;
 use crate::model::{Digest, Error, Event, Progress, Result};
-use crate::store::{Cache, StatCache};
+use crate::store::cache::{Cache, StatCache};
 use crate::sys::atomic;
 use crate::workspace::{Layer, Root, RootKind};
 

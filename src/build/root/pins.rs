@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use crate::build::scan::{file_digest, file_stat_cache};
 use crate::model::{Digest, Result};
-use crate::store::Cache;
+use crate::store::cache::Cache;
 use crate::sys::atomic;
 use crate::workspace::{Image, Layer, LayerKind, Pin};
 

@@ -9,8 +9,8 @@ use crate::build::scan;
 use crate::build::scan::{Scan, file_digest};
 use crate::model::{Context, Digest, Entry, Error, FileList, Kind, Result, Target, limits, path, wording};
 use crate::plan::Task;
-use crate::store::{Cache, StatCache, read_limited};
-use crate::sys::atomic;
+use crate::store::cache::{Cache, StatCache};
+use crate::sys::{atomic, read_limited};
 use crate::workspace::SourceKind;
 
 const MANIFEST: &str = "artifact_manifest.txt";

@@ -12,8 +12,8 @@ use crate::build::log::Log;
 use crate::build::{Builder, apt, scan};
 use crate::model::{Context, Digest, Error, FileList, Result, Span, limits, wording};
 use crate::plan::Task;
-use crate::store::{http, read_limited};
-use crate::sys::{atomic, credentials, process};
+use crate::store::http;
+use crate::sys::{atomic, credentials, process, read_limited};
 use crate::workspace::{SourceKind, System};
 
 impl Builder<'_> {

@@ -6,7 +6,8 @@ use crate::archive::unpack;
 use crate::build::Builder;
 use crate::build::log::Log;
 use crate::model::{Digest, Error, Fault, Result};
-use crate::store::{Cache, http};
+use crate::store::cache::Cache;
+use crate::store::http;
 use crate::sys::{atomic, credentials, process};
 
 pub struct Checkout<'a> {

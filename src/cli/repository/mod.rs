@@ -1,4 +1,4 @@
-//! TODO
+//! The commands that work on a repository.
 
 pub mod key;
 pub mod mirror;

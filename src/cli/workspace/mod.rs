@@ -1,4 +1,4 @@
-//! TODO
+//! The commands that work on a workspace.
 
 pub mod build;
 pub mod cache;

@@ -2,7 +2,7 @@
 
 use std::io::{self, Read};
 
-use super::{Contents, Member, Role, text};
+use super::member::{Contents, Member, Role, text};
 use crate::model::{Digest, Error, Result, limits};
 
 /// `listed` has the path and size of each file in the header, which a large package's members refer to.

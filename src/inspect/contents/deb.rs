@@ -2,10 +2,12 @@
 
 use std::io::Read;
 
-use super::{Contents, Member, Role, compressed, tar, text, words};
+use super::compression::compressed;
+use super::member::{Contents, Member, Role, text, words};
+use super::tar;
 use crate::archive::{ar, for_each_tar_entry};
 use crate::model::{Digest, Result, limits};
-use crate::store::read_limited;
+use crate::sys::read_limited;
 
 const SCRIPTS: [&str; 6] = ["preinst", "postinst", "prerm", "postrm", "config", "triggers"];
 

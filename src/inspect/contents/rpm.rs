@@ -6,7 +6,9 @@ use std::io::{self, Read};
 use rpm::IndexTag::*;
 use rpm::{IndexData, IndexSignatureTag as Signature, IndexTag};
 
-use super::{Contents, Member, Role, compressed, cpio, words};
+use super::compression::compressed;
+use super::cpio;
+use super::member::{Contents, Member, Role, words};
 use crate::archive::decompress;
 use crate::inspect::rpm::{Rpm, RpmFile, read};
 use crate::model::{Digest, Hashing, Result, limits};

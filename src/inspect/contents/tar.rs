@@ -2,16 +2,16 @@
 
 use std::io::Read;
 
-use super::{Contents, Member, text};
+use super::member::{Contents, Member, text};
 use crate::archive::for_each_tar_entry;
 use crate::model::{Digest, Result, limits};
 
 /// `lead` goes in front of each path.
-pub fn add(input: impl Read, lead: &str, found: &mut Contents) -> Result<()> {
+pub fn add(input: impl Read, prefix: &str, found: &mut Contents) -> Result<()> {
     for_each_tar_entry(input, &limits::ARCHIVE_UNPACKED, |entry| {
         let (path, mut member) = describe(entry)?;
         member.content += &Digest::of_reader(entry)?.0.to_string();
-        found.add(format!("{lead}{path}"), member)
+        found.add(format!("{prefix}{path}"), member)
     })
 }
 

@@ -3,7 +3,7 @@
 
 use std::io::{Read, Seek, SeekFrom};
 
-use super::{Contents, Member, Role, text};
+use super::member::{Contents, Member, Role, text};
 use crate::archive::Metered;
 use crate::model::{Digest, Result, limits};
 

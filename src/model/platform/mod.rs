@@ -1,4 +1,4 @@
-//! TODO
+//! What packages are built for: CPU architecture, GPU targets, distros and their libraries.
 
 mod cpu_arch;
 mod distro;

@@ -6,7 +6,8 @@ use super::{ReleaseFiles, checksums};
 use crate::model::{Channel, Checksum, Context, Error, Result, limits};
 use crate::repo::metadata::RepoMetadata;
 use crate::repo::state::{Publication, Repository, StoredSubrepo, SubrepoKind};
-use crate::store::{FileRef, transfers};
+use crate::store::FileRef;
+use crate::sys::parallel::transfers;
 
 pub struct ServedSubrepo<'a> {
     pub all_metadata: Vec<RepoMetadata<'a>>,

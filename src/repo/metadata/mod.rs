@@ -13,7 +13,8 @@ use crate::archive::{Metered, decompress};
 use crate::inspect::Identity;
 use crate::model::{Context, Error, Format, Result, limits};
 use crate::sign::Keyring;
-use crate::store::{FileRef, Storage, read_limited};
+use crate::store::{FileRef, Storage};
+use crate::sys::read_limited;
 
 /// One signed release file, checked, and the indexes that it lists.
 pub struct RepoMetadata<'a> {

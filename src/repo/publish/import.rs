@@ -6,7 +6,7 @@ use std::path::Path;
 use super::publisher::Publisher;
 use crate::archive::ar;
 use crate::inspect;
-use crate::inspect::deb_check::{control, members};
+use crate::inspect::deb::{control, members};
 use crate::model::{Context, Error, Format, Hashing, Result, limits, path};
 use crate::pack::rpm::write;
 use crate::repo::state::PackageRecord;

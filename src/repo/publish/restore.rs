@@ -9,7 +9,8 @@ use crate::repo::index;
 use crate::repo::index::ServedSubrepo;
 use crate::repo::state::{Publication, Repository, Snapshot, StoredSubrepo, SubrepoKind};
 use crate::site::files;
-use crate::store::{FileRef, WritableStorage, transfers};
+use crate::store::{FileRef, WritableStorage};
+use crate::sys::parallel::transfers;
 
 /// Those of the files that are not as promised. A fault in reading is an error, not damage.
 pub fn unsound(storage: &dyn WritableStorage, files: Vec<FileRef>) -> Result<Vec<FileRef>> {

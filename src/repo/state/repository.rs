@@ -15,7 +15,8 @@ use super::{publication_list, validate};
 use crate::archive::decompress;
 use crate::model::{Channel, Context, Digest, Error, Result, limits, path, wording};
 use crate::sign::{Certificate, Keyring};
-use crate::store::{Storage, read_limited};
+use crate::store::Storage;
+use crate::sys::read_limited;
 
 fn parse_settings(signed: &[u8]) -> Result<Settings> {
     parse_versioned(Keyring::unverified_text(signed).map_err(|error| error.into_damage().help(REPAIR))?.as_bytes())

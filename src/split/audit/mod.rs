@@ -15,7 +15,7 @@ use std::collections::BTreeSet;
 use super::{Payload, Split, Tree};
 use crate::model::{Distro, Error, PackageName, Progress, Result, wording};
 use crate::plan::Plan;
-use crate::store::Cache;
+use crate::store::cache::Cache;
 use crate::workspace::Check;
 
 /// More of one kind in one recipe are only counted.

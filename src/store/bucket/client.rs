@@ -15,6 +15,7 @@ use tokio::runtime::Runtime;
 
 use crate::model::{Context, Error, Result, path};
 use crate::store::{headers, http};
+use crate::sys::env;
 
 const INSTANCE_ROLE: &str = "ROCKPKG_S3_INSTANCE_ROLE";
 const PART_SIZE: u64 = 16 << 20;
@@ -30,18 +31,19 @@ pub struct Client {
     runtime: Arc<Runtime>,
 }
 
-pub fn variable(names: &[&str]) -> Option<String> {
-    names.iter().find_map(|name| std::env::var(name).ok().filter(|value| !value.is_empty()))
+/// The first of these variables that is set.
+fn variable(names: &[&str]) -> Option<String> {
+    names.iter().find_map(|name| env::var(name))
 }
 
 /// Without keys, the S3 crate would ask the machine's metadata service. That must be asked for.
 fn with_credentials() -> Result<AmazonS3Builder> {
-    let builder = match (variable(&["AWS_ACCESS_KEY_ID"]), variable(&["AWS_SECRET_ACCESS_KEY"])) {
+    let builder = match (env::var("AWS_ACCESS_KEY_ID"), env::var("AWS_SECRET_ACCESS_KEY")) {
         (Some(id), Some(secret)) => {
             let builder = AmazonS3Builder::new().with_access_key_id(id).with_secret_access_key(secret);
-            variable(&["AWS_SESSION_TOKEN"]).into_iter().fold(builder, AmazonS3Builder::with_token)
+            env::var("AWS_SESSION_TOKEN").into_iter().fold(builder, AmazonS3Builder::with_token)
         }
-        _ if variable(&[INSTANCE_ROLE]).is_some_and(|value| ["1", "true"].contains(&value.as_str())) => {
+        _ if env::var(INSTANCE_ROLE).is_some_and(|value| ["1", "true"].contains(&value.as_str())) => {
             AmazonS3Builder::from_env()
         }
         _ => {
@@ -50,7 +52,7 @@ fn with_credentials() -> Result<AmazonS3Builder> {
             )));
         }
     };
-    Ok(variable(&["AWS_METADATA_ENDPOINT"]).into_iter().fold(builder, AmazonS3Builder::with_metadata_endpoint))
+    Ok(env::var("AWS_METADATA_ENDPOINT").into_iter().fold(builder, AmazonS3Builder::with_metadata_endpoint))
 }
 
 fn attributes(path: &str) -> Attributes {
@@ -183,10 +185,10 @@ impl Client {
             .runtime
             .block_on(self.store.list(Some(&start)).try_collect())
             .map_err(|error| self.failed(folder, error))?;
-        let lead = path::join(&self.prefix, "");
+        let prefix = path::join(&self.prefix, "");
         Ok(objects
             .into_iter()
-            .filter_map(|object| Some((object.location.as_ref().strip_prefix(&lead)?.into(), object.size)))
+            .filter_map(|object| Some((object.location.as_ref().strip_prefix(&prefix)?.into(), object.size)))
             .collect())
     }
 

@@ -9,8 +9,9 @@ use std::time::{Duration, Instant};
 
 use object_store::{PutMode, UpdateVersion};
 
-use super::client::{Client, variable};
+use super::client::Client;
 use crate::model::{Error, Progress, Result};
+use crate::sys::env;
 
 const PATH: &str = ".lock";
 const SETTING: &str = "ROCKPKG_S3_LOCK_SECONDS";
@@ -26,7 +27,7 @@ fn parse_lifetime(seconds: &str) -> Option<Duration> {
 }
 
 fn own_lifetime() -> Result<Duration> {
-    variable(&[SETTING]).map_or(Ok(USUAL_LIFETIME), |seconds| {
+    env::var(SETTING).map_or(Ok(USUAL_LIFETIME), |seconds| {
         parse_lifetime(&seconds)
             .ok_or_else(|| Error::input(format!("{SETTING} is `{seconds}`")).help("give a number from 2 to 3600"))
     })

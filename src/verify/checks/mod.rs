@@ -16,7 +16,8 @@ use crate::repo::index::ServedSubrepo;
 use crate::repo::state::{Publication, Repository, Snapshot, StoredSubrepo, Subrepo};
 use crate::repo::{RepoMetadata, unmet_dependencies};
 use crate::sign::Keyring;
-use crate::store::{FileRef, Storage, transfers};
+use crate::store::{FileRef, Storage};
+use crate::sys::parallel::transfers;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub enum Kind {

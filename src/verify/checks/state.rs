@@ -7,7 +7,8 @@ use crate::mirror::MirrorState;
 use crate::model::{Digest, Error, Progress};
 use crate::repo::state::{Publication, Repository, SITE_PATH, Snapshot, refuse_lost_channel};
 use crate::site::files;
-use crate::store::{Folder, transfers};
+use crate::store::Folder;
+use crate::sys::parallel::transfers;
 
 impl Findings {
     pub fn check_state(

@@ -7,7 +7,7 @@ use crate::archive::decompress;
 use crate::model::{Checksum, Digest, Format, Result, Version, limits};
 use crate::repo::index::{ServedSubrepo, indexes};
 use crate::repo::state::{IndexEntry, PackageRecord, Repository};
-use crate::store::read_limited;
+use crate::sys::read_limited;
 use crate::verify::checks::PublishedSubrepo;
 
 /// Names a file together with all that the index says of it.

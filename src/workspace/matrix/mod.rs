@@ -1,8 +1,8 @@
-//! TODO
+//! `arch-matrix.toml`: `schema` has it as written, and `load` checks it.
 
-mod checked;
-mod file;
+mod load;
 mod output;
+mod schema;
 
-pub use checked::{Gpu, Matrix};
-pub use file::MatrixFile;
+pub use load::{Gpu, Matrix};
+pub use schema::{MATRIX_FILE, matrix_schema};

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::file;
+use super::schema;
 use crate::archive::{Codec, Compression, Effort};
 use crate::model::{Distro, Format, Result};
-use crate::workspace::toml::document::{Document, Text};
+use crate::workspace::toml::{Document, Text};
 
 pub struct Output {
     pub formats: BTreeSet<Format>,
@@ -14,7 +14,7 @@ pub struct Output {
     pub portable: Distro,
 }
 
-pub(super) fn output(doc: &Document, output: &file::Output, distros: &[Distro]) -> Result<Output> {
+pub(super) fn output(doc: &Document, output: &schema::Output, distros: &[Distro]) -> Result<Output> {
     fn choose<T: Copy>(doc: &Document, text: Option<&Text>, what: &str, options: &[(&str, T)]) -> Result<T> {
         text.map_or(Ok(options[0].1), |text| doc.choice(text, what, options))
     }

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::file;
 use super::interpolator::Interpolator;
+use super::schema;
 use super::source::Source;
 use crate::model::{Result, Span};
-use crate::workspace::toml::document::Text;
+use crate::workspace::toml::Text;
 
 #[derive(Clone, Debug)]
 pub struct Build {
@@ -36,7 +36,7 @@ pub enum System {
 }
 
 impl Interpolator<'_> {
-    pub fn build(&self, build: &file::Build, source: &file::Source) -> Result<Build> {
+    pub fn build(&self, build: &schema::Build, source: &schema::Source) -> Result<Build> {
         let doc = self.document();
         let systems = [
             ("cmake", System::Cmake),
@@ -76,14 +76,14 @@ impl Interpolator<'_> {
             options: table(&build.options)?,
             env: table(&build.env)?,
             run: build.run.as_ref().map(|text| self.text(text)).transpose()?,
-            compiler: build.compiler.as_ref().map(|text| self.placed(text)).transpose()?,
-            tools: build.tools.iter().map(|text| self.placed(text)).collect::<Result<_>>()?,
+            compiler: build.compiler.as_ref().map(|text| self.spanned(text)).transpose()?,
+            tools: build.tools.iter().map(|text| self.spanned(text)).collect::<Result<_>>()?,
             reuses_folder: system == System::Cmake && build.per_target && build.reuse_folder.unwrap_or(true),
             span: doc.span(&build.system),
         })
     }
 
-    fn placed(&self, text: &Text) -> Result<(String, Span)> {
+    fn spanned(&self, text: &Text) -> Result<(String, Span)> {
         Ok((self.text(text)?, self.document().span(text)))
     }
 }

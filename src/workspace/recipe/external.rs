@@ -1,9 +1,10 @@
 //! Packages of other repositories that a recipe requires.
 
-use super::file;
 use super::interpolator::Interpolator;
-use crate::model::{Constraint, Dependency, Error, Format, Result};
-use crate::workspace::toml::document::Text;
+use super::schema;
+use crate::model::{Constraint, Dependency, Format, Result};
+use crate::workspace::names::{deb_name, rpm_name};
+use crate::workspace::toml::Text;
 use crate::workspace::variables::Variables;
 
 #[derive(Clone, Debug)]
@@ -22,7 +23,7 @@ impl External {
     }
 }
 
-pub(super) fn names_a_target(external: &file::External) -> bool {
+pub(super) fn names_a_target(external: &schema::External) -> bool {
     [&external.name, &external.deb, &external.rpm, &external.version]
         .into_iter()
         .flatten()
@@ -30,7 +31,8 @@ pub(super) fn names_a_target(external: &file::External) -> bool {
 }
 
 impl Interpolator<'_> {
-    pub fn external(&self, external: &file::External) -> Result<External> {
+    /// An error about an empty table points at `summary`.
+    pub fn external(&self, external: &schema::External, summary: &Text) -> Result<External> {
         let name = |own: &Option<Text>, check: fn(&str) -> Result<String>| {
             own.as_ref().or(external.name.as_ref()).map(|text| self.checked(text, check)).transpose()
         };
@@ -42,32 +44,12 @@ impl Interpolator<'_> {
             per_target: names_a_target(external),
         };
         if resolved.deb.is_none() && resolved.rpm.is_none() {
-            let text = external.version.iter().chain(&external.provides).next().unwrap_or(&self.recipe().file.summary);
+            let text = external.version.iter().chain(&external.provides).next().unwrap_or(summary);
             return Err(self
                 .document()
                 .error(text, "an external package has no name")
                 .help("give `name`, or `deb` and `rpm`"));
         }
         Ok(resolved)
-    }
-}
-
-const EXTERNAL_HELP: &str =
-    "give one plain name; a table takes more: { deb = \"libfoo1\", rpm = \"foo-libs\", version = \">= 1.2\" }";
-
-pub fn deb_name(name: &str) -> Result<String> {
-    let allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || "+-.".contains(c);
-    match name.len() >= 2 && name.starts_with(|c: char| c.is_ascii_alphanumeric()) && name.chars().all(allowed) {
-        true => Ok(name.into()),
-        false => Err(Error::input(format!("`{name}` is not the name of a deb")).help(EXTERNAL_HELP)),
-    }
-}
-
-/// rpm also takes paths and capabilities such as `pkgconfig(zlib)`.
-pub fn rpm_name(name: &str) -> Result<String> {
-    let allowed = |c: char| c.is_ascii_alphanumeric() || "+-._/():".contains(c);
-    match name.starts_with(|c: char| c.is_ascii_alphanumeric() || "/_".contains(c)) && name.chars().all(allowed) {
-        true => Ok(name.into()),
-        false => Err(Error::input(format!("`{name}` is not the name of an rpm")).help(EXTERNAL_HELP)),
     }
 }

@@ -1,32 +1,29 @@
 //! Fills in a recipe's variables.
 
 use std::cell::Cell;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use super::checked::Recipe;
 use crate::model::{Error, Result, limits};
 use crate::sys::atomic;
-use crate::workspace::toml::document::{Document, Text};
+use crate::workspace::toml::{Document, Text};
 use crate::workspace::variables::Variables;
 
 pub struct Interpolator<'a> {
-    recipe: &'a Recipe,
+    pub recipe_name: &'a str,
+    recipe_path: &'a Path,
+    document: &'a Document,
     variables: &'a Variables,
     /// Many uses of one long variable would otherwise make gigabytes of a small file.
     filled: Cell<u64>,
 }
 
 impl<'a> Interpolator<'a> {
-    pub fn new(recipe: &'a Recipe, variables: &'a Variables) -> Self {
-        Self { recipe, variables, filled: Cell::new(0) }
-    }
-
-    pub fn recipe(&self) -> &Recipe {
-        self.recipe
+    pub fn new(recipe_name: &'a str, recipe_path: &'a Path, document: &'a Document, variables: &'a Variables) -> Self {
+        Self { recipe_name, recipe_path, document, variables, filled: Cell::new(0) }
     }
 
     pub fn document(&self) -> &Document {
-        &self.recipe.document
+        self.document
     }
 
     pub fn text(&self, text: &Text) -> Result<String> {
@@ -44,7 +41,7 @@ impl<'a> Interpolator<'a> {
     pub fn path(&self, text: &Text) -> Result<PathBuf> {
         self.checked(text, |path| match path.is_empty() {
             true => Err(Error::input("this path is empty").help("for the recipe's own folder, write \".\"")),
-            false => Ok(atomic::parent(&self.recipe.path).join(path)),
+            false => Ok(atomic::parent(self.recipe_path).join(path)),
         })
     }
 }

@@ -1,16 +1,19 @@
-//! TODO
+//! A recipe: `schema` has it as written, and `load` checks it and resolves it for each target.
 
 mod build;
-mod checked;
 mod external;
-mod file;
 mod interpolator;
+mod load;
 mod patterns;
-pub mod portable;
+mod portable;
+mod reference;
+mod schema;
 mod source;
 
 pub use build::{Build, System};
-pub use checked::{Check, Recipe, Reference, Resolved, Wanted};
-pub use external::{External, deb_name, rpm_name};
-pub use file::RecipeFile;
+pub use external::External;
+pub use load::{Check, Recipe, Resolved};
+pub use portable::WheelNames;
+pub use reference::{Reference, Wanted};
+pub use schema::recipe_schema;
 pub use source::{Source, SourceKind};

@@ -4,7 +4,7 @@ use globset::{GlobBuilder, GlobSet};
 
 use super::interpolator::Interpolator;
 use crate::model::{Error, Result, limits, path};
-use crate::workspace::toml::document::Text;
+use crate::workspace::toml::Text;
 
 /// A pattern that names a folder takes all that is in it.
 #[derive(Clone, Debug, Default)]

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::file;
 use super::interpolator::Interpolator;
-use crate::model::{Error, Result};
-use crate::workspace::toml::document::Text;
+use super::schema;
+use crate::model::Result;
+use crate::workspace::names::python_name;
+use crate::workspace::toml::Text;
 
 #[derive(Clone, Debug)]
 pub struct WheelNames {
@@ -16,26 +17,12 @@ pub struct WheelNames {
     pub target_extra: Option<String>,
 }
 
-/// In the normal form of PEP 503.
-pub fn python_name(typed: &str) -> Result<String> {
-    let words: Vec<&str> = typed.split(['-', '_', '.']).filter(|word| !word.is_empty()).collect();
-    match typed.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && words.concat().chars().all(|c| c.is_ascii_alphanumeric())
-    {
-        true => Ok(words.join("-").to_lowercase()),
-        false => {
-            Err(Error::input(format!("`{typed}` cannot name a wheel or an extra")).help("use letters, digits and `-`"))
-        }
-    }
-}
-
 impl Interpolator<'_> {
     /// Names are the same for every target, so they take no variables.
-    pub fn wheel_names(&self, wheel: &file::Wheel, product: &str) -> Result<WheelNames> {
+    pub fn wheel_names(&self, wheel: &schema::Wheel, product: &str) -> Result<WheelNames> {
         let checked =
             |text: &Option<Text>| text.as_ref().map(|text| self.document().check(text, python_name)).transpose();
-        let name =
-            checked(&wheel.name)?.map_or_else(|| python_name(&format!("{product}-{}", self.recipe().name)), Ok)?;
+        let name = checked(&wheel.name)?.map_or_else(|| python_name(&format!("{product}-{}", self.recipe_name)), Ok)?;
         Ok(WheelNames {
             extra: checked(&wheel.extra)?,
             target_name: checked(&wheel.target_name)?.unwrap_or(name.clone()),
@@ -44,7 +31,7 @@ impl Interpolator<'_> {
         })
     }
 
-    pub fn module_variables(&self, module: &file::Module) -> Result<BTreeMap<String, String>> {
+    pub fn module_variables(&self, module: &schema::Module) -> Result<BTreeMap<String, String>> {
         let variable = |(name, value): (&Text, &Text)| {
             let is_plain = name.as_str().chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
             match is_plain && name.as_str().starts_with(|c: char| !c.is_ascii_digit()) {

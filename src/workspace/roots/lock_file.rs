@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{Digest, Error, Result};
 use crate::sys::atomic;
-use crate::workspace::toml::document::Document;
+use crate::workspace::toml::Document;
 
 pub const LOCK_FILE: &str = "rockpkg.lock";
 const FORMAT: u32 = 1;

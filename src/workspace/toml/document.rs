@@ -1,50 +1,23 @@
 //! Reads a TOML file as people save and type it, keeping the place of every value.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::Path;
 use std::str::FromStr;
 use std::sync::Arc;
 
+use encoding_rs::{Encoding, UTF_8};
+use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use toml::Spanned;
 use toml::de::DeTable;
 
-use super::tidy::Tidier;
+use super::normalize::Normalizer;
+use super::text::Text;
 use crate::model::{Context, Error, Result, SourceText, Span, limits, wording};
-use crate::store::read_limited;
-
-/// A string with its place. Numbers keep their spelling: `2.30` is not `2.3`.
-#[derive(Clone, Debug, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
-#[serde(transparent)]
-pub struct Text(Spanned<String>);
-
-impl Text {
-    pub fn as_str(&self) -> &str {
-        self.0.get_ref()
-    }
-}
-
-impl std::fmt::Display for Text {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(self.as_str())
-    }
-}
-
-impl JsonSchema for Text {
-    fn schema_name() -> Cow<'static, str> {
-        "Text".into()
-    }
-
-    fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({ "type": ["string", "number", "boolean"] })
-    }
-}
+use crate::sys::read_limited;
 
 pub fn schema_of<T: JsonSchema>() -> Value {
     let settings = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
@@ -96,15 +69,15 @@ impl Document {
             })
         })?;
         let schema = schema_of::<T>();
-        let tidy = Tidier { document: self, whole: &schema }.table(table.into_inner(), 0..0, &schema, "")?;
-        T::deserialize(toml::de::Deserializer::from(Spanned::new(0..0, tidy))).map_err(located)
+        let normalized = Normalizer { file: &self.0, whole: &schema }.table(table.into_inner(), 0..0, &schema, "")?;
+        T::deserialize(toml::de::Deserializer::from(Spanned::new(0..0, normalized))).map_err(located)
     }
 
     pub fn text(&self) -> &SourceText {
         &self.0
     }
 
-    pub(super) fn error_at(&self, range: Range<usize>, message: impl Into<String>) -> Error {
+    fn error_at(&self, range: Range<usize>, message: impl Into<String>) -> Error {
         Error::input(message).at(&Span { file: self.0.clone(), range })
     }
 
@@ -113,11 +86,11 @@ impl Document {
     }
 
     pub fn span(&self, text: &Text) -> Span {
-        Span { file: self.0.clone(), range: text.0.span() }
+        Span { file: self.0.clone(), range: text.range() }
     }
 
     pub fn error(&self, text: &Text, message: impl Into<String>) -> Error {
-        self.error_at(text.0.span(), message)
+        self.error_at(text.range(), message)
     }
 
     /// Runs a check on a value, and points its error at the value.
@@ -156,18 +129,13 @@ impl Document {
     }
 }
 
-/// UTF-8 or UTF-16, with or without a byte order mark, and with any line endings.
+/// UTF-8, or UTF-16 with a byte order mark, with any line endings.
 fn decode(bytes: &[u8]) -> Result<String> {
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16(&rest.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>()).map_err(|_| 0)
-    };
-    let text = match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        _ => str::from_utf8(bytes).map(String::from).map_err(|error| error.valid_up_to()),
-    };
-    let text = text.map_err(|at| {
-        let line = bytes[..at].split(|&byte| byte == b'\n').count();
+    let encoding = Encoding::for_bom(bytes).map_or(UTF_8, |(encoding, _)| encoding);
+    // A tool that appends a one-byte line break leaves half a UTF-16 unit at the end.
+    let whole_units = if encoding == UTF_8 { bytes } else { &bytes[..bytes.len() / 2 * 2] };
+    let text = encoding.decode_without_bom_handling_and_without_replacement(whole_units).ok_or_else(|| {
+        let line = bytes[..Encoding::utf8_valid_up_to(bytes)].split(|&byte| byte == b'\n').count();
         Error::input(format!("line {line} is not UTF-8")).help("save the file with the UTF-8 encoding")
     })?;
     Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))

@@ -1,4 +1,8 @@
-//! TODO
+//! Reads TOML with errors that point at the line.
 
-pub mod document;
-mod tidy;
+mod document;
+mod normalize;
+mod text;
+
+pub use document::{Document, schema_of};
+pub use text::Text;

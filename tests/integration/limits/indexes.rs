@@ -41,7 +41,7 @@ fn an_index_that_is_too_large_or_too_deep_is_refused() {
     require!("prlimit");
     let workspace = ours();
     workspace.symlink("other/InRelease", "/dev/zero");
-    SMALL.refuses(&workspace, AGAINST, "limit of 16.00 MiB for a signed entry point");
+    SMALL.refuses(&workspace, AGAINST, "limit of 16.00 MiB for a signed release file");
     fs_err::remove_file(workspace.path("other/InRelease")).unwrap();
 
     apt(&workspace, b"", Some(1 << 40));

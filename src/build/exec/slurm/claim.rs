@@ -6,7 +6,7 @@ use std::sync::Mutex;
 
 use super::commands;
 use crate::model::{Error, Result, wording};
-use crate::store::Cache;
+use crate::store::cache::Cache;
 use crate::sys::{Lock, atomic, process};
 
 /// A locked file that lists the jobs' names.

@@ -11,7 +11,7 @@ use crate::build::log;
 use crate::build::log::Log;
 use crate::model::{Digest, Error, Result, template};
 use crate::plan::Task;
-use crate::store::Cache;
+use crate::store::cache::Cache;
 use crate::sys::process;
 
 /// NFS may go on denying for a minute that a file is there.

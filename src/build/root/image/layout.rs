@@ -10,8 +10,8 @@ use tempfile::TempDir;
 use super::source::{Source, damaged, digest_of};
 use crate::archive::unpack;
 use crate::model::{Context, Digest, Error, Result, limits, wording};
-use crate::store::{Cache, read_limited};
-use crate::sys::atomic;
+use crate::store::cache::Cache;
+use crate::sys::{atomic, read_limited};
 
 pub struct Layout {
     folder: PathBuf,

@@ -18,7 +18,7 @@ use super::job::Job;
 use crate::archive::apply_layer;
 use crate::build::sandbox::Sandbox;
 use crate::model::{Context, Digest, Error, Result, limits, wording};
-use crate::store::read_limited;
+use crate::sys::read_limited;
 use crate::workspace::Image;
 
 const ARCHITECTURE: &str = "amd64";

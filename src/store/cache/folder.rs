@@ -1,19 +1,4 @@
-//! The cache folder, which several processes may share. Everything in it can be made again.
-//!
-//! | folder | holds |
-//! |---|---|
-//! | `objects/` | the files of staged trees, named by their SHA-256 |
-//! | `builds/` | a record for each build key, which lists a staged tree |
-//! | `pieces/` | compressed large files |
-//! | `downloads/`, `roots/` | sources, debs and images' blobs; roots and their layers |
-//! | `pins/` | what layers were resolved to, for workspaces with no lock file |
-//! | `plans/` | saved plans |
-//! | `memos/` | what is known of files that have not changed since they were read |
-//! | `logs/`, `work/`, `tmp/`, `locks/` | what tasks leave and use |
-//! | `last/` | each task's last inputs, to say why it must run again |
-//!
-//! A folder is marked as a cache only while it holds nothing else. One that an earlier release opened
-//! among other files stays in use without a mark, and only entries with our own names are removed from it.
+//! An open cache: its lock, its paths, and the objects in it.
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -21,10 +6,10 @@ use std::time::SystemTime;
 
 use tempfile::{NamedTempFile, TempDir};
 
-use super::bucket::Client as BucketClient;
 use super::cache_layout;
 use super::cache_layout::{LOCK, MARK};
 use crate::model::{Content, ContentLocation, Digest, Error, Result};
+use crate::store::bucket::Client as BucketClient;
 use crate::sys::{Lock, atomic};
 
 pub struct Cache {
@@ -64,7 +49,7 @@ impl Cache {
         fs_err::create_dir_all(root)?;
         if !cache_layout::is_marked(root) && cache_layout::holds_only_a_cache(root) {
             // Another process may come first, and a cache whose top we may only read is still of use.
-            let _ = std::fs::File::create_new(root.join(MARK));
+            let _ = fs_err::File::create_new(root.join(MARK));
         }
         let (in_use, is_marked) = (Some(lock(&root.join(LOCK))?), cache_layout::is_marked(root));
         Ok(Self { root: fs_err::canonicalize(root)?, bucket: None, in_use, is_marked })
@@ -118,7 +103,7 @@ impl Cache {
 
     /// Pruning goes by the time of last use. A cache that we may only read is still of use.
     pub fn mark_used(path: &Path) {
-        let _ = std::fs::File::open(path).and_then(|file| file.set_modified(SystemTime::now()));
+        let _ = fs_err::File::open(path).and_then(|file| file.set_modified(SystemTime::now()));
     }
 
     fn locate(&self, content: &Content) -> PathBuf {

@@ -15,7 +15,7 @@ use rsa::BigUint;
 use rsa::traits::PublicKeyParts;
 
 #[derive(Debug)]
-pub struct Quick<K> {
+pub struct FastRsa<K> {
     key: K,
     pair: Option<KeyPair>,
 }
@@ -29,7 +29,7 @@ fn sha256(hash: HashAlgorithm, digest: &[u8]) -> Option<Digest> {
     Digest::import_less_safe(digest, &SHA256).ok().filter(|_| hash == HashAlgorithm::Sha256)
 }
 
-impl<K: KeyDetails> Quick<K> {
+impl<K: KeyDetails> FastRsa<K> {
     pub fn public(key: K) -> Self {
         Self { key, pair: None }
     }
@@ -58,14 +58,14 @@ impl<K: KeyDetails> Quick<K> {
     }
 }
 
-impl<K: SigningKey> SigningKey for Quick<K> {
+impl<K: SigningKey> SigningKey for FastRsa<K> {
     fn sign(&self, password: &Password, hash: HashAlgorithm, digest: &[u8]) -> Result<SignatureBytes> {
-        let quickly = |pair: &KeyPair| {
+        let with_aws_lc = |pair: &KeyPair| {
             let mut signature = vec![0; pair.public_modulus_len()];
             pair.sign_digest(&RSA_PKCS1_SHA256, &sha256(hash, digest)?, &mut signature).ok()?;
             Some(SignatureBytes::Mpis(vec![Mpi::from_slice(&signature)]))
         };
-        self.pair.as_ref().and_then(quickly).map_or_else(|| self.key.sign(password, hash, digest), Ok)
+        self.pair.as_ref().and_then(with_aws_lc).map_or_else(|| self.key.sign(password, hash, digest), Ok)
     }
 
     fn hash_alg(&self) -> HashAlgorithm {
@@ -73,9 +73,9 @@ impl<K: SigningKey> SigningKey for Quick<K> {
     }
 }
 
-impl<K: VerifyingKey> VerifyingKey for Quick<&K> {
+impl<K: VerifyingKey> VerifyingKey for FastRsa<&K> {
     fn verify(&self, hash: HashAlgorithm, digest: &[u8], signature: &SignatureBytes) -> Result<()> {
-        let quickly = || {
+        let with_aws_lc = || {
             let (public, SignatureBytes::Mpis(numbers)) = (public_components(self.key)?, signature) else {
                 return None;
             };
@@ -88,11 +88,11 @@ impl<K: VerifyingKey> VerifyingKey for Quick<&K> {
                 .verify_digest_sig(&sha256(hash, digest)?, &whole)
                 .ok()
         };
-        quickly().map_or_else(|| self.key.verify(hash, digest, signature), Ok)
+        with_aws_lc().map_or_else(|| self.key.verify(hash, digest, signature), Ok)
     }
 }
 
-impl<K: KeyDetails> KeyDetails for Quick<K> {
+impl<K: KeyDetails> KeyDetails for FastRsa<K> {
     fn version(&self) -> KeyVersion {
         self.key.version()
     }

@@ -2,23 +2,27 @@
 //! and refuses the rest. So serde meets only tidy input, and every error has a place.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use serde_json::{Map, Value};
 use toml::Spanned;
 use toml::de::{DeArray, DeTable, DeValue};
 
-use super::document::Document;
-use crate::model::{Result, wording};
+use crate::model::{Error, Result, SourceText, Span, wording};
 
 type Node<'a> = Spanned<DeValue<'a>>;
 
-pub struct Tidier<'a> {
-    pub document: &'a Document,
+pub struct Normalizer<'a> {
+    pub file: &'a Arc<SourceText>,
     /// The schema of the whole file.
     pub whole: &'a Value,
 }
 
-impl<'a> Tidier<'a> {
+impl<'a> Normalizer<'a> {
+    fn error_at(&self, range: Range<usize>, message: String) -> Error {
+        Error::input(message).at(&Span { file: self.file.clone(), range })
+    }
+
     fn value(&self, node: Node<'a>, schema: &Value, field: &str) -> Result<Node<'a>> {
         let span = node.span();
         let takes = |kind: &str| {
@@ -30,7 +34,6 @@ impl<'a> Tidier<'a> {
                 let items = text.split(',').map(str::trim).filter(|item| !item.is_empty());
                 let list = wording::list(items.map(|item| format!("{item:?}")), ", ");
                 return Err(self
-                    .document
                     .error_at(span, format!("`{field}` is a list, and this is one string with a comma in it"))
                     .help(format!("write [{list}], or put it in brackets as it is if it is one item")));
             }
@@ -57,21 +60,20 @@ impl<'a> Tidier<'a> {
             }
             DeValue::String(text) if takes("string") => DeValue::String(self.text(&text, &span, field)?.into()),
             DeValue::Integer(_) | DeValue::Float(_) | DeValue::Boolean(_) | DeValue::Datetime(_) if takes("number") => {
-                DeValue::String(self.document.text().text[span.clone()].into())
+                DeValue::String(self.file.text[span.clone()].into())
             }
             DeValue::Boolean(flag) if takes("boolean") => DeValue::Boolean(flag),
             DeValue::String(text) if takes("boolean") && ["true", "false"].contains(&&*text.trim().to_lowercase()) => {
                 DeValue::Boolean(text.trim().eq_ignore_ascii_case("true"))
             }
             DeValue::Table(_) if takes("string") && schema["description"].is_null() => {
-                let error = self.document.error_at(span, format!("`{field}` must be a string, not a table"));
+                let error = self.error_at(span, format!("`{field}` must be a string, not a table"));
                 return Err(error.help("put a name with a dot in quotes: \"libnuma.so.1\" = \"libnuma1\""));
             }
             other => {
                 let wanted = [("object", "a table"), ("string", "a string")].into_iter().find(|(kind, _)| takes(kind));
                 let wanted = wanted.map_or("true or false", |(_, words)| words);
-                let error =
-                    self.document.error_at(span, format!("`{field}` must be {wanted}, not this {}", other.type_str()));
+                let error = self.error_at(span, format!("`{field}` must be {wanted}, not this {}", other.type_str()));
                 return Err(error.help(
                     schema["description"].as_str().map_or_else(|| format!("write {wanted} here"), String::from),
                 ));
@@ -81,16 +83,15 @@ impl<'a> Tidier<'a> {
     }
 
     pub fn table(&self, table: DeTable<'a>, span: Range<usize>, schema: &Value, field: &str) -> Result<DeTable<'a>> {
-        let within = span_of(field);
-        let mut tidy = DeTable::new();
+        let within = in_table(field);
+        let mut normalized = DeTable::new();
         for (key, node) in table {
             let (name, inner) = match schema["properties"].as_object() {
                 None => (self.text(key.get_ref(), &key.span(), field)?, &schema["additionalProperties"]),
                 Some(known) => {
                     let name = key.get_ref().trim().to_lowercase().replace('_', "-");
                     let unknown = || {
-                        self.document
-                            .error_at(key.span(), format!("unknown key `{}` {within}", key.get_ref().escape_debug()))
+                        self.error_at(key.span(), format!("unknown key `{}` {within}", key.get_ref().escape_debug()))
                             .help(self.advice(&name, field, known))
                     };
                     let inner = known.get(&name).ok_or_else(unknown)?;
@@ -98,20 +99,18 @@ impl<'a> Tidier<'a> {
                 }
             };
             let node = self.value(node, inner, &below(field, &name))?;
-            if tidy.insert(Spanned::new(key.span(), name.clone().into()), node).is_some() {
+            if normalized.insert(Spanned::new(key.span(), name.clone().into()), node).is_some() {
                 return Err(self
-                    .document
                     .error_at(key.span(), format!("`{name}` is given twice {within}"))
                     .help("keep one of the two"));
             }
         }
         let mut required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
-        match required.find(|key| !tidy.keys().any(|given| given.get_ref() == key)) {
+        match required.find(|key| !normalized.keys().any(|given| given.get_ref() == key)) {
             Some(key) => Err(self
-                .document
                 .error_at(span, format!("`{key}` is missing {within}"))
                 .help(format!("add it. {}", schema["properties"][key]["description"].as_str().unwrap_or_default()))),
-            None => Ok(tidy),
+            None => Ok(normalized),
         }
     }
 
@@ -121,14 +120,9 @@ impl<'a> Tidier<'a> {
         match text.chars().find(|&c| is_control(c) && !(has_lines && "\n\t".contains(c))) {
             None => Ok(text.into()),
             Some(found) => Err(self
-                .document
                 .error_at(
                     span.clone(),
-                    format!(
-                        "`{field}` in {} holds the control character `{}`",
-                        self.document.text().name,
-                        found.escape_debug()
-                    ),
+                    format!("`{field}` in {} holds the control character `{}`", self.file.name, found.escape_debug()),
                 )
                 .help("remove it; for a backslash itself, use single quotes: 'a\\b'")),
         }
@@ -136,11 +130,11 @@ impl<'a> Tidier<'a> {
 
     /// A key often lands under the wrong heading, since a table runs on to the next one.
     fn advice(&self, key: &str, field: &str, known: &Map<String, Value>) -> String {
-        let mut homes = Vec::new();
-        find_homes(self.whole, "", key, &mut homes);
-        match &homes[..] {
-            [home] if !known.keys().any(|name| strsim::levenshtein(name, key) == 1) => {
-                format!("`{key}` belongs {}", span_of(home))
+        let mut tables = Vec::new();
+        find_tables(self.whole, "", key, &mut tables);
+        match &tables[..] {
+            [table] if !known.keys().any(|name| strsim::levenshtein(name, key) == 1) => {
+                format!("`{key}` belongs {}", in_table(table))
             }
             [] if key.starts_with(|c: char| c.is_ascii_digit()) => {
                 let (outer, name) = field.split_once('.').unwrap_or(("table", field));
@@ -152,13 +146,13 @@ impl<'a> Tidier<'a> {
 }
 
 /// The tables that take a key.
-fn find_homes(schema: &Value, field: &str, key: &str, homes: &mut Vec<String>) {
+fn find_tables(schema: &Value, field: &str, key: &str, tables: &mut Vec<String>) {
     for (name, inner) in schema["properties"].as_object().into_iter().flatten() {
-        homes.extend((name == key).then(|| field.to_owned()));
-        find_homes(inner, &below(field, name), key, homes);
+        tables.extend((name == key).then(|| field.to_owned()));
+        find_tables(inner, &below(field, name), key, tables);
     }
     if schema["additionalProperties"].is_object() {
-        find_homes(&schema["additionalProperties"], &below(field, "NAME"), key, homes);
+        find_tables(&schema["additionalProperties"], &below(field, "NAME"), key, tables);
     }
 }
 
@@ -166,7 +160,7 @@ fn below(field: &str, key: &str) -> String {
     if field.is_empty() { key.into() } else { format!("{field}.{key}") }
 }
 
-fn span_of(field: &str) -> String {
+fn in_table(field: &str) -> String {
     if field.is_empty() { "at the top of the file".into() } else { format!("in [{field}]") }
 }
 

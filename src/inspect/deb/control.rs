@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::inspect::deb::{Deb, field, paragraph};
+use super::parse::{Deb, field, paragraph};
 use crate::model::{Context, Error, Result, limits};
 
 /// Each field that lists packages, and whether it may offer a choice.

@@ -10,7 +10,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::cache::Cache;
+use super::folder::Cache;
 use crate::model::{Digest, Result};
 use crate::sys::atomic;
 
@@ -28,7 +28,7 @@ pub struct StatCache<T> {
     path: Option<PathBuf>,
     opened: SystemTime,
     known: BTreeMap<String, (Stamp, T)>,
-    learnt: Mutex<Vec<(String, (Stamp, T))>>,
+    added: Mutex<Vec<(String, (Stamp, T))>>,
 }
 
 impl<T: Clone + Serialize + DeserializeOwned> StatCache<T> {
@@ -37,7 +37,7 @@ impl<T: Clone + Serialize + DeserializeOwned> StatCache<T> {
         let name = Digest::of_value(&(subject, env!("CARGO_PKG_VERSION")));
         let path = cache.exists().then(|| cache.path(format!("memos/{name}")));
         let known = path.as_ref().and_then(|path| {
-            let bytes = std::fs::read(path).ok()?;
+            let bytes = fs_err::read(path).ok()?;
             let (digest, json) = bytes.split_first_chunk::<32>()?;
             Cache::mark_used(path);
             (Digest::of(json).0 == *digest).then(|| serde_json::from_slice(json).ok())?
@@ -46,7 +46,7 @@ impl<T: Clone + Serialize + DeserializeOwned> StatCache<T> {
     }
 
     pub fn disabled() -> Self {
-        Self { path: None, opened: SystemTime::now(), known: BTreeMap::new(), learnt: Mutex::default() }
+        Self { path: None, opened: SystemTime::now(), known: BTreeMap::new(), added: Mutex::default() }
     }
 
     pub fn recall(&self, name: &str, file: &Metadata) -> Option<T> {
@@ -59,7 +59,7 @@ impl<T: Clone + Serialize + DeserializeOwned> StatCache<T> {
         let tick = Duration::from_millis(if file.ctime_nsec() == 0 { 2000 } else { 20 });
         let changed = UNIX_EPOCH + Duration::new(file.ctime().unsigned_abs(), file.ctime_nsec() as u32);
         if changed + tick < self.opened {
-            self.learnt.lock().expect("no holder panics").push((name.into(), (Stamp::of(file), value.clone())));
+            self.added.lock().expect("no holder panics").push((name.into(), (Stamp::of(file), value.clone())));
         }
     }
 
@@ -68,9 +68,9 @@ impl<T: Clone + Serialize + DeserializeOwned> StatCache<T> {
     }
 
     pub fn save(mut self) -> Result<()> {
-        let learnt = self.learnt.into_inner().expect("no holder panics");
-        let Some(path) = self.path.filter(|_| !learnt.is_empty()) else { return Ok(()) };
-        self.known.extend(learnt);
+        let added = self.added.into_inner().expect("no holder panics");
+        let Some(path) = self.path.filter(|_| !added.is_empty()) else { return Ok(()) };
+        self.known.extend(added);
         let json = serde_json::to_vec(&self.known)?;
         atomic::write(&path, &[&Digest::of(&json).0[..], &json].concat())
     }

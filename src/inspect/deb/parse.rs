@@ -4,10 +4,10 @@ use std::io::Read;
 
 use deb822_fast::{Deb822, Paragraph};
 
-use super::identity::Identity;
 use crate::archive::{ar, for_each_tar_entry};
+use crate::inspect::identity::Identity;
 use crate::model::{Dependency, Error, Result, limits};
-use crate::store::read_limited;
+use crate::sys::read_limited;
 
 pub struct Deb {
     pub identity: Identity,

@@ -87,7 +87,7 @@ pub fn is_own_entry(folder: &str, path: &Path) -> bool {
     let name = name.strip_suffix(".deleted").unwrap_or(name);
     let is_hex = |text: &str, length| text.len() == length && text.bytes().all(|byte| byte.is_ascii_hexdigit());
     let stem = name.split_once(".partial").map_or(name, |(stem, _)| stem);
-    let starts_with = |leads: &[&str]| leads.iter().any(|lead| name.starts_with(lead));
+    let starts_with = |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
     let is_temporary = name.strip_prefix(".tmp").is_some_and(|rest| rest.len() == 6);
     is_temporary
         || match folder {
@@ -119,6 +119,6 @@ fn is_plan(path: &Path) -> bool {
     const START: &[u8] = br#"{"rockpkg":"#;
     let mut start = [0; START.len()];
     path.is_file()
-        && std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+        && fs_err::File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
         && start == START
 }

@@ -2,8 +2,8 @@
 
 use std::io::{self, Cursor, Read};
 
+use super::parse::for_each_path;
 use crate::archive::{ar, compression_ending, decompress};
-use crate::inspect::deb;
 use crate::model::{Context, Error, Result, limits, wording};
 
 /// What a deb starts with, in this order, each with the endings that it may have.
@@ -51,7 +51,7 @@ fn read_whole(member: impl Read, is_data: bool) -> Result<()> {
         return Err(Error::input("it is compressed twice"));
     }
     if is_data {
-        deb::for_each_path(&mut plain, |_| {})?;
+        for_each_path(&mut plain, |_| {})?;
     }
     Ok(io::copy(&mut plain, &mut io::sink()).map(drop)?)
 }

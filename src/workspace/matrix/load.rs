@@ -5,18 +5,17 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::file;
-use super::file::MatrixFile;
 use super::output::{Output, output};
+use super::schema;
+use super::schema::{MATRIX_FILE, MatrixFile};
 use crate::model::{
-    Distro, Error, Format, GccSeries, Manager, PackageName, Platform, ProductVersion, Result, Span, Target, path,
-    wording,
+    Distro, Error, Format, GccSeries, Glibc, Manager, PackageName, Platform, ProductVersion, Result, Span, Target,
+    path, wording,
 };
-use crate::workspace::MATRIX_FILE;
-use crate::workspace::recipe::{deb_name, portable, rpm_name};
-use crate::workspace::roots::{Pins, Root, roots};
+use crate::workspace::names::{deb_name, python_name, rpm_name};
+use crate::workspace::roots::{Pins, Root, load_roots};
 use crate::workspace::slurm::Slurm;
-use crate::workspace::toml::document::{Document, Text};
+use crate::workspace::toml::{Document, Text};
 use crate::workspace::variables::Variables;
 
 pub struct Matrix {
@@ -62,7 +61,7 @@ impl Matrix {
     pub fn load(folder: &Path) -> Result<Self> {
         let (document, file) = Document::read::<MatrixFile>(&folder.join(MATRIX_FILE))?;
         let (doc, product) = (&document, &file.product);
-        let roots = roots(doc, &file, folder)?;
+        let roots = load_roots(doc, &file.roots, folder, |root| oldest_glibc(&file, root))?;
         let distros = distros(doc, &file, &roots)?;
         let targets = file.matrix.targets.iter().map(|text| Ok((doc.value(text)?, doc.span(text))));
         let mut matrix = Self {
@@ -73,7 +72,7 @@ impl Matrix {
             maintainer: doc.check(&product.maintainer, maintainer)?,
             vendor: product.vendor.as_ref().map(Text::to_string).filter(|vendor| !vendor.is_empty()),
             notice: product.notice.as_ref().map(Text::to_string),
-            wheel: doc.check(product.wheel.as_ref().unwrap_or(&product.name), portable::python_name)?,
+            wheel: doc.check(product.wheel.as_ref().unwrap_or(&product.name), python_name)?,
             modulefiles: product
                 .modulefiles
                 .as_ref()
@@ -120,8 +119,8 @@ impl Matrix {
         for (name, root) in &mut self.roots {
             let requests: Vec<_> = root.layers().iter().map(|layer| layer.request()).collect();
             for (index, layer) in root.layers_mut().iter_mut().enumerate() {
-                let twins = requests[..index].iter().filter(|earlier| **earlier == requests[index]).count();
-                let pin_in = |root: &String| pins.get(root, requests[index].as_ref()?, twins);
+                let duplicates = requests[..index].iter().filter(|earlier| **earlier == requests[index]).count();
+                let pin_in = |root: &String| pins.get(root, requests[index].as_ref()?, duplicates);
                 layer.pin = pin_in(name).or_else(|| former.iter().copied().find_map(pin_in)).cloned();
             }
         }
@@ -188,7 +187,7 @@ impl Matrix {
         Ok(ids)
     }
 
-    fn gpu(&self, gpu: &file::Gpu) -> Result<Gpu> {
+    fn gpu(&self, gpu: &schema::Gpu) -> Result<Gpu> {
         let everywhere = || Ok(self.distros.iter().map(|distro| distro.id.clone()).collect());
         Ok(Gpu {
             name: gpu.name.to_string(),
@@ -197,6 +196,13 @@ impl Matrix {
             distros: gpu.distros.as_deref().map_or_else(everywhere, |names| self.distro_ids(names))?,
         })
     }
+}
+
+/// The oldest glibc among the distros that build in a root.
+fn oldest_glibc(file: &MatrixFile, root: &str) -> Option<Glibc> {
+    let is_root = |name: &Text| name.as_str().replace('_', "-").eq_ignore_ascii_case(root);
+    let distros = file.distros.values().filter(|distro| distro.root.as_ref().is_some_and(is_root));
+    distros.filter_map(|distro| distro.glibc.as_str().parse().ok()).min()
 }
 
 fn modulefiles(text: &str) -> Result<Option<String>> {

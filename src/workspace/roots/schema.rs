@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::workspace::toml::document::Text;
+use crate::workspace::toml::Text;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::workspace::slurm::SlurmTable;
-use crate::workspace::toml::document::Text;
+use crate::workspace::toml::{Text, schema_of};
 
 /// A rockpkg recipe. With no [build] table it is a metapackage.
 #[derive(Deserialize, JsonSchema)]
@@ -194,4 +194,8 @@ pub struct Module {
     /// Environment variables. Where one names the prefix, it follows a tarball to wherever that is unpacked.
     #[serde(default)]
     pub env: BTreeMap<Text, Text>,
+}
+
+pub fn recipe_schema() -> serde_json::Value {
+    schema_of::<RecipeFile>()
 }

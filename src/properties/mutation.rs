@@ -1,41 +1,16 @@
-//! Sound files, and the ways in which they get cut and altered.
+//! Cuts and alters valid input at random.
 
 use std::cell::Cell;
-use std::collections::BTreeMap;
-use std::io::Read;
-use std::path::Path;
-use std::sync::LazyLock;
 
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
-use super::runner;
-use crate::archive::{decompress, unpack};
-use crate::model::{Result, limits};
-
-/// The files of the stored repository and its workspace, by path.
-pub static FIXTURE: LazyLock<BTreeMap<String, Vec<u8>>> = LazyLock::new(|| {
-    let folder = tempfile::tempdir().unwrap();
-    unpack(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1.tar.zst"), folder.path()).unwrap();
-    let files = walkdir::WalkDir::new(&folder).into_iter().flatten().filter(|entry| entry.file_type().is_file());
-    let name = |path: &Path| path.strip_prefix(&folder).unwrap().display().to_string();
-    files.map(|file| (name(file.path()), fs_err::read(file.path()).unwrap())).collect()
-});
-
-/// The first file of the fixture whose path ends so.
-pub fn sample(ending: &str) -> &'static [u8] {
-    FIXTURE.iter().find(|(path, _)| path.ends_with(ending)).unwrap().1
-}
-
-pub fn plain(bytes: &[u8]) -> Result<Vec<u8>> {
-    let mut plain = Vec::new();
-    decompress(bytes, &limits::TOML_FILE)?.read_to_end(&mut plain)?;
-    Ok(plain)
-}
+use super::runner::seeded_runner;
+use crate::model::Result;
 
 /// Numbers at the edges of their fields, and signs that mean something in one of the formats.
 #[rustfmt::skip]
-const TELLING: &[&[u8]] = &[
+const EDGE_VALUES: &[&[u8]] = &[
     &[0], &[0; 4], &[0; 8], &[0xff; 2], &[0xff; 4], &[0xff; 8], &[0x7f, 0xff, 0xff, 0xff], &[0xff, 0xff, 0xff, 0x7f],
     &[0x80, 0, 0, 0], &[0, 0, 0, 1], &[1, 0, 0, 0], b"0", b"9999999999", b"18446744073709551615", b"-1", b"1e999",
     b"\n", b"\n\n", b"\r", b" ", b"\"", b"'", b"\\", b"/", b"../", b".", b",", b":", b"-", b"~", b"=", b"|", b"(", b")",
@@ -58,8 +33,8 @@ fn changes() -> impl Strategy<Value = Vec<(Index, u8, Change)>> {
         3 => (0..8u8).prop_map(Change::Flip),
         1 => (1..24usize).prop_map(Change::Remove),
         1 => (1..80usize).prop_map(Change::Repeat),
-        2 => select(TELLING).prop_map(Change::Insert),
-        5 => select(TELLING).prop_map(Change::Overwrite),
+        2 => select(EDGE_VALUES).prop_map(Change::Insert),
+        5 => select(EDGE_VALUES).prop_map(Change::Overwrite),
     ];
     proptest::collection::vec((any::<Index>(), 0..3u8, change), 1..4)
 }
@@ -85,11 +60,11 @@ fn apply(bytes: &mut Vec<u8>, (index, region, change): (Index, u8, Change)) {
 
 /// `parse` takes the sound bytes, refuses some of the altered ones, and panics on none.
 #[track_caller]
-pub fn survives<T>(sound: &[u8], cases: u32, parse: impl Fn(&[u8]) -> Result<T>) {
-    parse(sound).unwrap();
+pub fn survives<T>(valid: &[u8], cases: u32, parse: impl Fn(&[u8]) -> Result<T>) {
+    parse(valid).unwrap();
     let has_refused = Cell::new(false);
-    let outcome = runner(cases).run(&changes(), |changes| {
-        let mut bytes = sound.to_vec();
+    let outcome = seeded_runner(cases).run(&changes(), |changes| {
+        let mut bytes = valid.to_vec();
         changes.into_iter().for_each(|change| apply(&mut bytes, change));
         has_refused.set(parse(&bytes).is_err() || has_refused.get());
         Ok(())

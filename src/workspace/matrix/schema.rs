@@ -7,7 +7,9 @@ use serde::Deserialize;
 
 use crate::workspace::roots::RootTable;
 use crate::workspace::slurm::SlurmTable;
-use crate::workspace::toml::document::Text;
+use crate::workspace::toml::{Text, schema_of};
+
+pub const MATRIX_FILE: &str = "arch-matrix.toml";
 
 /// A rockpkg workspace: the product, and the GPU targets and distros that it is built for.
 #[derive(Deserialize, JsonSchema)]
@@ -136,4 +138,8 @@ pub struct Gpu {
     pub target: Text,
     /// The distro ids or families that it is supported on. Default: all.
     pub distros: Option<Vec<Text>>,
+}
+
+pub fn matrix_schema() -> serde_json::Value {
+    schema_of::<MatrixFile>()
 }

@@ -5,22 +5,23 @@ use std::path::{Path, PathBuf};
 
 use super::build::Build;
 use super::external::{External, names_a_target};
-use super::file;
-use super::file::RecipeFile;
 use super::interpolator::Interpolator;
 use super::patterns::Patterns;
 use super::portable::WheelNames;
+use super::reference::Reference;
+use super::schema;
+use super::schema::RecipeFile;
 use crate::model::{About, Error, PackageName, Result, Span, Target};
 use crate::workspace::matrix::Matrix;
 use crate::workspace::slurm::Slurm;
-use crate::workspace::toml::document::{Document, Text};
+use crate::workspace::toml::{Document, Text};
 use crate::workspace::variables::Variables;
 
 pub struct Recipe {
     pub name: String,
     pub path: PathBuf,
     pub document: Document,
-    pub(super) file: RecipeFile,
+    file: RecipeFile,
 }
 
 /// A recipe for one target, or for none.
@@ -65,21 +66,6 @@ impl Check {
     pub fn name(self) -> &'static str {
         ["gpu-code", "glibc", "libraries", "build-paths", "links", "modes"][self as usize]
     }
-}
-
-/// Another recipe, as `depends` or `needs` names it.
-#[derive(Clone, Debug)]
-pub struct Reference {
-    pub recipe: String,
-    pub wanted: Wanted,
-    pub span: Span,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Wanted {
-    All,
-    Host,
-    Dev,
 }
 
 impl Recipe {
@@ -151,34 +137,23 @@ impl Recipe {
     }
 
     pub fn depends(&self) -> Result<Vec<Reference>> {
-        self.file.package.depends.iter().map(|text| self.reference(text)).collect()
+        self.file.package.depends.iter().map(|text| Reference::parse(&self.document, text)).collect()
     }
 
     pub fn needs(&self) -> Result<Vec<Reference>> {
-        self.file.build.iter().flat_map(|build| &build.needs).map(|text| self.reference(text)).collect()
-    }
-
-    fn reference(&self, text: &Text) -> Result<Reference> {
-        let lower = text.as_str().to_lowercase();
-        let (recipe, part) =
-            lower.split_once(':').map_or((lower.as_str(), None), |(recipe, part)| (recipe, Some(part.trim())));
-        let wanted = match part {
-            None => Wanted::All,
-            Some("host") => Wanted::Host,
-            Some("dev" | "devel") => Wanted::Dev,
-            Some(other) => {
-                let help = format!("write `{recipe}`, `{recipe}:host` or `{recipe}:dev`");
-                return Err(self.document.error(text, format!("`{other}` is not a part of a recipe")).help(help));
-            }
-        };
-        Ok(Reference { recipe: recipe.trim().into(), wanted, span: self.document.span(text) })
+        self.file
+            .build
+            .iter()
+            .flat_map(|build| &build.needs)
+            .map(|text| Reference::parse(&self.document, text))
+            .collect()
     }
 
     pub fn resolve(&self, variables: &Variables, target: Option<Target>, matrix: &Matrix) -> Result<Resolved> {
         let for_target = target.iter().fold(variables.clone(), |variables, target| variables.with("gfx", target));
-        let fill = Interpolator::new(self, &for_target);
+        let fill = Interpolator::new(&self.name, &self.path, &self.document, &for_target);
         let package = &self.file.package;
-        let files = |part: &Option<file::Files>| {
+        let files = |part: &Option<schema::Files>| {
             part.as_ref().and_then(|part| part.files.as_deref()).map(|all| fill.patterns(all)).transpose()
         };
         let mode =
@@ -195,7 +170,11 @@ impl Recipe {
                 .zip(self.file.source.as_ref())
                 .map(|(build, source)| fill.build(build, source))
                 .transpose()?,
-            external: package.external.iter().map(|external| fill.external(external)).collect::<Result<_>>()?,
+            external: package
+                .external
+                .iter()
+                .map(|external| fill.external(external, &self.file.summary))
+                .collect::<Result<_>>()?,
             config: fill.patterns(&package.config)?,
             exclude: fill.patterns(&package.exclude)?,
             modes: package.modes.iter().map(mode).collect::<Result<_>>()?,

@@ -1,4 +1,0 @@
-//! TODO
-
-pub mod control;
-pub mod members;

@@ -1,0 +1,117 @@
+//! One file, folder or link.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::facts::{Elf, Facts};
+use crate::model::digest::Digest;
+use crate::model::platform::GpuCode;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Entry {
+    /// Relative, with `/` between its parts.
+    #[serde(rename = "path")]
+    pub path: String,
+    #[serde(rename = "mode")]
+    pub mode: u32,
+    #[serde(rename = "kind")]
+    pub kind: Kind,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Kind {
+    #[serde(rename = "folder")]
+    Folder,
+    #[serde(rename = "link")]
+    Link(String),
+    #[serde(rename = "file")]
+    File(Content),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Content {
+    #[serde(rename = "size")]
+    pub size: u64,
+    #[serde(rename = "digest")]
+    pub digest: Digest,
+    #[serde(rename = "facts", default, skip_serializing_if = "Option::is_none")]
+    pub facts: Option<Arc<Facts>>,
+    #[serde(skip)]
+    pub origin: ContentLocation,
+}
+
+/// Where a file's bytes can be read.
+#[derive(Clone, Debug, Default)]
+pub enum ContentLocation {
+    /// In the cache, under their digest.
+    #[default]
+    Cache,
+    Disk(Arc<PathBuf>),
+    Memory(Arc<[u8]>),
+}
+
+impl Entry {
+    pub fn folder(path: impl Into<String>) -> Self {
+        Self { path: path.into(), mode: 0o755, kind: Kind::Folder }
+    }
+
+    pub fn link(path: impl Into<String>, to: impl Into<String>) -> Self {
+        Self { path: path.into(), mode: 0o777, kind: Kind::Link(to.into()) }
+    }
+
+    pub fn generated(path: impl Into<String>, mode: u32, bytes: impl AsRef<[u8]>) -> Self {
+        let bytes = bytes.as_ref();
+        let content = Content {
+            size: bytes.len() as u64,
+            digest: Digest::of(bytes),
+            facts: None,
+            origin: ContentLocation::Memory(bytes.into()),
+        };
+        Self { path: path.into(), mode, kind: Kind::File(content) }
+    }
+
+    pub fn moved_to(&self, path: impl Into<String>) -> Self {
+        Self { path: path.into(), mode: self.mode, kind: self.kind.clone() }
+    }
+
+    pub fn is_folder(&self) -> bool {
+        matches!(self.kind, Kind::Folder)
+    }
+
+    pub fn content(&self) -> Option<&Content> {
+        if let Kind::File(content) = &self.kind { Some(content) } else { None }
+    }
+
+    pub fn link_target(&self) -> Option<&str> {
+        if let Kind::Link(to) = &self.kind { Some(to) } else { None }
+    }
+
+    pub fn size(&self) -> u64 {
+        self.content().map_or(0, |content| content.size)
+    }
+
+    pub fn elf(&self) -> Option<&Elf> {
+        self.content()?.facts.as_ref()?.elf.as_ref().filter(|elf| elf.native)
+    }
+
+    pub fn gpu_code(&self) -> impl Iterator<Item = &GpuCode> {
+        self.content().and_then(|content| content.facts.as_ref()).into_iter().flat_map(|facts| &facts.gpu)
+    }
+
+    /// Ordinary bits follow from whoever's umask made the tree, so only the owner's execute bit
+    /// counts. Bits that no sane umask gives are kept.
+    pub fn settled_mode(&self) -> u32 {
+        match self.mode {
+            mode if mode & 0o7002 != 0 => mode,
+            mode if self.is_folder() || mode & 0o100 != 0 => 0o755,
+            _ => 0o644,
+        }
+    }
+
+    /// All that an installed copy shows, but for its path.
+    pub fn identity(&self) -> (u32, Option<Digest>, Option<&str>) {
+        (self.mode, self.content().map(|content| content.digest), self.link_target())
+    }
+}

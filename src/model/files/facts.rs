@@ -1,0 +1,64 @@
+//! What `inspect` finds in a binary file.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::platform::GpuCode;
+
+/// What inspection found in a binary file.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Facts {
+    #[serde(rename = "elf")]
+    pub elf: Option<Elf>,
+    #[serde(rename = "gpu")]
+    pub gpu: BTreeSet<GpuCode>,
+    /// Why a file that starts as an ELF file or a container of GPU code could not be read to the end.
+    #[serde(rename = "damage")]
+    pub damage: Option<String>,
+}
+
+/// What the dynamic loader reads in a program or library for the CPU.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Elf {
+    /// False for another CPU's file, whose needs this platform's packages cannot meet.
+    #[serde(rename = "native")]
+    pub native: bool,
+    #[serde(rename = "soname")]
+    pub soname: Option<String>,
+    #[serde(rename = "needed")]
+    pub needed: Vec<String>,
+    #[serde(rename = "symbol_needs")]
+    pub symbol_needs: Vec<SymbolNeed>,
+    #[serde(rename = "defined_versions")]
+    pub defined_versions: Vec<String>,
+    #[serde(rename = "runpath")]
+    pub runpath: Vec<String>,
+    #[serde(rename = "rpath")]
+    pub rpath: Vec<String>,
+    /// It is started, and not loaded by another file.
+    #[serde(rename = "is_program", default)]
+    pub is_program: bool,
+    #[serde(rename = "needs_executable_stack", default)]
+    pub needs_executable_stack: bool,
+}
+
+/// A symbol version that a library must have, and one symbol that asks for it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SymbolNeed {
+    #[serde(rename = "library")]
+    pub library: String,
+    #[serde(rename = "version")]
+    pub version: String,
+    #[serde(rename = "symbol")]
+    pub symbol: Option<String>,
+}
+
+impl std::fmt::Display for SymbolNeed {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match &self.symbol {
+            Some(symbol) => write!(f, "{symbol}@{}", self.version),
+            None => f.write_str(&self.version),
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! A sorted list of entries, and the resolution of links in it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::OnceLock;
+
+use super::entry::Entry;
+use crate::model::digest::Digest;
+use crate::model::error::{Error, Result};
+use crate::model::path;
+
+/// As many as Linux follows.
+const MOST_LINKS: u32 = 40;
+
+/// Entries sorted by path, each once, each after its folder.
+#[derive(Debug, Default)]
+pub struct FileList {
+    entries: Vec<Entry>,
+    digest: OnceLock<Digest>,
+}
+
+impl FileList {
+    /// Adds the missing folders. Equal entries merge; unequal ones at one path are an error.
+    pub fn new(entries: impl IntoIterator<Item = Entry>) -> Result<Self> {
+        let clash = |path: &str| Error::job(format!("two different files are meant for `{path}`"));
+        let mut by_path = BTreeMap::<String, Entry>::new();
+        for entry in entries {
+            match by_path.get(&entry.path) {
+                None => drop(by_path.insert(entry.path.clone(), entry)),
+                Some(first) if first.identity() == entry.identity() || first.is_folder() && entry.is_folder() => {}
+                Some(_) => return Err(clash(&entry.path)),
+            }
+        }
+        let mut missing = BTreeSet::new();
+        for folder in by_path.keys().flat_map(|name| path::folders_above(name)) {
+            match by_path.get(folder) {
+                None => drop(missing.insert(folder)),
+                Some(entry) if entry.is_folder() => {}
+                Some(_) => return Err(clash(folder)),
+            }
+        }
+        let mut entries: Vec<Entry> = missing.into_iter().map(Entry::folder).collect();
+        entries.extend(by_path.into_values());
+        entries.sort_by(|a, b| a.path.cmp(&b.path));
+        Ok(Self { entries, digest: OnceLock::new() })
+    }
+
+    pub fn get(&self, path: &str) -> Option<&Entry> {
+        self.entries.binary_search_by(|entry| entry.path.as_str().cmp(path)).ok().map(|at| &self.entries[at])
+    }
+
+    /// All that lies in a folder, at any depth.
+    pub fn below(&self, folder: &str) -> &[Entry] {
+        let prefix = format!("{folder}/");
+        let rest = &self.entries[self.entries.partition_point(|entry| entry.path < prefix)..];
+        &rest[..rest.partition_point(|entry| entry.path.starts_with(&prefix))]
+    }
+
+    /// The path that `start` leads to once every link on the way is followed, whether or not a file
+    /// is there. `None` if the way leaves the tree or goes round in a circle.
+    pub fn resolve(&self, start: &str) -> Option<String> {
+        self.follow(start, &mut 0)
+    }
+
+    pub fn is_circular(&self, start: &str) -> bool {
+        let mut links = 0;
+        self.follow(start, &mut links);
+        links > MOST_LINKS
+    }
+
+    fn follow(&self, start: &str, links: &mut u32) -> Option<String> {
+        let mut left: Vec<&str> = start.rsplit('/').collect();
+        let mut reached: Vec<&str> = Vec::new();
+        while let Some(part) = left.pop() {
+            match part {
+                "" | "." => continue,
+                ".." => drop(reached.pop()?),
+                name => reached.push(name),
+            }
+            if let Some(to) = self.get(&reached.join("/")).and_then(Entry::link_target) {
+                *links += 1;
+                if to.starts_with('/') || *links > MOST_LINKS {
+                    return None;
+                }
+                reached.pop();
+                left.extend(to.rsplit('/'));
+            }
+        }
+        Some(reached.join("/"))
+    }
+
+    pub fn digest(&self) -> Digest {
+        *self.digest.get_or_init(|| Digest::of_value(&self.iter().map(|e| (&e.path, e.identity())).collect::<Vec<_>>()))
+    }
+}
+
+impl std::ops::Deref for FileList {
+    type Target = [Entry];
+
+    fn deref(&self) -> &[Entry] {
+        &self.entries
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn links_resolve_through_linked_folders_but_not_out_of_the_tree() {
+        let links = [("lib64", "lib"), ("lib/a.so", "a.so.1"), ("out", "../x"), ("loop", "loop")];
+        let list = FileList::new(links.map(|(path, to)| Entry::link(path, to))).unwrap();
+        assert_eq!(list.resolve("lib64/a.so").as_deref(), Some("lib/a.so.1"));
+        assert_eq!((list.resolve("out"), list.resolve("loop")), (None, None));
+        assert!(list.get("lib").unwrap().is_folder());
+    }
+
+    #[test]
+    fn a_file_cannot_be_a_folder_too() {
+        let error = FileList::new([Entry::generated("a", 0o644, ""), Entry::folder("a/b")]).unwrap_err();
+        assert!(error.message.contains("`a`"));
+    }
+}

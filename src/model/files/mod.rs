@@ -1,0 +1,9 @@
+//! The files of a staged tree or a package.
+
+mod entry;
+mod facts;
+mod list;
+
+pub use entry::{Content, ContentLocation, Entry, Kind};
+pub use facts::{Elf, Facts, SymbolNeed};
+pub use list::FileList;

@@ -1,0 +1,30 @@
+//! One distro's column of the matrix.
+
+use std::collections::BTreeSet;
+
+use super::packages::Planned;
+use crate::model::{Distro, Target};
+
+/// The selected cells of one distro.
+pub struct Column {
+    pub distro: Distro,
+    pub targets: BTreeSet<Target>,
+    /// Every target that the matrix has for this distro, selected or not.
+    pub all_targets: BTreeSet<Target>,
+    pub packages: Vec<Planned>,
+}
+
+impl Column {
+    /// A package and all of this column's that it is declared to depend on.
+    pub fn closure<'a>(&'a self, start: &'a Planned) -> Vec<&'a Planned> {
+        let (mut found, mut next) = (vec![start], 0);
+        while let Some(&user) = found.get(next) {
+            let is_new = |other: &&Planned| {
+                user.depends.contains(&other.name) && found.iter().all(|known| known.name != other.name)
+            };
+            found.extend(self.packages.iter().filter(is_new).collect::<Vec<_>>());
+            next += 1;
+        }
+        found
+    }
+}

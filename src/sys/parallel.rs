@@ -1,0 +1,25 @@
+//! Threads for computing and for waiting on servers.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use crate::model::{Error, Result};
+
+/// Works on several items at once, however few cores there are, since each mostly waits for a server.
+pub fn transfers<I: Sync, T: Send>(items: &[I], work: impl Fn(&I) -> T + Sync) -> Vec<T> {
+    const AT_ONCE: usize = 8;
+    let next = AtomicUsize::new(0);
+    let claimed =
+        || std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|index| *index < items.len());
+    let worker = || claimed().map(|index| (index, work(&items[index]))).collect::<Vec<_>>();
+    let mut done: Vec<(usize, T)> = std::thread::scope(|scope| {
+        let workers: Vec<_> = (0..AT_ONCE.min(items.len())).map(|_| scope.spawn(worker)).collect();
+        workers.into_iter().flat_map(|worker| worker.join().expect("no worker panics")).collect()
+    });
+    done.sort_by_key(|(index, _)| *index);
+    done.into_iter().map(|(_, result)| result).collect()
+}
+
+/// Sizes the pool that all of rayon's parallel iterators use.
+pub fn set_compute_threads(count: usize) -> Result<()> {
+    rayon::ThreadPoolBuilder::new().num_threads(count).build_global().map_err(|error| Error::from_cause(&error))
+}

@@ -1,0 +1,13 @@
+//! Reads untrusted input into memory, up to a limit.
+
+use std::io::Read;
+
+use crate::model::Result;
+use crate::model::limits::Limit;
+
+pub fn read_limited(reader: impl Read, limit: &Limit) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    reader.take(limit.most + 1).read_to_end(&mut bytes)?;
+    limit.check(bytes.len() as u64)?;
+    Ok(bytes)
+}
