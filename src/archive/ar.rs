@@ -1,4 +1,4 @@
-//! The `ar` archive that a deb is.
+//! The `ar` format, which is a deb's outer archive.
 
 use std::io::{self, Read, Seek, SeekFrom, Take, Write};
 
@@ -39,7 +39,7 @@ fn field(header: &[u8], range: std::ops::Range<usize>) -> Option<&str> {
     str::from_utf8(header.get(range)?).ok().map(str::trim_end)
 }
 
-/// The size of a member, if its header is sound.
+/// The size of a member, if its header is valid.
 pub fn size_in(header: &[u8]) -> Option<u64> {
     field(header, 48..58)?.parse().ok().filter(|_| field(header, 58..60) == Some("`"))
 }

@@ -17,7 +17,7 @@ pub fn data_size(entry: &Entry) -> u64 {
     entry.link_target().map_or(entry.size(), |to| to.len() as u64)
 }
 
-/// The "new ASCII" form, whose sizes end at 4 GiB. `index` is the file's place in the rpm header.
+/// The "new ASCII" form, for files below 4 GiB. `index` is the file's index in the rpm header.
 pub fn member<'a>(prefix: &str, entry: &'a Entry, index: usize, time: u32) -> Member<'a> {
     let name = format!("{prefix}{}", entry.path);
     with_data(header(&name, index as u32 + 1, mode_with_type(entry), time, data_size(entry) as u32), entry)

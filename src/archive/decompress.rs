@@ -7,7 +7,7 @@ use crate::model::{Result, limits};
 
 const XZ_KIBIBYTES: u32 = (limits::XZ_MEMORY.most >> 10) as u32;
 
-/// Tells gzip, zstd, xz, lzma and bzip2 by their first bytes; anything else is passed on as it is.
+/// Detects gzip, zstd, xz, lzma and bzip2 by their first bytes; anything else is passed through.
 pub fn decompress<'a>(mut input: impl Read + 'a, limit: &'static Limit) -> Result<Metered<Box<dyn Read + 'a>>> {
     let mut magic = Vec::new();
     input.by_ref().take(6).read_to_end(&mut magic)?;

@@ -17,7 +17,7 @@ use crate::sys::{atomic, chroot};
 const WHITEOUT: &[u8] = b".wh.";
 const OPAQUE_WHITEOUT: &[u8] = b".wh..wh..opq";
 
-/// The files become ours: they lose their owners and set-ID bits, and we can read them all.
+/// Files lose their owners and set-ID bits, and become readable by the current user.
 pub fn apply_layer(input: impl Read, root: &Path) -> Result<()> {
     fs_err::create_dir_all(root)?;
     // A whiteout hides only what lower layers hold, wherever it stands in the archive.

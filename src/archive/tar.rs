@@ -10,7 +10,7 @@ const NAME_FIELD: usize = 100;
 
 pub const TRAILER: &[u8] = &[0; 2 * BLOCK];
 
-/// `lead` goes in front of the entry's path. Root owns everything.
+/// `prefix` goes in front of the entry's path. Root owns everything.
 pub fn member<'a>(prefix: &str, entry: &'a Entry, time: u32) -> Member<'a> {
     let slash = if entry.is_folder() && !entry.path.is_empty() { "/" } else { "" };
     let name = format!("{prefix}{}{slash}", entry.path);

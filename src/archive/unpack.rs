@@ -51,7 +51,7 @@ fn unpack_file(archive: &Path, into: &Path, contents: Contents) -> Result<()> {
     })
 }
 
-/// The tar crate reports failures to read and to write alike, so this reads the archive again and writes nothing.
+/// Reads the archive again without writing, since the tar crate's errors do not tell a failed read from a failed write.
 fn damage_in(mut file: fs_err::File) -> Option<Error> {
     file.rewind().ok()?;
     let mut members = 0;
@@ -125,7 +125,7 @@ pub(super) fn is_unpacked(entry: &mut tar::Entry<'_, impl Read>) -> Result<bool>
     Ok(true)
 }
 
-/// The tar crate reads a long name into memory whole, so the bytes between two members' data are counted.
+/// Limits the header bytes between two members' data, since the tar crate reads a long name into memory whole.
 pub struct HeaderGuard<'a> {
     inner: Metered<Box<dyn Read + 'a>>,
     header_bytes: &'a Cell<Option<u64>>,

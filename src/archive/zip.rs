@@ -1,5 +1,5 @@
-//! The zip file that a wheel is. The zip crate cannot take deflate blocks that are ready, and so
-//! would compress large files that the tarballs have chunks of.
+//! Writes a wheel's zip file. The zip crate cannot take precompressed deflate blocks, so it could not reuse cached
+//! chunks.
 
 use std::io::{self, Write};
 
@@ -14,7 +14,7 @@ const VERSION: u64 = 45;
 const UNIX: u64 = 3 << 8;
 const UTF_8_NAMES: u64 = 1 << 11;
 const DEFLATE: u64 = 8;
-/// Stands where a number is too large for its field, and is in a zip64 field instead.
+/// Marks a field whose value is in the zip64 extra field.
 const TOO_LARGE: u64 = u32::MAX as u64;
 
 /// Little-endian numbers, each with its width in bytes.
@@ -37,7 +37,7 @@ fn dos_time(time: u32) -> u64 {
     u64::from(dos.datepart()) << 16 | u64::from(dos.timepart())
 }
 
-/// Writes the regular files among `entries`. `pieces` is of gzip, and has prepared the large ones.
+/// Writes the regular files among `entries`. `chunks` must use gzip, and have the large files prepared.
 pub fn write(mut out: impl Write, entries: &[&Entry], time: u32, chunks: &ChunkCache<'_>) -> Result<()> {
     let files: Vec<_> = entries.iter().filter_map(|entry| Some((*entry, entry.content()?))).collect();
     let (mut directory, mut offset) = (Vec::new(), 0);

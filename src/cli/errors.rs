@@ -1,4 +1,4 @@
-//! An error as people read it, and as programs do.
+//! Formats an error as text or as JSON.
 
 use std::ops::Range;
 
@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::model::{Error, Span, wording};
 
-/// How many characters of a line are shown before a mistake, of it and after it.
+/// The most characters shown before, in and after a span.
 const SHOWN: usize = 160;
 
 pub fn text(error: &Error) -> String {
@@ -40,7 +40,7 @@ fn underlined(span: &Span) -> String {
     lines.map(shown).collect()
 }
 
-/// The text with its long lines cut, and where the span then lies. Of a table or a long string, the first line is enough.
+/// Cuts long lines, and returns the text with the span's new range. A span of several lines is cut to its first.
 fn narrowed(text: &str, line_start: usize, range: Range<usize>) -> (String, Range<usize>) {
     let cut = |line: &str| match wording::first_chars(line, SHOWN) {
         start if start.len() < line.len() => format!("{start}…"),

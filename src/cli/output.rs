@@ -62,7 +62,7 @@ impl Output {
     }
 }
 
-/// A reader that has seen enough, such as `head`, is no failure.
+/// A closed pipe, as with `head`, is not an error.
 pub fn print(text: &str) -> Result<()> {
     let mut out = std::io::stdout().lock();
     match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {

@@ -22,7 +22,7 @@ pub fn checked<T: 'static>(
 }
 
 pub fn key(text: &str) -> Result<PathBuf> {
-    // The refusal of a value quotes it, so a key's own text is stopped before it can be refused.
+    // An error would quote the value, so a secret key's text is replaced before any error can be made.
     Ok(if text.contains("-----BEGIN") { "(a key's text, where its file's name belongs)" } else { text }.into())
 }
 

@@ -11,12 +11,12 @@ pub const FACTS_VERSION: u32 = 1;
 
 const ELF_MAGIC: &[u8] = b"\x7fELF";
 
-/// Whether a file that starts with these bytes is worth `facts`.
+/// Whether `facts` could find anything in a file that starts with these bytes.
 pub fn may_be_binary(start: &[u8]) -> bool {
     start.starts_with(ELF_MAGIC) || start.starts_with(ar::MAGIC) || gpu_code::starts(start)
 }
 
-/// `None` for a file that is none of those. A damaged one has its damage among its facts.
+/// `None` if there is nothing to record. A parse error is returned in `Facts::damage`.
 pub fn facts(file: impl Read + Seek) -> Result<Option<Facts>> {
     let mut file = BufReader::new(file);
     let size = file.seek(SeekFrom::End(0))?;

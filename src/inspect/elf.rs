@@ -51,7 +51,7 @@ fn read_sections<'a, H: FileHeader<Endian = Endianness>, R: ReadRef<'a>>(data: R
         // A library may name an interpreter too, so that it can be run.
         dynamic.is_program =
             header.e_type(endian) == elf::ET_EXEC || segment(elf::PT_INTERP).is_some() && dynamic.soname.is_none();
-        // On x86-64 the loader takes a file that does not say as one that needs it.
+        // Without this segment, our CPU architecture's loader assumes an executable stack.
         dynamic.needs_executable_stack =
             segment(elf::PT_GNU_STACK).is_none_or(|stack| stack.p_flags(endian).contains(elf::PF_X));
         facts.elf = Some(dynamic);
@@ -69,11 +69,11 @@ fn find_bundles<'a, H: FileHeader, R: ReadRef<'a>>(
     let Ok(table) = header.section_strings_index(endian, data).and_then(|index| sections.section(index)) else {
         return Ok(Vec::new());
     };
-    // Read as one, since names may overlap, and each would otherwise be kept in memory by itself.
+    // The table is read whole: names may overlap, and reading each by itself would cache a copy of each.
     limits::ELF_TABLES.check(table.sh_size(endian).into())?;
     let (names, mut bundles) = (table.data(endian, data)?, Ranges::new());
     let name_of = |section: &H::SectionHeader| names.get(section.sh_name(endian) as usize..).unwrap_or_default();
-    // Once its kernels are in a kpack archive, a library's own section holds only remains that nothing loads.
+    // After its kernels move to a kpack archive, a library's own section is a stub that nothing loads.
     let is_moved_out = sections.iter().any(|section| name_of(section).starts_with(b".rocm_kpack_ref\0"));
     for section in sections.iter() {
         let name = name_of(section);

@@ -13,7 +13,7 @@ pub struct Identity {
     pub version: String,
     #[serde(rename = "arch")]
     pub arch: String,
-    /// Each is a choice of which one must hold.
+    /// Each inner list holds alternatives, of which one must be satisfied.
     #[serde(rename = "depends", default, skip_serializing_if = "Vec::is_empty")]
     pub depends: Vec<Vec<Dependency>>,
     #[serde(rename = "provides", default, skip_serializing_if = "Vec::is_empty")]
@@ -37,7 +37,7 @@ impl Identity {
         self.version.split_once(':').map_or(&self.version, |(_, rest)| rest)
     }
 
-    /// These words become paths in the repository.
+    /// Checks the name, version and architecture, which become paths in the repository.
     pub fn checked(self) -> Result<Self> {
         for (field, word, signs) in
             [("name", &self.name, "+-._"), ("version", &self.version, "+-._~^:"), ("architecture", &self.arch, "-_")]

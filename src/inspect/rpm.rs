@@ -87,7 +87,7 @@ fn take_header(input: &mut impl Read, bytes: &mut Vec<u8>) -> Result<()> {
             }
             kind => count * [1, 1, 1, 2, 4, 8].get(kind as usize).unwrap_or(&1),
         };
-        // Tags that share their bytes would each get a copy of them.
+        // The total is limited too, since the rpm crate copies overlapping data for each tag.
         claimed += length;
         if length > rest.len() as u64 || claimed > data_size {
             return Err(damaged());
@@ -148,7 +148,7 @@ impl Rpm {
         let [digests, links] = [IndexTag::RPMTAG_FILEDIGESTS, IndexTag::RPMTAG_FILELINKTOS]
             .map(|tag| header.get_entry_data_as_string_array(tag).unwrap_or_default());
         let paths = self.metadata.get_file_paths_split()?;
-        // Many names in one long folder would otherwise make gigabytes of a small header.
+        // Without a limit, many names in one long folder could expand a small header to gigabytes.
         limits::PACKAGE_PATHS.check(paths.iter().map(|(folder, name)| (folder.len() + name.len()) as u64).sum())?;
         let file = |(index, (folder, name)): (usize, (&str, &str))| RpmFile {
             path: [folder, name].concat(),
@@ -165,7 +165,8 @@ impl Rpm {
         self.metadata.raw_signatures().unwrap_or_default().into_iter().map(|signature| signature.into_owned()).collect()
     }
 
-    /// Names the package whatever its signature, as the header holds every file's digest.
+    /// The header's digest. It identifies the package regardless of its signature, since the header holds every file's
+    /// digest.
     pub fn content(&self) -> Digest {
         Digest::of(&self.header)
     }

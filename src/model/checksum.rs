@@ -13,12 +13,12 @@ use super::error::{Error, Result};
 pub struct Checksum(String);
 
 impl Checksum {
-    /// As apt spells it.
+    /// The algorithm's name in an apt index.
     pub fn algorithm(&self) -> &'static str {
         if self.0.len() == 64 { "SHA256" } else { "SHA512" }
     }
 
-    /// Reads to the end.
+    /// Reads to the end, and compares.
     pub fn fits(&self, input: impl Read) -> Result<bool> {
         if self.0.len() == 64 {
             return Ok(*self == Digest::of_reader(input)?.0.into());

@@ -1,4 +1,5 @@
-//! SHA-256, which names everything that we store. On a CPU without SHA instructions, aws-lc is twice as fast as `sha2`.
+//! SHA-256, which names everything that we store. It uses aws-lc, which is twice as fast as `sha2` on a CPU without SHA
+//! instructions.
 
 use std::fmt;
 use std::io::{self, Read, Write};
@@ -28,7 +29,7 @@ impl Digest {
         hashing.digest()
     }
 
-    /// Reads to the end; gives the digest and the length.
+    /// Reads to the end, and returns the digest and the length.
     pub fn of_reader(reader: impl Read) -> io::Result<(Self, u64)> {
         let mut hashing = Hashing::new(io::sink());
         io::copy(&mut io::BufReader::with_capacity(1 << 17, reader), &mut hashing)?;

@@ -29,21 +29,21 @@ pub struct Span {
     pub range: Range<usize>,
 }
 
-/// Its texts may echo input of any length, so each is kept as an excerpt.
+/// Its texts may quote input of any length, so each is shortened.
 #[derive(Clone, Debug)]
 pub struct Error(Box<Details>);
 
 #[derive(Clone, Debug)]
 pub struct Details {
     pub fault: Fault,
-    /// A stored file is lost or is not what it should be. A failure to read it is not that.
+    /// True if a stored file is missing or corrupt; false if it merely could not be read.
     pub is_damage: bool,
     pub message: String,
     pub help: Option<String>,
     pub span: Option<Span>,
     /// Text shown as it is, such as the end of a log.
     pub quote: Option<String>,
-    /// The single problems that this error sums up.
+    /// The individual errors under this heading.
     pub parts: Vec<Error>,
 }
 
@@ -95,7 +95,7 @@ impl Error {
         self
     }
 
-    /// Points at a place, unless the error already points at a closer one.
+    /// Sets the span, unless the error already has one.
     pub fn at(mut self, span: &Span) -> Self {
         self.0.span.get_or_insert_with(|| span.clone());
         self
@@ -170,7 +170,7 @@ impl From<std::io::Error> for Error {
     }
 }
 
-/// Lets our errors pass unharmed through `Read` and `Write`.
+/// Lets our errors pass through `Read` and `Write` with their help and span.
 impl From<Error> for std::io::Error {
     fn from(error: Error) -> Self {
         Self::other(error)

@@ -17,7 +17,7 @@ pub fn folders_above(path: &str) -> impl Iterator<Item = &str> {
     path.match_indices('/').map(|(at, _)| &path[..at]).filter(|folder| !folder.is_empty())
 }
 
-/// The text of a relative link at `link` that leads to `to`.
+/// The target to give a relative link at `link` so that it points to `to`.
 pub fn relative(link: &str, to: &str) -> String {
     let from: Vec<&str> = folder(link).split('/').filter(|part| !part.is_empty()).collect();
     let to: Vec<&str> = to.split('/').collect();

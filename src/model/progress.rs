@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 pub enum Event<'a> {
-    /// A phase of `steps` steps begins, and the last phase is over.
+    /// A new phase begins, which ends the previous one.
     Phase {
         name: &'a str,
         steps: usize,
@@ -11,7 +11,7 @@ pub enum Event<'a> {
     Started {
         step: &'a str,
     },
-    /// `took` is `None` for steps too many or too quick to deserve a line each.
+    /// With `took` as `None`, the step is counted but gets no line of its own.
     Finished {
         step: &'a str,
         outcome: &'a str,

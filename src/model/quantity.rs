@@ -6,7 +6,7 @@ use super::error::{Error, Result};
 
 const DAY: u64 = 86_400;
 
-/// A number and one of `units`, each with what it counts for.
+/// Parses a number and a unit. `units` gives each unit's factor.
 fn quantity(text: &str, units: &[(&str, u64)]) -> Option<u64> {
     let text = text.trim().to_lowercase();
     let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));

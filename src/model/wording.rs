@@ -1,4 +1,4 @@
-//! Small pieces of the sentences that users read.
+//! Helpers for the text of messages and generated files.
 
 use std::fmt::Display;
 
@@ -8,10 +8,10 @@ pub fn suggest<S: AsRef<str>>(typed: &str, known: impl IntoIterator<Item = S>) -
     let typed = typed.to_lowercase();
     let closest = known
         .iter()
-        // The distance takes time by the product of the lengths.
+        // The edit distance takes quadratic time.
         .filter(|name| name.as_ref().len().max(typed.len()) <= 200)
         .map(|name| (strsim::damerau_levenshtein(&typed, &name.as_ref().to_lowercase()), name.as_ref()))
-        // Of two that are as close, the one with swapped letters is the likelier.
+        // On a tie, prefer the name that differs by swapped letters.
         .min_by_key(|(distance, name)| (*distance, std::cmp::Reverse(strsim::levenshtein(&typed, name))))
         .filter(|(distance, _)| *distance <= (typed.len() / 3).clamp(1, 4));
     match closest {
@@ -44,7 +44,7 @@ pub fn some_of<D: Display>(items: impl IntoIterator<Item = D>, most: usize) -> S
     }
 }
 
-/// Text of a length that people can read: the middle of a very long line is left out, and that of very many lines.
+/// Shortens text by cutting the middle out of very long lines, and out of very many lines.
 pub fn excerpt(text: &str) -> String {
     const WIDEST: usize = 1000;
     const MOST_LINES: usize = 60;
@@ -79,18 +79,18 @@ pub fn size(bytes: u64) -> String {
     indicatif::HumanBytes(bytes).to_string()
 }
 
-/// One word for `sh`, whatever it holds.
+/// Quotes text as one word for `sh`.
 pub fn shell_word(text: &str) -> String {
     let plain = |c: char| c.is_ascii_alphanumeric() || "_-+=./:,@%".contains(c);
     if !text.is_empty() && text.chars().all(plain) { text.into() } else { format!("'{}'", text.replace('\'', r"'\''")) }
 }
 
-/// For a field of one line, or a terminal.
+/// Replaces control characters with spaces.
 pub fn one_line(text: &str) -> String {
     text.replace(char::is_control, " ")
 }
 
-/// Text for between double quotes in Tcl.
+/// Escapes text for a double-quoted Tcl string.
 pub fn tcl_text(text: &str) -> String {
     text.chars().flat_map(|c| r#"\"$[]{}"#.contains(c).then_some('\\').into_iter().chain([c])).collect()
 }

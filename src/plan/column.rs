@@ -15,7 +15,7 @@ pub struct Column {
 }
 
 impl Column {
-    /// A package and all of this column's that it is declared to depend on.
+    /// A package and its declared dependencies in this column, direct or indirect.
     pub fn closure<'a>(&'a self, start: &'a Planned) -> Vec<&'a Planned> {
         let (mut found, mut next) = (vec![start], 0);
         while let Some(&user) = found.get(next) {

@@ -41,7 +41,7 @@ impl<'a> Graph<'a> {
         let mut finished = BTreeSet::new();
         graph.nodes.keys().try_for_each(|name| graph.check_for_cycles(&mut vec![name], &mut finished))?;
         graph.spread_per_target();
-        // Resolving for unselected targets too means that a mistake shows whatever is selected.
+        // Unselected targets are resolved too, so that an error does not depend on the selection.
         for (name, node) in &graph.nodes {
             let targets: Vec<_> = if node.per_target { graph.targets_of(name).map(Some).collect() } else { vec![None] };
             for target in targets {

@@ -27,13 +27,13 @@ pub struct Plan<'a> {
     pub prefix: String,
     source_date: Option<u32>,
     pub columns: Vec<Column>,
-    /// What goes into tarballs and wheels, if the selection builds in their root.
+    /// The packages for tarballs and wheels. `None` if no selected distro builds in their root.
     pub portable: Option<Column>,
-    /// That column as it would be with every target selected.
+    /// `portable` as it would be with every target selected.
     pub whole_portable: Option<Column>,
-    /// Each comes after those that it needs.
+    /// In dependency order.
     pub tasks: Vec<Task>,
-    /// Those whose source is a path, whatever is selected.
+    /// The tasks whose source is a local path, selected or not.
     pub local_tasks: Vec<Task>,
     recipes: BTreeMap<(String, Option<Target>), Arc<Resolved>>,
 }
@@ -98,12 +98,12 @@ impl<'a> Plan<'a> {
         })
     }
 
-    /// These tasks and those that they need, by their places.
+    /// The indices of these tasks and of those that they need.
     pub fn with_needs(&self, indices: impl Iterator<Item = usize>) -> BTreeSet<usize> {
         indices.flat_map(|index| self.tasks[index].needs.iter().copied().chain([index])).collect()
     }
 
-    /// Drops all tasks but these and those that they need. Returns the places that these then have.
+    /// Keeps only the named tasks and those that they need. Returns the new indices of the named ones.
     pub fn keep_tasks(&mut self, ids: &[String]) -> Result<BTreeSet<usize>> {
         let named = tasks::named(&self.tasks, ids)?;
         let kept = self.with_needs(named.iter().copied());
@@ -117,7 +117,7 @@ impl<'a> Plan<'a> {
         &self.recipes[&(name.to_owned(), target)]
     }
 
-    /// For what is the same for every target.
+    /// The recipe as resolved for any one target, for fields that do not depend on the target.
     pub fn any_recipe(&self, name: &str) -> &Resolved {
         self.recipes
             .range((name.to_owned(), None)..)

@@ -79,8 +79,8 @@ fn main_part(node: &Node<'_>) -> Part {
     if node.per_target { Part::Host } else { Part::Whole }
 }
 
-/// The package that a reference means to a package for `target`, or to one for all targets.
-/// A target goes without a recipe that skips it.
+/// The package that a reference resolves to from a package for `target`, or from a shared one. `None` if the other
+/// recipe skips that target.
 fn referred(graph: &Graph<'_>, reference: &Reference, target: Option<Target>) -> Option<PackageName> {
     let other = &graph.nodes[reference.recipe.as_str()];
     if target.is_some_and(|target| other.skipped.contains(&target))

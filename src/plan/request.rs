@@ -88,7 +88,7 @@ impl Request {
                     .help("leave out `--release`: each dev version has its own time"));
             }
             (_, Some(Release::Number(number))) => number,
-            // The matrix's release counts packagings of the matrix's version, not of another.
+            // The matrix's `release` applies only to the matrix's `version`.
             _ if self.version.is_some_and(|version| version != matrix.version) => 1,
             _ => matrix.release,
         };

@@ -14,7 +14,8 @@ pub struct Words {
 }
 
 impl Words {
-    /// A stray comma is harmless. A value with no word in it is an unset variable in a script, and must not mean "all".
+    /// Ignores stray commas. An empty value is refused: it is probably an unset shell variable, and must not mean
+    /// "all".
     pub fn parse(flag: &str, values: &[String]) -> Result<Self> {
         let mut words = Self::default();
         for value in values {
@@ -43,9 +44,9 @@ impl Words {
 /// A word of `--gfx` or `--gpu`, with what it stands for.
 #[derive(Clone)]
 pub enum TargetWord {
-    /// On any distro.
+    /// A target, on every distro.
     Gfx(Target),
-    /// Their targets, on the distros that support them.
+    /// A word of `--gpu` and the GPUs that it names. It selects their targets on the distros that support them.
     Gpu(String, Vec<Gpu>),
 }
 
@@ -114,7 +115,7 @@ impl Targets {
     }
 }
 
-/// Where the first GPU of these words is supported, for a selection that came to nothing.
+/// For an empty selection: a hint that names the distros that support the first selected GPU.
 pub fn support_hint<'a>(words: impl IntoIterator<Item = &'a TargetWord>) -> Option<String> {
     words.into_iter().find_map(|word| {
         let TargetWord::Gpu(_, gpus) = word else { return None };

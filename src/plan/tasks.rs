@@ -18,7 +18,7 @@ pub struct Task {
     pub root: Root,
     pub build: Build,
     pub slurm: Slurm,
-    /// The tasks whose files it sees, directly or through others, by their place in the plan.
+    /// The indices of the tasks that it needs, directly or indirectly.
     pub needs: BTreeSet<usize>,
 }
 

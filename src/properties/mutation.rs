@@ -8,7 +8,7 @@ use proptest::sample::{Index, select};
 use super::runner::seeded_runner;
 use crate::model::Result;
 
-/// Numbers at the edges of their fields, and signs that mean something in one of the formats.
+/// Boundary values of numeric fields, and characters with a meaning in one of the formats.
 #[rustfmt::skip]
 const EDGE_VALUES: &[&[u8]] = &[
     &[0], &[0; 4], &[0; 8], &[0xff; 2], &[0xff; 4], &[0xff; 8], &[0x7f, 0xff, 0xff, 0xff], &[0xff, 0xff, 0xff, 0x7f],
@@ -58,7 +58,7 @@ fn apply(bytes: &mut Vec<u8>, (index, region, change): (Index, u8, Change)) {
     }
 }
 
-/// `parse` takes the sound bytes, refuses some of the altered ones, and panics on none.
+/// Asserts that `parse` accepts the valid bytes, refuses some mutations of them, and never panics.
 #[track_caller]
 pub fn survives<T>(valid: &[u8], cases: u32, parse: impl Fn(&[u8]) -> Result<T>) {
     parse(valid).unwrap();

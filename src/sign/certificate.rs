@@ -1,4 +1,4 @@
-//! A public key: whose it is, until when it holds, and whether clients will take it.
+//! A public key: its owner, its expiry, and whether clients accept it.
 
 use jiff::{SignedDuration, Timestamp};
 use pgp::composed::{ArmorOptions, SignedPublicKey};
@@ -10,14 +10,14 @@ use pgp::types::{KeyDetails, KeyVersion, PublicParams, Tag};
 use super::fast_rsa::FastRsa;
 use crate::model::{Error, Progress, Result};
 
-/// The user id of a key that rockpkg made unasked starts with this.
+/// The start of the user id of an automatically generated key.
 pub const DEVELOPMENT_NAME: &str = "rockpkg development key";
 const EXPIRY_NOTICE: SignedDuration = SignedDuration::from_hours(90 * 24);
 
 #[derive(Clone, Debug)]
 pub struct Certificate {
     pub(super) key: SignedPublicKey,
-    /// The newest sound self-signature, which says when the key expires and what it may do.
+    /// The newest valid self-signature, which holds the key's expiry and usage flags.
     binding: Option<Signature>,
 }
 
@@ -106,7 +106,7 @@ impl Certificate {
         of_primary.into_iter().chain(of_parts.and_then(|times| times.into_iter().max())).min()
     }
 
-    /// When its self-signature was made: of two copies of a key, the later one counts.
+    /// The time of its newest self-signature and its number of subkeys, to tell which of two copies is newer.
     pub(super) fn renewed(&self) -> (Option<pgp::types::Timestamp>, usize) {
         let of_subkeys = self.key.public_subkeys.iter().flat_map(|subkey| &subkey.signatures);
         (self.binding.iter().chain(of_subkeys).filter_map(Signature::created).max(), self.key.public_subkeys.len())
@@ -159,7 +159,7 @@ impl Certificate {
         parts
     }
 
-    /// The parts whose signatures count today.
+    /// The signing keys that are neither expired nor revoked.
     pub(super) fn valid_parts(&self) -> Vec<SigningPart<'_>> {
         self.valid_parts_at(Timestamp::now())
     }

@@ -1,5 +1,5 @@
-//! RSA with SHA-256 through aws-lc, which takes constant time and is several times as fast as the
-//! OpenPGP crate's own arithmetic. Everything else is passed on to the key inside.
+//! RSA with SHA-256 through aws-lc, which is constant-time and several times as fast as the OpenPGP crate. Other
+//! algorithms go to the wrapped key.
 
 use aws_lc_rs::digest::{Digest, SHA256};
 use aws_lc_rs::rsa::{KeyPair, KeyPairComponents, PublicKeyComponents};
@@ -38,7 +38,7 @@ impl<K: KeyDetails> FastRsa<K> {
     pub fn secret(key: K, secret: &SecretParams) -> Self {
         let pair = || {
             let SecretParams::Plain(PlainSecretParams::RSA(secret)) = secret else { return None };
-            // OpenPGP keeps the inverse of p, and PKCS #1 that of q, so the two change places.
+            // OpenPGP stores the inverse of p, and PKCS #1 that of q, so the two are swapped.
             let (d, q, p, inverse) = secret.to_bytes().ok()?;
             let reduced =
                 |prime: &[u8]| (BigUint::from_bytes_be(&d) % (BigUint::from_bytes_be(prime) - 1_u32)).to_bytes_be();

@@ -16,7 +16,7 @@ pub struct Keyring(Vec<Certificate>);
 /// The keys in a binary file, or in any number of armored blocks.
 pub(super) fn parse_keys(bytes: &[u8]) -> Result<Vec<PublicOrSecret>> {
     const START: &str = "-----BEGIN PGP ";
-    // Text that was copied from a terminal has spaces at the ends of its lines, which gpg takes too.
+    // gpg accepts lines with spaces around them, as in text copied from a terminal.
     let text = str::from_utf8(bytes).map(|text| wording::list(text.lines().map(str::trim), "\n") + "\n");
     let blocks: Vec<&[u8]> = match &text {
         Ok(text) => text.match_indices(START).map(|(at, _)| &text.as_bytes()[at..]).collect(),
@@ -28,7 +28,7 @@ pub(super) fn parse_keys(bytes: &[u8]) -> Result<Vec<PublicOrSecret>> {
     let help = "give a file from `gpg --export`, `gpg --export-secret-keys` or `rockpkg key export`";
     match keys.map(|keys| keys.into_iter().flatten().collect::<Vec<_>>()) {
         Ok(keys) if !keys.is_empty() => Ok(keys),
-        // The parser's own words could quote secret bytes.
+        // The parser's error is dropped, since it could quote secret bytes.
         _ => Err(Error::input("it holds no readable OpenPGP key").help(help)),
     }
 }
@@ -116,14 +116,14 @@ impl Keyring {
         self.verify(data, &parse_signatures(signature)?)
     }
 
-    /// Returns the text that the signature covers, and nothing that stands around it.
+    /// Returns only the signed text.
     pub fn verify_cleartext(&self, message: &[u8]) -> Result<String> {
         let (text, signatures) = open_cleartext(message)?;
         self.verify(text.as_bytes(), &signatures)?;
         Ok(text.replace("\r\n", "\n"))
     }
 
-    /// For a message that brings the key to check it with.
+    /// For a message that contains the key needed to verify it.
     pub fn unverified_text(message: &[u8]) -> Result<String> {
         Ok(open_cleartext(message)?.0)
     }
@@ -134,7 +134,7 @@ impl Keyring {
     }
 
     fn verify_at(&self, moment: Timestamp, data: &[u8], signatures: &[Signature]) -> Result<()> {
-        // Each is checked against all of the data.
+        // Each signature costs a pass over the data.
         limits::SIGNATURES.check(signatures.len() as u64)?;
         let mut problem = None;
         for (certificate, signature) in

@@ -109,7 +109,7 @@ impl Key {
         })
     }
 
-    /// With its secret if it has one, as protected as it came.
+    /// Includes the secret if there is one, with its passphrase protection unchanged.
     pub fn armored(&self) -> Result<String> {
         self.secret
             .as_ref()

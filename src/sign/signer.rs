@@ -16,7 +16,7 @@ use super::secret::Key;
 use crate::model::{Error, Result};
 use crate::sys::process;
 
-/// How the user lets us at a key.
+/// The flags that unlock a key, or that name a command to sign with.
 #[derive(Clone, Default)]
 pub struct Access {
     pub passphrase_file: Option<PathBuf>,
@@ -44,7 +44,7 @@ enum Backend {
 }
 
 impl Signer {
-    /// Unlocks the key, once, and proves that it signs, so that a wrong passphrase shows before any work is done.
+    /// Unlocks the key or makes a test signature, so that a wrong passphrase shows before any work is done.
     pub fn new(key: Key, access: &Access) -> Result<Self> {
         let backend = match (&access.sign_command, &key.secret) {
             (Some(command), _) => Backend::Command(command.clone()),
@@ -115,7 +115,7 @@ impl Signer {
         Ok((DetachedSignature::new(signature).to_bytes()?, is_rsa))
     }
 
-    /// An armored signature to stand beside the data.
+    /// An armored detached signature.
     pub fn detached(&self, data: &[u8]) -> Result<Vec<u8>> {
         Ok(DetachedSignature::new(self.sign(data, SignatureType::Binary)?).to_armored_bytes(ArmorOptions::default())?)
     }

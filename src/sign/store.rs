@@ -33,12 +33,12 @@ impl KeyStore {
         Ok(keys)
     }
 
-    /// Keeps two first builds from each making a key.
+    /// Stops two concurrent first builds from each generating a key.
     pub fn lock(&self) -> Result<Lock> {
         Lock::exclusive(&self.folder.join(".lock"), || {})
     }
 
-    /// Stores a key in place of an older copy, but never drops a secret for a public half.
+    /// Replaces an older copy of the key, but never replaces a secret key with a public one.
     pub fn save(&self, key: &Key) -> Result<PathBuf> {
         let path = self.path_of(key);
         if !key.has_secret() && path.exists() && Key::read_all(&path)?.iter().any(Key::has_secret) {

@@ -1,4 +1,4 @@
-//! A file that a signed index vouches for.
+//! A file's path, size and checksum, as a signed index lists them.
 
 use std::io::Read;
 use std::path::Path;
@@ -15,10 +15,10 @@ pub struct FileRef {
 }
 
 impl FileRef {
-    /// From another's index, whose paths are relative to `base`.
+    /// From another tool's index, whose paths are relative to `base`.
     pub fn listed(base: &str, relative: &str, size: Option<&str>, checksum: &str) -> Result<Self> {
         let tidy = relative.trim_start_matches("./");
-        // Names with a leading dot are our own: the lock, the mirror state and what is on its way in.
+        // Names with a leading dot are reserved for the lock, the mirror state and incoming files.
         if !path::stays_inside(tidy) || tidy.starts_with('.') {
             return Err(Error::job(format!(
                 "it lists `{:.200}`, which leaves the repository's folder",
@@ -30,7 +30,7 @@ impl FileRef {
         Ok(Self { path: path::join(base, tidy), size: size.transpose()?, checksum: checksum.parse()? })
     }
 
-    /// How many bytes are worth reading.
+    /// The most bytes to read.
     pub fn most(&self) -> u64 {
         self.size.unwrap_or(limits::INDEX.most)
     }
@@ -47,13 +47,13 @@ impl FileRef {
         ))
     }
 
-    /// Reads the whole file where it lies.
+    /// Reads the stored file, and checks its checksum.
     pub fn check(&self, storage: &dyn Storage) -> Result<()> {
         let whole = storage.open_required(&self.path)?.take(self.most().saturating_add(1));
         if self.checksum.fits(whole)? { Ok(()) } else { Err(self.damaged(storage)) }
     }
 
-    /// Makes `to` a checked copy, going on from what an earlier run left there.
+    /// Downloads the file to `to` and checks it, resuming a partial download.
     pub fn fetch(&self, storage: &dyn Storage, to: &Path) -> Result<()> {
         if self.is_in(to)? {
             return Ok(());

@@ -19,10 +19,11 @@ use crate::model::{Context, Error, Progress, Result, path};
 use crate::sys::{Lock, atomic};
 
 const LOCK: &str = ".lock";
-/// In the lock file, it marks the folder as one that rockpkg writes to. The two files mark those of earlier releases.
+/// The content of the lock file, which marks the folder as rockpkg's. Earlier releases left one of `EARLIER_MARKS`
+/// instead.
 const MARK: &[u8] = b"rockpkg\n";
 const EARLIER_MARKS: [&str; 2] = ["state/repository", ".mirror.json"];
-/// Both are emptied without a look at what they hold.
+/// This folder and `PARTIAL_DOWNLOADS` are emptied whatever they hold.
 const SCRATCH: &str = ".incoming";
 pub const PARTIAL_DOWNLOADS: &str = ".partial";
 
@@ -53,7 +54,7 @@ impl Folder {
             || EARLIER_MARKS.iter().any(|file| self.root.join(file).exists())
     }
 
-    /// As the first run of an earlier release's mirror leaves them: each is named by its checksum.
+    /// Recognises the unmarked downloads of an earlier release's first mirror run, which are named by checksum.
     fn holds_only_downloads(&self) -> bool {
         let is_checksum = |name: &[u8]| name.len() >= 32 && name.iter().all(u8::is_ascii_hexdigit);
         fs_err::read_dir(self.root.join(PARTIAL_DOWNLOADS))
@@ -76,7 +77,7 @@ impl Folder {
         })
     }
 
-    /// Where a path lies. A folder at the top may be the owner's link to another place; no link below is followed.
+    /// The local path. A top-level folder may be a link that the owner made; a link further down is refused.
     fn checked(&self, path: &str) -> Result<PathBuf> {
         match path::folders_above(path).skip(1).find(|folder| self.root.join(folder).is_symlink()) {
             None => Ok(self.root.join(path)),
@@ -97,7 +98,7 @@ impl Folder {
         paths.par_iter().try_for_each(|path| atomic::flush(path))
     }
 
-    /// Flushes the folders that lead to these paths, so that the new names outlast a power cut.
+    /// Flushes the parent folders of these paths, so that the new names survive a power cut.
     fn flush_names<'a>(&self, paths: impl Iterator<Item = &'a str>) -> Result<()> {
         let folders: BTreeSet<&str> = paths.flat_map(path::folders_above).chain([""]).collect();
         self.flush_all(&folders.into_iter().map(|folder| self.root.join(folder)).collect())
@@ -209,7 +210,7 @@ impl WritableStorage for Folder {
                 Upload::Scratch(path) => path.clone(),
                 Upload::Published(path) => self.root.join(path),
             };
-            // A link to a new name appears whole. A name that is taken, or a copy, needs a rename.
+            // A hard link to a new name is atomic. An existing name, or a copy, needs a rename.
             if fs_err::hard_link(&from, self.root.join(path)).is_err() {
                 let next = self.scratch.join("next");
                 atomic::if_present(fs_err::remove_file(&next))?;
@@ -236,7 +237,7 @@ impl WritableStorage for Folder {
         for ((folder, files), next) in folders.iter().zip(prepared) {
             let live = self.root.join(folder);
             let exchange = || rustix::fs::renameat_with(CWD, &next, CWD, &live, RenameFlags::EXCHANGE);
-            // The top folder holds our lock and the scratch folder, so it stays.
+            // The top folder holds the lock and the scratch folder, so it cannot be exchanged.
             match if folder.is_empty() { Err(Errno::NOTSUP) } else { exchange() } {
                 // NFS and some others cannot exchange two folders.
                 Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP | Errno::XDEV) => {

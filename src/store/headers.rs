@@ -1,11 +1,11 @@
-//! What a web server or a bucket says of each file of a repository.
+//! The HTTP headers for each file of a repository.
 
 use crate::model::path;
 
 const PACKAGE_ENDINGS: [&str; 8] =
     [".deb", ".rpm", ".tar.gz", ".tar.zst", ".whl", ".whl.metadata", ".spdx.json", ".intoto.jsonl"];
 
-/// Whether the path names a package or an index by what it holds, so that it never gets other bytes.
+/// Whether the path's content never changes: it is a package, or an index named by its digest.
 pub fn is_immutable(file: &str) -> bool {
     let name = path::name(file);
     let starts_with_digest = name.get(..64).is_some_and(|start| start.chars().all(|c| c.is_ascii_hexdigit()));

@@ -86,9 +86,8 @@ fn refusal(status: StatusCode) -> Error {
     Error::job(format!("the server answered {status}"))
 }
 
-/// Fetches into `partial`, going on from what an earlier run left there, and returns whether the whole
-/// file is as expected. One that was resumed and is not, is tried once more from the start. At most
-/// `most` bytes are taken, so a server cannot fill the disk.
+/// Downloads into `partial`, resuming what is there, and returns the result of `is_expected`. A resumed file that fails
+/// the check is downloaded once more from the start. A response over `most` bytes is refused.
 pub fn fetch(url: &str, partial: &Path, most: u64, mut is_expected: impl FnMut() -> Result<bool>) -> Result<bool> {
     fs_err::create_dir_all(atomic::parent(partial))?;
     let mut file = fs_err::OpenOptions::new().append(true).create(true).open(partial)?;
@@ -170,7 +169,7 @@ pub fn get(url: &str) -> Result<Option<(reqwest::Url, Response)>> {
     Ok(retrying(url, || start(url))?.map(|response| (response.url().clone(), response)))
 }
 
-/// A whole file, asked for again if it is cut off.
+/// Reads a whole file, and retries if the response is cut off.
 pub fn read(url: &str, limit: &Limit) -> Result<Option<Vec<u8>>> {
     retrying(url, || {
         let Some(response) = start(url)? else { return Ok(None) };

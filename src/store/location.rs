@@ -1,4 +1,4 @@
-//! Turns what the user typed into a place.
+//! Opens the storage that a path or URL names.
 
 use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
@@ -24,7 +24,7 @@ pub fn open_writable(location: &str) -> Result<Box<dyn WritableStorage>> {
     }
 }
 
-/// Those, or a web address.
+/// A folder, a bucket or a web address.
 pub fn open_storage(location: &str) -> Result<Box<dyn Storage>> {
     match location.split_once("://") {
         Some(("http" | "https", _)) => Ok(Box::new(Web(location.trim_end_matches('/').into()))),

@@ -1,4 +1,4 @@
-//! A place that holds a repository. Paths in it are relative, with `/` between their parts.
+//! The interface to wherever a repository is stored. Paths are relative, with `/` between their parts.
 
 use std::any::Any;
 use std::io::{Read, Write};
@@ -9,12 +9,12 @@ use crate::model::{Context, Error, Progress, Result};
 use crate::sys::{atomic, read_limited};
 
 pub trait Storage: Sync {
-    /// The place's name in messages.
+    /// The storage's name in messages.
     fn location(&self) -> String;
 
     fn open(&self, path: &str) -> Result<Option<Box<dyn Read + Send>>>;
 
-    /// Where a path lies on this machine, if the place is a folder.
+    /// The local path, if the storage is a folder.
     fn local_path(&self, _path: &str) -> Option<PathBuf> {
         None
     }
@@ -48,17 +48,17 @@ pub trait Storage: Sync {
 /// Where the bytes of a file that is being published come from.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Upload {
-    /// A file in the site's scratch folder, which nobody changes afterwards.
+    /// A file in the storage's scratch folder, which must not change afterwards.
     Scratch(PathBuf),
-    /// Another path of the same site.
+    /// Another path of the same storage.
     Published(String),
 }
 
-/// A folder, and the name and bytes of each file in it that clients read first.
+/// A folder, with the name and bytes of each of its release files.
 pub type ReleaseFolder = (String, Vec<(String, Vec<u8>)>);
 
 pub trait WritableStorage: Storage {
-    /// Where clients find the site unless the user says otherwise.
+    /// The repository's URL when no `--base-url` is given.
     fn default_url(&self) -> Result<String>;
 
     /// Makes us the only writer until the guard is dropped, with an empty scratch folder.
@@ -67,21 +67,21 @@ pub trait WritableStorage: Storage {
     /// A local folder for files on their way in. It is ours while we hold the lock.
     fn scratch(&self) -> &Path;
 
-    /// A path there at which nothing is. An earlier file of that name may be a hard link of a published one.
+    /// An unused path in the scratch folder. An earlier file of that name is unlinked, not overwritten, since it may be
+    /// a hard link to a published file.
     fn new_scratch_file(&self, name: &str) -> Result<PathBuf> {
         let path = self.scratch().join(name);
         atomic::if_present(fs_err::remove_file(&path))?;
         Ok(path)
     }
 
-    /// Adds files whose names promise their content. Each appears whole, and all are durable on return.
+    /// Adds immutable files. Each appears atomically, and all are durable on return.
     fn put(&self, files: &[(String, Upload)]) -> Result<()>;
 
-    /// Replaces one file that changes over time, at once and durably.
+    /// Replaces one mutable file, atomically and durably.
     fn replace(&self, path: &str, bytes: &[u8]) -> Result<()>;
 
-    /// Replaces, in each folder, the files that clients read first. Where the place allows it, a
-    /// folder's files change together; elsewhere in the order given.
+    /// Replaces each folder's release files: all at once if the storage can do that, or else in the order given.
     fn switch(&self, folders: &[ReleaseFolder]) -> Result<()>;
 
     /// Every file below a folder, with its size.

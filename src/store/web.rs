@@ -32,7 +32,7 @@ impl Storage for Web {
     }
 
     fn download(&self, path: &str, most: u64, to: &Path, is_valid: &dyn Fn() -> Result<bool>) -> Result<()> {
-        // The caller checks it again, so only a resumed file, which may need a fresh start, is read here.
+        // The caller checks the file too. Only a resumed one is checked here, since it may have to be fetched again.
         let is_fresh = to.metadata().map_or(true, |found| found.len() == 0);
         http::fetch(&self.url(path), to, most, || Ok(is_fresh || is_valid()?)).map(drop)
     }

@@ -51,15 +51,14 @@ pub fn keep(file: NamedTempFile, to: &Path) -> Result<()> {
     Ok(())
 }
 
-/// For files that can be made again: a power cut may lose them, and readers check them.
+/// Does not flush, so it is only for files that can be made again and that readers check.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     let mut file = temporary_in(parent(path))?;
     file.write_all(bytes).context(|| path.display())?;
     keep(file, path)
 }
 
-/// Writes a file that only its owner can read and that outlasts a power cut.
-/// Returns false, and changes nothing, if the file is already there.
+/// Writes and flushes a file that only its owner can read. Returns false, and changes nothing, if the file exists.
 pub fn create_secret(path: &Path, bytes: &[u8]) -> Result<bool> {
     let mut file = temporary_with_mode(parent(path), 0o600)?;
     file.write_all(bytes).and_then(|()| file.as_file().sync_all()).context(|| path.display())?;

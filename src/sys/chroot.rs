@@ -1,14 +1,14 @@
-//! Paths as a process sees them whose `/` is some folder. No link leads out of that folder.
+//! Resolves paths as if a given folder were `/`, so that no link leads out of it.
 
 use std::path::{Path, PathBuf};
 
 use super::atomic;
 use crate::model::{Error, Result};
 
-/// As many as Linux follows.
+/// Linux's limit on links in one path.
 const MOST_LINKS: u32 = 40;
 
-/// The path on this machine that `inside` leads to, whether or not a file is there.
+/// The real path of `inside`, which need not exist.
 pub fn resolve(root: &Path, inside: &Path) -> Result<PathBuf> {
     let mut left: Vec<PathBuf> = inside.iter().rev().map(PathBuf::from).collect();
     let (mut reached, mut links) = (PathBuf::from("/"), 0);
@@ -31,7 +31,7 @@ pub fn resolve(root: &Path, inside: &Path) -> Result<PathBuf> {
     Ok(outside(&reached).components().collect())
 }
 
-/// Makes the folders above `inside`, and returns its path. A link at its very end is not followed.
+/// Creates the parent folders of `inside`, and returns its real path. A link in its last component is not followed.
 pub fn place(root: &Path, inside: &Path) -> Result<PathBuf> {
     let Some(name) = inside.file_name() else { return resolve(root, inside) };
     let folder = resolve(root, atomic::parent(inside))?;

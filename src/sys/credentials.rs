@@ -5,10 +5,10 @@ use std::process::Command;
 
 use super::{env, process};
 
-/// What signs, publishes or submits jobs.
+/// Variables for signing, publishing or submitting jobs.
 const RELEASE_PREFIXES: [&str; 6] = ["ACTIONS_", "AWS_", "GNUPG", "GPG_", "ROCKPKG_", "SLURM_"];
 const RELEASE_WORDS: [&str; 4] = ["JWT", "PASSPHRASE", "SECRET", "SIGNING"];
-/// What may log in to a server of sources or packages.
+/// Variables that may hold a login for a source or package server.
 const LOGIN_WORDS: [&str; 8] = ["AUTH", "CREDENTIAL", "CREDENTIALS", "KEY", "PASS", "PASSWD", "PASSWORD", "TOKEN"];
 
 /// For a program that needs no credential.
@@ -16,7 +16,7 @@ pub fn with_none(program: impl AsRef<OsStr>) -> Command {
     without(program, |name| is_for_release(name) || has_word(name, &LOGIN_WORDS))
 }
 
-/// For a program that downloads. The user's settings for it may name any variable as a login.
+/// For a program that downloads. It keeps logins, since its own configuration may refer to any variable.
 pub fn with_logins(program: impl AsRef<OsStr>) -> Command {
     without(program, is_for_release)
 }

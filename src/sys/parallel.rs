@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::model::{Error, Result};
 
-/// Works on several items at once, however few cores there are, since each mostly waits for a server.
+/// Runs `work` on several items at once whatever `--jobs` is, since transfers mostly wait. Results keep their order.
 pub fn transfers<I: Sync, T: Send>(items: &[I], work: impl Fn(&I) -> T + Sync) -> Vec<T> {
     const AT_ONCE: usize = 8;
     let next = AtomicUsize::new(0);

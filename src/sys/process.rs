@@ -22,14 +22,15 @@ fn running() -> MutexGuard<'static, Option<BTreeSet<i32>>> {
     RUNNING.lock().expect("no holder panics")
 }
 
-/// Settles work that is not in our children, and says what became of it. It is told whether the signal was Ctrl-C's.
+/// Cleans up work outside our children, such as Slurm jobs, and returns a message for the user. Its argument is true
+/// for Ctrl-C.
 type StopHandler = Box<dyn FnOnce(bool) -> String + Send>;
 
 static STOP_HANDLER: Mutex<Option<StopHandler>> = Mutex::new(None);
 
 pub struct StopHandlerGuard;
 
-/// Has `stop_all` call `farewell`, until the guard is dropped.
+/// Makes `stop_all` call `handler`, until the guard is dropped.
 pub fn on_stop(handler: impl FnOnce(bool) -> String + Send + 'static) -> StopHandlerGuard {
     *STOP_HANDLER.lock().expect("no holder panics") = Some(Box::new(handler));
     StopHandlerGuard
@@ -92,7 +93,7 @@ impl Drop for Supervised {
     }
 }
 
-/// Ends every child and all that it started, and lets no new one start. Returns the farewell's words.
+/// Kills every child's process group, and blocks new children. Returns the stop handler's message.
 pub fn stop_all(is_ctrl_c: bool) -> Option<String> {
     let handler = STOP_HANDLER.lock().expect("no holder panics").take();
     let groups: Vec<Pid> = running().take().into_iter().flatten().filter_map(Pid::from_raw).collect();

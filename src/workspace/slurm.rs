@@ -38,7 +38,7 @@ pub struct Slurm {
     pub options: Vec<String>,
 }
 
-/// Flags that would take the jobs out of our hands, or that have a key of their own.
+/// sbatch flags that rockpkg sets or relies on, or that have a key of their own.
 const RESERVED_FLAGS: [&str; 14] = [
     "account",
     "array",
@@ -116,7 +116,7 @@ fn mebibytes(text: &str) -> Result<u64> {
     }
 }
 
-/// Slurm takes `90` for minutes and `1:30` for 90 seconds, which few people mean.
+/// Refuses `90` and `1:30`, which Slurm reads as 90 minutes and 90 seconds, as ambiguous.
 fn minutes(text: &str) -> Result<u64> {
     let in_slurm_spelling = || {
         let (days, clock) = text.split_once('-').map_or((None, text), |(days, clock)| (Some(days), clock));

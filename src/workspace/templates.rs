@@ -13,7 +13,7 @@ static PORTABLE_ROOT: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/examples/rocm-
 /// A path in a new workspace, and its content.
 type File = (PathBuf, &'static [u8]);
 
-/// The top of a workspace is embedded file by file, since one that was used holds a cache and a key too.
+/// Embeds named files only, since the top folder of an example may also hold a cache and a key.
 macro_rules! files {
     ($folder:literal: $($name:literal),+) => {
         vec![$((PathBuf::from($name), &include_bytes!(concat!(env!("CARGO_MANIFEST_DIR"), "/", $folder, "/", $name))[..])),+]

@@ -1,7 +1,7 @@
 //! The `{{ variables }}` that strings in a workspace may use.
 //!
-//! There are no expressions: every value is text, so `false` would count as true, and a line of
-//! someone else's recipe could take any amount of time and memory just to plan.
+//! There are no expressions. Every value is text, so `false` would count as true; and an expression in someone else's
+//! recipe could use unbounded time and memory during planning.
 
 use std::collections::BTreeMap;
 
@@ -15,7 +15,7 @@ const SYNTAX_HELP: &str = "write a variable like {{ gfx }}, and two braces like 
 pub struct Variables(BTreeMap<String, String>);
 
 impl Variables {
-    /// A name of the user's own, with `_` for `-`.
+    /// Checks a user-defined name, and replaces `-` with `_`.
     pub fn checked_name(typed: &str) -> Result<String> {
         let name = typed.trim().replace('-', "_");
         if BUILT_IN.contains(&name.as_str()) {
@@ -33,7 +33,7 @@ impl Variables {
         self
     }
 
-    /// A value of the user's own. It is used as it is, so a variable in it would stay unfilled.
+    /// Checks a user-defined value. Values are not expanded, so a variable in one is refused.
     pub(super) fn checked_value(value: &str) -> Result<String> {
         match segments(value).any(|(_, inside)| inside.is_some()) {
             true => Err(Error::input("a variable's value cannot use variables").help("write the value out")),
@@ -81,7 +81,7 @@ fn is_name(text: &str) -> bool {
     text.starts_with(|c: char| c.is_ascii_alphabetic()) && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
 
-/// Each run of plain text, with what stands in the braces after it.
+/// Each run of plain text, with the content of the `{{ }}` after it.
 fn segments(text: &str) -> impl Iterator<Item = (&str, Option<&str>)> {
     let mut left = Some(text);
     std::iter::from_fn(move || {

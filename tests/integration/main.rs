@@ -1,6 +1,11 @@
 //! Tests that drive the `rockpkg` binary, with a module for each area.
 
-#![allow(clippy::disallowed_macros, clippy::disallowed_methods, clippy::disallowed_types, reason = "the house rules are for the product")]
+#![allow(
+    clippy::disallowed_macros,
+    clippy::disallowed_methods,
+    clippy::disallowed_types,
+    reason = "the house rules are for the product"
+)]
 
 #[path = "../harness/mod.rs"]
 mod harness;

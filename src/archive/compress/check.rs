@@ -1,15 +1,14 @@
-//! Decodes a new chunk as it will stand in a package, and compares it with the bytes it was made from.
+//! Decodes a new chunk as it will be spliced into a package, and compares the result with its input.
 
 use std::io::{self, Read, Write};
 
 use xxhash_rust::xxh3::Xxh3Default;
 
-use super::codec::{Codec, Compression, Effort, window_log};
+use super::codec::{Codec, Compression, window_log};
 use super::join::{Framing, Joiner, Plain};
 use crate::model::{Error, Result};
 
-/// What is noted of the plain bytes while they are read. XXH3 stands beside the SHA-256 of the same
-/// read, so that checking the decoded bytes does not cost a second SHA-256.
+/// Hashes the uncompressed bytes as they are read. It uses XXH3, so that the check does not cost a second SHA-256.
 #[derive(Default)]
 pub struct PlainCheck {
     hasher: Xxh3Default,
@@ -17,7 +16,7 @@ pub struct PlainCheck {
     size: u64,
 }
 
-/// Stands before the chunk and leaves the decoder with other match offsets, as any real file does.
+/// Decoded before the chunk, to change the decoder's repeat offsets as a real preceding file would.
 const PREAMBLE: &[u8] = b"a decoy, a decoy, a decoy; with matches: with matches: with matches, and a decoy";
 const HEADER: &[u8] = &[0; 512];
 
@@ -56,7 +55,7 @@ impl PlainCheck {
     }
 }
 
-/// Shows a witness what is read through it.
+/// A reader that passes its bytes to a `PlainCheck`.
 pub struct CheckedReader<'a, R>(pub R, pub &'a mut PlainCheck);
 
 impl<R: Read> Read for CheckedReader<'_, R> {
@@ -86,6 +85,7 @@ impl Write for Decoded {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::archive::compress::codec::Effort;
 
     #[test]
     fn a_chunk_of_other_bytes_is_not_trusted() {

@@ -45,8 +45,8 @@ impl<'a> ChunkCache<'a> {
         self.folder(size).join(digest.to_string())
     }
 
-    /// True if a file of this size needs a chunk and cannot have one yet, whatever its digest. Such a
-    /// file is best hashed and compressed in one read; any other is hashed first, which is quicker.
+    /// True if a file of this size needs a chunk and the cache has none of that size. Such a file is hashed and
+    /// compressed in one read; any other is hashed first, since its chunk may exist.
     pub fn is_surely_new(&self, size: u64) -> bool {
         size >= Self::LARGE && !self.folder(size).exists()
     }
@@ -59,7 +59,7 @@ impl<'a> ChunkCache<'a> {
         on_all_cores(files, |file| file.1, make)
     }
 
-    /// Sees to it that each large file has a sound chunk.
+    /// Makes sure that each large file has a valid chunk.
     pub fn prepare<'c>(&self, contents: impl Iterator<Item = &'c Content>) -> Result<()> {
         let large: BTreeMap<Digest, &Content> =
             contents.filter(|c| c.size >= Self::LARGE).map(|c| (c.digest, c)).collect();
@@ -109,7 +109,7 @@ impl<'a> ChunkCache<'a> {
         valid
     }
 
-    /// Stores the chunk under the digest of what was really read, and returns that.
+    /// Stores the chunk under the digest of the bytes that were read, and returns that digest.
     fn make(&self, input: impl Read, size: u64, threads: usize) -> Result<Digest> {
         let mut chunk = self.cache.temporary()?;
         let (mut input, mut check) = (Hashing::new(input), PlainCheck::default());

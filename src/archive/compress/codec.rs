@@ -54,12 +54,12 @@ impl Compression {
         format!("{}-{effort}-1", self.codec.extension())
     }
 
-    /// One large file. Such files repeat themselves over long distances, which a quick level finds too.
+    /// Compresses one large file. Long-distance matching finds its repetitions even at a fast level.
     pub fn large_file(self, input: impl Read, size: u64, threads: usize, out: impl Write) -> Result<()> {
         match self.codec {
             Codec::Zstd => {
                 let level = if self.effort == Effort::Fast { 3 } else { 19 };
-                // zstd gives the same bytes for any number of workers but none.
+                // zstd's output is the same for any number of workers from one up, but differs with zero.
                 let workers = if size >= THREADED_SIZE { threads.max(1) as u32 } else { 0 };
                 let mut encoder = zstd_encoder(out, level, size, workers)?;
                 io::copy(&mut io::BufReader::with_capacity(1 << 18, input), &mut encoder)?;
@@ -70,7 +70,7 @@ impl Compression {
         }
     }
 
-    /// Small files with their headers, or anything else that is in memory.
+    /// Compresses bytes that are in memory, such as a run of small files with their headers.
     pub fn run(self, bytes: &[u8]) -> Result<Vec<u8>> {
         match self.codec {
             Codec::Zstd => {

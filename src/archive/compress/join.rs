@@ -1,10 +1,9 @@
-//! Joins compressed chunks, with a few plain bytes of glue between them, into one stream.
+//! Joins compressed chunks into one stream. The uncompressed padding and header between two chunks is called glue.
 //!
-//! dpkg stops at the end of the first zstd frame, so for a tar archive the chunks' blocks are
-//! spliced into a single frame. A zstd block may refer to the last three match offsets, and a chunk
-//! was compressed as if those were 1, 4 and 8. If they are anything else, it decodes without
-//! complaint into wrong bytes. So the last 48 bytes of the tar header before each chunk, which are
-//! zero, are written as three matches that set those offsets.
+//! dpkg stops at the end of the first zstd frame, so for a tar archive the chunks' blocks are spliced into a single
+//! frame. A zstd block may refer to the last three match offsets, and each chunk was compressed with their initial
+//! values, 1, 4 and 8. With other values it decodes to wrong bytes and gives no error. So the last 48 bytes of the tar
+//! header before each chunk, which are zero, are written as three matches that reset those offsets.
 
 use std::io::{self, Read, Write};
 

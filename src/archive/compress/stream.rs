@@ -14,7 +14,7 @@ use crate::model::{Content, Result};
 
 /// A run ends once it holds this much. Where runs end follows from the members alone.
 const RUN_SIZE: u64 = 24 << 20;
-/// A compressed run that is larger waits for its turn on disk, since many packages' runs wait at once.
+/// A larger compressed run is kept on disk until it is written, since many packages are written at once.
 const LARGEST_IN_MEMORY: usize = 4 << 20;
 
 pub struct Member<'a> {
@@ -47,7 +47,7 @@ enum Chunk<'a> {
 /// Cuts members into segments, one at a time, so that no archive's headers are all in memory.
 struct Segments<'a, I: Iterator<Item = Member<'a>>> {
     members: std::iter::Peekable<I>,
-    /// What the last member still owes, and at the very end the trailer too.
+    /// The previous member's padding, which is not written yet.
     pending: Vec<u8>,
     is_first: bool,
 }
@@ -85,7 +85,7 @@ impl<'a, I: Iterator<Item = Member<'a>>> Segments<'a, I> {
     }
 }
 
-/// Returns the archive's size before compression. `pieces` must have prepared its large files.
+/// Returns the archive's size before compression. Call `ChunkCache::prepare` for its files first.
 pub fn write_stream<'a>(
     out: impl Write,
     members: impl Iterator<Item = Member<'a>> + Clone,
@@ -121,7 +121,7 @@ pub fn write_stream<'a>(
     }
 }
 
-/// A size that no chunk of the stream exceeds, so that small packages need little memory to unpack.
+/// An upper bound on the stream's chunks. It sets the window, so that small packages need little memory to unpack.
 fn largest_chunk<'a>(members: impl Iterator<Item = Member<'a>>, trailer: &[u8]) -> u64 {
     let (mut largest_file, mut rest) = (0, trailer.len() as u64);
     for member in members {

@@ -4,7 +4,7 @@ use std::io::{Cursor, Read};
 
 use crate::model::{Error, Result};
 
-/// We pick a decoder by the first bytes, and clients by what the package declares. Both must pick the same.
+/// We pick a decoder by the first bytes, and clients by what the package declares, so the two must agree.
 pub fn compressed(mut input: impl Read, declared: Option<&str>) -> Result<impl Read> {
     let mut start = Vec::new();
     input.by_ref().take(512).read_to_end(&mut start)?;

@@ -62,11 +62,11 @@ mod tests {
     #[test]
     fn the_form_for_large_packages_reads_like_the_usual_one() {
         let link = Entry::link("lib/a.so", "a.so.1");
-        let read = |member: crate::archive::Member<'_>| {
+        let members = [cpio::member("./opt/", &link, 1, 0), cpio::stripped_member(&link, 1)];
+        let [usual, stripped] = members.map(|member| {
             let bytes = [member.header, vec![0; member.padding], cpio::trailer()].concat();
             super::read(&bytes[..], &[("/opt", 0), ("/opt/lib/a.so", 6)]).unwrap().members
-        };
-        let usual = read(cpio::member("./opt/", &link, 1, 0));
-        assert!(usual.keys().eq(["/opt/lib/a.so"]) && usual == read(cpio::stripped_member(&link, 1)));
+        });
+        assert!(usual.keys().eq(["/opt/lib/a.so"]) && usual == stripped);
     }
 }

@@ -1,4 +1,4 @@
-//! All that a client acts on in a package of any format, in a form that can be compared.
+//! Everything that a client acts on in a package of any format, in a form that can be compared.
 //!
 //! File times and compression are left out. Whatever is not known to be harmless is kept.
 

@@ -13,7 +13,7 @@ use crate::archive::decompress;
 use crate::inspect::rpm::{Rpm, RpmFile, read};
 use crate::model::{Digest, Hashing, Result, limits};
 
-/// Times, the changelog, the group, the compression, and what follows from the files or is read in another way.
+/// Tags that are not compared: times, the changelog, the group, the compression, and what is derived from the files.
 #[rustfmt::skip]
 const LEFT_OUT: &[IndexTag] = &[
     RPMTAG_BUILDTIME, RPMTAG_FILEMTIMES, RPMTAG_CHANGELOGTIME, RPMTAG_CHANGELOGNAME, RPMTAG_CHANGELOGTEXT, RPMTAG_GROUP,
@@ -21,7 +21,7 @@ const LEFT_OUT: &[IndexTag] = &[
     RPMTAG_HEADERIMMUTABLE, RPMTAG_DIRNAMES, RPMTAG_DIRINDEXES, RPMTAG_BASENAMES,
 ];
 
-/// Any other tag is compared too, under its number.
+/// Tags that are reported by name. Any other tag is reported by its number.
 #[rustfmt::skip]
 const NAMED: &[(&str, Role, &[IndexTag])] = &[
     ("%pretrans", Role::Script, &[RPMTAG_PRETRANS, RPMTAG_PRETRANSPROG]),
@@ -111,9 +111,9 @@ fn values(data: IndexData) -> Vec<String> {
     }
 }
 
-/// Takes out the tags that have a value for each file, and returns the files' sizes.
+/// Moves the per-file tags from `tags` into `found`, and returns the files' sizes.
 fn add_files(files: &[RpmFile], tags: &mut Tags, found: &mut Contents) -> Result<Vec<u64>> {
-    // One of another length stays, and is compared whole.
+    // A tag with the wrong number of values stays in `tags`, and is compared whole.
     let mut column = |tag: IndexTag| {
         let fits = tags.get(&(tag as u32)).is_some_and(|values| values.len() == files.len());
         fits.then(|| tags.remove(&(tag as u32))).flatten().unwrap_or_else(|| vec![String::new(); files.len()])

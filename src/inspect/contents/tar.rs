@@ -6,7 +6,7 @@ use super::member::{Contents, Member, text};
 use crate::archive::for_each_tar_entry;
 use crate::model::{Digest, Result, limits};
 
-/// `lead` goes in front of each path.
+/// `prefix` goes in front of each path.
 pub fn add(input: impl Read, prefix: &str, found: &mut Contents) -> Result<()> {
     for_each_tar_entry(input, &limits::ARCHIVE_UNPACKED, |entry| {
         let (path, mut member) = describe(entry)?;
@@ -15,9 +15,9 @@ pub fn add(input: impl Read, prefix: &str, found: &mut Contents) -> Result<()> {
     })
 }
 
-/// Its path, and all but its data.
+/// An entry's path and metadata.
 pub fn describe(entry: &mut tar::Entry<'_, impl Read>) -> Result<(String, Member)> {
-    // Readers find a name in other places in the other forms of header.
+    // Other header formats store long names differently, so the format is compared too.
     let mut attributes = if entry.header().as_gnu().is_some() { String::new() } else { "not GNU".into() };
     for field in entry.pax_extensions()?.into_iter().flatten() {
         let field = field?;

@@ -13,7 +13,8 @@ const MEMBERS: [(&str, &[&str]); 3] = [
     ("data.tar", &["", ".gz", ".xz", ".zst", ".bz2", ".lzma"]),
 ];
 
-/// A deb's only checksums are its compressors'. One that went in damaged could never be replaced under its version.
+/// Decompresses every member, since a deb has no other checksums, and a damaged one could not be replaced once
+/// published.
 pub fn check(input: impl Read) -> Result<()> {
     let misplaced = |message: String| Error::input(message).help("build it again with `dpkg-deb`");
     let mut next = 0;

@@ -39,7 +39,7 @@ pub fn read(input: impl Read) -> Result<Deb> {
     Ok(Deb { identity: identity(&paragraph(&control)?)?, control })
 }
 
-/// The absolute paths of all but its folders.
+/// The absolute paths of its files and links.
 pub fn file_paths(input: impl Read) -> Result<Vec<String>> {
     let mut paths = Vec::new();
     ar::for_each_member(input, |name, member| {
@@ -51,7 +51,7 @@ pub fn file_paths(input: impl Read) -> Result<Vec<String>> {
     Ok(paths)
 }
 
-/// Calls `visit` with the path from `/` of all but the folders of a data archive.
+/// Calls `visit` with the path of each file and link in a data archive, without a leading `/`.
 pub(super) fn for_each_path(archive: impl Read, mut visit: impl FnMut(&str)) -> Result<()> {
     let mut length = 0;
     for_each_tar_entry(archive, &limits::ARCHIVE_UNPACKED, |entry| {
@@ -113,7 +113,7 @@ pub fn identity(paragraph: &Paragraph) -> Result<Identity> {
 fn dependency(text: &str) -> Result<Dependency> {
     let (name, constraint) = text.split_once('(').map_or((text, None), |(name, rest)| (name, rest.split(')').next()));
     let name = name.trim().split([':', ' ']).next().unwrap_or_default().into();
-    // To dpkg no sign is `=`, and a single `<` or `>` admits the version itself.
+    // dpkg reads a missing operator as `=`, and `<` and `>` as `<=` and `>=`.
     let in_full = |text: &str| match text.trim().as_bytes() {
         [b'<' | b'>', b'<' | b'>' | b'=', ..] | [b'=', ..] => text.parse(),
         [sign @ (b'<' | b'>'), ..] => format!("{}={}", char::from(*sign), &text.trim()[1..]).parse(),

@@ -13,7 +13,7 @@ pub fn starts(bytes: &[u8]) -> bool {
     bundle::starts(bytes) || offload::starts(bytes) || kpack::starts(bytes)
 }
 
-/// Reads the containers that stand in a row, with zeros between them, in a part of a file.
+/// Reads consecutive containers, with zero padding between them, from a range of a file.
 pub fn read_all(file: &mut (impl Read + Seek), start: u64, size: u64, found: &mut BTreeSet<GpuCode>) -> Result<()> {
     let (mut at, end) = (start, start.checked_add(size).ok_or_else(bundle::damaged)?);
     let note = &mut |id: &str| note(id, found);

@@ -100,8 +100,8 @@ impl Entry {
         self.content().and_then(|content| content.facts.as_ref()).into_iter().flat_map(|facts| &facts.gpu)
     }
 
-    /// Ordinary bits follow from whoever's umask made the tree, so only the owner's execute bit
-    /// counts. Bits that no sane umask gives are kept.
+    /// 755 or 644, by the owner's execute bit, so that the builder's umask has no effect. A setuid, setgid, sticky or
+    /// world-writable mode is deliberate, and is kept.
     pub fn settled_mode(&self) -> u32 {
         match self.mode {
             mode if mode & 0o7002 != 0 => mode,
@@ -110,7 +110,7 @@ impl Entry {
         }
     }
 
-    /// All that an installed copy shows, but for its path.
+    /// The mode, digest and link target: equal for entries that install the same thing.
     pub fn identity(&self) -> (u32, Option<Digest>, Option<&str>) {
         (self.mode, self.content().map(|content| content.digest), self.link_target())
     }

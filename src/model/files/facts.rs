@@ -21,7 +21,7 @@ pub struct Facts {
 /// What the dynamic loader reads in a program or library for the CPU.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Elf {
-    /// False for another CPU's file, whose needs this platform's packages cannot meet.
+    /// False for a file of another CPU architecture, whose needs are not resolved.
     #[serde(rename = "native")]
     pub native: bool,
     #[serde(rename = "soname")]
@@ -36,14 +36,14 @@ pub struct Elf {
     pub runpath: Vec<String>,
     #[serde(rename = "rpath")]
     pub rpath: Vec<String>,
-    /// It is started, and not loaded by another file.
+    /// True for an executable, false for a library.
     #[serde(rename = "is_program", default)]
     pub is_program: bool,
     #[serde(rename = "needs_executable_stack", default)]
     pub needs_executable_stack: bool,
 }
 
-/// A symbol version that a library must have, and one symbol that asks for it.
+/// A symbol version needed from a library, with one symbol that uses it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SymbolNeed {
     #[serde(rename = "library")]

@@ -8,10 +8,10 @@ use crate::model::digest::Digest;
 use crate::model::error::{Error, Result};
 use crate::model::path;
 
-/// As many as Linux follows.
+/// Linux's limit on links in one path.
 const MOST_LINKS: u32 = 40;
 
-/// Entries sorted by path, each once, each after its folder.
+/// Entries sorted by path, with no duplicates and with every parent folder.
 #[derive(Debug, Default)]
 pub struct FileList {
     entries: Vec<Entry>,
@@ -48,15 +48,14 @@ impl FileList {
         self.entries.binary_search_by(|entry| entry.path.as_str().cmp(path)).ok().map(|at| &self.entries[at])
     }
 
-    /// All that lies in a folder, at any depth.
+    /// The entries in a folder, at any depth.
     pub fn below(&self, folder: &str) -> &[Entry] {
         let prefix = format!("{folder}/");
         let rest = &self.entries[self.entries.partition_point(|entry| entry.path < prefix)..];
         &rest[..rest.partition_point(|entry| entry.path.starts_with(&prefix))]
     }
 
-    /// The path that `start` leads to once every link on the way is followed, whether or not a file
-    /// is there. `None` if the way leaves the tree or goes round in a circle.
+    /// Follows every link in `start`; the result need not exist. `None` if a link leaves the tree or loops.
     pub fn resolve(&self, start: &str) -> Option<String> {
         self.follow(start, &mut 0)
     }

@@ -6,7 +6,7 @@ use std::fmt;
 use crate::model::error::{Error, Result};
 use crate::model::wording;
 
-/// The newest version of each series, in the order of `GccSeries::ALL`, for each release of GCC.
+/// For each GCC release, the newest version of each series, in the order of `GccSeries::ALL`.
 #[rustfmt::skip]
 const RELEASES: &[(u32, [&str; 5])] = &[
     (4,  ["3.4.19", "1.3.7",  "4.8.0",  "3.0",   "3.1"]),
@@ -19,7 +19,7 @@ const RELEASES: &[(u32, [&str; 5])] = &[
     (15, ["3.4.34", "1.3.15", "14.0.0", "6.0",   "5.2"]),
 ];
 
-/// Symbol versions with one prefix, of which a library that has one has all earlier ones.
+/// A series of symbol versions, such as `GLIBCXX_*`. A library that has one version has all earlier ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum GccSeries {
     Glibcxx,
@@ -55,10 +55,10 @@ impl GccSeries {
         SymbolVersion::parse(versions[self as usize]).expect("the table holds numbers")
     }
 
-    /// A version as a user writes it, with or without the prefix.
+    /// Parses a version from the matrix, with or without the prefix.
     pub fn checked(self, text: &str) -> Result<SymbolVersion> {
         let (typed, prefix) = (text.trim().to_uppercase(), self.prefix());
-        // GCC's own release number is an easy mistake, and would let every file pass.
+        // Refuses a GCC release number given by mistake, which would let every file pass.
         let is_in_series = |version: &SymbolVersion| match self {
             Self::Glibcxx => version.0.starts_with(&[3, 4]),
             Self::Cxxabi => version.0.starts_with(&[1, 3]),

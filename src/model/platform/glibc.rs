@@ -6,8 +6,8 @@ use std::str::FromStr;
 use super::cpu_arch::CpuArch;
 use crate::model::error::{Error, Result};
 
-/// Linkers ask for these to keep a file from a loader that lacks a fix. They came with 2.43, and with later
-/// updates of some older releases.
+/// Marker versions that stop a file from loading on a glibc without a certain fix. They came with 2.43 and were
+/// backported to some older releases.
 const BACKPORTED: [&str; 2] = ["GLIBC_ABI_GNU2_TLS", "GLIBC_ABI_GNU_TLS"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -17,7 +17,7 @@ impl Glibc {
     /// From this release on, `dlopen` refuses a library that needs an executable stack.
     pub const NO_EXECUTABLE_STACK: Self = Self(2, 41);
 
-    /// Whether releases before the one that brought a symbol version may have it too.
+    /// Whether some older releases got this symbol version as an update.
     pub fn is_backported(version: &str) -> bool {
         BACKPORTED.contains(&version) || CpuArch::NATIVE.backported_glibc_versions.contains(&version)
     }

@@ -64,7 +64,7 @@ impl Target {
         Self::find(word).or_else(|| Self::all().find(|target| word.strip_prefix(target.name()).is_some_and(is_count)))
     }
 
-    /// The target that a path or package name holds as a word. A name with two targets has none.
+    /// The target that a path or package name has as a whole word. `None` if it has two different ones.
     pub fn named_in(text: &str) -> Option<Self> {
         let words = text.split(|c: char| !c.is_ascii_alphanumeric());
         let mut named = words.filter(|word| word.starts_with("gfx")).filter_map(Self::of_word);
@@ -115,7 +115,7 @@ impl fmt::Display for Target {
     }
 }
 
-/// What a piece of GPU code was compiled for: one processor, a generic family, or portable SPIR-V.
+/// What GPU code was compiled for: one processor, a generic family, or portable SPIR-V.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct GpuCode(String);
 

@@ -1,4 +1,4 @@
-//! What each distro release offers to a binary: GCC's runtime libraries, and other usual ones.
+//! The libraries of each distro release: GCC's runtime libraries, and other common ones.
 
 use std::collections::BTreeMap;
 
@@ -33,10 +33,10 @@ const RELEASES: &[Release] = &[
     release("sles", "16", 40, 15, false),
 ];
 
-/// The GCC that distros have at least, from a glibc on. It follows the manylinux policies.
+/// A glibc minor version, and the oldest GCC runtime that distros with it have. From the manylinux policies.
 const GCC_BY_GLIBC: &[(u32, u32)] = &[(24, 6), (28, 8), (31, 10), (34, 11), (35, 12), (39, 14), (42, 15)];
 
-/// The releases that have a library, each named by its family, or by that and its number.
+/// The releases that have a library, named as `rhel` or as `rhel8`.
 #[derive(Clone, Copy)]
 enum On {
     All,
@@ -44,8 +44,8 @@ enum On {
     AllBut(&'static [&'static str]),
 }
 
-/// Each soname with its deb. ncurses and curl are left out because the families give their symbols
-/// different versions, so that a file which was linked on one may not suit another.
+/// Each soname with its deb. ncurses and curl are left out: their symbol versions differ between families, so a file
+/// linked on one may not load on another.
 const LIBRARIES: &[(&str, &str, On)] = &[
     ("libatomic.so.1", "libatomic1", On::All),
     ("libbz2.so.1", "libbz2-1.0", On::All),
@@ -90,7 +90,7 @@ fn base_family(name: &str) -> &str {
 }
 
 pub enum Availability {
-    /// With the name of its deb, which counts on an apt distro.
+    /// With the name of the deb that provides it.
     Present(&'static str),
     Absent,
     Unknown,
@@ -125,14 +125,14 @@ impl Platform {
         self.family == base_family(family)
     }
 
-    /// The newest version that it has, or for an unknown release an estimate.
+    /// The newest version of a series on this platform. For an unknown release it is an estimate.
     pub fn newest(&self, series: GccSeries) -> SymbolVersion {
         let by_glibc = || GCC_BY_GLIBC.iter().rfind(|(minor, _)| Glibc(2, *minor) <= self.glibc).map_or(0, |row| row.1);
         let gcc = self.release.map_or_else(by_glibc, |release| release.gcc);
         self.stated.get(&series).cloned().unwrap_or_else(|| series.newest_in(gcc))
     }
 
-    /// Whether `newest` is more than an estimate.
+    /// Whether `newest` is known rather than estimated.
     pub fn is_sure_of(&self, series: GccSeries) -> bool {
         self.is_known() || self.stated.contains_key(&series)
     }
@@ -150,7 +150,7 @@ impl Platform {
         };
         match (is_present, self.release) {
             (true, Some(Release { has_t64: true, .. })) => Availability::Present(deb),
-            // On x86-64 a `t64` deb provides its old name too.
+            // On a 64-bit CPU a `t64` deb provides its old name too.
             (true, _) => Availability::Present(deb.trim_end_matches("t64")),
             (false, Some(_)) => Availability::Absent,
             (false, None) => Availability::Unknown,

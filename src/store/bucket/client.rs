@@ -36,7 +36,7 @@ fn variable(names: &[&str]) -> Option<String> {
     names.iter().find_map(|name| env::var(name))
 }
 
-/// Without keys, the S3 crate would ask the machine's metadata service. That must be asked for.
+/// Without keys, the S3 crate would query the machine's metadata service, so that is opt-in.
 fn with_credentials() -> Result<AmazonS3Builder> {
     let builder = match (env::var("AWS_ACCESS_KEY_ID"), env::var("AWS_SECRET_ACCESS_KEY")) {
         (Some(id), Some(secret)) => {

@@ -15,7 +15,7 @@ use crate::sys::env;
 
 const PATH: &str = ".lock";
 const SETTING: &str = "ROCKPKG_S3_LOCK_SECONDS";
-/// A lock names its lifetime. One that a waiter has seen unchanged for so long, by its own clock, is a dead job's.
+/// A lock holds its lifetime. A waiter takes over a lock that has not changed for that long by the waiter's own clock.
 const USUAL_LIFETIME: Duration = Duration::from_secs(30);
 
 pub struct Lease {

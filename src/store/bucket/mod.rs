@@ -1,7 +1,7 @@
 //! A repository in an S3 bucket.
 //!
-//! Jobs take turns through a lease. Should one outlive its lease, it still cannot undo another's
-//! work: a file that changes over time is replaced only if it is as this job last saw it.
+//! Jobs take turns through a lease. A job whose lease has expired still cannot undo another's work: a mutable file is
+//! replaced only if it is unchanged since this job read it.
 
 mod client;
 mod lease;

@@ -23,7 +23,7 @@ pub struct Bucket {
     client: Arc<Client>,
     scratch: TempDir,
     is_lost: Arc<AtomicBool>,
-    /// For each changing file that was read or written under the lock, the condition of its next write.
+    /// The precondition for the next write of each mutable file that was read or written under the lock.
     conditions: Mutex<HashMap<String, PutMode>>,
 }
 
@@ -51,7 +51,7 @@ impl Bucket {
     }
 }
 
-/// A package that is downloaded only once it is read, since many are opened just to see that they are there.
+/// Downloads on the first read, since many packages are opened only to check that they exist.
 struct LazyBody {
     client: Arc<Client>,
     path: String,

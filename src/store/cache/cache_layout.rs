@@ -52,12 +52,12 @@ pub fn locate(named: &Path) -> Result<PathBuf> {
     }
 }
 
-/// True of an empty or missing folder too, and of the parts of a cache that a CI service restores.
+/// Also true for an empty or missing folder, and for a partial cache that a CI service restored.
 pub fn holds_only_a_cache(root: &Path) -> bool {
     let is_ours = |top: std::fs::DirEntry| match top.file_name().to_str() {
         Some(MARK | "lost+found") => true,
         Some(name) if FOLDERS.contains(&name) && top.path().is_dir() => {
-            // What lies behind a link is never removed.
+            // A linked folder is never pruned, so its content does not matter.
             top.path().is_symlink() || entries(root, name).all(|entry| is_own_entry(name, entry.path()))
         }
         _ => false,
@@ -68,7 +68,7 @@ pub fn holds_only_a_cache(root: &Path) -> bool {
     }
 }
 
-/// The entries of one of the cache's folders, with any file that lies above their depth. No link is followed.
+/// The entries of one of the cache's folders, and stray files at a smaller depth. Links are not followed.
 pub fn entries(root: &Path, folder: &str) -> impl Iterator<Item = walkdir::DirEntry> + use<> {
     let depth = match folder {
         "objects" => 2,
@@ -76,7 +76,7 @@ pub fn entries(root: &Path, folder: &str) -> impl Iterator<Item = walkdir::DirEn
         _ => 1,
     };
     let top = Some(root.join(folder)).filter(|top| !top.is_symlink());
-    // A running build may remove an entry under our eyes.
+    // Errors are skipped, since a running build may remove an entry during the walk.
     let all = top.into_iter().flat_map(move |top| WalkDir::new(top).min_depth(1).max_depth(depth)).flatten();
     all.filter(move |entry| entry.depth() == depth || entry.file_type().is_file())
 }
@@ -114,7 +114,7 @@ fn holds_only_a_source(mut listing: std::fs::ReadDir) -> bool {
     listing.all(|entry| entry.is_ok_and(|entry| names.iter().any(|name| entry.file_name() == *name)))
 }
 
-/// The user names plans, so only their content tells.
+/// A plan may have any name, so it is recognised by its content.
 fn is_plan(path: &Path) -> bool {
     const START: &[u8] = br#"{"rockpkg":"#;
     let mut start = [0; START.len()];

@@ -14,9 +14,9 @@ use crate::sys::{Lock, atomic};
 
 pub struct Cache {
     root: PathBuf,
-    /// Where other machines find our builds and plans, and we theirs.
+    /// The bucket through which machines share builds and plans.
     pub bucket: Option<BucketClient>,
-    /// Shared by everyone who uses the cache, so that a prune takes nothing from under them.
+    /// A shared lock that makes a prune wait until the cache is idle.
     in_use: Option<Lock>,
     is_marked: bool,
 }
@@ -48,7 +48,7 @@ impl Cache {
     fn make(root: &Path, lock: impl FnOnce(&Path) -> Result<Lock>) -> Result<Self> {
         fs_err::create_dir_all(root)?;
         if !cache_layout::is_marked(root) && cache_layout::holds_only_a_cache(root) {
-            // Another process may come first, and a cache whose top we may only read is still of use.
+            // Errors are ignored: another process may have made the mark, or the top folder may be read-only.
             let _ = fs_err::File::create_new(root.join(MARK));
         }
         let (in_use, is_marked) = (Some(lock(&root.join(LOCK))?), cache_layout::is_marked(root));
@@ -66,8 +66,7 @@ impl Cache {
         self.exists() && (is_all_ours || cache_layout::is_own_entry(folder, entry))
     }
 
-    /// A cache in `folder` with no build and no chunk in it. Sources and roots are inputs, which it
-    /// shares with this one, as it does the locks that guard them and the logs that errors name.
+    /// A cache in `folder` with no builds and no chunks. It shares this one's downloads, roots, locks and logs.
     pub fn empty_twin(&self, folder: &Path) -> Result<Self> {
         for shared in ["downloads", "roots", "locks", "logs"] {
             fs_err::create_dir_all(self.path(shared))?;
@@ -101,7 +100,7 @@ impl Cache {
         atomic::temporary_folder_in(&self.path("tmp"))
     }
 
-    /// Pruning goes by the time of last use. A cache that we may only read is still of use.
+    /// Pruning goes by the time of last use. Errors are ignored, since the cache may be read-only.
     pub fn mark_used(path: &Path) {
         let _ = fs_err::File::open(path).and_then(|file| file.set_modified(SystemTime::now()));
     }
@@ -120,7 +119,7 @@ impl Cache {
         })
     }
 
-    /// Appends a file's bytes to `buffer`, once they are known to be the bytes that were listed.
+    /// Appends a file's bytes to `buffer`, and checks their digest.
     pub fn read_checked(&self, content: &Content, buffer: &mut Vec<u8>) -> Result<()> {
         let start = buffer.len();
         buffer.reserve(content.size as usize + 1);

@@ -4,16 +4,16 @@
 //! |---|---|
 //! | `objects/` | the files of staged trees, named by their SHA-256 |
 //! | `builds/` | a record for each build key, which lists a staged tree |
-//! | `pieces/` | compressed large files |
+//! | `pieces/` | chunks: large files, compressed |
 //! | `downloads/`, `roots/` | sources, debs and images' blobs; roots and their layers |
 //! | `pins/` | what layers were resolved to, for workspaces with no lock file |
 //! | `plans/` | saved plans |
-//! | `memos/` | what is known of files that have not changed since they were read |
+//! | `memos/` | stat caches: digests and facts of files that have not changed |
 //! | `logs/`, `work/`, `tmp/`, `locks/` | what tasks leave and use |
 //! | `last/` | each task's last inputs, to say why it must run again |
 //!
-//! A folder is marked as a cache only while it holds nothing else. One that an earlier release opened
-//! among other files stays in use without a mark, and only entries with our own names are removed from it.
+//! A folder is marked as a cache only if it holds nothing else. A cache that an earlier release made among other files
+//! is still used, but is not marked, and only entries with our own names are removed from it.
 
 pub mod cache_layout;
 mod folder;

@@ -1,4 +1,4 @@
-//! Remembers what was learnt from reading a file, for as long as the file is not touched.
+//! Caches a value computed from a file, until the file's metadata changes.
 
 use std::collections::BTreeMap;
 use std::fs::Metadata;
@@ -14,7 +14,7 @@ use super::folder::Cache;
 use crate::model::{Digest, Result};
 use crate::sys::atomic;
 
-/// The change time is in it because no program can set that back, as `cp -p` and `touch` do the mtime.
+/// Inode, size, mtime and ctime. Unlike the mtime, the ctime cannot be set back by `cp -p` or `touch`.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 struct Stamp(u64, u64, (i64, i64), (i64, i64));
 

@@ -1,4 +1,4 @@
-//! `arch-matrix.toml`, checked.
+//! Loads and checks `arch-matrix.toml`.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -28,13 +28,13 @@ pub struct Matrix {
     pub vendor: Option<String>,
     pub notice: Option<String>,
     pub wheel: String,
-    /// Their folder in the prefix, if any are made.
+    /// The folder of modulefiles in the prefix; `None` if none are made.
     pub modulefiles: Option<String>,
     pub recipes: PathBuf,
     pub recipes_span: Option<Span>,
     pub vars: BTreeMap<String, String>,
     pub output: Output,
-    /// Each with its place in the file.
+    /// Each with its span in the file.
     pub targets: BTreeMap<Target, Span>,
     excluded: BTreeSet<(Target, String)>,
     pub distros: Vec<Distro>,
@@ -112,9 +112,9 @@ impl Matrix {
         Ok(matrix)
     }
 
-    /// Gives each layer its pin among these, or none.
+    /// Sets each layer's pin from `pins`, or clears it.
     pub fn set_pins(&mut self, pins: &Pins) {
-        // A root that was renamed finds its pins under a name that the matrix no longer has.
+        // A renamed root's pins are under a name that the matrix no longer has.
         let former: Vec<&String> = pins.0.keys().filter(|name| !self.roots.contains_key(*name)).collect();
         for (name, root) in &mut self.roots {
             let requests: Vec<_> = root.layers().iter().map(|layer| layer.request()).collect();

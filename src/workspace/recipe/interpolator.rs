@@ -13,7 +13,7 @@ pub struct Interpolator<'a> {
     recipe_path: &'a Path,
     document: &'a Document,
     variables: &'a Variables,
-    /// Many uses of one long variable would otherwise make gigabytes of a small file.
+    /// The bytes produced so far. Without a limit, many uses of a long variable could expand a small file to gigabytes.
     filled: Cell<u64>,
 }
 

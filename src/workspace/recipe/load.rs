@@ -160,7 +160,7 @@ impl Recipe {
             |(pattern, mode)| Ok((fill.patterns(std::slice::from_ref(pattern))?, fill.checked(mode, file_mode)?));
         let check =
             |text| self.document.choice(text, "a check of the audit", &Check::ALL.map(|check| (check.name(), check)));
-        // So that a mistake in the words shows even if none of its packages is selected.
+        // Checks the summary and description even if none of the recipe's packages is selected.
         self.about(variables, target, matrix)?;
         Ok(Resolved {
             build: self
@@ -189,7 +189,7 @@ impl Recipe {
         })
     }
 
-    /// The words on one target's package, or on those that all targets share.
+    /// The summary, description and licence of one target's package, or of the shared packages.
     pub fn about(&self, variables: &Variables, target: Option<Target>, matrix: &Matrix) -> Result<About> {
         let variables = variables.clone().with("gfx", target.map_or("AMD GPUs", Target::name));
         let fill = |text: &Option<Text>| text.as_ref().map(|text| variables.render(&self.document, text)).transpose();

@@ -6,7 +6,7 @@ use super::interpolator::Interpolator;
 use crate::model::{Error, Result, limits, path};
 use crate::workspace::toml::Text;
 
-/// A pattern that names a folder takes all that is in it.
+/// A pattern that matches a folder matches everything in it.
 #[derive(Clone, Debug, Default)]
 pub struct Patterns(Vec<Pattern>);
 
@@ -47,7 +47,7 @@ impl Patterns {
         self.0.iter().any(|pattern| pattern.fits(path))
     }
 
-    /// Without taking in a folder's content.
+    /// Like `matches`, but a pattern for a folder does not match the folder's content.
     pub fn matches_itself(&self, path: &str) -> bool {
         self.0.iter().any(|pattern| pattern.fits_itself(path))
     }

@@ -10,8 +10,9 @@ use crate::workspace::toml::Text;
 #[derive(Clone, Debug)]
 pub struct Source {
     pub kind: SourceKind,
-    /// Where the source is named, and where its checksum or commit is.
+    /// The value of the key that selects the kind.
     pub span: Span,
+    /// The checksum or commit, or else the same as `span`.
     pub pin_span: Span,
     pub unpack: Option<(String, Span)>,
     pub subdir: Option<(String, Span)>,

@@ -10,7 +10,7 @@ use crate::model::{Digest, Glibc, Span, wording};
 #[derive(Clone, Debug)]
 pub struct Layer {
     pub kind: LayerKind,
-    /// From the top of the root, with no `/` in front.
+    /// The folder that it is unpacked into, without a leading `/`.
     pub into: String,
     /// What its request was resolved to, once that is known.
     pub pin: Option<Pin>,
@@ -37,7 +37,7 @@ pub enum LayerKind {
 
 #[derive(Clone, Debug)]
 pub struct AptPackages {
-    /// Of Debian's own archive.
+    /// A suite of Debian's own archive.
     pub suite: Option<String>,
     pub packages: BTreeSet<String>,
     pub repositories: Vec<AptSource>,
@@ -51,7 +51,7 @@ pub struct AptSource {
 }
 
 impl Layer {
-    /// What a lock file pins it under. `None` for a layer whose content the workspace itself settles.
+    /// The key of its pin in the lock file. `None` for a layer that needs no pin.
     pub fn request(&self) -> Option<String> {
         let of_apt = |key: &str, wanted: &AptPackages| {
             // Without its host, since a mirror serves the same packages.

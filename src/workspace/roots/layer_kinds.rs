@@ -138,7 +138,7 @@ fn conda_spec(text: &str) -> Result<String> {
     }
 }
 
-/// Without the `/` in front; the top is empty.
+/// Strips the leading `/`, so the top of the root is the empty string.
 pub(super) fn path_in_root(text: &str) -> Result<String> {
     match text.trim_matches('/') {
         inside if inside.contains("{{") => {

@@ -18,9 +18,9 @@ const HEADING: &str = "# Written by `rockpkg lock`. Commit it, and change it wit
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Pin {
-    /// The pin holds for as long as a layer of its root asks for this.
+    /// The pin applies while a layer of its root has this request.
     pub request: String,
-    /// The digest of an image's manifest for x86-64.
+    /// The digest of an image's manifest for our CPU architecture.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sha256: Option<Digest>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -40,7 +40,7 @@ pub struct PinnedPackage {
 }
 
 impl Pin {
-    /// The key that it needs and lacks.
+    /// A required key that is missing.
     fn missing_key(&self) -> Option<&'static str> {
         match self.request.starts_with("image:") {
             true => self.sha256.is_none().then_some("sha256"),
@@ -50,7 +50,7 @@ impl Pin {
 }
 
 impl PinnedPackage {
-    /// As apt or conda is asked for exactly this one.
+    /// The argument that makes apt or conda install exactly this package.
     pub fn spec(&self) -> String {
         let Self { name, version, build, .. } = self;
         build.as_ref().map_or_else(|| format!("{name}={version}"), |build| format!("{name}=={version}={build}"))
@@ -101,7 +101,8 @@ struct Versioned {
 }
 
 impl Pins {
-    /// Images of one name from two places make the same request, so `skip` counts the earlier layers that make it.
+    /// Images with one name in two registries have the same request, so `skip` counts the earlier layers with this
+    /// request.
     pub fn get(&self, root: &str, request: &str, skip: usize) -> Option<&Pin> {
         self.0.get(root)?.iter().filter(|pin| pin.request == request).nth(skip)
     }

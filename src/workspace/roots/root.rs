@@ -20,12 +20,12 @@ pub struct Root {
 #[derive(Clone, Debug)]
 pub enum RootKind {
     Host,
-    /// Used where it lies.
+    /// An existing folder, used without a copy.
     Path(PathBuf),
     /// Made in the cache. A root that is one image, tarball or suite has one layer.
     Layers {
         layers: Vec<Layer>,
-        /// By their paths from the top, with no `/` in front.
+        /// Each link's target, by the link's path without a leading `/`.
         links: BTreeMap<String, String>,
         env: BTreeMap<String, String>,
     },

@@ -1,4 +1,4 @@
-//! Reads a TOML file as people save and type it, keeping the place of every value.
+//! Reads a TOML file, and keeps the span of every value.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -34,7 +34,7 @@ impl Document {
         Ok((document, value))
     }
 
-    /// For a file that rockpkg wrote, which needs no tidying.
+    /// For a file that rockpkg wrote, which needs no normalizing.
     pub fn read_generated<T: DeserializeOwned>(path: &Path) -> Result<T> {
         let document = Self::open(path)?;
         toml::from_str(&document.0.text).map_err(|error| document.located(error))
@@ -102,7 +102,7 @@ impl Document {
         self.check(text, str::parse)
     }
 
-    /// Checks a table whose keys the user chooses. Two keys may not come to the same name.
+    /// Checks a table whose keys the user chooses. Two keys that normalize to one name are refused.
     pub fn keyed<F, T>(
         &self,
         table: &BTreeMap<Text, F>,

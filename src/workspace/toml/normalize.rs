@@ -1,5 +1,5 @@
-//! A pass over parsed TOML, guided by the wanted type's schema, which mends what has one clear meaning
-//! and refuses the rest. So serde meets only tidy input, and every error has a place.
+//! Normalizes parsed TOML against the schema of the target type. It accepts unambiguous variants, such as one value for
+//! a list, and refuses the rest with a span, so that serde sees only valid input.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -29,7 +29,8 @@ impl<'a> Normalizer<'a> {
             schema["type"] == kind || schema["type"].as_array().is_some_and(|all| all.iter().any(|k| k == kind))
         };
         let value = match node.into_inner() {
-            // A comma may be meant to part a list, or be part of a name. Inside braces it is a glob's or a template's.
+            // A comma is ambiguous: it may separate items or be part of one. With braces it belongs to a glob or a
+            // variable.
             DeValue::String(text) if takes("array") && text.contains(',') && !text.contains('{') => {
                 let items = text.split(',').map(str::trim).filter(|item| !item.is_empty());
                 let list = wording::list(items.map(|item| format!("{item:?}")), ", ");
@@ -128,7 +129,7 @@ impl<'a> Normalizer<'a> {
         }
     }
 
-    /// A key often lands under the wrong heading, since a table runs on to the next one.
+    /// Help for an unknown key, which is often a valid key under the wrong heading.
     fn advice(&self, key: &str, field: &str, known: &Map<String, Value>) -> String {
         let mut tables = Vec::new();
         find_tables(self.whole, "", key, &mut tables);

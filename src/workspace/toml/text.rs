@@ -7,7 +7,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 use toml::Spanned;
 
-/// A string with its place. Numbers keep their spelling: `2.30` is not `2.3`.
+/// A string with its span. Numbers keep their spelling: `2.30` is not `2.3`.
 #[derive(Clone, Debug, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
 #[serde(transparent)]
 pub struct Text(Spanned<String>);

@@ -88,11 +88,14 @@ fn clean() -> Vec<String> {
 #[test]
 fn encodings_and_line_endings_change_no_byte_of_the_packages() {
     type Save = fn(&str) -> Vec<u8>;
-    let ways: [(&str, Save); 4] = [
+    let ways: [(&str, Save); 5] = [
         ("a BOM and CRLF", |text| format!("\u{feff}{}", text.replace('\n', "\r\n")).into()),
         ("CR", |text| text.replace('\n', "\r").into()),
         ("no last newline", |text| text.trim_end().into()),
         ("UTF-16", |text| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()),
+        ("big-endian UTF-16, with a one-byte line break appended", |text| {
+            format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_be_bytes).chain(*b"\n").collect()
+        }),
     ];
     let clean = clean();
     for (way, save) in ways {
