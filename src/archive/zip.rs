@@ -79,10 +79,11 @@ pub fn write(mut out: impl Write, entries: &[&Entry], time: u32, chunks: &ChunkC
 
             let extra =
                 zip64_field(&sizes.iter().copied().chain((offset >= TOO_LARGE).then_some(offset)).collect::<Vec<_>>());
-            let place =
+            let central_fields =
                 fields(&[(0, 6), (u64::from(0o100_000 | entry.mode & 0o777) << 16, 4), (offset.min(TOO_LARGE), 4)]);
             directory.extend(
-                [b"PK\x01\x02", &fields(&[(UNIX | VERSION, 2)])[..], &shared(&extra), &place, name, &extra].concat(),
+                [b"PK\x01\x02", &fields(&[(UNIX | VERSION, 2)])[..], &shared(&extra), &central_fields, name, &extra]
+                    .concat(),
             );
             offset += header.len() as u64 + stored;
         }

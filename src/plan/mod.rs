@@ -27,7 +27,7 @@ pub struct Plan<'a> {
     pub prefix: String,
     source_date: Option<u32>,
     pub columns: Vec<Column>,
-    /// The packages for tarballs and wheels. `None` if no selected distro builds in their root.
+    /// The packages for tarballs and wheels, if those are made and a selected distro builds in their root.
     pub portable: Option<Column>,
     /// `portable` as it would be with every target selected.
     pub whole_portable: Option<Column>,

@@ -1,4 +1,4 @@
-//! The operating system: atomic files, locks, child processes, signals and the environment.
+//! The operating system: atomic files, locks, child processes, signals, threads and the environment.
 
 pub mod atomic;
 pub mod chroot;

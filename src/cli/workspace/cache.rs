@@ -52,7 +52,7 @@ impl Args {
     }
 }
 
-/// Logs, memos and pins are many and small, and only `--json` lists them.
+/// Logs, stat caches and pins are many and small, and only `--json` lists them.
 fn entries(items: &[Item]) -> String {
     let shown: Vec<&Item> = items.iter().filter(|item| !["log", "memo", "pin"].contains(&item.kind)).collect();
     let row = |item: &&Item| {
