@@ -1,5 +1,5 @@
-//! The zip file that a wheel is. The zip crate cannot take deflate blocks that are ready, and so
-//! would compress large files that the tarballs have chunks of.
+//! Writes a wheel's zip file. The zip crate cannot take precompressed deflate blocks, so it could not reuse cached
+//! chunks.
 
 use std::io::{self, Write};
 
@@ -14,7 +14,7 @@ const VERSION: u64 = 45;
 const UNIX: u64 = 3 << 8;
 const UTF_8_NAMES: u64 = 1 << 11;
 const DEFLATE: u64 = 8;
-/// Stands where a number is too large for its field, and is in a zip64 field instead.
+/// Marks a field whose value is in the zip64 extra field.
 const TOO_LARGE: u64 = u32::MAX as u64;
 
 /// Little-endian numbers, each with its width in bytes.
@@ -29,20 +29,15 @@ fn zip64_field(numbers: &[u64]) -> Vec<u8> {
 
 /// The format's times start in 1980.
 fn dos_time(time: u32) -> u64 {
-    let moment = jiff::tz::Offset::UTC
-        .to_datetime(jiff::Timestamp::from_second(time.max(315_532_800).into()).unwrap_or_default());
-    let parts = [
-        (moment.year() - 1980, 25),
-        (moment.month().into(), 21),
-        (moment.day().into(), 16),
-        (moment.hour().into(), 11),
-        (moment.minute().into(), 5),
-        ((moment.second() / 2).into(), 0),
-    ];
-    parts.into_iter().map(|(part, shift): (i16, u32)| u64::from(part.unsigned_abs()) << shift).sum()
+    let at = jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::from_second(time.into()).unwrap_or_default());
+    let [month, day, hour, minute, second] =
+        [at.month(), at.day(), at.hour(), at.minute(), at.second()].map(i8::unsigned_abs);
+    let dos = ::zip::DateTime::from_date_and_time(at.year().unsigned_abs(), month, day, hour, minute, second)
+        .unwrap_or_default();
+    u64::from(dos.datepart()) << 16 | u64::from(dos.timepart())
 }
 
-/// Writes the regular files among `entries`. `pieces` is of gzip, and has prepared the large ones.
+/// Writes the regular files among `entries`. `chunks` must use gzip, and have the large files prepared.
 pub fn write(mut out: impl Write, entries: &[&Entry], time: u32, chunks: &ChunkCache<'_>) -> Result<()> {
     let files: Vec<_> = entries.iter().filter_map(|entry| Some((*entry, entry.content()?))).collect();
     let (mut directory, mut offset) = (Vec::new(), 0);
@@ -52,7 +47,7 @@ pub fn write(mut out: impl Write, entries: &[&Entry], time: u32, chunks: &ChunkC
             if content.size < ChunkCache::LARGE {
                 chunks.cache.read_checked(content, &mut plain)?;
             }
-            check.see(&plain);
+            check.update(&plain);
             let blocks = chunks.compression.run(&plain)?;
             check.check(chunks.compression, &blocks[..]).map(|()| (blocks, check.plain().crc))
         });
@@ -84,10 +79,11 @@ pub fn write(mut out: impl Write, entries: &[&Entry], time: u32, chunks: &ChunkC
 
             let extra =
                 zip64_field(&sizes.iter().copied().chain((offset >= TOO_LARGE).then_some(offset)).collect::<Vec<_>>());
-            let place =
+            let central_fields =
                 fields(&[(0, 6), (u64::from(0o100_000 | entry.mode & 0o777) << 16, 4), (offset.min(TOO_LARGE), 4)]);
             directory.extend(
-                [b"PK\x01\x02", &fields(&[(UNIX | VERSION, 2)])[..], &shared(&extra), &place, name, &extra].concat(),
+                [b"PK\x01\x02", &fields(&[(UNIX | VERSION, 2)])[..], &shared(&extra), &central_fields, name, &extra]
+                    .concat(),
             );
             offset += header.len() as u64 + stored;
         }

@@ -1,6 +1,5 @@
-//! An error as people read it, and as programs do.
+//! Formats an error as text or as JSON.
 
-use std::io::Write;
 use std::ops::Range;
 
 use miette::{GraphicalReportHandler, GraphicalTheme, LabeledSpan, MietteDiagnostic, NamedSource, Report};
@@ -8,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::model::{Error, Span, wording};
 
-/// How many characters of a line are shown before a mistake, of it and after it.
+/// The most characters shown before, in and after a span.
 const SHOWN: usize = 160;
 
 pub fn text(error: &Error) -> String {
@@ -18,19 +17,6 @@ pub fn text(error: &Error) -> String {
     text.extend(error.quote.iter().flat_map(|quote| quote.lines()).map(|line| format!("  | {line}\n")));
     text.extend(error.help.iter().map(|help| format!("  help: {}\n", help.trim_end().replace('\n', "\n        "))));
     text
-}
-
-/// clap quotes a wrong argument whole, however long it is.
-pub fn exit_for_usage(error: &clap::Error) -> ! {
-    let whole = error.render().to_string();
-    let short = wording::excerpt(&whole);
-    let is_help =
-        !error.use_stderr() || error.kind() == clap::error::ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand;
-    if is_help || short == whole {
-        error.exit();
-    }
-    let _ = std::io::stderr().write_all(short.as_bytes());
-    std::process::exit(error.exit_code())
 }
 
 fn underlined(span: &Span) -> String {
@@ -54,7 +40,7 @@ fn underlined(span: &Span) -> String {
     lines.map(shown).collect()
 }
 
-/// The text with its long lines cut, and where the span then lies. Of a table or a long string, the first line is enough.
+/// Cuts long lines, and returns the text with the span's new range. A span of several lines is cut to its first.
 fn narrowed(text: &str, line_start: usize, range: Range<usize>) -> (String, Range<usize>) {
     let cut = |line: &str| match wording::first_chars(line, SHOWN) {
         start if start.len() < line.len() => format!("{start}…"),

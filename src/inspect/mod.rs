@@ -3,12 +3,11 @@
 mod binary;
 mod contents;
 pub mod deb;
-pub mod deb_check;
 mod elf;
 mod gpu_code;
 mod identity;
 pub mod rpm;
 
 pub use binary::{FACTS_VERSION, facts, may_be_binary};
-pub use contents::{Contents, Member, Role, contents, unsigned_digest};
+pub use contents::{Contents, Member, Role, unsigned_rpm_digest};
 pub use identity::Identity;

@@ -8,7 +8,8 @@ use jiff::Timestamp;
 use super::state::MirrorState;
 use crate::model::{Checksum, Digest, Error, Format, Result, limits, path, unless_damaged};
 use crate::repo::{Publication, ReleaseFiles, RepoMetadata, Repository, ServedSubrepo, Snapshot};
-use crate::store::{FileRef, Storage, transfers};
+use crate::store::{FileRef, Storage};
+use crate::sys::parallel::transfers;
 
 pub struct Manifest {
     pub name: String,

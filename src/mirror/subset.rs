@@ -14,12 +14,13 @@ use super::transfer::Transfer;
 use super::upstream::{MirrorOptions, Upstream};
 use crate::inspect::Identity;
 use crate::model::{Channel, Checksum, Context, Error, Result, Target};
-use crate::repo::edit::prune;
+use crate::repo::edit::commit_and_collect_garbage;
 use crate::repo::{
     Draft, Families, Filter, Naming, PackageRecord, ProvidesIndex, PublishOptions, Publisher, Query, SubrepoKind,
     named_subrepos, package_subrepos,
 };
-use crate::store::{FileRef, Upload, WritableStorage, transfers};
+use crate::store::{FileRef, Upload, WritableStorage};
+use crate::sys::parallel::transfers;
 use crate::workspace::Matrix;
 
 struct Candidate {
@@ -103,13 +104,7 @@ pub fn copy_subset(
         }
         for draft in &mut drafts {
             let action = format!("mirror {}", origin.location());
-            report.changes.push(prune::commit_and_collect_garbage(
-                publisher,
-                draft,
-                &action,
-                mirror.grace,
-                mirror.dry_run,
-            )?);
+            report.changes.push(commit_and_collect_garbage(publisher, draft, &action, mirror.grace, mirror.dry_run)?);
         }
         if !mirror.dry_run {
             if let Upstream::Ours(repository) = source {

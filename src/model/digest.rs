@@ -1,4 +1,5 @@
-//! SHA-256, which names everything that we store. On a CPU without SHA instructions, aws-lc is twice as fast as `sha2`.
+//! SHA-256, which names everything that we store. It uses aws-lc, which is twice as fast as `sha2` on a CPU without SHA
+//! instructions.
 
 use std::fmt;
 use std::io::{self, Read, Write};
@@ -28,7 +29,7 @@ impl Digest {
         hashing.digest()
     }
 
-    /// Reads to the end; gives the digest and the length.
+    /// Reads to the end, and returns the digest and the length.
     pub fn of_reader(reader: impl Read) -> io::Result<(Self, u64)> {
         let mut hashing = Hashing::new(io::sink());
         io::copy(&mut io::BufReader::with_capacity(1 << 17, reader), &mut hashing)?;
@@ -94,7 +95,7 @@ impl<T> Hashing<T> {
         Digest::from_library(self.hasher.clone().finish())
     }
 
-    fn saw(&mut self, bytes: &[u8]) -> usize {
+    fn record(&mut self, bytes: &[u8]) -> usize {
         self.hasher.update(bytes);
         self.length += bytes.len() as u64;
         bytes.len()
@@ -104,14 +105,14 @@ impl<T> Hashing<T> {
 impl<T: Read> Read for Hashing<T> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let length = self.inner.read(buffer)?;
-        Ok(self.saw(&buffer[..length]))
+        Ok(self.record(&buffer[..length]))
     }
 }
 
 impl<T: Write> Write for Hashing<T> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let length = self.inner.write(bytes)?;
-        Ok(self.saw(&bytes[..length]))
+        Ok(self.record(&bytes[..length]))
     }
 
     fn flush(&mut self) -> io::Result<()> {

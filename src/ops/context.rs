@@ -12,7 +12,8 @@ use crate::repo::{PublishOptions, Query};
 use crate::sign::Access;
 use crate::site::files::Site;
 use crate::store;
-use crate::store::{Cache, Client as BucketClient, WritableStorage};
+use crate::store::cache::Cache;
+use crate::store::{Client as BucketClient, WritableStorage};
 use crate::workspace::{
     MATRIX_FILE, Matrix, Workspace, is_workspace, make_private_folder, matrix_in, path_from, private_folder, real_path,
 };

@@ -12,7 +12,7 @@ use crate::build::{Outcome, Status, TaskState, backlog};
 use crate::model::{Channel, DevSuffix, Digest, Error, Fault, Format, PackageName, Result, Target, wording};
 use crate::plan::{Plan, Planned, Release, Task};
 use crate::repo::{Repository, next_release};
-use crate::store::Cache;
+use crate::store::cache::Cache;
 
 /// `--json` prints these field names.
 #[derive(Serialize)]

@@ -4,7 +4,7 @@ use super::package::Package;
 use super::registry;
 use crate::archive::{ChunkCache, Codec, Compression};
 use crate::model::{Entry, Format, Result};
-use crate::store::Cache;
+use crate::store::cache::Cache;
 use crate::workspace::{Matrix, Output};
 
 pub struct Compressors<'a> {

@@ -1,5 +1,6 @@
 //! Pure: a workspace and a selection become build tasks, packages and their declared dependencies.
 
+mod column;
 mod graph;
 mod packages;
 mod request;
@@ -9,6 +10,7 @@ mod tasks;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+pub use column::Column;
 pub use packages::Planned;
 pub use request::{Release, Request};
 pub use selector::{TargetWord, Targets, Words, support_hint};
@@ -25,39 +27,15 @@ pub struct Plan<'a> {
     pub prefix: String,
     source_date: Option<u32>,
     pub columns: Vec<Column>,
-    /// What goes into tarballs and wheels, if the selection builds in their root.
+    /// The packages for tarballs and wheels, if those are made and a selected distro builds in their root.
     pub portable: Option<Column>,
-    /// That column as it would be with every target selected.
+    /// `portable` as it would be with every target selected.
     pub whole_portable: Option<Column>,
-    /// Each comes after those that it needs.
+    /// In dependency order.
     pub tasks: Vec<Task>,
-    /// Those whose source is a path, whatever is selected.
+    /// The tasks whose source is a local path, selected or not.
     pub local_tasks: Vec<Task>,
     recipes: BTreeMap<(String, Option<Target>), Arc<Resolved>>,
-}
-
-/// The selected cells of one distro.
-pub struct Column {
-    pub distro: Distro,
-    pub targets: BTreeSet<Target>,
-    /// Every target that the matrix has for this distro, selected or not.
-    pub all_targets: BTreeSet<Target>,
-    pub packages: Vec<Planned>,
-}
-
-impl Column {
-    /// A package and all of this column's that it is declared to depend on.
-    pub fn closure<'a>(&'a self, start: &'a Planned) -> Vec<&'a Planned> {
-        let (mut found, mut next) = (vec![start], 0);
-        while let Some(&user) = found.get(next) {
-            let is_new = |other: &&Planned| {
-                user.depends.contains(&other.name) && found.iter().all(|known| known.name != other.name)
-            };
-            found.extend(self.packages.iter().filter(is_new).collect::<Vec<_>>());
-            next += 1;
-        }
-        found
-    }
 }
 
 impl<'a> Plan<'a> {
@@ -119,12 +97,12 @@ impl<'a> Plan<'a> {
         })
     }
 
-    /// These tasks and those that they need, by their places.
-    pub fn with_needs(&self, places: impl Iterator<Item = usize>) -> BTreeSet<usize> {
-        places.flat_map(|index| self.tasks[index].needs.iter().copied().chain([index])).collect()
+    /// The indices of these tasks and of those that they need.
+    pub fn with_needs(&self, indices: impl Iterator<Item = usize>) -> BTreeSet<usize> {
+        indices.flat_map(|index| self.tasks[index].needs.iter().copied().chain([index])).collect()
     }
 
-    /// Drops all tasks but these and those that they need. Returns the places that these then have.
+    /// Keeps only the named tasks and those that they need. Returns the new indices of the named ones.
     pub fn keep_tasks(&mut self, ids: &[String]) -> Result<BTreeSet<usize>> {
         let named = tasks::named(&self.tasks, ids)?;
         let kept = self.with_needs(named.iter().copied());
@@ -138,7 +116,7 @@ impl<'a> Plan<'a> {
         &self.recipes[&(name.to_owned(), target)]
     }
 
-    /// For what is the same for every target.
+    /// The recipe as resolved for any one target, for fields that do not depend on the target.
     pub fn any_recipe(&self, name: &str) -> &Resolved {
         self.recipes
             .range((name.to_owned(), None)..)

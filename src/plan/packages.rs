@@ -32,10 +32,10 @@ pub fn plan(graph: &Graph<'_>, selected: &BTreeSet<Target>, all: &BTreeSet<Targe
     // Following dependencies brings in host packages, even of a recipe that skips every selected target.
     let mut planned = BTreeMap::new();
     while let Some(name) = left.pop() {
-        if let Entry::Vacant(span) = planned.entry(name) {
-            let package = describe(graph, span.key(), all)?;
+        if let Entry::Vacant(slot) = planned.entry(name) {
+            let package = describe(graph, slot.key(), all)?;
             left.extend(package.depends.iter().filter(|other| other.part.target().is_none()).cloned());
-            span.insert(package);
+            slot.insert(package);
         }
     }
     check_names(graph, planned.keys())?;
@@ -79,8 +79,8 @@ fn main_part(node: &Node<'_>) -> Part {
     if node.per_target { Part::Host } else { Part::Whole }
 }
 
-/// The package that a reference means to a package for `target`, or to one for all targets.
-/// A target goes without a recipe that skips it.
+/// The package that a reference resolves to from a package for `target`, or from a shared one. `None` if the other
+/// recipe skips that target.
 fn referred(graph: &Graph<'_>, reference: &Reference, target: Option<Target>) -> Option<PackageName> {
     let other = &graph.nodes[reference.recipe.as_str()];
     if target.is_some_and(|target| other.skipped.contains(&target))

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::io::{Cursor, Read};
 
-use super::altered::{FIXTURE, plain, sample, survives};
+use super::fixture::{FIXTURE, plain, sample};
+use super::mutation::survives;
 use crate::model::{Digest, Entry, FileList, Result, VersionOrder};
 use crate::pack;
 use crate::repo::{PackageRecord, ProvidesIndex, RepoMetadata, Section, Snapshot};

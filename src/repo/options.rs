@@ -5,7 +5,8 @@ use super::publish::{Publisher, SiteFiles};
 use super::state::{Naming, Repository};
 use crate::model::{Progress, Result};
 use crate::sign::Signer;
-use crate::store::{Cache, WritableStorage};
+use crate::store::WritableStorage;
+use crate::store::cache::Cache;
 
 pub struct PublishOptions<'a> {
     pub keys: KeyOptions<'a>,

@@ -1,4 +1,4 @@
-//! A public key: whose it is, until when it holds, and whether clients will take it.
+//! A public key: its owner, its expiry, and whether clients accept it.
 
 use jiff::{SignedDuration, Timestamp};
 use pgp::composed::{ArmorOptions, SignedPublicKey};
@@ -7,17 +7,17 @@ use pgp::packet::{PublicKey, PublicSubkey, Signature, SignatureType};
 use pgp::ser::Serialize;
 use pgp::types::{KeyDetails, KeyVersion, PublicParams, Tag};
 
-use super::quick_rsa::Quick;
+use super::fast_rsa::FastRsa;
 use crate::model::{Error, Progress, Result};
 
-/// The user id of a key that rockpkg made unasked starts with this.
+/// The start of the user id of an automatically generated key.
 pub const DEVELOPMENT_NAME: &str = "rockpkg development key";
 const EXPIRY_NOTICE: SignedDuration = SignedDuration::from_hours(90 * 24);
 
 #[derive(Clone, Debug)]
 pub struct Certificate {
     pub(super) key: SignedPublicKey,
-    /// The newest sound self-signature, which says when the key expires and what it may do.
+    /// The newest valid self-signature, which holds the key's expiry and usage flags.
     binding: Option<Signature>,
 }
 
@@ -36,8 +36,8 @@ enum Packet<'a> {
 impl SigningPart<'_> {
     pub fn made(&self, signature: &Signature, data: &[u8]) -> bool {
         match self.packet {
-            Packet::Primary(key) => signature.verify(&Quick::public(key), data).is_ok(),
-            Packet::Subkey(key) => signature.verify(&Quick::public(key), data).is_ok(),
+            Packet::Primary(key) => signature.verify(&FastRsa::public(key), data).is_ok(),
+            Packet::Subkey(key) => signature.verify(&FastRsa::public(key), data).is_ok(),
         }
     }
 
@@ -63,14 +63,14 @@ impl Certificate {
     pub(super) fn new(key: SignedPublicKey) -> Self {
         let by_user =
             key.details.users.iter().flat_map(|user| user.signatures.iter().map(move |signature| (user, signature)));
-        let sound = by_user.filter(|(user, signature)| {
+        let valid = by_user.filter(|(user, signature)| {
             signature.typ() != Some(SignatureType::CertRevocation)
                 && signature.verify_certification(&key.primary_key, Tag::UserId, &user.id).is_ok()
         });
         let direct =
             || key.details.direct_signatures.iter().find(|signature| signature.verify_key(&key.primary_key).is_ok());
         let binding =
-            sound.map(|(_, signature)| signature).max_by_key(|signature| signature.created()).or_else(direct).cloned();
+            valid.map(|(_, signature)| signature).max_by_key(|signature| signature.created()).or_else(direct).cloned();
         Self { key, binding }
     }
 
@@ -106,7 +106,7 @@ impl Certificate {
         of_primary.into_iter().chain(of_parts.and_then(|times| times.into_iter().max())).min()
     }
 
-    /// When its self-signature was made: of two copies of a key, the later one counts.
+    /// The time of its newest self-signature and its number of subkeys, to tell which of two copies is newer.
     pub(super) fn renewed(&self) -> (Option<pgp::types::Timestamp>, usize) {
         let of_subkeys = self.key.public_subkeys.iter().flat_map(|subkey| &subkey.signatures);
         (self.binding.iter().chain(of_subkeys).filter_map(Signature::created).max(), self.key.public_subkeys.len())
@@ -143,11 +143,11 @@ impl Certificate {
             .map(|binding| SigningPart { key: primary, binding, packet: Packet::Primary(primary) })
             .collect();
         for subkey in self.key.public_subkeys.iter().rev() {
-            let sound = subkey
+            let valid = subkey
                 .signatures
                 .iter()
                 .filter(|signature| signature.verify_subkey_binding(primary, &subkey.key).is_ok());
-            let newest = sound.max_by_key(|signature| {
+            let newest = valid.max_by_key(|signature| {
                 (signature.typ() == Some(SignatureType::SubkeyRevocation), signature.created())
             });
             parts.extend(newest.filter(|binding| binding.key_flags().sign()).map(|binding| SigningPart {
@@ -159,7 +159,7 @@ impl Certificate {
         parts
     }
 
-    /// The parts whose signatures count today.
+    /// The signing keys that are neither expired nor revoked.
     pub(super) fn valid_parts(&self) -> Vec<SigningPart<'_>> {
         self.valid_parts_at(Timestamp::now())
     }

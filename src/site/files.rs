@@ -9,7 +9,8 @@ use crate::model::{Channel, Result, limits, unless_damaged};
 use crate::repo::{
     Publication, Repository, SITE_PATH, SiteFiles, SiteSettings, Snapshot, StoredSubrepo, replace_if_changed,
 };
-use crate::store::{WritableStorage, transfers};
+use crate::store::WritableStorage;
+use crate::sys::parallel::transfers;
 
 const PAGE: &str = "index.html";
 pub const KEYS: &str = "key.asc";

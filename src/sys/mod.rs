@@ -1,10 +1,15 @@
-//! The operating system: atomic files, locks, child processes, signals and the environment.
+//! The operating system: atomic files, locks, child processes, signals, threads and the environment.
 
 pub mod atomic;
 pub mod chroot;
 pub mod credentials;
-mod env;
+pub mod env;
 mod lock;
+pub mod parallel;
 pub mod process;
+mod read;
+pub mod signals;
+pub mod umask;
 
 pub use lock::Lock;
+pub use read::read_limited;

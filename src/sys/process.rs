@@ -1,6 +1,8 @@
 //! Other programs: finding them, running them, and stopping all of them when we are interrupted.
 
 use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::io::{Read, Seek, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -10,6 +12,7 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
 
+use super::env;
 use crate::model::{Error, Result};
 
 /// The process groups of running children; `None` once we are stopping.
@@ -19,14 +22,15 @@ fn running() -> MutexGuard<'static, Option<BTreeSet<i32>>> {
     RUNNING.lock().expect("no holder panics")
 }
 
-/// Settles work that is not in our children, and says what became of it. It is told whether the signal was Ctrl-C's.
+/// Cleans up work outside our children, such as Slurm jobs, and returns a message for the user. Its argument is true
+/// for Ctrl-C.
 type StopHandler = Box<dyn FnOnce(bool) -> String + Send>;
 
 static STOP_HANDLER: Mutex<Option<StopHandler>> = Mutex::new(None);
 
 pub struct StopHandlerGuard;
 
-/// Has `stop_all` call `farewell`, until the guard is dropped.
+/// Makes `stop_all` call `handler`, until the guard is dropped.
 pub fn on_stop(handler: impl FnOnce(bool) -> String + Send + 'static) -> StopHandlerGuard {
     *STOP_HANDLER.lock().expect("no holder panics") = Some(Box::new(handler));
     StopHandlerGuard
@@ -42,10 +46,24 @@ pub fn is_stopping() -> bool {
     running().is_none()
 }
 
+/// A command that inherits our whole environment, credentials included. `credentials` has commands that get less.
+#[expect(clippy::disallowed_methods, reason = "every command is made here")]
+pub fn command(program: impl AsRef<OsStr>) -> Command {
+    Command::new(program)
+}
+
+/// A command that gets only the variables that the caller sets.
+pub fn command_with_empty_env(program: impl AsRef<OsStr>) -> Command {
+    let mut command = command(program);
+    command.env_clear();
+    command
+}
+
 /// A child in a process group of its own. Nothing in the group outlives this value.
 pub struct Supervised(pub Child);
 
 impl Supervised {
+    #[expect(clippy::disallowed_methods, reason = "every child is started here")]
     pub fn start(command: &mut Command) -> Result<Self> {
         let mut running = running();
         let groups = running.as_mut().ok_or_else(Error::interrupted)?;
@@ -75,7 +93,7 @@ impl Drop for Supervised {
     }
 }
 
-/// Ends every child and all that it started, and lets no new one start. Returns the farewell's words.
+/// Kills every child's process group, and blocks new children. Returns the stop handler's message.
 pub fn stop_all(is_ctrl_c: bool) -> Option<String> {
     let handler = STOP_HANDLER.lock().expect("no holder panics").take();
     let groups: Vec<Pid> = running().take().into_iter().flatten().filter_map(Pid::from_raw).collect();
@@ -91,8 +109,6 @@ pub fn stop_all(is_ctrl_c: bool) -> Option<String> {
 
 /// Runs a short command with `input` as its standard input, and returns what it printed.
 pub fn output(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
-    use std::io::{Read, Seek, Write};
-
     let [mut stdin, mut stdout, mut stderr] = [tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?];
     stdin.write_all(input)?;
     stdin.rewind()?;
@@ -119,7 +135,7 @@ pub fn last_lines(output: &[u8], count: usize) -> String {
 }
 
 pub fn search_path() -> Vec<PathBuf> {
-    std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).filter(|folder| folder.is_absolute()).collect()
+    std::env::split_paths(&env::var_os("PATH").unwrap_or_default()).filter(|folder| folder.is_absolute()).collect()
 }
 
 pub fn is_executable(path: &Path) -> bool {

@@ -23,7 +23,7 @@ use crate::pack::{Package, write_file};
 use crate::repo::{Filter, PackageRecord, ProvidesIndex, Repository};
 use crate::sign::{Access, NewKey, Signer};
 use crate::site::Client;
-use crate::store::Cache;
+use crate::store::cache::Cache;
 use crate::sys::process;
 
 /// Where a trial sees a repository that is a folder.

@@ -2,8 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::MATRIX_FILE;
-use super::matrix::Matrix;
+use super::matrix::{MATRIX_FILE, Matrix};
 use crate::model::Result;
 use crate::sys::atomic;
 

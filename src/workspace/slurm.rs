@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::toml::document::{Document, Text};
+use super::toml::{Document, Text};
 use crate::model::{Error, Result, quantity};
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -38,8 +38,8 @@ pub struct Slurm {
     pub options: Vec<String>,
 }
 
-/// Flags that would take the jobs out of our hands, or that have a key of their own.
-const OUR_FLAGS: [&str; 14] = [
+/// sbatch flags that rockpkg sets or relies on, or that have a key of their own.
+const RESERVED_FLAGS: [&str; 14] = [
     "account",
     "array",
     "clusters",
@@ -116,7 +116,7 @@ fn mebibytes(text: &str) -> Result<u64> {
     }
 }
 
-/// Slurm takes `90` for minutes and `1:30` for 90 seconds, which few people mean.
+/// Refuses `90` and `1:30`, which Slurm reads as 90 minutes and 90 seconds, as ambiguous.
 fn minutes(text: &str) -> Result<u64> {
     let in_slurm_spelling = || {
         let (days, clock) = text.split_once('-').map_or((None, text), |(days, clock)| (Some(days), clock));
@@ -145,7 +145,7 @@ fn option(text: &str) -> Result<String> {
     match name.filter(|name| !name.is_empty() && !name.contains(' ')) {
         None => Err(Error::input(format!("`{text}` is not one long flag of sbatch"))
             .help("write each as a string of its own, like \"--qos=long\"")),
-        Some(name) if OUR_FLAGS.contains(&name) => Err(Error::input(format!("`--{name}` is rockpkg's to set"))
+        Some(name) if RESERVED_FLAGS.contains(&name) => Err(Error::input(format!("`--{name}` is rockpkg's to set"))
             .help("remove it; [slurm] has the keys `partition`, `account`, `cpus`, `memory` and `time`")),
         Some(_) => Ok(text.into()),
     }

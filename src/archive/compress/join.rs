@@ -1,10 +1,9 @@
-//! Joins compressed chunks, with a few plain bytes of glue between them, into one stream.
+//! Joins compressed chunks into one stream. The uncompressed padding and header between two chunks is called glue.
 //!
-//! dpkg stops at the end of the first zstd frame, so for a tar archive the chunks' blocks are
-//! spliced into a single frame. A zstd block may refer to the last three match offsets, and a chunk
-//! was compressed as if those were 1, 4 and 8. If they are anything else, it decodes without
-//! complaint into wrong bytes. So the last 48 bytes of the tar header before each chunk, which are
-//! zero, are written as three matches that set those offsets.
+//! dpkg stops at the end of the first zstd frame, so for a tar archive the chunks' blocks are spliced into a single
+//! frame. A zstd block may refer to the last three match offsets, and each chunk was compressed with their initial
+//! values, 1, 4 and 8. With other values it decodes to wrong bytes and gives no error. So the last 48 bytes of the tar
+//! header before each chunk, which are zero, are written as three matches that reset those offsets.
 
 use std::io::{self, Read, Write};
 
@@ -113,7 +112,7 @@ impl<W: Write> Joiner<W> {
     fn glue_and_reset(&mut self, glue: &[u8]) -> Result<()> {
         // The first match copies from eight bytes further back, so those must be zero too.
         if !glue.ends_with(&[0; RESET_ZEROS + 8]) {
-            return Err(Error::job("a piece can only be spliced after a tar header"));
+            return Err(Error::job("a chunk can only be spliced after a tar header"));
         }
         self.raw_blocks(&glue[..glue.len() - RESET_ZEROS])?;
         self.size += glue.len() as u64;
@@ -132,7 +131,7 @@ impl<W: Write> Joiner<W> {
         let mut buffer = vec![0; LARGEST_BLOCK];
         frame.read_exact(&mut buffer[..6])?;
         if buffer[..4] != ZSTD_MAGIC || buffer[4] != 0 {
-            return Err(Error::job("a piece does not start with a plain zstd frame header"));
+            return Err(Error::job("a chunk does not start with a plain zstd frame header"));
         }
         loop {
             let mut header = [0; 4];
@@ -140,7 +139,7 @@ impl<W: Write> Joiner<W> {
             let fields = u32::from_le_bytes(header);
             let (is_last, is_repeated_byte) = (fields & 1 == 1, (fields >> 1) & 3 == 1);
             let size = if is_repeated_byte { 1 } else { fields as usize >> 3 };
-            let block = buffer.get_mut(..size).ok_or_else(|| Error::job("a piece holds an oversized zstd block"))?;
+            let block = buffer.get_mut(..size).ok_or_else(|| Error::job("a chunk holds an oversized zstd block"))?;
             frame.read_exact(block)?;
             header[0] &= !1;
             self.out.write_all(&header[..3])?;

@@ -14,7 +14,7 @@ use crate::model::{Content, Result};
 
 /// A run ends once it holds this much. Where runs end follows from the members alone.
 const RUN_SIZE: u64 = 24 << 20;
-/// A compressed run that is larger waits for its turn on disk, since many packages' runs wait at once.
+/// A larger compressed run is kept on disk until it is written, since many packages are written at once.
 const LARGEST_IN_MEMORY: usize = 4 << 20;
 
 pub struct Member<'a> {
@@ -38,7 +38,7 @@ enum Body<'a> {
 }
 
 /// A segment's chunk, ready to be joined.
-enum Ready<'a> {
+enum Chunk<'a> {
     Cached(&'a Content),
     InMemory(Vec<u8>, Plain),
     OnDisk(TempPath, Plain),
@@ -47,8 +47,8 @@ enum Ready<'a> {
 /// Cuts members into segments, one at a time, so that no archive's headers are all in memory.
 struct Segments<'a, I: Iterator<Item = Member<'a>>> {
     members: std::iter::Peekable<I>,
-    /// What the last member still owes, and at the very end the trailer too.
-    owed: Vec<u8>,
+    /// The previous member's padding, which is not written yet.
+    pending: Vec<u8>,
     is_first: bool,
 }
 
@@ -58,7 +58,7 @@ fn large<'a>(member: &Member<'a>) -> Option<&'a Content> {
 
 impl<'a, I: Iterator<Item = Member<'a>>> Segments<'a, I> {
     fn step(&mut self, member: Member<'a>) -> Step<'a> {
-        let mut bytes = std::mem::replace(&mut self.owed, vec![0; member.padding]);
+        let mut bytes = std::mem::replace(&mut self.pending, vec![0; member.padding]);
         bytes.extend(member.header);
         (bytes, member.content)
     }
@@ -78,14 +78,14 @@ impl<'a, I: Iterator<Item = Member<'a>>> Segments<'a, I> {
             size += steps.last().map_or(0, size_of);
         }
         if self.members.peek().is_none() {
-            steps.push(([&std::mem::take(&mut self.owed)[..], std::mem::take(trailer)].concat(), None));
+            steps.push(([&std::mem::take(&mut self.pending)[..], std::mem::take(trailer)].concat(), None));
             size += steps.last().map_or(0, size_of);
         }
         Some(Segment { glue, body: Body::Run { steps, size } })
     }
 }
 
-/// Returns the archive's size before compression. `pieces` must have prepared its large files.
+/// Returns the archive's size before compression. Call `ChunkCache::prepare` for its files first.
 pub fn write_stream<'a>(
     out: impl Write,
     members: impl Iterator<Item = Member<'a>> + Clone,
@@ -95,24 +95,24 @@ pub fn write_stream<'a>(
 ) -> Result<u64> {
     let mut joiner =
         Joiner::new(out, chunks.compression, framing, window_log(largest_chunk(members.clone(), trailer)))?;
-    let mut segments = Segments { members: members.peekable(), owed: Vec::new(), is_first: true };
+    let mut segments = Segments { members: members.peekable(), pending: Vec::new(), is_first: true };
     loop {
         let batch: Vec<Segment<'_>> =
             std::iter::from_fn(|| segments.next(&mut trailer)).take(4 * rayon::current_num_threads()).collect();
         if batch.is_empty() {
-            return joiner.finish(&[&segments.owed[..], trailer].concat());
+            return joiner.finish(&[&segments.pending[..], trailer].concat());
         }
-        let ready = batch.par_iter().with_max_len(1).map(|segment| match &segment.body {
+        let compressed = batch.par_iter().with_max_len(1).map(|segment| match &segment.body {
             Body::Run { steps, size } => compress_run(steps, *size, chunks),
-            Body::Large(content) => Ok(Ready::Cached(content)),
+            Body::Large(content) => Ok(Chunk::Cached(content)),
         });
-        for (Segment { glue, .. }, ready) in batch.iter().zip(ready.collect::<Result<Vec<_>>>()?) {
-            match ready {
-                Ready::InMemory(run, plain) => joiner.append(glue, &run[..], plain)?,
-                Ready::OnDisk(path, plain) => {
+        for (Segment { glue, .. }, compressed) in batch.iter().zip(compressed.collect::<Result<Vec<_>>>()?) {
+            match compressed {
+                Chunk::InMemory(run, plain) => joiner.append(glue, &run[..], plain)?,
+                Chunk::OnDisk(path, plain) => {
                     joiner.append(glue, BufReader::with_capacity(1 << 18, fs_err::File::open(&*path)?), plain)?
                 }
-                Ready::Cached(content) => {
+                Chunk::Cached(content) => {
                     let (chunk, plain) = chunks.open(content)?;
                     joiner.append(glue, chunk, plain)?;
                 }
@@ -121,7 +121,7 @@ pub fn write_stream<'a>(
     }
 }
 
-/// A size that no chunk of the stream exceeds, so that small packages need little memory to unpack.
+/// An upper bound on the stream's chunks. It sets the window, so that small packages need little memory to unpack.
 fn largest_chunk<'a>(members: impl Iterator<Item = Member<'a>>, trailer: &[u8]) -> u64 {
     let (mut largest_file, mut rest) = (0, trailer.len() as u64);
     for member in members {
@@ -135,23 +135,23 @@ fn largest_chunk<'a>(members: impl Iterator<Item = Member<'a>>, trailer: &[u8]) 
     largest_file.max(rest)
 }
 
-fn compress_run(steps: &[Step<'_>], size: u64, chunks: &ChunkCache<'_>) -> Result<Ready<'static>> {
+fn compress_run(steps: &[Step<'_>], size: u64, chunks: &ChunkCache<'_>) -> Result<Chunk<'static>> {
     let mut plain = Vec::with_capacity(size as usize + 1);
     for (bytes, content) in steps {
         plain.extend(bytes);
         content.map(|content| chunks.cache.read_checked(content, &mut plain)).transpose()?;
     }
     let mut check = PlainCheck::default();
-    check.see(&plain);
+    check.update(&plain);
     let run = chunks.compression.run(&plain)?;
     drop(plain);
     check.check(chunks.compression, &run[..])?;
     if run.len() <= LARGEST_IN_MEMORY {
-        return Ok(Ready::InMemory(run, check.plain()));
+        return Ok(Chunk::InMemory(run, check.plain()));
     }
     let mut file = chunks.cache.temporary()?;
     file.write_all(&run)?;
-    Ok(Ready::OnDisk(file.into_temp_path(), check.plain()))
+    Ok(Chunk::OnDisk(file.into_temp_path(), check.plain()))
 }
 
 /// One gzip member, compressed on all cores.

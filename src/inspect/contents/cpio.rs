@@ -2,7 +2,7 @@
 
 use std::io::{self, Read};
 
-use super::{Contents, Member, Role, text};
+use super::member::{Contents, Member, Role, text};
 use crate::model::{Digest, Error, Result, limits};
 
 /// `listed` has the path and size of each file in the header, which a large package's members refer to.
@@ -62,11 +62,11 @@ mod tests {
     #[test]
     fn the_form_for_large_packages_reads_like_the_usual_one() {
         let link = Entry::link("lib/a.so", "a.so.1");
-        let read = |member: crate::archive::Member<'_>| {
+        let members = [cpio::member("./opt/", &link, 1, 0), cpio::stripped_member(&link, 1)];
+        let [usual, stripped] = members.map(|member| {
             let bytes = [member.header, vec![0; member.padding], cpio::trailer()].concat();
             super::read(&bytes[..], &[("/opt", 0), ("/opt/lib/a.so", 6)]).unwrap().members
-        };
-        let usual = read(cpio::member("./opt/", &link, 1, 0));
-        assert!(usual.keys().eq(["/opt/lib/a.so"]) && usual == read(cpio::stripped_member(&link, 1)));
+        });
+        assert!(usual.keys().eq(["/opt/lib/a.so"]) && usual == stripped);
     }
 }

@@ -6,12 +6,14 @@ use std::io::{self, Read};
 use rpm::IndexTag::*;
 use rpm::{IndexData, IndexSignatureTag as Signature, IndexTag};
 
-use super::{Contents, Member, Role, compressed, cpio, words};
+use super::compression::compressed;
+use super::cpio;
+use super::member::{Contents, Member, Role, words};
 use crate::archive::decompress;
 use crate::inspect::rpm::{Rpm, RpmFile, read};
 use crate::model::{Digest, Hashing, Result, limits};
 
-/// Times, the changelog, the group, the compression, and what follows from the files or is read in another way.
+/// Tags that are not compared: times, the changelog, the group, the compression, and what is derived from the files.
 #[rustfmt::skip]
 const LEFT_OUT: &[IndexTag] = &[
     RPMTAG_BUILDTIME, RPMTAG_FILEMTIMES, RPMTAG_CHANGELOGTIME, RPMTAG_CHANGELOGNAME, RPMTAG_CHANGELOGTEXT, RPMTAG_GROUP,
@@ -19,7 +21,7 @@ const LEFT_OUT: &[IndexTag] = &[
     RPMTAG_HEADERIMMUTABLE, RPMTAG_DIRNAMES, RPMTAG_DIRINDEXES, RPMTAG_BASENAMES,
 ];
 
-/// Any other tag is compared too, under its number.
+/// Tags that are reported by name. Any other tag is reported by its number.
 #[rustfmt::skip]
 const NAMED: &[(&str, Role, &[IndexTag])] = &[
     ("%pretrans", Role::Script, &[RPMTAG_PRETRANS, RPMTAG_PRETRANSPROG]),
@@ -57,12 +59,6 @@ const OF_SIGNING: &[Signature] = &[
 
 /// The values of each tag, as text.
 type Tags = BTreeMap<u32, Vec<String>>;
-
-pub fn unsigned_digest(mut input: impl Read) -> Result<Digest> {
-    let (rpm, mut payload) = (read(&mut input)?, Hashing::new(input));
-    io::copy(&mut payload, &mut io::sink())?;
-    Ok(Digest::of_value(&(other_signature_tags(&rpm)?, rpm.content(), payload.digest())))
-}
 
 pub fn add(mut input: impl Read, found: &mut Contents) -> Result<()> {
     let (rpm, mut tags) = (read(&mut input)?, Tags::new());
@@ -109,9 +105,9 @@ fn values(data: IndexData) -> Vec<String> {
     }
 }
 
-/// Takes out the tags that have a value for each file, and returns the files' sizes.
+/// Moves the per-file tags from `tags` into `found`, and returns the files' sizes.
 fn add_files(files: &[RpmFile], tags: &mut Tags, found: &mut Contents) -> Result<Vec<u64>> {
-    // One of another length stays, and is compared whole.
+    // A tag with the wrong number of values stays in `tags`, and is compared whole.
     let mut column = |tag: IndexTag| {
         let fits = tags.get(&(tag as u32)).is_some_and(|values| values.len() == files.len());
         fits.then(|| tags.remove(&(tag as u32))).flatten().unwrap_or_else(|| vec![String::new(); files.len()])
@@ -163,4 +159,11 @@ fn add_fields(mut tags: Tags, found: &mut Contents) -> Result<()> {
     tags.iter().try_for_each(|(tag, values)| {
         found.add(format!("RPM/tag {tag}"), Member::of(Role::Field, Digest::of_value(values)))
     })
+}
+
+/// Equal for rpms with the same bytes, but for their signatures.
+pub fn unsigned_rpm_digest(mut input: impl Read) -> Result<Digest> {
+    let (rpm, mut payload) = (read(&mut input)?, Hashing::new(input));
+    io::copy(&mut payload, &mut io::sink())?;
+    Ok(Digest::of_value(&(other_signature_tags(&rpm)?, rpm.content(), payload.digest())))
 }

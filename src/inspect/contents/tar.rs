@@ -2,22 +2,22 @@
 
 use std::io::Read;
 
-use super::{Contents, Member, text};
+use super::member::{Contents, Member, text};
 use crate::archive::for_each_tar_entry;
 use crate::model::{Digest, Result, limits};
 
-/// `lead` goes in front of each path.
-pub fn add(input: impl Read, lead: &str, found: &mut Contents) -> Result<()> {
+/// `prefix` goes in front of each path.
+pub fn add(input: impl Read, prefix: &str, found: &mut Contents) -> Result<()> {
     for_each_tar_entry(input, &limits::ARCHIVE_UNPACKED, |entry| {
         let (path, mut member) = describe(entry)?;
         member.content += &Digest::of_reader(entry)?.0.to_string();
-        found.add(format!("{lead}{path}"), member)
+        found.add(format!("{prefix}{path}"), member)
     })
 }
 
-/// Its path, and all but its data.
+/// An entry's path and metadata.
 pub fn describe(entry: &mut tar::Entry<'_, impl Read>) -> Result<(String, Member)> {
-    // Readers find a name in other places in the other forms of header.
+    // Other header formats store long names differently, so the format is compared too.
     let mut attributes = if entry.header().as_gnu().is_some() { String::new() } else { "not GNU".into() };
     for field in entry.pax_extensions()?.into_iter().flatten() {
         let field = field?;

@@ -11,7 +11,6 @@ use super::format::{PackageFile, PackageFormat};
 use super::native::native_artifacts;
 use super::package::Package;
 use crate::archive::ChunkCache;
-use crate::inspect;
 use crate::inspect::{Contents, Identity};
 use crate::model::{CpuArch, Format, Result, Version};
 use crate::sign::Signer;
@@ -51,7 +50,7 @@ impl PackageFormat for DebFormat {
     }
 
     fn contents(&self, file: &Path) -> Result<Contents> {
-        inspect::contents(file, Format::Deb)
+        Contents::of_deb(file)
     }
 
     fn documents(&self, package: &Package) -> Vec<String> {

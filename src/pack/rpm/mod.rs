@@ -5,6 +5,7 @@ mod relations;
 mod signature;
 mod write;
 
+use std::io::BufReader;
 use std::path::Path;
 
 pub use signature::{restore_signature, saved_signature, write_signed};
@@ -14,8 +15,7 @@ use super::format::{PackageFile, PackageFormat};
 use super::native::native_artifacts;
 use super::package::Package;
 use crate::archive::ChunkCache;
-use crate::inspect;
-use crate::inspect::{Contents, Identity};
+use crate::inspect::{Contents, Identity, unsigned_rpm_digest};
 use crate::model::{CpuArch, DevSuffix, Digest, Format, Result, Version, VersionOrder};
 use crate::sign::Signer;
 use crate::sys::atomic;
@@ -60,11 +60,11 @@ impl PackageFormat for RpmFormat {
     }
 
     fn contents(&self, file: &Path) -> Result<Contents> {
-        inspect::contents(file, Format::Rpm)
+        Contents::of_rpm(file)
     }
 
     fn unsigned_digest(&self, file: &Path) -> Result<Digest> {
-        inspect::unsigned_digest(file, Format::Rpm)
+        unsigned_rpm_digest(BufReader::with_capacity(1 << 16, fs_err::File::open(file)?))
     }
 }
 

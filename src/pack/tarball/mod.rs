@@ -8,7 +8,6 @@ use super::artifact::{Artifact, BuildOutput};
 use super::format::{PackageFile, PackageFormat};
 use super::package::Package;
 use crate::archive::{ChunkCache, Compression, Framing, tar, write_stream};
-use crate::inspect;
 use crate::inspect::Contents;
 use crate::model::{About, Format, Result, Target, Version};
 use crate::sign::Signer;
@@ -79,6 +78,6 @@ impl PackageFormat for TarballFormat {
     }
 
     fn contents(&self, file: &Path) -> Result<Contents> {
-        inspect::contents(file, Format::Tarball)
+        Contents::of_tarball(file)
     }
 }

@@ -12,9 +12,8 @@ use super::artifact::{Artifact, BuildOutput};
 use super::format::{PackageFile, PackageFormat};
 use super::package::Package;
 use crate::archive::{ChunkCache, Codec, Compression};
-use crate::inspect;
 use crate::inspect::Contents;
-use crate::model::{Format, Result, Version};
+use crate::model::{Result, Version};
 use crate::sign::Signer;
 use crate::workspace::{Matrix, Output};
 
@@ -71,6 +70,6 @@ impl PackageFormat for WheelFormat {
     }
 
     fn contents(&self, file: &Path) -> Result<Contents> {
-        inspect::contents(file, Format::Wheel)
+        Contents::of_wheel(file)
     }
 }

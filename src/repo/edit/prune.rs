@@ -5,9 +5,7 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 
-pub use crate::repo::edit::change::commit_and_collect_garbage;
-
-use super::change::ChannelChange;
+use super::change::{ChannelChange, commit_and_collect_garbage};
 use crate::model::{Channel, ReleaseStage, Result, Version};
 use crate::repo::publish::Publisher;
 use crate::repo::resolve::remove_checked;

@@ -11,7 +11,8 @@ use crate::pack;
 use crate::pack::Package;
 use crate::repo::state::{IndexEntry, PackageRecord, Subrepo};
 use crate::sign::Signer;
-use crate::store::{FileRef, transfers};
+use crate::store::FileRef;
+use crate::sys::parallel::transfers;
 
 const SUMS: &str = "SHA256SUMS";
 const SIGNATURE: &str = "SHA256SUMS.asc";

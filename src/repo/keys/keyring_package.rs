@@ -10,7 +10,8 @@ use crate::pack::{Package, write_file};
 use crate::repo::index::read_record;
 use crate::repo::publish::Publisher;
 use crate::repo::state::Repository;
-use crate::store::{Cache, Upload};
+use crate::store::Upload;
+use crate::store::cache::Cache;
 
 pub fn name(repository: &Repository<'_>) -> String {
     format!("{}-keyring", repository.settings.name)

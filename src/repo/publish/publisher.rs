@@ -22,7 +22,8 @@ use crate::repo::state::{
     Settings, Snapshot, StoredSubrepo, Subrepo, refuse_occupied,
 };
 use crate::sign::{Keyring, Signer};
-use crate::store::{ReleaseFolder, Upload, WritableStorage, transfers};
+use crate::store::{ReleaseFolder, Upload, WritableStorage};
+use crate::sys::parallel::transfers;
 
 pub struct Publisher<'a> {
     pub storage: &'a dyn WritableStorage,

@@ -6,7 +6,8 @@ use super::batch::Batch;
 use crate::model::{Digest, Format, Result};
 use crate::repo::index::indexes_of;
 use crate::repo::state::{Publication, Repository, Snapshot};
-use crate::store::{FileRef, WritableStorage, transfers};
+use crate::store::{FileRef, WritableStorage};
+use crate::sys::parallel::transfers;
 
 /// Those of the files that are not as promised. A fault in reading is an error, not damage.
 pub fn unsound(storage: &dyn WritableStorage, files: Vec<FileRef>) -> Result<Vec<FileRef>> {

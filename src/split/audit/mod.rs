@@ -17,7 +17,7 @@ use self::subject::{Finding, Subject};
 use super::payloads::{Split, Splits};
 use crate::model::{Distro, Error, Progress, Result, wording};
 use crate::plan::Plan;
-use crate::store::Cache;
+use crate::store::cache::Cache;
 use crate::workspace::Check;
 
 /// More of one kind in one recipe are only counted.

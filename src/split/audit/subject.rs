@@ -4,7 +4,7 @@ use crate::model::{Distro, PackageName};
 use crate::plan::Plan;
 use crate::split::payloads::{Payload, Split};
 use crate::split::tree::Tree;
-use crate::store::Cache;
+use crate::store::cache::Cache;
 
 pub struct Finding {
     pub is_error: bool,

@@ -9,12 +9,13 @@ use std::time::{Duration, Instant};
 
 use object_store::{PutMode, UpdateVersion};
 
-use super::client::{Client, variable};
+use super::client::Client;
 use crate::model::{Error, Progress, Result};
+use crate::sys::env;
 
 const PATH: &str = ".lock";
 const SETTING: &str = "ROCKPKG_S3_LOCK_SECONDS";
-/// A lock names its lifetime. One that a waiter has seen unchanged for so long, by its own clock, is a dead job's.
+/// A lock holds its lifetime. A waiter takes over a lock that has not changed for that long by the waiter's own clock.
 const USUAL_LIFETIME: Duration = Duration::from_secs(30);
 
 pub struct Lease {
@@ -26,7 +27,7 @@ fn parse_lifetime(seconds: &str) -> Option<Duration> {
 }
 
 fn own_lifetime() -> Result<Duration> {
-    variable(&[SETTING]).map_or(Ok(USUAL_LIFETIME), |seconds| {
+    env::var(SETTING).map_or(Ok(USUAL_LIFETIME), |seconds| {
         parse_lifetime(&seconds)
             .ok_or_else(|| Error::input(format!("{SETTING} is `{seconds}`")).help("give a number from 2 to 3600"))
     })

@@ -7,7 +7,8 @@ use super::{conflicts, files, provenance};
 use crate::model::{Digest, Error, Progress, Result, limits, wording};
 use crate::repo::{RepoMetadata, Repository, ServedSubrepo, unmet_dependencies};
 use crate::sign::Keyring;
-use crate::store::{FileRef, Storage, transfers};
+use crate::store::{FileRef, Storage};
+use crate::sys::parallel::transfers;
 use crate::verify::published::PublishedSubrepo;
 
 impl Findings {

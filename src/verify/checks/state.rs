@@ -8,7 +8,8 @@ use crate::model::{Digest, Error, Progress};
 use crate::repo::{Publication, Repository, SITE_PATH, SiteFiles, Snapshot, refuse_lost_channel};
 use crate::site::files;
 use crate::site::files::Site;
-use crate::store::{Folder, transfers};
+use crate::store::Folder;
+use crate::sys::parallel::transfers;
 
 impl Findings {
     pub fn check_state(

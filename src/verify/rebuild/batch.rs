@@ -10,7 +10,8 @@ use super::report::Compared;
 use crate::model::{Progress, Result};
 use crate::pack::{Artifact, Compressors};
 use crate::plan::Plan;
-use crate::store::{Cache, Storage};
+use crate::store::Storage;
+use crate::store::cache::Cache;
 
 pub fn compare_all(
     plan: &Plan<'_>,

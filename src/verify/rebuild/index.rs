@@ -6,7 +6,7 @@ use std::path::Path;
 use crate::archive::decompress;
 use crate::model::{Checksum, Digest, Format, Result, Version, limits};
 use crate::repo::{IndexEntry, PackageRecord, Repository, ServedSubrepo, SubrepoKind, indexes_of, read_record};
-use crate::store::read_limited;
+use crate::sys::read_limited;
 use crate::verify::published::PublishedSubrepo;
 
 /// Names a file together with all that the index says of it.

@@ -1,18 +1,21 @@
-//! TODO
+//! A recipe: `schema` has it as written, and `load` checks it and resolves it for each target.
 
 mod audit;
 mod build;
-mod checked;
 mod external;
-mod file;
 mod interpolator;
+mod load;
 mod patterns;
-pub mod portable;
+mod portable;
+mod reference;
+mod schema;
 mod source;
 
 pub use audit::Check;
 pub use build::{Build, System};
-pub use checked::{Recipe, Reference, Resolved, Wanted};
-pub use external::{External, deb_name, rpm_name};
-pub use file::RecipeFile;
+pub use external::External;
+pub use load::{Recipe, Resolved};
+pub use portable::WheelNames;
+pub use reference::{Reference, Wanted};
+pub use schema::recipe_schema;
 pub use source::{Source, SourceKind};

@@ -2,8 +2,8 @@
 
 use std::io::{self, Cursor, Read};
 
+use super::parse::for_each_path;
 use crate::archive::{ar, compression_ending, decompress};
-use crate::inspect::deb;
 use crate::model::{Context, Error, Result, limits, wording};
 
 /// What a deb starts with, in this order, each with the endings that it may have.
@@ -13,7 +13,8 @@ const MEMBERS: [(&str, &[&str]); 3] = [
     ("data.tar", &["", ".gz", ".xz", ".zst", ".bz2", ".lzma"]),
 ];
 
-/// A deb's only checksums are its compressors'. One that went in damaged could never be replaced under its version.
+/// Decompresses every member, since a deb has no other checksums, and a damaged one could not be replaced once
+/// published.
 pub fn check(input: impl Read) -> Result<()> {
     let misplaced = |message: String| Error::input(message).help("build it again with `dpkg-deb`");
     let mut next = 0;
@@ -51,7 +52,7 @@ fn read_whole(member: impl Read, is_data: bool) -> Result<()> {
         return Err(Error::input("it is compressed twice"));
     }
     if is_data {
-        deb::for_each_path(&mut plain, |_| {})?;
+        for_each_path(&mut plain, |_| {})?;
     }
     Ok(io::copy(&mut plain, &mut io::sink()).map(drop)?)
 }

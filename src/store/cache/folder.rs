@@ -1,19 +1,4 @@
-//! The cache folder, which several processes may share. Everything in it can be made again.
-//!
-//! | folder | holds |
-//! |---|---|
-//! | `objects/` | the files of staged trees, named by their SHA-256 |
-//! | `builds/` | a record for each build key, which lists a staged tree |
-//! | `pieces/` | compressed large files |
-//! | `downloads/`, `roots/` | sources, debs and images' blobs; roots and their layers |
-//! | `pins/` | what layers were resolved to, for workspaces with no lock file |
-//! | `plans/` | saved plans |
-//! | `memos/` | what is known of files that have not changed since they were read |
-//! | `logs/`, `work/`, `tmp/`, `locks/` | what tasks leave and use |
-//! | `last/` | each task's last inputs, to say why it must run again |
-//!
-//! A folder is marked as a cache only while it holds nothing else. One that an earlier release opened
-//! among other files stays in use without a mark, and only entries with our own names are removed from it.
+//! An open cache: its lock, its paths, and the objects in it.
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -21,17 +6,17 @@ use std::time::SystemTime;
 
 use tempfile::{NamedTempFile, TempDir};
 
-use super::bucket::Client as BucketClient;
 use super::cache_layout;
 use super::cache_layout::{LOCK, MARK};
 use crate::model::{Content, ContentLocation, Digest, Error, Result};
+use crate::store::bucket::Client as BucketClient;
 use crate::sys::{Lock, atomic};
 
 pub struct Cache {
     root: PathBuf,
-    /// Where other machines find our builds and plans, and we theirs.
+    /// The bucket through which machines share builds and plans.
     pub bucket: Option<BucketClient>,
-    /// Shared by everyone who uses the cache, so that a prune takes nothing from under them.
+    /// A shared lock that makes a prune wait until the cache is idle.
     in_use: Option<Lock>,
     is_marked: bool,
 }
@@ -63,8 +48,8 @@ impl Cache {
     fn make(root: &Path, lock: impl FnOnce(&Path) -> Result<Lock>) -> Result<Self> {
         fs_err::create_dir_all(root)?;
         if !cache_layout::is_marked(root) && cache_layout::holds_only_a_cache(root) {
-            // Another process may come first, and a cache whose top we may only read is still of use.
-            let _ = std::fs::File::create_new(root.join(MARK));
+            // Errors are ignored: another process may have made the mark, or the top folder may be read-only.
+            let _ = fs_err::File::create_new(root.join(MARK));
         }
         let (in_use, is_marked) = (Some(lock(&root.join(LOCK))?), cache_layout::is_marked(root));
         Ok(Self { root: fs_err::canonicalize(root)?, bucket: None, in_use, is_marked })
@@ -81,8 +66,7 @@ impl Cache {
         self.exists() && (is_all_ours || cache_layout::is_own_entry(folder, entry))
     }
 
-    /// A cache in `folder` with no build and no chunk in it. Sources and roots are inputs, which it
-    /// shares with this one, as it does the locks that guard them and the logs that errors name.
+    /// A cache in `folder` with no builds and no chunks. It shares this one's downloads, roots, locks and logs.
     pub fn empty_twin(&self, folder: &Path) -> Result<Self> {
         for shared in ["downloads", "roots", "locks", "logs"] {
             fs_err::create_dir_all(self.path(shared))?;
@@ -116,9 +100,9 @@ impl Cache {
         atomic::temporary_folder_in(&self.path("tmp"))
     }
 
-    /// Pruning goes by the time of last use. A cache that we may only read is still of use.
+    /// Pruning goes by the time of last use. Errors are ignored, since the cache may be read-only.
     pub fn mark_used(path: &Path) {
-        let _ = std::fs::File::open(path).and_then(|file| file.set_modified(SystemTime::now()));
+        let _ = fs_err::File::open(path).and_then(|file| file.set_modified(SystemTime::now()));
     }
 
     fn locate(&self, content: &Content) -> PathBuf {
@@ -135,7 +119,7 @@ impl Cache {
         })
     }
 
-    /// Appends a file's bytes to `buffer`, once they are known to be the bytes that were listed.
+    /// Appends a file's bytes to `buffer`, and checks their digest.
     pub fn read_checked(&self, content: &Content, buffer: &mut Vec<u8>) -> Result<()> {
         let start = buffer.len();
         buffer.reserve(content.size as usize + 1);

@@ -6,22 +6,23 @@ use std::path::{Path, PathBuf};
 use super::audit::Check;
 use super::build::Build;
 use super::external::{External, names_a_target};
-use super::file;
-use super::file::RecipeFile;
 use super::interpolator::Interpolator;
 use super::patterns::Patterns;
 use super::portable::WheelNames;
+use super::reference::Reference;
+use super::schema;
+use super::schema::RecipeFile;
 use crate::model::{About, Error, PackageName, Result, Span, Target};
 use crate::workspace::matrix::Matrix;
 use crate::workspace::slurm::Slurm;
-use crate::workspace::toml::document::{Document, Text};
+use crate::workspace::toml::{Document, Text};
 use crate::workspace::variables::Variables;
 
 pub struct Recipe {
     pub name: String,
     pub path: PathBuf,
     pub document: Document,
-    pub(super) file: RecipeFile,
+    file: RecipeFile,
 }
 
 /// A recipe for one target, or for none.
@@ -48,21 +49,6 @@ impl Resolved {
     pub fn has_external(&self, soname: &str) -> bool {
         self.external.iter().flat_map(|external| &external.provides).any(|provided| provided == soname)
     }
-}
-
-/// Another recipe, as `depends` or `needs` names it.
-#[derive(Clone, Debug)]
-pub struct Reference {
-    pub recipe: String,
-    pub wanted: Wanted,
-    pub span: Span,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Wanted {
-    All,
-    Host,
-    Dev,
 }
 
 impl Recipe {
@@ -134,40 +120,29 @@ impl Recipe {
     }
 
     pub fn depends(&self) -> Result<Vec<Reference>> {
-        self.file.package.depends.iter().map(|text| self.reference(text)).collect()
+        self.file.package.depends.iter().map(|text| Reference::parse(&self.document, text)).collect()
     }
 
     pub fn needs(&self) -> Result<Vec<Reference>> {
-        self.file.build.iter().flat_map(|build| &build.needs).map(|text| self.reference(text)).collect()
-    }
-
-    fn reference(&self, text: &Text) -> Result<Reference> {
-        let lower = text.as_str().to_lowercase();
-        let (recipe, part) =
-            lower.split_once(':').map_or((lower.as_str(), None), |(recipe, part)| (recipe, Some(part.trim())));
-        let wanted = match part {
-            None => Wanted::All,
-            Some("host") => Wanted::Host,
-            Some("dev" | "devel") => Wanted::Dev,
-            Some(other) => {
-                let help = format!("write `{recipe}`, `{recipe}:host` or `{recipe}:dev`");
-                return Err(self.document.error(text, format!("`{other}` is not a part of a recipe")).help(help));
-            }
-        };
-        Ok(Reference { recipe: recipe.trim().into(), wanted, span: self.document.span(text) })
+        self.file
+            .build
+            .iter()
+            .flat_map(|build| &build.needs)
+            .map(|text| Reference::parse(&self.document, text))
+            .collect()
     }
 
     pub fn resolve(&self, variables: &Variables, target: Option<Target>, matrix: &Matrix) -> Result<Resolved> {
         let for_target = target.iter().fold(variables.clone(), |variables, target| variables.with("gfx", target));
-        let fill = Interpolator::new(self, &for_target);
+        let fill = Interpolator::new(&self.name, &self.path, &self.document, &for_target);
         let package = &self.file.package;
-        let files = |part: &Option<file::Files>| {
+        let files = |part: &Option<schema::Files>| {
             part.as_ref().and_then(|part| part.files.as_deref()).map(|all| fill.patterns(all)).transpose()
         };
         let mode =
             |(pattern, mode)| Ok((fill.patterns(std::slice::from_ref(pattern))?, fill.checked(mode, file_mode)?));
         let check = |text| self.document.choice(text, "a check of the audit", &Check::choices());
-        // So that a mistake in the words shows even if none of its packages is selected.
+        // Checks the summary and description even if none of the recipe's packages is selected.
         self.about(variables, target, matrix)?;
         Ok(Resolved {
             build: self
@@ -177,7 +152,11 @@ impl Recipe {
                 .zip(self.file.source.as_ref())
                 .map(|(build, source)| fill.build(build, source))
                 .transpose()?,
-            external: package.external.iter().map(|external| fill.external(external)).collect::<Result<_>>()?,
+            external: package
+                .external
+                .iter()
+                .map(|external| fill.external(external, &self.file.summary))
+                .collect::<Result<_>>()?,
             config: fill.patterns(&package.config)?,
             exclude: fill.patterns(&package.exclude)?,
             modes: package.modes.iter().map(mode).collect::<Result<_>>()?,
@@ -192,7 +171,7 @@ impl Recipe {
         })
     }
 
-    /// The words on one target's package, or on those that all targets share.
+    /// The summary, description and licence of one target's package, or of the shared packages.
     pub fn about(&self, variables: &Variables, target: Option<Target>, matrix: &Matrix) -> Result<About> {
         let variables = variables.clone().with("gfx", target.map_or("AMD GPUs", Target::name));
         let fill = |text: &Option<Text>| text.as_ref().map(|text| variables.render(&self.document, text)).transpose();
