@@ -6,16 +6,16 @@ use std::process::Command;
 use tempfile::TempDir;
 
 use super::log::Log;
-use crate::model::{Digest, Error, Result, template};
+use crate::model::{CpuArch, Error, Result, template};
 use crate::store::Cache;
-use crate::sys::{credentials, process};
+use crate::sys::{credentials, env, process};
 use crate::workspace::AptSource;
 
 const KEYRING: &str = "/usr/share/keyrings/debian-archive-keyring.gpg";
 const MIRROR_VARIABLE: &str = "ROCKPKG_DEBIAN_MIRROR";
 
 /// A field of the first Debian source that apt has an index of.
-fn known_to_apt(field: &str) -> Option<String> {
+pub fn debian_source_field(field: &str) -> Option<String> {
     let mut command = credentials::with_none("apt-get");
     command.args(["indextargets", "--format", &format!("$({field})"), "Origin: Debian", "Label: Debian"]);
     String::from_utf8(process::output(&mut command, &[]).ok()?).ok()?.lines().next().map(String::from)
@@ -23,12 +23,10 @@ fn known_to_apt(field: &str) -> Option<String> {
 
 /// The mirror that the user names, else the one that this machine installs from.
 pub fn debian_mirror() -> Result<String> {
-    std::env::var(MIRROR_VARIABLE).ok().filter(|url| !url.is_empty()).or_else(|| known_to_apt("REPO_URI")).ok_or_else(
-        || {
-            Error::job("this machine's apt names no Debian mirror")
-                .help(format!("run `apt-get update`, or set {MIRROR_VARIABLE} to a mirror's address"))
-        },
-    )
+    env::var(MIRROR_VARIABLE).or_else(|| debian_source_field("REPO_URI")).ok_or_else(|| {
+        Error::job("this machine's apt names no Debian mirror")
+            .help(format!("run `apt-get update`, or set {MIRROR_VARIABLE} to a mirror's address"))
+    })
 }
 
 pub fn debian_keyring() -> Result<&'static str> {
@@ -38,8 +36,8 @@ pub fn debian_keyring() -> Result<&'static str> {
     })
 }
 
-/// A line of a sources list, without its type. Where a checksum is what is trusted, the archive's
-/// key only makes a wrong mirror fail sooner, and is not required.
+/// A line of a sources list, without its type. The archive's key is optional if the caller verifies
+/// checksums: it then only makes a wrong mirror fail sooner.
 pub fn debian_source(suite: &str, has_checksums: bool) -> Result<String> {
     let trust = match debian_keyring() {
         Err(_) if has_checksums => "trusted=yes".into(),
@@ -48,7 +46,7 @@ pub fn debian_source(suite: &str, has_checksums: bool) -> Result<String> {
     Ok(format!("[{trust}] {} {suite} main", debian_mirror()?))
 }
 
-/// Lines of a sources list. The keys are copied to `folder`, since apt tells their form by the name's ending.
+/// Lines of a sources list. The keys are copied to `folder`, since apt needs the file extension that fits their format.
 pub fn signed_sources(repositories: &[AptSource], folder: &Path) -> Result<Vec<String>> {
     let line = |(index, source): (usize, &AptSource)| {
         let key = fs_err::read(&source.key).map_err(|error| Error::from(error).blame_input())?;
@@ -73,8 +71,9 @@ impl<'a> Apt<'a> {
         let state = apt.state.path();
         ["lists/partial", "empty", "files"].iter().try_for_each(|name| fs_err::create_dir_all(state.join(name)))?;
         fs_err::write(state.join("sources.list"), sources.join("\n") + "\n")?;
-        // Read last, it drops the machine's hooks and preferences, and keeps its proxies and checks.
-        let settings = template::render("build/apt.conf", &minijinja::context!(state => state.to_string_lossy()))?;
+        // apt reads this file last. It clears the machine's hooks and preferences, but not its proxies and checks.
+        let values = minijinja::context!(state => state.to_string_lossy(), architecture => CpuArch::NATIVE.deb);
+        let settings = template::render("build/apt.conf", &values)?;
         fs_err::write(state.join("apt.conf"), settings)?;
         log.run(apt.command("apt-get").args(["update", "--error-on=any"]), &format!("reading the indexes of {what}"))?;
         Ok(apt)
@@ -87,33 +86,9 @@ impl<'a> Apt<'a> {
         command
     }
 
-    /// Runs an apt-get command that downloads, and returns the files, which last as long as this value.
+    /// Runs an apt-get command that downloads, and returns the files. They are deleted when `self` is dropped.
     pub fn download(&self, arguments: &[String], what: &str) -> Result<Vec<PathBuf>> {
         self.log.run(self.command("apt-get").args(arguments), what)?;
         fs_err::read_dir(self.state.path().join("files"))?.map(|entry| Ok(entry?.path())).collect()
     }
-}
-
-/// Writes the upstream tarball of a source package to `to`: the one with this checksum, if there is one.
-pub fn fetch_tarball(
-    package: &str,
-    suite: Option<&String>,
-    sha256: Digest,
-    to: &Path,
-    cache: &Cache,
-    log: &Log,
-) -> Result<()> {
-    let unknown = || Error::job("this machine's apt names no Debian suite").help("add `suite` under [source]");
-    let suite = suite.cloned().or_else(|| known_to_apt("CODENAME")).ok_or_else(unknown)?;
-    let source = format!("deb-src {}", debian_source(&suite, true)?);
-    let apt = Apt::update(&[source], &format!("Debian {suite}"), cache, log)?;
-    let arguments = ["source", "--only-source", "--tar-only", "--download-only", package].map(String::from);
-    let mut tarballs = Vec::new();
-    for path in apt.download(&arguments, &format!("downloading the source package `{package}`"))? {
-        let (digest, size) = Digest::of_reader(fs_err::File::open(&path)?)?;
-        tarballs.push((digest == sha256, size, path));
-    }
-    let (_, _, best) =
-        tarballs.into_iter().max().ok_or_else(|| Error::job(format!("`{package}` has no upstream tarball")))?;
-    Ok(fs_err::rename(best, to)?)
 }

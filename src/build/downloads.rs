@@ -17,13 +17,13 @@ impl Downloads<'_> {
         self.cache.path(format!("downloads/{sha256}"))
     }
 
-    /// The file with this checksum, if it is there and whole.
+    /// The file with this checksum, if it is there and undamaged.
     pub fn find(self, sha256: Digest) -> Option<PathBuf> {
         let path = Some(self.path(sha256)).filter(|path| digest_of(path).is_ok_and(|found| found == sha256));
         path.inspect(|path| Cache::mark_used(path))
     }
 
-    /// The file with this checksum. `fetch` is called to write it if there is none. `place` is where the user gave the checksum.
+    /// The file with this checksum, which `fetch` writes if it is missing. `span` is where the user gave the checksum.
     pub fn get(self, sha256: Digest, span: &Span, fetch: &dyn Fn(&Path) -> Result<()>) -> Result<PathBuf> {
         let _lock = self.cache.lock(&format!("download-{sha256}"), || {})?;
         if let Some(path) = self.find(sha256) {
@@ -32,7 +32,7 @@ impl Downloads<'_> {
         self.refuse_if_offline("this is not in the cache")?;
         let (path, partial) = (self.path(sha256), self.path(sha256).with_extension("partial"));
         fs_err::create_dir_all(atomic::parent(&partial))?;
-        // A download is resumed in place.
+        // Resuming a download must not write through a link.
         if partial.is_symlink() {
             fs_err::remove_file(&partial)?;
         }
@@ -54,12 +54,10 @@ impl Downloads<'_> {
         atomic::move_into_place(file, &self.path(sha256)).map(|()| sha256)
     }
 
-    pub fn refuse_if_offline(self, lack: &str) -> Result<()> {
+    pub fn refuse_if_offline(self, reason: &str) -> Result<()> {
         match self.offline {
-            true => {
-                Err(Error::job(format!("{lack}, and `--offline` forbids fetching it"))
-                    .help("run once without `--offline`"))
-            }
+            true => Err(Error::job(format!("{reason}, and `--offline` forbids fetching it"))
+                .help("run once without `--offline`")),
             false => Ok(()),
         }
     }

@@ -1,71 +1,39 @@
-//! Sources, roots, the sandbox, build systems and cache keys: turns tasks into staged trees.
+//! Turns tasks into staged trees.
+//!
+//! | folder | its job |
+//! |---|---|
+//! | `source/` | fetches and patches a task's source |
+//! | `root/` | makes the file system that a task runs in, and enters it |
+//! | `cache/` | calculates keys, and stores and shares results |
+//! | `exec/` | runs tasks here, on Slurm or in CI |
+//!
+//! Each imports only those before it, and the files beside this one. `doctor.rs` asks them all.
 
 mod apt;
 mod cache;
+mod doctor;
 mod downloads;
 mod exec;
-mod libraries;
 mod log;
-mod outside;
+mod precompress;
 mod root;
-mod sandbox;
 mod scan;
 mod source;
-pub mod toolchain;
-
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+mod source_date;
+mod systems;
+mod write_tree;
 
 pub use cache::record::StagedTree;
-pub use cache::{Backlog, Inputs, Inventory, Item, Status, TaskState, backlog};
-pub use exec::Outcome;
-pub use libraries::SystemLibraries;
-pub use root::{MachineNeed, RootState, Roots, needs_of};
-pub use sandbox::Sandbox;
-
-use crate::archive::ChunkCache;
-use crate::model::{Progress, Result, Target};
-use crate::plan::Task;
-use crate::store::Cache;
-use crate::workspace::Root;
-
-pub struct Builder<'a> {
-    pub tasks: &'a [Task],
-    /// The workspace's tasks whose source is a path, whatever is selected.
-    pub local_tasks: &'a [Task],
-    pub prefix: &'a str,
-    pub cache: &'a Cache,
-    pub progress: &'a dyn Progress,
-    pub jobs: usize,
-    pub offline: bool,
-    pub keep_going: bool,
-    /// Files and folders that are never part of a source, such as the repository and the key.
-    pub not_source: Vec<PathBuf>,
-    /// If the files will be packed for some targets: large ones are then compressed as they are first read.
-    pub packing: Option<(&'a ChunkCache<'a>, BTreeSet<Target>)>,
-    /// Each task's inputs as a saved plan has them. The workspace must give the same.
-    pub planned: Option<&'a BTreeMap<String, Inputs>>,
-    pub worker: Option<Worker<'a>>,
-}
-
-impl<'a> Builder<'a> {
-    pub fn roots(&self) -> Roots<'a> {
-        Roots { cache: self.cache, offline: self.offline, progress: self.progress }
-    }
-
-    fn ready_root(&self, root: &Root) -> Result<PathBuf> {
-        self.roots().ready(root)
-    }
-
-    fn downloads(&self) -> downloads::Downloads<'a> {
-        downloads::Downloads { cache: self.cache, offline: self.offline }
-    }
-}
-
-/// After a node fails, two attempts at one task can run at once, and locks may not reach from one
-/// node to another. So a worker waits for no other, and has folders that no other uses.
-#[derive(Clone, Copy)]
-pub struct Worker<'a> {
-    /// Where those lie, if the user says.
-    pub scratch: Option<&'a Path>,
-}
+pub use cache::{
+    CacheEntry, Inputs, Inventory, KeyCalculator, SavedPlan, Status, TaskState, backlog, check_prunable,
+    download_builds, system_libraries, upload_builds,
+};
+pub use doctor::{DoctorCheck, check_tasks, free_space, without_repeats};
+pub use exec::{CiService, Executor, Outcome, SlurmRunner, TaskReport, TaskStatus, Worker};
+pub use precompress::Precompressor;
+pub use root::libraries::SystemLibraries;
+pub use root::{
+    PinChange, Roots, Unpinned, layer_materials, pin_all_roots, pin_changes, pin_root, refuse_if_locked,
+    roots_to_update, stale_roots, unpinned_roots,
+};
+pub use source::{LocalFolders, SourceOrigin, beside_recipe, source_provider};

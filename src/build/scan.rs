@@ -1,95 +1,104 @@
-//! Lists a tree on disk, with each file's digest and facts, and lays a list out on disk again.
+//! Lists a tree on disk, with each file's digest and facts.
 
-use std::fs::{Metadata, Permissions};
+use std::fs::Metadata;
 use std::io::{self, Read};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use rayon::prelude::*;
 use walkdir::WalkDir;
 
-use crate::archive::ChunkCache;
 use crate::inspect;
 use crate::inspect::FACTS_VERSION;
 use crate::model::{Content, ContentLocation, Context, Digest, Entry, Error, Facts, FileList, Hashing, Kind, Result};
 use crate::store::{Cache, StatCache};
-use crate::sys::atomic;
 
-/// The last part is the version of the facts.
-pub type Reading = (Digest, Option<Arc<Facts>>, u32);
-
-type PathTest<'a> = &'a (dyn Fn(&str) -> bool + Sync);
-
-pub struct Scan<'a> {
-    pub stat_cache: &'a StatCache<Reading>,
-    pub skip: &'a (dyn Fn(&Path) -> bool + Sync),
-    /// Where to compress large files as they are read, and which paths are worth that.
-    pub compress: Option<(&'a ChunkCache<'a>, PathTest<'a>)>,
+/// Takes over the hashing of files that it must read anyway, so that they are read only once.
+pub trait LargeFileReader {
+    fn wants(&self, name: &str, size: u64) -> bool;
+    /// The digest of each file, given by its path and size.
+    fn digests(&self, files: &[(&Path, u64)]) -> Result<Vec<Digest>>;
 }
 
-struct Found {
+/// A file's digest and facts, and the version of the facts.
+type FileInfo = (Digest, Option<Arc<Facts>>, u32);
+
+struct ScannedPath {
     name: String,
     path: PathBuf,
     metadata: Metadata,
-    reading: Option<Reading>,
+    info: Option<FileInfo>,
 }
 
-impl Scan<'_> {
-    pub fn tree(&self, root: &Path) -> Result<FileList> {
-        let walk = WalkDir::new(root).min_depth(1).into_iter().filter_entry(|entry| !(self.skip)(entry.path()));
-        let paths = walk.map(|entry| Ok(entry?.into_path())).collect::<Result<Vec<PathBuf>>>()?;
-        let look = |path: PathBuf| -> Result<Found> {
-            let (name, metadata) =
-                (packable(path.strip_prefix(root).unwrap_or(&path), &path)?, fs_err::symlink_metadata(&path)?);
-            let reading = self.stat_cache.recall(&name, &metadata).filter(|(.., version)| *version == FACTS_VERSION);
-            Ok(Found { reading, name, path, metadata })
-        };
-        let mut found = paths.into_par_iter().map(look).collect::<Result<Vec<Found>>>()?;
+/// For a folder that is scanned in every run. Only the files that have changed are read.
+pub fn scan_cached(
+    folder: &Path,
+    cache: &Cache,
+    skip: &dyn Fn(&Path) -> bool,
+    large_files: Option<&dyn LargeFileReader>,
+) -> Result<FileList> {
+    let stat_cache = StatCache::open(cache, &format!("tree {}", folder.display()));
+    let files = scan(folder, &stat_cache, skip, large_files)?;
+    stat_cache.save().map(|()| files)
+}
 
-        if let Some((chunks, is_wanted)) = self.compress {
-            let is_new = |f: &Found| {
-                f.reading.is_none()
-                    && f.metadata.is_file()
-                    && chunks.is_surely_new(f.metadata.len())
-                    && is_wanted(&f.name)
-            };
-            let new: Vec<&mut Found> = found.iter_mut().filter(|file| is_new(file)).collect();
-            let digests = chunks
-                .hash_and_compress(&new.iter().map(|f| (f.path.as_path(), f.metadata.len())).collect::<Vec<_>>())?;
-            for (file, digest) in new.into_iter().zip(digests) {
-                let reading = (digest, facts_of(&file.path)?, FACTS_VERSION);
-                self.stat_cache.learn(&file.name, &file.metadata, &reading);
-                file.reading = Some(reading);
-            }
+pub fn scan_once(folder: &Path, large_files: Option<&dyn LargeFileReader>) -> Result<FileList> {
+    scan(folder, &StatCache::disabled(), &|_| false, large_files)
+}
+
+fn scan(
+    root: &Path,
+    stat_cache: &StatCache<FileInfo>,
+    skip: &dyn Fn(&Path) -> bool,
+    large_files: Option<&dyn LargeFileReader>,
+) -> Result<FileList> {
+    let walk = WalkDir::new(root).min_depth(1).into_iter().filter_entry(|entry| !skip(entry.path()));
+    let paths = walk.map(|entry| Ok(entry?.into_path())).collect::<Result<Vec<PathBuf>>>()?;
+    let stat = |path: PathBuf| -> Result<ScannedPath> {
+        let name = packable(path.strip_prefix(root).unwrap_or(&path), &path)?;
+        let metadata = fs_err::symlink_metadata(&path)?;
+        let info = stat_cache.get(&name, &metadata).filter(|(.., version)| *version == FACTS_VERSION);
+        Ok(ScannedPath { name, path, metadata, info })
+    };
+    let mut found = paths.into_par_iter().map(stat).collect::<Result<Vec<_>>>()?;
+
+    if let Some(reader) = large_files {
+        let unread = found.iter_mut().filter(|file| file.info.is_none() && file.metadata.is_file());
+        let wanted: Vec<_> = unread.filter(|file| reader.wants(&file.name, file.metadata.len())).collect();
+        let sized: Vec<_> = wanted.iter().map(|file| (file.path.as_path(), file.metadata.len())).collect();
+        let digests = reader.digests(&sized)?;
+        for (file, digest) in wanted.into_iter().zip(digests) {
+            let info = (digest, facts_of(&file.path)?, FACTS_VERSION);
+            stat_cache.insert(&file.name, &file.metadata, &info);
+            file.info = Some(info);
         }
-        let mut entries =
-            found.into_par_iter().with_max_len(64).map(|file| self.entry(file)).collect::<Result<Vec<_>>>()?;
-        // In a group's shared folder, the set-group-ID bit spreads to every folder without anyone meaning it.
-        let inherited = fs_err::metadata(root)?.permissions().mode() & 0o2000;
-        entries.iter_mut().filter(|entry| entry.is_folder()).for_each(|folder| folder.mode &= !inherited);
-        FileList::new(entries)
     }
-
-    fn entry(&self, Found { name, path, metadata, reading }: Found) -> Result<Entry> {
-        let kind = if metadata.is_dir() {
-            Kind::Folder
-        } else if metadata.is_symlink() {
-            Kind::Link(packable(&fs_err::read_link(&path)?, &path)?)
-        } else if metadata.is_file() {
-            let learn = || read(&path).inspect(|reading| self.stat_cache.learn(&name, &metadata, reading));
-            let (digest, facts, _) = reading.map_or_else(learn, Ok)?;
-            Kind::File(Content { size: metadata.len(), digest, facts, origin: ContentLocation::Disk(path.into()) })
-        } else {
-            return Err(Error::input(format!("{} is a device, socket or pipe", path.display()))
-                .help("packages hold only files, folders and links; remove it"));
-        };
-        Ok(Entry { path: name, mode: metadata.permissions().mode() & 0o7777, kind })
-    }
+    let entries = found.into_par_iter().with_max_len(64).map(|file| entry(file, stat_cache));
+    let mut entries = entries.collect::<Result<Vec<_>>>()?;
+    // New folders inherit the set-group-ID bit, so if the top has it, nobody chose it for them.
+    let inherited = fs_err::metadata(root)?.permissions().mode() & 0o2000;
+    entries.iter_mut().filter(|entry| entry.is_folder()).for_each(|folder| folder.mode &= !inherited);
+    FileList::new(entries)
 }
 
-/// dpkg's database has a line for each path, and rpm's indexes are XML.
+fn entry(ScannedPath { name, path, metadata, info }: ScannedPath, stat_cache: &StatCache<FileInfo>) -> Result<Entry> {
+    let kind = if metadata.is_dir() {
+        Kind::Folder
+    } else if metadata.is_symlink() {
+        Kind::Link(packable(&fs_err::read_link(&path)?, &path)?)
+    } else if metadata.is_file() {
+        let read_now = || read(&path).inspect(|info| stat_cache.insert(&name, &metadata, info));
+        let (digest, facts, _) = info.map_or_else(read_now, Ok)?;
+        Kind::File(Content { size: metadata.len(), digest, facts, origin: ContentLocation::Disk(path.into()) })
+    } else {
+        return Err(Error::input(format!("{} is a device, socket or pipe", path.display()))
+            .help("packages hold only files, folders and links; remove it"));
+    };
+    Ok(Entry { path: name, mode: metadata.permissions().mode() & 0o7777, kind })
+}
+
+/// Refuses a name that would break dpkg's line-based database or rpm's XML indexes.
 fn packable(name: &Path, of: &Path) -> Result<String> {
     name.to_str()
         .filter(|name| !name.contains(|c: char| c.is_control() || "\u{fffe}\u{ffff}".contains(c)))
@@ -100,7 +109,7 @@ fn packable(name: &Path, of: &Path) -> Result<String> {
         })
 }
 
-fn read(path: &Path) -> Result<Reading> {
+fn read(path: &Path) -> Result<FileInfo> {
     let mut file = Hashing::new(fs_err::File::open(path)?);
     let mut start = Vec::with_capacity(1 << 16);
     file.by_ref().take(1 << 16).read_to_end(&mut start)?;
@@ -121,71 +130,7 @@ pub fn file_stat_cache(cache: &Cache) -> StatCache<Digest> {
 
 /// The digest of one file, read only if it has changed.
 pub fn file_digest(path: &Path, stat_cache: &StatCache<Digest>) -> Result<Digest> {
-    stat_cache.recall_or(&path.to_string_lossy(), &fs_err::metadata(path)?, || {
+    stat_cache.get_or_read(&path.to_string_lossy(), &fs_err::metadata(path)?, || {
         Ok(Digest::of_reader(fs_err::File::open(path)?)?.0)
     })
-}
-
-/// Removes from a folder what the list did not put there, such as a link in place of a file or folder.
-pub fn remove_strays(files: &FileList, folder: &Path) -> Result<()> {
-    if !folder.symlink_metadata().is_ok_and(|found| found.is_dir()) {
-        return atomic::remove_tree(folder);
-    }
-    let mut strays = Vec::<PathBuf>::new();
-    let is_listed = |found: &walkdir::DirEntry| {
-        let listed = found.path().strip_prefix(folder).ok().and_then(|name| files.get(name.to_str()?));
-        let is_listed = listed.is_some_and(|entry| match &entry.kind {
-            Kind::Folder => found.file_type().is_dir(),
-            Kind::File(_) => found.file_type().is_file(),
-            Kind::Link(to) => found.path().read_link().is_ok_and(|found| found == Path::new(to)),
-        });
-        strays.extend((!is_listed).then(|| found.path().to_owned()));
-        is_listed
-    };
-    WalkDir::new(folder).min_depth(1).into_iter().filter_entry(is_listed).try_for_each(|entry| entry.map(drop))?;
-    strays.iter().try_for_each(|path| atomic::remove_tree(path))
-}
-
-/// Copies a list's files into a folder. What `before` already put there is left untouched, so that
-/// a build tool sees only real changes. The files get `time`, or else the present time.
-pub fn lay_out(
-    files: &FileList,
-    before: &FileList,
-    into: &Path,
-    time: Option<SystemTime>,
-    cache: &Cache,
-) -> Result<()> {
-    let is_in = |list: &FileList, entry: &Entry| {
-        list.get(&entry.path).is_some_and(|other| other.identity() == entry.identity())
-    };
-    for gone in before.iter().rev().filter(|entry| !is_in(files, entry)) {
-        let path = into.join(&gone.path);
-        if gone.is_folder() { atomic::remove_tree(&path)? } else { _ = atomic::if_present(fs_err::remove_file(path))? }
-    }
-    fs_err::create_dir_all(into)?;
-    files
-        .iter()
-        .filter(|entry| entry.is_folder())
-        .try_for_each(|folder| fs_err::create_dir_all(into.join(&folder.path)))?;
-    files
-        .par_iter()
-        .filter(|entry| !is_in(before, entry) || into.join(&entry.path).symlink_metadata().is_err())
-        .try_for_each(|entry| {
-            let path = into.join(&entry.path);
-            match &entry.kind {
-                Kind::Folder => Ok(()),
-                Kind::Link(to) => Ok(fs_err::os::unix::fs::symlink(to, path)?),
-                Kind::File(content) => {
-                    let mut copy = Hashing::new(fs_err::File::create(&path)?);
-                    io::copy(&mut io::BufReader::with_capacity(1 << 16, cache.read(content)?), &mut copy)?;
-                    cache.expect(content, copy.digest())?;
-                    copy.inner.set_permissions(Permissions::from_mode(if entry.mode & 0o100 == 0 {
-                        0o644
-                    } else {
-                        0o755
-                    }))?;
-                    Ok(time.map_or(Ok(()), |time| copy.inner.file().set_modified(time))?)
-                }
-            }
-        })
 }

@@ -20,7 +20,7 @@ pub use error::{Context, Error, Fault, Result, SourceText, Span, unless_damaged}
 pub use files::{Content, ContentLocation, Elf, Entry, Facts, FileList, Kind, SymbolNeed, path};
 pub use package::{
     About, Constraint, Dependency, Package, PackageName, Part, ProductVersion, Relation, ReleaseStage, Scripts,
-    Version, WheelFacts,
+    Version, WheelFacts, purl,
 };
 pub use platform::{Availability, CpuArch, Distro, Format, GccSeries, Glibc, GpuCode, Manager, Platform, Target};
 pub use progress::{Event, Progress};

@@ -1,15 +1,14 @@
 //! Lists the cache, and prunes it by size or age.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
-use jiff::Timestamp;
 use serde::Serialize;
 
 use super::context::GlobalContext;
-use crate::build::{Inventory, Item};
-use crate::model::{Error, Result};
-use crate::store::{Cache, cache_layout};
+use crate::build::{CacheEntry, Inventory, check_prunable};
+use crate::model::Result;
+use crate::store::Cache;
 
 /// `--json` prints these field names.
 #[derive(Serialize)]
@@ -17,7 +16,7 @@ pub struct CacheReport {
     pub cache: PathBuf,
     /// In bytes. Builds share files, and so do roots, so the entries' sizes may add up to more.
     pub size: u64,
-    pub entries: Vec<Item>,
+    pub entries: Vec<CacheEntry>,
 }
 
 fn folder(context: &GlobalContext<'_>) -> PathBuf {
@@ -35,25 +34,12 @@ pub fn list(context: &GlobalContext<'_>) -> Result<CacheReport> {
 
 /// `--json` prints these field names.
 #[derive(Serialize)]
-pub struct Pruned {
+pub struct PruneReport {
     pub cache: PathBuf,
     pub dry_run: bool,
     pub size: u64,
     pub freed: u64,
-    pub removed: Vec<Item>,
-}
-
-fn check_prunable(context: &GlobalContext<'_>, named: &Path, cache: &Cache) -> Result<()> {
-    let mut folders = cache_layout::FOLDERS.iter();
-    // A script may prune before its first build, so only a folder that could be taken for a cache is an error.
-    if !cache.exists() && folders.any(|name| named.join(name).exists()) && !cache_layout::holds_only_a_cache(named) {
-        return Err(Error::input(format!("{} is not a cache of rockpkg, so nothing was removed", named.display()))
-            .help("give `--cache` the folder that your builds use"));
-    }
-    for link in cache_layout::FOLDERS.iter().map(|name| cache.path(name)).filter(|path| path.is_symlink()) {
-        context.progress.warn(&format!("{} is a link, so nothing in it is removed", link.display()));
-    }
-    Ok(())
+    pub removed: Vec<CacheEntry>,
 }
 
 /// Removes what was used longest ago, until both limits hold.
@@ -62,7 +48,7 @@ pub fn prune(
     max_size: Option<u64>,
     older_than: Option<Duration>,
     dry_run: bool,
-) -> Result<Pruned> {
+) -> Result<PruneReport> {
     let folder = folder(context);
     let cache = match dry_run {
         true => Cache::peek(&folder)?,
@@ -70,22 +56,14 @@ pub fn prune(
             Cache::open_alone(&folder, || context.progress.note("waiting for the builds that are using the cache"))?
         }
     };
-    check_prunable(context, &folder, &cache)?;
+    check_prunable(&folder, &cache, context.progress)?;
     let mut inventory = Inventory::take(&cache)?;
-    let (before, now) = (inventory.size(), Timestamp::now());
-    let mut removed = Vec::new();
-    while let Some(oldest) = inventory.items.front() {
-        let is_stale = older_than.is_some_and(|age| now.duration_since(oldest.last_used).unsigned_abs() >= age);
-        if !is_stale && max_size.is_none_or(|most| inventory.size() <= most) {
-            break;
-        }
-        removed.extend(inventory.drop_oldest());
-    }
-    inventory.drop_leftovers();
+    let before = inventory.size();
+    let removed = inventory.drop_beyond(max_size, older_than);
     if !dry_run && cache.exists() {
         inventory.delete_dropped()?;
     }
-    Ok(Pruned {
+    Ok(PruneReport {
         cache: cache.root().into(),
         dry_run,
         size: inventory.size(),

@@ -2,11 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
-
-use crate::build::{Builder, Roots};
+use crate::build::{KeyCalculator, LocalFolders, Roots, SavedPlan};
 use crate::model::{Error, Progress, Result};
-use crate::plan::{Plan, Request};
+use crate::plan::{BuildRequest, Plan};
 use crate::sign::{Access, KeyStore};
 use crate::store;
 use crate::store::{Cache, Client as BucketClient, WritableStorage};
@@ -29,15 +27,6 @@ pub struct GlobalContext<'a> {
     pub locked: bool,
     pub allow_dev_key: bool,
     pub progress: &'a dyn Progress,
-}
-
-/// What to plan: the selection, and the recipes if they are not the workspace's own.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct BuildRequest {
-    #[serde(rename = "recipes")]
-    pub recipes: Option<PathBuf>,
-    #[serde(rename = "request")]
-    pub request: Request,
 }
 
 impl GlobalContext<'_> {
@@ -134,22 +123,22 @@ impl GlobalContext<'_> {
         Roots { cache, offline: self.offline, progress: self.progress }
     }
 
-    pub fn builder<'b>(&'b self, plan: &'b Plan<'_>, cache: &'b Cache) -> Builder<'b> {
+    pub fn key_calculator<'b>(
+        &'b self,
+        plan: &'b Plan<'_>,
+        cache: &'b Cache,
+        saved: Option<&'b SavedPlan>,
+    ) -> KeyCalculator<'b> {
         let secrets = self.key.iter().chain(&self.access.passphrase_file).cloned();
         let outputs = [self.out().into(), self.folder.join("repo-out"), self.cache_folder(), cache.root().into()];
-        Builder {
+        let excluded = secrets.chain(outputs).chain(saved.iter().flat_map(|saved| saved.excluded.clone())).collect();
+        KeyCalculator {
             tasks: &plan.tasks,
-            local_tasks: &plan.local_tasks,
             prefix: &plan.prefix,
-            cache,
-            progress: self.progress,
-            jobs: self.jobs,
-            offline: self.offline,
-            keep_going: false,
-            not_source: secrets.chain(outputs).collect(),
-            packing: None,
-            planned: None,
-            worker: None,
+            local_folders: LocalFolders { tasks: &plan.local_tasks, excluded },
+            roots: self.roots(cache),
+            planned: saved.map(|saved| &saved.tasks),
+            precompressor: None,
         }
     }
 

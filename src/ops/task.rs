@@ -5,38 +5,38 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::context::GlobalContext;
-use super::plan::TaskReport;
-use super::saved_plan::SavedPlan;
-use crate::build::{Builder, Status, Worker};
+use crate::build::{Executor, SavedPlan, Status, TaskReport, Worker, download_builds, upload_builds};
 use crate::model::{Error, Result};
 use crate::plan::Plan;
 
 /// `--json` prints these field names.
 #[derive(Serialize)]
-pub struct Worked {
+pub struct WorkerReport {
     pub plan: String,
     pub tasks: Vec<TaskReport>,
     #[serde(skip)]
     pub failure: Option<Error>,
 }
 
-/// A task that these need and that the cache lacks is run too.
-pub fn run(context: &GlobalContext<'_>, name: &str, ids: &[String], scratch: Option<&Path>) -> Result<Worked> {
+/// Also runs any task that these need and that the cache lacks.
+pub fn run(context: &GlobalContext<'_>, name: &str, ids: &[String], scratch: Option<&Path>) -> Result<WorkerReport> {
     let cache = context.open_cache()?;
-    let saved = SavedPlan::load(context, &cache, name)?;
-    let workspace = saved.workspace(context)?;
+    let saved = SavedPlan::load(&cache, name, &context.folder)?;
+    let workspace = saved.with_pins(context.workspace(&saved.request)?);
     let mut plan = Plan::new(&workspace, &saved.request.request)?;
     let asked = plan.keep_tasks(ids)?;
-    let builder = Builder { worker: Some(Worker { scratch }), ..saved.builder(context, &plan, &cache) };
-    let mut states = builder.task_states()?;
+    let keys = context.key_calculator(&plan, &cache, Some(&saved));
+    let mut states = keys.task_states()?;
 
     let to_run = asked.iter().filter(|&&index| matches!(states[index].status, Status::MustRun(_)));
     let wanted = plan.with_needs(to_run.copied());
-    builder.bring(&mut states, |index| wanted.contains(&index))?;
-    let outcomes = builder.run(&states, |index| wanted.contains(&index))?;
-    builder.share(wanted.union(&asked).map(|&index| states[index].key))?;
+    download_builds(&cache, &plan.tasks, &mut states, |index| wanted.contains(&index), context.progress)?;
+    let mut executor = Executor::new(&plan, keys.roots, context.jobs);
+    executor.runner.worker = Some(Worker { scratch, keys: &keys });
+    let outcomes = executor.run(&states, |index| wanted.contains(&index))?;
+    upload_builds(&cache, wanted.union(&asked).map(|&index| states[index].key), context.progress)?;
 
     let mut tasks = TaskReport::of_all(&plan, &states);
     let failure = TaskReport::note_outcomes(&mut tasks, &outcomes);
-    Ok(Worked { plan: name.into(), tasks, failure })
+    Ok(WorkerReport { plan: name.into(), tasks, failure })
 }

@@ -99,7 +99,7 @@ fn whole_targets(plan: &Plan<'_>, column: &Column, outcomes: &[Outcome]) -> BTre
         .tasks
         .iter()
         .zip(outcomes)
-        .filter(|(task, outcome)| task.root.name == column.distro.root && outcome.stage().is_none());
+        .filter(|(task, outcome)| task.root.name == column.distro.root && outcome.staged_tree().is_none());
     let missing: Vec<Option<Target>> = missing.map(|(task, _)| task.target).collect();
     column
         .targets

@@ -2,6 +2,7 @@
 
 mod graph;
 mod packages;
+mod report;
 mod request;
 mod selector;
 mod tasks;
@@ -10,7 +11,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 pub use packages::Planned;
-pub use request::{Release, Request};
+pub use report::{Overview, PackageReport};
+pub use request::{BuildRequest, Release, Request};
 pub use selector::{TargetWord, Targets, Words, support_hint};
 pub use tasks::Task;
 

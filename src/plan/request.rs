@@ -1,6 +1,7 @@
 //! What the user asked for: the cells to build, and the version to give them.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -154,4 +155,13 @@ impl Request {
             Ok(cells)
         }
     }
+}
+
+/// What to plan: the selection, and the recipes if they are not the workspace's own.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct BuildRequest {
+    #[serde(rename = "recipes")]
+    pub recipes: Option<PathBuf>,
+    #[serde(rename = "request")]
+    pub request: Request,
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::Column;
 use super::graph::Graph;
 use crate::model::{Error, Result, Target, wording};
-use crate::workspace::{Build, Root, Slurm, SourceKind};
+use crate::workspace::{Build, Root, Slurm};
 
 #[derive(Clone, Debug)]
 pub struct Task {
@@ -56,7 +56,7 @@ pub fn local(graph: &Graph<'_>) -> Result<Vec<Task>> {
             planner.add(recipe, Some(target), &graph.matrix.roots["host"])?;
         }
     }
-    let local = planner.tasks.into_iter().filter(|task| matches!(task.build.source.kind, SourceKind::Path(_)));
+    let local = planner.tasks.into_iter().filter(|task| task.build.source.is_path());
     Ok(local.map(|task| Task { needs: BTreeSet::new(), ..task }).collect())
 }
 

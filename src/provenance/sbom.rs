@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::materials::{SourceDescriptor, purl};
-use crate::model::{Digest, Format, path};
+use super::materials::SourceDescriptor;
+use crate::model::{Digest, Format, path, purl};
 use crate::ops::build::{Made, Run, TOOL};
 
 const UNKNOWN: &str = "NOASSERTION";
@@ -98,10 +98,10 @@ impl Sbom {
             Format::Deb | Format::Rpm => (
                 format!("{}/{product}", package.format.name()),
                 package.version.native(),
-                format!("?arch={}", identity.arch),
+                vec![("arch", identity.arch.as_str())],
             ),
-            Format::Wheel => ("pypi".into(), package.version.portable(), String::new()),
-            Format::Tarball => (format!("generic/{product}"), package.version.portable(), String::new()),
+            Format::Wheel => ("pypi".into(), package.version.portable(), Vec::new()),
+            Format::Tarball => (format!("generic/{product}"), package.version.portable(), Vec::new()),
         };
         let fields = json!({
             "versionInfo": version,
@@ -110,7 +110,7 @@ impl Sbom {
             "supplier": maker,
             "licenseDeclared": self.license(&package.about.license),
             "checksums": sha256(made.record.sha256),
-            "externalRefs": package_url(&(purl(&kind, &format!("{}={version}", package.name)) + &qualifiers)),
+            "externalRefs": package_url(&purl(&kind, &format!("{}={version}", package.name), &qualifiers)),
             "primaryPackagePurpose": if package.format == Format::Tarball { "ARCHIVE" } else { "INSTALL" },
         });
         self.add("Package", &package.name, made.record.sha256, fields)

@@ -5,11 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::materials::{SourceDescriptor, beside_recipe, purl};
-use crate::model::{Digest, Span, path};
+use super::materials::SourceDescriptor;
+use crate::build::{beside_recipe, layer_materials};
+use crate::model::{Digest, Span, path, purl};
 use crate::ops::build::Run;
 use crate::repo::provenance::Parameters;
-use crate::workspace::{LayerKind, PinnedPackage, Root};
+use crate::workspace::{PinnedPackage, Root};
 
 pub fn predicate(run: &Run<'_>, now: Timestamp) -> Value {
     let plan = run.plan;
@@ -25,7 +26,7 @@ pub fn predicate(run: &Run<'_>, now: Timestamp) -> Value {
     let tasks: BTreeMap<&String, Value> = run
         .built()
         .map(|(task, stage)| {
-            let (recipe, target, root, inputs) = (&task.recipe, task.target, &task.root.name, &stage.about.inputs);
+            let (recipe, target, root, inputs) = (&task.recipe, task.target, &task.root.name, &stage.info.inputs);
             (
                 &task.id,
                 json!({ "recipe": recipe, "target": target, "root": root, "key": inputs.key(), "inputs": inputs }),
@@ -68,7 +69,7 @@ fn dependencies(run: &Run<'_>) -> Vec<Value> {
     }
     let mut root_packages = BTreeSet::new();
     for (task, stage) in run.built() {
-        let (inputs, origin) = (&stage.about.inputs, SourceDescriptor::of(task, stage));
+        let (inputs, origin) = (&stage.info.inputs, SourceDescriptor::of(task, stage));
         let of_recipe = |kind: &str| json!({ "kind": kind, "recipe": task.recipe });
         add(of_recipe("source"), &origin.name, origin.uri, Some((origin.algorithm, origin.digest)));
         for ((patch, _), digest) in task.build.source.patches.iter().zip(&inputs.patches) {
@@ -77,30 +78,21 @@ fn dependencies(run: &Run<'_>) -> Vec<Value> {
         for (program, digest) in &inputs.toolchain {
             add(json!({ "kind": "toolchain", "root": task.root.name }), program, None, sha256(digest));
         }
-        root_packages.extend(stage.about.root_packages.iter().map(|package| (&task.root.name, package)));
+        root_packages.extend(stage.info.root_packages.iter().map(|package| (&task.root.name, package)));
     }
     let roots: BTreeMap<&String, &Root> = run.built().map(|(task, _)| (&task.root.name, &task.root)).collect();
     for (root, layer) in roots.into_iter().flat_map(|(name, root)| root.layers().iter().map(move |layer| (name, layer)))
     {
-        let of_root = |kind: &str| json!({ "kind": kind, "root": root });
-        let Some(pin) = &layer.pin else { continue };
-        if let (LayerKind::Image(image), Some(digest)) = (&layer.kind, &pin.sha256) {
-            add(of_root("root-image"), &image.name(), None, sha256(digest));
+        for material in layer_materials(layer) {
+            add(json!({ "kind": material.kind, "root": root }), &material.name, material.uri, sha256(&material.sha256));
         }
-        for package @ PinnedPackage { name, version, .. } in &pin.packages {
-            let uri = match &package.build {
-                Some(build) => {
-                    format!("{}?build={build}&channel=conda-forge", purl("conda", &format!("{name}={version}")))
-                }
-                None => purl("deb/debian", &package.spec()),
-            };
-            add(of_root("root-package"), name, Some(uri), sha256(&package.sha256));
+        for PinnedPackage { name, version, .. } in layer.pin.iter().flat_map(|pin| &pin.packages) {
             root_packages.remove(&(root, (name, version)));
         }
     }
     // Those that only the root's dpkg knows of.
     for (root, (name, version)) in root_packages {
-        let uri = purl("deb/debian", &format!("{name}={version}"));
+        let uri = purl("deb/debian", &format!("{name}={version}"), &[]);
         add(json!({ "kind": "root-package", "root": root }), name, Some(uri), None);
     }
     all.into_values().collect()

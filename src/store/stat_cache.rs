@@ -49,12 +49,12 @@ impl<T: Clone + Serialize + DeserializeOwned> StatCache<T> {
         Self { path: None, opened: SystemTime::now(), known: BTreeMap::new(), learnt: Mutex::default() }
     }
 
-    pub fn recall(&self, name: &str, file: &Metadata) -> Option<T> {
+    pub fn get(&self, name: &str, file: &Metadata) -> Option<T> {
         self.known.get(name).filter(|(stamp, _)| *stamp == Stamp::of(file)).map(|(_, value)| value.clone())
     }
 
     /// `file` is the metadata from before the read.
-    pub fn learn(&self, name: &str, file: &Metadata, value: &T) {
+    pub fn insert(&self, name: &str, file: &Metadata, value: &T) {
         // A write within one tick of the file system's clock would leave the stamp as it is.
         let tick = Duration::from_millis(if file.ctime_nsec() == 0 { 2000 } else { 20 });
         let changed = UNIX_EPOCH + Duration::new(file.ctime().unsigned_abs(), file.ctime_nsec() as u32);
@@ -63,8 +63,8 @@ impl<T: Clone + Serialize + DeserializeOwned> StatCache<T> {
         }
     }
 
-    pub fn recall_or(&self, name: &str, file: &Metadata, read: impl FnOnce() -> Result<T>) -> Result<T> {
-        self.recall(name, file).map_or_else(|| read().inspect(|value| self.learn(name, file, value)), Ok)
+    pub fn get_or_read(&self, name: &str, file: &Metadata, read: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.get(name, file).map_or_else(|| read().inspect(|value| self.insert(name, file, value)), Ok)
     }
 
     pub fn save(mut self) -> Result<()> {

@@ -3,7 +3,7 @@
 pub mod atomic;
 pub mod chroot;
 pub mod credentials;
-mod env;
+pub mod env;
 mod lock;
 pub mod process;
 

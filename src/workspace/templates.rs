@@ -4,6 +4,9 @@ use std::path::{Path, PathBuf};
 
 use include_dir::{Dir, DirEntry, include_dir};
 
+use crate::model::{Error, Result};
+use crate::sys::atomic;
+
 static STARTER: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/recipes/starter");
 static EMPTY: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/templates/workspace");
 static THEROCK_RECIPES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/examples/therock-artifacts/recipes");
@@ -35,7 +38,27 @@ pub enum Template {
 }
 
 impl Template {
-    pub fn files(self) -> Vec<File> {
+    /// Returns the names of its files. If one of them exists with other content, nothing is written.
+    pub fn write(self, folder: &Path) -> Result<Vec<PathBuf>> {
+        let mut files = self.files();
+        files.sort();
+        let is_taken = |name: &Path| folder.join(name).symlink_metadata().is_ok();
+        for (name, bytes) in files.iter().filter(|(name, _)| is_taken(name)) {
+            let path = folder.join(name);
+            if atomic::if_present(fs_err::read(&path))?.is_none_or(|found| found != *bytes) {
+                return Err(Error::input(format!("{} is already there, with other content", path.display()))
+                    .help("name a new folder: `rockpkg init DIR`; nothing was written"));
+            }
+        }
+        if !is_taken(Path::new(".gitignore")) {
+            files.push((".gitignore".into(), b"/.rockpkg/\n/repo-out/\n"));
+        }
+        let mut missing = files.iter().filter(|(name, _)| !is_taken(name));
+        missing.try_for_each(|(name, bytes)| atomic::write(&folder.join(name), bytes))?;
+        Ok(files.into_iter().map(|(name, _)| name).collect())
+    }
+
+    fn files(self) -> Vec<File> {
         match self {
             Self::Starter => [files!(".": "arch-matrix.toml"), below("recipes/starter", &STARTER)].concat(),
             Self::Portable => {

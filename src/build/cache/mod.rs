@@ -1,11 +1,21 @@
-//! TODO
+//! Cache keys, the results stored under them, and sharing and pruning those.
 
+mod inputs;
 mod inventory;
 mod key;
+mod linked_libraries;
+mod lookup;
 pub mod record;
-mod share;
+mod saved_plan;
+mod shared;
 mod task_state;
+pub mod temp_work_folder;
 
-pub use inventory::{Inventory, Item};
-pub use key::Inputs;
+pub use inputs::Inputs;
+pub use inventory::{CacheEntry, Inventory, check_prunable};
+pub use key::KeyCalculator;
+pub use linked_libraries::system_libraries;
+pub use lookup::save_last_inputs;
+pub use saved_plan::SavedPlan;
+pub use shared::{download_builds, upload_builds};
 pub use task_state::{Backlog, Status, TaskState, backlog};

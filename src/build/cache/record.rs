@@ -9,7 +9,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::key::Inputs;
+use super::inputs::Inputs;
 use crate::build::scan::{facts_of, file_digest};
 use crate::inspect::FACTS_VERSION;
 use crate::model::{Content, ContentLocation, Dependency, Digest, Entry, FileList, Kind, Result, limits, path};
@@ -20,11 +20,10 @@ use crate::sys::atomic;
 #[derive(Clone)]
 pub struct StagedTree {
     pub files: Arc<FileList>,
-    pub about: Arc<BuildInfo>,
+    pub info: Arc<BuildInfo>,
 }
 
-/// How a stage came to be.
-/// The cache stores these field names.
+/// How a staged tree was built. The cache stores these field names.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct BuildInfo {
     pub task: String,
@@ -33,7 +32,7 @@ pub struct BuildInfo {
     pub build_folder: Option<String>,
     /// Which of the libraries that it needs were in its root.
     pub libraries: BTreeMap<String, Option<String>>,
-    /// The distro family of its root: empty if the root names none, and `None` if nobody looked.
+    /// The distro family of its root: empty if the root names none, and `None` if it was not recorded.
     #[serde(default)]
     pub root_family: Option<String>,
     /// The versions of the root's packages.
@@ -45,7 +44,7 @@ pub struct BuildInfo {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct BuildRecord {
     #[serde(rename = "about")]
-    pub about: BuildInfo,
+    pub info: BuildInfo,
     pub files: Vec<Entry>,
     /// Not part of the key, since facts can be found again without building.
     #[serde(default)]
@@ -70,8 +69,8 @@ impl BuildRecord {
     }
 
     /// Whether it is the record of this key, and lists a tree that a build could have left.
-    pub fn is_sound_for(&self, key: Digest) -> bool {
-        let is_sound = |entry: &Entry| {
+    pub fn is_valid_for(&self, key: Digest) -> bool {
+        let is_valid = |entry: &Entry| {
             path::stays_inside(&entry.path)
                 && entry.mode <= 0o7777
                 && entry.size() <= limits::ARCHIVE_UNPACKED.most
@@ -81,9 +80,9 @@ impl BuildRecord {
         let is_plain = |(soname, deb): (&String, &Option<String>)| {
             !soname.starts_with('(') && deb.as_deref().is_none_or(Dependency::is_deb_name)
         };
-        self.about.inputs.key() == key
-            && self.about.libraries.iter().all(is_plain)
-            && self.files.iter().all(is_sound)
+        self.info.inputs.key() == key
+            && self.info.libraries.iter().all(is_plain)
+            && self.files.iter().all(is_valid)
             && FileList::new(self.files.clone()).is_ok()
     }
 
@@ -91,7 +90,7 @@ impl BuildRecord {
         self.files.iter().filter_map(Entry::content)
     }
 
-    /// Inspects the files again, which must be in the cache, if another release did it last. Returns whether it did.
+    /// Inspects the files again, which must be in the cache, if their facts are of another version. Returns whether it did.
     fn refresh_facts(&mut self, cache: &Cache) -> Result<bool> {
         if self.facts_version == FACTS_VERSION {
             return Ok(false);
@@ -109,47 +108,47 @@ impl BuildRecord {
     fn write(&self, cache: &Cache) -> Result<()> {
         let json = serde_json::to_vec(self)?;
         let bytes = [format!("{}\n", Digest::of(&json)).into_bytes(), json].concat();
-        atomic::write(&Self::path(cache, self.about.inputs.key()), &bytes)
+        atomic::write(&Self::path(cache, self.info.inputs.key()), &bytes)
     }
 
-    fn into_stage(self) -> Result<StagedTree> {
-        Ok(StagedTree { files: FileList::new(self.files)?.into(), about: self.about.into() })
+    fn into_staged_tree(self) -> Result<StagedTree> {
+        Ok(StagedTree { files: FileList::new(self.files)?.into(), info: self.info.into() })
     }
 }
 
 pub fn look_up(cache: &Cache, key: Digest) -> Result<Lookup> {
     let path = BuildRecord::path(cache, key);
     let Some(bytes) = atomic::if_present(fs_err::read(&path))? else { return Ok(Lookup::Absent) };
-    let Some(mut record) = BuildRecord::parse(&bytes).filter(|record| record.is_sound_for(key)) else {
+    let Some(mut record) = BuildRecord::parse(&bytes).filter(|record| record.is_valid_for(key)) else {
         return Ok(Lookup::Damaged);
     };
     let stat_cache = StatCache::open(cache, &format!("build {key}"));
-    let is_sound = |content: &Content| {
+    let is_valid = |content: &Content| {
         file_digest(&cache.object(content.digest), &stat_cache).is_ok_and(|found| found == content.digest)
     };
-    if !record.files.par_iter().filter_map(Entry::content).all(is_sound) {
+    if !record.files.par_iter().filter_map(Entry::content).all(is_valid) {
         return Ok(Lookup::Damaged);
     }
     stat_cache.save()?;
     if record.refresh_facts(cache)? {
-        // A cache that we may only read is still of use.
+        // The cache may be read-only.
         let _ = record.write(cache);
     }
     Cache::mark_used(&path);
-    record.into_stage().map(Lookup::Found)
+    record.into_staged_tree().map(Lookup::Found)
 }
 
 /// Moves a scanned tree's files into the cache.
-pub fn store(cache: &Cache, files: &FileList, about: BuildInfo) -> Result<StagedTree> {
-    let take_in = |entry: &Entry| -> Result<Entry> {
+pub fn store(cache: &Cache, files: &FileList, info: BuildInfo) -> Result<StagedTree> {
+    let move_to_cache = |entry: &Entry| -> Result<Entry> {
         let mut entry = entry.clone();
         if let Kind::File(content) = &mut entry.kind
             && let ContentLocation::Disk(path) = std::mem::take(&mut content.origin)
         {
-            // A file with other names could still be changed through them.
-            let is_ours_alone = fs_err::metadata(&*path)?.nlink() == 1;
+            // A file with other hard links is copied, since it could still be changed through them.
+            let has_one_name = fs_err::metadata(&*path)?.nlink() == 1;
             let readable = |path: &std::path::Path| fs_err::set_permissions(path, Permissions::from_mode(0o644));
-            if !is_ours_alone
+            if !has_one_name
                 || readable(&path).is_err()
                 || atomic::move_into_place(&path, &cache.object(content.digest)).is_err()
             {
@@ -164,16 +163,16 @@ pub fn store(cache: &Cache, files: &FileList, about: BuildInfo) -> Result<Staged
     keep(
         cache,
         BuildRecord {
-            files: files.par_iter().map(take_in).collect::<Result<_>>()?,
-            about,
+            files: files.par_iter().map(move_to_cache).collect::<Result<_>>()?,
+            info,
             facts_version: FACTS_VERSION,
         },
     )
 }
 
-/// For a record whose files are in the cache.
+/// Saves a record whose files are already in the cache.
 pub fn keep(cache: &Cache, mut record: BuildRecord) -> Result<StagedTree> {
     record.refresh_facts(cache)?;
     record.write(cache)?;
-    record.into_stage()
+    record.into_staged_tree()
 }

@@ -1,10 +1,20 @@
-//! TODO
+//! Runs tasks: on this machine, as Slurm jobs, or as the jobs of a CI service.
 
+mod ci;
+mod outcome;
 mod relocate;
+mod report;
 mod run;
 mod schedule;
+mod script;
 mod slurm;
 mod static_libraries;
-pub mod work;
+mod work_folder;
+mod worker;
 
-pub use schedule::Outcome;
+pub use ci::CiService;
+pub use outcome::Outcome;
+pub use report::{TaskReport, TaskStatus};
+pub use schedule::Executor;
+pub use slurm::SlurmRunner;
+pub use worker::Worker;

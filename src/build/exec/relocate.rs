@@ -1,5 +1,7 @@
-//! Many projects write their prefix into their CMake and pkg-config files. A build finds the builds that it
-//! needs in a folder of its own instead, so such paths are turned to that folder, and back in what it installs.
+//! Rewrites the prefix in CMake and pkg-config files.
+//!
+//! A build finds the builds that it needs in its `needs` folder, not in the prefix. Their paths are
+//! changed to that folder before it runs, and changed back in the files that it installs.
 
 use std::path::Path;
 
@@ -12,7 +14,7 @@ fn is_build_setting(path: &str, size: u64) -> bool {
     size <= LARGEST_TEXT && [".cmake", ".pc", ".la"].iter().any(|ending| path.ends_with(ending))
 }
 
-/// The needed files as they must read in `folder`.
+/// The needed files, with their paths changed from `prefix` to `folder`.
 pub fn into_folder(needs: &FileList, prefix: &str, folder: &str, cache: &Cache) -> Result<FileList> {
     let relocated = |entry: &Entry| -> Result<Entry> {
         let Some(content) = entry.content().filter(|content| is_build_setting(&entry.path, content.size)) else {
@@ -44,8 +46,8 @@ fn redirect(text: &str, prefix: &str, folder: &str, needs: &FileList) -> String 
 }
 
 /// Replaces texts in the CMake and pkg-config files that a build installed.
-pub fn in_installed(stage: &Path, replacements: &[(&str, &str)]) -> Result<()> {
-    for entry in walkdir::WalkDir::new(stage) {
+pub fn in_installed(destdir: &Path, replacements: &[(&str, &str)]) -> Result<()> {
+    for entry in walkdir::WalkDir::new(destdir) {
         let entry = entry?;
         let (path, metadata) = (entry.path(), fs_err::symlink_metadata(entry.path())?);
         if !metadata.is_file() || !is_build_setting(&path.to_string_lossy(), metadata.len()) {
@@ -54,7 +56,7 @@ pub fn in_installed(stage: &Path, replacements: &[(&str, &str)]) -> Result<()> {
         let Ok(text) = String::from_utf8(fs_err::read(path)?) else { continue };
         let changed = replacements.iter().fold(text.clone(), |text, (old, new)| text.replace(old, new));
         if changed != text {
-            // A new file, since this one may be read-only or have other names.
+            // A new file, since this one may be read-only or have other hard links.
             fs_err::remove_file(path)?;
             fs_err::write(path, changed)?;
             fs_err::set_permissions(path, metadata.permissions())?;

@@ -1,4 +1,4 @@
-//! The id of a root that is used where it lies.
+//! The id of a root that is used in place.
 //!
 //! It covers names, contents, link targets and the owner's execute bit. Owners, times and the folder's
 //! own path are left out, so a copy on another machine has the same id.
@@ -16,10 +16,10 @@ use crate::store::{Cache, StatCache};
 /// The folders at a root's top that a running system fills.
 pub const VOLATILE: [&str; 5] = ["dev", "proc", "run", "sys", "tmp"];
 
-/// `ours` are files that rockpkg itself changes, such as the repository, in case they lie in the root.
-pub fn id(top: &Path, ours: &[PathBuf], cache: &Cache) -> Result<Digest> {
+/// `excluded` names files that rockpkg itself changes, such as the repository. They may lie in the root.
+pub fn id(top: &Path, excluded: &[PathBuf], cache: &Cache) -> Result<Digest> {
     let mut skipped = Vec::from(VOLATILE.map(|name| top.join(name)));
-    skipped.extend(ours.iter().filter_map(|path| path.canonicalize().ok()).chain([cache.root().into()]));
+    skipped.extend(excluded.iter().filter_map(|path| path.canonicalize().ok()).chain([cache.root().into()]));
     let stat_cache = StatCache::open(cache, &format!("root {}", top.display()));
     let id = Walk { skipped: &skipped, stat_cache: &stat_cache }.folder(top).context(|| top.display())?;
     stat_cache.save().map(|()| id)
@@ -47,7 +47,7 @@ impl Walk<'_> {
         Ok(Digest::of_value(&Vec::from_iter(rows.into_iter().flatten())))
     }
 
-    /// Its kind and content. `None` for a device, socket or pipe.
+    /// An entry's type and digest. `None` for a device, socket or pipe.
     fn entry(&self, path: &Path) -> io::Result<Option<(&'static str, Digest)>> {
         let found = fs_err::symlink_metadata(path)?;
         Ok(if found.is_dir() {
@@ -58,11 +58,11 @@ impl Walk<'_> {
             let name = path.to_string_lossy();
             let read = || -> io::Result<Digest> {
                 let (digest, _) = Digest::of_reader(fs_err::File::open(path)?)?;
-                self.stat_cache.learn(&name, &found, &digest);
+                self.stat_cache.insert(&name, &found, &digest);
                 Ok(digest)
             };
             let kind = if found.permissions().mode() & 0o100 == 0 { "file" } else { "program" };
-            Some((kind, self.stat_cache.recall(&name, &found).map_or_else(read, Ok)?))
+            Some((kind, self.stat_cache.get(&name, &found).map_or_else(read, Ok)?))
         } else {
             None
         })

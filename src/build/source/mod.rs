@@ -1,5 +1,11 @@
-//! TODO
+//! Identifies, fetches and patches a task's source. `kinds/` has a file for each kind of source.
 
-pub mod artifacts;
 mod fetch;
-mod git;
+mod kinds;
+mod local_folder;
+mod provider;
+
+pub use fetch::{fetch_programs, fetch_source};
+pub use kinds::{is_packed_in_place, source_provider};
+pub use local_folder::{LocalFolders, local_folder_id};
+pub use provider::{Fetcher, HostProgram, SourceOrigin, beside_recipe};

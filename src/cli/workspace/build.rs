@@ -1,6 +1,7 @@
 //! `rockpkg build`
 
 use super::plan;
+use crate::build::{TaskReport, TaskStatus};
 use crate::cli::flags::Selection;
 use crate::cli::output::{Output, table};
 use crate::cli::values;
@@ -9,7 +10,6 @@ use crate::model::{Manager, Result, wording};
 use crate::ops;
 use crate::ops::GlobalContext;
 use crate::ops::build::{Built, Engine};
-use crate::ops::plan::{TaskReport, TaskStatus};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::build::Item;
+use crate::build::CacheEntry;
 use crate::cli::flags::DryRun;
 use crate::cli::output::{Output, minute, table};
 use crate::cli::values;
@@ -53,9 +53,9 @@ impl Args {
 }
 
 /// Logs, memos and pins are many and small, and only `--json` lists them.
-fn entries(items: &[Item]) -> String {
-    let shown: Vec<&Item> = items.iter().filter(|item| !["log", "memo", "pin"].contains(&item.kind)).collect();
-    let row = |item: &&Item| {
+fn entries(items: &[CacheEntry]) -> String {
+    let shown: Vec<&CacheEntry> = items.iter().filter(|item| !["log", "memo", "pin"].contains(&item.kind)).collect();
+    let row = |item: &&CacheEntry| {
         [item.kind.into(), format!("{:.48}", item.name), wording::size(item.size), minute(item.last_used)]
     };
     if shown.is_empty() {

@@ -21,9 +21,9 @@ impl Args {
             .then(|| Error::job(format!("not ready to build: see {}", wording::some_of(lacking, 8))));
         let output = Output::new(diagnosis, |diagnosis| {
             let rows = diagnosis.checks.iter().map(|check| {
-                let mend =
-                    check.mend.as_ref().map(|mend| format!("; {}", mend.replace('\n', "; "))).unwrap_or_default();
-                [if check.ok { "ok" } else { "NO" }.into(), check.subject.clone(), format!("{}{mend}", check.detail)]
+                let remedy =
+                    check.remedy.as_ref().map(|remedy| format!("; {}", remedy.replace('\n', "; "))).unwrap_or_default();
+                [if check.ok { "ok" } else { "NO" }.into(), check.subject.clone(), format!("{}{remedy}", check.detail)]
             });
             table(["", "check", "found"], rows)
         });

@@ -1,10 +1,10 @@
 //! `rockpkg lock`
 
+use crate::build::PinChange;
 use crate::cli::output::{Output, table};
 use crate::model::{Result, wording};
 use crate::ops;
 use crate::ops::GlobalContext;
-use crate::ops::lock::Change;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -16,7 +16,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, context: &GlobalContext<'_>) -> Result<Output> {
         Output::new(ops::lock::lock(context, self.update.as_deref())?, |locked| {
-            let row = |change: &Change| {
+            let row = |change: &PinChange| {
                 let [from, to] = [&change.from, &change.to].map(|version| version.clone().unwrap_or("-".into()));
                 [change.root.clone(), change.name.clone(), from, to]
             };

@@ -1,13 +1,15 @@
 //! `rockpkg plan`
 
+use crate::build::{CiService, TaskStatus};
 use crate::cli::flags::Selection;
 use crate::cli::output::{Output, table};
 use crate::cli::values;
 use crate::cli::values::checked;
 use crate::model::{Result, wording};
 use crate::ops;
-use crate::ops::plan::{Overview, PlanReport, Saving, TaskStatus};
-use crate::ops::{GlobalContext, Service};
+use crate::ops::GlobalContext;
+use crate::ops::plan::{PlanReport, Saving};
+use crate::plan::Overview;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -33,8 +35,8 @@ enum Ci {
 impl Args {
     pub fn run(self, context: &GlobalContext<'_>) -> Result<Output> {
         let service = self.ci.map(|ci| match ci {
-            Ci::Github => Service::Github { waves: self.waves.into() },
-            Ci::Gitlab => Service::Gitlab,
+            Ci::Github => CiService::Github { waves: self.waves.into() },
+            Ci::Gitlab => CiService::Gitlab,
         });
         if service.is_some() && context.cache.is_none() && context.cache_bucket.is_none() {
             context

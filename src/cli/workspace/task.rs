@@ -25,8 +25,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, context: &GlobalContext<'_>) -> Result<Output> {
-        let worked = ops::task::run(context, &self.plan, &self.ids, self.scratch.as_deref())?;
-        let failure = worked.failure.clone();
-        Ok(Output::new(worked, |worked| build::tally(&worked.tasks))?.with_failure(failure))
+        let report = ops::task::run(context, &self.plan, &self.ids, self.scratch.as_deref())?;
+        let failure = report.failure.clone();
+        Ok(Output::new(report, |report| build::tally(&report.tasks))?.with_failure(failure))
     }
 }

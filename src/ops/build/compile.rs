@@ -1,9 +1,11 @@
 //! Where a build's staged trees come from: this machine, Slurm, or workers that have already run.
 
-use crate::build::{Builder, Outcome, Status, TaskState};
-use crate::model::{Error, Result};
-use crate::ops::context::{BuildRequest, GlobalContext};
-use crate::ops::saved_plan::SavedPlan;
+use crate::build::{Executor, KeyCalculator, Outcome, SavedPlan, SlurmRunner, TaskState, upload_builds};
+use crate::model::Result;
+use crate::ops::context::GlobalContext;
+use crate::ops::plan::save_plan;
+use crate::plan::{BuildRequest, Plan};
+use crate::store::Cache;
 use crate::workspace::Workspace;
 
 pub enum Engine {
@@ -18,7 +20,8 @@ impl Engine {
         match self {
             Self::Local(request) | Self::Slurm(request) => Ok((request.clone(), None)),
             Self::Collect(name) => {
-                SavedPlan::load(context, &context.open_cache()?, name).map(|saved| (saved.request.clone(), Some(saved)))
+                let saved = SavedPlan::load(&context.open_cache()?, name, &context.folder)?;
+                Ok((saved.request.clone(), Some(saved)))
             }
         }
     }
@@ -27,38 +30,35 @@ impl Engine {
         &self,
         context: &GlobalContext<'_>,
         workspace: &Workspace,
-        builder: &Builder<'_>,
+        plan: &Plan<'_>,
+        keys: &KeyCalculator<'_>,
         states: &[TaskState],
+        keep_going: bool,
     ) -> Result<Vec<Outcome>> {
+        let (tasks, roots) = (&plan.tasks, keys.roots);
         let outcomes = match self {
-            Self::Local(_) => builder.run(states, |_| true)?,
-            Self::Slurm(request) => {
-                let name = SavedPlan::new(context, workspace, request, builder, states)?.save(builder.cache, None)?;
-                builder.run_on_slurm(states, &worker(context, builder, &name)?)?
+            Self::Local(_) => {
+                let mut executor = Executor { keep_going, ..Executor::new(plan, roots, context.jobs) };
+                executor.runner.precompressor = keys.precompressor;
+                executor.run(states, |_| true)?
             }
-            Self::Collect(name) => return Ok(collected(builder, states, name)),
+            Self::Slurm(request) => {
+                let name = save_plan(context, workspace, request, keys, states, None)?;
+                SlurmRunner { tasks, roots, keep_going, worker: &worker_command(context, roots.cache, &name)? }
+                    .run(states)?
+            }
+            Self::Collect(name) => return Ok(Outcome::collect(tasks, states, name)),
         };
-        // The release does not depend on it, and the credentials may be for reading only.
-        if let Err(error) = builder.share(states.iter().map(|state| state.key)) {
+        // Only a warning: the release does not depend on the upload, and the credentials may be read-only.
+        if let Err(error) = upload_builds(roots.cache, states.iter().map(|state| state.key), context.progress) {
             context.progress.warn(&format!("other machines will not get these builds: {error}"));
         }
         Ok(outcomes)
     }
 }
 
-fn worker(context: &GlobalContext<'_>, builder: &Builder<'_>, plan: &str) -> Result<Vec<String>> {
+fn worker_command(context: &GlobalContext<'_>, cache: &Cache, plan: &str) -> Result<Vec<String>> {
     let (program, workspace) = (std::env::current_exe()?, fs_err::canonicalize(&context.folder)?);
-    let [program, workspace, cache] = [&program, &workspace, builder.cache.root()].map(|path| path.to_string_lossy());
+    let [program, workspace, cache] = [&program, &workspace, cache.root()].map(|path| path.to_string_lossy());
     Ok([&program, "-C", &workspace, "--cache", &cache, "--offline", "task", "--plan", plan].map(String::from).into())
-}
-
-fn collected(builder: &Builder<'_>, states: &[TaskState], plan: &str) -> Vec<Outcome> {
-    let outcome = |(id, state): (&String, &TaskState)| match (&state.status, state.stage()) {
-        (Status::MustRun(reason), _) => Outcome::Failed(
-            Error::job(format!("{id} has no result to collect: {reason}"))
-                .help(format!("run `rockpkg task {id} --plan {plan}` with the same `--cache`")),
-        ),
-        (_, stage) => stage.cloned().map_or(Outcome::NotRun, Outcome::Done),
-    };
-    builder.tasks.iter().map(|task| &task.id).zip(states).map(outcome).collect()
 }

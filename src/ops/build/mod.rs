@@ -13,10 +13,12 @@ pub use report::Built;
 
 use super::context::GlobalContext;
 use super::keys;
-use super::lock::{Unpinned, pinned_workspace};
-use super::plan::{TaskReport, next_release};
+use super::lock::pinned_workspace;
+use super::plan::next_release;
 use super::repo::{open_publisher, recover};
-use crate::build::{Builder, Outcome, StagedTree};
+use crate::build::{
+    KeyCalculator, Outcome, Precompressor, Roots, StagedTree, TaskReport, Unpinned, download_builds, system_libraries,
+};
 use crate::model::{Digest, Distro, Fault, Format, Result, wording};
 use crate::pack::{Compressors, gather};
 use crate::plan::{Plan, Release, Task};
@@ -28,8 +30,8 @@ use crate::split::{Split, audit};
 pub fn build(context: &GlobalContext<'_>, engine: &Engine, keep_going: bool) -> Result<Built> {
     let (request, saved) = engine.request(context)?;
     let workspace = match &saved {
-        Some(saved) => saved.workspace(context)?,
-        None => pinned_workspace(context, &request, Unpinned::PackageRecord)?,
+        Some(saved) => saved.with_pins(context.workspace(&request)?),
+        None => pinned_workspace(context, &request, Unpinned::UpdateLockFile)?,
     };
     let mut plan = Plan::new(&workspace, &request.request)?;
     let (matrix, progress) = (&workspace.matrix, context.progress);
@@ -46,25 +48,25 @@ pub fn build(context: &GlobalContext<'_>, engine: &Engine, keep_going: bool) -> 
     let cache = context.open_cache()?;
     let compressors = Compressors::new(&cache, matrix);
     let first_packed = compressors.of(matrix.output.formats.first().copied().unwrap_or(Format::Deb));
-    let builder =
-        saved.as_ref().map_or_else(|| context.builder(&plan, &cache), |saved| saved.builder(context, &plan, &cache));
-    let builder = Builder { keep_going, packing: Some((first_packed, plan.targets())), ..builder };
-    let mut states = builder.task_states()?;
+    let targets = plan.targets();
+    let precompressor = Some(Precompressor { chunks: first_packed, targets: &targets });
+    let keys = KeyCalculator { precompressor, ..context.key_calculator(&plan, &cache, saved.as_ref()) };
+    let mut states = keys.task_states()?;
     saved.iter().try_for_each(|saved| saved.check_release(&workspace))?;
-    builder.bring(&mut states, |_| true)?;
-    let outcomes = engine.run(context, &workspace, &builder, &states)?;
+    download_builds(&cache, &plan.tasks, &mut states, |_| true, progress)?;
+    let outcomes = engine.run(context, &workspace, &plan, &keys, &states, keep_going)?;
     let mut tasks = TaskReport::of_all(&plan, &states);
     let failure = TaskReport::note_outcomes(&mut tasks, &outcomes);
     if let Some(error) = failure.clone().filter(|error| !keep_going || error.fault == Fault::Interrupted) {
         return Err(error);
     }
 
-    let splits = split_by_root(&plan, &builder, &outcomes)?;
-    audit_all(&plan, &builder, &splits)?;
+    let splits = split_by_root(&plan, keys.roots, &outcomes)?;
+    audit_all(&plan, keys.roots, &splits)?;
     let mut artifacts = gather(&plan, &splits, &outcomes)?;
     progress.phase("compress", 0);
     compressors.prepare(artifacts.iter().map(|artifact| &artifact.package))?;
-    drop((splits, builder));
+    drop(splits);
 
     let mut publisher = open_publisher(context, &*storage, &signer, &Naming::of(Some(matrix)))?;
     recover(context, &mut publisher, false)?;
@@ -110,30 +112,30 @@ pub fn build(context: &GlobalContext<'_>, engine: &Engine, keep_going: bool) -> 
 
 pub(super) fn split_by_root<'a>(
     plan: &'a Plan<'_>,
-    builder: &Builder<'_>,
+    roots: Roots<'_>,
     outcomes: &'a [Outcome],
 ) -> Result<BTreeMap<&'a str, Split<'a>>> {
     let mut by_root = BTreeMap::<&str, Vec<(&Task, &StagedTree)>>::new();
     by_root.extend(plan.all_columns().map(|column| (column.distro.root.as_str(), Vec::new())));
     for (task, outcome) in plan.tasks.iter().zip(outcomes) {
-        by_root.entry(&task.root.name).or_default().extend(outcome.stage().map(|stage| (task, stage)));
+        by_root.entry(&task.root.name).or_default().extend(outcome.staged_tree().map(|stage| (task, stage)));
     }
     let mut splits = BTreeMap::new();
     for (root, built) in by_root {
         let stages: Vec<&StagedTree> = built.iter().map(|(_, stage)| *stage).collect();
-        let ask_root = |sonames: &_| builder.system_libraries(&plan.matrix.roots[root], sonames, &stages);
-        splits.insert(root, Split::new(plan, &built, ask_root, builder.progress)?);
+        let ask_root = |sonames: &_| system_libraries(roots, &plan.matrix.roots[root], sonames, &stages);
+        splits.insert(root, Split::new(plan, &built, ask_root, roots.progress)?);
     }
     Ok(splits)
 }
 
-fn audit_all(plan: &Plan<'_>, builder: &Builder<'_>, splits: &BTreeMap<&str, Split<'_>>) -> Result<()> {
+fn audit_all(plan: &Plan<'_>, roots: Roots<'_>, splits: &BTreeMap<&str, Split<'_>>) -> Result<()> {
     splits.iter().try_for_each(|(root, split)| {
         let selected = plan.columns.iter().map(|column| &column.distro).filter(|distro| distro.root == *root);
         let mut distros: Vec<&Distro> = selected.collect();
         if distros.is_empty() {
             distros.push(&plan.matrix.output.portable);
         }
-        audit(plan, split, &distros, builder.cache, builder.progress)
+        audit(plan, split, &distros, roots.cache, roots.progress)
     })
 }

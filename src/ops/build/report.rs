@@ -3,10 +3,10 @@
 use serde::Serialize;
 
 use super::shelve::Added;
+use crate::build::TaskReport;
 use crate::model::{Digest, Error, Format, Manager, Result, Target};
 use crate::ops::keys::KeyInfo;
-use crate::ops::plan::{Overview, TaskReport};
-use crate::plan::Plan;
+use crate::plan::{Overview, Plan};
 use crate::repo::UnindexedVersion;
 use crate::repo::publish::{Draft, Publisher};
 use crate::site::{Client, Commands, names_to_install};

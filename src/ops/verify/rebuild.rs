@@ -5,14 +5,13 @@ use std::path::PathBuf;
 
 use rayon::prelude::*;
 
-use crate::build::{Builder, TaskState};
+use crate::build::{Executor, KeyCalculator, Roots, TaskReport, TaskState, Unpinned};
 use crate::model::{Result, wording};
 use crate::ops::build::split_by_root;
-use crate::ops::context::{BuildRequest, GlobalContext};
-use crate::ops::lock::{Unpinned, pinned_workspace};
-use crate::ops::plan::TaskReport;
+use crate::ops::context::GlobalContext;
+use crate::ops::lock::pinned_workspace;
 use crate::pack::{Artifact, Compressors, gather};
-use crate::plan::{Plan, Request};
+use crate::plan::{BuildRequest, Plan, Request};
 use crate::repo::Filter;
 use crate::repo::provenance::{SUBREPO, Statement};
 use crate::repo::state::Repository;
@@ -106,18 +105,18 @@ fn rebuild_batch(
     let usual = context.open_local_cache()?;
     let folder = usual.temporary_folder()?;
     let empty = usual.empty_twin(folder.path())?;
-    let builder = Builder { cache: &empty, ..context.builder(&plan, &usual) };
-    let states = builder.task_states()?;
+    let roots = context.roots(&empty);
+    let states = KeyCalculator { roots, ..context.key_calculator(&plan, &usual, None) }.task_states()?;
     for statement in batch.statements() {
         report
             .changed_inputs
             .extend(wanted.iter().flat_map(|&index| changed_inputs(statement, &plan.tasks[index].id, &states[index])));
     }
 
-    let outcomes = builder.run(&states, |index| wanted.contains(&index))?;
+    let outcomes = Executor::new(&plan, roots, context.jobs).run(&states, |index| wanted.contains(&index))?;
     TaskReport::note_outcomes(&mut TaskReport::of_all(&plan, &states), &outcomes).map_or(Ok(()), Err)?;
-    let artifacts = gather(&plan, &split_by_root(&plan, &builder, &outcomes)?, &outcomes)?;
-    report.packages.extend(compare_all(&plan, &builder, repository.storage, batch, &artifacts)?);
+    let artifacts = gather(&plan, &split_by_root(&plan, roots, &outcomes)?, &outcomes)?;
+    report.packages.extend(compare_all(&plan, roots, repository.storage, batch, &artifacts)?);
     // Builds may leave folders that a plain removal cannot empty.
     atomic::remove_tree(folder.path())
 }
@@ -130,7 +129,7 @@ fn changed_inputs(statement: &Statement, task: &str, state: &TaskState) -> Vec<S
 
 fn compare_all(
     plan: &Plan<'_>,
-    builder: &Builder<'_>,
+    roots: Roots<'_>,
     storage: &dyn Storage,
     batch: &Batch<'_>,
     artifacts: &[Artifact],
@@ -144,12 +143,12 @@ fn compare_all(
     });
     let pairs: Vec<Pair<'_>> = pairs.collect();
     let distinct: BTreeMap<_, &Pair<'_>> = pairs.iter().map(|pair| (pair.content_id(), pair)).collect();
-    let compressors = Compressors::new(builder.cache, plan.matrix);
+    let compressors = Compressors::new(roots.cache, plan.matrix);
     compressors.prepare(distinct.values().filter_map(|pair| pair.rebuilt))?;
-    builder.progress.phase("compare", distinct.len());
+    roots.progress.phase("compare", distinct.len());
     let compared = distinct.into_par_iter().map(|(content_id, pair)| {
-        let found = pair.compare(storage, &compressors, builder.cache.temporary_folder()?.path())?;
-        builder.progress.tick();
+        let found = pair.compare(storage, &compressors, roots.cache.temporary_folder()?.path())?;
+        roots.progress.tick();
         Ok((content_id, found))
     });
     let compared = compared.collect::<Result<BTreeMap<_, _>>>()?;

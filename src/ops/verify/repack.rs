@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::build::Outcome;
+use crate::build::{Outcome, Unpinned, download_builds};
 use crate::model::{Result, Version};
 use crate::ops::build::split_by_root;
-use crate::ops::context::{BuildRequest, GlobalContext};
-use crate::ops::lock::{Unpinned, pinned_workspace};
+use crate::ops::context::GlobalContext;
+use crate::ops::lock::pinned_workspace;
 use crate::pack::{Artifact, Compressors, gather, write_file};
-use crate::plan::{Plan, Request};
+use crate::plan::{BuildRequest, Plan, Request};
 use crate::repo::provenance::{SUBREPO, Statement};
 use crate::repo::state::Repository;
 use crate::verify::rebuild::Given;
@@ -62,13 +62,12 @@ fn repack(
     lost: &[&Lost],
     restorer: &mut Restorer<'_>,
 ) -> Result<()> {
-    let workspace = pinned_workspace(context, request, Unpinned::Recall)?;
+    let workspace = pinned_workspace(context, request, Unpinned::UseCached)?;
     let (plan, cache) = (Plan::new(&workspace, &request.request)?, context.open_cache()?);
-    let builder = context.builder(&plan, &cache);
-    let mut states = builder.task_states()?;
-    builder.bring(&mut states, |_| true)?;
-    let outcomes: Vec<Outcome> = builder.run(&states, |_| false)?;
-    let artifacts = gather(&plan, &split_by_root(&plan, &builder, &outcomes)?, &outcomes)?;
+    let mut states = context.key_calculator(&plan, &cache, None).task_states()?;
+    download_builds(&cache, &plan.tasks, &mut states, |_| true, context.progress)?;
+    let outcomes: Vec<Outcome> = states.iter().map(Outcome::of_cached).collect();
+    let artifacts = gather(&plan, &split_by_root(&plan, context.roots(&cache), &outcomes)?, &outcomes)?;
     let compressors = Compressors::new(&cache, plan.matrix);
     for Lost { file, record, .. } in lost {
         let local = restorer.storage.scratch().join(format!("repacked-{}", record.sha256));

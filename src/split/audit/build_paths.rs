@@ -6,7 +6,7 @@ use crate::model::{Entry, Result, path};
 const LARGEST_TEXT: u64 = 16 << 20;
 
 pub fn check(subject: &Subject<'_>) -> Result<Vec<Finding>> {
-    let folder = subject.tree.stage.about.build_folder.as_deref();
+    let folder = subject.tree.stage.info.build_folder.as_deref();
     let mut findings = Vec::new();
     for entry in subject.tree.files.iter() {
         let mut refuse =

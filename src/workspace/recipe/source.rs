@@ -29,6 +29,10 @@ pub enum SourceKind {
 }
 
 impl Source {
+    pub fn is_path(&self) -> bool {
+        matches!(self.kind, SourceKind::Path(_))
+    }
+
     pub(super) fn resolve(file: &file::Source, fill: &Interpolator<'_>) -> Result<Self> {
         let doc = fill.document();
         let kinds = [

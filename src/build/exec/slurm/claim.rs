@@ -1,4 +1,4 @@
-//! The jobs that a living rockpkg waits for. Runs that share a cache share jobs, and none cancels another's.
+//! The jobs that a running rockpkg waits for. Runs that share a cache share jobs, and none cancels another's.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -38,15 +38,15 @@ impl Claim {
             let path = other?.path();
             // A claim whose lock is free was left by a run that died.
             if path != self.path && Lock::if_free(&path)?.is_none() {
-                wanted.extend(std::fs::read_to_string(path).unwrap_or_default().lines().map(String::from));
+                wanted.extend(fs_err::read_to_string(path).unwrap_or_default().lines().map(String::from));
             }
         }
         let ids: Vec<u64> = jobs.into_iter().filter(|(name, _)| !wanted.contains(*name)).map(|(_, id)| id).collect();
         commands::cancel(&ids).map(|()| ids.len())
     }
 
-    /// What becomes of the jobs when a signal ends us. Only Ctrl-C means that the user wants no result.
-    pub fn give_up(&self, is_ctrl_c: bool) -> String {
+    /// Cancels the jobs on Ctrl-C, and leaves them running on any other signal. Returns a message for the user.
+    pub fn on_signal(&self, is_ctrl_c: bool) -> String {
         if !is_ctrl_c {
             return "the Slurm jobs go on, and the same command picks them up".into();
         }
@@ -63,7 +63,7 @@ impl Claim {
     }
 
     fn withdraw(&self) {
-        let _ = std::fs::remove_file(&self.path);
+        let _ = fs_err::remove_file(&self.path);
     }
 }
 

@@ -6,11 +6,11 @@ use std::path::Path;
 use std::process::Command;
 
 use crate::model::{Error, Result};
-use crate::sys::process;
+use crate::sys::{env, process};
 use crate::workspace::Slurm;
 
-/// All of our environment that Slurm's commands get, and so a job. The one credential in it is what
-/// they log in with. `sbatch` exports every `SLURM_` variable whatever it is told, so the job's script unsets that.
+/// The only variables that Slurm's commands, and so the jobs, inherit. `SLURM_JWT` is the one credential
+/// among them. `sbatch` exports every `SLURM_` variable regardless, so the job's script unsets it.
 const PASSED_ON: [&str; 13] = [
     "HOME",
     "LD_LIBRARY_PATH",
@@ -28,7 +28,7 @@ const PASSED_ON: [&str; 13] = [
 ];
 
 /// A job as `squeue` shows it.
-pub struct Queued {
+pub struct QueuedJob {
     pub id: u64,
     pub state: String,
     pub node: String,
@@ -36,7 +36,7 @@ pub struct Queued {
     pub name: String,
 }
 
-impl Queued {
+impl QueuedJob {
     /// Whether the cluster ended it, through no fault of the task's.
     pub fn was_lost(&self) -> bool {
         ["BOOT_FAIL", "NODE_FAIL", "PREEMPTED"].contains(&self.state.as_str())
@@ -51,14 +51,14 @@ impl Queued {
         self.has_ended() || self.state == "COMPLETING"
     }
 
-    /// Whether it waits for something other than its turn, and so perhaps for ever.
-    pub fn is_stuck(&self) -> bool {
+    /// Whether it is pending for an unusual reason, and may never start.
+    pub fn is_blocked(&self) -> bool {
         let usual = ["BeginTime", "Cleaning", "Dependency", "None", "Priority", "Prolog", "Resources"];
         self.state == "PENDING" && !usual.iter().any(|reason| self.reason.starts_with(reason))
     }
 }
 
-/// Not a supervised child: these must still run, and end, after Ctrl-C.
+/// The child is not supervised, since `squeue` and `scancel` must still run after Ctrl-C.
 fn output(program: &str, arguments: &[String], input: &str) -> Result<String> {
     let missing = || {
         Error::job(format!("`{program}` is not on the PATH"))
@@ -67,7 +67,7 @@ fn output(program: &str, arguments: &[String], input: &str) -> Result<String> {
     let mut stdin = tempfile::tempfile()?;
     stdin.write_all(input.as_bytes())?;
     stdin.rewind()?;
-    let passed_on = PASSED_ON.iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
+    let passed_on = env::vars_os().filter(|(name, _)| PASSED_ON.iter().any(|passed| name == passed));
     let mut command = Command::new(process::find(program).ok_or_else(missing)?);
     let printed = command.args(arguments).env_clear().envs(passed_on).stdin(stdin).process_group(0).output()?;
     match printed.status.success() {
@@ -78,18 +78,24 @@ fn output(program: &str, arguments: &[String], input: &str) -> Result<String> {
 }
 
 /// Our user's jobs. Slurm forgets one some minutes after it has ended.
-pub fn queue() -> Result<Vec<Queued>> {
+pub fn queue() -> Result<Vec<QueuedJob>> {
     let arguments = ["--me", "--all", "--states=all", "--noheader", "--format=%i|%T|%N|%r|%j"].map(String::from);
     let job = |line: &str| {
         let mut fields = line.splitn(5, '|').map(String::from);
         let id = fields.next()?.parse().ok()?;
-        Some(Queued { id, state: fields.next()?, node: fields.next()?, reason: fields.next()?, name: fields.next()? })
+        Some(QueuedJob {
+            id,
+            state: fields.next()?,
+            node: fields.next()?,
+            reason: fields.next()?,
+            name: fields.next()?,
+        })
     };
     Ok(output("squeue", &arguments, "")?.lines().filter_map(job).collect())
 }
 
 /// Returns the job's id.
-pub fn submit(name: &str, script: &str, folder: &Path, asks: &Slurm, after: &[u64]) -> Result<u64> {
+pub fn submit(name: &str, script: &str, folder: &Path, resources: &Slurm, after: &[u64]) -> Result<u64> {
     let fixed = ["--parsable", "--requeue", "--kill-on-invalid-dep=yes", "--export=ALL", "--output=/dev/null"];
     let after: String = after.iter().map(|id| format!(":{id}")).collect();
     let settings = [
@@ -97,15 +103,15 @@ pub fn submit(name: &str, script: &str, folder: &Path, asks: &Slurm, after: &[u6
         ("chdir", Some(folder.display().to_string())),
         ("nodes", Some("1".into())),
         ("dependency", (!after.is_empty()).then(|| format!("afterok{after}"))),
-        ("partition", asks.partition.clone()),
-        ("account", asks.account.clone()),
-        ("cpus-per-task", asks.cpus.map(|count| count.to_string())),
-        ("mem", asks.mebibytes.map(|size| format!("{size}M"))),
-        ("time", asks.minutes.map(|minutes| minutes.to_string())),
+        ("partition", resources.partition.clone()),
+        ("account", resources.account.clone()),
+        ("cpus-per-task", resources.cpus.map(|count| count.to_string())),
+        ("mem", resources.mebibytes.map(|size| format!("{size}M"))),
+        ("time", resources.minutes.map(|minutes| minutes.to_string())),
     ];
     let settings = settings.into_iter().filter_map(|(flag, value)| Some(format!("--{flag}={}", value?)));
     let arguments: Vec<String> =
-        fixed.map(String::from).into_iter().chain(settings).chain(asks.options.clone()).collect();
+        fixed.map(String::from).into_iter().chain(settings).chain(resources.options.clone()).collect();
     let printed = output("sbatch", &arguments, script)?;
     // A site's plugin may print lines of its own first.
     let id = printed.lines().rev().find_map(|line| line.split(';').next()?.trim().parse().ok());

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use minijinja::context;
 use minijinja::value::Serde;
 
-use super::commands::Queued;
+use super::commands::QueuedJob;
 use crate::build::log;
 use crate::build::log::Log;
 use crate::model::{Digest, Error, Result, template};
@@ -14,30 +14,40 @@ use crate::plan::Task;
 use crate::store::Cache;
 use crate::sys::process;
 
-/// NFS may go on denying for a minute that a file is there.
+/// NFS can take a minute to show a new file.
 const RESULT_DELAY: Duration = Duration::from_secs(90);
 
-pub struct Job<'a> {
+pub struct SlurmJob<'a> {
     pub task: &'a Task,
     pub key: Digest,
-    /// It stands for the cache and the key, so a later run knows the job with no record of ours.
+    /// It includes a digest of the cache's path and the key, so that a later run can recognise the job.
     pub name: String,
     pub log: PathBuf,
     pub id: Option<u64>,
     pub submissions: u32,
     /// The node and the time, once it was seen running.
     pub started: Option<(String, Instant)>,
-    /// Why it waits, as the user was last told.
-    pub stuck_on: String,
+    /// The reason for waiting that was last reported.
+    pub blocked_by: String,
     completed: Option<Instant>,
 }
 
-impl<'a> Job<'a> {
+impl<'a> SlurmJob<'a> {
     pub fn new(task: &'a Task, key: Digest, cache: &Cache) -> Self {
         let tag = Digest::of_value(&(cache.root().as_os_str().as_encoded_bytes(), key)).short();
         let name = format!("rockpkg.{}.{tag}", task.id);
         let log = Log::path_of(cache, &name);
-        Self { task, key, name, log, id: None, submissions: 0, started: None, stuck_on: String::new(), completed: None }
+        Self {
+            task,
+            key,
+            name,
+            log,
+            id: None,
+            submissions: 0,
+            started: None,
+            blocked_by: String::new(),
+            completed: None,
+        }
     }
 
     /// `worker` is the command that runs the task whose id follows it.
@@ -48,13 +58,13 @@ impl<'a> Job<'a> {
     }
 
     /// For a job that has ended and left no result: whether one may yet appear.
-    pub fn may_have_result(&mut self, seen: Option<&Queued>) -> bool {
+    pub fn may_have_result(&mut self, seen: Option<&QueuedJob>) -> bool {
         seen.is_some_and(|job| job.state == "COMPLETED")
             && self.completed.get_or_insert_with(Instant::now).elapsed() < RESULT_DELAY
     }
 
-    pub fn failure(&self, seen: Option<&Queued>) -> Error {
-        let printed = std::fs::File::open(&self.log).map(|file| log::end_of(&file)).unwrap_or_default();
+    pub fn failure(&self, seen: Option<&QueuedJob>) -> Error {
+        let printed = fs_err::File::open(&self.log).map(|file| log::tail_of(&file)).unwrap_or_default();
         let whole_log = format!("the job's log is {}", self.log.display());
         let unshared =
             "the nodes must see the cache, the workspace and rockpkg itself at the paths that they have here";
@@ -63,7 +73,7 @@ impl<'a> Job<'a> {
             "OUT_OF_MEMORY" => ("ran out of memory", "raise `memory` or lower `cpus` under [slurm]"),
             "CANCELLED" => ("was cancelled", "run the same command again"),
             "COMPLETED" => ("left no result in the cache", unshared),
-            _ if seen.is_some_and(Queued::was_lost) => ("kept losing its node", "see `sinfo -R`, then try again"),
+            _ if seen.is_some_and(QueuedJob::was_lost) => ("kept losing its node", "see `sinfo -R`, then try again"),
             _ if printed.is_empty() => ("failed before it could write a log", unshared),
             _ => ("failed", whole_log.as_str()),
         };

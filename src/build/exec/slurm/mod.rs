@@ -1,10 +1,11 @@
 //! Runs tasks as Slurm jobs, over a cache that every node sees.
 //!
-//! Slurm orders the jobs and requeues those whose node fails. We only submit and watch, and take
-//! nothing for success but a result in the cache.
+//! Slurm orders the jobs and requeues those whose node fails. We only submit and watch.
+//! A job has succeeded only if its result is in the cache.
 
 mod claim;
 mod commands;
+mod downloads;
 mod job;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,64 +13,69 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use self::claim::Claim;
-use self::commands::Queued;
-use self::job::Job;
-use super::schedule::Outcome;
-use crate::build::Builder;
+use self::commands::QueuedJob;
+use self::downloads::prefetch;
+use self::job::SlurmJob;
+use super::outcome::Outcome;
 use crate::build::cache::record::Lookup;
 use crate::build::cache::{Backlog, TaskState, backlog, record};
+use crate::build::root::Roots;
 use crate::model::{Digest, Error, Event, Fault, Result, wording};
+use crate::plan::Task;
 use crate::sys::{atomic, process};
 
-/// For a job that Slurm lost and did not requeue.
+/// The limit for a job that Slurm keeps losing without requeueing it.
 const MOST_SUBMISSIONS: u32 = 3;
 /// How long a controller may take to restart.
-const PATIENCE: Duration = Duration::from_secs(600);
+const CONTROLLER_TIMEOUT: Duration = Duration::from_secs(600);
 
-struct Run<'a> {
-    builder: &'a Builder<'a>,
-    worker: &'a [String],
+struct JobTracker<'a> {
+    runner: &'a SlurmRunner<'a>,
     backlog: &'a Backlog,
     claim: Arc<Claim>,
-    /// Those without an outcome, by their task's place in the plan. So each comes after those that it needs.
-    jobs: BTreeMap<usize, Job<'a>>,
+    /// The unfinished jobs, by their task's index in the plan, so each comes after those that it needs.
+    jobs: BTreeMap<usize, SlurmJob<'a>>,
     outcomes: BTreeMap<Digest, Outcome>,
     failed: BTreeSet<usize>,
 }
 
-impl Builder<'_> {
-    /// Like `run`. `worker` is the command that runs the task whose id follows it.
-    pub fn run_on_slurm(&self, states: &[TaskState], worker: &[String]) -> Result<Vec<Outcome>> {
+pub struct SlurmRunner<'a> {
+    pub tasks: &'a [Task],
+    pub roots: Roots<'a>,
+    pub keep_going: bool,
+    /// The command that runs one task, without the task's id.
+    pub worker: &'a [String],
+}
+
+impl SlurmRunner<'_> {
+    /// Runs the tasks that have no result yet. Returns an outcome for every task of the plan.
+    pub fn run(&self, states: &[TaskState]) -> Result<Vec<Outcome>> {
         let backlog = backlog(self.tasks, states);
-        let outcomes = if backlog.is_empty() { BTreeMap::new() } else { self.run_jobs(states, &backlog, worker)? };
-        let outcome = |state: &TaskState| {
-            state.stage().cloned().map(Outcome::Done).or(outcomes.get(&state.key).cloned()).unwrap_or(Outcome::NotRun)
+        let outcomes = if backlog.is_empty() { BTreeMap::new() } else { self.run_jobs(states, &backlog)? };
+        let outcome = |state: &TaskState| match outcomes.get(&state.key) {
+            Some(outcome) if state.staged_tree().is_none() => outcome.clone(),
+            _ => Outcome::of_cached(state),
         };
         Ok(states.iter().map(outcome).collect())
     }
 
-    fn run_jobs(
-        &self,
-        states: &[TaskState],
-        backlog: &Backlog,
-        worker: &[String],
-    ) -> Result<BTreeMap<Digest, Outcome>> {
-        // So that a machine without Slurm says so before any download.
+    fn run_jobs(&self, states: &[TaskState], backlog: &Backlog) -> Result<BTreeMap<Digest, Outcome>> {
+        let Roots { cache, progress, .. } = self.roots;
+        // A machine without Slurm must fail before any download.
         commands::queue()?;
-        // Compute nodes seldom reach the internet.
-        self.fetch_ahead(states, backlog.keys().copied())?;
-        fs_err::create_dir_all(self.cache.path("logs"))?;
+        prefetch(self.roots, backlog.keys().map(|&index| (&self.tasks[index], &states[index])))?;
+        fs_err::create_dir_all(cache.path("logs"))?;
 
-        let job = |&index: &usize| (index, Job::new(&self.tasks[index], states[index].key, self.cache));
-        let jobs: BTreeMap<usize, Job<'_>> = backlog.keys().map(job).collect();
-        let one_at_a_time = self.cache.lock("slurm", || self.progress.note("waiting for another run to submit"))?;
-        let claim = Arc::new(Claim::new(self.cache, jobs.values().map(|job| job.name.clone()).collect())?);
-        let given_up = claim.clone();
-        let _stop_handler = process::on_stop(move |is_ctrl_c| given_up.give_up(is_ctrl_c));
+        let job = |&index: &usize| (index, SlurmJob::new(&self.tasks[index], states[index].key, cache));
+        let jobs: BTreeMap<usize, SlurmJob<'_>> = backlog.keys().map(job).collect();
+        let one_at_a_time = cache.lock("slurm", || progress.note("waiting for another run to submit"))?;
+        let claim = Arc::new(Claim::new(cache, jobs.values().map(|job| job.name.clone()).collect())?);
+        let stopped = claim.clone();
+        let _stop_handler = process::on_stop(move |is_ctrl_c| stopped.on_signal(is_ctrl_c));
         let mut run =
-            Run { builder: self, worker, backlog, claim, jobs, outcomes: BTreeMap::new(), failed: BTreeSet::new() };
-        self.progress.phase("slurm", backlog.len());
-        run.pick_up(&commands::queue()?)?;
+            JobTracker { runner: self, backlog, claim, jobs, outcomes: BTreeMap::new(), failed: BTreeSet::new() };
+        progress.phase("slurm", backlog.len());
+        run.adopt_jobs(&commands::queue()?)?;
         run.submit_missing()?;
         drop(one_at_a_time);
         run.watch()?;
@@ -77,40 +83,43 @@ impl Builder<'_> {
     }
 }
 
-impl<'a> Run<'a> {
+impl<'a> JobTracker<'a> {
     /// Takes over the jobs that another run submitted for the same builds.
-    fn pick_up(&mut self, queue: &[Queued]) -> Result<()> {
-        for index in self.open() {
+    fn adopt_jobs(&mut self, queue: &[QueuedJob]) -> Result<()> {
+        for index in self.unfinished() {
             let found = queue.iter().find(|queued| queued.name == self.jobs[&index].name && !queued.is_ending());
             match found {
-                Some(queued) if self.open_needs(index).all(|need| need.id.is_some()) => {
+                Some(queued) if self.unfinished_needs(index).all(|need| need.id.is_some()) => {
                     self.job(index).id = Some(queued.id)
                 }
                 // It waits for a job that is gone.
                 Some(queued) => commands::cancel(&[queued.id])?,
-                // It may have finished since the survey.
+                // It may have finished since its key was looked up.
                 None => drop(self.collect(index)?),
             }
         }
         let count = self.jobs.values().filter(|job| job.id.is_some()).count();
         if count > 0 {
-            self.builder.progress.note(&format!("picked up {} of another run", wording::count(count, "Slurm job")));
+            self.runner
+                .roots
+                .progress
+                .note(&format!("picked up {} of another run", wording::count(count, "Slurm job")));
         }
         Ok(())
     }
 
     fn submit_missing(&mut self) -> Result<()> {
         let mut count = 0;
-        for index in self.open() {
-            if self.jobs[&index].id.is_some() || self.is_doomed(index) {
+        for index in self.unfinished() {
+            if self.jobs[&index].id.is_some() || self.must_not_start(index) {
                 continue;
             }
-            let (job, folder) = (&self.jobs[&index], self.builder.cache.root());
+            let (job, folder) = (&self.jobs[&index], self.runner.roots.cache.root());
             if job.submissions == 0 {
                 atomic::if_present(fs_err::remove_file(&job.log))?;
             }
             let (script, after): (_, Vec<u64>) =
-                (job.script(self.worker)?, self.open_needs(index).filter_map(|need| need.id).collect());
+                (job.script(self.runner.worker)?, self.unfinished_needs(index).filter_map(|need| need.id).collect());
             match self.claim.unless_stopping(|| commands::submit(&job.name, &script, folder, &job.task.slurm, &after)) {
                 Ok(id) => {
                     let job = self.job(index);
@@ -125,7 +134,7 @@ impl<'a> Run<'a> {
             }
         }
         if count > 0 {
-            self.builder.progress.note(&format!("submitted {}", wording::count(count, "Slurm job")));
+            self.runner.roots.progress.note(&format!("submitted {}", wording::count(count, "Slurm job")));
         }
         Ok(())
     }
@@ -137,31 +146,32 @@ impl<'a> Run<'a> {
                 _ if process::is_stopping() => return Err(Error::interrupted()),
                 Ok(queue) => {
                     (answered, is_silent) = (Instant::now(), false);
-                    self.follow(&queue.into_iter().map(|job| (job.id, job)).collect())?;
+                    self.update_jobs(&queue.into_iter().map(|job| (job.id, job)).collect())?;
                 }
-                Err(error) if answered.elapsed() > PATIENCE => {
+                Err(error) if answered.elapsed() > CONTROLLER_TIMEOUT => {
                     return Err(error.help("the jobs go on; once Slurm answers, the same command picks them up"));
                 }
                 Err(error) if !is_silent => {
                     is_silent = true;
-                    self.builder.progress.warn(&format!("{error}; asking again"));
+                    self.runner.roots.progress.warn(&format!("{error}; asking again"));
                 }
                 Err(_) => {}
             }
-            // A long build asks seldom, to spare the controller.
+            // Poll less often as the build goes on, to spare the controller.
             let pause = (began.elapsed() / 60).clamp(Duration::from_millis(400), Duration::from_secs(20));
             std::thread::sleep(if self.jobs.is_empty() { Duration::ZERO } else { pause });
         }
         Ok(())
     }
 
-    fn follow(&mut self, queue: &BTreeMap<u64, Queued>) -> Result<()> {
+    fn update_jobs(&mut self, queue: &BTreeMap<u64, QueuedJob>) -> Result<()> {
         let (mut unwanted, mut again) = (Vec::new(), BTreeSet::new());
-        for index in self.open() {
+        for index in self.unfinished() {
             let seen = self.jobs[&index].id.and_then(|id| queue.get(&id));
-            let is_waiting = seen.is_none_or(|job| job.state == "PENDING") || self.open_needs(index).next().is_some();
+            let is_waiting =
+                seen.is_none_or(|job| job.state == "PENDING") || self.unfinished_needs(index).next().is_some();
             let lacks_a_need = !self.backlog[&index].is_disjoint(&self.failed);
-            if lacks_a_need || self.is_doomed(index) && is_waiting && !self.collect(index)? {
+            if lacks_a_need || self.must_not_start(index) && is_waiting && !self.collect(index)? {
                 unwanted.extend(self.jobs.remove(&index).and_then(|job| Some((job.name, job.id?))));
                 self.failed.insert(index);
             } else if !self.backlog[&index].is_disjoint(&again) {
@@ -169,23 +179,23 @@ impl<'a> Run<'a> {
                 let job = self.job(index);
                 unwanted.extend(job.id.take().map(|id| (job.name.clone(), id)));
                 job.submissions = 0;
-            } else if self.jobs.contains_key(&index) && self.open_needs(index).next().is_none() {
-                self.judge(index, seen)?;
+            } else if self.jobs.contains_key(&index) && self.unfinished_needs(index).next().is_none() {
+                self.update_job(index, seen)?;
                 again.extend(self.jobs.get(&index).filter(|job| job.id.is_none()).map(|_| index));
             }
         }
         if let Err(error) = self.claim.cancel(unwanted.iter().map(|(name, id)| (name.as_str(), *id))) {
-            self.builder.progress.warn(&format!("{error}; some jobs that are not needed stay in the queue"));
+            self.runner.roots.progress.warn(&format!("{error}; some jobs that are not needed stay in the queue"));
         }
         self.submit_missing()
     }
 
-    /// For a job whose needs are all built.
-    fn judge(&mut self, index: usize, seen: Option<&Queued>) -> Result<()> {
-        if seen.is_none_or(Queued::is_ending) && self.collect(index)? {
+    /// Acts on the state of a job whose needs are all built.
+    fn update_job(&mut self, index: usize, seen: Option<&QueuedJob>) -> Result<()> {
+        if seen.is_none_or(QueuedJob::is_ending) && self.collect(index)? {
             return Ok(());
         }
-        let (progress, job) = (self.builder.progress, self.job(index));
+        let (progress, job) = (self.runner.roots.progress, self.job(index));
         let step = &job.task.id;
         match seen {
             Some(queued) if queued.state == "RUNNING" && job.started.is_none() => {
@@ -196,9 +206,9 @@ impl<'a> Run<'a> {
                 let (node, _) = job.started.take().unzip();
                 progress.note(&format!("{step} lost {}, and Slurm has queued it again", node.unwrap_or_default()));
             }
-            Some(queued) if queued.is_stuck() && job.stuck_on != queued.reason => {
+            Some(queued) if queued.is_blocked() && job.blocked_by != queued.reason => {
                 progress.note(&format!("{step} waits as Slurm job {}: {}", queued.id, queued.reason));
-                job.stuck_on = queued.reason.clone();
+                job.blocked_by = queued.reason.clone();
             }
             Some(queued) if !queued.has_ended() => {}
             Some(queued) if queued.was_lost() && job.submissions < MOST_SUBMISSIONS => {
@@ -216,46 +226,49 @@ impl<'a> Run<'a> {
 
     /// Returns whether the cache has the task's result.
     fn collect(&mut self, index: usize) -> Result<bool> {
-        let Lookup::Found(stage) = record::look_up(self.builder.cache, self.jobs[&index].key)? else {
+        let Lookup::Found(tree) = record::look_up(self.runner.roots.cache, self.jobs[&index].key)? else {
             return Ok(false);
         };
-        let took = Duration::try_from_secs_f64(stage.about.seconds).unwrap_or_default();
-        self.settle(index, "built", took, Outcome::Done(stage));
+        let took = Duration::try_from_secs_f64(tree.info.seconds).unwrap_or_default();
+        self.finish(index, "built", took, Outcome::Done(tree));
         Ok(true)
     }
 
     fn fail(&mut self, index: usize, error: Error) {
         let took = self.jobs[&index].started.as_ref().map(|(_, time)| time.elapsed()).unwrap_or_default();
-        self.settle(index, "FAILED", took, Outcome::Failed(error.clone()));
+        self.finish(index, "FAILED", took, Outcome::Failed(error.clone()));
         self.failed.insert(index);
         // The error itself is printed at the end, which may be hours away.
-        if self.jobs.values().any(|job| job.started.is_some() || self.builder.keep_going) {
+        if self.jobs.values().any(|job| job.started.is_some() || self.runner.keep_going) {
             let log = error.quote.as_deref().unwrap_or_default();
-            self.builder.progress.warn(&format!("{error}\n{log}\nwaiting for the other jobs; Ctrl-C cancels them"));
+            self.runner
+                .roots
+                .progress
+                .warn(&format!("{error}\n{log}\nwaiting for the other jobs; Ctrl-C cancels them"));
         }
     }
 
-    fn settle(&mut self, index: usize, words: &str, took: Duration, outcome: Outcome) {
+    fn finish(&mut self, index: usize, words: &str, took: Duration, outcome: Outcome) {
         if let Some(job) = self.jobs.remove(&index) {
-            self.builder.progress.tell(Event::Finished { step: &job.task.id, outcome: words, took: Some(took) });
+            self.runner.roots.progress.tell(Event::Finished { step: &job.task.id, outcome: words, took: Some(took) });
             self.outcomes.insert(job.key, outcome);
         }
     }
 
     /// As on one machine, a failure lets what is running finish, and nothing else start.
-    fn is_doomed(&self, index: usize) -> bool {
-        !self.failed.is_empty() && !self.builder.keep_going || !self.backlog[&index].is_disjoint(&self.failed)
+    fn must_not_start(&self, index: usize) -> bool {
+        !self.failed.is_empty() && !self.runner.keep_going || !self.backlog[&index].is_disjoint(&self.failed)
     }
 
-    fn open(&self) -> Vec<usize> {
+    fn unfinished(&self) -> Vec<usize> {
         self.jobs.keys().copied().collect()
     }
 
-    fn open_needs(&self, index: usize) -> impl Iterator<Item = &Job<'_>> {
+    fn unfinished_needs(&self, index: usize) -> impl Iterator<Item = &SlurmJob<'_>> {
         self.backlog[&index].iter().filter_map(|need| self.jobs.get(need))
     }
 
-    fn job(&mut self, index: usize) -> &mut Job<'a> {
+    fn job(&mut self, index: usize) -> &mut SlurmJob<'a> {
         self.jobs.get_mut(&index).expect("only open jobs are asked for")
     }
 }

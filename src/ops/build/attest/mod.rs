@@ -88,6 +88,6 @@ impl Run<'_> {
     }
 
     pub fn built(&self) -> impl Iterator<Item = (&Task, &StagedTree)> {
-        self.plan.tasks.iter().zip(self.outcomes).filter_map(|(task, outcome)| Some((task, outcome.stage()?)))
+        self.plan.tasks.iter().zip(self.outcomes).filter_map(|(task, outcome)| Some((task, outcome.staged_tree()?)))
     }
 }

@@ -1,0 +1,134 @@
+//! A plan in the cache, so that every machine and every later step works on the same one.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::inputs::Inputs;
+use super::task_state::TaskState;
+use crate::model::{Digest, Error, Result, limits, wording};
+use crate::plan::{BuildRequest, Plan, Request, Task};
+use crate::store::{Cache, read_limited};
+use crate::sys::atomic;
+use crate::workspace::{MATRIX_FILE, Pins, Settings, Workspace};
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// It holds no secret. The cache stores these field names.
+#[derive(Serialize, Deserialize)]
+pub struct SavedPlan {
+    rockpkg: String,
+    #[serde(rename = "order")]
+    pub request: BuildRequest,
+    /// Paths in the workspace that are not part of any source.
+    #[serde(rename = "not_source")]
+    pub excluded: Vec<PathBuf>,
+    pub tasks: BTreeMap<String, Inputs>,
+    #[serde(rename = "pins", default, skip_serializing_if = "Pins::is_empty")]
+    pins: Pins,
+    release: PlannedRelease,
+}
+
+/// What decides the published bytes, apart from the tasks' results and the request.
+/// The cache stores these field names.
+#[derive(Serialize, Deserialize)]
+struct PlannedRelease {
+    version: String,
+    settings: Settings,
+}
+
+impl PlannedRelease {
+    fn of(workspace: &Workspace, request: &Request) -> Result<Self> {
+        let mut settings = workspace.settings();
+        // A flag can override these two, so the resulting version is compared instead.
+        for key in ["version", "release"] {
+            settings.remove(&format!("{MATRIX_FILE}: product.{key}"));
+        }
+        Ok(Self { version: Plan::new(workspace, request)?.version.native(), settings })
+    }
+}
+
+fn path_of(name: &str) -> String {
+    format!("plans/{name}")
+}
+
+impl SavedPlan {
+    /// `request` and `excluded` have their paths relative to the workspace where possible.
+    pub fn new(
+        workspace: &Workspace,
+        request: BuildRequest,
+        excluded: Vec<PathBuf>,
+        tasks: &[Task],
+        states: &[TaskState],
+    ) -> Result<Self> {
+        Ok(Self {
+            rockpkg: VERSION.into(),
+            release: PlannedRelease::of(workspace, &request.request)?,
+            request,
+            excluded,
+            tasks: tasks.iter().zip(states).map(|(task, state)| (task.id.clone(), state.inputs.clone())).collect(),
+            pins: Pins::of(tasks.iter().map(|task| &task.root)),
+        })
+    }
+
+    /// Returns the plan's name, which defaults to a digest of its content.
+    pub fn save(&self, cache: &Cache, name: Option<&str>) -> Result<String> {
+        let json = serde_json::to_vec(self)?;
+        let name = name.map_or_else(|| Digest::of(&json).short(), String::from);
+        let path = cache.path(path_of(&name));
+        if path.symlink_metadata().is_ok() && !cache.owns("plans", &path) {
+            return Err(Error::input(format!("{} is already there, and is not a plan", path.display()))
+                .help("save the plan under another name"));
+        }
+        atomic::write(&path, &json)?;
+        cache.bucket.iter().try_for_each(|bucket| bucket.upload(&path_of(&name), &json[..], json.len() as u64))?;
+        Ok(name)
+    }
+
+    /// Its relative paths are resolved against the folder `workspace`.
+    pub fn load(cache: &Cache, name: &str, workspace: &Path) -> Result<Self> {
+        let path = path_of(name);
+        let json = match &cache.bucket {
+            Some(bucket) => bucket.get(&path)?.map(|(body, ..)| read_limited(body, &limits::INDEX)).transpose()?,
+            None => atomic::if_present(fs_err::read(cache.path(&path)))?,
+        };
+        let place =
+            cache.bucket.as_ref().map_or_else(|| cache.root().display().to_string(), |bucket| bucket.url.clone());
+        let json = json.ok_or_else(|| {
+            Error::input(format!("there is no plan `{name}` in {place}"))
+                .help(format!("save it with `rockpkg plan --save {name}`, and give every step the same `--cache`"))
+        })?;
+        let plan = serde_json::from_slice::<Self>(&json).ok().filter(|plan| plan.rockpkg == VERSION);
+        let mut plan = plan.ok_or_else(|| {
+            Error::input(format!("the plan `{name}` is damaged, or was not saved by rockpkg {VERSION}"))
+                .help("save it again, and use one version of rockpkg for every step")
+        })?;
+        plan.request.recipes = plan.request.recipes.map(|folder| workspace.join(folder));
+        plan.excluded = plan.excluded.iter().map(|path| workspace.join(path)).collect();
+        Ok(plan)
+    }
+
+    /// Pins the roots as they were for the plan, whatever the lock file says now.
+    pub fn with_pins(&self, mut workspace: Workspace) -> Workspace {
+        workspace.matrix.set_pins(&self.pins);
+        workspace
+    }
+
+    /// Refuses a workspace whose version or settings have changed, since its packages would differ from the plan's.
+    pub fn check_release(&self, workspace: &Workspace) -> Result<()> {
+        let (planned, now) = (&self.release, PlannedRelease::of(workspace, &self.request.request)?);
+        let keys: BTreeSet<&String> = planned.settings.keys().chain(now.settings.keys()).collect();
+        let changed: Vec<_> =
+            keys.into_iter().filter(|key| planned.settings.get(*key) != now.settings.get(*key)).collect();
+        let change = if now.version != planned.version {
+            format!("the plan is for {}, and the version is now {}", planned.version, now.version)
+        } else if !changed.is_empty() {
+            format!("{} changed", wording::some_of(changed.iter().map(|key| format!("`{key}`")), 4))
+        } else {
+            return Ok(());
+        };
+        Err(Error::input(format!("the workspace is not as it was planned: {change}"))
+            .help("use the commit that was planned, or save the plan again; what is built stays cached"))
+    }
+}

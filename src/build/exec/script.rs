@@ -1,0 +1,88 @@
+//! The script and the environment that a build runs with.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use minijinja::context;
+use minijinja::value::Serde;
+
+use crate::build::root::Sandbox;
+use crate::build::source_date::SOURCE_DATE_EPOCH;
+use crate::build::systems::script_template;
+use crate::model::{Result, template, wording};
+use crate::plan::Task;
+use crate::sys::atomic;
+use crate::workspace::System;
+
+pub struct BuildScript<'a> {
+    pub task: &'a Task,
+    pub sandbox: Sandbox<'a>,
+    /// The work folder, as the build sees it.
+    pub work: &'a str,
+    pub prefix: &'a str,
+    pub jobs: usize,
+    pub compiler: Option<&'a Path>,
+}
+
+impl BuildScript<'_> {
+    pub fn render(&self, source: &Path) -> Result<String> {
+        let build = &self.task.build;
+        let values = context!(work => self.work, source => source.to_string_lossy(), options => Serde(&build.options), run => build.run.as_deref().unwrap_or_default());
+        template::render(script_template(build.system), &values)
+    }
+
+    /// The compiler flag that keeps the work folder's path out of what is compiled.
+    pub fn prefix_map(&self) -> String {
+        format!("-ffile-prefix-map={}=.", self.work)
+    }
+
+    pub fn environment(&self) -> BTreeMap<String, String> {
+        let (build, work) = (&self.task.build, self.work);
+        let needs = format!("{work}/needs");
+        let mut environment = self.sandbox.environment();
+        let fixed = [
+            ("HOME", format!("{work}/home")),
+            ("TMPDIR", format!("{work}/tmp")),
+            ("LC_ALL", "C.UTF-8".into()),
+            ("TZ", "UTC".into()),
+            ("SOURCE_DATE_EPOCH", SOURCE_DATE_EPOCH.to_string()),
+            // Code generators often write a set in Python's hash order.
+            ("PYTHONHASHSEED", "0".into()),
+            ("DESTDIR", format!("{work}/stage")),
+            ("PREFIX", self.prefix.into()),
+            ("JOBS", self.jobs.to_string()),
+            ("GFX", self.task.target.map(String::from).unwrap_or_default()),
+            ("GPU_COMPILER", self.compiler.map(|path| path.display().to_string()).unwrap_or_default()),
+            ("NEEDS", needs.clone()),
+        ];
+        let libraries = format!("{needs}/lib:{needs}/lib64");
+        let for_needs = [
+            ("CMAKE_PREFIX_PATH", needs.clone()),
+            ("PKG_CONFIG_PATH", format!("{needs}/lib/pkgconfig:{needs}/lib64/pkgconfig:{needs}/share/pkgconfig")),
+            ("CPATH", format!("{needs}/include")),
+            ("PYTHONPATH", format!("{needs}/lib/python")),
+            // This one also keeps CMake from writing the folder into a RUNPATH.
+            ("LIBRARY_PATH", libraries.clone()),
+            ("LD_LIBRARY_PATH", libraries),
+        ];
+        environment.extend(fixed.map(|(name, value)| (name.into(), value)));
+        let for_needs = for_needs.into_iter().filter(|_| !self.task.needs.is_empty());
+        for (name, folders) in for_needs.chain([("PATH", format!("{needs}/bin"))]) {
+            let folders = wording::list([folders].into_iter().chain(environment.remove(name)), ":");
+            environment.insert(name.into(), folders);
+        }
+        if self.sandbox.is_host() {
+            // The work folder may lie inside a checkout, which git must not find.
+            environment.insert("GIT_CEILING_DIRECTORIES".into(), atomic::parent(Path::new(work)).display().to_string());
+        }
+        environment.extend(
+            build.options.clone().into_iter().filter(|_| build.system == System::Script).chain(build.env.clone()),
+        );
+        // On the host the work folder's path varies, and must not get into what is built.
+        for flags in ["CFLAGS", "CXXFLAGS", "HIPFLAGS", "ASMFLAGS"].into_iter().filter(|_| self.sandbox.is_host()) {
+            let value = environment.entry(flags.into()).or_default();
+            *value = format!("{} {value}", self.prefix_map()).trim_end().into();
+        }
+        environment
+    }
+}

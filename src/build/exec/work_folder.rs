@@ -1,0 +1,109 @@
+//! The folder that a task is built in.
+
+use std::path::{Path, PathBuf};
+
+use super::worker::Worker;
+use crate::build::cache::temp_work_folder;
+use crate::build::cache::temp_work_folder::TempWorkFolder;
+use crate::model::{Digest, Error, FileList, Progress, Result};
+use crate::plan::Task;
+use crate::store::Cache;
+use crate::sys::{Lock, atomic};
+
+/// Holds `src`, `build`, `needs`, `stage`, `home` and `tmp`. Only `remove` deletes it, so a failed build can be inspected.
+pub struct WorkFolder {
+    pub path: PathBuf,
+    /// The id of the last build's source, and the folder in `src` that it ran in.
+    pub source: Option<(Digest, PathBuf)>,
+    /// What is in `needs`.
+    pub needs: FileList,
+    temporary: Option<TempWorkFolder>,
+    _lock: Option<Lock>,
+}
+
+/// Locks a name in `work` that no running build has, and removes what an earlier build left there.
+fn first_free_name(cache: &Cache, stem: &str) -> Result<(String, Lock)> {
+    let mut number = 0;
+    loop {
+        number += 1;
+        let name = format!("{stem}.{number}");
+        let path = cache.path("work").join(&name);
+        if let Some(lock) = Lock::if_free(&cache.path(format!("locks/work-{name}")))?
+            && (path.symlink_metadata().is_err()
+                || temp_work_folder::linked_folder(&path).is_some()
+                || cache.owns("work", &path))
+        {
+            atomic::remove_tree(&path)?;
+            return Ok((name, lock));
+        }
+    }
+}
+
+/// The temporary folder to build in, or `None` if none is better than `wanted`.
+fn temporary_base(wanted: &Path, is_users_choice: bool) -> Result<Option<PathBuf>> {
+    let is_safe_path = temp_work_folder::is_safe_path(wanted);
+    if is_safe_path && (is_users_choice || temp_work_folder::project_file_above(wanted).is_none()) {
+        return Ok(None);
+    }
+    let bases = temp_work_folder::bases();
+    match bases.iter().find(|base| temp_work_folder::project_file_above(base).is_none()) {
+        None if is_safe_path => Ok(None),
+        clear => clear.or(bases.first()).cloned().map(Some).ok_or_else(|| {
+            Error::job(format!(
+                "{} has characters that break builds, and no temporary folder will do",
+                wanted.display()
+            ))
+            .help("set TMPDIR to a folder that you may write and run programs in, with a path of letters and digits")
+        }),
+    }
+}
+
+impl WorkFolder {
+    /// An empty folder that no other build is using. Except for a worker, it is the first free one of its recipe and root.
+    /// `on_host` says that a script will run in it with no sandbox.
+    pub fn claim(
+        cache: &Cache,
+        task: &Task,
+        worker: Option<Worker<'_>>,
+        on_host: bool,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
+        let stem = format!("{}.{}", task.recipe, task.root.name);
+        let (name, lock) = match worker {
+            Some(_) => (format!("{stem}.{:016x}", rand::random::<u64>()), None),
+            None => first_free_name(cache, &stem).map(|(name, lock)| (name, Some(lock)))?,
+        };
+        let scratch = worker.and_then(|worker| worker.scratch);
+        let parent = scratch.map_or_else(|| cache.path("work"), Path::to_owned);
+        fs_err::create_dir_all(&parent)?;
+        let parent = fs_err::canonicalize(parent)?;
+        let base = if on_host { temporary_base(&parent, scratch.is_some())? } else { None };
+        if let Some(found) = temp_work_folder::project_file_above(base.as_ref().unwrap_or(&parent)).filter(|_| on_host)
+        {
+            let flag = if scratch.is_some() { "`--scratch`" } else { "TMPDIR" };
+            progress.warn(&format!(
+                "the build of {} may read {}; set {flag} to a folder that has no project above it",
+                task.id,
+                found.display()
+            ));
+        }
+        let link = scratch.map_or_else(|| cache.path("work"), |_| parent.clone()).join(&name);
+        let temporary = base.map(|base| TempWorkFolder::make(&base, &link)).transpose()?;
+        let path = match &temporary {
+            Some(temporary) => temporary.work.clone(),
+            None => fs_err::create_dir(parent.join(&name)).map(|()| parent.join(&name))?,
+        };
+        Ok(Self { path, source: None, needs: FileList::default(), temporary, _lock: lock })
+    }
+
+    /// Whether the next target can reuse the folder: it has the same source, and no link leads out of `src` or `build`.
+    pub fn is_reusable_for(&self, source_id: Digest) -> bool {
+        let is_inside = |source: &Path| source.canonicalize().is_ok_and(|real| real.starts_with(self.path.join("src")));
+        self.source.as_ref().is_some_and(|(id, source)| *id == source_id && is_inside(source))
+            && !self.path.join("build").is_symlink()
+    }
+
+    pub fn remove(self) -> Result<()> {
+        self.temporary.map_or_else(|| atomic::remove_tree(&self.path), TempWorkFolder::remove)
+    }
+}

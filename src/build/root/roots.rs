@@ -1,0 +1,190 @@
+//! Makes roots in the cache.
+//!
+//! Each layer is unpacked once, into `roots/<its id>`. A root of several layers is one more folder
+//! there, made of hard links into those. A layer's id is a digest of its pin or its files, and a root's id
+//! is a digest of its layers' ids, so every machine knows an id before it makes the root.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use super::compose::compose;
+use super::in_place;
+use super::layers::layer_provider;
+use super::provider::{LayerContext, MachineNeed};
+use crate::build::downloads::Downloads;
+use crate::build::log::Log;
+use crate::build::scan::file_stat_cache;
+use crate::model::{Digest, Error, Event, Progress, Result};
+use crate::store::{Cache, StatCache};
+use crate::sys::atomic;
+use crate::workspace::{Layer, Root, RootKind};
+
+pub enum RootState {
+    /// Its top folder: `/` for the host.
+    Ready(PathBuf),
+    NotMade(PathBuf),
+}
+
+#[derive(Clone, Copy)]
+pub struct Roots<'a> {
+    pub cache: &'a Cache,
+    pub offline: bool,
+    pub progress: &'a dyn Progress,
+}
+
+/// The root's layer, if it has just one, at its top, and no links or variables.
+fn only_layer(root: &Root) -> Option<&Layer> {
+    match (&root.kind, root.layers()) {
+        (RootKind::Layers { links, env, .. }, [only]) if only.into.is_empty() && links.is_empty() && env.is_empty() => {
+            Some(only)
+        }
+        _ => None,
+    }
+}
+
+impl<'a> Roots<'a> {
+    pub fn downloads(self) -> Downloads<'a> {
+        Downloads { cache: self.cache, offline: self.offline }
+    }
+
+    /// `None` for a root that is used in place. Marks the root and its layers as used, so that they are
+    /// not pruned while builds with their id are still read from the cache.
+    fn id(self, root: &Root, stat_cache: &StatCache<Digest>) -> Result<Option<Digest>> {
+        let RootKind::Layers { layers, links, env } = &root.kind else { return Ok(None) };
+        let placed = |layer: &Layer| Ok((layer_id(layer, self.cache, stat_cache)?, layer.into.clone()));
+        let placed = layers.iter().map(placed).collect::<Result<Vec<_>>>()?;
+        let id = if only_layer(root).is_some() { placed[0].0 } else { Digest::of_value(&(&placed, links, env)) };
+        if self.cache.exists() {
+            placed.iter().map(|(id, _)| *id).chain([id]).for_each(|id| Cache::mark_used(&self.folder(id)));
+        }
+        Ok(Some(id))
+    }
+
+    /// The root's part of a cache key. `None` for this machine, whose programs are hashed instead.
+    pub fn key(self, root: &Root, excluded: &[PathBuf], stat_cache: &StatCache<Digest>) -> Result<Option<Digest>> {
+        match &root.kind {
+            RootKind::Path(_) if !root.is_this_machine() => {
+                let (RootState::Ready(top) | RootState::NotMade(top)) = self.state(root)?;
+                in_place::id(&top, excluded, self.cache).map(Some).map_err(|error| error.at(&root.span))
+            }
+            _ => self.id(root, stat_cache),
+        }
+    }
+
+    fn folder(self, id: Digest) -> PathBuf {
+        self.cache.path(format!("roots/{}", id.short()))
+    }
+
+    pub fn state(self, root: &Root) -> Result<RootState> {
+        let made = self.id(root, &file_stat_cache(self.cache))?.map(|id| self.folder(id));
+        Ok(match (&root.kind, made) {
+            (_, Some(folder)) if folder.is_dir() => RootState::Ready(folder),
+            (_, Some(folder)) => RootState::NotMade(folder),
+            (RootKind::Path(folder), None) if folder.join("usr").is_dir() => {
+                RootState::Ready(fs_err::canonicalize(folder)?)
+            }
+            (RootKind::Path(folder), None) => {
+                let error = Error::input(format!("{} is not a root file system", folder.display()));
+                return Err(error.at(&root.span).help(match folder.is_file() {
+                    true => "name an archive with `tarball` instead of `path`",
+                    false => "name the folder that holds `usr` and `etc`, relative to arch-matrix.toml",
+                }));
+            }
+            _ => RootState::Ready("/".into()),
+        })
+    }
+
+    /// Makes the root if it is not there yet, and returns its top folder.
+    pub fn ready(self, root: &Root) -> Result<PathBuf> {
+        let folder = match self.state(root)? {
+            RootState::Ready(folder) => return Ok(folder),
+            RootState::NotMade(folder) => folder,
+        };
+        self.progress.note(&format!("making the root `{}`, once; this can take minutes", root.name));
+        let (started, layers) = (Instant::now(), self.ready_layers(root)?);
+        if only_layer(root).is_none() {
+            self.make_once(&folder, root, |into| compose(root, &layers, into)).map_err(|error| error.at(&root.span))?;
+        }
+        self.progress.note(&format!("made the root `{}` in {} s", root.name, started.elapsed().as_secs()));
+        Ok(folder)
+    }
+
+    /// The folder of each layer.
+    fn ready_layers(self, root: &Root) -> Result<Vec<PathBuf>> {
+        let (log, stat_cache) = (self.log(root)?, file_stat_cache(self.cache));
+        self.progress.phase("root", root.layers().len());
+        let ready = |layer: &Layer| {
+            let folder = self.folder(layer_id(layer, self.cache, &stat_cache)?);
+            let (step, started, is_cached) = (&layer_provider(layer).label(), Instant::now(), folder.is_dir());
+            self.progress.tell(Event::Started { step });
+            let unpack = |into: &Path| {
+                layer_provider(layer).unpack(layer, &self.layer_context(root, &log), into)?;
+                match only_layer(root).is_some() && !["usr", "bin"].iter().any(|top| into.join(top).is_dir()) {
+                    true => Err(Error::input("this is not a root file system")
+                        .help("pack it with `usr` and `etc` at its top, as `tar -cf root.tar -C FOLDER .` does")),
+                    false => Ok(()),
+                }
+            };
+            self.make_once(&folder, root, unpack).map_err(|error| error.at(&layer.span))?;
+            let outcome = if is_cached { "reused" } else { "unpacked" };
+            self.progress.tell(Event::Finished { step, outcome, took: Some(started.elapsed()) });
+            Ok(folder)
+        };
+        root.layers().iter().map(ready).collect()
+    }
+
+    /// Creates the folder atomically, unless it exists.
+    fn make_once(self, folder: &Path, root: &Root, fill: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+        let (parent, name) = (atomic::parent(folder), folder.file_name().unwrap_or_default().display());
+        // The lock is named after the folder, since workspaces that share a cache may name one root differently.
+        let _lock = self.cache.lock(&format!("root-{name}"), || {
+            self.progress.note(&format!("waiting for another process to make the root `{}`", root.name))
+        })?;
+        if !folder.is_dir() {
+            // The child of a killed attempt may still be writing to that attempt's folder, so each attempt has its own.
+            let lead = format!("{name}.partial");
+            for entry in parent.read_dir().into_iter().flatten().flatten() {
+                if entry.file_name().as_encoded_bytes().starts_with(lead.as_bytes()) {
+                    let _ = atomic::remove_tree(&entry.path());
+                }
+            }
+            let partial = parent.join(format!("{lead}-{:08x}", rand::random::<u32>()));
+            fill(&partial).inspect_err(|_| drop(atomic::remove_tree(&partial)))?;
+            rustix::fs::syncfs(fs_err::File::open(&partial)?).map_err(std::io::Error::from)?;
+            fs_err::rename(&partial, folder)?;
+        }
+        Cache::mark_used(folder);
+        Ok(())
+    }
+
+    pub fn log(self, root: &Root) -> Result<Log> {
+        Log::create(self.cache, &format!("root-{}", root.name))
+    }
+
+    pub fn layer_context(self, root: &'a Root, log: &'a Log) -> LayerContext<'a> {
+        LayerContext { root: &root.name, cache: self.cache, downloads: self.downloads(), log, progress: self.progress }
+    }
+
+    /// What this machine must have to make the root, sorted by name.
+    pub fn machine_needs(self, root: &Root) -> Vec<MachineNeed> {
+        let mut needs = BTreeMap::new();
+        for layer in root.layers() {
+            let provider = layer_provider(layer);
+            let is_unpacked =
+                || layer_id(layer, self.cache, &StatCache::disabled()).is_ok_and(|id| self.folder(id).is_dir());
+            needs.extend(provider.unusable_path(layer).map(|(path, error)| (path.display().to_string(), Err(error))));
+            needs.extend(provider.machine_needs(layer, &root.name, &is_unpacked));
+        }
+        needs.into_iter().collect()
+    }
+}
+
+fn layer_id(layer: &Layer, cache: &Cache, stat_cache: &StatCache<Digest>) -> Result<Digest> {
+    let provider = layer_provider(layer);
+    let id = match provider.unusable_path(layer) {
+        Some((path, error)) => Err(error.within(path.display())),
+        None => provider.id(layer, cache, stat_cache),
+    };
+    id.map_err(|error| error.blame_input().at(&layer.span))
+}

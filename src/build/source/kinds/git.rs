@@ -1,0 +1,140 @@
+//! `git`: one commit of a repository, without its history and with only the wanted folders.
+
+use std::path::Path;
+
+use crate::archive::unpack;
+use crate::build::log::Log;
+use crate::build::source::provider::{Fetcher, HostProgram, SourceOrigin, SourceProvider, public_url};
+use crate::model::{Digest, Error, Fault, Result};
+use crate::plan::Task;
+use crate::store::{Cache, StatCache, http};
+use crate::sys::{atomic, credentials, env, process};
+
+pub struct GitSource<'a> {
+    pub url: &'a str,
+    pub rev: &'a str,
+    pub submodules: bool,
+    /// Empty for the whole tree. Files at the top are always included.
+    pub folders: &'a [String],
+}
+
+impl SourceProvider for GitSource<'_> {
+    fn id(&self, _: &Task, _: &Cache, _: &StatCache<Digest>) -> Result<String> {
+        Ok(format!("git:{}:{}", self.rev, Digest::of_value(&(self.submodules, self.folders)).short()))
+    }
+
+    fn fetch(&self, task: &Task, fetcher: Fetcher<'_>, into: &Path) -> Result<()> {
+        self.check_out_cached(fetcher, into).map_err(|error| error.at(&task.build.source.pin_span))
+    }
+
+    fn origin(&self, task: &Task) -> SourceOrigin {
+        SourceOrigin {
+            name: task.recipe.clone(),
+            uri: public_url(self.url).map(|url| format!("git+{url}@{}", self.rev)),
+        }
+    }
+
+    fn digest_algorithm(&self) -> &'static str {
+        "gitCommit"
+    }
+
+    fn host_program(&self) -> Option<HostProgram> {
+        Some(HostProgram { name: "git", package: "git" })
+    }
+}
+
+impl GitSource<'_> {
+    /// The cache keeps a checkout as an archive, whose checksum shows any damage.
+    fn check_out_cached(&self, Fetcher { downloads, log }: Fetcher<'_>, into: &Path) -> Result<()> {
+        let cache = downloads.cache;
+        let name = format!("git-{}", Digest::of_value(&(self.rev, self.submodules, self.folders)));
+        let archive = cache.path("downloads").join(&name);
+        let _lock = cache.lock(&name, || {})?;
+        if archive.exists() && unpack(&archive, into).is_ok() {
+            Cache::mark_used(&archive);
+            return Ok(());
+        }
+        atomic::remove_tree(into)?;
+        downloads.refuse_if_offline("this commit is not in the cache")?;
+        let folder = cache.temporary_folder()?;
+        self.check_out(folder.path(), log)?;
+        write_archive(folder.path(), &archive, cache)?;
+        unpack(&archive, into)
+    }
+
+    fn check_out(&self, folder: &Path, log: &Log) -> Result<()> {
+        let command = |arguments: &[&str]| {
+            let mut command = credentials::with_logins("git");
+            // CodeCommit's credential helper needs the AWS credentials.
+            if self.url.contains("codecommit") {
+                command.envs(env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"AWS_")));
+            }
+            // The user's line-ending settings and hooks must not change what is built.
+            command.args([
+                "-c",
+                "core.autocrlf=false",
+                "-c",
+                "core.hooksPath=/dev/null",
+                "-c",
+                "advice.detachedHead=false",
+            ]);
+            if self.url.starts_with('/') || self.url.starts_with("file:") {
+                command.args(["-c", "protocol.file.allow=always"]);
+            }
+            for inherited in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"] {
+                command.env_remove(inherited);
+            }
+            command.args(arguments).current_dir(folder).env("GIT_TERMINAL_PROMPT", "0");
+            command
+        };
+        let git = |arguments: &[&str], what: &str| log.run(&mut command(arguments), what);
+        let retried = |arguments: &[&str], what: &str| {
+            let again =
+                |error: Error| if error.fault == Fault::Interrupted { Err(error) } else { git(arguments, what) };
+            git(arguments, what).or_else(again).or_else(again)
+        };
+        let format = if self.rev.len() == 64 { "--object-format=sha256" } else { "--object-format=sha1" };
+        git(&["init", "--quiet", format], "making a git folder")?;
+        git(&["remote", "add", "origin", self.url], "naming the git remote")?;
+        let folders: Vec<&str> = self.folders.iter().map(String::as_str).collect();
+        let mut fetch = vec!["fetch", "--no-tags", "--no-recurse-submodules", "origin"];
+        if !folders.is_empty() {
+            git(&[&["sparse-checkout", "set", "--cone", "--"], &folders[..]].concat(), "choosing the folders")?;
+            fetch.push("--filter=blob:none");
+        }
+        let what = format!("fetching {:.12} from {}", self.rev, http::shown(self.url));
+        // An old server cannot send a single commit, only whole branches.
+        retried(&[&fetch[..], &["--depth=1", self.rev]].concat(), &what)
+            .or_else(|error| git(&fetch, &what).map_err(|_| error))?;
+        retried(&["checkout", "--quiet", "--detach", self.rev], &format!("checking out {:.12}", self.rev))?;
+
+        let listed =
+            process::output(&mut command(&[&["ls-files", "--stage", "-z", "--"], &folders[..]].concat()), &[])?;
+        if self.submodules && listed.split(|&byte| byte == 0).any(|row| row.starts_with(b"160000 ")) {
+            let update = |depth: &[&'static str]| {
+                [&["submodule", "update", "--init", "--recursive"], depth, &["--"], &folders[..]].concat()
+            };
+            git(&update(&["--depth=1"]), "fetching submodules")
+                .or_else(|_| retried(&update(&[]), "fetching submodules"))?;
+        }
+        Ok(())
+    }
+}
+
+fn write_archive(folder: &Path, archive: &Path, cache: &Cache) -> Result<()> {
+    let mut file = cache.temporary()?;
+    let mut encoder = zstd::Encoder::new(&mut file, 1)?;
+    encoder.include_checksum(true)?;
+    let mut tar = tar::Builder::new(encoder);
+    tar.follow_symlinks(false);
+    tar.sparse(false);
+    tar.mode(tar::HeaderMode::Deterministic);
+    for entry in
+        walkdir::WalkDir::new(folder).min_depth(1).into_iter().filter_entry(|entry| entry.file_name() != ".git")
+    {
+        let path = entry?.into_path();
+        tar.append_path_with_name(&path, path.strip_prefix(folder).unwrap_or(&path))?;
+    }
+    tar.into_inner()?.finish()?;
+    atomic::keep(file, archive)
+}

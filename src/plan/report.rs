@@ -1,0 +1,78 @@
+//! What `plan` and `build` report about a plan.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use super::Plan;
+use super::packages::Planned;
+use crate::model::{Channel, Format, PackageName, Target};
+
+/// `--json` prints these field names.
+#[derive(Serialize)]
+pub struct Overview {
+    pub product: String,
+    pub version: String,
+    pub channel: Channel,
+    pub prefix: String,
+    pub notice: Option<String>,
+    pub targets: BTreeSet<Target>,
+    pub distros: Vec<String>,
+}
+
+impl From<&Plan<'_>> for Overview {
+    fn from(plan: &Plan<'_>) -> Self {
+        Self {
+            product: plan.matrix.name.clone(),
+            version: plan.version.native(),
+            channel: plan.channel,
+            prefix: plan.prefix.clone(),
+            notice: plan.matrix.notice.clone(),
+            targets: plan.targets(),
+            distros: plan.columns.iter().map(|column| column.distro.id.clone()).collect(),
+        }
+    }
+}
+
+/// A package with its declared dependencies. Those on libraries are known only once it is built.
+/// `--json` prints these field names.
+#[derive(Serialize)]
+pub struct PackageReport {
+    pub name: String,
+    pub rpm_name: String,
+    pub recipe: String,
+    pub target: Option<Target>,
+    pub meta: bool,
+    pub depends: BTreeSet<String>,
+    pub external: Vec<String>,
+    pub distros: Vec<String>,
+}
+
+impl PackageReport {
+    pub fn of_all(plan: &Plan<'_>) -> Vec<Self> {
+        let mut packages = BTreeMap::<&PackageName, Self>::new();
+        for column in &plan.columns {
+            for planned in &column.packages {
+                let package = packages.entry(&planned.name).or_insert_with(|| Self::of(plan, planned));
+                package.depends.extend(planned.depends.iter().map(|name| plan.spell(name, Format::Deb)));
+                package.distros.push(column.distro.id.clone());
+            }
+        }
+        packages.into_values().collect()
+    }
+
+    fn of(plan: &Plan<'_>, planned: &Planned) -> Self {
+        let external =
+            planned.external.iter().filter_map(|other| other.dependency(Format::Deb).or(other.dependency(Format::Rpm)));
+        Self {
+            name: plan.spell(&planned.name, Format::Deb),
+            rpm_name: plan.spell(&planned.name, Format::Rpm),
+            recipe: planned.name.recipe.clone(),
+            target: planned.name.part.target(),
+            meta: planned.is_meta,
+            depends: BTreeSet::new(),
+            external: external.map(|dependency| dependency.to_string()).collect(),
+            distros: Vec::new(),
+        }
+    }
+}
