@@ -173,7 +173,7 @@ impl Inventory {
             } else {
                 atomic::if_present(fs_err::remove_file(path))?;
             }
-            // Removes the parent if it is empty. An empty folder of chunks would suggest that a file of its size is known.
+            // An empty parent goes too: a folder of chunks implies that a file of that size is cached.
             let _ = fs_err::remove_dir(atomic::parent(path));
         }
         bases.iter().for_each(|base| temp_work_folder::remove_abandoned(base));

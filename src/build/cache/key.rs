@@ -27,7 +27,7 @@ pub struct KeyCalculator<'a> {
     pub tasks: &'a [Task],
     pub prefix: &'a str,
     pub local_folders: LocalFolders<'a>,
-    /// Results are looked up in the same cache as the roots.
+    /// Its cache is also where results are looked up.
     pub roots: Roots<'a>,
     /// Each task's inputs in a saved plan. Its toolchains replace this machine's; all else must be equal.
     pub planned: Option<&'a BTreeMap<String, Inputs>>,

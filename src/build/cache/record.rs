@@ -90,7 +90,7 @@ impl BuildRecord {
         self.files.iter().filter_map(Entry::content)
     }
 
-    /// Inspects the files again, which must be in the cache, if their facts are of another version. Returns whether it did.
+    /// Inspects the cached files again if their facts are of another version. Returns whether it did.
     fn refresh_facts(&mut self, cache: &Cache) -> Result<bool> {
         if self.facts_version == FACTS_VERSION {
             return Ok(false);

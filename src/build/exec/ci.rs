@@ -1,4 +1,4 @@
-//! Describes the tasks that are not cached to a CI service.
+//! Writes the tasks that must run as GitHub matrices or a GitLab pipeline.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -31,6 +31,7 @@ pub struct ReadyTask<'a> {
     pub jobs: usize,
 }
 
+/// The settings that are the same for every task.
 pub struct TaskRunner<'a> {
     pub prefix: &'a str,
     pub downloads: Downloads<'a>,

@@ -10,7 +10,8 @@ use crate::plan::Task;
 use crate::store::Cache;
 use crate::sys::{Lock, atomic};
 
-/// Holds `src`, `build`, `needs`, `stage`, `home` and `tmp`. Only `remove` deletes it, so a failed build can be inspected.
+/// Holds `src`, `build`, `needs`, `stage`, `home` and `tmp`.
+/// Only `remove` deletes it, so a failed build can be inspected.
 pub struct WorkFolder {
     pub path: PathBuf,
     /// The id of the last build's source, and the folder in `src` that it ran in.
@@ -59,8 +60,8 @@ fn temporary_base(wanted: &Path, is_users_choice: bool) -> Result<Option<PathBuf
 }
 
 impl WorkFolder {
-    /// An empty folder that no other build is using. Except for a worker, it is the first free one of its recipe and root.
-    /// `on_host` says that a script will run in it with no sandbox.
+    /// An empty folder that no other build is using. Outside a worker, it is the first free one of its
+    /// recipe and root. `on_host` says that a script will run in it with no sandbox.
     pub fn claim(
         cache: &Cache,
         task: &Task,

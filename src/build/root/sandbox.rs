@@ -119,7 +119,7 @@ impl Sandbox<'_> {
     fn bubblewrap(self, work: &Path) -> Result<Command> {
         let mut command = Command::new(find_bubblewrap()?);
         command.args(ISOLATION);
-        // Otherwise bubblewrap starts an init process that it does not wait for, and `time` misses the build's CPU time.
+        // bubblewrap does not wait for its own init process, so `time` would miss the build's CPU time.
         command.arg("--as-pid-1");
         // The top folders are mounted one by one, so that the root itself needs no mount point of ours.
         for entry in fs_err::read_dir(self.0)? {

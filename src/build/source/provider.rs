@@ -53,6 +53,7 @@ pub struct HostProgram {
     pub package: &'static str,
 }
 
+/// What fetching works with.
 #[derive(Clone, Copy)]
 pub struct Fetcher<'a> {
     pub downloads: Downloads<'a>,

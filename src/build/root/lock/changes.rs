@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::model::{Error, Result, wording};
 use crate::workspace::{LOCK_FILE, Matrix, Pin, Pins, Root};
 
-/// A package or image, with its version or digest before and after. One of the two is `None` if it was added or removed.
+/// A package or image, with its version or digest before and after. One is `None` if it was added or removed.
 /// `--json` prints these field names.
 #[derive(Serialize)]
 pub struct PinChange {
