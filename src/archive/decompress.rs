@@ -5,10 +5,10 @@ use std::io::{self, BufReader, Cursor, Read};
 use crate::model::limits::Limit;
 use crate::model::{Result, limits};
 
-const XZ_KIBIBYTES: u32 = (limits::XZ_MEMORY.most >> 10) as u32;
+const XZ_KIBIBYTES: u32 = (limits::XZ_MEMORY.max >> 10) as u32;
 
 /// Detects gzip, zstd, xz, lzma and bzip2 by their first bytes; anything else is passed through.
-pub fn decompress<'a>(mut input: impl Read + 'a, limit: &'static Limit) -> Result<Metered<Box<dyn Read + 'a>>> {
+pub fn decompress<'a>(mut input: impl Read + 'a, limit: &'static Limit) -> Result<LimitedReader<Box<dyn Read + 'a>>> {
     let mut magic = Vec::new();
     input.by_ref().take(6).read_to_end(&mut magic)?;
     let whole = BufReader::with_capacity(1 << 16, Cursor::new(magic.clone()).chain(input));
@@ -16,7 +16,7 @@ pub fn decompress<'a>(mut input: impl Read + 'a, limit: &'static Limit) -> Resul
         Some(".gz") => Box::new(flate2::bufread::MultiGzDecoder::new(whole)),
         Some(".zst") => {
             let mut decoder = zstd::Decoder::with_buffer(whole)?;
-            decoder.window_log_max(limits::ZSTD_WINDOW.most.ilog2())?;
+            decoder.window_log_max(limits::ZSTD_WINDOW.max.ilog2())?;
             Box::new(MemoryLimited(decoder, &limits::ZSTD_WINDOW))
         }
         Some(".xz") => {
@@ -29,7 +29,7 @@ pub fn decompress<'a>(mut input: impl Read + 'a, limit: &'static Limit) -> Resul
         Some(".bz2") => Box::new(bzip2::bufread::MultiBzDecoder::new(whole)),
         _ => Box::new(whole),
     };
-    Ok(Metered::new(plain, limit))
+    Ok(LimitedReader::new(plain, limit))
 }
 
 /// The usual ending of a file with these first six bytes, if they start a compressed stream.
@@ -56,19 +56,19 @@ impl<R: Read> Read for MemoryLimited<R> {
 fn as_refusal(error: io::Error, limit: &Limit) -> io::Error {
     // zstd's errors have no kind.
     match error.kind() == io::ErrorKind::OutOfMemory || error.to_string().contains("too much memory") {
-        true => limit.refusal().help("have it compressed again with a smaller window or dictionary").into(),
+        true => limit.exceeded().help("have it compressed again with a smaller window or dictionary").into(),
         false => error,
     }
 }
 
 /// Fails once more than a limit has been read.
-pub struct Metered<R> {
+pub struct LimitedReader<R> {
     inner: R,
     limit: &'static Limit,
     length: u64,
 }
 
-impl<R> Metered<R> {
+impl<R> LimitedReader<R> {
     pub fn new(inner: R, limit: &'static Limit) -> Self {
         Self { inner, limit, length: 0 }
     }
@@ -79,7 +79,7 @@ impl<R> Metered<R> {
     }
 }
 
-impl<R: Read> Read for Metered<R> {
+impl<R: Read> Read for LimitedReader<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let length = self.inner.read(buffer)?;
         self.length += length as u64;

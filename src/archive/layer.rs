@@ -34,9 +34,10 @@ pub fn apply_layer(input: impl Read, root: &Path) -> Result<()> {
             Some(hidden) => return hide(&folder()?.join(OsStr::from_bytes(hidden)), &own),
             None => {}
         }
-        let path = chroot::place(root, &inside)?;
+        let path = chroot::create_parents(root, &inside)?;
         let (kind, mode) = (entry.header().entry_type(), entry.header().mode()?);
-        let original = entry.link_name()?.filter(|_| kind.is_hard_link()).map(|name| chroot::place(root, &name));
+        let original =
+            entry.link_name()?.filter(|_| kind.is_hard_link()).map(|name| chroot::create_parents(root, &name));
         let original = original.transpose()?;
         let is_there = match &original {
             Some(original) => is_same_file(original, &path),

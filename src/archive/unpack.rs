@@ -8,7 +8,7 @@ use std::path::{Component, Path, PathBuf};
 
 use tar::EntryType;
 
-use super::decompress::{Metered, decompress};
+use super::decompress::{LimitedReader, decompress};
 use crate::model::limits::Limit;
 use crate::model::{Context, Error, Result, limits};
 use crate::sys::{atomic, chroot, read_limited};
@@ -127,7 +127,7 @@ pub(super) fn is_unpacked(entry: &mut tar::Entry<'_, impl Read>) -> Result<bool>
 
 /// Limits the header bytes between two members' data, since the tar crate reads a long name into memory whole.
 pub struct HeaderGuard<'a> {
-    inner: Metered<Box<dyn Read + 'a>>,
+    inner: LimitedReader<Box<dyn Read + 'a>>,
     header_bytes: &'a Cell<Option<u64>>,
 }
 
@@ -184,7 +184,7 @@ fn unpack_zip(file: fs_err::File, into: &Path, contents: Contents) -> Result<()>
             fs_err::os::unix::fs::symlink(&*String::from_utf8_lossy(&to), &path)?;
         } else {
             let mut file = fs_err::File::create(&path)?;
-            unpacked += io::copy(&mut Metered::new(&mut entry, &limits::ARCHIVE_UNPACKED), &mut file)
+            unpacked += io::copy(&mut LimitedReader::new(&mut entry, &limits::ARCHIVE_UNPACKED), &mut file)
                 .context(|| path.display())?;
             limits::ARCHIVE_UNPACKED.check(unpacked)?;
             file.set_permissions(Permissions::from_mode(mode.unwrap_or(0o644) | 0o600))?;
@@ -201,7 +201,7 @@ fn prepare_path(root: &Path, name: &Path, contents: Contents) -> Result<PathBuf>
     };
     if contents == Contents::Root {
         let is_plain = name.components().all(|part| matches!(part, Component::CurDir | Component::Normal(_)));
-        return if is_plain { chroot::place(root, name) } else { Err(outside()) };
+        return if is_plain { chroot::create_parents(root, name) } else { Err(outside()) };
     }
     let mut path = root.to_owned();
     for part in name.components().filter(|part| *part != Component::CurDir) {

@@ -69,7 +69,7 @@ fn new_bar(name: &str, steps: usize) -> ProgressBar {
 }
 
 impl Progress for Console {
-    fn tell(&self, event: Event<'_>) {
+    fn report(&self, event: Event<'_>) {
         if matches!(event, Event::Phase { .. }) {
             self.close();
         }

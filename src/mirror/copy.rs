@@ -9,7 +9,7 @@ use jiff::Timestamp;
 
 use super::manifest::{Manifest, State};
 use super::state::{MirrorState, Mirrored};
-use super::transfer::{Moved, Transfer};
+use super::transfer::{Transfer, Transferred};
 use crate::model::{Error, Result, limits, path};
 use crate::repo::{Garbage, Repository, SETTINGS_PATH, SITE_PATH, SiteFiles, mark_published, replace_if_changed};
 use crate::site::files::Site;
@@ -30,30 +30,30 @@ impl Copier<'_> {
         manifests: &[Manifest],
         mut transfer: Transfer<'_>,
         mirror_state: &mut MirrorState,
-    ) -> Result<(Moved, Garbage)> {
+    ) -> Result<(Transferred, Garbage)> {
         let all = |part: fn(&Manifest) -> &Vec<FileRef>| manifests.iter().flat_map(part).cloned().collect::<Vec<_>>();
         let (packages, indexes, before) =
             (all(|manifest| &manifest.packages), all(|manifest| &manifest.indexes), all(|manifest| &manifest.before));
-        transfer.know(&before, self.dry_run)?;
+        transfer.list_destination(&before, self.dry_run)?;
         self.refuse_others_files(&packages, &before, &transfer.present, mirror_state)?;
         for manifest in manifests {
-            mirror_state.unsettled.entry(manifest.name.clone()).or_default().extend(manifest.changing_paths());
+            mirror_state.pending.entry(manifest.name.clone()).or_default().extend(manifest.changing_paths());
         }
-        if !self.dry_run && mirror_state.unsettled.values().any(|paths| !paths.is_empty()) {
+        if !self.dry_run && mirror_state.pending.values().any(|paths| !paths.is_empty()) {
             mirror_state.save(self.storage)?;
         }
         manifests
             .iter()
             .flat_map(|manifest| &manifest.fetched)
-            .try_for_each(|(checksum, bytes)| transfer.offer(checksum, bytes))?;
-        transfer.bring(&packages)?;
-        transfer.bring(&indexes)?;
+            .try_for_each(|(checksum, bytes)| transfer.add_fetched(checksum, bytes))?;
+        transfer.copy_missing(&packages)?;
+        transfer.copy_missing(&indexes)?;
         let sizes = transfer.present.clone();
         let moved = transfer.finish()?;
 
         let now = Timestamp::now();
         for manifest in manifests {
-            let gone = mirror_state.unsettled.remove(&manifest.name).into_iter().flatten().map(|path| (path, now));
+            let gone = mirror_state.pending.remove(&manifest.name).into_iter().flatten().map(|path| (path, now));
             mirror_state.superseded.entry(manifest.name.clone()).or_default().extend(gone);
             if self.original.is_none() {
                 let files = manifest
@@ -91,7 +91,7 @@ impl Copier<'_> {
         }
         let of_state = mirror_state.mirrored.values().flat_map(|mirrored| mirrored.files.keys());
         let ours: HashSet<&String> = (before.iter().map(|file| &file.path).chain(of_state))
-            .chain(mirror_state.unsettled.values().flatten())
+            .chain(mirror_state.pending.values().flatten())
             .chain(mirror_state.superseded.values().flat_map(BTreeMap::keys))
             .collect();
         let is_in_the_way = |file: &&FileRef| {
@@ -154,7 +154,7 @@ impl Copier<'_> {
                 changed.push((folder.clone(), files.clone()));
             }
         }
-        storage.switch(&changed)?;
+        storage.replace_release_files(&changed)?;
         storage.remove(&manifests.iter().flat_map(|manifest| manifest.withdrawn.clone()).collect::<Vec<_>>())?;
 
         let Some(original) = self.original else { return Ok(()) };

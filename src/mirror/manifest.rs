@@ -7,9 +7,10 @@ use jiff::Timestamp;
 
 use super::state::MirrorState;
 use crate::model::{Checksum, Digest, Error, Format, Result, limits, path, unless_damaged};
-use crate::repo::{Publication, ReleaseFiles, RepoMetadata, Repository, ServedSubrepo, Snapshot};
+use crate::repo::index::{ReleaseFiles, ServedSubrepo};
+use crate::repo::{Publication, RepoMetadata, Repository, Snapshot};
 use crate::store::{FileRef, Storage};
-use crate::sys::parallel::transfers;
+use crate::sys::parallel::map_concurrently;
 
 pub struct Manifest {
     pub name: String,
@@ -37,7 +38,9 @@ impl Manifest {
     pub fn of_metadata(metadata: &RepoMetadata<'_>, mirror_state: &MirrorState) -> Result<Self> {
         let (mut indexes, mut fetched, mut release_files) = (Vec::new(), Vec::new(), Vec::new());
         let (lead, packages) = (path::join(&metadata.folder, ""), metadata.files()?);
-        for (index, bytes) in metadata.indexes.iter().zip(transfers(&metadata.indexes, |index| metadata.read(index))) {
+        for (index, bytes) in
+            metadata.indexes.iter().zip(map_concurrently(&metadata.indexes, |index| metadata.read(index)))
+        {
             let Some(bytes) = bytes? else {
                 if metadata.format == Format::Rpm {
                     return Err(Error::job(format!("{} is missing", metadata.storage.name_of(&index.file.path))));
@@ -90,10 +93,10 @@ impl Manifest {
     pub fn unchanged_publications(source: &Repository<'_>, storage: &dyn Storage) -> Result<Vec<Self>> {
         let copy = Repository::with_settings(storage, source.settings.clone())?;
         let mut manifests = Vec::new();
-        for (publication, (digest, _)) in source.sound_heads(source.publications())?.0 {
+        for (publication, (digest, _)) in source.readable_heads(source.publications())?.0 {
             let marked = copy.marker(&publication)?.map(|marker| marker.snapshot);
             let had = marked.or(unless_damaged(copy.head_digest(&publication))?.flatten());
-            if had == Some(digest) || had.is_none() && copy.once_served()?.contains(&publication) {
+            if had == Some(digest) || had.is_none() && copy.listed()?.contains(&publication) {
                 manifests.push(Self::of_publication(source, &publication, Some(&copy))?);
             }
         }
@@ -132,7 +135,7 @@ impl Manifest {
             }
             release_folders.extend(served.release_folders);
             for metadata in served.all_metadata.into_iter().filter(|metadata| metadata.format == Format::Deb) {
-                let metadata = RepoMetadata { nearer: copy.map(|copy| copy.storage), ..metadata };
+                let metadata = RepoMetadata { local_copy: copy.map(|copy| copy.storage), ..metadata };
                 for index in metadata.indexes.iter().filter(|index| index.name.ends_with(".gz")) {
                     let bytes = metadata.read(index)?.ok_or_else(|| {
                         Error::job(format!("{} is missing", source.storage.name_of(&index.file.path)))
@@ -185,8 +188,8 @@ fn history_to_copy(
     let had = had.filter(|_| folder.is_none());
     let (mut objects, mut next) = (BTreeSet::new(), Some(head));
     while let Some(digest) = next.filter(|digest| had.as_ref().is_none_or(|(old, _)| old != digest)) {
-        let nearer = folder.and_then(|copy| copy.snapshot(publication, digest).ok());
-        let snapshot = nearer.map_or_else(|| source.snapshot(publication, digest), Ok)?;
+        let local_copy = folder.and_then(|copy| copy.snapshot(publication, digest).ok());
+        let snapshot = local_copy.map_or_else(|| source.snapshot(publication, digest), Ok)?;
         objects.extend(snapshot.objects().into_iter().chain([digest]));
         next = snapshot.parent;
     }
@@ -212,7 +215,7 @@ pub fn lineage(source: &Repository<'_>, copy: &Repository<'_>, publications: &[P
     let has_all_keys = copy.keys.certificates().iter().all(|key| source.keys.find(&key.fingerprint()).is_some());
     let mut follows = has_all_keys
         && rank(&ours.signer) <= rank(&theirs.signer)
-        && ours.snapshots.iter().all(|name| theirs.has_given(name))
+        && ours.snapshots.iter().all(|name| theirs.has_used_name(name))
         && ours.deleted_snapshots.is_subset(&theirs.deleted_snapshots)
         && ours.origin == theirs.origin;
     for publication in publications {

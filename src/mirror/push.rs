@@ -58,8 +58,7 @@ pub fn push(
                     .base_url
                     .filter(|url| remembered.is_none() && !url.starts_with("file:"));
                 let base_url = options.base_url.map(String::from).or(inherited);
-                let copier =
-                    Copier { storage: storage, original: Some(source), base_url: base_url.as_deref(), grace, dry_run };
+                let copier = Copier { storage, original: Some(source), base_url: base_url.as_deref(), grace, dry_run };
                 let transfer = Transfer::new(origin, storage, options.progress);
                 (report.moved, report.garbage) = copier.copy(&manifests, transfer, &mut mirror_state)?;
                 return Ok(report);
@@ -86,7 +85,7 @@ fn merge(
 ) -> Result<()> {
     let (_, snapshot) = source.required_head(publication)?;
     let mut draft = match publication {
-        Publication::Named(name) if publisher.repository.settings.has_given(name) => return Ok(()),
+        Publication::Named(name) if publisher.repository.settings.has_used_name(name) => return Ok(()),
         Publication::Named(name) => publisher.draft_of_named(name, snapshot.channel)?,
         Publication::Channel(channel) => publisher.draft(*channel)?,
     };

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::transfer::Moved;
+use super::transfer::Transferred;
 use crate::repo::Garbage;
 use crate::repo::edit::ChannelChange;
 
@@ -15,7 +15,7 @@ pub struct Copied {
     /// True if the copy has the source's own signatures.
     pub exact: bool,
     #[serde(flatten)]
-    pub moved: Moved,
+    pub moved: Transferred,
     #[serde(flatten)]
     pub garbage: Garbage,
     /// What was published under our own signature.
@@ -29,7 +29,7 @@ impl Copied {
             to,
             dry_run,
             exact: true,
-            moved: Moved::default(),
+            moved: Transferred::default(),
             garbage: Garbage::default(),
             changes: Vec::new(),
         }

@@ -26,7 +26,7 @@ pub fn copy_again(
         Some(original) => Manifest::unchanged_publications(original, storage)?,
         None => {
             let metadata =
-                RepoMetadata { nearer: Some(storage), ..RepoMetadata::find(upstream, section, Some(trust))? };
+                RepoMetadata { local_copy: Some(storage), ..RepoMetadata::find(upstream, section, Some(trust))? };
             let is_same =
                 mirror_state.mirrored.get(&metadata.folder).is_some_and(|mirrored| mirrored.date == metadata.date);
             Vec::from_iter(is_same.then(|| Manifest::of_metadata(&metadata, mirror_state)).transpose()?)

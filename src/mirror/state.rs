@@ -22,7 +22,8 @@ pub struct MirrorState {
     /// For each manifest, the files that a run set out to add or drop, until one finishes. Were they not
     /// written down first, those of a run that was stopped could stay for ever.
     #[serde(default)]
-    pub(super) unsettled: BTreeMap<String, BTreeSet<String>>,
+    #[serde(rename = "unsettled")]
+    pub(super) pending: BTreeMap<String, BTreeSet<String>>,
     /// The keys that each rockpkg source has vouched for, armored, so that a mirror follows a rotation.
     pub keys: BTreeMap<String, String>,
     /// The addresses of other tools' repositories that were copied whole.
@@ -44,7 +45,7 @@ impl MirrorState {
         let mut mirror_state: Self = unless_damaged(stored)?.unwrap_or_default();
         // These paths get deleted.
         mirror_state.superseded.values_mut().for_each(|files| files.retain(|file, _| path::stays_inside(file)));
-        mirror_state.unsettled.values_mut().for_each(|files| files.retain(|file| path::stays_inside(file)));
+        mirror_state.pending.values_mut().for_each(|files| files.retain(|file| path::stays_inside(file)));
         Ok(Self { format: FORMAT, ..mirror_state })
     }
 
@@ -64,14 +65,14 @@ impl MirrorState {
 
     /// Whether a run has begun here.
     pub fn is_used(&self) -> bool {
-        self.is_of_a_copy() || !self.unsettled.is_empty() || !self.superseded.is_empty()
+        self.is_of_a_copy() || !self.pending.is_empty() || !self.superseded.is_empty()
     }
 
     /// What was copied from other tools' repositories. Their sizes are not kept, so the largest allowed stands in.
     pub fn files(&self) -> Vec<FileRef> {
         let files =
             self.mirrored.values().flat_map(|mirrored| &mirrored.files).filter(|(file, _)| path::stays_inside(file));
-        let size = Some(limits::ARCHIVE_UNPACKED.most);
+        let size = Some(limits::ARCHIVE_UNPACKED.max);
         files.map(|(path, checksum)| FileRef { path: path.clone(), size, checksum: checksum.clone() }).collect()
     }
 }

@@ -20,7 +20,7 @@ use crate::repo::{
     named_subrepos, package_subrepos,
 };
 use crate::store::{FileRef, Upload, WritableStorage};
-use crate::sys::parallel::transfers;
+use crate::sys::parallel::map_concurrently;
 use crate::workspace::Matrix;
 
 struct Candidate {
@@ -126,7 +126,7 @@ fn upstreams(
     let mut upstreams = Vec::new();
     let filter = match source {
         Upstream::Ours(repository) => {
-            let mut heads = repository.sound_channels()?;
+            let mut heads = repository.readable_channels()?;
             let publications = repository.selected_publications(mirror.channel)?;
             heads.retain(|publication, _| publications.contains(publication));
             let known = heads.values().flat_map(|(_, snapshot)| snapshot.subrepos.keys());
@@ -267,8 +267,9 @@ impl Importer<'_> {
             self.taken.extend(new.iter().map(|package| (package.file.checksum.clone(), None)));
             return Ok(());
         }
-        let fetched =
-            transfers(&new, |package| self.transfer.fetch(&package.file)).into_iter().collect::<Result<Vec<_>>>()?;
+        let fetched = map_concurrently(&new, |package| self.transfer.fetch(&package.file))
+            .into_iter()
+            .collect::<Result<Vec<_>>>()?;
         let take = |(package, local): (&&Candidate, std::path::PathBuf)| {
             let known = package.record.as_ref();
             let taken = match upstream.kind.manager() {

@@ -8,19 +8,19 @@ use serde::Serialize;
 use crate::model::{Checksum, Error, Progress, Result};
 use crate::store::{FileRef, PARTIAL_DOWNLOADS, Storage, Upload, WritableStorage};
 use crate::sys::atomic;
-use crate::sys::parallel::transfers;
+use crate::sys::parallel::map_concurrently;
 
 /// Files are put in place in batches of this many, so that a run that is stopped keeps them.
 const BATCH: usize = 256;
 
 /// `--json` prints these field names.
 #[derive(Clone, Copy, Default, Serialize)]
-pub struct Moved {
+pub struct Transferred {
     pub copied_files: usize,
     pub copied_bytes: u64,
 }
 
-impl Moved {
+impl Transferred {
     /// Counts a file of this size, if there is one.
     pub fn count(&mut self, size: Option<u64>) {
         self.copied_files += usize::from(size.is_some());
@@ -40,7 +40,7 @@ pub struct Transfer<'a> {
     sources: HashMap<Checksum, Upload>,
     /// Other bytes for a path that the old index still lists. They go in last.
     replacements: Vec<(String, Upload)>,
-    moved: Moved,
+    moved: Transferred,
 }
 
 impl<'a> Transfer<'a> {
@@ -55,19 +55,19 @@ impl<'a> Transfer<'a> {
             known: HashMap::new(),
             sources: HashMap::new(),
             replacements: Vec::new(),
-            moved: Moved::default(),
+            moved: Transferred::default(),
         }
     }
 
     /// Takes stock. `files` were checked when they came.
-    pub(super) fn know(&mut self, files: &[FileRef], dry_run: bool) -> Result<()> {
+    pub(super) fn list_destination(&mut self, files: &[FileRef], dry_run: bool) -> Result<()> {
         (self.present, self.dry_run) = (self.to.list("")?.into_iter().collect(), dry_run);
         self.known = files.iter().map(|file| (file.path.clone(), file.checksum.clone())).collect();
         Ok(())
     }
 
     /// Bytes that need not be fetched again.
-    pub(super) fn offer(&mut self, checksum: &Checksum, bytes: &[u8]) -> Result<()> {
+    pub(super) fn add_fetched(&mut self, checksum: &Checksum, bytes: &[u8]) -> Result<()> {
         let local = self.to.new_scratch_file(&checksum.to_string())?;
         fs_err::write(&local, bytes)?;
         self.sources.insert(checksum.clone(), Upload::Scratch(local));
@@ -84,9 +84,9 @@ impl<'a> Transfer<'a> {
                 .map_or_else(|| file.check(self.to).is_ok(), |checksum| *checksum == file.checksum)
     }
 
-    pub(super) fn bring(&mut self, files: &[FileRef]) -> Result<()> {
+    pub(super) fn copy_missing(&mut self, files: &[FileRef]) -> Result<()> {
         let mut missing = BTreeMap::<&Checksum, Vec<&FileRef>>::new();
-        for (file, is_there) in files.iter().zip(transfers(files, |file| self.is_there(file))) {
+        for (file, is_there) in files.iter().zip(map_concurrently(files, |file| self.is_there(file))) {
             match is_there {
                 true => drop(self.sources.insert(file.checksum.clone(), Upload::Published(file.path.clone()))),
                 false => missing.entry(&file.checksum).or_default().push(file),
@@ -107,7 +107,7 @@ impl<'a> Transfer<'a> {
                     .map_or_else(|| self.fetch(copies[0]).map(Upload::Scratch), Ok)
             };
             let (mut new, mut failure) = (Vec::new(), None::<Error>);
-            for (copies, source) in batch.iter().zip(transfers(batch, source)) {
+            for (copies, source) in batch.iter().zip(map_concurrently(batch, source)) {
                 let Ok(source) = source.map_err(|error| failure = Some(error)) else { continue };
                 for file in copies {
                     let is_listed = self.known.get(&file.path).is_some_and(|old| *old != file.checksum);
@@ -147,7 +147,7 @@ impl<'a> Transfer<'a> {
         Ok(())
     }
 
-    pub fn finish(self) -> Result<Moved> {
+    pub fn finish(self) -> Result<Transferred> {
         if !self.dry_run {
             self.to.put(&self.replacements)?;
             atomic::remove_tree(&self.partials)?;

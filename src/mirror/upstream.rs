@@ -49,7 +49,7 @@ impl MirrorOptions {
         Ok(match Repository::find(origin, Some(&trust))?.filter(|_| self.section.suite.is_none()) {
             Some(repository) => Upstream::Ours(repository.into()),
             None => Upstream::Foreign(RepoMetadata {
-                nearer: Some(storage),
+                local_copy: Some(storage),
                 ..RepoMetadata::find(origin, &self.section, Some(&trust))?
             }),
         })

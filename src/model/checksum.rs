@@ -19,7 +19,7 @@ impl Checksum {
     }
 
     /// Reads to the end, and compares.
-    pub fn fits(&self, input: impl Read) -> Result<bool> {
+    pub fn matches(&self, input: impl Read) -> Result<bool> {
         if self.0.len() == 64 {
             return Ok(*self == Digest::of_reader(input)?.0.into());
         }

@@ -5,19 +5,19 @@ use super::wording;
 
 pub struct Limit {
     what: &'static str,
-    pub most: u64,
+    pub max: u64,
     in_bytes: bool,
 }
 
 const MIB: u64 = 1 << 20;
 const GIB: u64 = 1 << 30;
 
-const fn bytes(what: &'static str, most: u64) -> Limit {
-    Limit { what, most, in_bytes: true }
+const fn bytes(what: &'static str, max: u64) -> Limit {
+    Limit { what, max, in_bytes: true }
 }
 
-const fn items(what: &'static str, most: u64) -> Limit {
-    Limit { what, most, in_bytes: false }
+const fn items(what: &'static str, max: u64) -> Limit {
+    Limit { what, max, in_bytes: false }
 }
 
 pub const TOML_FILE: Limit = bytes("a TOML file", 4 * MIB);
@@ -59,13 +59,13 @@ pub const XML_PARTS: Limit = items("elements and attributes in one entry of an X
 
 impl Limit {
     pub fn check(&self, found: u64) -> Result<()> {
-        if found <= self.most { Ok(()) } else { Err(self.refusal()) }
+        if found <= self.max { Ok(()) } else { Err(self.exceeded()) }
     }
 
-    pub fn refusal(&self) -> Error {
+    pub fn exceeded(&self) -> Error {
         let message = match self.in_bytes {
-            true => format!("over the limit of {} for {}", wording::size(self.most), self.what),
-            false => format!("over the limit of {} {}", self.most, self.what),
+            true => format!("over the limit of {} for {}", wording::size(self.max), self.what),
+            false => format!("over the limit of {} {}", self.max, self.what),
         };
         Error::input(message).help("real files stay far below this; check that it is the file you meant, and whole")
     }

@@ -21,7 +21,7 @@ pub use error::{Context, Error, Fault, Result, SourceText, Span, unless_damaged}
 pub use files::{Content, ContentLocation, Elf, Entry, Facts, FileList, Kind, SymbolNeed};
 pub use package::{
     About, Constraint, Dependency, DevSuffix, Format, PackageName, Part, ProductVersion, Relation, ReleaseStage,
-    Scripts, Version, VersionOrder,
+    Scripts, Version, VersionOrder, purl,
 };
 pub use platform::{Availability, CpuArch, Distro, GccSeries, Glibc, GpuCode, Manager, Platform, Target};
 pub use progress::{Event, Progress};

@@ -22,21 +22,21 @@ pub enum Event<'a> {
 }
 
 pub trait Progress: Sync {
-    fn tell(&self, event: Event<'_>);
+    fn report(&self, event: Event<'_>);
 
     fn phase(&self, name: &str, steps: usize) {
-        self.tell(Event::Phase { name, steps });
+        self.report(Event::Phase { name, steps });
     }
 
     fn tick(&self) {
-        self.tell(Event::Finished { step: "", outcome: "", took: None });
+        self.report(Event::Finished { step: "", outcome: "", took: None });
     }
 
     fn note(&self, text: &str) {
-        self.tell(Event::Note(text));
+        self.report(Event::Note(text));
     }
 
     fn warn(&self, text: &str) {
-        self.tell(Event::Warning(text));
+        self.report(Event::Warning(text));
     }
 }

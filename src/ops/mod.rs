@@ -4,17 +4,14 @@ pub mod build;
 pub mod cache;
 mod context;
 pub mod doctor;
-mod fan_out;
 pub mod init;
 pub mod keys;
 pub mod lock;
 pub mod mirror;
 pub mod plan;
 pub mod repo;
-mod saved_plan;
 pub mod serve;
 pub mod task;
 pub mod verify;
 
-pub use context::{BuildRequest, GlobalContext};
-pub use fan_out::Service;
+pub use context::GlobalContext;

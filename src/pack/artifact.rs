@@ -36,7 +36,8 @@ impl<'a> BuildOutput<'a> {
     /// The column's targets for which every task succeeded.
     pub fn complete_targets(&self, column: &Column) -> BTreeSet<Target> {
         let tasks = self.plan.tasks.iter().zip(self.outcomes);
-        let missing = tasks.filter(|(task, outcome)| task.root.name == column.distro.root && outcome.stage().is_none());
+        let missing =
+            tasks.filter(|(task, outcome)| task.root.name == column.distro.root && outcome.staged_tree().is_none());
         let missing: Vec<Option<Target>> = missing.map(|(task, _)| task.target).collect();
         let is_complete = |target: &Target| !missing.contains(&None) && !missing.contains(&Some(*target));
         column.targets.iter().copied().filter(is_complete).collect()

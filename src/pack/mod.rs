@@ -13,7 +13,7 @@ pub mod rpm;
 pub mod tarball;
 pub mod wheel;
 
-pub use artifact::{Artifact, BuildOutput};
+pub use artifact::Artifact;
 pub use compressors::Compressors;
 pub use package::Package;
 pub use registry::{artifacts, package_format, write_file};

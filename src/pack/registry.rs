@@ -4,29 +4,28 @@ use std::io::{BufWriter, Write};
 use std::path::Path;
 
 use super::artifact::{Artifact, BuildOutput};
-use super::deb::DebFormat;
 use super::format::PackageFormat;
 use super::package::Package;
-use super::rpm::RpmFormat;
-use super::tarball::TarballFormat;
-use super::wheel::WheelFormat;
 use crate::archive::ChunkCache;
+use crate::build::Outcome;
 use crate::model::{Format, Result};
+use crate::plan::Plan;
 use crate::sign::Signer;
+use crate::split::Splits;
 use crate::workspace::Matrix;
 
 pub fn package_format(format: Format) -> &'static dyn PackageFormat {
     match format {
-        Format::Deb => &DebFormat,
-        Format::Rpm => &RpmFormat,
-        Format::Tarball => &TarballFormat,
-        Format::Wheel => &WheelFormat,
+        Format::Deb => &super::deb::DebFormat,
+        Format::Rpm => &super::rpm::RpmFormat,
+        Format::Tarball => &super::tarball::TarballFormat,
+        Format::Wheel => &super::wheel::WheelFormat,
     }
 }
 
 /// Of every format that the matrix asks for: each distro's in the plan's order, then the portable ones.
-pub fn artifacts(built: &BuildOutput<'_>) -> Result<Vec<Artifact>> {
-    let (plan, mut all) = (built.plan, Vec::new());
+pub fn artifacts(plan: &Plan<'_>, splits: &Splits<'_>, outcomes: &[Outcome]) -> Result<Vec<Artifact>> {
+    let (built, mut all) = (&BuildOutput { plan, splits, outcomes }, Vec::new());
     for &wanted in &plan.matrix.output.formats {
         all.extend(package_format(wanted).artifacts(built)?);
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::packages::Planned;
+use super::packages::PlannedPackage;
 use crate::model::{Distro, Target};
 
 /// The selected cells of one distro.
@@ -11,15 +11,15 @@ pub struct Column {
     pub targets: BTreeSet<Target>,
     /// Every target that the matrix has for this distro, selected or not.
     pub all_targets: BTreeSet<Target>,
-    pub packages: Vec<Planned>,
+    pub packages: Vec<PlannedPackage>,
 }
 
 impl Column {
     /// A package and its declared dependencies in this column, direct or indirect.
-    pub fn closure<'a>(&'a self, start: &'a Planned) -> Vec<&'a Planned> {
+    pub fn closure<'a>(&'a self, start: &'a PlannedPackage) -> Vec<&'a PlannedPackage> {
         let (mut found, mut next) = (vec![start], 0);
         while let Some(&user) = found.get(next) {
-            let is_new = |other: &&Planned| {
+            let is_new = |other: &&PlannedPackage| {
                 user.depends.contains(&other.name) && found.iter().all(|known| known.name != other.name)
             };
             found.extend(self.packages.iter().filter(is_new).collect::<Vec<_>>());

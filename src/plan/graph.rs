@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::model::{Error, Result, Target, wording};
-use crate::workspace::{Matrix, Recipe, Reference, Resolved, Variables, Wanted, Workspace};
+use crate::workspace::{Matrix, Recipe, RecipePart, Reference, ResolvedRecipe, Variables, Workspace};
 
 pub struct Node<'a> {
     pub recipe: &'a Recipe,
@@ -18,7 +18,7 @@ pub struct Graph<'a> {
     pub matrix: &'a Matrix,
     pub variables: Variables,
     pub nodes: BTreeMap<&'a str, Node<'a>>,
-    pub resolved: BTreeMap<(String, Option<Target>), Arc<Resolved>>,
+    pub resolved: BTreeMap<(String, Option<Target>), Arc<ResolvedRecipe>>,
 }
 
 impl<'a> Graph<'a> {
@@ -72,7 +72,7 @@ impl<'a> Graph<'a> {
                 );
                 return refuse(reference, format!("there is no recipe `{name}`"), help);
             };
-            if other.recipe.is_meta() && reference.wanted != Wanted::All {
+            if other.recipe.is_meta() && reference.wanted != RecipePart::All {
                 return refuse(
                     reference,
                     format!("`{name}` is a metapackage, which has no parts"),
@@ -139,7 +139,7 @@ impl<'a> Graph<'a> {
     fn spread_per_target(&mut self) {
         loop {
             let is_per_target = |reference: &Reference| {
-                reference.wanted == Wanted::All && self.nodes[reference.recipe.as_str()].per_target
+                reference.wanted == RecipePart::All && self.nodes[reference.recipe.as_str()].per_target
             };
             let next = self
                 .nodes

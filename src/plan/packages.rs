@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::graph::{Graph, Node};
 use crate::model::{About, DevSuffix, Error, PackageName, Part, Result, Target};
-use crate::workspace::{External, Reference, Wanted};
+use crate::workspace::{External, RecipePart, Reference};
 
 #[derive(Clone, Debug)]
-pub struct Planned {
+pub struct PlannedPackage {
     pub name: PackageName,
     pub about: About,
     pub depends: BTreeSet<PackageName>,
@@ -16,7 +16,7 @@ pub struct Planned {
     pub is_meta: bool,
 }
 
-pub fn plan(graph: &Graph<'_>, selected: &BTreeSet<Target>, all: &BTreeSet<Target>) -> Result<Vec<Planned>> {
+pub fn plan(graph: &Graph<'_>, selected: &BTreeSet<Target>, all: &BTreeSet<Target>) -> Result<Vec<PlannedPackage>> {
     let mut left: Vec<PackageName> = Vec::new();
     for (name, node) in &graph.nodes {
         let targets: Vec<Part> =
@@ -42,7 +42,7 @@ pub fn plan(graph: &Graph<'_>, selected: &BTreeSet<Target>, all: &BTreeSet<Targe
     Ok(planned.into_values().collect())
 }
 
-fn describe(graph: &Graph<'_>, name: &PackageName, all: &BTreeSet<Target>) -> Result<Planned> {
+fn describe(graph: &Graph<'_>, name: &PackageName, all: &BTreeSet<Target>) -> Result<PlannedPackage> {
     let (node, target) = (&graph.nodes[name.recipe.as_str()], name.part.target());
     let own = |part| PackageName::new(&name.recipe, part);
     let declared = || node.depends.iter().filter_map(|reference| referred(graph, reference, target));
@@ -72,7 +72,7 @@ fn describe(graph: &Graph<'_>, name: &PackageName, all: &BTreeSet<Target>) -> Re
         Part::Whole | Part::Target(_) => {}
     }
     let is_meta = node.recipe.is_meta() || matches!(name.part, Part::EveryTarget | Part::Newest);
-    Ok(Planned { name: name.clone(), about, depends, external: external.cloned().collect(), is_meta })
+    Ok(PlannedPackage { name: name.clone(), about, depends, external: external.cloned().collect(), is_meta })
 }
 
 fn main_part(node: &Node<'_>) -> Part {
@@ -89,8 +89,8 @@ fn referred(graph: &Graph<'_>, reference: &Reference, target: Option<Target>) ->
         return None;
     }
     let part = match (reference.wanted, target) {
-        (Wanted::Dev, _) if other.recipe.has_dev_part() => Part::Dev,
-        (Wanted::All, Some(target)) if other.per_target => Part::Target(target),
+        (RecipePart::Dev, _) if other.recipe.has_dev_part() => Part::Dev,
+        (RecipePart::All, Some(target)) if other.per_target => Part::Target(target),
         // A per-target metapackage has no part that all targets share.
         _ if other.per_target && other.recipe.is_meta() => return None,
         _ => main_part(other),

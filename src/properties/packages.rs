@@ -8,7 +8,8 @@ use crate::archive::{ar, gzip, tar, unpack};
 use crate::inspect::deb::{control, members};
 use crate::inspect::{deb, rpm};
 use crate::model::{Digest, Entry, Hashing, Result};
-use crate::repo::{PackageRecord, deb_record, rpm_record};
+use crate::repo::PackageRecord;
+use crate::repo::index::{apt, rpm_md};
 
 const DEB: &str = "gfx942_7.14.0-2_amd64.deb";
 
@@ -17,7 +18,7 @@ fn take_deb(bytes: &[u8]) -> Result<PackageRecord> {
     members::check(bytes)?;
     let deb = deb::read(bytes)?;
     control::check(&deb)?;
-    deb_record(deb, Digest::of(""), 0)
+    apt::deb_record(deb, Digest::of(""), 0)
 }
 
 fn deb_of(members: &[(&str, &[u8])]) -> Vec<u8> {
@@ -59,7 +60,7 @@ fn no_altered_rpm_causes_a_panic() {
         let rpm = rpm::read(&mut bytes)?;
         rpm.signatures();
         rpm.metadata.signature.get_all_entries()?;
-        rpm_record(&rpm, rpm.content(), 0)?;
+        rpm_md::rpm_record(&rpm, rpm.content(), 0)?;
         let mut payload = Hashing::new(std::io::sink());
         payload.write_all(bytes)?;
         rpm.check_digests(&payload)

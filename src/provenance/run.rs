@@ -25,6 +25,6 @@ pub struct PublishedFile<'a> {
 
 impl Run<'_> {
     pub(super) fn built(&self) -> impl Iterator<Item = (&Task, &StagedTree)> {
-        self.plan.tasks.iter().zip(self.outcomes).filter_map(|(task, outcome)| Some((task, outcome.stage()?)))
+        self.plan.tasks.iter().zip(self.outcomes).filter_map(|(task, outcome)| Some((task, outcome.staged_tree()?)))
     }
 }

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::materials::{SourceDescriptor, purl};
+use super::materials::SourceDescriptor;
 use super::run::{PublishedFile, Run};
-use crate::model::{Digest, Format, path};
+use crate::model::{Digest, Format, path, purl};
 use crate::pack;
 
 const TOOL: &str = concat!("rockpkg-", env!("CARGO_PKG_VERSION"));
@@ -97,8 +97,7 @@ impl Sbom {
     fn add_package(&mut self, run: &Run<'_>, file: &PublishedFile<'_>, maker: &str) -> String {
         let (package, format) = (&file.artifact.package, pack::package_format(file.artifact.package.format));
         let (kind, version) = (format.purl_type(&run.plan.matrix.name), format.version(package.version));
-        let qualifiers =
-            if package.format.is_portable() { String::new() } else { format!("?arch={}", format.architecture()) };
+        let arch = (!package.format.is_portable()).then_some(("arch", format.architecture()));
         let fields = json!({
             "versionInfo": version,
             "packageFileName": path::name(&file.path),
@@ -106,7 +105,7 @@ impl Sbom {
             "supplier": maker,
             "licenseDeclared": self.license(&package.about.license),
             "checksums": sha256(file.sha256),
-            "externalRefs": package_url(&(purl(&kind, &format!("{}={version}", package.name)) + &qualifiers)),
+            "externalRefs": package_url(&purl(&kind, &format!("{}={version}", package.name), arch.as_slice())),
             "primaryPackagePurpose": if package.format == Format::Tarball { "ARCHIVE" } else { "INSTALL" },
         });
         self.add("Package", &package.name, file.sha256, fields)

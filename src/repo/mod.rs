@@ -1,7 +1,7 @@
-//! A repository: its snapshots, the rule of what is indexed, the indexes, and publishing them.
+//! A repository: its state, its indexes, its keys, and the changes to them.
 
 pub mod edit;
-mod index;
+pub mod index;
 pub mod keys;
 mod metadata;
 mod options;
@@ -9,13 +9,11 @@ mod publish;
 mod resolve;
 mod state;
 
-pub use index::apt::deb_record;
-pub use index::{ReleaseFiles, ServedSubrepo, indexes_of, read_record, rpm_record};
 pub use metadata::{RepoMetadata, Section};
 pub use options::PublishOptions;
 pub use publish::{
-    Added, Draft, Garbage, Packer, Publisher, SiteFiles, mark_published, next_release, replace_if_changed,
-    restore_indexes, unsound,
+    Added, Draft, Garbage, Packer, Publisher, SiteFiles, damaged_files, mark_published, next_release,
+    replace_if_changed, restore_indexes,
 };
 pub use resolve::{Families, Filter, ProvidesIndex, Query, UnindexedVersion, named_subrepos, unmet_dependencies};
 pub use state::{

@@ -102,7 +102,7 @@ impl Key {
     }
 
     /// Whether any of its secrets has no passphrase.
-    pub fn is_bare(&self) -> bool {
+    pub fn is_unprotected(&self) -> bool {
         self.secret.iter().any(|secret| {
             let subkeys = secret.secret_subkeys.iter().map(|subkey| subkey.key.secret_params());
             subkeys.chain([secret.primary_key.secret_params()]).any(|part| !part.is_encrypted())

@@ -10,7 +10,7 @@ use crate::repo::{
     Publication, Repository, SITE_PATH, SiteFiles, SiteSettings, Snapshot, StoredSubrepo, replace_if_changed,
 };
 use crate::store::WritableStorage;
-use crate::sys::parallel::transfers;
+use crate::sys::parallel::map_concurrently;
 
 const PAGE: &str = "index.html";
 pub const KEYS: &str = "key.asc";
@@ -121,7 +121,7 @@ impl SiteFiles for Site {
             let bytes = repository.storage.read(path, &limits::INDEX)?.unwrap_or_default();
             Ok((bytes.is_empty() || !String::from_utf8_lossy(&bytes).contains(needed)).then(|| path.clone()))
         };
-        transfers(&Vec::from_iter(of_publication.chain(shared)), is_missing)
+        map_concurrently(&Vec::from_iter(of_publication.chain(shared)), is_missing)
             .into_iter()
             .filter_map(Result::transpose)
             .collect()
@@ -140,7 +140,7 @@ pub fn restore_site_files(
         storage.replace(SITE_PATH, &json)?;
         restored.push(SITE_PATH.into());
     }
-    for (publication, (_, snapshot)) in repository.sound_heads(repository.publications())?.0 {
+    for (publication, (_, snapshot)) in repository.readable_heads(repository.publications())?.0 {
         if repository.is_published(&publication)? {
             restored.extend(
                 unless_damaged(Site.write(storage, repository, &base_url, &publication, &snapshot))?

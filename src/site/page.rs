@@ -62,7 +62,7 @@ struct Key {
 pub fn render(repository: &Repository<'_>, base_url: &str) -> Result<String> {
     let settings = &repository.settings;
     let (mut methods, mut listings, mut known) = (Vec::new(), Vec::new(), HashMap::new());
-    for (publication, (_, snapshot)) in repository.sound_channels()? {
+    for (publication, (_, snapshot)) in repository.readable_channels()? {
         for (name, stored) in &snapshot.subrepos {
             let Some(method) = method_of(stored.kind) else { continue };
             let content_id = Digest::of_value(&(&stored.records, &stored.unindexed, snapshot.channel));

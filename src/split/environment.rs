@@ -6,14 +6,14 @@ use minijinja::context;
 use minijinja::value::Serde;
 
 use crate::model::{Entry, Part, Result, Target, template};
-use crate::plan::{Column, Plan, Planned};
+use crate::plan::{Column, Plan, PlannedPackage};
 
 /// The variables that these packages' recipes set, each cut where it names the prefix.
 fn variables<'a>(
     plan: &'a Plan<'_>,
-    packages: impl IntoIterator<Item = &'a Planned>,
+    packages: impl IntoIterator<Item = &'a PlannedPackage>,
 ) -> BTreeMap<&'a String, Vec<&'a str>> {
-    let has_module = |planned: &&Planned| matches!(planned.name.part, Part::Whole | Part::Target(_));
+    let has_module = |planned: &&PlannedPackage| matches!(planned.name.part, Part::Whole | Part::Target(_));
     let recipes = packages
         .into_iter()
         .filter(has_module)
@@ -25,16 +25,16 @@ fn variables<'a>(
 }
 
 /// For a package that users install by name. It also sets the variables of those that it depends on.
-pub fn modulefile(plan: &Plan<'_>, column: &Column, planned: &Planned) -> Result<Option<Entry>> {
+pub fn modulefile(plan: &Plan<'_>, column: &Column, planned: &PlannedPackage) -> Result<Option<Entry>> {
     module(plan, column, planned, "")
 }
 
 /// The same module for Lmod alone, which cannot read Tcl from every path that a tarball may be unpacked in.
-pub fn lua_modulefile(plan: &Plan<'_>, column: &Column, planned: &Planned) -> Result<Option<Entry>> {
+pub fn lua_modulefile(plan: &Plan<'_>, column: &Column, planned: &PlannedPackage) -> Result<Option<Entry>> {
     module(plan, column, planned, ".lua")
 }
 
-fn module(plan: &Plan<'_>, column: &Column, planned: &Planned, ending: &str) -> Result<Option<Entry>> {
+fn module(plan: &Plan<'_>, column: &Column, planned: &PlannedPackage, ending: &str) -> Result<Option<Entry>> {
     let (Some(folder), Part::Whole | Part::Target(_)) = (&plan.matrix.modulefiles, planned.name.part) else {
         return Ok(None);
     };

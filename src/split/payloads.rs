@@ -7,10 +7,9 @@ use super::libraries::{ExternalLibrary, Libraries, LibraryNeeds};
 use super::runtime::runtime_package;
 use super::tree::{Assigned, Tree, tree_of};
 use super::{alternatives, environment, rules};
-use crate::build::{Outcome, StagedTree, SystemLibraries};
+use crate::build::{Outcome, Roots, StagedTree, system_libraries};
 use crate::model::{DevSuffix, Entry, Error, FileList, PackageName, Part, Progress, Result, path, wording};
-use crate::plan::{Column, Plan, Planned};
-use crate::workspace::Root;
+use crate::plan::{Column, Plan, PlannedPackage};
 
 /// The files of one package, and what they need.
 #[derive(Default)]
@@ -34,25 +33,23 @@ pub struct Split<'a> {
 /// By the root's name.
 pub type Splits<'a> = BTreeMap<&'a str, Split<'a>>;
 
-/// A task that has no staged tree is left out. `ask_root` says what a root knows of some sonames.
-pub fn split_by_root<'a>(
-    plan: &'a Plan<'_>,
-    outcomes: &'a [Outcome],
-    ask_root: impl Fn(&Root, &BTreeSet<String>, &[&StagedTree]) -> Result<SystemLibraries>,
-    progress: &dyn Progress,
-) -> Result<Splits<'a>> {
+/// A task that has no staged tree is left out.
+pub fn split_by_root<'a>(plan: &'a Plan<'_>, outcomes: &'a [Outcome], roots: Roots<'_>) -> Result<Splits<'a>> {
     let mut by_root = BTreeMap::<&str, Vec<Tree<'a>>>::new();
     by_root.extend(plan.all_columns().map(|column| (column.distro.root.as_str(), Vec::new())));
-    for (task, staged) in plan.tasks.iter().zip(outcomes).filter_map(|(task, outcome)| Some((task, outcome.stage()?))) {
+    for (task, staged) in
+        plan.tasks.iter().zip(outcomes).filter_map(|(task, outcome)| Some((task, outcome.staged_tree()?)))
+    {
         let recipe = plan.recipe(&task.recipe, task.target);
         let files = rules::as_packed(&staged.files, recipe)?;
         by_root.entry(&task.root.name).or_default().push(Tree { task, staged, recipe, files });
     }
     let split = |(root, trees): (&'a str, Vec<Tree<'a>>)| {
-        let assigned = assign(plan, &trees, progress)?;
+        let assigned = assign(plan, &trees, roots.progress)?;
         let staged: Vec<&StagedTree> = trees.iter().map(|tree| tree.staged).collect();
-        let libraries =
-            Libraries::locate(plan, &trees, |sonames| ask_root(&plan.matrix.roots[root], sonames, &staged))?;
+        let libraries = Libraries::locate(plan, &trees, |sonames| {
+            system_libraries(roots, &plan.matrix.roots[root], sonames, &staged)
+        })?;
         let payloads = payloads(plan, &trees, libraries.needs(&trees, &assigned), assigned)?;
         check_owners(plan, &trees, &payloads)?;
         Ok((root, Split { trees, libraries, payloads }))
@@ -60,7 +57,7 @@ pub fn split_by_root<'a>(
     by_root.into_iter().map(split).collect()
 }
 
-fn planned<'a>(plan: &'a Plan<'_>, name: &PackageName) -> Option<(&'a Column, &'a Planned)> {
+fn planned<'a>(plan: &'a Plan<'_>, name: &PackageName) -> Option<(&'a Column, &'a PlannedPackage)> {
     plan.all_columns().find_map(|column| Some((column, column.packages.iter().find(|planned| planned.name == *name)?)))
 }
 
@@ -127,7 +124,8 @@ fn check_owners(plan: &Plan<'_>, trees: &[Tree<'_>], payloads: &BTreeMap<Package
                 (None, _) | (Some((_, Claim::Folder)), Claim::Folder) => {}
                 (Some((first, Claim::Alternative)), Claim::Alternative) if first.recipe == name.recipe => {}
                 (Some((first, _)), _) => {
-                    let both = wording::list([first, name].map(|name| plan.spell(name, DevSuffix::Dev)), " and ");
+                    let both =
+                        wording::list([first, name].map(|name| plan.package_name(name, DevSuffix::Dev)), " and ");
                     return Err(Error::job(format!("{both} both own `{path}`"))
                         .at(&tree_of(trees, name).recipe.span)
                         .help("keep it in one recipe; `exclude` under [package] drops it from the other"));
@@ -140,13 +138,13 @@ fn check_owners(plan: &Plan<'_>, trees: &[Tree<'_>], payloads: &BTreeMap<Package
 
 impl Split<'_> {
     /// Every package of ours that a package needs: those that its recipe declares, and those that its files load.
-    pub fn exact_depends_of<'s>(&'s self, planned: &'s Planned) -> impl Iterator<Item = &'s PackageName> {
+    pub fn exact_depends_of<'s>(&'s self, planned: &'s PlannedPackage) -> impl Iterator<Item = &'s PackageName> {
         let derived = self.payloads.get(&planned.name).into_iter().flat_map(|payload| &payload.exact_depends);
         planned.depends.iter().chain(derived)
     }
 
     /// A metapackage holds only its modulefile.
-    pub fn files_of(&self, plan: &Plan<'_>, column: &Column, planned: &Planned) -> Result<Arc<FileList>> {
+    pub fn files_of(&self, plan: &Plan<'_>, column: &Column, planned: &PlannedPackage) -> Result<Arc<FileList>> {
         match planned.is_meta {
             true => Ok(FileList::new(environment::modulefile(plan, column, planned)?)?.into()),
             false => Ok(self.payloads.get(&planned.name).map(|payload| payload.files.clone()).unwrap_or_default()),

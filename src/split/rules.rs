@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::alternatives;
 use super::tree::{Assigned, Tree, is_only_for};
 use crate::model::{Entry, Error, FileList, Kind, Part, Progress, Result, Target, path, wording};
-use crate::workspace::Resolved;
+use crate::workspace::ResolvedRecipe;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Destination {
@@ -19,11 +19,11 @@ enum Destination {
 }
 
 /// Drops excluded files and settles modes.
-pub fn as_packed(files: &Arc<FileList>, recipe: &Resolved) -> Result<Arc<FileList>> {
+pub fn as_packed(files: &Arc<FileList>, recipe: &ResolvedRecipe) -> Result<Arc<FileList>> {
     let mode_of = |entry: &Entry| match recipe.modes.iter().find(|(pattern, _)| pattern.matches_itself(&entry.path)) {
         _ if matches!(entry.kind, Kind::Link(_)) => 0o777,
         Some((_, mode)) => *mode,
-        None => entry.settled_mode(),
+        None => entry.normalized_mode(),
     };
     if files.iter().all(|entry| entry.mode == mode_of(entry) && !recipe.exclude.matches(&entry.path)) {
         return Ok(files.clone());

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use crate::build::StagedTree;
 use crate::model::{Elf, Entry, FileList, PackageName, Target};
 use crate::plan::Task;
-use crate::workspace::Resolved;
+use crate::workspace::ResolvedRecipe;
 
 pub struct Tree<'a> {
     pub task: &'a Task,
     pub staged: &'a StagedTree,
-    pub recipe: &'a Resolved,
+    pub recipe: &'a ResolvedRecipe,
     /// Without excluded files, and with the modes that they will have.
     pub files: Arc<FileList>,
 }

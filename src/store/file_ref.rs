@@ -31,13 +31,13 @@ impl FileRef {
     }
 
     /// The most bytes to read.
-    pub fn most(&self) -> u64 {
-        self.size.unwrap_or(limits::INDEX.most)
+    pub fn max_size(&self) -> u64 {
+        self.size.unwrap_or(limits::INDEX.max)
     }
 
     pub fn is_in(&self, local: &Path) -> Result<bool> {
         let file = atomic::if_present(fs_err::File::open(local))?;
-        file.map_or(Ok(false), |file| self.checksum.fits(file))
+        file.map_or(Ok(false), |file| self.checksum.matches(file))
     }
 
     pub fn damaged(&self, storage: &dyn Storage) -> Error {
@@ -49,8 +49,8 @@ impl FileRef {
 
     /// Reads the stored file, and checks its checksum.
     pub fn check(&self, storage: &dyn Storage) -> Result<()> {
-        let whole = storage.open_required(&self.path)?.take(self.most().saturating_add(1));
-        if self.checksum.fits(whole)? { Ok(()) } else { Err(self.damaged(storage)) }
+        let whole = storage.open_required(&self.path)?.take(self.max_size().saturating_add(1));
+        if self.checksum.matches(whole)? { Ok(()) } else { Err(self.damaged(storage)) }
     }
 
     /// Downloads the file to `to` and checks it, resuming a partial download.
@@ -58,7 +58,7 @@ impl FileRef {
         if self.is_in(to)? {
             return Ok(());
         }
-        storage.download(&self.path, self.most(), to, &|| self.is_in(to))?;
+        storage.download(&self.path, self.max_size(), to, &|| self.is_in(to))?;
         if self.is_in(to)? {
             return Ok(());
         }

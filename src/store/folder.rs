@@ -225,11 +225,11 @@ impl WritableStorage for Folder {
         let next = atomic::temporary_in(&self.scratch)?;
         fs_err::write(next.path(), bytes)?;
         atomic::flush(next.path())?;
-        atomic::keep(next, &self.checked(path)?)?;
+        atomic::persist(next, &self.checked(path)?)?;
         self.flush_names([path].into_iter())
     }
 
-    fn switch(&self, folders: &[ReleaseFolder]) -> Result<()> {
+    fn replace_release_files(&self, folders: &[ReleaseFolder]) -> Result<()> {
         let mut to_flush = BTreeSet::new();
         let prepared = folders.iter().map(|(folder, files)| self.prepare_switch(folder, files, &mut to_flush));
         let prepared = prepared.collect::<Result<Vec<_>>>()?;

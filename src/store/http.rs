@@ -174,7 +174,7 @@ pub fn read(url: &str, limit: &Limit) -> Result<Option<Vec<u8>>> {
     retrying(url, || {
         let Some(response) = start(url)? else { return Ok(None) };
         let mut bytes = Vec::new();
-        response.take(limit.most + 1).read_to_end(&mut bytes).map_err(|error| Failure::Transient(error.into()))?;
+        response.take(limit.max + 1).read_to_end(&mut bytes).map_err(|error| Failure::Transient(error.into()))?;
         limit.check(bytes.len() as u64).map_err(permanent)?;
         Ok(Some(bytes))
     })

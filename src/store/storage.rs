@@ -82,7 +82,7 @@ pub trait WritableStorage: Storage {
     fn replace(&self, path: &str, bytes: &[u8]) -> Result<()>;
 
     /// Replaces each folder's release files: all at once if the storage can do that, or else in the order given.
-    fn switch(&self, folders: &[ReleaseFolder]) -> Result<()>;
+    fn replace_release_files(&self, folders: &[ReleaseFolder]) -> Result<()>;
 
     /// Every file below a folder, with its size.
     fn list(&self, folder: &str) -> Result<Vec<(String, u64)>>;

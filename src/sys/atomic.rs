@@ -44,7 +44,7 @@ pub fn move_into_place(from: &Path, to: &Path) -> Result<()> {
     }
 }
 
-pub fn keep(file: NamedTempFile, to: &Path) -> Result<()> {
+pub fn persist(file: NamedTempFile, to: &Path) -> Result<()> {
     let mut path = file.into_temp_path();
     move_into_place(&path, to)?;
     path.disable_cleanup(true);
@@ -55,7 +55,7 @@ pub fn keep(file: NamedTempFile, to: &Path) -> Result<()> {
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     let mut file = temporary_in(parent(path))?;
     file.write_all(bytes).context(|| path.display())?;
-    keep(file, path)
+    persist(file, path)
 }
 
 /// Writes and flushes a file that only its owner can read. Returns false, and changes nothing, if the file exists.

@@ -32,7 +32,7 @@ pub fn resolve(root: &Path, inside: &Path) -> Result<PathBuf> {
 }
 
 /// Creates the parent folders of `inside`, and returns its real path. A link in its last component is not followed.
-pub fn place(root: &Path, inside: &Path) -> Result<PathBuf> {
+pub fn create_parents(root: &Path, inside: &Path) -> Result<PathBuf> {
     let Some(name) = inside.file_name() else { return resolve(root, inside) };
     let folder = resolve(root, atomic::parent(inside))?;
     fs_err::create_dir_all(&folder)?;

@@ -7,7 +7,8 @@ use serde::Serialize;
 use super::checks::installed_paths;
 use super::published::PublishedSubrepo;
 use crate::model::{Context, Format, Result};
-use crate::repo::{RepoMetadata, Repository, Section, ServedSubrepo};
+use crate::repo::index::ServedSubrepo;
+use crate::repo::{RepoMetadata, Repository, Section};
 use crate::store;
 use crate::store::Storage;
 
@@ -78,7 +79,8 @@ pub fn compare(
                 continue;
             }
             if storage.local_path("").is_none()
-                && packages.iter().map(|package| package.file.most()).fold(0, u64::saturating_add) > LONGEST_DOWNLOAD
+                && packages.iter().map(|package| package.file.max_size()).fold(0, u64::saturating_add)
+                    > LONGEST_DOWNLOAD
             {
                 shared.all_paths_compared = false;
                 continue;

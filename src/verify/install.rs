@@ -3,7 +3,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
-use std::process::Command;
 use std::time::Instant;
 
 use minijinja::context;
@@ -99,7 +98,7 @@ pub fn try_all(
         let (step, started) = (cell(group[0]).name(), Instant::now());
         let (result, why) = machine.attempt(group[0], key.3)?;
         let outcome = ["passed", "FAILED", "skipped"][result as usize];
-        progress.tell(Event::Finished { step: &step, outcome, took: Some(started.elapsed()) });
+        progress.report(Event::Finished { step: &step, outcome, took: Some(started.elapsed()) });
         let same_as =
             |published: &PublishedSubrepo<'_>| (published.name != group[0].name).then(|| group[0].name.into());
         Ok(group
@@ -213,7 +212,7 @@ impl Machine<'_> {
         for script in ["enter.sh", "trial.sh"] {
             fs_err::write(work.path().join(script), template::render(&format!("verify/{script}"), &values)?)?;
         }
-        let mut command = Command::new("unshare");
+        let mut command = process::command("unshare");
         command
             .args(["--mount", "--pid", "--fork", "--kill-child"])
             .args(folder.map(|_| "--net"))
@@ -250,7 +249,7 @@ impl Machine<'_> {
 }
 
 fn installed_debs() -> Vec<Identity> {
-    let status = std::fs::read_to_string("/var/lib/dpkg/status").unwrap_or_default();
+    let status = fs_err::read_to_string("/var/lib/dpkg/status").unwrap_or_default();
     let entries = status.split("\n\n").filter_map(|text| deb::paragraph(text).ok());
     entries
         .filter(|entry| deb::field(entry, "Status").is_some_and(|status| status.ends_with(" installed")))
@@ -268,7 +267,7 @@ fn machine_provides(required: &Dependency) -> bool {
     let library = CpuArch::NATIVE
         .library_folders
         .iter()
-        .find_map(|folder| std::fs::File::open(Path::new(folder).join(soname)).ok());
+        .find_map(|folder| fs_err::File::open(Path::new(folder).join(soname)).ok());
     let elf = library.and_then(|file| inspect::facts(file).ok()??.elf);
     elf.is_some_and(|elf| version.is_empty() || elf.defined_versions.iter().any(|defined| defined == version))
 }

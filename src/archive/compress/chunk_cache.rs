@@ -122,7 +122,7 @@ impl<'a> ChunkCache<'a> {
         chunk.write_all(&check.plain().crc.to_le_bytes())?;
         let checksum = checksum(chunk.reopen()?, digest)?;
         chunk.write_all(&checksum)?;
-        atomic::keep(chunk, &self.path(input.length, digest))?;
+        atomic::persist(chunk, &self.path(input.length, digest))?;
         self.trusted().insert(digest);
         Ok(digest)
     }

@@ -4,13 +4,13 @@
 use std::io::{Read, Seek, SeekFrom};
 
 use super::member::{Contents, Member, Role, text};
-use crate::archive::Metered;
+use crate::archive::LimitedReader;
 use crate::model::{Digest, Result, limits};
 
 pub fn add(input: impl Read + Seek, found: &mut Contents) -> Result<()> {
     let mut unpacked = 0;
     let mut digest = |entry: &mut dyn Read| -> Result<Digest> {
-        let (digest, size) = Digest::of_reader(Metered::new(entry, &limits::ARCHIVE_UNPACKED))?;
+        let (digest, size) = Digest::of_reader(LimitedReader::new(entry, &limits::ARCHIVE_UNPACKED))?;
         unpacked += size;
         limits::ARCHIVE_UNPACKED.check(unpacked).map(|()| digest)
     };

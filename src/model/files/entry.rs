@@ -102,7 +102,7 @@ impl Entry {
 
     /// 755 or 644, by the owner's execute bit, so that the builder's umask has no effect. A setuid, setgid, sticky or
     /// world-writable mode is deliberate, and is kept.
-    pub fn settled_mode(&self) -> u32 {
+    pub fn normalized_mode(&self) -> u32 {
         match self.mode {
             mode if mode & 0o7002 != 0 => mode,
             mode if self.is_folder() || mode & 0o100 != 0 => 0o755,

@@ -4,6 +4,7 @@ mod dependency;
 mod format;
 mod metadata;
 mod name;
+mod package_url;
 mod version;
 mod version_order;
 
@@ -11,5 +12,6 @@ pub use dependency::{Constraint, Dependency, Relation};
 pub use format::Format;
 pub use metadata::{About, Scripts};
 pub use name::{DevSuffix, PackageName, Part};
+pub use package_url::purl;
 pub use version::{ProductVersion, ReleaseStage, Version};
 pub use version_order::VersionOrder;

@@ -7,23 +7,22 @@ pub use compile::Engine;
 pub use report::Built;
 
 use super::context::GlobalContext;
-use super::lock::{Unpinned, pinned_workspace};
-use super::plan::TaskReport;
-use crate::build::{Builder, Outcome};
+use super::lock::pinned_workspace;
+use crate::build::{KeyCalculator, Precompressor, TaskReport, Unpinned, download_builds};
 use crate::model::{Fault, Format, Result, wording};
 use crate::pack;
-use crate::pack::{BuildOutput, Compressors};
+use crate::pack::Compressors;
 use crate::plan::{Plan, Release};
 use crate::provenance::Run;
 use crate::repo::{Naming, Packer, PageSettings, Repository, UnindexedVersion, refuse_occupied};
-use crate::split::{Splits, audit, split_by_root};
+use crate::split::{audit, split_by_root};
 
 /// With `keep_going`, what could be built is published, and the report carries the failures.
 pub fn build(context: &GlobalContext<'_>, engine: &Engine, keep_going: bool) -> Result<Built> {
     let (request, saved) = engine.request(context)?;
     let workspace = match &saved {
-        Some(saved) => saved.workspace(context)?,
-        None => pinned_workspace(context, &request, Unpinned::PackageRecord)?,
+        Some(saved) => saved.with_pins(context.workspace(&request)?),
+        None => pinned_workspace(context, &request, Unpinned::UpdateLockFile)?,
     };
     let mut plan = Plan::new(&workspace, &request.request)?;
     let (matrix, progress) = (&workspace.matrix, context.progress);
@@ -40,25 +39,25 @@ pub fn build(context: &GlobalContext<'_>, engine: &Engine, keep_going: bool) -> 
     let cache = context.open_cache()?;
     let compressors = Compressors::new(&cache, matrix);
     let first_packed = compressors.of(matrix.output.formats.first().copied().unwrap_or(Format::Deb));
-    let builder =
-        saved.as_ref().map_or_else(|| context.builder(&plan, &cache), |saved| saved.builder(context, &plan, &cache));
-    let builder = Builder { keep_going, packing: Some((first_packed, plan.targets())), ..builder };
-    let mut states = builder.task_states()?;
+    let targets = plan.targets();
+    let precompressor = Some(Precompressor { chunks: first_packed, targets: &targets });
+    let keys = KeyCalculator { precompressor, ..context.key_calculator(&plan, &cache, saved.as_ref()) };
+    let mut states = keys.task_states()?;
     saved.iter().try_for_each(|saved| saved.check_release(&workspace))?;
-    builder.bring(&mut states, |_| true)?;
-    let outcomes = engine.run(context, &workspace, &builder, &states)?;
+    download_builds(&cache, &plan.tasks, &mut states, |_| true, progress)?;
+    let outcomes = engine.run(context, &workspace, &plan, &keys, &states, keep_going)?;
     let mut tasks = TaskReport::of_all(&plan, &states);
     let failure = TaskReport::note_outcomes(&mut tasks, &outcomes);
     if let Some(error) = failure.clone().filter(|error| !keep_going || error.fault == Fault::Interrupted) {
         return Err(error);
     }
 
-    let splits = split(&plan, &builder, &outcomes)?;
+    let splits = split_by_root(&plan, &outcomes, keys.roots)?;
     audit(&plan, &splits, &cache, progress)?;
-    let mut artifacts = pack::artifacts(&BuildOutput { plan: &plan, splits: &splits, outcomes: &outcomes })?;
+    let mut artifacts = pack::artifacts(&plan, &splits, &outcomes)?;
     progress.phase("compress", 0);
     compressors.prepare(artifacts.iter().map(|artifact| &artifact.package))?;
-    drop((splits, builder));
+    drop(splits);
 
     let mut publisher = options.lock(&*storage, &signer, &Naming::of(Some(matrix)))?;
     options.recover(&mut publisher, false)?;
@@ -93,13 +92,4 @@ pub fn build(context: &GlobalContext<'_>, engine: &Engine, keep_going: bool) -> 
         failure,
     };
     publisher.end_once(|journal| _ = journal.commits.remove(plan.channel.name())).map(|()| built)
-}
-
-pub(super) fn split<'a>(plan: &'a Plan<'_>, builder: &Builder<'_>, outcomes: &'a [Outcome]) -> Result<Splits<'a>> {
-    split_by_root(
-        plan,
-        outcomes,
-        |root, sonames, staged| builder.system_libraries(root, sonames, staged),
-        builder.progress,
-    )
 }

@@ -2,9 +2,9 @@
 
 use serde::Serialize;
 
+use crate::build::TaskReport;
 use crate::model::{Digest, Error, Format, Manager, Result, Target};
-use crate::ops::plan::{Overview, TaskReport};
-use crate::plan::Plan;
+use crate::plan::{Overview, Plan};
 use crate::repo::keys::KeyInfo;
 use crate::repo::{Added, Draft, Publisher, UnindexedVersion};
 use crate::site::{Client, Commands, names_to_install};

@@ -1,17 +1,13 @@
 //! Builds published packages again from the workspace, in an empty cache, and compares.
 
-use rayon::prelude::*;
-
-use crate::build::Builder;
+use crate::build::{Executor, KeyCalculator, TaskReport, Unpinned};
 use crate::model::Result;
-use crate::ops::build::split;
-use crate::ops::context::{BuildRequest, GlobalContext};
-use crate::ops::lock::{Unpinned, pinned_workspace};
-use crate::ops::plan::TaskReport;
+use crate::ops::context::GlobalContext;
+use crate::ops::lock::pinned_workspace;
 use crate::pack;
-use crate::pack::BuildOutput;
-use crate::plan::Plan;
+use crate::plan::{BuildRequest, Plan};
 use crate::repo::{Filter, Repository};
+use crate::split::split_by_root;
 use crate::sys::atomic;
 use crate::verify::PublishedSubrepo;
 use crate::verify::rebuild::choice::{Batch, Product};
@@ -34,8 +30,9 @@ pub fn rebuild(
     let runs: Vec<&Recorded> = batches.iter().map(|batch| &batch.recorded).collect();
     consent.require(&runs)?;
 
-    let mut report = Rebuilt { not_compared: choice::left_out(subrepos, &batches, filter), ..Rebuilt::default() };
-    report.wrong_indexes = index::wrong_indexes(repository, subrepos)?;
+    let (not_compared, wrong_indexes) =
+        (choice::left_out(subrepos, &batches, filter), index::wrong_indexes(repository, subrepos)?);
+    let mut report = Rebuilt { not_compared, wrong_indexes, ..Rebuilt::default() };
     for batch in &batches {
         let (recorded, flags) = (&batch.recorded, batch.recorded.flags().join(" "));
         if !flags.is_empty() {
@@ -61,22 +58,18 @@ fn rebuild_batch(
     let wanted = wanted_tasks(&plan, batch);
     let usual = context.open_local_cache()?;
     let folder = usual.temporary_folder()?;
-    let empty = usual.empty_twin(folder.path())?;
-    let builder = Builder { cache: &empty, ..context.builder(&plan, &usual) };
-    let states = builder.task_states()?;
+    let empty = usual.empty_copy(folder.path())?;
+    let roots = context.roots(&empty);
+    let states = KeyCalculator { roots, ..context.key_calculator(&plan, &usual, None) }.task_states()?;
     for statement in batch.statements() {
         report
             .changed_inputs
             .extend(wanted.iter().flat_map(|&index| changed_inputs(statement, &plan.tasks[index].id, &states[index])));
     }
 
-    let outcomes = builder.run(&states, |index| wanted.contains(&index))?;
+    let outcomes = Executor::new(&plan, roots, context.jobs).run(&states, |index| wanted.contains(&index))?;
     TaskReport::note_outcomes(&mut TaskReport::of_all(&plan, &states), &outcomes).map_or(Ok(()), Err)?;
-    let artifacts = pack::artifacts(&BuildOutput {
-        plan: &plan,
-        splits: &split(&plan, &builder, &outcomes)?,
-        outcomes: &outcomes,
-    })?;
+    let artifacts = pack::artifacts(&plan, &split_by_root(&plan, &outcomes, roots)?, &outcomes)?;
     report.packages.extend(compare_all(&plan, &empty, context.progress, repository.storage, batch, &artifacts)?);
     // Builds may leave folders that a plain removal cannot empty.
     atomic::remove_tree(folder.path())

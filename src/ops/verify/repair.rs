@@ -1,15 +1,15 @@
 //! `verify --repair`. It compiles nothing.
 
-use crate::build::Outcome;
+use crate::build::{Outcome, Unpinned, download_builds};
 use crate::model::{Result, Version};
-use crate::ops::build::split;
-use crate::ops::context::{BuildRequest, GlobalContext};
-use crate::ops::lock::{Unpinned, pinned_workspace};
+use crate::ops::context::GlobalContext;
+use crate::ops::lock::pinned_workspace;
 use crate::pack;
-use crate::pack::{BuildOutput, Compressors};
-use crate::plan::{Plan, Request};
+use crate::pack::Compressors;
+use crate::plan::{BuildRequest, Plan, Request};
 use crate::repo::Repository;
 use crate::sign::Keyring;
+use crate::split::split_by_root;
 use crate::verify::rebuild::RebuildFlags;
 use crate::verify::{Lost, Restorer, VerifyOptions, by_version, file_times, repair_repository};
 
@@ -51,17 +51,11 @@ fn repack(
     lost: &[&Lost],
     restorer: &mut Restorer<'_>,
 ) -> Result<()> {
-    let workspace = pinned_workspace(context, request, Unpinned::Recall)?;
+    let workspace = pinned_workspace(context, request, Unpinned::UseCached)?;
     let (plan, cache) = (Plan::new(&workspace, &request.request)?, context.open_cache()?);
-    let builder = context.builder(&plan, &cache);
-    let mut states = builder.task_states()?;
-    builder.bring(&mut states, |_| true)?;
-    let outcomes: Vec<Outcome> = builder.run(&states, |_| false)?;
-    let artifacts = pack::artifacts(&BuildOutput {
-        plan: &plan,
-        splits: &split(&plan, &builder, &outcomes)?,
-        outcomes: &outcomes,
-    })?;
-
+    let mut states = context.key_calculator(&plan, &cache, None).task_states()?;
+    download_builds(&cache, &plan.tasks, &mut states, |_| true, context.progress)?;
+    let outcomes: Vec<Outcome> = states.iter().map(Outcome::of_cached).collect();
+    let artifacts = pack::artifacts(&plan, &split_by_root(&plan, &outcomes, context.roots(&cache))?, &outcomes)?;
     restorer.repack(lost, &artifacts, &Compressors::new(&cache, plan.matrix))
 }

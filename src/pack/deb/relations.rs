@@ -14,7 +14,7 @@ pub fn add(native: &NativePackage<'_>, package: &mut Package) {
     let shared = [Part::Whole, Part::Host, Part::Dev].map(|part| PackageName::new(&name.recipe, part));
     let siblings = shared.iter().filter(|other| *other != name && native.split.payloads.contains_key(other));
     let siblings = siblings.filter(|_| !native.planned.is_meta);
-    package.takes_over.extend(siblings.map(|other| plan.spell(other, DevSuffix::Dev)));
+    package.takes_over.extend(siblings.map(|other| plan.package_name(other, DevSuffix::Dev)));
 }
 
 fn on_libraries(native: &NativePackage<'_>) -> BTreeSet<Dependency> {

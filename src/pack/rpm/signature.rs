@@ -64,5 +64,5 @@ pub fn restore_signature(file: &Path, saved: &str) -> Result<()> {
     let header = inspect::rpm::read(&mut payload)?.header;
     let mut signed = atomic::temporary_in(atomic::parent(file))?;
     io::copy(&mut io::Cursor::new([signature, header].concat()).chain(payload), &mut signed)?;
-    atomic::keep(signed, file)
+    atomic::persist(signed, file)
 }

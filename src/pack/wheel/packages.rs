@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet, btree_map};
 
 use crate::model::{About, CpuArch, Entry, Error, FileList, Format, Glibc, PackageName, Part, Result, path, template};
 use crate::pack::package::{Package, WheelFacts};
-use crate::plan::{Column, Plan, Planned};
+use crate::plan::{Column, Plan, PlannedPackage};
 use crate::split::{Split, gcc_release};
-use crate::workspace::{Resolved, WheelNames};
+use crate::workspace::{ResolvedRecipe, WheelNames};
 
 pub struct Wheel<'a> {
     /// `None` for the top wheel, which has the extras.
@@ -56,12 +56,12 @@ pub fn wheels<'a>(
 }
 
 impl Wheels<'_> {
-    fn recipe(&self, name: &PackageName) -> &Resolved {
+    fn recipe(&self, name: &PackageName) -> &ResolvedRecipe {
         self.plan.any_recipe(&name.recipe)
     }
 
     /// A metapackage has a wheel only for an extra to name.
-    fn name(&self, planned: &Planned) -> Option<String> {
+    fn name(&self, planned: &PlannedPackage) -> Option<String> {
         let WheelNames { name, extra, target_name, target_extra } = &self.recipe(&planned.name).wheel;
         match planned.name.part {
             Part::Target(target) => {
@@ -111,7 +111,7 @@ impl Wheels<'_> {
     }
 
     /// A target's pulls in all that its package does. The shared one leaves the choice of targets to other extras.
-    fn meta(&self, name: String, planned: &Planned, whole: &Column) -> Package {
+    fn meta(&self, name: String, planned: &PlannedPackage, whole: &Column) -> Package {
         let target = planned.name.part.target();
         let same = whole.packages.iter().find(|other| other.name == planned.name).unwrap_or(planned);
         let needed = whole
@@ -124,7 +124,7 @@ impl Wheels<'_> {
         Package { exact_depends: needed.filter_map(|other| self.name(other)).collect(), ..package }
     }
 
-    fn with_files(&self, name: String, planned: &Planned, prefix: &FileList) -> Result<Package> {
+    fn with_files(&self, name: String, planned: &PlannedPackage, prefix: &FileList) -> Result<Package> {
         let own = self.split.payloads[&planned.name]
             .files
             .iter()
@@ -166,7 +166,7 @@ impl Wheels<'_> {
     }
 
     /// A manylinux tag promises that a wheel needs nothing but the C and C++ runtimes and other wheels.
-    fn platform(&self, files: &[Entry], planned: &Planned) -> Option<String> {
+    fn platform(&self, files: &[Entry], planned: &PlannedPackage) -> Option<String> {
         let (elf_files, machine): (Vec<_>, _) =
             (files.iter().filter_map(Entry::elf).collect(), CpuArch::NATIVE.machine);
         let sonames: BTreeSet<&String> = elf_files.iter().flat_map(|elf| &elf.needed).collect();

@@ -130,7 +130,7 @@ pub fn commit_change(
     action: &str,
     dry_run: bool,
 ) -> Result<ChannelChange> {
-    draft.settle();
+    draft.update_index();
     let stored = draft
         .before
         .iter()

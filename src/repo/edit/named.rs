@@ -68,7 +68,7 @@ pub struct Deleted {
 /// The name is retired before any file goes, so a second run finishes one that was killed.
 pub fn delete(publisher: &mut Publisher<'_>, name: String, dry_run: bool) -> Result<Deleted> {
     let settings = &publisher.repository.settings;
-    if !settings.has_given(&name) {
+    if !settings.has_used_name(&name) {
         return Err(
             Error::input(format!("there is no snapshot `{name}`")).help(wording::suggest(&name, &settings.snapshots))
         );

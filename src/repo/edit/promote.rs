@@ -62,7 +62,7 @@ pub fn promote(
         versions.extend(versions_built(records.iter().chain(&needed).copied()));
 
         let promoted = draft.open(name, subrepo.kind)?;
-        promoted.settle();
+        promoted.update_index();
         let mut served = records;
         served.retain(|record| !promoted.unindexed.contains(&record.path));
         if let Some(record) = lacking(&served, subrepo, false, promoted).first() {

@@ -12,7 +12,7 @@ use crate::pack::Package;
 use crate::repo::state::{IndexEntry, PackageRecord, Subrepo};
 use crate::sign::Signer;
 use crate::store::FileRef;
-use crate::sys::parallel::transfers;
+use crate::sys::parallel::map_concurrently;
 
 const SUMS: &str = "SHA256SUMS";
 const SIGNATURE: &str = "SHA256SUMS.asc";
@@ -61,7 +61,8 @@ pub(super) fn served<'a>(subrepo: &SubrepoRef<'_, 'a>, pages: Pages) -> Result<S
     let is_served = |(name, bytes): &(String, Vec<u8>)| {
         Ok(storage.read(&format!("{folder}/{name}"), &limits::INDEX)?.as_ref() == Some(bytes))
     };
-    let is_current = !transfers(&expected, is_served).into_iter().collect::<Result<Vec<bool>>>()?.contains(&false);
+    let is_current =
+        !map_concurrently(&expected, is_served).into_iter().collect::<Result<Vec<bool>>>()?.contains(&false);
     let download = |line: &str| {
         let (checksum, path) = line.split_once("  ").ok_or_else(|| Error::job("a line has no file name"))?;
         FileRef::listed(&folder, path, None, checksum)

@@ -5,11 +5,10 @@ mod checksums;
 mod format;
 mod pip;
 mod registry;
-mod rpm_md;
+pub mod rpm_md;
 pub mod rpm_md_entry;
 mod served;
 
 pub use format::{Index, SubrepoRef};
 pub use registry::{index_format, indexes_of, read_record};
-pub use rpm_md::rpm_record;
 pub use served::{ReleaseFiles, ServedSubrepo};

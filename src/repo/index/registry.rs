@@ -3,11 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::apt::AptIndex;
-use super::checksums::ChecksumIndex;
 use super::format::{Index, IndexFormat, SubrepoRef};
-use super::pip::PipIndex;
-use super::rpm_md::RpmMdIndex;
 use super::served::ServedSubrepo;
 use super::{apt, rpm_md};
 use crate::model::{Channel, Format, Result};
@@ -16,10 +12,10 @@ use crate::store::FileRef;
 
 pub fn index_format(kind: SubrepoKind) -> &'static dyn IndexFormat {
     match kind.format() {
-        Some(Format::Deb) => &AptIndex,
-        Some(Format::Rpm) => &RpmMdIndex,
-        Some(Format::Wheel) => &PipIndex,
-        _ => &ChecksumIndex,
+        Some(Format::Deb) => &super::apt::AptIndex,
+        Some(Format::Rpm) => &super::rpm_md::RpmMdIndex,
+        Some(Format::Wheel) => &super::pip::PipIndex,
+        _ => &super::checksums::ChecksumIndex,
     }
 }
 

@@ -26,7 +26,7 @@ pub fn publish(publisher: &Publisher<'_>, cache: &Cache) -> Result<()> {
         write_file(&file, &package(&publisher.repository, format)?, &chunks, Some(publisher.signer))?;
         packed.push((format, Arc::new(read_record(&file, format)?), Upload::Scratch(file)));
     }
-    for (_, snapshot) in publisher.repository.sound_channels()?.into_values() {
+    for (_, snapshot) in publisher.repository.readable_channels()?.into_values() {
         let mut draft = publisher.draft(snapshot.channel)?;
         for (name, stored) in &snapshot.subrepos {
             if let Some((_, record, source)) = packed.iter().find(|(format, ..)| Some(*format) == stored.kind.format())

@@ -46,7 +46,7 @@ impl Successor<'_> {
     }
 
     fn signer(&self, keys: &KeyOptions<'_>, key: Key, repository: &Repository<'_>) -> Result<Signer> {
-        let heads = repository.sound_channels()?;
+        let heads = repository.readable_channels()?;
         let old_rpm =
             keys.old_rpm(heads.values().flat_map(|(_, snapshot)| snapshot.subrepos.keys()).map(String::as_str))?;
         key.certificate.check_fit_to_sign(old_rpm.as_deref(), keys.progress)?;

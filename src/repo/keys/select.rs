@@ -101,7 +101,7 @@ impl KeyOptions<'_> {
         let file =
             self.named.map(Path::to_owned).filter(|name| name.exists()).unwrap_or_else(|| self.store().path_of(&key));
         let is_seen = |path: &Path| path_from(self.workspace, path).is_some();
-        if is_seen(&file) && (key.is_bare() || self.access.passphrase_file.as_deref().is_some_and(is_seen)) {
+        if is_seen(&file) && (key.is_unprotected() || self.access.passphrase_file.as_deref().is_some_and(is_seen)) {
             self.progress.warn(&format!(
             "the nodes see the workspace, so a recipe could sign with {}\nkeep the key or its passphrase off the shared file system, and name it with `--key` or `--passphrase-file`",
             file.display()

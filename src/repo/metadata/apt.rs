@@ -54,7 +54,7 @@ impl<'a> RepoMetadata<'a> {
             date,
             release_files,
             indexes,
-            nearer: None,
+            local_copy: None,
         }))
     }
 

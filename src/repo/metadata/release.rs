@@ -4,7 +4,7 @@ use std::io::{BufReader, Read};
 
 use jiff::Timestamp;
 
-use crate::archive::{Metered, decompress};
+use crate::archive::{LimitedReader, decompress};
 use crate::inspect::Identity;
 use crate::model::{Context, Error, Format, Result, limits};
 use crate::store::{FileRef, Storage};
@@ -22,7 +22,7 @@ pub struct RepoMetadata<'a> {
     pub release_files: Vec<(String, Vec<u8>)>,
     pub indexes: Vec<ListedIndex>,
     /// A copy, which is asked for an index first.
-    pub nearer: Option<&'a dyn Storage>,
+    pub local_copy: Option<&'a dyn Storage>,
 }
 
 pub struct ListedIndex {
@@ -47,7 +47,7 @@ pub struct Section {
     pub architectures: Vec<String>,
 }
 
-pub type IndexReader<'a> = BufReader<Metered<Metered<Box<dyn Read + 'a>>>>;
+pub type IndexReader<'a> = BufReader<LimitedReader<LimitedReader<Box<dyn Read + 'a>>>>;
 
 pub fn unsigned(storage: &dyn Storage, path: &str) -> Error {
     Error::job(format!("{} is not signed", storage.name_of(path))).help("rockpkg trusts only signed repositories")
@@ -58,14 +58,14 @@ impl RepoMetadata<'_> {
     pub fn read(&self, index: &ListedIndex) -> Result<Option<Vec<u8>>> {
         let mut is_damaged = false;
         for (storage, is_origin) in
-            self.nearer.map(|storage| (storage, false)).into_iter().chain([(self.storage, true)])
+            self.local_copy.map(|storage| (storage, false)).into_iter().chain([(self.storage, true)])
         {
             for path in index.by_hash.iter().chain([&index.file.path]) {
                 let Some(input) = storage.open(path)? else { continue };
-                let (most, name) = (index.file.most(), || storage.name_of(path));
+                let (most, name) = (index.file.max_size(), || storage.name_of(path));
                 limits::INDEX.check(most).context(name)?;
                 let bytes = read_limited(input.take(most + 1), &limits::INDEX).context(name)?;
-                if index.file.checksum.fits(&bytes[..])? {
+                if index.file.checksum.matches(&bytes[..])? {
                     return Ok(Some(bytes));
                 }
                 is_damaged |= is_origin;
@@ -83,7 +83,7 @@ impl RepoMetadata<'_> {
         for index in variants {
             if let Some(bytes) = self.read(index)? {
                 let text = decompress(&bytes[..], &limits::INDEX)
-                    .map(|text| BufReader::new(Metered::new(text, &limits::INDEX_ENTRY)));
+                    .map(|text| BufReader::new(LimitedReader::new(text, &limits::INDEX_ENTRY)));
                 return text.and_then(parse).context(|| self.storage.name_of(&index.file.path));
             }
         }

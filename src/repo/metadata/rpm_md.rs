@@ -4,7 +4,7 @@ use std::io::BufReader;
 
 use super::release::{ListedIndex, ListedPackage, RepoMetadata, unsigned};
 use super::xml::{Element, for_each_element};
-use crate::archive::{Metered, decompress};
+use crate::archive::{LimitedReader, decompress};
 use crate::inspect::Identity;
 use crate::model::{Constraint, Context, Dependency, Error, Format, Relation, Result, limits, path};
 use crate::sign::Keyring;
@@ -23,7 +23,8 @@ impl<'a> RepoMetadata<'a> {
             keys.verify_detached(&repomd, signature).context(|| storage.name_of(&repomd_path))?;
         }
         let (mut indexes, mut seconds) = (Vec::new(), 0.0_f64);
-        let text = BufReader::new(Metered::new(decompress(&repomd[..], &limits::RELEASE_FILE)?, &limits::INDEX_ENTRY));
+        let text =
+            BufReader::new(LimitedReader::new(decompress(&repomd[..], &limits::RELEASE_FILE)?, &limits::INDEX_ENTRY));
         let entry = |data: &Element, _: &Element| {
             let size = data.child("size").map(|size| size.text.trim());
             let file = FileRef::listed(base, data.location()?, size, data.text_of("checksum"))?;
@@ -44,7 +45,7 @@ impl<'a> RepoMetadata<'a> {
             date,
             release_files,
             indexes,
-            nearer: None,
+            local_copy: None,
         }))
     }
 

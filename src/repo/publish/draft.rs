@@ -38,7 +38,7 @@ impl<'r> Draft<'r> {
         channel: Channel,
     ) -> Result<Self> {
         let (mut other_channels, damage) =
-            repository.sound_heads(Channel::ALL.map(Publication::Channel).into_iter())?;
+            repository.readable_heads(Channel::ALL.map(Publication::Channel).into_iter())?;
         if let Some((_, error)) = damage.into_iter().find(|(damaged, _)| *damaged == publication) {
             return Err(error);
         }
@@ -218,7 +218,7 @@ impl<'r> Draft<'r> {
     }
 
     /// Decides what is indexed. Committing does this too.
-    pub fn settle(&mut self) {
-        self.subrepos.values_mut().for_each(Subrepo::settle);
+    pub fn update_index(&mut self) {
+        self.subrepos.values_mut().for_each(Subrepo::update_index);
     }
 }

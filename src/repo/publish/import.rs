@@ -10,7 +10,7 @@ use crate::inspect::deb::{control, members};
 use crate::model::{Context, Error, Format, Hashing, Result, limits, path};
 use crate::pack::rpm::write_signed;
 use crate::repo::index::apt::deb_record;
-use crate::repo::index::rpm_record;
+use crate::repo::index::rpm_md::rpm_record;
 use crate::repo::state::PackageRecord;
 use crate::sign::Keyring;
 use crate::store::Upload;

@@ -1,4 +1,4 @@
-//! TODO
+//! Changes a repository, in an order that keeps it serving if rockpkg is killed.
 
 mod artifacts;
 mod batch;
@@ -19,5 +19,5 @@ pub use import::format_of;
 pub use publisher::Publisher;
 pub use recover::{REMOVAL, ROLLBACK};
 pub use release::next_release;
-pub use restore::{restore_indexes, unsound};
+pub use restore::{damaged_files, restore_indexes};
 pub use site_files::{SiteFiles, mark_published, replace_if_changed};

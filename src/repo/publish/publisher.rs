@@ -13,7 +13,7 @@ use rayon::prelude::*;
 
 use super::batch::Batch;
 use super::draft::Draft;
-use super::restore::{restore_indexes, unsound};
+use super::restore::{damaged_files, restore_indexes};
 use super::site_files::{SiteFiles, mark_published, replace_if_changed};
 use crate::model::{Channel, Digest, Progress, Result, limits, wording};
 use crate::repo::index::{Index, ServedSubrepo, SubrepoRef, index_format, indexes_of};
@@ -23,7 +23,7 @@ use crate::repo::state::{
 };
 use crate::sign::{Keyring, Signer};
 use crate::store::{ReleaseFolder, Upload, WritableStorage};
-use crate::sys::parallel::transfers;
+use crate::sys::parallel::map_concurrently;
 
 pub struct Publisher<'a> {
     pub storage: &'a dyn WritableStorage,
@@ -159,14 +159,14 @@ impl<'a> Publisher<'a> {
 
     /// Publishes the draft. Returns the new snapshot's id, or `None` if the draft changes nothing.
     pub fn commit(&self, draft: &mut Draft<'_>, action: &str) -> Result<Option<u64>> {
-        draft.settle();
+        draft.update_index();
         let (publication, before) = (&draft.publication, draft.before.as_ref());
         self.storage.put(&draft.restored)?;
         let mut restored: Vec<String> = draft.restored.iter().map(|(path, _)| path.clone()).collect();
         if let Some(head) = before {
             restored.extend(self.restore(publication, head, |name| draft.subrepos.contains_key(name))?);
         }
-        self.tell_restored(&restored);
+        self.report_restored(&restored);
         if !draft.unread.is_empty() {
             self.progress.warn(&format!(
                 "the records of {} are damaged, so versions are not compared with theirs; `rockpkg verify --repair` may mend them",
@@ -292,7 +292,7 @@ impl<'a> Publisher<'a> {
 
     /// Brings every publication's release files in line with its head, and with the keys and base URL.
     pub fn finish(&self) -> Result<()> {
-        let (heads, _) = self.repository.sound_heads(self.repository.publications())?;
+        let (heads, _) = self.repository.readable_heads(self.repository.publications())?;
         if heads.is_empty() {
             return Ok(());
         }
@@ -318,7 +318,13 @@ impl<'a> Publisher<'a> {
             }
             None => {
                 for name in snapshot.subrepos.keys() {
-                    self.tell_restored(&restore_indexes(self.storage, &self.repository, publication, snapshot, name)?);
+                    self.report_restored(&restore_indexes(
+                        self.storage,
+                        &self.repository,
+                        publication,
+                        snapshot,
+                        name,
+                    )?);
                 }
                 // The key may have changed, and the old one will expire.
                 self.storage.replace(&publication.head_path(), &self.signed_head(publication, digest)?)?;
@@ -351,7 +357,7 @@ impl<'a> Publisher<'a> {
         });
         let release_folders = release_folders.collect::<Result<Vec<_>>>()?.concat();
         replace_if_changed(self.storage, "key.asc", repository.settings.keys.as_bytes())?;
-        self.storage.switch(&release_folders)?;
+        self.storage.replace_release_files(&release_folders)?;
         mark_published(self.site, self.storage, repository, &self.base_url, publication, digest, snapshot)
     }
 
@@ -370,10 +376,11 @@ impl<'a> Publisher<'a> {
         let is_served = |(name, stored): &(&String, &StoredSubrepo)| {
             let served = ServedSubrepo::read(&self.repository, publication, snapshot.channel, name, stored);
             served.is_ok_and(|served| {
-                served.is_current && unsound(self.storage, served.plain_indexes()).is_ok_and(|lost| lost.is_empty())
+                served.is_current
+                    && damaged_files(self.storage, served.plain_indexes()).is_ok_and(|lost| lost.is_empty())
             })
         };
-        let unserved = subrepos.iter().zip(transfers(&subrepos, is_served)).filter(|(_, is_served)| !is_served);
+        let unserved = subrepos.iter().zip(map_concurrently(&subrepos, is_served)).filter(|(_, is_served)| !is_served);
         let unserved: BTreeSet<String> = unserved.map(|((name, _), _)| (*name).clone()).collect();
         let missing = self.site.missing(&self.repository, publication, snapshot)?;
         if !(unserved.is_empty() && missing.is_empty()) {
@@ -385,7 +392,7 @@ impl<'a> Publisher<'a> {
         Ok(restored)
     }
 
-    pub(super) fn tell_restored(&self, restored: &[String]) {
+    pub(super) fn report_restored(&self, restored: &[String]) {
         if !restored.is_empty() {
             self.progress.note(&format!("restored what was lost or damaged: {}", wording::some_of(restored, 6)));
         }

@@ -56,7 +56,7 @@ impl Repository<'_> {
 impl Publisher<'_> {
     /// Finishes all that is interrupted but a keyring package, which the caller makes. A dry run only names it.
     pub fn recover(&mut self, dry_run: bool) -> Result<()> {
-        let (heads, damage) = self.repository.sound_heads(self.repository.publications())?;
+        let (heads, damage) = self.repository.readable_heads(self.repository.publications())?;
         for (publication, error) in damage {
             self.progress.warn(&format!(
                 "`{publication}` is damaged, so it is left as it is, and versions are not compared with its own: {error}\n`rockpkg verify --repair` may mend it"
@@ -80,7 +80,7 @@ impl Publisher<'_> {
             return Ok(());
         }
         if let Some(name) = self.journal().named_snapshot.filter(|name| Publication::checked_name(name).is_ok()) {
-            self.settle_named(&name)?;
+            self.finish_named(&name)?;
         }
         self.finish()?;
         self.change_journal(|journal| journal.named_snapshot = None)
@@ -88,7 +88,7 @@ impl Publisher<'_> {
 
     /// A named snapshot that has a head exists, since clients may have seen it.
     pub fn list_if_published(&mut self, name: &str) -> Result<()> {
-        match !self.repository.settings.has_given(name)
+        match !self.repository.settings.has_used_name(name)
             && self.repository.head(&Publication::Named(name.into()))?.is_some()
         {
             true => self.change_settings(None, |settings| settings.snapshots.extend([name.to_owned()])),
@@ -97,7 +97,7 @@ impl Publisher<'_> {
     }
 
     /// Lists it, or else deletes its files.
-    fn settle_named(&mut self, name: &str) -> Result<()> {
+    fn finish_named(&mut self, name: &str) -> Result<()> {
         self.list_if_published(name)?;
         let mut garbage = Garbage::default();
         if !self.repository.settings.snapshots.contains(name) {

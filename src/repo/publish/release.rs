@@ -11,7 +11,7 @@ pub fn next_release(plan: &Plan<'_>, repository: Option<&Repository<'_>>) -> Res
     let (lead, product) = (plan.version.upstream() + "-", format!("{}-", plan.matrix.name));
     let mut next = plan.version.release;
     let Some(repository) = repository else { return Ok(next) };
-    for (publication, (_, snapshot)) in repository.sound_channels()? {
+    for (publication, (_, snapshot)) in repository.readable_channels()? {
         for subrepo in unless_damaged(repository.subrepos(&publication, &snapshot))?.unwrap_or_default().values() {
             let ours = subrepo.ever_published().filter(|(name, _)| name.starts_with(&product));
             let releases = ours.filter_map(|(_, version)| version.strip_prefix(&lead)?.parse::<u32>().ok());

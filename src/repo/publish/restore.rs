@@ -7,11 +7,11 @@ use crate::model::{Digest, Format, Result};
 use crate::repo::index::indexes_of;
 use crate::repo::state::{Publication, Repository, Snapshot};
 use crate::store::{FileRef, WritableStorage};
-use crate::sys::parallel::transfers;
+use crate::sys::parallel::map_concurrently;
 
 /// Those of the files that are not as promised. A fault in reading is an error, not damage.
-pub fn unsound(storage: &dyn WritableStorage, files: Vec<FileRef>) -> Result<Vec<FileRef>> {
-    let checks = transfers(&files, |file| file.check(storage));
+pub fn damaged_files(storage: &dyn WritableStorage, files: Vec<FileRef>) -> Result<Vec<FileRef>> {
+    let checks = map_concurrently(&files, |file| file.check(storage));
     let damaged = files.into_iter().zip(checks).map(|(file, check)| match check {
         Ok(()) => Ok(None),
         Err(error) if error.is_damage => Ok(Some(file)),
@@ -33,7 +33,7 @@ pub fn restore_indexes(
     if stored.kind.format() == Some(Format::Wheel) {
         files.extend(repository.subrepo(publication, stored)?.sidecars(&folder));
     }
-    let lost = unsound(storage, files)?;
+    let lost = damaged_files(storage, files)?;
     if lost.is_empty() {
         return Ok(Vec::new());
     }

@@ -2,8 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use rayon::prelude::*;
-
 use crate::model::{Distro, Error, Format, Manager, Result};
 use crate::plan::Words;
 use crate::repo::state::{Settings, SubrepoKind};

@@ -156,7 +156,7 @@ fn groups(subrepo: &Subrepo) -> Vec<Vec<&PackageRecord>> {
 
 impl Subrepo {
     /// Indexes every held group that can be. What is indexed already stays so.
-    pub fn settle(&mut self) {
+    pub fn update_index(&mut self) {
         if self.unindexed.is_empty() {
             return;
         }

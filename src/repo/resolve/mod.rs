@@ -1,4 +1,4 @@
-//! TODO
+//! Questions about a set of packages: which meets a dependency, which can be indexed, and which a user has selected.
 
 mod families;
 mod filter;

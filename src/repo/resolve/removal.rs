@@ -9,26 +9,26 @@ use crate::repo::state::{PackageRecord, Subrepo};
 
 impl Subrepo {
     /// Each record that would stay, with a dependency that only the `doomed` paths meet.
-    pub fn stranded_by(&self, removed: &BTreeSet<String>) -> Vec<(&PackageRecord, &[Dependency])> {
+    pub fn broken_by_removal(&self, removed: &BTreeSet<String>) -> Vec<(&PackageRecord, &[Dependency])> {
         let records = self.records();
         let provides_index = ProvidesIndex::of_records(self.kind.version_order(), records.iter().map(AsRef::as_ref));
         let kept = records.iter().filter(|record| !removed.contains(&record.path));
         let needs = kept.flat_map(|record| {
             record.identity.depends.iter().map(move |choices| (record.as_ref(), choices.as_slice()))
         });
-        let is_stranded = |(record, choices): &(&PackageRecord, &[Dependency])| {
+        let is_broken = |(record, choices): &(&PackageRecord, &[Dependency])| {
             let mut meeting =
                 choices.iter().flat_map(|wanted| provides_index.meeting(&record.identity, wanted)).peekable();
             meeting.peek().is_some() && meeting.all(|index| removed.contains(&records[index].path))
         };
-        needs.filter(is_stranded).collect()
+        needs.filter(is_broken).collect()
     }
 
     /// Adds to `doomed` the records that it would strand, as far as they `may_go`.
     pub fn add_dependents(&self, removed: &mut BTreeSet<String>, may_go: impl Fn(&PackageRecord) -> bool) {
         loop {
             let more: Vec<&PackageRecord> = self
-                .stranded_by(removed)
+                .broken_by_removal(removed)
                 .into_iter()
                 .map(|(record, _)| record)
                 .filter(|record| may_go(record))
@@ -53,13 +53,13 @@ impl Subrepo {
 
 /// Refuses to leave anything that can be installed now, and could not afterwards.
 pub fn remove_checked(subrepo: &mut Subrepo, removed: &BTreeSet<String>) -> Result<()> {
-    let stranded: Vec<String> = subrepo
-        .stranded_by(removed)
+    let broken_needs: Vec<String> = subrepo
+        .broken_by_removal(removed)
         .iter()
         .map(|(record, needed)| format!("{} needs {}", record.identity, wording::list(*needed, " or ")))
         .collect();
-    if !stranded.is_empty() {
-        return Err(Error::input(format!("other packages depend on these: {}", wording::some_of(stranded, 3)))
+    if !broken_needs.is_empty() {
+        return Err(Error::input(format!("other packages depend on these: {}", wording::some_of(broken_needs, 3)))
             .help("name those too, or pass `--with-dependents`; nothing was removed"));
     }
     let broken = |subrepo: &Subrepo| {
@@ -70,7 +70,7 @@ pub fn remove_checked(subrepo: &mut Subrepo, removed: &BTreeSet<String>) -> Resu
     };
     let before = broken(subrepo);
     subrepo.remove(removed);
-    subrepo.settle();
+    subrepo.update_index();
     match &broken(subrepo) - &before {
         newly if newly.is_empty() => Ok(()),
         newly => Err(Error::input(format!(

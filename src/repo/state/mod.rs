@@ -1,4 +1,4 @@
-//! TODO
+//! A repository's signed state: its settings, and the snapshots of each channel.
 
 mod journal;
 mod kind;

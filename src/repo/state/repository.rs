@@ -37,7 +37,7 @@ pub struct Repository<'a> {
     /// Distros with equal packages share their objects, which are parsed once.
     pub records: Runs<PackageRecord>,
     pub retired: Runs<Retired>,
-    once_served: OnceLock<BTreeSet<Publication>>,
+    listed: OnceLock<BTreeSet<Publication>>,
 }
 
 impl<'a> Repository<'a> {
@@ -116,7 +116,7 @@ impl<'a> Repository<'a> {
             signed_settings: Vec::new(),
             records: Mutex::default(),
             retired: Mutex::default(),
-            once_served: OnceLock::new(),
+            listed: OnceLock::new(),
         })
     }
 
@@ -176,7 +176,7 @@ impl<'a> Repository<'a> {
     }
 
     /// Leaves out each publication whose head is damaged, and returns why.
-    pub fn sound_heads(
+    pub fn readable_heads(
         &self,
         publications: impl Iterator<Item = Publication>,
     ) -> Result<(Heads, Vec<(Publication, Error)>)> {
@@ -191,8 +191,8 @@ impl<'a> Repository<'a> {
         Ok((heads, damage))
     }
 
-    pub fn sound_channels(&self) -> Result<Heads> {
-        Ok(self.sound_heads(Channel::ALL.map(Publication::Channel).into_iter())?.0)
+    pub fn readable_channels(&self) -> Result<Heads> {
+        Ok(self.readable_heads(Channel::ALL.map(Publication::Channel).into_iter())?.0)
     }
 
     pub fn head(&self, publication: &Publication) -> Result<Option<(Digest, Snapshot)>> {
@@ -206,7 +206,7 @@ impl<'a> Repository<'a> {
             None if self.marker(publication)?.is_some() => {
                 Err(Error::damage(format!("{} is missing", self.storage.name_of(&publication.head_path()))).help(REPAIR))
             }
-            None if self.once_served()?.contains(publication) => Err(Error::damage(format!(
+            None if self.listed()?.contains(publication) => Err(Error::damage(format!(
                 "{} is missing, though `{publication}` was published here; if you deleted it on purpose, take its line out of {}",
                 self.storage.name_of(&publication.head_path()),
                 self.storage.name_of(PUBLICATION_LIST)
@@ -216,10 +216,10 @@ impl<'a> Repository<'a> {
         }
     }
 
-    pub fn once_served(&self) -> Result<&BTreeSet<Publication>> {
-        match self.once_served.get() {
+    pub fn listed(&self) -> Result<&BTreeSet<Publication>> {
+        match self.listed.get() {
             Some(publications) => Ok(publications),
-            None => listed_publications(self.storage).map(|publications| self.once_served.get_or_init(|| publications)),
+            None => listed_publications(self.storage).map(|publications| self.listed.get_or_init(|| publications)),
         }
     }
 

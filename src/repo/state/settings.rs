@@ -75,7 +75,7 @@ impl Settings {
     }
 
     /// Whether a named snapshot has this name, or had it.
-    pub fn has_given(&self, name: &str) -> bool {
+    pub fn has_used_name(&self, name: &str) -> bool {
         self.snapshots.contains(name) || self.deleted_snapshots.contains(name)
     }
 

@@ -17,7 +17,7 @@ use crate::model::{Error, Progress, Result, path};
 use crate::store::headers;
 use crate::store::storage::{ReleaseFolder, Storage, Upload, WritableStorage};
 use crate::sys::atomic;
-use crate::sys::parallel::transfers;
+use crate::sys::parallel::map_concurrently;
 
 pub struct Bucket {
     client: Arc<Client>,
@@ -119,7 +119,7 @@ impl WritableStorage for Bucket {
             };
             copies.iter().try_for_each(|copy| self.client.copy(original, copy))
         };
-        transfers(&by_source.into_iter().collect::<Vec<_>>(), send).into_iter().collect()
+        map_concurrently(&by_source.into_iter().collect::<Vec<_>>(), send).into_iter().collect()
     }
 
     fn replace(&self, path: &str, bytes: &[u8]) -> Result<()> {
@@ -130,7 +130,7 @@ impl WritableStorage for Bucket {
         Ok(())
     }
 
-    fn switch(&self, folders: &[ReleaseFolder]) -> Result<()> {
+    fn replace_release_files(&self, folders: &[ReleaseFolder]) -> Result<()> {
         // apt keeps its old index unless a release file's time has grown by a whole second.
         if !folders.is_empty() {
             std::thread::sleep(Duration::from_secs(1));
@@ -138,7 +138,7 @@ impl WritableStorage for Bucket {
         let in_order = |(folder, files): &ReleaseFolder| {
             files.iter().try_for_each(|(name, bytes)| self.replace(&path::join(folder, name), bytes))
         };
-        transfers(folders, in_order).into_iter().collect()
+        map_concurrently(folders, in_order).into_iter().collect()
     }
 
     fn list(&self, folder: &str) -> Result<Vec<(String, u64)>> {

@@ -33,7 +33,7 @@ impl Cache {
     }
 
     /// Like `peek`, but waits until nobody else uses the cache.
-    pub fn open_alone(named: &Path, on_wait: impl FnOnce()) -> Result<Self> {
+    pub fn open_exclusive(named: &Path, on_wait: impl FnOnce()) -> Result<Self> {
         Self::if_there(named, |path| Lock::exclusive(path, on_wait))
     }
 
@@ -67,7 +67,7 @@ impl Cache {
     }
 
     /// A cache in `folder` with no builds and no chunks. It shares this one's downloads, roots, locks and logs.
-    pub fn empty_twin(&self, folder: &Path) -> Result<Self> {
+    pub fn empty_copy(&self, folder: &Path) -> Result<Self> {
         for shared in ["downloads", "roots", "locks", "logs"] {
             fs_err::create_dir_all(self.path(shared))?;
             fs_err::os::unix::fs::symlink(self.path(shared), folder.join(shared))?;

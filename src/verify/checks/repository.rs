@@ -5,15 +5,16 @@ use std::collections::BTreeMap;
 use super::findings::{Findings, Problem, ProblemKind};
 use super::{conflicts, files, provenance};
 use crate::model::{Digest, Error, Progress, Result, limits, wording};
-use crate::repo::{RepoMetadata, Repository, ServedSubrepo, unmet_dependencies};
+use crate::repo::index::ServedSubrepo;
+use crate::repo::{RepoMetadata, Repository, unmet_dependencies};
 use crate::sign::Keyring;
 use crate::store::{FileRef, Storage};
-use crate::sys::parallel::transfers;
+use crate::sys::parallel::map_concurrently;
 use crate::verify::published::PublishedSubrepo;
 
 impl Findings {
     fn check_files(&mut self, kind: ProblemKind, storage: &dyn Storage, files: &[FileRef]) {
-        for (file, result) in files.iter().zip(transfers(files, |file| file.check(storage))) {
+        for (file, result) in files.iter().zip(map_concurrently(files, |file| file.check(storage))) {
             self.note(kind, result);
             self.files += 1;
             self.bytes += file.size.unwrap_or(0);

@@ -9,7 +9,7 @@ use crate::repo::{Publication, Repository, SITE_PATH, SiteFiles, Snapshot, refus
 use crate::site::files;
 use crate::site::files::Site;
 use crate::store::Folder;
-use crate::sys::parallel::transfers;
+use crate::sys::parallel::map_concurrently;
 
 impl Findings {
     pub fn check_state(
@@ -76,7 +76,7 @@ impl Findings {
                 .extend(self.note(ProblemKind::State, step).into_iter().flat_map(|(_, snapshot)| snapshot.objects()));
         }
         let files: Vec<_> = objects.difference(&head.objects()).map(|digest| publication.object(*digest)).collect();
-        for result in transfers(&files, |file| file.check(repository.storage)) {
+        for result in map_concurrently(&files, |file| file.check(repository.storage)) {
             self.note(ProblemKind::State, result);
         }
     }

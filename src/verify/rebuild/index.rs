@@ -5,7 +5,8 @@ use std::path::Path;
 
 use crate::archive::decompress;
 use crate::model::{Checksum, Digest, Format, Result, Version, limits};
-use crate::repo::{IndexEntry, PackageRecord, Repository, ServedSubrepo, SubrepoKind, indexes_of, read_record};
+use crate::repo::index::{ServedSubrepo, indexes_of, read_record};
+use crate::repo::{IndexEntry, PackageRecord, Repository, SubrepoKind};
 use crate::sys::read_limited;
 use crate::verify::published::PublishedSubrepo;
 

@@ -3,8 +3,6 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use rayon::prelude::*;
-
 use super::choice::{Batch, Chosen};
 use crate::build::TaskState;
 use crate::model::wording;
@@ -43,8 +41,8 @@ pub fn wanted_tasks(plan: &Plan<'_>, batch: &Batch<'_>) -> BTreeSet<usize> {
         let (format, planned) = (column.distro.manager.format(), column.packages.iter().map(|planned| &planned.name));
         planned.map(move |name| (name, format))
     });
-    let named =
-        named.filter(|(name, format)| names.contains(&plan.spell(name, pack::package_format(*format).dev_suffix())));
+    let named = named
+        .filter(|(name, format)| names.contains(&plan.package_name(name, pack::package_format(*format).dev_suffix())));
     let recipes: BTreeSet<&String> = named.map(|(name, _)| &name.recipe).collect();
     let needs_all = batch.packages.iter().any(|chosen| chosen.published.subrepo.kind.manager().is_none());
     let is_wanted = |index: &usize| needs_all || recipes.contains(&plan.tasks[*index].recipe);

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::model::{Checksum, Digest, Progress, Result, unless_damaged};
-use crate::repo::{PackageRecord, Publication, Repository, Snapshot, restore_indexes, unsound};
+use crate::repo::{PackageRecord, Publication, Repository, Snapshot, damaged_files, restore_indexes};
 use crate::store::{FileRef, Storage, Upload, WritableStorage};
 
 /// A package that no copy could be found of.
@@ -55,7 +55,7 @@ impl Restorer<'_> {
     /// Reads each file. Returns the paths of those that stay lost.
     pub fn restore_files(&mut self, files: Vec<FileRef>) -> Result<BTreeSet<String>> {
         self.progress.phase("repair", 0);
-        let lost = unsound(self.storage, files.clone())?;
+        let lost = damaged_files(self.storage, files.clone())?;
         let mut left: BTreeSet<String> = lost.iter().map(|file| file.path.clone()).collect();
         let sound: BTreeMap<&Checksum, &String> =
             files.iter().filter(|file| !left.contains(&file.path)).map(|file| (&file.checksum, &file.path)).collect();
@@ -98,7 +98,7 @@ impl Restorer<'_> {
                 self.restore_objects(repository, &publication, head)?;
             }
         }
-        for (publication, (_, snapshot)) in repository.sound_heads(repository.publications())?.0 {
+        for (publication, (_, snapshot)) in repository.readable_heads(repository.publications())?.0 {
             for (name, stored) in &snapshot.subrepos {
                 let Some(subrepo) = unless_damaged(repository.subrepo(&publication, stored))? else { continue };
                 self.restored.extend(restore_indexes(self.storage, repository, &publication, &snapshot, name)?);

@@ -6,7 +6,8 @@
 use std::cmp::Reverse;
 
 use crate::model::{Digest, Result, path, unless_damaged};
-use crate::repo::{Publication, Publisher, ServedSubrepo, Snapshot, indexes_of};
+use crate::repo::index::{ServedSubrepo, indexes_of};
+use crate::repo::{Publication, Publisher, Snapshot};
 
 impl Publisher<'_> {
     /// Returns the paths of those that were restored.
@@ -57,7 +58,7 @@ impl Publisher<'_> {
     /// Writes and signs again the indexes and release files of every publication. Returns those that needed it.
     pub fn restore_all(&self) -> Result<Vec<String>> {
         let mut restored = Vec::new();
-        for (publication, head) in self.repository.sound_heads(self.repository.publications())?.0 {
+        for (publication, head) in self.repository.readable_heads(self.repository.publications())?.0 {
             // What cannot be mended is named by the checks that follow.
             restored.extend(unless_damaged(self.restore(&publication, &head, |_| true))?.into_iter().flatten());
         }

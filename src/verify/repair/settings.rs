@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use crate::model::{Channel, Error, Manager, Progress, Result, limits, path, wording};
-use crate::repo::{Naming, PageSettings, Publication, Repository, SETTINGS_PATH, ServedSubrepo, Settings, SubrepoKind};
+use crate::repo::index::ServedSubrepo;
+use crate::repo::{Naming, PageSettings, Publication, Repository, SETTINGS_PATH, Settings, SubrepoKind};
 use crate::sign::{Keyring, Signer};
 use crate::store::WritableStorage;
 use crate::workspace::Matrix;
@@ -21,7 +22,7 @@ pub fn restore_settings(
     settings.page = matrix.map(PageSettings::of).unwrap_or_default();
     settings.add_families(matrix.into_iter().flat_map(Matrix::families));
     let ours_alone = Repository::with_settings(storage, settings.clone())?;
-    let (heads, _) = ours_alone.sound_heads(Channel::ALL.map(Publication::Channel).into_iter())?;
+    let (heads, _) = ours_alone.readable_heads(Channel::ALL.map(Publication::Channel).into_iter())?;
     if heads.is_empty() {
         return Err(Error::input(format!("the key {own} has signed no channel of {}", storage.location()))
             .help("name the repository's key with `--key`, or restore the state from a backup or a mirror"));

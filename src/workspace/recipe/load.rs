@@ -27,7 +27,7 @@ pub struct Recipe {
 
 /// A recipe for one target, or for none.
 #[derive(Clone, Debug)]
-pub struct Resolved {
+pub struct ResolvedRecipe {
     pub build: Option<Build>,
     pub external: Vec<External>,
     pub config: Patterns,
@@ -44,7 +44,7 @@ pub struct Resolved {
     pub span: Span,
 }
 
-impl Resolved {
+impl ResolvedRecipe {
     /// Whether one of its `external` packages provides a library.
     pub fn has_external(&self, soname: &str) -> bool {
         self.external.iter().flat_map(|external| &external.provides).any(|provided| provided == soname)
@@ -132,7 +132,7 @@ impl Recipe {
             .collect()
     }
 
-    pub fn resolve(&self, variables: &Variables, target: Option<Target>, matrix: &Matrix) -> Result<Resolved> {
+    pub fn resolve(&self, variables: &Variables, target: Option<Target>, matrix: &Matrix) -> Result<ResolvedRecipe> {
         let for_target = target.iter().fold(variables.clone(), |variables, target| variables.with("gfx", target));
         let fill = Interpolator::new(&self.name, &self.path, &self.document, &for_target);
         let package = &self.file.package;
@@ -144,7 +144,7 @@ impl Recipe {
         let check = |text| self.document.choice(text, "a check of the audit", &Check::choices());
         // Checks the summary and description even if none of the recipe's packages is selected.
         self.about(variables, target, matrix)?;
-        Ok(Resolved {
+        Ok(ResolvedRecipe {
             build: self
                 .file
                 .build

@@ -7,12 +7,12 @@ use crate::workspace::toml::{Document, Text};
 #[derive(Clone, Debug)]
 pub struct Reference {
     pub recipe: String,
-    pub wanted: Wanted,
+    pub wanted: RecipePart,
     pub span: Span,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Wanted {
+pub enum RecipePart {
     All,
     Host,
     Dev,
@@ -24,9 +24,9 @@ impl Reference {
         let (recipe, part) =
             lower.split_once(':').map_or((lower.as_str(), None), |(recipe, part)| (recipe, Some(part.trim())));
         let wanted = match part {
-            None => Wanted::All,
-            Some("host") => Wanted::Host,
-            Some("dev" | "devel") => Wanted::Dev,
+            None => RecipePart::All,
+            Some("host") => RecipePart::Host,
+            Some("dev" | "devel") => RecipePart::Dev,
             Some(other) => {
                 let help = format!("write `{recipe}`, `{recipe}:host` or `{recipe}:dev`");
                 return Err(document.error(text, format!("`{other}` is not a part of a recipe")).help(help));

@@ -95,6 +95,10 @@ fn artifacts(table: &SourceTable<'_>) -> Result<SourceKind> {
 }
 
 impl Source {
+    pub fn is_path(&self) -> bool {
+        matches!(self.kind, SourceKind::Path(_))
+    }
+
     pub(super) fn resolve(keys: &schema::Source, fill: &Interpolator<'_>) -> Result<Self> {
         let doc = fill.document();
         let given: Vec<_> = KINDS.iter().filter_map(|kind| Some((kind, (kind.value)(keys).as_ref()?))).collect();
