@@ -1,4 +1,4 @@
-//! Makes a place an exact copy of another's repository, with that one's signatures.
+//! Makes a storage an exact copy of a repository, with that repository's signatures.
 //!
 //! It follows the order of a publish: packages, indexes, and only when all is there the release files.
 
@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::manifest::{Manifest, State};
+use super::manifest::{Manifest, PublicationState};
 use super::state::{MirrorState, Mirrored};
 use super::transfer::{Transfer, Transferred};
 use crate::model::{Error, Result, limits, path};
@@ -15,7 +15,7 @@ use crate::repo::{Garbage, Repository, SETTINGS_PATH, SITE_PATH, SiteFiles, mark
 use crate::site::files::Site;
 use crate::store::{FileRef, WritableStorage, headers};
 
-/// The caller holds the site's lock. `original` is the source, if it is a rockpkg repository.
+/// The caller holds the storage's lock. `original` is the source, if it is a rockpkg repository.
 pub struct Copier<'a> {
     pub storage: &'a dyn WritableStorage,
     pub original: Option<&'a Repository<'a>>,
@@ -71,7 +71,7 @@ impl Copier<'_> {
             garbage.add_named(self.storage, name)?;
         }
         if !self.dry_run {
-            self.switch(manifests)?;
+            self.publish(manifests)?;
             self.storage.remove(&garbage.deleted_files)?;
             mirror_state.save(self.storage)?;
         }
@@ -109,7 +109,7 @@ impl Copier<'_> {
         })
     }
 
-    /// Takes out of the mirror state what is needed again, and what has waited long enough.
+    /// Returns the superseded files whose grace period is over, and forgets those and any that are needed again.
     fn expire(
         &self,
         manifests: &[Manifest],
@@ -136,7 +136,7 @@ impl Copier<'_> {
         garbage
     }
 
-    fn switch(&self, manifests: &[Manifest]) -> Result<()> {
+    fn publish(&self, manifests: &[Manifest]) -> Result<()> {
         let storage = self.storage;
         if let Some(original) = self.original {
             replace_if_changed(storage, SETTINGS_PATH, &original.signed_settings)?;
@@ -161,7 +161,7 @@ impl Copier<'_> {
         let copy = Repository::with_settings(storage, original.settings.clone())?;
         let (base_url, site_settings) = Site.base_url(storage, &copy, self.base_url)?;
         site_settings.map_or(Ok(()), |json| storage.replace(SITE_PATH, &json))?;
-        for State { publication, digest, snapshot, .. } in
+        for PublicationState { publication, digest, snapshot, .. } in
             manifests.iter().filter_map(|manifest| manifest.state.as_ref())
         {
             let is_marked =

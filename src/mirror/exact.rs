@@ -20,13 +20,13 @@ pub fn copy_whole(
     let (mut mirror_state, origin) = (MirrorState::load(storage)?, source.origin());
     let copy = match (Repository::find(storage, None), source) {
         // A mirror's settings are its upstream's.
-        (Ok(None), Upstream::Ours(original)) if mirror_state.keys.contains_key(&origin.location()) => {
+        (Ok(None), Upstream::Rockpkg(original)) if mirror_state.keys.contains_key(&origin.location()) => {
             Some(Repository::with_settings(storage, original.settings.clone())?)
         }
-        (Err(error), Upstream::Ours(original)) if error.is_damage && mirror_state.is_of_a_copy() => {
+        (Err(error), Upstream::Rockpkg(original)) if error.is_damage && mirror_state.is_of_a_copy() => {
             Some(Repository::with_settings(storage, original.settings.clone())?)
         }
-        (Ok(None), Upstream::Ours(_)) if !mirror_state.is_used() => refuse_occupied(storage).map(|()| None)?,
+        (Ok(None), Upstream::Rockpkg(_)) if !mirror_state.is_used() => refuse_occupied(storage).map(|()| None)?,
         (found, _) => found?,
     };
     let occupied = || {
@@ -44,7 +44,7 @@ pub fn copy_whole(
             mirror_state.foreign_upstreams.insert(origin.location());
             (vec![Manifest::of_metadata(metadata, &mirror_state)?], None)
         }
-        Upstream::Ours(repository) => {
+        Upstream::Rockpkg(repository) => {
             let publications = repository.selected_publications(mirror.channel)?;
             match copy.as_ref().map(|copy| lineage(repository, copy, &publications)).transpose()? {
                 Some(Lineage::Unrelated) => return Err(occupied()),

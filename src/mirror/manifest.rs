@@ -1,4 +1,4 @@
-//! All that stands behind one signature at the source: a channel, an apt suite, or an rpm-md folder.
+//! All the files that one signature covers at the source: a channel, an apt suite, or an rpm-md folder.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -24,10 +24,10 @@ pub struct Manifest {
     pub(super) withdrawn: Vec<String>,
     /// The files of the manifest that the copy has now.
     pub(super) before: Vec<FileRef>,
-    pub(super) state: Option<State>,
+    pub(super) state: Option<PublicationState>,
 }
 
-pub(super) struct State {
+pub(super) struct PublicationState {
     pub publication: Publication,
     pub digest: Digest,
     pub snapshot: Snapshot,
@@ -89,7 +89,7 @@ impl Manifest {
         old.symmetric_difference(&new).filter(|path| !is_state(path)).map(|path| path.to_string()).collect()
     }
 
-    /// The publications that a copy last published in the very state that the source has now, and those whose state it has lost.
+    /// The publications whose state in the copy is the source's current one, or is lost.
     pub fn unchanged_publications(source: &Repository<'_>, storage: &dyn Storage) -> Result<Vec<Self>> {
         let copy = Repository::with_settings(storage, source.settings.clone())?;
         let mut manifests = Vec::new();
@@ -128,7 +128,7 @@ impl Manifest {
             let served = ServedSubrepo::read(source, publication, snapshot.channel, name, stored)?;
             if !served.is_current {
                 return Err(Error::job(format!(
-                    "the entry points of {} are not those of its state",
+                    "the release files of {} are not those of its state",
                     source.storage.name_of(&publication.path(name))
                 ))
                 .help("it is being published, or its last publish was interrupted; try again later"));
@@ -170,13 +170,13 @@ impl Manifest {
             release_folders,
             withdrawn: Vec::new(),
             before,
-            state: Some(State { publication: publication.clone(), digest, snapshot, signed_head }),
+            state: Some(PublicationState { publication: publication.clone(), digest, snapshot, signed_head }),
         })
     }
 }
 
-/// The objects that the copy may lack. A folder's whole history is looked through, since that costs
-/// the source nothing. A bucket's is taken as whole up to the head that it `had`.
+/// The objects that the copy may lack. A folder's whole history is checked, since that costs
+/// the source nothing. A bucket's history is assumed complete up to the head that it `had`.
 fn history_to_copy(
     source: &Repository<'_>,
     copy: Option<&Repository<'_>>,
@@ -196,7 +196,7 @@ fn history_to_copy(
     Ok(&objects - &had.map(|(_, old)| old.objects()).unwrap_or_default())
 }
 
-/// How a copy stands to its source.
+/// How a copy's history relates to its source's.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Lineage {
     /// It is as the source is or once was.

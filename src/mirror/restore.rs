@@ -11,7 +11,7 @@ use crate::repo::{PublishOptions, RepoMetadata, Repository, Section};
 use crate::sign::Keyring;
 use crate::store::{Storage, WritableStorage};
 
-/// The signed files of an exact mirror, for as long as its upstream serves the same ones.
+/// Copies an exact mirror's signed files again, if its upstream still serves the same ones. Returns their paths.
 pub fn copy_again(
     options: &PublishOptions<'_>,
     storage: &dyn WritableStorage,

@@ -17,14 +17,14 @@ pub struct MirrorState {
     format: u32,
     /// What was last taken from each source that the copy's own state does not describe.
     pub mirrored: BTreeMap<String, Mirrored>,
-    /// For each manifest, since when each of its files is no longer listed.
+    /// The time at which each file left each manifest.
     pub(super) superseded: BTreeMap<String, BTreeMap<String, Timestamp>>,
-    /// For each manifest, the files that a run set out to add or drop, until one finishes. Were they not
-    /// written down first, those of a run that was stopped could stay for ever.
+    /// The files of each manifest that an unfinished run meant to add or drop. They are saved first,
+    /// so that an interrupted run leaves no file behind for ever.
     #[serde(default)]
     #[serde(rename = "unsettled")]
     pub(super) pending: BTreeMap<String, BTreeSet<String>>,
-    /// The keys that each rockpkg source has vouched for, armored, so that a mirror follows a rotation.
+    /// The armored keys in each rockpkg source's signed settings, so that a mirror follows a rotation.
     pub keys: BTreeMap<String, String>,
     /// The addresses of other tools' repositories that were copied whole.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
@@ -57,7 +57,7 @@ impl MirrorState {
         self.keys.keys().chain(&self.foreign_upstreams)
     }
 
-    /// Whether the place has its upstream's signatures. The entries of a partial mirror name an address and a subrepo.
+    /// Whether this is an exact mirror. A partial mirror's keys hold an address and a subrepo, with spaces between.
     pub fn is_of_a_copy(&self) -> bool {
         let is_partial = self.mirrored.keys().any(|key| key.contains(' '));
         !is_partial && (self.upstreams().next().is_some() || !self.mirrored.is_empty())

@@ -49,15 +49,15 @@ pub fn copy_subset(
     storage: &dyn WritableStorage,
 ) -> Result<Copied> {
     let ((filter, upstreams), origin) = (upstreams(matrix, mirror, query, source)?, source.origin());
-    let candidate = || {
+    let candidates = || {
         upstreams
             .iter()
             .flat_map(|upstream| upstream.packages.iter().map(|package| (upstream.distro.as_str(), package)))
     };
-    filter.check_names(candidate().map(|(_, package)| &package.identity.name))?;
-    filter.check_targets(&candidate().filter_map(|(distro, package)| Some((distro, package.target?))).collect())?;
+    filter.check_names(candidates().map(|(_, package)| &package.identity.name))?;
+    filter.check_targets(&candidates().filter_map(|(distro, package)| Some((distro, package.target?))).collect())?;
     let naming = match source {
-        Upstream::Ours(repository) => {
+        Upstream::Rockpkg(repository) => {
             Naming { name: repository.settings.name.clone(), origin: repository.settings.origin.clone() }
         }
         Upstream::Foreign(_) => Naming::of(None),
@@ -66,11 +66,14 @@ pub fn copy_subset(
     options.publish(storage, Some(&naming), &distros, mirror.dry_run, |publisher| {
         let mut report = Copied { exact: false, ..Copied::new(origin.location(), storage.location(), mirror.dry_run) };
         let mut mirror_state = MirrorState::load(storage)?;
-        if let Upstream::Ours(repository) = source {
+        if let Upstream::Rockpkg(repository) = source {
             publisher.record_families(repository.settings.families.clone())?;
         }
-        let mut importer =
-            Importer { publisher, transfer: Transfer::new(origin, storage, options.progress), taken: HashMap::new() };
+        let mut importer = Importer {
+            publisher,
+            transfer: Transfer::new(origin, storage, options.progress),
+            imported: HashMap::new(),
+        };
         let key = |upstream: &UpstreamSubrepo| {
             format!(
                 "{} {} {}/{}",
@@ -81,7 +84,7 @@ pub fn copy_subset(
             )
         };
 
-        // Every channel is fetched before any is switched.
+        // Every channel is fetched before any is committed.
         let mut drafts = Vec::new();
         for of_channel in upstreams.chunk_by(|a, b| a.channel == b.channel) {
             let mut draft = publisher.draft(of_channel[0].channel)?;
@@ -91,7 +94,7 @@ pub fn copy_subset(
                 mirror.check_age(origin, upstream.date, before.as_ref().map(|before| before.date))?;
                 let mut files = before.map(|before| before.files).unwrap_or_default();
                 let wanted = upstream.follow(&mut draft, &filter, &mut files)?;
-                let new = wanted.iter().filter(|package| !importer.taken.contains_key(&package.file.checksum));
+                let new = wanted.iter().filter(|package| !importer.imported.contains_key(&package.file.checksum));
                 new.for_each(|package| report.moved.count(Some(package.file.size.unwrap_or(0))));
                 options.progress.phase("copy", 0);
                 importer.add(&mut draft, upstream, &wanted, mirror.dry_run)?;
@@ -107,7 +110,7 @@ pub fn copy_subset(
             report.changes.push(commit_and_collect_garbage(publisher, draft, &action, mirror.grace, mirror.dry_run)?);
         }
         if !mirror.dry_run {
-            if let Upstream::Ours(repository) = source {
+            if let Upstream::Rockpkg(repository) = source {
                 mirror_state.keys.insert(origin.location(), repository.settings.keys.clone());
             }
             mirror_state.save(storage)?;
@@ -125,14 +128,14 @@ fn upstreams(
 ) -> Result<(Filter, Vec<UpstreamSubrepo>)> {
     let mut upstreams = Vec::new();
     let filter = match source {
-        Upstream::Ours(repository) => {
+        Upstream::Rockpkg(repository) => {
             let mut heads = repository.readable_channels()?;
             let publications = repository.selected_publications(mirror.channel)?;
             heads.retain(|publication, _| publications.contains(publication));
             let known = heads.values().flat_map(|(_, snapshot)| snapshot.subrepos.keys());
             let filter = query.resolve(matrix, Some(&repository.settings), known)?;
             for (publication, (_, snapshot)) in &heads {
-                // The source's provenance tells of rpms under its signature, not under ours.
+                // The source's provenance is left out, since it describes rpms with the source's signature.
                 for (distro, stored) in
                     package_subrepos(&snapshot.subrepos).filter(|(distro, _)| filter.takes_distro(distro))
                 {
@@ -206,13 +209,13 @@ impl UpstreamSubrepo {
         provides.closure((0..self.packages.len()).filter(is_wanted).collect::<Vec<_>>())
     }
 
-    /// Its path on our subrepo, which must be open.
+    /// A package's path in our subrepo, which must be open.
     fn path_of(&self, draft: &Draft<'_>, package: &Candidate) -> String {
         let upstream = || package.record.as_ref().map(|record| record.path.clone());
         draft.path_of(&self.distro, &package.identity).or_else(upstream).unwrap_or_default()
     }
 
-    /// Takes out of the draft what the source has dropped, and returns what it lacks. `files` is what the source has given.
+    /// Removes what the source has dropped, and returns the packages that the draft lacks. `files` came from the source earlier.
     fn follow(
         &self,
         draft: &mut Draft<'_>,
@@ -247,8 +250,8 @@ impl UpstreamSubrepo {
 struct Importer<'a> {
     publisher: &'a Publisher<'a>,
     transfer: Transfer<'a>,
-    /// By the source's checksum, since distros share packages. A dry run has no records.
-    taken: HashMap<Checksum, Option<(Arc<PackageRecord>, Upload)>>,
+    /// The imported packages by the source's checksum, since distros share them. A dry run has no records.
+    imported: HashMap<Checksum, Option<(Arc<PackageRecord>, Upload)>>,
 }
 
 impl Importer<'_> {
@@ -262,9 +265,9 @@ impl Importer<'_> {
         let new: BTreeMap<&Checksum, &Candidate> =
             wanted.iter().map(|&package| (&package.file.checksum, package)).collect();
         let new: Vec<&Candidate> =
-            new.into_values().filter(|package| !self.taken.contains_key(&package.file.checksum)).collect();
+            new.into_values().filter(|package| !self.imported.contains_key(&package.file.checksum)).collect();
         if dry_run {
-            self.taken.extend(new.iter().map(|package| (package.file.checksum.clone(), None)));
+            self.imported.extend(new.iter().map(|package| (package.file.checksum.clone(), None)));
             return Ok(());
         }
         let fetched = map_concurrently(&new, |package| self.transfer.fetch(&package.file))
@@ -272,7 +275,7 @@ impl Importer<'_> {
             .collect::<Result<Vec<_>>>()?;
         let take = |(package, local): (&&Candidate, std::path::PathBuf)| {
             let known = package.record.as_ref();
-            let taken = match upstream.kind.manager() {
+            let imported = match upstream.kind.manager() {
                 // We sign the index, so a deb's or rpm's entry is read from the package, not taken from upstream.
                 Some(manager) => {
                     let name = format!("taken-{}", package.file.checksum);
@@ -282,11 +285,11 @@ impl Importer<'_> {
                 }
                 None => (known.expect("only a rockpkg upstream has portable formats").clone(), Upload::Scratch(local)),
             };
-            Ok((package.file.checksum.clone(), Some(taken)))
+            Ok((package.file.checksum.clone(), Some(imported)))
         };
-        let taken = new.par_iter().zip(fetched).map(take).collect::<Result<Vec<_>>>()?;
-        self.taken.extend(taken);
-        for (record, source) in wanted.iter().filter_map(|package| self.taken[&package.file.checksum].clone()) {
+        let imported = new.par_iter().zip(fetched).map(take).collect::<Result<Vec<_>>>()?;
+        self.imported.extend(imported);
+        for (record, source) in wanted.iter().filter_map(|package| self.imported[&package.file.checksum].clone()) {
             draft.add(&upstream.distro, record, source)?;
         }
         Ok(())

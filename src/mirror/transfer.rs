@@ -1,4 +1,4 @@
-//! Brings files from one place to another: each content once, checked, and only if it is not there.
+//! Copies the files that a storage lacks. Each content is fetched once, and checked.
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
@@ -31,7 +31,7 @@ impl Transferred {
 pub struct Transfer<'a> {
     from: &'a dyn Storage,
     to: &'a dyn WritableStorage,
-    /// Outlasts a run, so that the next one goes on from there.
+    /// The folder of partial downloads, which the next run resumes.
     partials: PathBuf,
     progress: &'a dyn Progress,
     dry_run: bool,
@@ -59,7 +59,7 @@ impl<'a> Transfer<'a> {
         }
     }
 
-    /// Takes stock. `files` were checked when they came.
+    /// Lists what the destination has. `files` were checked when they were copied, and are not read again.
     pub(super) fn list_destination(&mut self, files: &[FileRef], dry_run: bool) -> Result<()> {
         (self.present, self.dry_run) = (self.to.list("")?.into_iter().collect(), dry_run);
         self.known = files.iter().map(|file| (file.path.clone(), file.checksum.clone())).collect();

@@ -24,30 +24,30 @@ pub struct MirrorOptions {
 }
 
 pub enum Upstream<'a> {
-    Ours(Box<Repository<'a>>),
+    Rockpkg(Box<Repository<'a>>),
     Foreign(RepoMetadata<'a>),
 }
 
 impl MirrorOptions {
-    /// `storage` is the mirror's.
+    /// `origin` is the upstream's storage, and `storage` the mirror's.
     pub fn open_upstream<'a>(&self, origin: &'a dyn Storage, storage: &'a dyn Storage) -> Result<Upstream<'a>> {
         let mut trust = Keyring::default();
         for file in &self.trust {
             Keyring::read(file)?.certificates().iter().for_each(|key| trust.add(key));
         }
-        // Keys that a trusted one has vouched for are trusted too, so a mirror follows a rotation.
-        let vouched = MirrorState::load(storage)?
+        // Keys that were listed together with a trusted one are trusted too, so a mirror follows a rotation.
+        let remembered = MirrorState::load(storage)?
             .keys
             .get(&origin.location())
             .map(|keys| Keyring::parse(keys.as_bytes()))
             .transpose()?;
         if let Some(keys) =
-            vouched.filter(|keys| trust.certificates().iter().any(|key| keys.find(&key.fingerprint()).is_some()))
+            remembered.filter(|keys| trust.certificates().iter().any(|key| keys.find(&key.fingerprint()).is_some()))
         {
             keys.certificates().iter().for_each(|key| trust.add(key));
         }
         Ok(match Repository::find(origin, Some(&trust))?.filter(|_| self.section.suite.is_none()) {
-            Some(repository) => Upstream::Ours(repository.into()),
+            Some(repository) => Upstream::Rockpkg(repository.into()),
             None => Upstream::Foreign(RepoMetadata {
                 local_copy: Some(storage),
                 ..RepoMetadata::find(origin, &self.section, Some(&trust))?
@@ -71,7 +71,7 @@ pub fn older(origin: &dyn Storage, how: &str) -> Error {
 impl<'a> Upstream<'a> {
     pub fn origin(&self) -> &'a dyn Storage {
         match self {
-            Self::Ours(repository) => repository.storage,
+            Self::Rockpkg(repository) => repository.storage,
             Self::Foreign(metadata) => metadata.storage,
         }
     }

@@ -43,9 +43,9 @@ impl GlobalContext<'_> {
         }
     }
 
-    pub fn workspace(&self, request: &BuildRequest) -> Result<Workspace> {
+    pub fn workspace(&self, build: &BuildRequest) -> Result<Workspace> {
         self.require_workspace()?;
-        Workspace::load(&self.folder, request.recipes.as_deref())
+        Workspace::load(&self.folder, build.recipes.as_deref())
     }
 
     pub fn required_matrix(&self) -> Result<Matrix> {
@@ -53,20 +53,20 @@ impl GlobalContext<'_> {
         Matrix::load(&self.folder)
     }
 
-    /// The order's recipes, named so that they are found from any folder: from the workspace if they lie in that.
-    pub fn recipes_of(&self, request: &BuildRequest) -> Option<PathBuf> {
-        let typed = request.recipes.as_deref()?;
+    /// The folder that `--recipes` names: relative to the workspace if it lies inside, and absolute otherwise.
+    pub fn recipes_of(&self, build: &BuildRequest) -> Option<PathBuf> {
+        let typed = build.recipes.as_deref()?;
         let folder = if typed.is_dir() { typed.into() } else { self.folder.join(typed) };
         self.in_workspace(&folder).or_else(|| Some(real_path(&folder)))
     }
 
-    /// For jobs that work without a workspace, but take its names if there is one.
+    /// The matrix, for jobs that also work without a workspace.
     pub fn matrix(&self) -> Result<Option<Matrix>> {
         matrix_in(&self.folder)
     }
 
-    /// For jobs that only look names up in it, which a mistake in it must not stop.
-    pub fn matrix_if_sound(&self) -> Option<Matrix> {
+    /// The matrix, for jobs that only look names up in it. A mistake in it is only a warning.
+    pub fn matrix_if_valid(&self) -> Option<Matrix> {
         let warn = |error: &Error| {
             self.progress.warn(&format!("the families and GPUs of {MATRIX_FILE} are not used: {error}"))
         };
@@ -75,7 +75,7 @@ impl GlobalContext<'_> {
 
     /// The matrix, if the query has words that it may explain.
     pub fn matrix_for(&self, query: &Query) -> Option<Matrix> {
-        query.needs_matrix().then(|| self.matrix_if_sound()).flatten()
+        query.needs_matrix().then(|| self.matrix_if_valid()).flatten()
     }
 
     pub fn keys(&self) -> KeyOptions<'_> {

@@ -17,9 +17,9 @@ pub struct DoctorReport {
     pub checks: Vec<DoctorCheck>,
 }
 
-pub fn doctor(context: &GlobalContext<'_>, request: &BuildRequest) -> Result<DoctorReport> {
-    let workspace = pinned_workspace(context, request, Unpinned::UseCached)?;
-    let plan = Plan::new(&workspace, &request.request)?;
+pub fn doctor(context: &GlobalContext<'_>, build: &BuildRequest) -> Result<DoctorReport> {
+    let workspace = pinned_workspace(context, build, Unpinned::UseCached)?;
+    let plan = Plan::new(&workspace, &build.request)?;
     let cache = Cache::peek(&context.cache_folder())?;
     let mut checks = check_tasks(&workspace, &context.key_calculator(&plan, &cache, None));
     checks.push(DoctorCheck::of("key", key(context)));

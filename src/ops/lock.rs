@@ -1,4 +1,4 @@
-//! Gives roots their pins, and keeps `rockpkg.lock` up to date.
+//! Pins the roots, and keeps `rockpkg.lock` up to date.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -18,13 +18,13 @@ use crate::workspace::{LOCK_FILE, Pins, Workspace};
 /// The workspace, with pins on the roots that the request builds in.
 pub(super) fn pinned_workspace(
     context: &GlobalContext<'_>,
-    request: &BuildRequest,
+    build: &BuildRequest,
     unpinned: Unpinned,
 ) -> Result<Workspace> {
-    let mut workspace = context.workspace(request)?;
+    let mut workspace = context.workspace(build)?;
     let lock = Pins::read(&context.folder)?;
     workspace.matrix.set_pins(&lock.clone().unwrap_or_default());
-    let names = unpinned_roots(&workspace, &request.request)?;
+    let names = unpinned_roots(&workspace, &build.request)?;
     if names.is_empty() {
         return Ok(workspace);
     }

@@ -1,7 +1,7 @@
 //! Copies a rockpkg repository, or anyone's apt or rpm-md repository.
 
 use super::context::GlobalContext;
-use crate::mirror::{Copied, MirrorOptions, copy_subset, copy_whole};
+use crate::mirror::{Copied, MirrorOptions, Upstream, copy_subset, copy_whole};
 use crate::model::Result;
 use crate::store;
 
@@ -9,5 +9,10 @@ pub fn mirror(context: &GlobalContext<'_>, mirror: &MirrorOptions) -> Result<Cop
     let (origin, storage) = (store::open_storage(&mirror.url)?, context.storage()?);
     let (upstream, options) = (mirror.open_upstream(&*origin, &*storage)?, context.publish_options());
     let Some(query) = &mirror.subset else { return copy_whole(&options, mirror, &upstream, &*storage) };
-    copy_subset(&options, mirror, query, context.matrix_for(query).as_ref(), &upstream, &*storage)
+    let matrix = match upstream {
+        Upstream::Rockpkg(_) => context.matrix_for(query),
+        // Only the matrix can say which distro `--distro all` means here.
+        Upstream::Foreign(_) => context.matrix_if_valid(),
+    };
+    copy_subset(&options, mirror, query, matrix.as_ref(), &upstream, &*storage)
 }

@@ -33,12 +33,12 @@ pub struct Saving {
     pub service: Option<CiService>,
 }
 
-pub fn plan(context: &GlobalContext<'_>, request: &BuildRequest, saving: &Saving) -> Result<PlanReport> {
+pub fn plan(context: &GlobalContext<'_>, build: &BuildRequest, saving: &Saving) -> Result<PlanReport> {
     let is_saved = saving.name.is_some() || saving.service.is_some();
     let workspace =
-        pinned_workspace(context, request, if is_saved { Unpinned::UpdateLockFile } else { Unpinned::UseCached })?;
-    let mut plan = Plan::new(&workspace, &request.request)?;
-    if request.request.release == Some(Release::Next) {
+        pinned_workspace(context, build, if is_saved { Unpinned::UpdateLockFile } else { Unpinned::UseCached })?;
+    let mut plan = Plan::new(&workspace, &build.request)?;
+    if build.request.release == Some(Release::Next) {
         plan.version.release = next_release(&plan, Repository::find(&*context.storage()?, None)?.as_ref())?;
     }
     let cache =
@@ -49,7 +49,7 @@ pub fn plan(context: &GlobalContext<'_>, request: &BuildRequest, saving: &Saving
         // No worker will build what is cached here, so the workers must be able to download it.
         let cached = states.iter().filter(|state| state.staged_tree().is_some());
         upload_builds(&cache, cached.map(|state| state.key), context.progress)?;
-        save_plan(context, &workspace, request, &keys, &states, saving.name.as_deref())
+        save_plan(context, &workspace, build, &keys, &states, saving.name.as_deref())
     };
     let name = is_saved.then(save).transpose()?;
     let describe =
@@ -70,12 +70,12 @@ pub fn plan(context: &GlobalContext<'_>, request: &BuildRequest, saving: &Saving
 pub(super) fn save_plan(
     context: &GlobalContext<'_>,
     workspace: &Workspace,
-    request: &BuildRequest,
+    build: &BuildRequest,
     keys: &KeyCalculator<'_>,
     states: &[TaskState],
     name: Option<&str>,
 ) -> Result<String> {
-    let request = BuildRequest { recipes: context.recipes_of(request), request: request.request.clone() };
+    let build = BuildRequest { recipes: context.recipes_of(build), request: build.request.clone() };
     let excluded = keys.local_folders.excluded.iter().filter_map(|path| context.in_workspace(path)).collect();
-    SavedPlan::new(workspace, request, excluded, keys.tasks, states)?.save(keys.roots.cache, name)
+    SavedPlan::new(workspace, build, excluded, keys.tasks, states)?.save(keys.roots.cache, name)
 }

@@ -11,7 +11,7 @@ use crate::split::{Split, Splits};
 pub struct Artifact {
     /// A distro's id, or the folder of a portable format.
     pub subrepo: String,
-    /// The distro's. `None` for a portable format.
+    /// The distro's package manager, or `None` for a portable format.
     pub manager: Option<Manager>,
     pub package: Package,
     pub recipe: Option<String>,

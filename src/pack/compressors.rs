@@ -18,7 +18,7 @@ impl<'a> Compressors<'a> {
         Self { output: &matrix.output, chunks: [Codec::Zstd, Codec::Gzip].map(chunks) }
     }
 
-    /// Compresses the large files of all these at once, so that writing a package only joins chunks.
+    /// Compresses the large files of all packages at once, so that writing a package only joins chunks.
     pub fn prepare<'p>(&self, packages: impl Iterator<Item = &'p Package> + Clone) -> Result<()> {
         Format::ALL.iter().try_for_each(|&format| {
             let files =

@@ -15,7 +15,7 @@ pub type PackageFile = BufWriter<fs_err::File>;
 
 pub trait PackageFormat: Sync {
     /// Names each package, and gives it its files, dependencies and scripts.
-    fn artifacts(&self, built: &BuildOutput<'_>) -> Result<Vec<Artifact>>;
+    fn artifacts(&self, output: &BuildOutput<'_>) -> Result<Vec<Artifact>>;
 
     /// Where an artifact lies in its subrepo.
     fn path(&self, artifact: &Artifact, matrix: &Matrix) -> String;
@@ -29,7 +29,7 @@ pub trait PackageFormat: Sync {
         DevSuffix::Dev
     }
 
-    /// As the format's own tools show it.
+    /// Spells a version as the format's own tools show it.
     fn version(&self, version: Version) -> String;
 
     /// A repository records every format under a deb or rpm version, and sorts those.
@@ -63,7 +63,7 @@ pub trait PackageFormat: Sync {
     /// All that a client acts on in a package file, for `verify --rebuild` to compare.
     fn contents(&self, file: &Path) -> Result<Contents>;
 
-    /// Equal for files with the same bytes, but for a signature.
+    /// The digest of a package file without its signature.
     fn unsigned_digest(&self, file: &Path) -> Result<Digest> {
         Ok(Digest::of_reader(fs_err::File::open(file)?)?.0)
     }

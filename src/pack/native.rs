@@ -20,17 +20,17 @@ pub struct NativePackage<'a> {
 
 /// The packages of each distro that takes `format`. `finish` adds what is particular to that format.
 pub fn native_artifacts(
-    built: &BuildOutput<'_>,
+    output: &BuildOutput<'_>,
     format: Format,
     dev: DevSuffix,
     finish: impl Fn(&NativePackage<'_>, &mut Package) + Sync,
 ) -> Result<Vec<Artifact>> {
-    let (plan, empty) = (built.plan, Payload::default());
+    let (plan, empty) = (output.plan, Payload::default());
     let columns = plan.columns.iter().filter(|column| column.distro.manager.format() == format);
     let cells: Vec<_> =
         columns.flat_map(|column| column.packages.iter().map(move |planned| (column, planned))).collect();
     let artifact = |(column, planned): (&Column, &PlannedPackage)| {
-        let (split, distro, name) = (built.split_of(column), &column.distro, &planned.name);
+        let (split, distro, name) = (output.split_of(column), &column.distro, &planned.name);
         // A package whose task failed has no payload.
         let Some(payload) = planned.is_meta.then_some(&empty).or(split.payloads.get(name)) else { return Ok(None) };
         let mut package = Package {

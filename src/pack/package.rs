@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::inspect::Identity;
 use crate::model::{About, Dependency, Entry, FileList, Format, Relation, Scripts, Version, path};
 
-/// What only a wheel has.
+/// The metadata that only a wheel has.
 #[derive(Clone, Debug, Default)]
 pub struct WheelFacts {
     /// `None` if it holds no code for a CPU.
@@ -41,7 +41,7 @@ pub struct Package {
 }
 
 impl Package {
-    /// Files alone, below `/`, with no dependencies and no scripts.
+    /// A package of files below `/`, with no dependencies and no scripts.
     pub fn plain(format: Format, name: String, version: Version, about: About, files: FileList) -> Self {
         Self {
             format,

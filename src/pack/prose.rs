@@ -1,7 +1,7 @@
-//! The words that Debian's and Fedora's rules want with every package.
+//! The description and changelog that Debian's and Fedora's policies require of every package.
 //!
 //! They follow from the package alone and are no part of its fingerprint, so a published version
-//! stays a no-op when they are worded anew.
+//! stays unchanged when their wording changes.
 
 use super::package::Package;
 

@@ -23,11 +23,11 @@ pub fn package_format(format: Format) -> &'static dyn PackageFormat {
     }
 }
 
-/// Of every format that the matrix asks for: each distro's in the plan's order, then the portable ones.
+/// The artifacts of every format that the matrix asks for: each distro's in the plan's order, then the portable ones.
 pub fn artifacts(plan: &Plan<'_>, splits: &Splits<'_>, outcomes: &[Outcome]) -> Result<Vec<Artifact>> {
-    let (built, mut all) = (&BuildOutput { plan, splits, outcomes }, Vec::new());
+    let (output, mut all) = (&BuildOutput { plan, splits, outcomes }, Vec::new());
     for &wanted in &plan.matrix.output.formats {
-        all.extend(package_format(wanted).artifacts(built)?);
+        all.extend(package_format(wanted).artifacts(output)?);
     }
     let column = |artifact: &Artifact| plan.columns.iter().position(|column| column.distro.id == artifact.subrepo);
     all.sort_by_cached_key(|artifact| column(artifact).unwrap_or(usize::MAX));
@@ -41,7 +41,7 @@ pub fn write_file(file: &Path, package: &Package, chunks: &ChunkCache<'_>, signe
 }
 
 impl Artifact {
-    /// In its subrepo.
+    /// The artifact's path in its subrepo.
     pub fn path(&self, matrix: &Matrix) -> String {
         package_format(self.package.format).path(self, matrix)
     }

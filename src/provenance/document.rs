@@ -12,14 +12,14 @@ use crate::sign::Signer;
 pub const PROVENANCE_SUBREPO: &str = "provenance";
 
 pub struct ProvenanceDocument {
-    /// What a repository lists it under, as it lists a package by its name.
+    /// The name that a repository records it under, like a package's name.
     pub name: String,
     pub file_name: String,
     pub bytes: Vec<u8>,
 }
 
 impl Run<'_> {
-    /// The SBOM, and the statement that vouches for it and for `files`. `is_taken` tells whether a file name was ever published.
+    /// The SBOM, and the statement that attests it and `files`. `is_taken` tells whether a file name was ever published.
     pub fn documents(
         &self,
         files: &[PublishedFile<'_>],

@@ -6,11 +6,11 @@ use crate::plan::Task;
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct SourceDescriptor {
     pub recipe: String,
-    /// For one that lies beside the recipe, its path from there.
+    /// A local source is named by its path from the recipe.
     pub name: String,
     /// An address or a package URL.
     pub uri: Option<String>,
-    /// As in-toto names it.
+    /// The digest's algorithm, in in-toto's spelling.
     pub algorithm: &'static str,
     pub digest: String,
 }

@@ -18,7 +18,7 @@ pub struct Run<'a> {
 /// A package of the run, as it is published.
 pub struct PublishedFile<'a> {
     pub artifact: &'a Artifact,
-    /// In the channel.
+    /// The path in the channel.
     pub path: String,
     pub sha256: Digest,
 }

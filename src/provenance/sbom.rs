@@ -18,7 +18,7 @@ const DOCUMENT: &str = "SPDXRef-DOCUMENT";
 struct Sbom {
     packages: BTreeMap<String, Value>,
     relationships: BTreeSet<(String, &'static str, String)>,
-    /// By the ids that we gave them: licences that are not on SPDX's list.
+    /// Licences that are not on SPDX's list, by their `LicenseRef` ids.
     other_licenses: BTreeMap<String, String>,
 }
 
@@ -29,7 +29,7 @@ pub fn document(run: &Run<'_>, name: &str, files: &[PublishedFile<'_>], now: Tim
     // In SPDX, brackets after a name hold its address.
     let maker = format!("Organization: {}", maker.replace(['(', ')'], "").trim());
     let sources: Vec<_> =
-        run.built().map(|(task, stage)| (task, sbom.add_source(run, &SourceDescriptor::of(task, stage)))).collect();
+        run.built().map(|(task, staged)| (task, sbom.add_source(run, &SourceDescriptor::of(task, staged)))).collect();
     let ids: BTreeMap<(&String, &String), String> = files
         .iter()
         .map(|file| ((&file.artifact.subrepo, &file.artifact.package.name), sbom.add_package(run, file, &maker)))
@@ -38,10 +38,10 @@ pub fn document(run: &Run<'_>, name: &str, files: &[PublishedFile<'_>], now: Tim
     for PublishedFile { artifact, .. } in files {
         let (package, id) = (&artifact.package, &ids[&(&artifact.subrepo, &artifact.package.name)]);
         sbom.relate(DOCUMENT, "DESCRIBES", id);
-        for pinned in package.exact_depends.iter().filter_map(|pin| ids.get(&(&artifact.subrepo, pin))) {
-            sbom.relate(id, "DEPENDS_ON", pinned);
+        for dependency in package.exact_depends.iter().filter_map(|name| ids.get(&(&artifact.subrepo, name))) {
+            sbom.relate(id, "DEPENDS_ON", dependency);
         }
-        // What rpm finds by a file or a soname names no package.
+        // An rpm dependency on a path or a soname names no package.
         for other in package.depends.iter().filter(|other| !other.name.contains(['(', '/'])) {
             let outside = sbom.add("Outside", &other.name, Digest::of(&other.name), json!({}));
             sbom.relate(id, "DEPENDS_ON", &outside);
@@ -111,25 +111,25 @@ impl Sbom {
         self.add("Package", &package.name, file.sha256, fields)
     }
 
-    fn add_source(&mut self, run: &Run<'_>, origin: &SourceDescriptor) -> String {
+    fn add_source(&mut self, run: &Run<'_>, source: &SourceDescriptor) -> String {
         let mut planned = run.plan.all_columns().flat_map(|column| &column.packages);
         let license =
-            planned.find(|planned| planned.name.recipe == origin.recipe).map_or("", |planned| &planned.about.license);
+            planned.find(|planned| planned.name.recipe == source.recipe).map_or("", |planned| &planned.about.license);
         let mut fields = json!({
             "licenseDeclared": self.license(license),
-            "sourceInfo": format!("{}, {} {}", origin.name, origin.algorithm, origin.digest),
+            "sourceInfo": format!("{}, {} {}", source.name, source.algorithm, source.digest),
             "primaryPackagePurpose": "SOURCE",
         });
-        match origin.uri.as_deref() {
+        match source.uri.as_deref() {
             Some(uri) if uri.starts_with("pkg:") => fields["externalRefs"] = package_url(uri),
             Some(uri) if has_public_host(uri) => fields["downloadLocation"] = uri.into(),
             Some(uri) => fields["comment"] = format!("From {uri}").into(),
             None => {}
         }
-        if origin.algorithm == "sha256" {
-            fields["checksums"] = sha256(&origin.digest);
+        if source.algorithm == "sha256" {
+            fields["checksums"] = sha256(&source.digest);
         }
-        self.add("Source", &origin.recipe, Digest::of(&origin.digest), fields)
+        self.add("Source", &source.recipe, Digest::of(&source.digest), fields)
     }
 
     /// One name that SPDX does not know would make the whole document invalid.

@@ -25,8 +25,8 @@ pub fn predicate(run: &Run<'_>, now: Timestamp) -> Value {
     };
     let tasks: BTreeMap<&String, Value> = run
         .built()
-        .map(|(task, stage)| {
-            let (recipe, target, root, inputs) = (&task.recipe, task.target, &task.root.name, &stage.info.inputs);
+        .map(|(task, staged)| {
+            let (recipe, target, root, inputs) = (&task.recipe, task.target, &task.root.name, &staged.info.inputs);
             (
                 &task.id,
                 json!({ "recipe": recipe, "target": target, "root": root, "key": inputs.key(), "inputs": inputs }),
@@ -47,7 +47,7 @@ pub fn predicate(run: &Run<'_>, now: Timestamp) -> Value {
     })
 }
 
-/// Each once. An annotation says of what kind it is, and which recipe or root it belongs to.
+/// Lists each dependency once. An annotation gives its kind, and the recipe or root that it belongs to.
 fn dependencies(run: &Run<'_>) -> Vec<Value> {
     let mut all = BTreeMap::<String, Value>::new();
     let mut add = |annotations: Value, name: &str, uri: Option<String>, digest: Option<(&str, String)>| {
@@ -68,17 +68,17 @@ fn dependencies(run: &Run<'_>) -> Vec<Value> {
         add(json!({ "kind": kind }), path::name(&span.file.name), None, sha256(&Digest::of(&span.file.text)));
     }
     let mut root_packages = BTreeSet::new();
-    for (task, stage) in run.built() {
-        let (inputs, origin) = (&stage.info.inputs, SourceDescriptor::of(task, stage));
+    for (task, staged) in run.built() {
+        let (inputs, source) = (&staged.info.inputs, SourceDescriptor::of(task, staged));
         let of_recipe = |kind: &str| json!({ "kind": kind, "recipe": task.recipe });
-        add(of_recipe("source"), &origin.name, origin.uri, Some((origin.algorithm, origin.digest)));
+        add(of_recipe("source"), &source.name, source.uri, Some((source.algorithm, source.digest)));
         for ((patch, _), digest) in task.build.source.patches.iter().zip(&inputs.patches) {
             add(of_recipe("patch"), &beside_recipe(task, patch), None, sha256(digest));
         }
         for (program, digest) in &inputs.toolchain {
             add(json!({ "kind": "toolchain", "root": task.root.name }), program, None, sha256(digest));
         }
-        root_packages.extend(stage.info.root_packages.iter().map(|package| (&task.root.name, package)));
+        root_packages.extend(staged.info.root_packages.iter().map(|package| (&task.root.name, package)));
     }
     let roots: BTreeMap<&String, &Root> = run.built().map(|(task, _)| (&task.root.name, &task.root)).collect();
     for (root, layer) in roots.into_iter().flat_map(|(name, root)| root.layers().iter().map(move |layer| (name, layer)))
@@ -90,7 +90,7 @@ fn dependencies(run: &Run<'_>) -> Vec<Value> {
             root_packages.remove(&(root, (name, version)));
         }
     }
-    // Those that only the root's dpkg knows of.
+    // These packages are in no lock file. Only the root's dpkg database lists them.
     for (root, (name, version)) in root_packages {
         let uri = purl("deb/debian", &format!("{name}={version}"), &[]);
         add(json!({ "kind": "root-package", "root": root }), name, Some(uri), None);

@@ -46,7 +46,7 @@ pub struct Sha256 {
     pub sha256: Digest,
 }
 
-/// What the publisher asked for, which with the workspace is all that a rebuild needs. To a reader it is data.
+/// What the publisher asked for. A rebuild needs only this and the workspace, and must treat it as untrusted data.
 /// Repositories store these field names.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -56,7 +56,7 @@ pub struct Parameters {
     pub targets: BTreeSet<Target>,
     pub distros: Vec<String>,
     pub vars: BTreeMap<String, String>,
-    /// In the workspace.
+    /// The recipes' folder, relative to the workspace.
     pub recipes: Option<PathBuf>,
     pub source_date_epoch: Option<u32>,
 }
@@ -100,7 +100,7 @@ impl Statement {
         Ok([serde_json::to_vec(&envelope)?, b"\n".into()].concat())
     }
 
-    /// A statement outlives its key, as its bytes never change.
+    /// Accepts a key that has since expired, because a statement is never signed again.
     pub fn open(sealed: &[u8], keys: &Keyring) -> Result<Self> {
         let envelope: Envelope = serde_json::from_slice(sealed)?;
         let decoded = |text: &String| STANDARD.decode(text).map_err(|error| Error::from_cause(&error));

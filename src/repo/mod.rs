@@ -17,7 +17,7 @@ pub use publish::{
 };
 pub use resolve::{Families, Filter, ProvidesIndex, Query, UnindexedVersion, named_subrepos, unmet_dependencies};
 pub use state::{
-    BuiltDetails, FORMAT, IndexEntry, Naming, PackageRecord, PageSettings, Publication, Repository, SETTINGS_PATH,
-    SITE_PATH, Settings, SiteSettings, Snapshot, StoredSubrepo, Subrepo, SubrepoKind, base_url, package_subrepos,
+    BuiltDetails, FORMAT, IndexEntry, Naming, PackageRecord, PageSettings, Publication, RepoSettings, Repository,
+    SETTINGS_PATH, SITE_PATH, SiteSettings, Snapshot, StoredSubrepo, Subrepo, SubrepoKind, base_url, package_subrepos,
     parse_versioned, refuse_lost_channel, refuse_occupied,
 };

@@ -43,7 +43,7 @@ impl PublishOptions<'_> {
         signer: &'p Signer,
         naming: &Naming,
     ) -> Result<Publisher<'p>> {
-        Publisher::lock(storage, signer, self.site, naming, self.base_url, self.progress)?.if_its_signer()
+        Publisher::lock(storage, signer, self.site, naming, self.base_url, self.progress)?.require_signer()
     }
 
     /// Finishes whatever an earlier command left half done.

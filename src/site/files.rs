@@ -1,9 +1,9 @@
-//! The files that need no key, and that hold one copy's own address: the ready `.sources` and
+//! The files that need no key, and that hold one copy's own address: the `.sources` and
 //! `.repo` files, the Spack repository and the install page.
 
 use std::collections::BTreeMap;
 
-use super::instructions::Client;
+use super::instructions::RepoClient;
 use super::{page, spack};
 use crate::model::{Channel, Result, limits, unless_damaged};
 use crate::repo::{
@@ -15,7 +15,7 @@ use crate::sys::parallel::map_concurrently;
 const PAGE: &str = "index.html";
 pub const KEYS: &str = "key.asc";
 
-/// Each with its path.
+/// The path and text of each `.sources` and `.repo` file.
 fn client_configs(
     repository: &Repository<'_>,
     base_url: &str,
@@ -23,8 +23,13 @@ fn client_configs(
     snapshot: &Snapshot,
 ) -> Result<Vec<(String, String)>> {
     let file = |(distro, stored): (&String, &StoredSubrepo)| {
-        let client =
-            Client { settings: &repository.settings, base_url, publication, distro, manager: stored.kind.manager()? };
+        let client = RepoClient {
+            settings: &repository.settings,
+            base_url,
+            publication,
+            distro,
+            manager: stored.kind.manager()?,
+        };
         Some(client.file(snapshot.channel, stored).map(|text| (client.file_path(), text)))
     };
     snapshot.subrepos.iter().filter_map(file).collect()
@@ -41,7 +46,7 @@ fn files_of_publication(
     Ok(client_configs(repository, base_url, publication, snapshot)?.into_iter().chain(spack).collect())
 }
 
-/// The web address that a folder's client configs give clients. It shows what lost site settings held.
+/// The web address in a folder's client configs, from which lost site settings can be restored.
 pub fn address_in_client_configs(repository: &Repository<'_>) -> Result<Option<String>> {
     let channels =
         Channel::ALL.map(Publication::Channel).into_iter().filter(|_| repository.storage.local_path("").is_some());
@@ -52,8 +57,9 @@ pub fn address_in_client_configs(repository: &Repository<'_>) -> Result<Option<S
         else {
             continue;
         };
-        let path = Client { settings: &repository.settings, base_url: "", publication: &publication, distro, manager }
-            .file_path();
+        let path =
+            RepoClient { settings: &repository.settings, base_url: "", publication: &publication, distro, manager }
+                .file_path();
         let text = repository.storage.read(&path, &limits::RELEASE_FILE)?.unwrap_or_default();
         let text = String::from_utf8_lossy(&text);
         let url = text.lines().find_map(|line| line.strip_prefix("URIs: ").or(line.strip_prefix("baseurl=")));
@@ -101,8 +107,8 @@ impl SiteFiles for Site {
         Ok(changed)
     }
 
-    /// Those that are absent, or that lack their last line. The rest of their text depends on the address, which
-    /// the owner of a plain copy may have edited, and on the rockpkg that wrote them.
+    /// Checks only that a file is there and has its last line. The rest of its text depends on the address, which
+    /// the owner of a plain copy may have edited, and on the rockpkg that wrote it.
     fn missing(
         &self,
         repository: &Repository<'_>,
@@ -110,10 +116,10 @@ impl SiteFiles for Site {
         snapshot: &Snapshot,
     ) -> Result<Vec<String>> {
         let ending = |text: &str| text.lines().next_back().unwrap_or_default().to_owned();
-        let ready = BTreeMap::from_iter(client_configs(repository, "", publication, snapshot)?);
+        let configs = BTreeMap::from_iter(client_configs(repository, "", publication, snapshot)?);
         let of_publication =
             files_of_publication(repository, "", publication, snapshot)?.into_iter().map(|(path, _)| {
-                let needed = ready.get(&path).map(|text| ending(text)).unwrap_or_default();
+                let needed = configs.get(&path).map(|text| ending(text)).unwrap_or_default();
                 (path, needed)
             });
         let shared = [(KEYS.into(), ending(&repository.settings.keys)), (PAGE.into(), "</html>".into())];
@@ -128,7 +134,7 @@ impl SiteFiles for Site {
     }
 }
 
-/// Writes again those of every published publication that are not as they should be. Returns their paths.
+/// Rewrites the site files that differ, for every published channel and snapshot. Returns their paths.
 pub fn restore_site_files(
     repository: &Repository<'_>,
     storage: &dyn WritableStorage,

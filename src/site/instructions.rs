@@ -1,4 +1,4 @@
-//! How a client uses a subrepo: its ready `.sources` or `.repo` file, and the commands to type.
+//! How a client uses a subrepo: its `.sources` or `.repo` file, and the commands to type.
 
 use std::collections::BTreeSet;
 
@@ -7,11 +7,11 @@ use minijinja::value::Serde;
 use serde::Serialize;
 
 use crate::model::{Channel, CpuArch, Manager, Result, Target, template};
-use crate::repo::{BuiltDetails, PackageRecord, Publication, Settings, StoredSubrepo};
+use crate::repo::{BuiltDetails, PackageRecord, Publication, RepoSettings, StoredSubrepo};
 use crate::sign::Keyring;
 
-pub struct Client<'a> {
-    pub settings: &'a Settings,
+pub struct RepoClient<'a> {
+    pub settings: &'a RepoSettings,
     pub base_url: &'a str,
     pub publication: &'a Publication,
     pub distro: &'a str,
@@ -28,7 +28,7 @@ pub struct Commands {
     pub forget: String,
 }
 
-impl Client<'_> {
+impl RepoClient<'_> {
     fn id(&self) -> String {
         format!("{}-{}", self.settings.name, self.publication.to_string().replace('/', "-"))
     }
@@ -70,7 +70,7 @@ impl Client<'_> {
         self.render_commands(packages, false)
     }
 
-    /// For a plain copy of the folder, whose client config still has the original's address.
+    /// The commands for a plain copy of the folder, whose client config still has the original's address.
     pub fn commands_on_a_copy(&self, packages: &[String]) -> Result<Commands> {
         self.render_commands(packages, true)
     }
@@ -87,7 +87,7 @@ impl Client<'_> {
 }
 
 impl Commands {
-    /// From a template that has a part for each step.
+    /// Renders a template that has a part for each step.
     pub(super) fn render(name: &str, values: impl Fn(&str) -> minijinja::Value) -> Result<Self> {
         let render = |step| template::render(name, &values(step)).map(|text| text.trim_end().to_owned());
         Ok(Self {
@@ -99,7 +99,7 @@ impl Commands {
     }
 }
 
-/// What a user with one target would ask for, of our packages of one version: the target's
+/// The packages of one version that a user with one target would install: the target's
 /// metapackages, or if it has none, the packages that no other pulls in.
 pub fn names_to_install(records: &[&PackageRecord], target: Option<Target>) -> Vec<String> {
     let fitting = |is_wanted: &dyn Fn(&BuiltDetails) -> bool| -> Vec<&PackageRecord> {

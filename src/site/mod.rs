@@ -6,4 +6,4 @@ mod page;
 pub mod server;
 mod spack;
 
-pub use instructions::{Client, Commands, names_to_install};
+pub use instructions::{Commands, RepoClient, names_to_install};

@@ -10,7 +10,7 @@ use minijinja::value::Serde;
 use serde::Serialize;
 
 use super::instructions;
-use super::instructions::{Client, Commands};
+use super::instructions::{Commands, RepoClient};
 use crate::model::{Channel, Digest, Distro, Error, Format, Result, Target, Version, template, unless_damaged};
 use crate::repo::{IndexEntry, PackageRecord, ProvidesIndex, Publication, Repository, Subrepo, SubrepoKind};
 
@@ -24,9 +24,9 @@ struct Method {
     subrepo: String,
     family: String,
     method: &'static str,
-    /// Its place among the page's listings, which distros share.
+    /// An index into the page's listings, which distros share.
     listing: usize,
-    /// For a package manager, with `@PACKAGES@` where the names go: at the address that the client config has, and at any other.
+    /// A package manager's commands for the original address and for a copy. `@PACKAGES@` marks where the names go.
     commands: Option<[Commands; 2]>,
 }
 
@@ -51,7 +51,7 @@ struct Install {
 
 /// The page's script reads these field names.
 #[derive(Serialize)]
-struct Key {
+struct PageKey {
     fingerprint: String,
     user: String,
     expires: Option<Timestamp>,
@@ -71,9 +71,9 @@ pub fn render(repository: &Repository<'_>, base_url: &str) -> Result<String> {
                 unknown.insert(listings.len());
                 listings.push(listing(&publication, name, &subrepo)?);
             }
-            let storage = known[&content_id];
+
             let commands = stored.kind.manager().map(|manager| {
-                let client = Client { settings, base_url: BASE, publication: &publication, distro: name, manager };
+                let client = RepoClient { settings, base_url: BASE, publication: &publication, distro: name, manager };
                 let names = ["@PACKAGES@".to_owned()];
                 Ok::<_, Error>([client.commands(&names)?, client.commands_on_a_copy(&names)?])
             });
@@ -82,7 +82,7 @@ pub fn render(repository: &Repository<'_>, base_url: &str) -> Result<String> {
                 subrepo: name.clone(),
                 family: Distro::family_of(name).into(),
                 method,
-                listing: storage,
+                listing: known[&content_id],
                 commands: commands.transpose()?,
             });
         }
@@ -90,7 +90,7 @@ pub fn render(repository: &Repository<'_>, base_url: &str) -> Result<String> {
     let roles = [(Some(&settings.signer), "signs"), (settings.next_signer.as_ref(), "will sign")];
     let keys = roles.into_iter().filter_map(|(fingerprint, role)| {
         let key = repository.keys.find(fingerprint?)?;
-        Some(Key {
+        Some(PageKey {
             fingerprint: key.fingerprint(),
             user: key.user(),
             expires: key.expires(),
@@ -99,7 +99,7 @@ pub fn render(repository: &Repository<'_>, base_url: &str) -> Result<String> {
         })
     });
     let data = serde_json::json!({
-        // A folder's path is nobody else's business.
+        // A local path is not shown to visitors.
         "address": Some(base_url).filter(|url| !url.starts_with("file:")),
         "gpus": settings.page.gpus,
         "keys": keys.collect::<Vec<_>>(),

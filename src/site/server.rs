@@ -23,7 +23,7 @@ use crate::repo::Repository;
 use crate::store::{Storage, headers};
 
 /// How long downloads that are under way may go on after we are told to stop.
-const LAST_CALL: Duration = Duration::from_secs(20);
+const SHUTDOWN_GRACE: Duration = Duration::from_secs(20);
 
 struct ServerState {
     root: PathBuf,
@@ -37,7 +37,7 @@ pub fn serve(
     base_url: Option<String>,
     on_ready: impl FnOnce(SocketAddr) -> Result<()>,
 ) -> Result<()> {
-    let served = Arc::new(ServerState { root: fs_err::canonicalize(root)?, base_url });
+    let state = Arc::new(ServerState { root: fs_err::canonicalize(root)?, base_url });
     let stop_signal = || {
         let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
         Ok::<_, Error>(async move { drop(select(Box::pin(interrupt.recv()), Box::pin(terminate.recv())).await) })
@@ -50,31 +50,31 @@ pub fn serve(
         let (stop, stop_too) = (stop_signal()?, stop_signal()?);
         on_ready(listener.local_addr()?)?;
         let server =
-            axum::serve(listener, Router::new().fallback(answer).with_state(served)).with_graceful_shutdown(stop);
+            axum::serve(listener, Router::new().fallback(answer).with_state(state)).with_graceful_shutdown(stop);
         let deadline = async {
             stop_too.await;
-            tokio::time::sleep(LAST_CALL).await;
+            tokio::time::sleep(SHUTDOWN_GRACE).await;
             Ok(())
         };
         Ok(select(Box::pin(server.into_future()), Box::pin(deadline)).await.factor_first().0?)
     })
 }
 
-async fn answer(State(served): State<Arc<ServerState>>, mut request: Request) -> Response {
+async fn answer(State(state): State<Arc<ServerState>>, mut request: Request) -> Response {
     let not_found = || (StatusCode::NOT_FOUND, [(CACHE_CONTROL, "no-store")], "not found\n").into_response();
-    let Some((path, file)) = served.locate(request.uri().path()).await else { return not_found() };
+    let Some((path, file)) = state.locate(request.uri().path()).await else { return not_found() };
     if let Some(validator) = request.headers().get(IF_RANGE)
-        && !served.still_has(request.uri(), validator).await
+        && !state.still_has(request.uri(), validator).await
     {
         request.headers_mut().remove(RANGE);
     }
-    let mut response = match served
+    let mut response = match state
         .client_config(&path, &file, request.headers().get(HOST))
         .await
         .filter(|_| [Method::GET, Method::HEAD].contains(request.method()))
     {
         Some(text) => text.into_response(),
-        None => match ServeDir::new(&served.root).try_call(request).await {
+        None => match ServeDir::new(&state.root).try_call(request).await {
             Ok(response) => response.map(Body::new),
             Err(_) => return not_found(),
         },
@@ -108,7 +108,7 @@ impl ServerState {
         (is_public && tokio::fs::metadata(&file).await.ok()?.is_file()).then_some((path, file))
     }
 
-    /// Whether the file is the one of which a client has a part. `ServeDir` would join parts of two.
+    /// Whether the file is unchanged since a client got part of it. `ServeDir` would join parts of two versions.
     async fn still_has(&self, uri: &Uri, validator: &HeaderValue) -> bool {
         let Ok(probe) = axum::http::Request::head(uri).body(Body::empty()) else { return false };
         let found = ServeDir::new(&self.root).try_call(probe).await;
@@ -135,7 +135,7 @@ pub fn root_of(storage: &dyn Storage) -> Result<PathBuf> {
     let root = storage
         .local_path("")
         .ok_or_else(|| Error::input("only a folder can be served").help("a bucket serves itself"))?;
-    // A slip in `--out` must not put a workspace or a home folder on the web.
+    // A mistake in `--out` must not put a workspace or a home folder on the web.
     if !["state/repository", ".mirror.json"].iter().any(|sign| root.join(sign).exists()) {
         return Err(Repository::absent(storage));
     }

@@ -20,7 +20,7 @@ struct Tarball<'a> {
     series: &'a str,
 }
 
-/// Each with its path below the publication's `spack` folder.
+/// The text of each file, with its path below the publication's `spack` folder.
 pub fn files(
     repository: &Repository<'_>,
     base_url: &str,

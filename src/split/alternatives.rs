@@ -1,4 +1,4 @@
-//! Files that every target has at one path. Each target's lie under `targets/<gfx>/`, and the usual
+//! Files that every target has at one path. Each target's copy lies under `targets/<gfx>/`, and the usual
 //! path is a link that `update-alternatives` sets.
 
 use std::collections::BTreeSet;
@@ -17,7 +17,7 @@ pub fn own_path(target: Target, usual_path: &str) -> String {
     format!("{}/{usual_path}", folder(target))
 }
 
-/// Moves a target's switched files to its folder, and repeats there the shared links that lead to
+/// Moves a target's alternatives to its folder, and repeats there the shared links that lead to
 /// them. Without those, a program that is pointed at this folder would load another target's file.
 pub fn gather<'a>(
     target: Target,

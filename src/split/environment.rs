@@ -8,7 +8,7 @@ use minijinja::value::Serde;
 use crate::model::{Entry, Part, Result, Target, template};
 use crate::plan::{Column, Plan, PlannedPackage};
 
-/// The variables that these packages' recipes set, each cut where it names the prefix.
+/// The variables that these packages' recipes set. Each value is split where it names the prefix.
 fn variables<'a>(
     plan: &'a Plan<'_>,
     packages: impl IntoIterator<Item = &'a PlannedPackage>,
@@ -24,7 +24,7 @@ fn variables<'a>(
         .collect()
 }
 
-/// For a package that users install by name. It also sets the variables of those that it depends on.
+/// Only packages that users install by name have one. It also sets the variables of their dependencies.
 pub fn modulefile(plan: &Plan<'_>, column: &Column, planned: &PlannedPackage) -> Result<Option<Entry>> {
     module(plan, column, planned, "")
 }

@@ -22,7 +22,7 @@ pub struct ExternalLibrary {
 /// What one package's ELF files need.
 #[derive(Default)]
 pub struct LibraryNeeds {
-    /// Our packages that hold libraries which they load.
+    /// The workspace's packages that hold libraries which these files load.
     pub packages: BTreeSet<PackageName>,
     /// By soname.
     pub external: BTreeMap<String, ExternalLibrary>,
@@ -34,11 +34,11 @@ pub struct LibraryNeeds {
 pub struct Libraries {
     /// Our own copies, by the id of the task whose files need them.
     locations: BTreeMap<String, Locations>,
-    /// What the root knows of the others.
+    /// What the root knows of external libraries.
     pub system: SystemLibraries,
 }
 
-/// Our library that a file loads. If no search path leads to ours in `lib`, the loader takes the distro's.
+/// The workspace's library that a file loads. A library that every distro has wins, unless a search path leads to ours.
 fn loaded<'a>(locations: &'a Locations, file: &str, soname: &str) -> Option<&'a Location> {
     let is_on_every_distro = runtime_package(soname).is_some() || Platform::all_have(soname);
     locations.get(file)?.get(soname).filter(|location| location.reach == Reach::Always || !is_on_every_distro)
@@ -125,7 +125,7 @@ struct Resolver<'a> {
 }
 
 impl<'a> Resolver<'a> {
-    /// `file` is a path in `tree`, or the path that one has under `targets/<gfx>/` in the package `user`.
+    /// `file` is a path in `tree`. It may have been moved under `targets/<gfx>/` in the package `user`.
     fn provider(&self, tree: &Tree<'_>, file: &str, soname: &str, user: &PackageName) -> Option<Provider<'a>> {
         let target = user.part.target();
         let moved = target.and_then(|target| file.strip_prefix(&(alternatives::folder(target) + "/")));

@@ -10,11 +10,11 @@ use crate::model::{CpuArch, Elf, Entry, FileList, Target, path};
 pub struct Provider<'a> {
     pub tree: &'a Tree<'a>,
     pub path: &'a str,
-    /// What it leads to.
+    /// The file itself, or the one that the link leads to.
     pub file: &'a Entry,
 }
 
-/// By file name, which is what the loader goes by.
+/// Providers by file name, which is what the loader searches for.
 pub struct Providers<'a>(BTreeMap<&'a str, Vec<Provider<'a>>>);
 
 impl<'a> Providers<'a> {
@@ -63,7 +63,7 @@ pub enum Reach {
     Always,
     /// It lies in a folder that our modulefiles put in `LD_LIBRARY_PATH`.
     ByLibraryPath,
-    /// Only in a process that has loaded the library already, as one of ours may have.
+    /// It is found only in a process that has already loaded it for another file.
     IfLoaded,
     Never,
 }
@@ -75,10 +75,10 @@ pub struct Location {
     pub reach: Reach,
 }
 
-/// For one tree: by the path of a file, then by the soname that it needs.
+/// One tree's locations, by the path of a file and then by the soname that it needs.
 pub type Locations = BTreeMap<String, BTreeMap<String, Location>>;
 
-/// What became of one file's need for one library, in every process that loads the file.
+/// Where one file found one library, over all the processes that load the file.
 #[derive(Default)]
 struct Attempts<'a> {
     /// Found when the file is the first to be loaded.
@@ -93,14 +93,14 @@ struct Attempts<'a> {
 struct Loader<'a> {
     prefix: &'a str,
     providers: Providers<'a>,
-    /// Those of every tree, since all are installed into one prefix.
+    /// The symlinks of every tree, since all trees are installed into one prefix.
     links: FileList,
     /// By the task's id, the file's path and the soname.
     attempts: BTreeMap<(&'a str, &'a str, &'a str), Attempts<'a>>,
     loaded_by_programs: BTreeSet<&'a str>,
 }
 
-/// In the order of `trees`. A soname that no tree has a file for is left out.
+/// Returns one map for each tree. A soname that no tree has a file for is left out.
 pub fn locate(trees: &[Tree<'_>], prefix: &str) -> Vec<Locations> {
     let links = trees.iter().flat_map(|tree| tree.files.iter()).filter(|entry| entry.link_target().is_some());
     let links: BTreeMap<&String, &Entry> = links.map(|link| (&link.path, link)).collect();
@@ -149,7 +149,7 @@ impl<'a> Loader<'a> {
                     .concat();
             for soname in elf.needed.iter().filter(|soname| self.providers.0.contains_key(soname.as_str())) {
                 let found = match loaded.get(soname.as_str()) {
-                    // The first file that missed it is the one to speak of.
+                    // Only the first file that missed it is reported.
                     Some(None) => continue,
                     Some(found) => *found,
                     None => {
@@ -174,7 +174,7 @@ impl<'a> Loader<'a> {
         }
     }
 
-    /// Those folders of a search path that lie in the prefix, relative to it. One that depends on
+    /// The folders of a search path that lie in the prefix, relative to it. A folder that depends on
     /// the working folder does not count.
     fn folders(&self, search_path: &[impl AsRef<str>], origin: &str) -> Vec<String> {
         let origin = path::join(self.prefix, origin);
@@ -218,7 +218,7 @@ impl<'a> Loader<'a> {
     fn judge(&self, tree: &Tree<'_>, file: &Entry, soname: &str) -> Option<Location> {
         let tried = self.attempts.get(&(tree.task.id.as_str(), file.path.as_str(), soname))?;
         let (who, is_private) = ((tree.task.recipe.as_str(), tree.task.target), !is_public(&file.path));
-        // Anyone may load a public library, so it must do without the help of what loads it here.
+        // Any program may load a public library, so it cannot rely on the search path of its loader.
         let reached = tried.alone.or(tried.within_recipe.filter(|_| is_private)).filter(|_| !tried.stops_a_program);
         let (provider, reach) = if let Some(provider) = reached {
             (provider, Reach::Always)

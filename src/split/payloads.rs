@@ -110,19 +110,20 @@ fn config_files(tree: &Tree<'_>, name: &PackageName, files: &FileList) -> BTreeS
 /// Two packages that own one path cannot be installed together.
 fn check_owners(plan: &Plan<'_>, trees: &[Tree<'_>], payloads: &BTreeMap<PackageName, Payload>) -> Result<()> {
     #[derive(Clone, Copy)]
-    enum Claim {
+    enum PathKind {
         Folder,
         File,
         Alternative,
     }
-    let mut owners = BTreeMap::<&str, (&PackageName, Claim)>::new();
+    let mut owners = BTreeMap::<&str, (&PackageName, PathKind)>::new();
     for (name, payload) in payloads {
-        let claim = |entry: &Entry| if entry.is_folder() { Claim::Folder } else { Claim::File };
-        let files = payload.files.iter().map(|entry| (entry.path.as_str(), claim(entry)));
-        for (path, claim) in files.chain(payload.alternatives.iter().map(|path| (path.as_str(), Claim::Alternative))) {
-            match (owners.insert(path, (name, claim)), claim) {
-                (None, _) | (Some((_, Claim::Folder)), Claim::Folder) => {}
-                (Some((first, Claim::Alternative)), Claim::Alternative) if first.recipe == name.recipe => {}
+        let kind = |entry: &Entry| if entry.is_folder() { PathKind::Folder } else { PathKind::File };
+        let files = payload.files.iter().map(|entry| (entry.path.as_str(), kind(entry)));
+        for (path, kind) in files.chain(payload.alternatives.iter().map(|path| (path.as_str(), PathKind::Alternative)))
+        {
+            match (owners.insert(path, (name, kind)), kind) {
+                (None, _) | (Some((_, PathKind::Folder)), PathKind::Folder) => {}
+                (Some((first, PathKind::Alternative)), PathKind::Alternative) if first.recipe == name.recipe => {}
                 (Some((first, _)), _) => {
                     let both =
                         wording::list([first, name].map(|name| plan.package_name(name, DevSuffix::Dev)), " and ");

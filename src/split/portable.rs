@@ -8,7 +8,7 @@ use crate::model::{Entry, FileList, Result, Target, path};
 use crate::plan::{Column, Plan};
 
 impl Split<'_> {
-    /// Each switched path is a plain link to the first of the targets that has the file.
+    /// Each alternative becomes a plain link to the first target that has the file.
     pub fn prefix_for(&self, plan: &Plan<'_>, column: &Column, targets: &BTreeSet<Target>) -> Result<FileList> {
         let wanted = column
             .packages

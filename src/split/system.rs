@@ -1,4 +1,4 @@
-//! Which libraries a distro has. The matrix's word comes first, then what is known of the release, then the root.
+//! Which libraries a distro has. The matrix decides first, then the table of known releases, then the root.
 
 use super::payloads::Split;
 use crate::model::{Availability, Distro, Format};
@@ -22,7 +22,7 @@ impl Split<'_> {
     /// The deb that holds a library on a distro. Any root's name for it is better than none.
     pub fn deb_of(&self, plan: &Plan<'_>, distro: &Distro, soname: &str) -> Option<String> {
         let of_root = self.libraries.system.sonames.get(soname).cloned().flatten();
-        // A `t64` deb provides its old name, so the root's serves as well, but not the other way round.
+        // A `t64` deb provides its old name, so the root's old name works too. The reverse does not hold.
         let serves_as = |name: &str, known: &str| {
             name == known.trim_end_matches("t64")
                 || !distro.platform.is_known() && distro.platform.is_of_family(&self.libraries.system.family)

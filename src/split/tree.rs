@@ -12,7 +12,7 @@ pub struct Tree<'a> {
     pub task: &'a Task,
     pub staged: &'a StagedTree,
     pub recipe: &'a ResolvedRecipe,
-    /// Without excluded files, and with the modes that they will have.
+    /// The staged files without the excluded ones, and with their final modes.
     pub files: Arc<FileList>,
 }
 

@@ -40,7 +40,7 @@ pub fn compare(
     section: &Section,
 ) -> Result<Overlap> {
     let storage = store::open_storage(url)?;
-    let mut shared = Overlap {
+    let mut overlap = Overlap {
         repository: storage.location(),
         names: BTreeSet::new(),
         paths: BTreeSet::new(),
@@ -64,7 +64,7 @@ pub fn compare(
             owners.extend(paths.into_iter().map(|path| (path, &record.identity.name)));
         }
         let mut visit = |path: &str, theirs: &str| {
-            shared.paths.extend(owners.get(path).map(|ours| SharedPath {
+            overlap.paths.extend(owners.get(path).map(|ours| SharedPath {
                 path: path.into(),
                 ours: (*ours).clone(),
                 theirs: theirs.into(),
@@ -72,7 +72,7 @@ pub fn compare(
         };
         for metadata in all_metadata.iter().filter(|metadata| metadata.format == format) {
             let packages = metadata.packages()?;
-            shared.names.extend(
+            overlap.names.extend(
                 packages.iter().map(|package| package.identity.name.clone()).filter(|name| names.contains(name)),
             );
             if metadata.for_each_path(&mut visit)? {
@@ -82,7 +82,7 @@ pub fn compare(
                 && packages.iter().map(|package| package.file.max_size()).fold(0, u64::saturating_add)
                     > LONGEST_DOWNLOAD
             {
-                shared.all_paths_compared = false;
+                overlap.all_paths_compared = false;
                 continue;
             }
             for package in &packages {
@@ -92,7 +92,7 @@ pub fn compare(
             }
         }
     }
-    Ok(shared)
+    Ok(overlap)
 }
 
 fn paths_of(storage: &dyn Storage, file: &str, format: Format) -> Result<Vec<String>> {
@@ -101,7 +101,7 @@ fn paths_of(storage: &dyn Storage, file: &str, format: Format) -> Result<Vec<Str
     Ok(paths.into_iter().map(|(path, _)| path).collect())
 }
 
-/// Of a rockpkg repository, each different index of its channels. Nothing is installed from it, so no key is asked for.
+/// The other repository's distinct indexes. Nothing is installed from it, so no signature is checked.
 fn all_metadata<'a>(storage: &'a dyn Storage, section: &Section) -> Result<Vec<RepoMetadata<'a>>> {
     let Some(other) = Repository::find(storage, None)? else {
         return Ok(vec![RepoMetadata::find(storage, section, None)?]);

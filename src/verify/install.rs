@@ -19,13 +19,13 @@ use crate::model::{
     VersionOrder, template, wording,
 };
 use crate::pack::{Package, write_file};
-use crate::repo::{Filter, PackageRecord, ProvidesIndex, Repository};
+use crate::repo::{Filter, PackageRecord, ProvidesIndex, Repository, Subrepo};
 use crate::sign::{Access, NewKey, Signer};
-use crate::site::Client;
+use crate::site::RepoClient;
 use crate::store::cache::Cache;
 use crate::sys::process;
 
-/// Where a trial sees a repository that is a folder.
+/// Where the overlay sees a repository that is a folder.
 const MOUNT: &str = "/run/rockpkg-repository";
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -142,54 +142,29 @@ impl Machine<'_> {
             return not_tried("clients cannot read s3:// addresses; name the bucket's web address with `--out`".into());
         };
 
-        let provides_index =
-            ProvidesIndex::new(subrepo.kind.version_order(), subrepo.indexed().map(|record| &record.identity));
-        let records: Vec<&PackageRecord> = subrepo.indexed().map(AsRef::as_ref).collect();
-        let newest: BTreeSet<&String> = subrepo.newest().into_iter().map(|record| &record.path).collect();
-        let is_for_cell = |index: &usize| {
-            let fits = |other: usize| records[other].target().is_none_or(|built| Some(built) == target);
-            let native = [CpuArch::NATIVE.deb, CpuArch::NATIVE.machine, "all", "noarch"]
-                .contains(&records[*index].identity.arch.as_str());
-            native
-                && newest.contains(&records[*index].path)
-                && fits(*index)
-                && provides_index.closure([*index]).into_iter().all(fits)
-        };
-        let wanted: Vec<usize> = (0..records.len()).filter(is_for_cell).collect();
-        let users =
-            provides_index.closure(wanted.iter().copied()).into_iter().map(|index| provides_index.packages[index]);
-        let outside: Vec<_> = users
-            .flat_map(|user| {
-                user.depends
-                    .iter()
-                    .filter(|choices| !provides_index.meets(user, choices))
-                    .map(move |choices| (user, choices))
-            })
-            .collect();
+        let (wanted, outside) = packages_for(subrepo, target);
         let debs = ProvidesIndex::new(VersionOrder::Dpkg, &self.debs);
-        let is_here = |(user, choices): &&(&Identity, &Vec<Dependency>)| {
+        let is_here = |(user, choices): &&Need<'_>| {
             if manager == Manager::Apt { debs.meets(user, choices) } else { choices.iter().any(machine_provides) }
         };
         let lacking: BTreeSet<String> =
             outside.iter().filter(|need| !is_here(need)).map(|(_, choices)| wording::list(*choices, " or ")).collect();
-        if !lacking.is_empty() || wanted.is_empty() {
-            return not_tried(if wanted.is_empty() {
-                "it has no package for this CPU".into()
-            } else {
-                format!("this machine lacks {}", wording::some_of(lacking, 3))
-            });
+        if wanted.is_empty() {
+            return not_tried("it has no package for this CPU".into());
+        } else if !lacking.is_empty() {
+            return not_tried(format!("this machine lacks {}", wording::some_of(lacking, 3)));
         }
 
         let cache = (self.open_cache)()?;
         let work = cache.temporary_folder()?;
-        let client = Client {
+        let client = RepoClient {
             settings: &self.repository.settings,
             base_url: &base_url,
             publication: published.publication,
             distro: published.name,
             manager,
         };
-        fs_err::write(work.path().join("ready"), client.file(published.snapshot.channel, published.stored)?)?;
+        fs_err::write(work.path().join("client-config"), client.file(published.snapshot.channel, published.stored)?)?;
         fs_err::write(work.path().join("key.asc"), &self.repository.settings.keys)?;
         if manager != Manager::Apt {
             self.write_stand_in(
@@ -200,33 +175,19 @@ impl Machine<'_> {
         }
         let prefixes: BTreeSet<&String> = wanted
             .iter()
-            .filter_map(|&index| records[index].built.as_ref())
+            .filter_map(|record| record.built.as_ref())
             .map(|built| &built.prefix)
             .filter(|prefix| !prefix.is_empty())
             .collect();
         let values = context!(
             manager => manager.name(), mount => MOUNT, prefixes => Serde(prefixes),
             folder => folder.as_ref().map(fs_err::canonicalize).transpose()?.map(|folder| folder.display().to_string()),
-            packages => Serde(wanted.iter().map(|&index| &records[index].identity.name).collect::<BTreeSet<_>>()),
+            packages => Serde(wanted.iter().map(|record| &record.identity.name).collect::<BTreeSet<_>>()),
         );
         for script in ["enter.sh", "trial.sh"] {
             fs_err::write(work.path().join(script), template::render(&format!("verify/{script}"), &values)?)?;
         }
-        let mut command = process::command("unshare");
-        command
-            .args(["--mount", "--pid", "--fork", "--kill-child"])
-            .args(folder.map(|_| "--net"))
-            .args(["sh", "enter.sh"])
-            .current_dir(work.path());
-        match process::output(&mut command, &[]) {
-            Ok(_) => Ok((InstallResult::Passed, None)),
-            Err(error) if error.fault == Fault::Interrupted => Err(error),
-            Err(error) if work.path().join("entered").exists() => Ok((InstallResult::Failed, error.quote.clone())),
-            Err(error) => not_tried(format!(
-                "no overlay can be mounted here: {}",
-                error.quote.as_deref().unwrap_or_default().lines().next().unwrap_or_default()
-            )),
-        }
+        run_in_overlay(work.path(), folder.is_some())
     }
 
     /// An rpm with no files that stands for the distro, in a database that is otherwise empty.
@@ -245,6 +206,56 @@ impl Machine<'_> {
             &ChunkCache::new(cache, Compression { codec: Codec::Gzip, effort: Effort::Fast }),
             Some(signer),
         )
+    }
+}
+
+/// A package, and the choices of one of its dependencies.
+type Need<'a> = (&'a Identity, &'a Vec<Dependency>);
+
+/// The newest packages for this CPU and target, and what they need from outside the subrepo.
+fn packages_for(subrepo: &Subrepo, target: Option<Target>) -> (Vec<&PackageRecord>, Vec<Need<'_>>) {
+    let provides = ProvidesIndex::new(subrepo.kind.version_order(), subrepo.indexed().map(|record| &record.identity));
+    let records: Vec<&PackageRecord> = subrepo.indexed().map(AsRef::as_ref).collect();
+    let newest: BTreeSet<&String> = subrepo.newest().into_iter().map(|record| &record.path).collect();
+    let is_for_cell = |index: &usize| {
+        let fits = |other: usize| records[other].target().is_none_or(|built| Some(built) == target);
+        let native = [CpuArch::NATIVE.deb, CpuArch::NATIVE.machine, "all", "noarch"]
+            .contains(&records[*index].identity.arch.as_str());
+        native
+            && newest.contains(&records[*index].path)
+            && fits(*index)
+            && provides.closure([*index]).into_iter().all(fits)
+    };
+    let wanted: Vec<usize> = (0..records.len()).filter(is_for_cell).collect();
+    let provides = &provides;
+    let users = provides.closure(wanted.iter().copied()).into_iter().map(|index| provides.packages[index]);
+    let outside: Vec<_> = users
+        .flat_map(|user| {
+            user.depends.iter().filter(|choices| !provides.meets(user, choices)).map(move |choices| (user, choices))
+        })
+        .collect();
+    (wanted.into_iter().map(|index| records[index]).collect(), outside)
+}
+
+/// Runs the scripts that were written to `work`.
+fn run_in_overlay(work: &Path, is_offline: bool) -> Result<(InstallResult, Option<String>)> {
+    let mut command = process::command("unshare");
+    command
+        .args(["--mount", "--pid", "--fork", "--kill-child"])
+        .args(is_offline.then_some("--net"))
+        .args(["sh", "enter.sh"])
+        .current_dir(work);
+    match process::output(&mut command, &[]) {
+        Ok(_) => Ok((InstallResult::Passed, None)),
+        Err(error) if error.fault == Fault::Interrupted => Err(error),
+        Err(error) if work.join("entered").exists() => Ok((InstallResult::Failed, error.quote.clone())),
+        Err(error) => Ok((
+            InstallResult::NotTried,
+            Some(format!(
+                "no overlay can be mounted here: {}",
+                error.quote.as_deref().unwrap_or_default().lines().next().unwrap_or_default()
+            )),
+        )),
     }
 }
 

@@ -15,6 +15,6 @@ pub struct VerifyOptions {
     pub rebuild: bool,
     pub flags: RebuildFlags,
     pub against: Option<String>,
-    /// Of the other tool's repository: the one that is checked, or that `against` names.
+    /// The part of another tool's repository to read: the one that is checked, or the one that `against` names.
     pub section: Section,
 }

@@ -3,7 +3,6 @@
 use crate::model::Digest;
 use crate::repo::{Publication, Snapshot, StoredSubrepo, Subrepo};
 
-/// A subrepo of the current state.
 pub struct PublishedSubrepo<'a> {
     pub publication: &'a Publication,
     pub snapshot: &'a Snapshot,

@@ -33,15 +33,15 @@ impl Verified {
         let problems: Vec<Error> =
             self.findings.problems.iter().map(|problem| Error::job(&problem.message)).chain(failed).collect();
         let help = match self.repaired {
-            None => "`rockpkg verify --repair` finishes what was interrupted, and mends what it can",
+            None => "`rockpkg verify --repair` finishes what was interrupted, and restores what it can",
             Some(_) => {
-                "`--repair` cannot mend these: run the `build`, `repo add` or `mirror` that made them again, or restore them from a backup\nif a build no longer gives the same bytes, publish it with `--release next`, and remove the damaged release"
+                "`--repair` cannot restore these: run the `build`, `repo add` or `mirror` that made them again, or restore them from a backup\nif a build no longer gives the same bytes, publish it with `--release next`, and remove the damaged release"
             }
         };
         let summary = format!("{} has {}", self.repository, wording::count(problems.len(), "problem"));
         let unlike = self.rebuild.as_ref().map(Rebuilt::problems).filter(|unlike| !unlike.is_empty());
         let unlike = unlike.map(|unlike| {
-            Error::many(format!("{} came out otherwise", wording::count(unlike.len(), "package")), unlike)
+            Error::many(format!("{} did not rebuild as published", wording::count(unlike.len(), "package")), unlike)
         });
         (!problems.is_empty()).then(|| Error::many(summary, problems).help(help)).or(unlike)
     }

@@ -11,7 +11,7 @@ mount -t proc proc root/proc
 mount --rbind /dev root/dev
 mount -t tmpfs tmpfs root/run
 mkdir root/run/trial
-cp ready key.asc trial.sh root/run/trial
+cp client-config key.asc trial.sh root/run/trial
 [ ! -e base.rpm ] || cp base.rpm root/run/trial
 {% if folder %}
 mkdir root{{ mount }}

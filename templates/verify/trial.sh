@@ -19,7 +19,7 @@ listing | sort >before
 {% if manager == "apt" %}
 rm -rf /etc/apt /var/lib/apt/extended_states
 empty /etc/apt/sources.list.d /etc/apt/apt.conf.d /etc/apt/preferences.d /var/lib/apt/lists /var/cache/apt/archives
-cp ready /etc/apt/sources.list.d/trial.sources
+cp client-config /etc/apt/sources.list.d/trial.sources
 apt-get -q update --error-on=any
 apt-get -qy -o Dpkg::Options::=--force-unsafe-io install "$@"
 {% else %}
@@ -29,10 +29,10 @@ echo '%_dbpath /var/lib/rpm' >/etc/rpm/macros.dbpath
 rpm -U --justdb --nosignature base.rpm
 rpm --import key.asc
 {% if manager == "dnf" %}
-cp ready /etc/yum.repos.d/trial.repo
+cp client-config /etc/yum.repos.d/trial.repo
 manager() { dnf -y --noplugins --releasever=9 --setopt=protected_packages=rockpkg-stand-in "$@"; }
 {% else %}
-cp ready /etc/zypp/repos.d/trial.repo
+cp client-config /etc/zypp/repos.d/trial.repo
 manager() { zypper --non-interactive "$@"; }
 {% endif %}
 { manager install "$@" 2>&1 || echo "the install failed"; } | tee log

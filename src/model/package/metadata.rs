@@ -1,6 +1,6 @@
 //! What a package says of itself, and the scripts that it runs.
 
-/// The words on a package.
+/// A package's descriptive fields.
 #[derive(Clone, Debug, Default)]
 pub struct About {
     pub summary: String,

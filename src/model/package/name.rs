@@ -60,8 +60,8 @@ impl PackageName {
         if word.len() <= 64 && word.starts_with(|c: char| c.is_ascii_alphanumeric()) && word.chars().all(allowed) {
             return Ok(word);
         }
-        let mended: String = word.chars().map(|c| if allowed(c) { c } else { '-' }).take(64).collect();
-        let example = Some(mended.trim_matches(['-', '.'])).filter(|mended| !mended.is_empty()).unwrap_or("example");
+        let valid: String = word.chars().map(|c| if allowed(c) { c } else { '-' }).take(64).collect();
+        let example = Some(valid.trim_matches(['-', '.'])).filter(|valid| !valid.is_empty()).unwrap_or("example");
         Err(Error::input(format!("`{}` cannot be a {what}", text.escape_debug()))
             .help(format!("use up to 64 letters, digits, `-` and `.`, such as `{example}`")))
     }

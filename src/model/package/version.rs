@@ -68,17 +68,17 @@ pub struct Version {
 }
 
 impl Version {
-    /// For deb and rpm, without the release: `7.14.0~rc1`.
+    /// The deb and rpm spelling without the release: `7.14.0~rc1`.
     pub fn upstream(&self) -> String {
         self.with_marks("~~dev", "~a", "~rc")
     }
 
-    /// For deb and rpm: `7.14.0~rc1-1`.
+    /// The deb and rpm spelling: `7.14.0~rc1-1`.
     pub fn native(&self) -> String {
         format!("{}-{}", self.upstream(), self.release)
     }
 
-    /// For wheels and tarballs: `7.14.0rc1.post2`.
+    /// The spelling for wheels and tarballs: `7.14.0rc1.post2`.
     pub fn portable(&self) -> String {
         let base = self.with_marks(".dev", "a", "rc");
         if self.release > 1 { format!("{base}.post{}", self.release) } else { base }

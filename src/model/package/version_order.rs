@@ -30,7 +30,7 @@ fn parts(version: &str) -> [&str; 3] {
     [epoch, upstream, revision]
 }
 
-/// Text and numbers alternate; each is compared with its like.
+/// Compares the alternating runs of text and digits, pair by pair.
 fn compare_part<'a>(mut left: &'a [u8], mut right: &'a [u8]) -> Ordering {
     while !left.is_empty() || !right.is_empty() {
         let (a, b) = (take(&mut left, |c| !c.is_ascii_digit()), take(&mut right, |c| !c.is_ascii_digit()));

@@ -16,9 +16,9 @@ pub enum Engine {
 }
 
 impl Engine {
-    pub(super) fn request(&self, context: &GlobalContext<'_>) -> Result<(BuildRequest, Option<SavedPlan>)> {
+    pub(super) fn build_request(&self, context: &GlobalContext<'_>) -> Result<(BuildRequest, Option<SavedPlan>)> {
         match self {
-            Self::Local(request) | Self::Slurm(request) => Ok((request.clone(), None)),
+            Self::Local(build) | Self::Slurm(build) => Ok((build.clone(), None)),
             Self::Collect(name) => {
                 let saved = SavedPlan::load(&context.open_cache()?, name, &context.folder)?;
                 Ok((saved.request.clone(), Some(saved)))
@@ -42,8 +42,8 @@ impl Engine {
                 executor.runner.precompressor = keys.precompressor;
                 executor.run(states, |_| true)?
             }
-            Self::Slurm(request) => {
-                let name = save_plan(context, workspace, request, keys, states, None)?;
+            Self::Slurm(build) => {
+                let name = save_plan(context, workspace, build, keys, states, None)?;
                 SlurmRunner { tasks, roots, keep_going, worker: &worker_command(context, roots.cache, &name)? }
                     .run(states)?
             }

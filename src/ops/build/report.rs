@@ -7,7 +7,7 @@ use crate::model::{Digest, Error, Format, Manager, Result, Target};
 use crate::plan::{Overview, Plan};
 use crate::repo::keys::KeyInfo;
 use crate::repo::{Added, Draft, Publisher, UnindexedVersion};
-use crate::site::{Client, Commands, names_to_install};
+use crate::site::{Commands, RepoClient, names_to_install};
 
 /// `--json` prints these field names.
 #[derive(Serialize)]
@@ -38,7 +38,7 @@ pub struct Published {
     /// A distro's id, or the folder of tarballs or wheels.
     pub distro: String,
     pub target: Option<Target>,
-    /// In the repository.
+    /// The path in the repository.
     pub path: String,
     pub size: u64,
     pub sha256: Digest,
@@ -89,7 +89,7 @@ pub fn instructions(
         let target = records.iter().filter_map(|record| record.target()).min();
         let names = names_to_install(&records, target);
         if !names.is_empty() {
-            let client = Client {
+            let client = RepoClient {
                 settings: &publisher.repository.settings,
                 base_url: &publisher.base_url,
                 publication: &draft.publication,

@@ -10,7 +10,7 @@ use crate::repo::{Filter, Repository};
 use crate::split::split_by_root;
 use crate::sys::atomic;
 use crate::verify::PublishedSubrepo;
-use crate::verify::rebuild::choice::{Batch, Product};
+use crate::verify::rebuild::choice::{Batch, WorkspaceProduct};
 use crate::verify::rebuild::{
     Consent, RebuildFlags, Rebuilt, Recorded, changed_inputs, choice, compare_all, index, recipe_names, request_of,
     wanted_tasks,
@@ -25,7 +25,7 @@ pub fn rebuild(
 ) -> Result<Rebuilt> {
     let matrix = context.required_matrix()?;
     let consent = Consent::new(&context.folder, &matrix, flags);
-    let product = Product { name: &matrix.name, recipes: recipe_names(&context.folder, &consent.folders) };
+    let product = WorkspaceProduct { name: &matrix.name, recipes: recipe_names(&context.folder, &consent.folders) };
     let batches = choice::batches(repository, subrepos, &product, filter)?;
     let runs: Vec<&Recorded> = batches.iter().map(|batch| &batch.recorded).collect();
     consent.require(&runs)?;
@@ -39,8 +39,8 @@ pub fn rebuild(
             context.progress.note(&format!("{} was built with {flags}", recorded.version));
         }
         let (vars, recipes) = consent.inputs(recorded, &runs);
-        let request = BuildRequest { recipes, request: request_of(batch, &matrix, vars) };
-        rebuild_batch(context, repository, batch, &request, &mut report)?;
+        let build = BuildRequest { recipes, request: request_of(batch, &matrix, vars) };
+        rebuild_batch(context, repository, batch, &build, &mut report)?;
         report.recorded.push(recorded.clone());
     }
     Ok(report)
@@ -50,11 +50,11 @@ fn rebuild_batch(
     context: &GlobalContext<'_>,
     repository: &Repository<'_>,
     batch: &Batch<'_>,
-    request: &BuildRequest,
+    build: &BuildRequest,
     report: &mut Rebuilt,
 ) -> Result<()> {
-    let workspace = pinned_workspace(context, request, Unpinned::Resolve)?;
-    let plan = Plan::new(&workspace, &request.request)?;
+    let workspace = pinned_workspace(context, build, Unpinned::Resolve)?;
+    let plan = Plan::new(&workspace, &build.request)?;
     let wanted = wanted_tasks(&plan, batch);
     let usual = context.open_local_cache()?;
     let folder = usual.temporary_folder()?;

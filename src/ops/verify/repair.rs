@@ -36,8 +36,8 @@ fn from_cache(
         let Some(version) = Version::from_native(native) else { continue };
         for source_date in file_times(repository, packages[0], native) {
             let request = Request { source_date, vars: flags.vars.clone(), ..Request::of_version(version) };
-            let request = BuildRequest { recipes: flags.recipes.last().cloned(), request };
-            if let Err(error) = repack(context, &request, &packages, restorer) {
+            let build = BuildRequest { recipes: flags.recipes.last().cloned(), request };
+            if let Err(error) = repack(context, &build, &packages, restorer) {
                 context.progress.warn(&format!("the cache cannot supply {native}: {error}"));
             }
         }
@@ -47,12 +47,12 @@ fn from_cache(
 
 fn repack(
     context: &GlobalContext<'_>,
-    request: &BuildRequest,
+    build: &BuildRequest,
     lost: &[&Lost],
     restorer: &mut Restorer<'_>,
 ) -> Result<()> {
-    let workspace = pinned_workspace(context, request, Unpinned::UseCached)?;
-    let (plan, cache) = (Plan::new(&workspace, &request.request)?, context.open_cache()?);
+    let workspace = pinned_workspace(context, build, Unpinned::UseCached)?;
+    let (plan, cache) = (Plan::new(&workspace, &build.request)?, context.open_cache()?);
     let mut states = context.key_calculator(&plan, &cache, None).task_states()?;
     download_builds(&cache, &plan.tasks, &mut states, |_| true, context.progress)?;
     let outcomes: Vec<Outcome> = states.iter().map(Outcome::of_cached).collect();

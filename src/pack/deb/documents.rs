@@ -12,7 +12,7 @@ use crate::pack::prose;
 const CHANGELOG: &str = "changelog.Debian.gz";
 const COPYRIGHT: &str = "copyright";
 
-/// Both files, by their names in its folder of documents.
+/// The name and bytes of both files.
 fn texts(package: &Package) -> Result<[(&'static str, Vec<u8>); 2]> {
     let is_license = |entry: &&Entry| {
         let name = path::name(&entry.path);
@@ -51,7 +51,7 @@ fn folder(package: &Package) -> String {
     format!("usr/share/doc/{}", package.name)
 }
 
-/// The absolute paths of those that are ours, and not the recipe's own files.
+/// The absolute paths of the generated documents. One that the recipe installs itself is left out.
 pub fn paths(package: &Package) -> Vec<String> {
     let is_the_recipes = |path: &String| {
         let in_prefix = path.strip_prefix(&package.prefix).and_then(|rest| rest.strip_prefix('/'));

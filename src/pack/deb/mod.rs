@@ -19,8 +19,8 @@ use crate::workspace::Matrix;
 pub struct DebFormat;
 
 impl PackageFormat for DebFormat {
-    fn artifacts(&self, built: &BuildOutput<'_>) -> Result<Vec<Artifact>> {
-        native_artifacts(built, Format::Deb, self.dev_suffix(), relations::add)
+    fn artifacts(&self, output: &BuildOutput<'_>) -> Result<Vec<Artifact>> {
+        native_artifacts(output, Format::Deb, self.dev_suffix(), relations::add)
     }
 
     fn path(&self, artifact: &Artifact, _: &Matrix) -> String {

@@ -70,7 +70,7 @@ fn control(package: &Package, documents: &[Entry]) -> String {
     let (about, version) = (&package.about, package.version.native());
     let kibibytes: u64 = package.files.iter().chain(documents).map(|entry| entry.size().div_ceil(1024).max(1)).sum();
     let older = package.takes_over.iter().map(|name| Dependency::versioned(name, Relation::Below, &version));
-    // A line of its own must start with a space, and an empty one is a dot. So a real dot must not come first.
+    // A continuation line starts with a space, and a lone dot means an empty line. So a leading dot is indented further.
     let indented = |line: &str| match line.trim_end() {
         "" => "\n .".into(),
         line if line.starts_with('.') => format!("\n  {line}"),

@@ -26,7 +26,7 @@ const SYSTEM_FOLDERS: &[&str] = &[
 pub struct Row<'a> {
     pub lead: &'a str,
     pub entry: &'a Entry,
-    /// Owned, so that it is removed, but not in the payload, so that a relocated install does not make it.
+    /// A ghost is removed with the package but is not in the payload, so a relocated install does not create it.
     pub is_ghost: bool,
 }
 
@@ -42,7 +42,7 @@ pub fn rows<'a>(package: &'a Package, prefix_folders: &'a [Entry]) -> Vec<Row<'a
     above.chain(files).filter(|row| !(row.entry.is_folder() && SYSTEM_FOLDERS.contains(&row.path().as_str()))).collect()
 }
 
-type Tags = Vec<(Tag, IndexData)>;
+type HeaderTags = Vec<(Tag, IndexData)>;
 
 pub fn header(
     package: &Package,
@@ -84,7 +84,7 @@ pub fn header(
     ];
     tags.extend(about.vendor.as_deref().map(|vendor| (Tag::RPMTAG_VENDOR, text(vendor))));
     tags.extend(about.homepage.as_deref().map(|address| (Tag::RPMTAG_URL, text(address))));
-    // Metapackages too, or `rpm --prefix` would refuse a set that has one.
+    // Metapackages need a prefix too, or `rpm --prefix` would refuse a set that has one.
     tags.extend(
         (!package.prefix.is_empty()).then(|| (Tag::RPMTAG_PREFIXES, StringArray(vec![package.prefix.clone()]))),
     );
@@ -100,7 +100,7 @@ pub fn header(
 }
 
 /// Returns the moments at which scripts run.
-fn add_scripts(package: &Package, tags: &mut Tags) -> Result<Flags> {
+fn add_scripts(package: &Package, tags: &mut HeaderTags) -> Result<Flags> {
     let (scripts, mut moments) = (&package.scripts, Flags::empty());
     for (body, script, program, moment) in [
         (&scripts.after_install, Tag::RPMTAG_POSTIN, Tag::RPMTAG_POSTINPROG, Flags::SCRIPT_POST),
@@ -121,7 +121,7 @@ fn add_scripts(package: &Package, tags: &mut Tags) -> Result<Flags> {
     Ok(moments)
 }
 
-fn relations(package: &Package, script_moments: Flags, is_large: bool, codec: Codec) -> Tags {
+fn relations(package: &Package, script_moments: Flags, is_large: bool, codec: Codec) -> HeaderTags {
     let version = package.version.native();
     let mut requires: Vec<(String, Flags, String)> = Vec::new();
     for dependency in package.all_dependencies() {
@@ -181,7 +181,7 @@ fn flags_of(relation: Relation) -> Flags {
     }
 }
 
-fn files(package: &Package, rows: &[Row<'_>], is_large: bool) -> Tags {
+fn files(package: &Package, rows: &[Row<'_>], is_large: bool) -> HeaderTags {
     const KEPT_CONFIG: u32 = 1 | 1 << 4;
     const GHOST: u32 = 1 << 6;
     let texts = |of: &dyn Fn(&Row<'_>) -> String| StringArray(rows.iter().map(of).collect());

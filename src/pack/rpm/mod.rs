@@ -24,8 +24,8 @@ use crate::workspace::Matrix;
 pub struct RpmFormat;
 
 impl PackageFormat for RpmFormat {
-    fn artifacts(&self, built: &BuildOutput<'_>) -> Result<Vec<Artifact>> {
-        native_artifacts(built, Format::Rpm, self.dev_suffix(), relations::add)
+    fn artifacts(&self, output: &BuildOutput<'_>) -> Result<Vec<Artifact>> {
+        native_artifacts(output, Format::Rpm, self.dev_suffix(), relations::add)
     }
 
     fn path(&self, artifact: &Artifact, _: &Matrix) -> String {
@@ -68,7 +68,7 @@ impl PackageFormat for RpmFormat {
     }
 }
 
-/// Where an rpm lies in its subrepo. One for every architecture lies in the native one's folder, and is copied to the others.
+/// Where an rpm lies in its subrepo. A noarch rpm lies in the native architecture's folder, and is copied to the others.
 pub fn pool_path(identity: &Identity) -> String {
     let Identity { name, arch, .. } = identity;
     let folder = if identity.fits_every_arch() { CpuArch::NATIVE.machine } else { arch };

@@ -22,15 +22,15 @@ fn suffix(target: Option<Target>) -> &'static str {
 }
 
 impl PackageFormat for TarballFormat {
-    fn artifacts(&self, built: &BuildOutput<'_>) -> Result<Vec<Artifact>> {
-        let (plan, Some(column)) = (built.plan, &built.plan.portable) else { return Ok(Vec::new()) };
-        let targets = built.complete_targets(column);
+    fn artifacts(&self, output: &BuildOutput<'_>) -> Result<Vec<Artifact>> {
+        let (plan, Some(column)) = (output.plan, &output.plan.portable) else { return Ok(Vec::new()) };
+        let targets = output.complete_targets(column);
         let has_multiarch = targets == column.all_targets && targets.len() > 1;
         let wanted: Vec<Option<Target>> =
             targets.iter().copied().map(Some).chain(has_multiarch.then_some(None)).collect();
         let tarball = |target: Option<Target>| {
             let included = target.map_or_else(|| targets.clone(), |target| [target].into());
-            let files = built.split_of(column).prefix_for(plan, column, &included)?;
+            let files = output.split_of(column).prefix_for(plan, column, &included)?;
             let about = About { summary: format!("The whole prefix ({})", suffix(target)), ..About::default() };
             let name = format!("{}-{}", plan.matrix.name, suffix(target));
             let package = Package::plain(Format::Tarball, name, plan.version, about, files);

@@ -7,7 +7,7 @@ use std::path::Path;
 
 pub use write::metadata;
 
-use self::packages::Wheel;
+use self::packages::PlannedWheel;
 use super::artifact::{Artifact, BuildOutput};
 use super::format::{PackageFile, PackageFormat};
 use super::package::Package;
@@ -22,21 +22,21 @@ const SUBREPO: &str = "whl";
 pub struct WheelFormat;
 
 impl PackageFormat for WheelFormat {
-    fn artifacts(&self, built: &BuildOutput<'_>) -> Result<Vec<Artifact>> {
-        let plan = built.plan;
+    fn artifacts(&self, output: &BuildOutput<'_>) -> Result<Vec<Artifact>> {
+        let plan = output.plan;
         let Some((column, whole)) = plan.portable.as_ref().zip(plan.whole_portable.as_ref()) else {
             return Ok(Vec::new());
         };
-        let artifact = |wheel: Wheel<'_>| Artifact {
+        let artifact = |wheel: PlannedWheel<'_>| Artifact {
             subrepo: SUBREPO.into(),
             manager: None,
             package: Package { file_time: plan.file_time(), ..wheel.package },
-            recipe: wheel.of.map(|name| name.recipe.clone()),
-            target: wheel.of.and_then(|name| name.part.target()),
+            recipe: wheel.planned.map(|name| name.recipe.clone()),
+            target: wheel.planned.and_then(|name| name.part.target()),
             is_meta: wheel.is_meta,
-            is_for_every_target: wheel.of.is_none(),
+            is_for_every_target: wheel.planned.is_none(),
         };
-        Ok(packages::wheels(built.split_of(column), plan, column, whole)?.into_iter().map(artifact).collect())
+        Ok(packages::wheels(output.split_of(column), plan, column, whole)?.into_iter().map(artifact).collect())
     }
 
     fn path(&self, artifact: &Artifact, _: &Matrix) -> String {

@@ -9,14 +9,14 @@ use crate::plan::{Column, Plan, PlannedPackage};
 use crate::split::{Split, gcc_release};
 use crate::workspace::{ResolvedRecipe, WheelNames};
 
-pub struct Wheel<'a> {
+pub struct PlannedWheel<'a> {
     /// `None` for the top wheel, which has the extras.
-    pub of: Option<&'a PackageName>,
+    pub planned: Option<&'a PackageName>,
     pub package: Package,
     pub is_meta: bool,
 }
 
-struct Wheels<'a> {
+struct WheelBuilder<'a> {
     split: &'a Split<'a>,
     plan: &'a Plan<'a>,
     column: &'a Column,
@@ -30,32 +30,34 @@ pub fn wheels<'a>(
     plan: &'a Plan<'a>,
     column: &'a Column,
     whole: &'a Column,
-) -> Result<Vec<Wheel<'a>>> {
-    let maker = Wheels { split, plan, column, module: format!("{}_sdk", plan.matrix.wheel.replace('-', "_")) };
+) -> Result<Vec<PlannedWheel<'a>>> {
+    let builder = WheelBuilder { split, plan, column, module: format!("{}_sdk", plan.matrix.wheel.replace('-', "_")) };
     let mut prefixes = BTreeMap::new();
-    let mut wheels = vec![Wheel { of: None, package: maker.top(whole)?, is_meta: true }];
+    let mut wheels = vec![PlannedWheel { planned: None, package: builder.top(whole)?, is_meta: true }];
     for planned in &column.packages {
-        let (Some(name), target) = (maker.name(planned), planned.name.part.target()) else { continue };
+        let (Some(name), target) = (builder.name(planned), planned.name.part.target()) else { continue };
         let package = if planned.is_meta {
-            maker.meta(name, planned, whole)
+            builder.meta(name, planned, whole)
         } else if split.payloads.contains_key(&planned.name) {
             if let btree_map::Entry::Vacant(slot) = prefixes.entry(target) {
                 slot.insert(split.prefix_for(plan, column, &target.into_iter().collect())?);
             }
-            maker.with_files(name, planned, &prefixes[&target])?
+            builder.with_files(name, planned, &prefixes[&target])?
         } else {
             continue;
         };
         if wheels.iter().any(|other| other.package.name == package.name) {
             let error = Error::input(format!("two wheels are named `{}`", package.name));
-            return Err(error.at(&maker.recipe(&planned.name).span).help("give this one another `name` under [wheel]"));
+            return Err(error
+                .at(&builder.recipe(&planned.name).span)
+                .help("give this one another `name` under [wheel]"));
         }
-        wheels.push(Wheel { of: Some(&planned.name), package, is_meta: planned.is_meta });
+        wheels.push(PlannedWheel { planned: Some(&planned.name), package, is_meta: planned.is_meta });
     }
     Ok(wheels)
 }
 
-impl Wheels<'_> {
+impl WheelBuilder<'_> {
     fn recipe(&self, name: &PackageName) -> &ResolvedRecipe {
         self.plan.any_recipe(&name.recipe)
     }
@@ -79,7 +81,7 @@ impl Wheels<'_> {
         Package { wheel: Some(facts), ..Package::plain(Format::Wheel, name, self.plan.version, about, files) }
     }
 
-    /// It is the same whichever targets are selected.
+    /// The top wheel is the same whichever targets are selected.
     fn top(&self, whole: &Column) -> Result<Package> {
         let (matrix, mut extras) = (self.plan.matrix, BTreeMap::<String, BTreeSet<String>>::new());
         for planned in &whole.packages {
@@ -110,7 +112,7 @@ impl Wheels<'_> {
         Ok(self.package(matrix.wheel.clone(), about, files, WheelFacts { extras, ..WheelFacts::default() }))
     }
 
-    /// A target's pulls in all that its package does. The shared one leaves the choice of targets to other extras.
+    /// A target's meta wheel pulls in all that its package does. The shared one leaves the choice of targets to other extras.
     fn meta(&self, name: String, planned: &PlannedPackage, whole: &Column) -> Package {
         let target = planned.name.part.target();
         let same = whole.packages.iter().find(|other| other.name == planned.name).unwrap_or(planned);
@@ -159,7 +161,7 @@ impl Wheels<'_> {
             .filter(|needed_name| *needed_name != name)
             .collect();
         let moved = files.iter().map(|entry| entry.moved_to(format!("{}/prefix/{}", self.module, entry.path)));
-        // pip removes a folder only with a file that lies directly in it. So the last wheel to go takes all of ours.
+        // pip removes a folder only with a file that lies directly in it. This marker lets the last wheel remove the module.
         let marker = Entry::generated(format!("{}/{name}.installed", self.module), 0o644, String::new());
         let files = FileList::new(moved.chain([marker]))?;
         Ok(Package { exact_depends, ..self.package(name, planned.about.clone(), files, facts) })
@@ -198,7 +200,7 @@ fn without_links(entry: &Entry, prefix: &FileList) -> Vec<Entry> {
 }
 
 /// The oldest manylinux whose C and C++ runtimes have a symbol version.
-pub fn manylinux_glibc(version: &str) -> Option<Glibc> {
+fn manylinux_glibc(version: &str) -> Option<Glibc> {
     let of_gcc = |release| match release {
         ..=6 => "2.24",
         7..=8 => "2.27",

@@ -14,8 +14,8 @@ use crate::repo::publish::{Publisher, format_of};
 use crate::repo::resolve::{Families, named_subrepos, unmet_dependencies};
 use crate::workspace::Matrix;
 
-/// Each batch's records are copied and then freed. As made, they lie between the decompressors' freed
-/// buffers, and keep glibc before 2.38 from using those again: 45 KB for each deb.
+/// Each batch's records are cloned and then freed. The originals lie between the decompressors' freed
+/// buffers, and keep glibc before 2.38 from reusing those, which costs 45 KB for each deb.
 const BATCH: usize = 512;
 
 /// The files that the user named, and their formats.
@@ -64,9 +64,9 @@ pub fn add(
     publisher.progress.phase("read", files.len());
     let import = |index: usize| {
         let file = &files[index];
-        let taken = publisher.import(file, formats[index], &format!("added-{index}"));
+        let imported = publisher.import(file, formats[index], &format!("added-{index}"));
         publisher.progress.tick();
-        taken
+        imported
             .map_err(|error| {
                 if error.help.is_none() { error.help("check that it was built or downloaded whole") } else { error }
             })
@@ -84,7 +84,7 @@ pub fn add(
     publisher.progress.phase("publish", 0);
     let action = format!("add {} to {}", wording::count(files.len(), "package"), wording::some_of(subrepos.keys(), 4));
     let change = commit_change(publisher, &mut draft, &action, false)?;
-    // Not refused, since what is missing may be the next thing added.
+    // This only warns, since the missing package may be added next.
     let unmet = draft.subrepos.values().flat_map(|subrepo| unmet_dependencies(subrepo, &mut BTreeSet::new()));
     let unmet: BTreeSet<String> = unmet.collect();
     if !unmet.is_empty() {
@@ -93,7 +93,7 @@ pub fn add(
     Ok(change)
 }
 
-/// Files are taken as named. In folders, only those that end in `.deb` or `.rpm` are.
+/// A named file is always taken. From a folder, only the files that end in `.deb` or `.rpm` are.
 fn package_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for path in paths {

@@ -47,7 +47,7 @@ impl PackageEntry {
         }
     }
 
-    /// The records of `shelves` that `others` lack.
+    /// The records of `subrepos` that `others` lack.
     pub(super) fn only_in(
         publication: &Publication,
         subrepos: &BTreeMap<String, Subrepo>,
@@ -89,7 +89,7 @@ pub struct ChannelChange {
     pub garbage: Option<Garbage>,
 }
 
-/// For a job that would make a further change if it were run again after a kill. `request` stands for its arguments.
+/// Runs a job that is not idempotent, unless an interrupted run has committed it. `request` is the digest of its arguments.
 pub(super) fn once(
     publisher: &mut Publisher<'_>,
     channel: Channel,

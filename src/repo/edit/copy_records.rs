@@ -8,7 +8,7 @@ use crate::repo::publish::Draft;
 use crate::repo::state::{PackageRecord, Publication};
 use crate::store::{Storage, Upload};
 
-/// Gives a draft records whose files lie on the same subrepo of `from`.
+/// Adds records to a draft. Their files lie in the subrepo of the same name in `from`.
 pub(super) struct RecordCopier<'a> {
     storage: &'a dyn Storage,
     from: &'a Publication,

@@ -17,7 +17,7 @@ pub struct ListReport {
     pub unindexed: Vec<UnindexedVersion>,
 }
 
-/// Of one channel or named snapshot, or of every channel.
+/// Lists one channel or named snapshot, or else every channel.
 pub fn list(
     repository: &Repository<'_>,
     matrix: Option<&Matrix>,

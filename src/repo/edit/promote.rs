@@ -1,11 +1,11 @@
-//! Gives a channel the very bytes of one version of another, and what that version needs.
+//! Copies one version and its dependencies to another channel, byte for byte.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
 use super::change::{ChannelChange, commit_change};
 use super::copy_records::RecordCopier;
-use crate::model::{Channel, Context, Error, Result, VersionOrder, wording};
+use crate::model::{Channel, Context, Error, Progress, Result, VersionOrder, wording};
 use crate::provenance::PROVENANCE_SUBREPO;
 use crate::repo::publish::Publisher;
 use crate::repo::resolve::{Filter, ProvidesIndex, Query, UnindexedVersion};
@@ -20,7 +20,7 @@ pub fn check_channels(from: &Publication, to: Channel) -> Result<()> {
     }
 }
 
-/// The query has the version. Given without a release, it means the highest one.
+/// The query names the version. A version without a release means its highest release.
 pub fn promote(
     publisher: &Publisher<'_>,
     matrix: Option<&Matrix>,
@@ -37,8 +37,7 @@ pub fn promote(
     let filter = query.resolve(matrix, Some(&repository.settings), subrepos.keys())?;
     subrepos.retain(|name, _| filter.takes_distro(name));
     let (mut draft, mut copier) = (publisher.draft(to)?, RecordCopier::new(repository.storage, from));
-    let (mut versions, mut carried) = (BTreeSet::new(), BTreeSet::new());
-    let (mut left, mut broken) = (BTreeSet::new(), BTreeSet::new());
+    let (mut versions, mut dependencies) = (BTreeSet::new(), DependencyNotes::default());
     for (name, subrepo) in &subrepos {
         let records = of_version(name, subrepo, &filter);
         if records.is_empty() {
@@ -58,7 +57,7 @@ pub fn promote(
         for record in &needed {
             copier.add(&mut draft, name, record).context(|| format!("{version} needs {}", record.identity))?;
         }
-        carried.extend(needed.iter().map(|record| record.identity.to_string()));
+        dependencies.carried.extend(needed.iter().map(|record| record.identity.to_string()));
         versions.extend(versions_built(records.iter().chain(&needed).copied()));
 
         let promoted = draft.open(name, subrepo.kind)?;
@@ -69,11 +68,7 @@ pub fn promote(
             let message = format!("{version} needs {}, which `{to}` could not index", record.identity);
             return Err(Error::input(message).help(wording::list(UnindexedVersion::of(to, [(name, &*promoted)]), "\n")));
         }
-        let unindexed = lacking(&served, subrepo, true, promoted);
-        left.extend(unindexed.iter().map(|record| format!("{} for {name}", record.identity)));
-        if unindexed.is_empty() {
-            broken.extend(unmet(promoted, subrepo).difference(&unmet_before).map(|need| format!("{need} on {name}")));
-        }
+        dependencies.note_unmet(name, &served, subrepo, promoted, &unmet_before);
     }
     if draft.subrepos.is_empty() {
         let known: BTreeSet<&String> =
@@ -90,28 +85,60 @@ pub fn promote(
         draft.open(PROVENANCE_SUBREPO, SubrepoKind::Provenance)?;
         copier.add(&mut draft, PROVENANCE_SUBREPO, record)?;
     }
-    if !carried.is_empty() {
-        publisher.progress.note(&format!("{version} takes along what it needs: {}", wording::some_of(carried, 8)));
-    }
-    if !left.is_empty() {
-        publisher.progress.warn(&format!(
-            "{version} needs {}, which `{from}` has not indexed\ncomplete that there, and promote again",
-            wording::some_of(left, 8)
-        ));
-    }
-    if !broken.is_empty() {
-        publisher.progress.warn(&format!(
-            "with {version}, `{to}` does not meet these needs: {}\nadd or promote packages that fit, or roll back",
-            wording::some_of(broken, 8)
-        ));
-    }
+    dependencies.report(publisher.progress, version, from, to);
     commit_change(publisher, &mut draft, &format!("promote {version} from {from}"), dry_run)
+}
+
+/// What the user is told of the promoted version's dependencies.
+#[derive(Default)]
+struct DependencyNotes {
+    /// Packages of other versions that were promoted with it.
+    carried: BTreeSet<String>,
+    /// Packages that it needs, and that the source has not indexed.
+    left: BTreeSet<String>,
+    /// Dependencies that the destination met before, and no longer does.
+    broken: BTreeSet<String>,
+}
+
+impl DependencyNotes {
+    fn note_unmet(
+        &mut self,
+        name: &str,
+        served: &[&Arc<PackageRecord>],
+        from: &Subrepo,
+        promoted: &Subrepo,
+        unmet_before: &BTreeSet<String>,
+    ) {
+        let unindexed = lacking(served, from, true, promoted);
+        self.left.extend(unindexed.iter().map(|record| format!("{} for {name}", record.identity)));
+        if unindexed.is_empty() {
+            self.broken.extend(unmet(promoted, from).difference(unmet_before).map(|need| format!("{need} on {name}")));
+        }
+    }
+
+    fn report(&self, progress: &dyn Progress, version: &str, from: &Publication, to: Channel) {
+        if !self.carried.is_empty() {
+            progress.note(&format!("{version} takes along what it needs: {}", wording::some_of(&self.carried, 8)));
+        }
+        if !self.left.is_empty() {
+            progress.warn(&format!(
+                "{version} needs {}, which `{from}` has not indexed\ncomplete that there, and promote again",
+                wording::some_of(&self.left, 8)
+            ));
+        }
+        if !self.broken.is_empty() {
+            progress.warn(&format!(
+                "with {version}, `{to}` does not meet these needs: {}\nadd or promote packages that fit, or roll back",
+                wording::some_of(&self.broken, 8)
+            ));
+        }
+    }
 }
 
 fn of_version<'a>(name: &str, subrepo: &'a Subrepo, filter: &Filter) -> Vec<&'a Arc<PackageRecord>> {
     let mut records: Vec<_> = subrepo.records().iter().filter(|record| filter.takes(name, record)).collect();
     let mut highest = BTreeMap::<(&String, Option<&String>), &String>::new();
-    // All of our own packages are one release; another tool's have a release each.
+    // All packages of one build share a release. Imported packages each have their own.
     let family = |record: &'a PackageRecord| {
         record
             .built
@@ -127,7 +154,7 @@ fn of_version<'a>(name: &str, subrepo: &'a Subrepo, filter: &Filter) -> Vec<&'a 
     records
 }
 
-/// The packages of `from` that the `users` need, directly or not, where the destination's index offers nothing.
+/// The packages of `from` that `users` need, directly or not, and that the destination's index does not provide.
 fn lacking<'a>(
     users: &[&'a Arc<PackageRecord>],
     from: &'a Subrepo,
@@ -151,10 +178,10 @@ fn lacking<'a>(
     found.into_values().collect()
 }
 
-/// What the newest packages need in vain, of names that either subrepo has or had. apt takes only the newest version of a name.
+/// The newest packages' unmet dependencies on names that either subrepo ever had. apt takes only the newest version of a name.
 fn unmet(subrepo: &Subrepo, from: &Subrepo) -> BTreeSet<String> {
     let (order, newest) = (subrepo.kind.version_order(), subrepo.newest());
-    let provides_index = match order {
+    let provides = match order {
         VersionOrder::Dpkg => ProvidesIndex::of_records(order, newest.iter().copied()),
         _ => ProvidesIndex::of_records(order, subrepo.indexed().map(Arc::as_ref)),
     };
@@ -162,7 +189,7 @@ fn unmet(subrepo: &Subrepo, from: &Subrepo) -> BTreeSet<String> {
     let mut needs = BTreeSet::new();
     for user in newest.iter().map(|record| &record.identity).filter(|user| user.arch != "src") {
         let ours = user.depends.iter().filter(|choices| choices.iter().all(|wanted| names.contains(&*wanted.name)));
-        let lacking = ours.filter(|choices| !provides_index.meets(user, choices));
+        let lacking = ours.filter(|choices| !provides.meets(user, choices));
         needs.extend(lacking.map(|choices| format!("{user} needs {}", wording::list(choices, " or "))));
     }
     needs

@@ -38,8 +38,8 @@ pub fn prune(
 }
 
 impl Retention {
-    /// A name holds its series and target, so versions are counted for each name. Those that are
-    /// held back do not count, or a few failed nights would push out all that can be installed.
+    /// A name includes its series and target, so versions are counted for each name. Unindexed versions
+    /// do not count, or a few failed nightly builds would push out every installable one.
     fn expired(&self, subrepo: &Subrepo) -> BTreeSet<String> {
         let mut lines = BTreeMap::<_, Vec<&PackageRecord>>::new();
         for record in subrepo.records().iter().filter(|_| self.keep.is_some() || self.keep_days.is_some()) {

@@ -41,7 +41,7 @@ pub fn remove(
                 subrepo.records().iter().map(AsRef::as_ref).filter(|record| filter.takes(distro, record)).collect();
             names.extend(chosen.iter().map(|record| record.identity.name.clone()));
             let mut removed = chosen.iter().map(|record| record.path.clone()).collect();
-            // The packages for every target go with a target that is retired.
+            // Retiring a target also removes the metapackages that pull in every target.
             let stands_for_all = |record: &PackageRecord| {
                 !filter.takes_all_targets()
                     && record.built.as_ref().is_some_and(|built| built.is_meta && built.target.is_none())

@@ -51,7 +51,7 @@ impl IndexFormat for AptIndex {
         )?;
         let mut files = Vec::new();
         for index in indexes {
-            // For tools that do not fetch by hash.
+            // This copy is for tools that do not fetch by hash.
             let path = format!("{}/{}", subrepo.folder(), self.index_path(channel, index));
             let bytes = storage.read_required(&path, &limits::INDEX)?;
             if Digest::of(&bytes) != index.sha256 {
@@ -89,7 +89,7 @@ pub fn deb_record(deb: Deb, sha256: Digest, size: u64) -> Result<PackageRecord> 
     Ok(PackageRecord::new(deb.identity, path, sha256, size, IndexEntry::Apt(entry)))
 }
 
-/// A package's control file, with where to get it in place of anything that it said of that itself.
+/// A package's entry in `Packages`: its control file, with any location and checksum fields replaced by ours.
 ///
 /// dpkg ignores an empty field and `Description-md5`. They are left out, since apt refuses the whole
 /// index for an empty `Provides` or a malformed digest.

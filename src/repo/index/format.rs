@@ -44,7 +44,7 @@ pub trait IndexFormat: Sync {
         Ok(Vec::new())
     }
 
-    /// In the subrepo.
+    /// An index's path in its subrepo.
     fn index_path(&self, _channel: Channel, index: &IndexFile) -> String {
         index.sha256.to_string()
     }
@@ -66,7 +66,7 @@ pub struct SubrepoRef<'s, 'a> {
 }
 
 impl SubrepoRef<'_, '_> {
-    /// In the repository.
+    /// The subrepo's folder in the repository.
     pub fn folder(&self) -> String {
         self.publication.path(self.name)
     }

@@ -41,7 +41,7 @@ impl<'a> ServedSubrepo<'a> {
 }
 
 impl StoredSubrepo {
-    /// Each index, for a subrepo that lies in `folder`.
+    /// The index files of a subrepo that lies in `folder`.
     pub fn index_files(&self, channel: Channel, folder: &str) -> impl Iterator<Item = FileRef> {
         self.indexes.iter().map(move |index| {
             let path = index_format(self.kind).index_path(channel, index);

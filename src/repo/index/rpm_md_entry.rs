@@ -91,7 +91,7 @@ impl Lines {
             Self::of(|lines| lines.empty("rpm:entry", &attributes))
         };
         let listed = dependencies.iter().filter(|dependency| !dependency.name.starts_with("rpmlib("));
-        // Sorted by their text, each once.
+        // The entries are sorted by their text, without duplicates.
         let entries = listed.map(entry).collect::<Result<BTreeSet<String>>>()?;
         if entries.is_empty() {
             return Ok(());
@@ -115,7 +115,7 @@ pub fn location(path: &str) -> String {
     Lines::of(|lines| lines.empty("location", &[("href", href(path))])).expect("writing to memory cannot fail")
 }
 
-/// `path` is the package's in its subrepo.
+/// `path` is where the package lies in its subrepo.
 pub(super) fn write(rpm: &Rpm, path: &str, sha256: Digest, size: u64) -> Result<IndexEntry> {
     let (identity, files, pkgid) = (&rpm.identity, rpm.files()?, sha256.to_string());
     let package = |body: &dyn Fn(&mut Lines) -> io::Result<()>| {

@@ -1,4 +1,4 @@
-//! What a subrepo's release files promise clients right now. After an interrupted publish, that is an earlier state.
+//! What a subrepo's release files list right now. After an interrupted publish, that is an earlier state.
 
 use std::collections::BTreeSet;
 
@@ -16,12 +16,12 @@ pub struct ServedSubrepo<'a> {
     /// What `SHA256SUMS` lists.
     pub downloads: Vec<FileRef>,
     pub release_folders: ReleaseFiles,
-    /// Whether they are those of the stored state.
+    /// Whether the release files match the stored state.
     pub is_current: bool,
 }
 
 impl<'a> ServedSubrepo<'a> {
-    /// For an apt or rpm-md subrepo, which has three release files in each folder.
+    /// Describes an apt or rpm-md subrepo, which has three release files in each folder.
     pub(super) fn of_metadata(all_metadata: Vec<RepoMetadata<'a>>, stored: &StoredSubrepo) -> Self {
         let indexes = all_metadata.iter().flat_map(|metadata| &metadata.indexes);
         let listed: BTreeSet<&Checksum> = indexes.map(|index| &index.file.checksum).collect();

@@ -17,7 +17,7 @@ pub fn name(repository: &Repository<'_>) -> String {
     format!("{}-keyring", repository.settings.name)
 }
 
-/// In every channel, for every distro.
+/// Adds the package to every distro of every channel.
 pub fn publish(publisher: &Publisher<'_>, cache: &Cache) -> Result<()> {
     let chunks = ChunkCache::new(cache, Compression { codec: Codec::Gzip, effort: Effort::Fast });
     let mut packed = Vec::new();
@@ -48,7 +48,7 @@ fn package(repository: &Repository<'_>, format: Format) -> Result<Package> {
         Format::Deb => (format!("/usr/share/keyrings/{name}-keyring.asc"), keys.armored_as_one()?, "keyring/deb.sh"),
         _ => (format!("/etc/pki/rpm-gpg/RPM-GPG-KEY-{name}"), keys.armored()?, "keyring/rpm.sh"),
     };
-    // The first key's start is in every version of the block, and tells this repository's files from a namesake's.
+    // The first key's first line survives every rotation. It tells this repository's files from those of another with the same name.
     let first_key_line = text.lines().skip_while(|line| !line.is_empty()).nth(1).unwrap_or_default();
     let after_install = Some(template::render(script, &context!(name, key_file => &key_file, first_key_line))?);
     let version = Version {

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::select::KeyOptions;
 use crate::model::{Error, Result};
-use crate::repo::state::{Repository, Settings};
+use crate::repo::state::{RepoSettings, Repository};
 use crate::sign::{Certificate, Key, NewKey};
 use crate::store;
 use crate::sys::atomic;
@@ -131,11 +131,11 @@ impl KeyOptions<'_> {
     }
 
     /// Keys are worth showing even if the repository cannot be read.
-    fn settings_if_readable(&self) -> Option<Settings> {
+    fn settings_if_readable(&self) -> Option<RepoSettings> {
         store::open_writable(&self.out).and_then(|storage| Repository::claimed_settings(&*storage)).ok().flatten()
     }
 
-    /// Describes new keys, and says so if the repository goes on with another.
+    /// Describes new keys, and says so if another key still signs the repository.
     fn describe_new(&self, keys: Vec<(Key, PathBuf)>) -> KeyList {
         let keys = self.describe_all(keys);
         if let Some(settings) =

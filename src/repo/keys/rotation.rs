@@ -50,7 +50,7 @@ impl Successor<'_> {
         let old_rpm =
             keys.old_rpm(heads.values().flat_map(|(_, snapshot)| snapshot.subrepos.keys()).map(String::as_str))?;
         key.certificate.check_fit_to_sign(old_rpm.as_deref(), keys.progress)?;
-        // A sign command is the old key's, if this key has its own secret.
+        // If this key has its own secret, the sign command belongs to the old key.
         let access = self.access(keys);
         let sign_command = access.sign_command.filter(|_| !key.has_secret());
         Signer::new(key, &Access { sign_command, ..access })
@@ -107,21 +107,21 @@ pub fn finish(
             .help("start one with `rockpkg key rotate`, and give clients time to take the new key")
     };
     let unchecked = Repository::with_settings(storage, settings.clone())?;
-    // A run that was killed once it had changed the settings has left the rest to do.
-    let is_switched = settings.next_signer.is_none()
+    // An interrupted run may have changed the settings and left the rest undone.
+    let already_signs = settings.next_signer.is_none()
         && (Journal::load(storage)?.new_signer.as_ref() == Some(&settings.signer)
             || unchecked.serves_under_an_old_key()?);
     let announced =
-        settings.next_signer.as_ref().or(is_switched.then_some(&settings.signer)).ok_or_else(not_started)?;
+        settings.next_signer.as_ref().or(already_signs.then_some(&settings.signer)).ok_or_else(not_started)?;
     let key = successor.find(&options.keys, Some(announced))?.filter(|key| key.certificate.fingerprint() == *announced);
     let key = key.ok_or_else(|| {
         Error::input(format!("clients were given the key {announced}"))
             .help("name that key, or start again with `rockpkg key rotate NEW`")
     })?;
     let new = successor.signer(&options.keys, key, &unchecked)?;
-    // The old key's signature is welcome, for mirrors that missed the overlap, but it may have expired.
-    let old = (!is_switched).then(|| options.keys.signer(storage, &[]).ok()).flatten();
-    if !is_switched {
+    // The old key signs too if it still can, for mirrors that missed the overlap.
+    let old = (!already_signs).then(|| options.keys.signer(storage, &[]).ok()).flatten();
+    if !already_signs {
         let mut publisher = lock(old.as_ref().unwrap_or(&new))?;
         if old.is_some() {
             options.recover(&mut publisher, false)?;
@@ -132,7 +132,7 @@ pub fn finish(
         })?;
     }
     let mut publisher = lock(&new)?;
-    if is_switched {
+    if already_signs {
         publisher.recover(false)?;
     }
     publisher.finish()?;

@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use crate::model::{Distro, Error, Progress, Result};
-use crate::repo::state::{Repository, Settings};
+use crate::repo::state::{RepoSettings, Repository};
 use crate::sign::{Access, Key, KeyStore, NewKey, Signer};
 use crate::store::Storage;
 use crate::workspace::{make_private_folder, matrix_in, path_from, private_folder};
 
-/// What the user has said about keys.
+/// The flags and folders that decide which key is used.
 pub struct KeyOptions<'a> {
     pub workspace: &'a Path,
     /// The repository's folder or address.
@@ -49,7 +49,7 @@ impl KeyOptions<'_> {
     /// The key that `--key` names, else the repository's, else the best that is stored.
     pub fn chosen(&self, storage: &dyn Storage) -> Result<Option<Key>> {
         let (store, expected) =
-            (self.store(), Repository::claimed_settings(storage)?.map(|Settings { signer, .. }| signer));
+            (self.store(), Repository::claimed_settings(storage)?.map(|RepoSettings { signer, .. }| signer));
         let key = match (self.named, &expected) {
             (Some(name), _) => Some(store.named(name, expected.as_deref())?),
             (None, Some(expected)) => store.all()?.into_iter().find(|key| key.certificate.fingerprint() == *expected),

@@ -40,7 +40,7 @@ impl<'a> RepoMetadata<'a> {
             (None, Some(plain), _) => String::from_utf8_lossy(plain).into_owned(),
             (None, None, _) => return Ok(None),
         };
-        // A `Release` with no signature of its own is vouched for only as a copy of the signed text.
+        // A `Release` with no signature of its own is trusted only if it equals the signed text.
         let plain =
             plain.filter(|plain| detached.is_some() || String::from_utf8_lossy(plain).trim_end() == text.trim_end());
         let files = [("Release.gpg", detached), ("Release", plain), ("InRelease", inline)];
@@ -158,7 +158,7 @@ impl<'a> RepoMetadata<'a> {
     }
 }
 
-/// Checksum, size and name.
+/// Splits each line of a checksum field into checksum, size and name.
 fn rows(list: Option<&str>) -> impl Iterator<Item = [&str; 3]> {
     list.into_iter().flat_map(str::lines).filter_map(|line| line.split_whitespace().collect::<Vec<_>>().try_into().ok())
 }

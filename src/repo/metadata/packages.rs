@@ -9,7 +9,7 @@ use crate::sign::Keyring;
 use crate::store::{FileRef, Storage};
 
 impl<'a> RepoMetadata<'a> {
-    /// Whatever kind of repository lies at the top of a place. Without `trust`, no signature is checked.
+    /// Opens whichever kind of repository lies at the top of the storage. Without `trust`, no signature is checked.
     pub fn find(storage: &'a dyn Storage, section: &Section, trust: Option<&Keyring>) -> Result<Self> {
         let found = match &section.suite {
             Some(suite) => Self::apt(storage, "", suite, trust)?,

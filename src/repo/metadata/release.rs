@@ -10,7 +10,6 @@ use crate::model::{Context, Error, Format, Result, limits};
 use crate::store::{FileRef, Storage};
 use crate::sys::read_limited;
 
-/// One signed release file, checked, and the indexes that it lists.
 pub struct RepoMetadata<'a> {
     pub storage: &'a dyn Storage,
     pub format: Format,
@@ -26,7 +25,7 @@ pub struct RepoMetadata<'a> {
 }
 
 pub struct ListedIndex {
-    /// For apt, its path below the release file's folder. For rpm-md, its type.
+    /// The path below the release file's folder (apt), or the type (rpm-md).
     pub name: String,
     pub file: FileRef,
     /// Where it also lies under its checksum.

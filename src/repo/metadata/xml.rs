@@ -42,7 +42,7 @@ impl Element {
     }
 }
 
-/// Calls `visit` with each element of this name, and with the bare tag that it stands in. Nothing else is kept in memory.
+/// Calls `visit` with each element of this name, and with its parent's start tag. Nothing else is kept in memory.
 pub fn for_each_element(
     text: IndexReader<'_>,
     name: &str,
@@ -50,7 +50,7 @@ pub fn for_each_element(
 ) -> Result<()> {
     let (mut reader, mut buffer, mut open) = (quick_xml::Reader::from_reader(text), Vec::new(), Vec::<Element>::new());
     reader.config_mut().expand_empty_elements = true;
-    // How many elements stand around the wanted one, while one is open.
+    // `wanted_at` is the depth of the wanted element, while one is open.
     let (mut wanted_at, mut parts) = (None, 0);
     loop {
         buffer.clear();

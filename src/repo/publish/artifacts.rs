@@ -39,7 +39,7 @@ impl Added<'_> {
     }
 }
 
-type Files = HashMap<Digest, (Arc<PackageRecord>, Upload)>;
+type PackedFiles = HashMap<Digest, (Arc<PackageRecord>, Upload)>;
 
 impl Packer<'_> {
     pub fn add_artifacts<'g>(&self, draft: &mut Draft<'_>, artifacts: &'g [Artifact]) -> Result<Vec<Added<'g>>> {
@@ -125,18 +125,18 @@ impl Packer<'_> {
         }
     }
 
-    /// Leaves out each package that pins one which is neither among the artifacts nor on the subrepo.
+    /// Leaves out each package with an exact dependency that is neither among the artifacts nor in the subrepo.
     fn with_dependencies_met<'g>(&self, subrepo: &Subrepo, artifacts: &'g [Artifact]) -> Vec<&'g Artifact> {
         let version = self.plan.version.native();
-        let on_subrepo =
+        let present =
             subrepo.records().iter().map(|record| &record.identity).filter(|identity| identity.version == version);
-        let on_subrepo: HashSet<&String> = on_subrepo.map(|identity| &identity.name).collect();
+        let present: HashSet<&String> = present.map(|identity| &identity.name).collect();
         let mut kept: Vec<&Artifact> = artifacts.iter().collect();
         loop {
             let (names, before) =
                 (kept.iter().map(|artifact| &artifact.package.name).collect::<HashSet<_>>(), kept.len());
             kept.retain(|artifact| {
-                artifact.package.exact_depends.iter().all(|pin| names.contains(pin) || on_subrepo.contains(pin))
+                artifact.package.exact_depends.iter().all(|name| names.contains(name) || present.contains(name))
             });
             if kept.len() == before {
                 return kept;
@@ -164,7 +164,7 @@ impl Packer<'_> {
     }
 
     /// Files that another distro or channel has already, and that are linked instead of packed.
-    fn published_copies(&self, draft: &mut Draft<'_>, added: &[Added<'_>]) -> Result<Files> {
+    fn published_copies(&self, draft: &mut Draft<'_>, added: &[Added<'_>]) -> Result<PackedFiles> {
         let new: HashMap<Digest, &str> =
             added.iter().filter(|item| item.needs_file()).map(|item| (item.fingerprint, item.path.as_str())).collect();
         for distro in self.plan.matrix.distros.iter().filter(|_| !new.is_empty()) {
@@ -172,7 +172,7 @@ impl Packer<'_> {
                 draft.open(&distro.id, kind)?;
             }
         }
-        let mut files = Files::new();
+        let mut files = PackedFiles::new();
         for name in draft.subrepos.keys() {
             for (publication, subrepo) in draft.in_every_channel(name) {
                 for (fingerprint, path) in &new {

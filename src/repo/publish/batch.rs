@@ -10,7 +10,7 @@ use crate::model::{Digest, Result};
 use crate::repo::state::{Publication, Repository, Runs, Snapshot, StoredSubrepo, Subrepo, runs};
 use crate::store::{Upload, WritableStorage};
 
-pub struct Batch<'a> {
+pub struct ObjectBatch<'a> {
     storage: &'a dyn WritableStorage,
     publication: &'a Publication,
     /// The objects that the publication has already.
@@ -23,7 +23,7 @@ fn encode(value: &(impl Serialize + ?Sized)) -> Result<(Digest, Vec<u8>)> {
     Ok((Digest::of(&bytes), bytes))
 }
 
-impl<'a> Batch<'a> {
+impl<'a> ObjectBatch<'a> {
     pub fn new(storage: &'a dyn WritableStorage, publication: &'a Publication, present: BTreeSet<Digest>) -> Self {
         Self { storage, publication, present, files: BTreeMap::new() }
     }
@@ -42,7 +42,7 @@ impl<'a> Batch<'a> {
         self.add(self.publication.object_path(digest), digest, &bytes).map(|()| digest)
     }
 
-    /// Adds those of the subrepo's objects that the publication lacks.
+    /// Adds the subrepo's objects, unless the publication has them.
     pub fn add_subrepo(&mut self, subrepo: &Subrepo, repository: &Repository<'_>) -> Result<StoredSubrepo> {
         let records = self.add_runs(runs(subrepo.records(), |record| record.content).collect(), &repository.records)?;
         let retired =

@@ -17,12 +17,12 @@ pub struct Draft<'r> {
     pub before: Option<(Digest, Snapshot)>,
     /// The subrepos that were opened. All others stay as they are.
     pub subrepos: BTreeMap<String, Subrepo>,
-    /// The same distros' subrepos in the other channels, since a version means one content in all of them.
+    /// The same subrepos in the other channels. A version must have the same content in all of them.
     neighbours: BTreeMap<String, Vec<(Publication, Subrepo)>>,
     other_channels: BTreeMap<Publication, (Digest, Snapshot)>,
     /// Where to get the bytes of each new record.
     pub(super) sources: HashMap<Digest, Upload>,
-    /// Files of records that the channel has, which were lost.
+    /// Replacements for lost files that the channel still lists.
     pub(super) restored: Vec<(String, Upload)>,
     /// Subrepos of other channels whose records are damaged.
     pub(super) unread: Vec<String>,
@@ -186,11 +186,11 @@ impl<'r> Draft<'r> {
         }
         let (record, source) = self.as_signed_before(name, &record, &source).unwrap_or((record, source));
         self.sources.entry(record.sha256).or_insert(source);
-        self.subrepos.get_mut(name).expect("a shelf is opened before it is added to").insert(record);
+        self.subrepos.get_mut(name).expect("a subrepo is opened before it is added to").insert(record);
         Ok(true)
     }
 
-    /// An rpm that comes back has a new signature, and so other bytes. While its first file is still
+    /// An rpm that is added again has a new signature, and so other bytes. While its first file is still
     /// there, that one is kept: caches, older indexes and rollbacks all count on it.
     fn as_signed_before(
         &self,

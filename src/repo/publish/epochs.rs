@@ -8,7 +8,7 @@ use crate::pack::{deb, rpm};
 use crate::repo::index::{apt, rpm_md_entry};
 use crate::repo::state::{IndexEntry, PackageRecord, Subrepo, SubrepoKind};
 
-/// Without leading zeros, and `0` for none.
+/// A version's epoch without leading zeros, or `0` if it has none.
 fn epoch(version: &str) -> &str {
     let digits = version.split_once(':').map(|(epoch, _)| epoch.trim_start_matches('0'));
     digits.filter(|digits| !digits.is_empty()).unwrap_or("0")

@@ -16,7 +16,7 @@ use crate::store::{WritableStorage, headers};
 pub struct Garbage {
     pub deleted_files: Vec<String>,
     pub deleted_bytes: u64,
-    /// Superseded too lately to go yet.
+    /// Superseded files that are still in their grace period.
     pub waiting_files: usize,
     pub waiting_bytes: u64,
 }
@@ -39,7 +39,7 @@ impl Garbage {
         Ok(())
     }
 
-    /// `next` holds the subrepos as they are to be, while that is not yet committed.
+    /// A dry run passes its uncommitted subrepos as `next`.
     pub fn find(
         storage: &dyn WritableStorage,
         repository: &Repository<'_>,
@@ -56,7 +56,7 @@ impl Garbage {
             None => paths(&head, &repository.subrepos(publication, &head)?).collect(),
         };
 
-        let (mut file_ref, mut served_until) = (HashSet::new(), now);
+        let (mut recently_served, mut served_until) = (HashSet::new(), now);
         let mut published =
             repository.marker(publication)?.filter(|marker| marker.snapshot == digest).map(|marker| marker.time);
         for snapshot in repository.history(publication)? {
@@ -64,8 +64,8 @@ impl Garbage {
                 break;
             }
             let snapshot = snapshot?;
-            file_ref.extend(paths(&snapshot, &repository.subrepos(publication, &snapshot)?));
-            // If this one's release files never appeared, its parent was served for as long as it would have been.
+            recently_served.extend(paths(&snapshot, &repository.subrepos(publication, &snapshot)?));
+            // If this snapshot's release files never appeared, its parent was served in its place.
             served_until = published.unwrap_or(served_until);
             published = snapshot.parent_published;
         }
@@ -73,7 +73,7 @@ impl Garbage {
         let (mut garbage, state) = (Self::default(), publication.path("state/"));
         for (path, size) in storage.list(&publication.to_string())? {
             if headers::is_immutable(&path) && !path.starts_with(&state) && !needed.contains(&path) {
-                let waits = file_ref.contains(&path);
+                let waits = recently_served.contains(&path);
                 garbage.count(path, size, waits);
             }
         }

@@ -1,4 +1,4 @@
-//! Takes in a deb or rpm that another tool made.
+//! Imports a deb or rpm that another tool made.
 
 use std::io::{self, BufReader, BufWriter, Read, Write};
 use std::path::Path;

@@ -5,21 +5,21 @@
 //! the marker out of date writes the release files again, and so finishes an interrupted one.
 
 use std::any::Any;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Mutex;
 
 use jiff::{SignedDuration, Timestamp};
 use rayon::prelude::*;
 
-use super::batch::Batch;
+use super::batch::ObjectBatch;
 use super::draft::Draft;
 use super::restore::{damaged_files, restore_indexes};
 use super::site_files::{SiteFiles, mark_published, replace_if_changed};
 use crate::model::{Channel, Digest, Progress, Result, limits, wording};
 use crate::repo::index::{Index, ServedSubrepo, SubrepoRef, index_format, indexes_of};
 use crate::repo::state::{
-    Commit, FORMAT, Head, Journal, Marker, Naming, PageSettings, Publication, Repository, SETTINGS_PATH, SITE_PATH,
-    Settings, Snapshot, StoredSubrepo, Subrepo, refuse_occupied,
+    Commit, FORMAT, Head, Journal, Marker, Naming, PageSettings, Publication, RepoSettings, Repository, SETTINGS_PATH,
+    SITE_PATH, Snapshot, StoredSubrepo, Subrepo, refuse_occupied,
 };
 use crate::sign::{Keyring, Signer};
 use crate::store::{ReleaseFolder, Upload, WritableStorage};
@@ -35,10 +35,19 @@ pub struct Publisher<'a> {
     /// Settings that are written with the first commit, so that a refused job leaves no trace.
     unsaved: Mutex<Vec<(&'static str, Vec<u8>)>>,
     journal: Mutex<Journal>,
-    /// What the journal notes each commit under.
+    /// The digest that the journal records each commit under.
     pub(super) request: Option<Digest>,
     pub(super) unreported_rollbacks: BTreeSet<Digest>,
     _lock: Box<dyn Any + Send + Sync>,
+}
+
+struct StagedSubrepos {
+    /// Every subrepo of the next snapshot.
+    subrepos: BTreeMap<String, StoredSubrepo>,
+    /// The package files to upload.
+    packages: Vec<(String, Upload)>,
+    /// The subrepos whose release files must be written again.
+    changed: BTreeSet<String>,
 }
 
 impl<'a> Publisher<'a> {
@@ -61,7 +70,7 @@ impl<'a> Publisher<'a> {
                     return Err(Repository::signed_by_another(storage, &other.certificates()[0].fingerprint()));
                 }
                 refuse_occupied(storage)?;
-                Repository::with_settings(storage, Settings::new(naming, certificate)?)?
+                Repository::with_settings(storage, RepoSettings::new(naming, certificate)?)?
             }
         };
         let mut unsaved = Vec::new();
@@ -99,7 +108,7 @@ impl<'a> Publisher<'a> {
     }
 
     /// Refuses to go on unless our key is the one that signs this repository.
-    pub fn if_its_signer(self) -> Result<Self> {
+    pub fn require_signer(self) -> Result<Self> {
         match &self.repository.settings.signer {
             expected if *expected == self.signer.certificate.fingerprint() => Ok(self),
             expected => Err(Repository::signed_by_another(self.storage, expected)),
@@ -108,17 +117,17 @@ impl<'a> Publisher<'a> {
 
     /// Sets what the install page says beyond the packages. It is stored with the first commit.
     pub fn set_page_settings(&mut self, page: PageSettings) -> Result<()> {
-        self.stage(Settings { page, ..self.repository.settings.clone() })
+        self.stage_settings(RepoSettings { page, ..self.repository.settings.clone() })
     }
 
     /// Records the family of each of these distro ids. It is stored with the first commit.
     pub fn record_families(&mut self, families: impl IntoIterator<Item = (String, String)>) -> Result<()> {
         let mut settings = self.repository.settings.clone();
         settings.add_families(families);
-        self.stage(settings)
+        self.stage_settings(settings)
     }
 
-    fn stage(&mut self, settings: Settings) -> Result<()> {
+    fn stage_settings(&mut self, settings: RepoSettings) -> Result<()> {
         if self.repository.settings != settings {
             self.repository.settings = settings;
             let signed = self.signer.cleartext(&serde_json::to_string_pretty(&self.repository.settings)?)?;
@@ -130,7 +139,7 @@ impl<'a> Publisher<'a> {
     }
 
     /// Stores changed settings at once, signed by us and by `also`.
-    pub fn change_settings(&mut self, also: Option<&Signer>, change: impl FnOnce(&mut Settings)) -> Result<()> {
+    pub fn change_settings(&mut self, also: Option<&Signer>, change: impl FnOnce(&mut RepoSettings)) -> Result<()> {
         let mut settings = self.repository.settings.clone();
         change(&mut settings);
         let signers: Vec<&Signer> = [self.signer].into_iter().chain(also).collect();
@@ -161,57 +170,10 @@ impl<'a> Publisher<'a> {
     pub fn commit(&self, draft: &mut Draft<'_>, action: &str) -> Result<Option<u64>> {
         draft.update_index();
         let (publication, before) = (&draft.publication, draft.before.as_ref());
-        self.storage.put(&draft.restored)?;
-        let mut restored: Vec<String> = draft.restored.iter().map(|(path, _)| path.clone()).collect();
-        if let Some(head) = before {
-            restored.extend(self.restore(publication, head, |name| draft.subrepos.contains_key(name))?);
-        }
-        self.report_restored(&restored);
-        if !draft.unread.is_empty() {
-            self.progress.warn(&format!(
-                "the records of {} are damaged, so versions are not compared with theirs; `rockpkg verify --repair` may mend them",
-                wording::some_of(&draft.unread, 4)
-            ));
-        }
-        let mut subrepos = before.map(|(_, snapshot)| snapshot.subrepos.clone()).unwrap_or_default();
+        self.restore_opened(draft)?;
         let present = before.map(|(_, snapshot)| snapshot.objects()).unwrap_or_default();
-        let mut batch = Batch::new(self.storage, publication, present);
-        let (mut packages, mut changed, mut indexes) = (Vec::new(), BTreeSet::new(), HashMap::new());
-        for (name, subrepo) in &draft.subrepos {
-            let old = subrepos.get(name);
-            let mut stored = batch.add_subrepo(subrepo, &self.repository)?;
-            let is_same = |old: &StoredSubrepo| {
-                (old.kind, &old.records, &old.retired, &old.unindexed)
-                    == (stored.kind, &stored.records, &stored.retired, &stored.unindexed)
-            };
-            if old.map_or(subrepo.records().is_empty(), is_same) {
-                continue;
-            }
-            packages.extend(self.missing_packages(draft, name, old)?);
-            for (path, text) in subrepo
-                .records()
-                .iter()
-                .filter(|record| draft.sources.contains_key(&record.sha256))
-                .filter_map(|record| record.sidecar())
-            {
-                batch.add(publication.path(&format!("{name}/{path}")), Digest::of(text), text.as_bytes())?;
-            }
-            // Distros with the same packages share their indexes.
-            let key = (subrepo.kind.format(), stored.records.clone(), stored.retired.clone(), stored.unindexed.clone());
-            if !indexes.contains_key(&key) {
-                indexes.insert(key.clone(), indexes_of(subrepo)?);
-            }
-            stored.indexes = indexes[&key].iter().map(|index: &Index| index.file.clone()).collect();
-            for (file, index) in stored.index_files(draft.channel, &publication.path(name)).zip(&indexes[&key]) {
-                if !old.is_some_and(|old| old.indexes.contains(&index.file)) {
-                    batch.add(file.path, index.file.sha256, &index.bytes)?;
-                }
-            }
-            if old.is_none_or(|old| old.indexes != stored.indexes || stored.indexes.is_empty()) {
-                changed.insert(name.clone());
-            }
-            subrepos.insert(name.clone(), stored);
-        }
+        let mut batch = ObjectBatch::new(self.storage, publication, present);
+        let StagedSubrepos { subrepos, packages, changed } = self.stage_subrepos(draft, &mut batch)?;
         if before.map_or(subrepos.is_empty(), |(_, snapshot)| snapshot.subrepos == subrepos) {
             return self.finish().map(|()| None);
         }
@@ -248,6 +210,66 @@ impl<'a> Publisher<'a> {
         self.finish().map(|()| Some(id))
     }
 
+    /// Restores the lost files of the draft's open subrepos, and warns of other channels' damaged records.
+    fn restore_opened(&self, draft: &Draft<'_>) -> Result<()> {
+        self.storage.put(&draft.restored)?;
+        let mut restored: Vec<String> = draft.restored.iter().map(|(path, _)| path.clone()).collect();
+        if let Some(head) = &draft.before {
+            restored.extend(self.restore(&draft.publication, head, |name| draft.subrepos.contains_key(name))?);
+        }
+        self.report_restored(&restored);
+        if !draft.unread.is_empty() {
+            self.progress.warn(&format!(
+                "the records of {} are damaged, so versions are not compared with theirs; `rockpkg verify --repair` may restore them",
+                wording::some_of(&draft.unread, 4)
+            ));
+        }
+        Ok(())
+    }
+
+    /// Adds the objects and indexes of each changed subrepo to the batch.
+    fn stage_subrepos(&self, draft: &Draft<'_>, batch: &mut ObjectBatch<'_>) -> Result<StagedSubrepos> {
+        let publication = &draft.publication;
+        let mut subrepos = draft.before.as_ref().map(|(_, snapshot)| snapshot.subrepos.clone()).unwrap_or_default();
+        let (mut packages, mut changed, mut indexes) = (Vec::new(), BTreeSet::new(), HashMap::new());
+        for (name, subrepo) in &draft.subrepos {
+            let old = subrepos.get(name);
+            let mut stored = batch.add_subrepo(subrepo, &self.repository)?;
+            let is_same = |old: &StoredSubrepo| {
+                (old.kind, &old.records, &old.retired, &old.unindexed)
+                    == (stored.kind, &stored.records, &stored.retired, &stored.unindexed)
+            };
+            if old.map_or(subrepo.records().is_empty(), is_same) {
+                continue;
+            }
+            packages.extend(self.missing_packages(draft, name, old)?);
+            for (path, text) in subrepo
+                .records()
+                .iter()
+                .filter(|record| draft.sources.contains_key(&record.sha256))
+                .filter_map(|record| record.sidecar())
+            {
+                batch.add(publication.path(&format!("{name}/{path}")), Digest::of(text), text.as_bytes())?;
+            }
+            // Distros with the same packages share their indexes.
+            let key = (subrepo.kind.format(), stored.records.clone(), stored.retired.clone(), stored.unindexed.clone());
+            if !indexes.contains_key(&key) {
+                indexes.insert(key.clone(), indexes_of(subrepo)?);
+            }
+            stored.indexes = indexes[&key].iter().map(|index: &Index| index.file.clone()).collect();
+            for (file, index) in stored.index_files(draft.channel, &publication.path(name)).zip(&indexes[&key]) {
+                if !old.is_some_and(|old| old.indexes.contains(&index.file)) {
+                    batch.add(file.path, index.file.sha256, &index.bytes)?;
+                }
+            }
+            if old.is_none_or(|old| old.indexes != stored.indexes || stored.indexes.is_empty()) {
+                changed.insert(name.clone());
+            }
+            subrepos.insert(name.clone(), stored);
+        }
+        Ok(StagedSubrepos { subrepos, packages, changed })
+    }
+
     pub fn signed_head(&self, publication: &Publication, snapshot: Digest) -> Result<Vec<u8>> {
         self.signer.cleartext(&serde_json::to_string_pretty(&Head {
             format: FORMAT,
@@ -266,13 +288,17 @@ impl<'a> Publisher<'a> {
         let old = old.map(|stored| self.repository.subrepo(&draft.publication, stored)).transpose()?;
         let had: HashMap<String, Digest> =
             old.iter().flat_map(Subrepo::files).map(|(path, record)| (path, record.sha256)).collect();
-        let in_site = |path: &str| draft.publication.path(&format!("{name}/{path}"));
+        let in_repository = |path: &str| draft.publication.path(&format!("{name}/{path}"));
         let missing =
             draft.subrepos[name].files().into_iter().filter(|(path, record)| had.get(path) != Some(&record.sha256));
         let with_source = missing.map(|(path, record)| {
             (
-                in_site(&path),
-                draft.sources.get(&record.sha256).cloned().unwrap_or_else(|| Upload::Published(in_site(&record.path))),
+                in_repository(&path),
+                draft
+                    .sources
+                    .get(&record.sha256)
+                    .cloned()
+                    .unwrap_or_else(|| Upload::Published(in_repository(&record.path))),
             )
         });
         Ok(with_source.filter(|(path, source)| *source != Upload::Published(path.clone())).collect())
@@ -333,8 +359,8 @@ impl<'a> Publisher<'a> {
         }
     }
 
-    /// Of the subrepos that `only` names, or of all.
-    pub(super) fn publish_release_files(
+    /// Signs and writes the release files of the subrepos that `only` names, or of all.
+    fn publish_release_files(
         &self,
         publication: &Publication,
         digest: Digest,
@@ -361,7 +387,7 @@ impl<'a> Publisher<'a> {
         mark_published(self.site, self.storage, repository, &self.base_url, publication, digest, snapshot)
     }
 
-    /// For these subrepos of a publication whose head is published. Returns what was restored.
+    /// Rewrites the lost indexes and release files of the wanted subrepos. Returns what was restored.
     pub fn restore(
         &self,
         publication: &Publication,
@@ -387,12 +413,15 @@ impl<'a> Publisher<'a> {
             self.publish_release_files(publication, *digest, snapshot, Some(&unserved))?;
         }
         restored.extend(
-            unserved.iter().map(|name| format!("the signed entry points of {}", publication.path(name))).chain(missing),
+            unserved
+                .iter()
+                .map(|name| format!("the signed release files of {}", publication.path(name)))
+                .chain(missing),
         );
         Ok(restored)
     }
 
-    pub(super) fn report_restored(&self, restored: &[String]) {
+    fn report_restored(&self, restored: &[String]) {
         if !restored.is_empty() {
             self.progress.note(&format!("restored what was lost or damaged: {}", wording::some_of(restored, 6)));
         }

@@ -1,4 +1,4 @@
-//! Finishes what an interrupted command left, and tells a command that it has done its work before.
+//! Finishes the work of an interrupted command, and keeps a rerun from doing that work twice.
 
 use super::garbage::Garbage;
 use super::publisher::Publisher;
@@ -54,15 +54,15 @@ impl Repository<'_> {
 }
 
 impl Publisher<'_> {
-    /// Finishes all that is interrupted but a keyring package, which the caller makes. A dry run only names it.
+    /// Finishes all interrupted work except a keyring package, which the caller makes. A dry run only names it.
     pub fn recover(&mut self, dry_run: bool) -> Result<()> {
         let (heads, damage) = self.repository.readable_heads(self.repository.publications())?;
         for (publication, error) in damage {
             self.progress.warn(&format!(
-                "`{publication}` is damaged, so it is left as it is, and versions are not compared with its own: {error}\n`rockpkg verify --repair` may mend it"
+                "`{publication}` is damaged, so it is left as it is, and versions are not compared with its own: {error}\n`rockpkg verify --repair` may restore it"
             ));
         }
-        // The last release kept no journal.
+        // Older versions of rockpkg kept no journal.
         for (publication, (digest, snapshot)) in &heads {
             if snapshot.action.starts_with(ROLLBACK) && !self.repository.is_published(publication)? {
                 self.unreported_rollbacks.insert(*digest);
@@ -96,7 +96,7 @@ impl Publisher<'_> {
         }
     }
 
-    /// Lists it, or else deletes its files.
+    /// Lists the snapshot in the settings if it was published, and deletes its files otherwise.
     fn finish_named(&mut self, name: &str) -> Result<()> {
         self.list_if_published(name)?;
         let mut garbage = Garbage::default();
@@ -106,13 +106,13 @@ impl Publisher<'_> {
         self.storage.remove(&garbage.deleted_files)
     }
 
-    /// Has the next commits noted under `request`, until `end_once`. Returns the snapshot that a
-    /// run with the same request made and never reported, if the channel is still at that.
+    /// Records the next commits under `request`, until `end_once`. Returns the snapshot that a
+    /// run with the same request made and never reported, if that is still the channel's head.
     pub fn begin_once(&mut self, channel: Channel, request: Digest) -> Result<Option<Snapshot>> {
         self.request = Some(request);
         let Some((digest, snapshot)) = self.repository.head(&Publication::Channel(channel))? else { return Ok(None) };
         let noted = self.journal().commits.get(channel.name()).copied();
-        // To undo a rollback that this very run has finished would bring back what it took away.
+        // Undoing a rollback that this run has just finished would bring back what it removed.
         let is_ours = noted.is_some_and(|noted| (noted.request, noted.snapshot) == (request, digest))
             || request == Self::request_to_undo() && self.unreported_rollbacks.contains(&digest);
         if is_ours {

@@ -22,8 +22,8 @@ pub fn next_release(plan: &Plan<'_>, repository: Option<&Repository<'_>>) -> Res
 }
 
 impl Publisher<'_> {
-    /// Gives the plan and its artifacts the next free release. The same packages as those of an interrupted run
-    /// keep the release that it gave them.
+    /// Gives the plan and its artifacts the next free release. A rerun of an interrupted build with the same
+    /// packages keeps that build's release.
     pub fn take_next_release(&mut self, plan: &mut Plan<'_>, artifacts: &mut [Artifact]) -> Result<()> {
         let fingerprints = artifacts.iter().map(|artifact| (&artifact.subrepo, artifact.package.fingerprint()));
         let is_published = self.begin_once(plan.channel, Digest::of_value(&Vec::from_iter(fingerprints)))?.is_some();

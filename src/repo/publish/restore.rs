@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use super::batch::Batch;
+use super::batch::ObjectBatch;
 use crate::model::{Digest, Format, Result};
 use crate::repo::index::indexes_of;
 use crate::repo::state::{Publication, Repository, Snapshot};
 use crate::store::{FileRef, WritableStorage};
 use crate::sys::parallel::map_concurrently;
 
-/// Those of the files that are not as promised. A fault in reading is an error, not damage.
+/// The files that are absent or have the wrong checksum. An I/O failure is an error, not damage.
 pub fn damaged_files(storage: &dyn WritableStorage, files: Vec<FileRef>) -> Result<Vec<FileRef>> {
     let checks = map_concurrently(&files, |file| file.check(storage));
     let damaged = files.into_iter().zip(checks).map(|(file, check)| match check {
@@ -20,7 +20,7 @@ pub fn damaged_files(storage: &dyn WritableStorage, files: Vec<FileRef>) -> Resu
     damaged.filter_map(Result::transpose).collect()
 }
 
-/// Needs no key. Returns their paths.
+/// Rewrites a subrepo's lost indexes, which needs no key. Returns their paths.
 pub fn restore_indexes(
     storage: &dyn WritableStorage,
     repository: &Repository<'_>,
@@ -40,7 +40,7 @@ pub fn restore_indexes(
     let subrepo = repository.subrepo(publication, stored)?;
     let indexes = indexes_of(&subrepo)?.into_iter().map(|index| index.bytes);
     let sidecars = subrepo.records().iter().filter_map(|record| record.sidecar()).map(|(_, text)| text.into());
-    let (mut batch, mut restored) = (Batch::new(storage, publication, BTreeSet::new()), Vec::new());
+    let (mut batch, mut restored) = (ObjectBatch::new(storage, publication, BTreeSet::new()), Vec::new());
     for bytes in indexes.chain(sidecars) {
         let digest = Digest::of(&bytes);
         for file in lost.iter().filter(|file| file.checksum == digest.into()) {

@@ -16,7 +16,7 @@ pub fn replace_if_changed(storage: &dyn WritableStorage, path: &str, bytes: &[u8
 
 /// The files that hold one copy's own address, such as the install page. `site` writes them.
 pub trait SiteFiles: Sync {
-    /// This copy's address: `given`, else the one that it had. With it come the site settings, if they must be saved.
+    /// Returns this copy's address (`given`, else the remembered one), and the site settings if they must be saved.
     fn base_url(
         &self,
         storage: &dyn WritableStorage,
@@ -24,7 +24,7 @@ pub trait SiteFiles: Sync {
         given: Option<&str>,
     ) -> Result<(String, Option<Vec<u8>>)>;
 
-    /// Returns the paths of those that changed.
+    /// Returns the paths of the files that changed.
     fn write(
         &self,
         storage: &dyn WritableStorage,
@@ -34,7 +34,7 @@ pub trait SiteFiles: Sync {
         snapshot: &Snapshot,
     ) -> Result<Vec<String>>;
 
-    /// The paths of those that are absent or cut short.
+    /// The paths of the files that are absent or cut short.
     fn missing(
         &self,
         repository: &Repository<'_>,
@@ -43,7 +43,7 @@ pub trait SiteFiles: Sync {
     ) -> Result<Vec<String>>;
 }
 
-/// For a publication whose release files are in place. The caller holds the lock.
+/// Writes the site files and then the marker. The release files must be in place, and the caller holds the lock.
 pub fn mark_published(
     site: &dyn SiteFiles,
     storage: &dyn WritableStorage,
@@ -70,7 +70,7 @@ fn add_to_list(storage: &dyn WritableStorage, repository: &Repository<'_>, publi
     if listed.contains(publication) {
         return Ok(());
     }
-    // Earlier releases kept no list, and a deleted snapshot leaves it.
+    // Older versions of rockpkg kept no list. Deleted snapshots are dropped from it here.
     let mut publications = BTreeSet::from([publication.clone()]);
     for other in repository.publications() {
         if listed.contains(&other) || listed.is_empty() && repository.marker(&other)?.is_some() {

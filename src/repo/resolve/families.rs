@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 
 use crate::model::{Distro, Error, Format, Manager, Result};
 use crate::plan::Words;
-use crate::repo::state::{Settings, SubrepoKind};
+use crate::repo::state::{RepoSettings, SubrepoKind};
 use crate::workspace::Matrix;
 
 /// A distro's family is what the repository has recorded, else what the matrix says, else how its id starts.
 pub struct Families(BTreeMap<String, String>);
 
 impl Families {
-    pub fn new(settings: Option<&Settings>, matrix: Option<&Matrix>) -> Self {
+    pub fn new(settings: Option<&RepoSettings>, matrix: Option<&Matrix>) -> Self {
         let recorded = settings.into_iter().flat_map(|settings| settings.families.clone());
         Self(matrix.into_iter().flat_map(Matrix::families).chain(recorded).collect())
     }
@@ -27,7 +27,7 @@ impl Families {
     }
 }
 
-/// What the typed ids and families mean: the matrix's distros and the repository's, or else a new one.
+/// Resolves typed ids and families to distros of the matrix or the repository. An unknown id names a new subrepo.
 pub fn named_subrepos<'a>(
     stored: impl Iterator<Item = (&'a String, SubrepoKind)>,
     matrix: Option<&Matrix>,

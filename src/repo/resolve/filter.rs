@@ -7,10 +7,10 @@ use globset::{Glob, GlobMatcher};
 use super::families::Families;
 use crate::model::{Error, Result, Target, wording};
 use crate::plan::{TargetWord, Targets, Words, support_hint};
-use crate::repo::state::{PackageRecord, Settings, Subrepo, is_distro_subrepo};
+use crate::repo::state::{PackageRecord, RepoSettings, Subrepo, is_distro_subrepo};
 use crate::workspace::Matrix;
 
-/// As it was typed. What is left out takes everything.
+/// The selection flags as typed. A flag that is left out selects everything.
 pub struct Query {
     pub gfx: Words,
     pub gpus: Words,
@@ -55,7 +55,7 @@ impl Query {
     pub fn resolve<'a>(
         &self,
         matrix: Option<&Matrix>,
-        settings: Option<&Settings>,
+        settings: Option<&RepoSettings>,
         subrepos: impl Iterator<Item = &'a String>,
     ) -> Result<Filter> {
         let mut gpus = matrix.map(|matrix| matrix.gpus.clone()).unwrap_or_default();
@@ -121,7 +121,7 @@ impl Filter {
         self.names.is_empty() || self.names.iter().any(|glob| glob.is_match(name))
     }
 
-    /// With targets, only their own packages.
+    /// If targets are selected, packages that belong to no target are not taken.
     pub fn takes(&self, subrepo: &str, record: &PackageRecord) -> bool {
         self.takes_name(&record.identity.name)
             && (self.takes_all_targets() || record.target().is_some_and(|target| self.takes_target(subrepo, target)))

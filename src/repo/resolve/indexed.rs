@@ -1,5 +1,5 @@
 //! The rule of what is indexed: the newest version of every name must be installable from newest
-//! versions alone. Our packages pin each other exactly, and apt looks only at the newest.
+//! versions alone. Our packages depend on each other's exact version, and apt looks only at the newest.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
@@ -7,14 +7,14 @@ use std::sync::Arc;
 use crate::model::{Dependency, VersionOrder};
 use crate::repo::state::{PackageRecord, Subrepo};
 
-/// A pin that the newest versions do not meet.
+/// An exact dependency that the newest versions do not meet.
 #[derive(Clone, Debug)]
 pub struct BrokenDependency<'a> {
     pub record: &'a PackageRecord,
     pub dependency: &'a Dependency,
 }
 
-/// Packages that are stored but not indexed, and the pins that indexing them would break.
+/// Packages that are stored but not indexed, and the dependencies that indexing them would break.
 pub struct UnindexedGroup<'a> {
     pub records: Vec<&'a PackageRecord>,
     pub breaks: Vec<BrokenDependency<'a>>,
@@ -23,7 +23,7 @@ pub struct UnindexedGroup<'a> {
 /// The newest record of each name and architecture.
 struct Newest<'a> {
     order: VersionOrder,
-    /// Every name on the subrepo. Another tool's pin on any other name is for another repository to meet.
+    /// Every name in the subrepo. An imported package's dependency on any other name is left to other repositories.
     names: HashSet<&'a str>,
     by_name: HashMap<&'a str, Vec<&'a PackageRecord>>,
     required_by: HashMap<&'a str, BTreeSet<&'a str>>,
@@ -89,7 +89,7 @@ impl<'a> Newest<'a> {
             .collect()
     }
 
-    /// Adds the records if that breaks no pin that holds now. Otherwise changes nothing, and returns those pins.
+    /// Adds the records if that breaks no exact dependency. Otherwise changes nothing, and returns those that would break.
     fn try_to_add(&mut self, group: &[&'a PackageRecord]) -> Vec<BrokenDependency<'a>> {
         let names: BTreeSet<&str> = group.iter().map(|record| record.identity.name.as_str()).collect();
         let affected: BTreeSet<&str> =
@@ -108,8 +108,8 @@ impl<'a> Newest<'a> {
     }
 }
 
-/// Held records in the groups that stand or fall together, oldest first: all of one of our
-/// versions, and whatever is pinned to each other.
+/// Groups the unindexed records that must be indexed together, oldest first. A group is all of one built
+/// version, or packages that are joined by exact dependencies.
 fn groups(subrepo: &Subrepo) -> Vec<Vec<&PackageRecord>> {
     let order = subrepo.kind.version_order();
     let unindexed: Vec<&PackageRecord> =
@@ -155,7 +155,7 @@ fn groups(subrepo: &Subrepo) -> Vec<Vec<&PackageRecord>> {
 }
 
 impl Subrepo {
-    /// Indexes every held group that can be. What is indexed already stays so.
+    /// Indexes every unindexed group that breaks nothing. What is indexed already stays so.
     pub fn update_index(&mut self) {
         if self.unindexed.is_empty() {
             return;

@@ -6,7 +6,7 @@ use crate::inspect::Identity;
 use crate::model::{Dependency, VersionOrder};
 use crate::repo::state::PackageRecord;
 
-/// Packages are named by their place in the list that it was made from.
+/// A package is identified by its position in `packages`.
 pub struct ProvidesIndex<'a> {
     order: VersionOrder,
     pub packages: Vec<&'a Identity>,
@@ -32,16 +32,16 @@ impl<'a> ProvidesIndex<'a> {
     /// Also knows which rpm has a path that one of them requires.
     pub fn of_records(order: VersionOrder, records: impl IntoIterator<Item = &'a PackageRecord>) -> Self {
         let records: Vec<&PackageRecord> = records.into_iter().collect();
-        let mut provides_index = Self::new(order, records.iter().map(|record| &record.identity));
+        let mut provides = Self::new(order, records.iter().map(|record| &record.identity));
         let names = records.iter().flat_map(|record| record.identity.depends.iter().flatten());
         let paths: BTreeSet<&str> =
             names.map(|wanted| wanted.name.as_str()).filter(|name| name.starts_with('/')).collect();
         for (index, record) in records.iter().enumerate().filter(|_| !paths.is_empty()) {
             for path in record.index_entry.files().filter_map(|(path, _)| paths.get(&*path).copied()) {
-                provides_index.by_name.entry(path).or_default().push((index, None));
+                provides.by_name.entry(path).or_default().push((index, None));
             }
         }
-        provides_index
+        provides
     }
 
     pub fn meeting<'s>(&'s self, user: &'s Identity, wanted: &'s Dependency) -> impl Iterator<Item = usize> + 's {
@@ -51,8 +51,8 @@ impl<'a> ProvidesIndex<'a> {
                 wanted.admits(self.order, version)
             })
         };
-        let provides_index = self.by_name.get(wanted.name.as_str()).into_iter().flatten();
-        provides_index
+        let candidates = self.by_name.get(wanted.name.as_str()).into_iter().flatten();
+        candidates
             .filter(move |(index, version)| user.installs_beside(self.packages[*index]) && admits(*version))
             .map(|(index, _)| *index)
     }
@@ -66,7 +66,7 @@ impl<'a> ProvidesIndex<'a> {
         self.closure_beside(start, |_| false)
     }
 
-    /// Likewise, but takes nothing for a need that a package meets which `is_present` already.
+    /// Like `closure`, but skips each dependency that an `is_present` package meets.
     pub fn closure_beside(
         &self,
         start: impl IntoIterator<Item = usize>,
@@ -102,7 +102,7 @@ impl<'a> ProvidesIndex<'a> {
     }
 }
 
-/// An rpm's rich dependency is a choice if `or` is its only operator. Of any other, such as
+/// An rpm's rich dependency is a choice if `or` is its only operator. With any other operator, as in
 /// `(a if b)`, every package that it names is taken as needed.
 fn plain_choices(choices: &[Dependency]) -> Vec<Vec<Dependency>> {
     let rich = match choices {

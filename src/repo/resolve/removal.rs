@@ -1,4 +1,4 @@
-//! What taking packages off a subrepo does to those that stay.
+//! What removing packages from a subrepo does to the packages that stay.
 
 use std::collections::BTreeSet;
 
@@ -8,23 +8,22 @@ use crate::model::{Dependency, Error, Result, wording};
 use crate::repo::state::{PackageRecord, Subrepo};
 
 impl Subrepo {
-    /// Each record that would stay, with a dependency that only the `doomed` paths meet.
-    pub fn broken_by_removal(&self, removed: &BTreeSet<String>) -> Vec<(&PackageRecord, &[Dependency])> {
+    /// Each record that would stay, with a dependency that only the `removed` paths meet.
+    fn broken_by_removal(&self, removed: &BTreeSet<String>) -> Vec<(&PackageRecord, &[Dependency])> {
         let records = self.records();
-        let provides_index = ProvidesIndex::of_records(self.kind.version_order(), records.iter().map(AsRef::as_ref));
+        let provides = ProvidesIndex::of_records(self.kind.version_order(), records.iter().map(AsRef::as_ref));
         let kept = records.iter().filter(|record| !removed.contains(&record.path));
         let needs = kept.flat_map(|record| {
             record.identity.depends.iter().map(move |choices| (record.as_ref(), choices.as_slice()))
         });
         let is_broken = |(record, choices): &(&PackageRecord, &[Dependency])| {
-            let mut meeting =
-                choices.iter().flat_map(|wanted| provides_index.meeting(&record.identity, wanted)).peekable();
+            let mut meeting = choices.iter().flat_map(|wanted| provides.meeting(&record.identity, wanted)).peekable();
             meeting.peek().is_some() && meeting.all(|index| removed.contains(&records[index].path))
         };
         needs.filter(is_broken).collect()
     }
 
-    /// Adds to `doomed` the records that it would strand, as far as they `may_go`.
+    /// Adds to `removed` each record whose dependencies it would break, if that record `may_go`.
     pub fn add_dependents(&self, removed: &mut BTreeSet<String>, may_go: impl Fn(&PackageRecord) -> bool) {
         loop {
             let more: Vec<&PackageRecord> = self
@@ -40,18 +39,17 @@ impl Subrepo {
         }
     }
 
-    /// Takes out of `doomed` whatever the others need.
+    /// Takes out of `removed` whatever the remaining packages need.
     pub fn spare_dependencies(&self, removed: &mut BTreeSet<String>) {
-        let provides_index =
-            ProvidesIndex::of_records(self.kind.version_order(), self.records().iter().map(AsRef::as_ref));
+        let provides = ProvidesIndex::of_records(self.kind.version_order(), self.records().iter().map(AsRef::as_ref));
         let kept = (0..self.records().len()).filter(|&index| !removed.contains(&self.records()[index].path));
-        for index in provides_index.closure(kept.collect::<Vec<_>>()) {
+        for index in provides.closure(kept.collect::<Vec<_>>()) {
             removed.remove(&self.records()[index].path);
         }
     }
 }
 
-/// Refuses to leave anything that can be installed now, and could not afterwards.
+/// Removes the packages, unless that would make another package uninstallable.
 pub fn remove_checked(subrepo: &mut Subrepo, removed: &BTreeSet<String>) -> Result<()> {
     let broken_needs: Vec<String> = subrepo
         .broken_by_removal(removed)

@@ -16,7 +16,7 @@ pub struct UnindexedVersion {
     pub missing_targets: BTreeSet<Target>,
     /// The dependencies that indexing it would break.
     pub breaks: BTreeSet<String>,
-    /// Builds what is missing.
+    /// The command that builds what is missing.
     pub command: Option<String>,
     #[serde(skip)]
     channel: Channel,

@@ -1,4 +1,4 @@
-//! Every dependency that is this repository's to meet must be met.
+//! Finds the unmet dependencies that this repository is responsible for.
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -10,16 +10,16 @@ use crate::repo::state::Subrepo;
 /// Adds to `outside` what is left to other repositories.
 pub fn unmet_dependencies(subrepo: &Subrepo, outside: &mut BTreeSet<String>) -> BTreeSet<String> {
     let order = subrepo.kind.version_order();
-    let provides_index = ProvidesIndex::new(order, subrepo.indexed().map(|record| &record.identity));
+    let provides = ProvidesIndex::new(order, subrepo.indexed().map(|record| &record.identity));
     let names: HashSet<&str> = subrepo.ever_published().map(|(name, _)| name).collect();
     let mut problems = BTreeSet::new();
     let mut unmet = HashSet::new();
-    for user in provides_index.packages.iter().filter(|package| package.arch != "src") {
-        // A pin on a package's own version is on a sibling from the same build.
+    for user in provides.packages.iter().filter(|package| package.arch != "src") {
+        // An exact dependency on a package's own version names a sibling from the same build.
         let is_ours = |wanted: &Dependency| {
             names.contains(wanted.name.as_str()) || wanted.is_exact() && wanted.admits(order, &user.version)
         };
-        for choices in user.depends.iter().filter(|choices| !provides_index.meets(user, choices)) {
+        for choices in user.depends.iter().filter(|choices| !provides.meets(user, choices)) {
             if choices.iter().all(is_ours) {
                 unmet.extend(choices.iter().map(std::ptr::from_ref));
                 problems.insert(format!("{user} needs {}, which is missing", wording::list(choices, " or ")));

@@ -16,7 +16,7 @@ fn no_longer_folders<'a>(one: &'a PackageRecord, other: &'a PackageRecord) -> im
 }
 
 impl Subrepo {
-    /// A warning for each of these that may not install over the newest of its name.
+    /// Returns a warning for each new rpm that may not install over the newest of its name.
     pub fn blocked_upgrades<'a>(&self, coming: impl Iterator<Item = &'a PackageRecord>) -> Vec<String> {
         let mut coming = coming.filter(|record| matches!(record.index_entry, IndexEntry::Rpm { .. })).peekable();
         let newest = if coming.peek().is_some() { self.newest() } else { Vec::new() };

@@ -28,19 +28,19 @@ pub struct Journal {
 /// Repositories store these field names.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Commit {
-    /// Stands for the command and its arguments.
+    /// The digest of the command and its arguments.
     pub request: Digest,
     pub snapshot: Digest,
 }
 
 impl Journal {
-    /// One that cannot be parsed says nothing.
+    /// A journal that cannot be parsed counts as empty.
     pub fn load(storage: &dyn Storage) -> Result<Self> {
         let json = storage.read(PATH, &limits::RELEASE_FILE)?;
         Ok(json.and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default())
     }
 
-    /// The caller holds the site's lock. An empty journal is no file.
+    /// The caller holds the repository's lock. An empty journal is deleted.
     pub fn save(&self, storage: &dyn WritableStorage) -> Result<()> {
         if *self == Self::default() {
             storage.remove(&[PATH.into()])

@@ -30,7 +30,7 @@ impl SubrepoKind {
         }
     }
 
-    /// For messages and `--json`, which have always given provenance the name that it is stored under.
+    /// The format's name in messages and `--json`. Provenance goes by its stored name there.
     pub fn format_name(self) -> &'static str {
         self.format().map_or(self.into(), Format::name)
     }

@@ -19,7 +19,7 @@ pub use provenance::{package_subrepos, remove_unused_provenance, versions_built}
 pub use publication::Publication;
 pub use record::{BuiltDetails, IndexEntry, ListedFile, PackageRecord};
 pub use repository::{Repository, Runs};
-pub use settings::{Marker, Naming, PageSettings, SETTINGS_PATH, SITE_PATH, Settings, SiteSettings};
+pub use settings::{Marker, Naming, PageSettings, RepoSettings, SETTINGS_PATH, SITE_PATH, SiteSettings};
 pub use snapshot::{FORMAT, Head, IndexFile, Snapshot, StoredSubrepo, parse_versioned, runs};
 pub use subrepo::Subrepo;
 pub use validate::base_url;

@@ -9,7 +9,7 @@ use crate::store::{Storage, WritableStorage};
 
 pub(super) const REPAIR: &str = "run `rockpkg verify --repair`, or restore it from a backup or a mirror";
 
-/// For a place that has no settings: a channel's state shows that it once had.
+/// Fails if a storage without settings has a channel's state, which shows that the settings were lost.
 pub(super) fn refuse_lost_settings(storage: &dyn Storage) -> Result<()> {
     for publication in Channel::ALL.map(Publication::Channel) {
         if storage.open(&publication.head_path())?.is_some() || storage.open(&publication.marker_path())?.is_some() {
@@ -23,7 +23,7 @@ pub(super) fn refuse_lost_settings(storage: &dyn Storage) -> Result<()> {
     Ok(())
 }
 
-/// Before a repository is begun: publishing overwrites these, and pruning deletes in them.
+/// Refuses to start a repository among files that publishing would overwrite or pruning delete.
 pub fn refuse_occupied(storage: &dyn WritableStorage) -> Result<()> {
     refuse_lost_settings(storage)?;
     let mut found = storage.open("index.html")?.map(|_| "index.html".to_owned());
@@ -36,7 +36,7 @@ pub fn refuse_occupied(storage: &dyn WritableStorage) -> Result<()> {
     })
 }
 
-/// Before a channel is begun: a release file is written only after a head.
+/// Refuses to start a channel that has release files. They are written after a head, so its head was lost.
 pub fn refuse_lost_channel(storage: &dyn WritableStorage, publication: &Publication) -> Result<()> {
     let is_release_file = |file: &str| ["InRelease", "repomd.xml", "SHA256SUMS"].contains(&path::name(file));
     match storage.list(&publication.to_string())?.into_iter().find(|(file, _)| is_release_file(file)) {

@@ -14,7 +14,7 @@ use crate::store::FileRef;
 pub struct PackageRecord {
     #[serde(rename = "identity")]
     pub identity: Identity,
-    /// In its subrepo. Within a distro it stands for name, version and architecture.
+    /// The path in its subrepo. Within a distro it identifies name, version and architecture.
     #[serde(rename = "path")]
     pub path: String,
     #[serde(rename = "size")]
@@ -130,7 +130,7 @@ impl PackageRecord {
 /// The type of a path in an rpm's list of files.
 #[derive(Clone, Copy, PartialEq)]
 pub enum ListedFile {
-    /// Or a link.
+    /// A regular file or a link.
     File,
     Folder,
     Ghost,

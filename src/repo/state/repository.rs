@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 use super::ownership::{PUBLICATION_LIST, REPAIR, listed_publications, refuse_lost_settings};
 use super::publication::Publication;
 use super::record::PackageRecord;
-use super::settings::{Marker, SETTINGS_PATH, SITE_PATH, Settings, SiteSettings};
+use super::settings::{Marker, RepoSettings, SETTINGS_PATH, SITE_PATH, SiteSettings};
 use super::snapshot::{Head, Snapshot, StoredSubrepo, parse_versioned};
 use super::subrepo::{Retired, Subrepo};
 use super::validate;
@@ -19,7 +19,7 @@ use crate::sign::{Certificate, Keyring};
 use crate::store::Storage;
 use crate::sys::read_limited;
 
-fn parse_settings(signed: &[u8]) -> Result<Settings> {
+fn parse_settings(signed: &[u8]) -> Result<RepoSettings> {
     parse_versioned(Keyring::unverified_text(signed).map_err(|error| error.into_damage().help(REPAIR))?.as_bytes())
 }
 
@@ -30,7 +30,7 @@ pub type Runs<T> = Mutex<HashMap<Digest, Arc<Vec<Arc<T>>>>>;
 
 pub struct Repository<'a> {
     pub storage: &'a dyn Storage,
-    pub settings: Settings,
+    pub settings: RepoSettings,
     pub keys: Keyring,
     /// The settings as they were read, with their signatures.
     pub signed_settings: Vec<u8>,
@@ -46,7 +46,7 @@ impl<'a> Repository<'a> {
         Self::find(storage, trust)?.ok_or_else(|| Self::absent(storage))
     }
 
-    /// The error for a place that has no settings.
+    /// The error for a storage that has no settings.
     pub fn absent(storage: &dyn Storage) -> Error {
         refuse_lost_settings(storage).err().filter(|error| error.is_damage).unwrap_or_else(|| {
             Error::input(format!("there is no rockpkg repository at {}", storage.location()))
@@ -54,7 +54,7 @@ impl<'a> Repository<'a> {
         })
     }
 
-    /// With `trust`, one of those keys must have signed the settings. Without, they vouch for themselves.
+    /// With `trust`, one of those keys must have signed the settings. Without it, the keys that they list are trusted.
     pub fn find(storage: &'a dyn Storage, trust: Option<&Keyring>) -> Result<Option<Self>> {
         storage
             .read(SETTINGS_PATH, &limits::RELEASE_FILE)?
@@ -62,7 +62,7 @@ impl<'a> Repository<'a> {
             .transpose()
     }
 
-    pub(super) fn from_signed(storage: &'a dyn Storage, signed: &[u8], trust: Option<&Keyring>) -> Result<Self> {
+    fn from_signed(storage: &'a dyn Storage, signed: &[u8], trust: Option<&Keyring>) -> Result<Self> {
         let read = || {
             let repository = Self::with_settings(storage, parse_settings(signed)?).map_err(Error::into_damage)?;
             repository.keys.verify_old_cleartext(signed).map_err(|error| error.into_damage().help(REPAIR))?;
@@ -79,8 +79,8 @@ impl<'a> Repository<'a> {
         read().context(|| storage.name_of(SETTINGS_PATH))
     }
 
-    /// For the holder of a key, whose copy of it may be newer than the repository's. That key must
-    /// have signed the settings, or we would put our signature to what a stranger wrote.
+    /// Opens the repository for a key's holder, whose certificate may be newer than the stored one. That key must
+    /// have signed the settings, or we would sign what someone else wrote.
     pub fn find_renewed(storage: &'a dyn Storage, own: &Certificate) -> Result<Option<Self>> {
         let Some(signed) = storage.read(SETTINGS_PATH, &limits::RELEASE_FILE)? else { return Ok(None) };
         let claimed = Self::claimed_settings(storage)?.filter(|settings| {
@@ -95,7 +95,7 @@ impl<'a> Repository<'a> {
     }
 
     /// The settings, unchecked: good only for choosing the key to check them with.
-    pub fn claimed_settings(storage: &dyn Storage) -> Result<Option<Settings>> {
+    pub fn claimed_settings(storage: &dyn Storage) -> Result<Option<RepoSettings>> {
         match storage.read(SETTINGS_PATH, &limits::RELEASE_FILE)? {
             Some(signed) => parse_settings(&signed).map(Some).context(|| storage.name_of(SETTINGS_PATH)),
             None => refuse_lost_settings(storage).map(|()| None),
@@ -108,7 +108,7 @@ impl<'a> Repository<'a> {
         )
     }
 
-    pub fn with_settings(storage: &'a dyn Storage, settings: Settings) -> Result<Self> {
+    pub fn with_settings(storage: &'a dyn Storage, settings: RepoSettings) -> Result<Self> {
         Ok(Self {
             storage,
             keys: Keyring::parse(settings.keys.as_bytes())?,
@@ -124,9 +124,9 @@ impl<'a> Repository<'a> {
         let json = storage.read(SITE_PATH, &limits::RELEASE_FILE)?;
         json.map_or(Ok(SiteSettings::default()), |json| {
             let parse = || -> Result<SiteSettings> {
-                let storage: SiteSettings = serde_json::from_slice(&json)?;
-                storage.base_url.as_deref().map_or(Ok(()), validate::check_stored_url)?;
-                Ok(storage)
+                let site: SiteSettings = serde_json::from_slice(&json)?;
+                site.base_url.as_deref().map_or(Ok(()), validate::check_stored_url)?;
+                Ok(site)
             };
             let damaged = |error: Error| error.into_damage().help("name the address again with `--base-url`");
             parse().map_err(damaged).context(|| storage.name_of(SITE_PATH))
@@ -142,11 +142,11 @@ impl<'a> Repository<'a> {
     }
 
     /// Every publication that has a state, with its current snapshot.
-    pub fn heads(&self) -> Result<BTreeMap<Publication, (Digest, Snapshot)>> {
+    pub fn heads(&self) -> Result<Heads> {
         self.heads_of(self.publications())
     }
 
-    /// One that cannot be read says nothing, and is written again.
+    /// A marker that cannot be parsed counts as absent, and is written again.
     pub fn marker(&self, publication: &Publication) -> Result<Option<Marker>> {
         Ok(self
             .storage
@@ -162,14 +162,11 @@ impl<'a> Repository<'a> {
             .is_some_and(|(marker, (digest, _))| marker.snapshot == digest))
     }
 
-    pub fn channel_heads(&self) -> Result<BTreeMap<Publication, (Digest, Snapshot)>> {
+    pub fn channel_heads(&self) -> Result<Heads> {
         self.heads_of(Channel::ALL.map(Publication::Channel).into_iter())
     }
 
-    fn heads_of(
-        &self,
-        publications: impl Iterator<Item = Publication>,
-    ) -> Result<BTreeMap<Publication, (Digest, Snapshot)>> {
+    fn heads_of(&self, publications: impl Iterator<Item = Publication>) -> Result<Heads> {
         publications
             .filter_map(|publication| self.head(&publication).map(|head| Some((publication, head?))).transpose())
             .collect()

@@ -13,12 +13,12 @@ use crate::workspace::{Gpu, Matrix};
 pub const SETTINGS_PATH: &str = "state/repository";
 pub const SITE_PATH: &str = "state/site.json";
 
-/// What holds for all channels. It is signed, and so vouches for the keys that it lists.
+/// The settings of all channels. They are signed, which authenticates the keys that they list.
 /// Repositories store these field names.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Settings {
+pub struct RepoSettings {
     pub format: u32,
-    /// Names the files that set up a client.
+    /// The name that client configs and the keyring package start with.
     pub name: String,
     /// apt's Origin and Label. apt stops when they change, so they never do.
     pub origin: String,
@@ -52,8 +52,7 @@ impl PageSettings {
     }
 }
 
-impl Settings {
-    /// Of a new repository.
+impl RepoSettings {
     pub fn new(naming: &Naming, signer: &Certificate) -> Result<Self> {
         Ok(Self {
             format: FORMAT,
@@ -122,7 +121,7 @@ pub struct Marker {
 }
 
 impl Marker {
-    pub fn is_for(&self, snapshot: Digest, settings: &Settings, base_url: &str) -> bool {
+    pub fn is_for(&self, snapshot: Digest, settings: &RepoSettings, base_url: &str) -> bool {
         (self.snapshot, self.keys, self.site) == (snapshot, settings.keys_digest(), settings.site_digest(base_url))
     }
 }

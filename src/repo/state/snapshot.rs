@@ -77,17 +77,17 @@ impl Snapshot {
 /// Reads the format version alone first, since a newer format may have another shape.
 pub fn parse_versioned<T: serde::de::DeserializeOwned>(json: &[u8]) -> Result<T> {
     #[derive(Deserialize)]
-    struct Versioned {
+    struct FormatField {
         format: u32,
     }
-    match serde_json::from_slice::<Versioned>(json).map_err(|error| Error::from(error).into_damage())?.format {
+    match serde_json::from_slice::<FormatField>(json).map_err(|error| Error::from(error).into_damage())?.format {
         ..=FORMAT => Ok(serde_json::from_slice(json)?),
         newer => Err(Error::job(format!("it is of format {newer}, and this rockpkg reads up to {FORMAT}"))
             .help("upgrade rockpkg")),
     }
 }
 
-/// Cuts a list where its content says, so that a change leaves most runs, and their objects, as they were.
+/// Splits a list at content-defined boundaries, so that a change leaves most runs and their objects as they were.
 pub fn runs<T>(items: &[T], digest_of: impl Fn(&T) -> Digest) -> impl Iterator<Item = &[T]> {
     items.split_inclusive(move |item| digest_of(item).0[0] == 0)
 }

@@ -32,7 +32,7 @@ impl From<&PackageRecord> for Retired {
 #[derive(Clone, Debug)]
 pub struct Subrepo {
     pub kind: SubrepoKind,
-    /// In the order in which they came.
+    /// The records, in the order in which they were added.
     records: Vec<Arc<PackageRecord>>,
     by_path: BTreeMap<String, Arc<PackageRecord>>,
     /// The paths of records that are stored but not indexed.
@@ -93,7 +93,7 @@ impl Subrepo {
         present.chain(self.retired.iter().map(|retired| (retired.name.as_str(), retired.version.as_str())))
     }
 
-    /// A new record is held until `settle` finds that it can be indexed.
+    /// A new record stays unindexed until `update_index` finds that it breaks nothing.
     pub fn insert(&mut self, record: Arc<PackageRecord>) {
         self.unindexed.insert(record.path.clone());
         self.by_path.insert(record.path.clone(), record.clone());
@@ -112,7 +112,7 @@ impl Subrepo {
         self.records.retain(|record| !paths.contains(&record.path));
     }
 
-    /// The CPU architectures that have an index. One that ever had one keeps it, so that its clients go on updating.
+    /// The CPU architectures that have an index. None is ever dropped, so that its clients can go on updating.
     pub fn architectures(&self) -> BTreeSet<&str> {
         let (native, separator) = match self.kind.format() {
             Some(Format::Deb) => (CpuArch::NATIVE.deb, '_'),

@@ -6,7 +6,7 @@ use super::snapshot::Snapshot;
 use super::subrepo::Subrepo;
 use crate::model::{Error, Result, path};
 
-/// It goes into clients' files and commands, which must hold no password.
+/// Checks and tidies a base URL. It goes into clients' files and commands, so it must hold no password.
 pub fn base_url(text: &str) -> Result<String> {
     let is_plain =
         |url: &reqwest::Url| url.query().is_none() && url.fragment().is_none() && !url.authority().contains('@');
@@ -51,7 +51,7 @@ pub(super) fn check_subrepo(subrepo: &Subrepo) -> Result<()> {
     Ok(())
 }
 
-/// No program takes such a word for an option, and no shell, HTML or index takes it for more than a word.
+/// Accepts only words that cannot pass for an option, and that need no escaping in a shell, HTML or an index.
 fn check(what: &str, word: &str, signs: &str) -> Result<()> {
     let starts_well = word.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_');
     match starts_well && word.chars().all(|c| c.is_ascii_alphanumeric() || signs.contains(c)) {

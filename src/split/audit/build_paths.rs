@@ -1,22 +1,22 @@
 //! Nothing may point into the folder that it was built in, which users do not have.
 
-use super::subject::{Finding, Subject};
+use super::input::{AuditInput, Finding};
 use crate::model::{Entry, Result, path};
 
 const LARGEST_TEXT: u64 = 16 << 20;
 
-pub fn check(subject: &Subject<'_>) -> Result<Vec<Finding>> {
-    let folder = subject.tree.staged.info.build_folder.as_deref();
+pub fn check(input: &AuditInput<'_>) -> Result<Vec<Finding>> {
+    let folder = input.tree.staged.info.build_folder.as_deref();
     let mut findings = Vec::new();
-    for entry in subject.tree.files.iter() {
+    for entry in input.tree.files.iter() {
         let mut refuse =
             |place: &str, remedy: &str| findings.push(Finding::error(format!("`{}` has {place}", entry.path), remedy));
         let is_build_path = |path: &str| folder.is_some_and(|folder| path.starts_with(folder));
         for search in entry.elf().iter().flat_map(|elf| elf.runpath.iter().chain(&elf.rpath)) {
-            // Of a prebuilt file we do not know the build folder, but no installed library lives in these.
+            // A prebuilt file's build folder is unknown, but no installed library lives in these folders.
             let is_scratch =
                 ["/tmp/", "/var/tmp/", "/home/", "/root/", "/build/"].iter().any(|top| search.starts_with(top))
-                    && !search.starts_with(&subject.plan.prefix);
+                    && !search.starts_with(&input.plan.prefix);
             if is_build_path(search) || is_scratch {
                 refuse(
                     &format!("the build folder {search} in its RUNPATH"),
@@ -29,7 +29,7 @@ pub fn check(subject: &Subject<'_>) -> Result<Vec<Finding>> {
         }
         if let (Some(folder), Some(content)) = (folder, entry.content().filter(|_| is_build_setting(entry))) {
             let mut text = Vec::new();
-            subject.cache.read_checked(content, &mut text)?;
+            input.cache.read_checked(content, &mut text)?;
             if let Some(line) = String::from_utf8_lossy(&text).lines().position(|line| line.contains(folder)) {
                 refuse(
                     &format!("the build folder's path in line {}", line + 1),

@@ -1,22 +1,22 @@
 //! A target's package must hold code for that target, and for no other.
 
-use super::subject::{Finding, Subject};
+use super::input::{AuditInput, Finding};
 use crate::model::{Entry, wording};
 use crate::split::alternatives;
 use crate::split::tree::is_only_for;
 
 const PASS_THE_TARGET: &str = "see that the build is told its target, as with GPU_TARGETS = \"{{ gfx }}\", and that its log shows GPU support switched on";
 
-pub fn check(subject: &Subject<'_>) -> Vec<Finding> {
-    let Some(target) = subject.tree.task.target else {
-        // It may be a test's data, but nobody should take it that the other checks have seen it.
+pub fn check(input: &AuditInput<'_>) -> Vec<Finding> {
+    let Some(target) = input.tree.task.target else {
+        // The file may be test data, so this only warns that it was not checked.
         let warning = |entry: &Entry| {
             damage_of(entry, &entry.path).or_else(|| unknown_code(entry, &entry.path)).map(Finding::warning)
         };
-        return subject.tree.files.iter().filter_map(warning).collect();
+        return input.tree.files.iter().filter_map(warning).collect();
     };
-    let (mut findings, mut is_served) = (Vec::new(), false);
-    for (name, payload) in subject.payloads() {
+    let (mut findings, mut has_target_code) = (Vec::new(), false);
+    for (name, payload) in input.payloads() {
         let is_targets_own = name.part.target().is_some();
         for entry in payload.files.iter() {
             let (path, runs) = (
@@ -25,7 +25,7 @@ pub fn check(subject: &Subject<'_>) -> Vec<Finding> {
             );
             let is_unread_archive =
                 path.ends_with(".kpack") && entry.content().is_some_and(|file| file.size > 0 && file.facts.is_none());
-            is_served |= runs || is_targets_own && is_unread_archive;
+            has_target_code |= runs || is_targets_own && is_unread_archive;
             if let Some(problem) = damage_of(entry, path) {
                 findings.push(Finding::error(problem, "build it again, and do not strip it"));
             } else if let Some(problem) = unknown_code(entry, path) {
@@ -39,21 +39,21 @@ pub fn check(subject: &Subject<'_>) -> Vec<Finding> {
                     "`{path}` holds GPU code for {} in the build for {target}",
                     wording::some_of(entry.gpu_code(), 6)
                 );
-                let remedy = if subject.tree.task.build.reuses_folder {
+                let remedy = if input.tree.task.build.reuses_folder {
                     format!("{PASS_THE_TARGET}; if code of the last target stays behind, set `reuse-folder = false`")
                 } else {
                     PASS_THE_TARGET.into()
                 };
                 findings.push(Finding::error(problem, remedy));
-            } else if !is_targets_own && is_only_for(entry, target) && !subject.tree.recipe.host_files.matches(path) {
+            } else if !is_targets_own && is_only_for(entry, target) && !input.tree.recipe.host_files.matches(path) {
                 let problem =
                     format!("`{path}` holds GPU code for {target} alone, in a package that all targets share");
                 findings.push(Finding::error(problem, "list it in `files` under [package.target]"));
             }
         }
     }
-    if !is_served && !findings.iter().any(|finding| finding.is_error) {
-        let files = &subject.tree.files;
+    if !has_target_code && !findings.iter().any(|finding| finding.is_error) {
+        let files = &input.tree.files;
         let binaries: Vec<&Entry> = files.iter().filter(|entry| entry.elf().is_some()).collect();
         let looked_at = if binaries.is_empty() {
             files.iter().filter(|entry| entry.content().is_some()).collect()

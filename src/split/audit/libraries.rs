@@ -1,19 +1,19 @@
 //! Every library that a file loads must come from somewhere.
 
-use super::subject::{Finding, Subject};
+use super::input::{AuditInput, Finding};
 use crate::model::{Distro, wording};
 use crate::split::runtime::runtime_package;
 
-pub fn check(subject: &Subject<'_>) -> Vec<Finding> {
-    let (plan, split) = (subject.plan, subject.split);
-    let needs = subject
+pub fn check(input: &AuditInput<'_>) -> Vec<Finding> {
+    let (plan, split) = (input.plan, input.split);
+    let needs = input
         .payloads()
         .flat_map(|(_, payload)| &payload.external)
         .filter(|(soname, _)| runtime_package(soname).is_none());
     let mut findings = Vec::new();
     for (soname, need) in needs {
         let lacking: Vec<&&Distro> =
-            subject.distros.iter().filter(|distro| !split.distro_has(plan, distro, soname)).collect();
+            input.distros.iter().filter(|distro| !split.distro_has(plan, distro, soname)).collect();
         let Some(first) = lacking.first() else { continue };
         let mut remedy = format!(
             "name its package under [libraries] in arch-matrix.toml, or in `libraries` under [distros.{}], or add an `external` with provides = [\"{soname}\"]",

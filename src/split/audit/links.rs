@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use super::subject::{Finding, Subject};
+use super::input::{AuditInput, Finding};
 use crate::model::{Entry, path};
 
-pub fn check(subject: &Subject<'_>) -> Vec<Finding> {
-    let files = &subject.tree.files;
+pub fn check(input: &AuditInput<'_>) -> Vec<Finding> {
+    let files = &input.tree.files;
     let mut findings = Vec::new();
     for (link, to) in files.iter().filter_map(|entry| Some((&entry.path, entry.link_target()?))) {
-        let exists = |end: &str| end.is_empty() || subject.split.trees.iter().any(|tree| tree.files.get(end).is_some());
+        let exists = |end: &str| end.is_empty() || input.split.trees.iter().any(|tree| tree.files.get(end).is_some());
         match files.resolve(link) {
             _ if to.starts_with('/') => {
                 findings.push(Finding::warning(format!("the link `{link}` leads to the absolute path {to}")))
@@ -23,12 +23,12 @@ pub fn check(subject: &Subject<'_>) -> Vec<Finding> {
 
     // DT_RPATH is searched before LD_LIBRARY_PATH, through which a job picks its target.
     let own_folders =
-        subject.split.payloads.iter().filter(|(name, _)| name.part.target().is_some()).flat_map(|(_, payload)| {
-            let is_switched = |entry: &&Entry| {
+        input.split.payloads.iter().filter(|(name, _)| name.part.target().is_some()).flat_map(|(_, payload)| {
+            let is_alternative = |entry: &&Entry| {
                 entry.path.starts_with("targets/")
                     && payload.files.resolve(&entry.path).is_some_and(|end| end.starts_with("targets/"))
             };
-            payload.files.iter().filter(is_switched)
+            payload.files.iter().filter(is_alternative)
         });
     let alternatives: BTreeSet<&str> = own_folders.map(|entry| path::name(&entry.path)).collect();
     for (entry, elf) in files

@@ -4,23 +4,23 @@ mod build_paths;
 mod gcc_runtime;
 mod glibc;
 mod gpu_code;
+mod input;
 mod libraries;
 mod links;
 mod modes;
 mod search_paths;
 mod stack;
-mod subject;
 
 use std::collections::BTreeSet;
 
-use self::subject::{Finding, Subject};
+use self::input::{AuditInput, Finding};
 use super::payloads::{Split, Splits};
 use crate::model::{Distro, Error, Progress, Result, wording};
 use crate::plan::Plan;
 use crate::store::cache::Cache;
 use crate::workspace::Check;
 
-/// More of one kind in one recipe are only counted.
+/// Further findings of one check in one recipe are only counted.
 const MOST_SHOWN: usize = 8;
 
 /// Checks each root's builds for the selected distros that use them.
@@ -42,22 +42,22 @@ fn audit_root(
     cache: &Cache,
     progress: &dyn Progress,
 ) -> Result<()> {
-    let (mut errors, mut told) = (Vec::new(), BTreeSet::new());
+    let (mut errors, mut reported) = (Vec::new(), BTreeSet::new());
     for tree in &split.trees {
-        let (subject, recipe) = (Subject { plan, split, tree, distros, cache }, &tree.task.recipe);
+        let (input, recipe) = (AuditInput { plan, split, tree, distros, cache }, &tree.task.recipe);
         for (check, mut findings) in [
-            (Check::GpuCode, gpu_code::check(&subject)),
-            (Check::Glibc, glibc::check(&subject)),
-            (Check::Glibc, gcc_runtime::check(&subject)),
-            (Check::Glibc, stack::check(&subject)),
-            (Check::Libraries, libraries::check(&subject)),
-            (Check::Libraries, search_paths::check(&subject)),
-            (Check::BuildPaths, build_paths::check(&subject)?),
-            (Check::Links, links::check(&subject)),
-            (Check::Modes, modes::check(&subject)),
+            (Check::GpuCode, gpu_code::check(&input)),
+            (Check::Glibc, glibc::check(&input)),
+            (Check::Glibc, gcc_runtime::check(&input)),
+            (Check::Glibc, stack::check(&input)),
+            (Check::Libraries, libraries::check(&input)),
+            (Check::Libraries, search_paths::check(&input)),
+            (Check::BuildPaths, build_paths::check(&input)?),
+            (Check::Links, links::check(&input)),
+            (Check::Modes, modes::check(&input)),
         ] {
-            // Shared files are in every target's tree, and are spoken of once.
-            findings.retain(|finding| told.insert((recipe, finding.problem.clone())));
+            // Shared files are in every target's tree, and are reported once.
+            findings.retain(|finding| reported.insert((recipe, finding.problem.clone())));
             findings.sort_by_key(|finding| !finding.is_error);
             let (name, unshown) = (check.name(), findings.len().saturating_sub(MOST_SHOWN));
             for Finding { is_error, problem, remedy } in findings.into_iter().take(MOST_SHOWN) {
@@ -79,7 +79,7 @@ fn audit_root(
             .chain(&tree.recipe.dev_files);
         for pattern in recipe_lists.flat_map(|list| list.unmatched(tree.files.iter().map(|entry| entry.path.as_str())))
         {
-            if told.insert((recipe, pattern.into())) {
+            if reported.insert((recipe, pattern.into())) {
                 progress.warn(&format!("{recipe}: no file fits the pattern `{pattern}`"));
             }
         }

@@ -1,9 +1,9 @@
-//! Unusual modes are kept and reported. Those that let anyone change installed files are refused.
+//! Unusual modes are kept and reported. World-writable modes are refused.
 
-use super::subject::{Finding, Subject};
+use super::input::{AuditInput, Finding};
 use crate::model::Entry;
 
-pub fn check(subject: &Subject<'_>) -> Vec<Finding> {
+pub fn check(input: &AuditInput<'_>) -> Vec<Finding> {
     let finding = |entry: &Entry| {
         let said = |what: &str| format!("`{}` has mode {:o}: {what}", entry.path, entry.mode);
         let is_sticky_folder = entry.is_folder() && entry.mode & 0o1000 != 0;
@@ -18,5 +18,5 @@ pub fn check(subject: &Subject<'_>) -> Vec<Finding> {
             (entry.mode & 0o7000 != 0).then(|| Finding::warning(said("its special bits are kept")))
         }
     };
-    subject.tree.files.iter().filter(|entry| entry.link_target().is_none()).filter_map(finding).collect()
+    input.tree.files.iter().filter(|entry| entry.link_target().is_none()).filter_map(finding).collect()
 }

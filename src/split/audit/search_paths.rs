@@ -1,11 +1,11 @@
-//! A file must find those of our own libraries that it needs, with the symbol versions that it needs.
+//! A file's search path must lead to the workspace's libraries, and they must have the symbol versions that it needs.
 
-use super::subject::{Finding, Subject};
+use super::input::{AuditInput, Finding};
 use crate::model::{Elf, Entry, path};
 use crate::split::loader::{Location, Reach};
 
-pub fn check(subject: &Subject<'_>) -> Vec<Finding> {
-    let (tree, libraries, mut findings) = (subject.tree, &subject.split.libraries, Vec::new());
+pub fn check(input: &AuditInput<'_>) -> Vec<Finding> {
+    let (tree, libraries, mut findings) = (input.tree, &input.split.libraries, Vec::new());
     for (entry, elf) in tree.elf_files() {
         for (soname, location) in &libraries.locations(tree)[&entry.path] {
             let is_loaded = libraries.own(tree, &entry.path, soname).is_some();

@@ -13,7 +13,7 @@ use crate::model::{Context, Digest, Error, Format, Hashing, Progress, Result, wo
 use crate::repo::{PackageRecord, Repository};
 use crate::verify::published::PublishedSubrepo;
 
-/// Each path but folders, with what is equal for files that two packages may share, if any may be.
+/// The path of each file and link. An rpm's also has its content's id, since rpms may share identical files.
 pub type Paths = Vec<(String, Option<String>)>;
 
 struct Copies<'a> {
@@ -45,9 +45,9 @@ pub fn check(
     }
     progress.phase("verify", files.len());
     let files: Vec<Copies<'_>> = files.into_values().collect();
-    let lapsed = Mutex::default();
+    let expired = Mutex::default();
     let check = |copies: &Copies<'_>| {
-        let result = read(repository, copies, newest.contains(&copies.record.sha256), &lapsed);
+        let result = read(repository, copies, newest.contains(&copies.record.sha256), &expired);
         progress.tick();
         result
     };
@@ -65,22 +65,22 @@ pub fn check(
             }
         }
     }
-    let lapsed = lapsed.into_inner().expect("no holder panics");
-    if !lapsed.is_empty() {
+    let expired = expired.into_inner().expect("no holder panics");
+    if !expired.is_empty() {
         progress.warn(&format!(
             "the key that signed these rpms has since expired, and newer clients may refuse them: {}\npublish them again as a new release",
-            wording::some_of(lapsed, 3)
+            wording::some_of(expired, 3)
         ));
     }
     paths
 }
 
-/// An rpm outlives its key, since its bytes never change. Those that did are added to `lapsed`.
+/// An rpm is never signed again, so an expired key is accepted. Such rpms are added to `expired`.
 fn read(
     repository: &Repository<'_>,
     copies: &Copies<'_>,
     wants_paths: bool,
-    lapsed: &Mutex<BTreeSet<String>>,
+    expired: &Mutex<BTreeSet<String>>,
 ) -> Result<Paths, (ProblemKind, Error)> {
     let (storage, record, path) = (repository.storage, copies.record, &copies.paths[0]);
     let of_file = |error: Error| (ProblemKind::File, error);
@@ -99,7 +99,7 @@ fn read(
     let check_signature = |rpm: inspect::rpm::Rpm| match repository.keys.verify_packets(&rpm.header, &rpm.signatures())
     {
         Err(_) if repository.keys.once_verified(&rpm.header, &rpm.signatures()) => {
-            lapsed.lock().expect("no holder panics").insert(record.identity.to_string());
+            expired.lock().expect("no holder panics").insert(record.identity.to_string());
             Ok(())
         }
         other => other,

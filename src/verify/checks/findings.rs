@@ -52,8 +52,8 @@ pub struct Findings {
 #[derive(Default, Serialize)]
 pub struct Coverage {
     pub statements: usize,
-    /// Counts the packages that `build` made, with a statement and without. Those of an
-    /// older rockpkg have none, nor have those of a partial mirror.
+    /// These count the packages that `build` made, with a statement and without. Packages from an
+    /// older rockpkg or a partial mirror have none.
     pub attested: usize,
     pub unattested: usize,
 }

@@ -2,7 +2,8 @@
 
 use super::findings::{Findings, ProblemKind};
 use crate::model::{Channel, Digest, Fault, Progress, Result};
-use crate::repo::{Filter, Publication, RepoMetadata, Repository, Section, Snapshot, SubrepoKind};
+use crate::provenance::PROVENANCE_SUBREPO;
+use crate::repo::{Filter, Publication, RepoMetadata, Repository, Section, Snapshot};
 use crate::sign::Keyring;
 use crate::store::Storage;
 use crate::verify::options::VerifyOptions;
@@ -56,7 +57,7 @@ impl Findings {
         Ok(())
     }
 
-    /// Of one channel, or of every publication.
+    /// Reads the head of one channel, or of every publication.
     pub fn read_heads(&mut self, repository: &Repository<'_>, channel: Option<Channel>) -> Result<Vec<CheckedHead>> {
         if let Some(publication) = channel.map(Publication::Channel) {
             return Ok(vec![(publication.clone(), repository.required_head(&publication)?)]);
@@ -71,7 +72,7 @@ impl Findings {
         Ok(repository.publications().filter_map(with_head).collect())
     }
 
-    /// The selected subrepos, and that of provenance.
+    /// Reads the selected subrepos, and the provenance subrepo.
     pub fn read_subrepos<'a>(
         &mut self,
         repository: &Repository<'_>,
@@ -82,7 +83,7 @@ impl Findings {
         for (publication, (_, snapshot)) in heads {
             self.publications.push(publication.to_string());
             for (name, stored) in &snapshot.subrepos {
-                if filter.takes_distro(name) || stored.kind == SubrepoKind::Provenance {
+                if filter.takes_distro(name) || name == PROVENANCE_SUBREPO {
                     let subrepo = self.note(ProblemKind::Index, repository.subrepo(publication, stored));
                     subrepos.extend(subrepo.map(|subrepo| PublishedSubrepo {
                         publication,
@@ -95,7 +96,7 @@ impl Findings {
             }
         }
         let cells = Filter::cells(subrepos.iter().map(|published| (published.name, &published.subrepo)));
-        // Packages that are the same for every target serve any, and damage may hide a target.
+        // The targets are not checked if no package has one, or if damage may hide one.
         if !cells.is_empty() && self.problems.is_empty() {
             filter.check_targets(&cells)?;
         }

@@ -1,4 +1,4 @@
-//! Checks that a publication's statements are signed, and that they and their SBOMs tell of the files that are there.
+//! Checks that a publication's statements are signed, and that they and their SBOMs describe the published files.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,7 +11,7 @@ use crate::repo::Repository;
 use crate::verify::published::PublishedSubrepo;
 
 #[derive(Deserialize)]
-struct Sbom {
+struct SbomChecksums {
     packages: Vec<SbomPackage>,
 }
 
@@ -48,7 +48,7 @@ pub fn check(findings: &mut Findings, repository: &Repository<'_>, of_publicatio
                 Some(digests) if digests.contains(&record.sha256) => findings.provenance.attested += 1,
                 Some(_) => {
                     let name = repository.storage.name_of(&published.path(&record.path));
-                    let error = Error::job(format!("{name} is not the file that its provenance tells of"));
+                    let error = Error::job(format!("{name} is not the file that its provenance describes"));
                     findings.note::<()>(ProblemKind::Provenance, Err(error));
                 }
             }
@@ -63,8 +63,8 @@ fn check_sbom(repository: &Repository<'_>, documents: &PublishedSubrepo<'_>, sta
         let record = documents.subrepo.get(subject.name.strip_prefix(PROVENANCE_SUBREPO)?.strip_prefix('/')?)?;
         (record.sha256 == subject.digest.sha256).then_some(record)
     });
-    let record = record.ok_or_else(|| Error::job("the SBOM that it vouches for is not in the repository"))?;
-    let sbom: Sbom =
+    let record = record.ok_or_else(|| Error::job("the SBOM that it attests is not in the repository"))?;
+    let sbom: SbomChecksums =
         serde_json::from_slice(&repository.storage.read_required(&documents.path(&record.path), &limits::PROVENANCE)?)?;
     let listed: BTreeSet<String> =
         sbom.packages.into_iter().flat_map(|package| package.checksums).map(|checksum| checksum.value).collect();

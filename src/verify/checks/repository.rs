@@ -21,7 +21,7 @@ impl Findings {
         }
     }
 
-    /// For a repository that another tool made.
+    /// Checks a repository that another tool made.
     pub fn check_metadata(&mut self, metadata: &RepoMetadata<'_>) {
         self.check_indexes(metadata);
         if let Some(files) = self.note(ProblemKind::Index, metadata.files()) {
@@ -29,7 +29,7 @@ impl Findings {
         }
     }
 
-    /// Each copy of an index that is there must be sound.
+    /// Each copy of an index that exists must match its checksum.
     fn check_indexes(&mut self, metadata: &RepoMetadata<'_>) {
         let copies = metadata.indexes.iter().flat_map(|index| {
             index
@@ -102,7 +102,7 @@ impl Findings {
             self.check_files(ProblemKind::Index, storage, &served.plain_indexes());
         } else if is_finished {
             let message = format!(
-                "the signed entry points of {} are missing, or are not those of snapshot {}",
+                "the signed release files of {} are missing, or are not those of snapshot {}",
                 storage.name_of(&published.publication.path(published.name)),
                 published.snapshot.id
             );
@@ -116,7 +116,7 @@ impl Findings {
 /// New clients take their key from `key.asc`.
 fn check_public_keys(repository: &Repository<'_>) -> Result<()> {
     let storage = repository.storage;
-    // Its absence is among the checks of the state.
+    // `check_state` reports a missing file.
     let Some(bytes) = storage.read("key.asc", &limits::KEY_FILE)? else { return Ok(()) };
     let offered = Keyring::parse(&bytes).map_err(|error| error.within(storage.name_of("key.asc")))?;
     let are_known = offered.certificates().iter().all(|key| repository.keys.find(&key.fingerprint()).is_some());

@@ -20,7 +20,7 @@ impl Findings {
     ) {
         let storage = repository.storage;
         let interrupted = repository.interrupted(heads.iter().map(|(publication, head)| (publication, head)));
-        // A mirror that was stopped serves what it would have served had it not been run.
+        // An interrupted mirror only serves its earlier state, which is not an error.
         let is_a_copy = MirrorState::load(storage).is_ok_and(|mirror_state| mirror_state.is_of_a_copy());
         for found in self.note(ProblemKind::State, interrupted).into_iter().flatten() {
             let message = format!("{} was interrupted", found.what);
@@ -55,14 +55,14 @@ impl Findings {
         }
     }
 
-    /// A publication with no head. One that an earlier release published is in no list, and shows only by its files.
+    /// Checks a publication with no head. If an older rockpkg published it, it is in no list and only its files show that.
     pub fn check_unpublished(&mut self, repository: &Repository<'_>, publication: &Publication) {
         if let Some(folder) = repository.storage.local_path("") {
             self.note(ProblemKind::State, refuse_lost_channel(&Folder::new(&folder), publication));
         }
     }
 
-    /// Rollbacks, prunes and new mirrors read it. The objects of the head are read with its subrepos.
+    /// Rollbacks, prunes and new mirrors need the history. The head's own objects are read with its subrepos.
     fn check_history(
         &mut self,
         repository: &Repository<'_>,

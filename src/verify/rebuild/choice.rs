@@ -12,12 +12,12 @@ use crate::repo::{Filter, PackageRecord, ProvidesIndex, Repository};
 use crate::verify::published::PublishedSubrepo;
 
 /// What the user's workspace makes.
-pub struct Product<'a> {
+pub struct WorkspaceProduct<'a> {
     pub name: &'a str,
     pub recipes: BTreeSet<String>,
 }
 
-impl Product<'_> {
+impl WorkspaceProduct<'_> {
     /// A package with a name of ours counts, whoever the repository says has made it.
     fn includes(&self, published: &PublishedSubrepo<'_>, record: &PackageRecord) -> bool {
         let (name, kind) = (&record.identity.name, published.subrepo.kind);
@@ -39,7 +39,7 @@ impl Product<'_> {
     }
 }
 
-/// By the target in its name too, since the one in its record is only the publisher's word.
+/// Also matches the target in the package's name, since the publisher could put any target in the record.
 fn is_selected(filter: &Filter, subrepo: &str, record: &PackageRecord) -> bool {
     filter.takes(subrepo, record)
         || !filter.takes_all_targets() && filter.takes(subrepo, &PackageRecord { built: None, ..record.clone() })
@@ -64,7 +64,7 @@ impl Batch<'_> {
         all.map(|statement| (Rc::as_ptr(statement), &**statement)).collect::<BTreeMap<_, _>>().into_values().collect()
     }
 
-    /// A tarball or wheel that is for no one target holds or names them all.
+    /// The targets to build. A tarball or wheel without a target needs all of its version's.
     pub fn targets(&self) -> BTreeSet<Target> {
         let beside = |chosen: &Chosen<'_>| {
             let records = chosen.published.subrepo.records().iter();
@@ -85,7 +85,7 @@ impl Batch<'_> {
 pub fn batches<'a>(
     repository: &Repository<'_>,
     subrepos: &'a [PublishedSubrepo<'a>],
-    product: &Product<'_>,
+    product: &WorkspaceProduct<'_>,
     filter: &Filter,
 ) -> Result<Vec<Batch<'a>>> {
     let ours = |published: &'a PublishedSubrepo<'a>| {
@@ -105,14 +105,14 @@ pub fn batches<'a>(
         for published in of_publication {
             let records: Vec<&PackageRecord> =
                 ours(published).filter(|record| record.identity.version == *native).collect();
-            let provides_index = ProvidesIndex::new(
+            let provides = ProvidesIndex::new(
                 published.subrepo.kind.version_order(),
                 records.iter().map(|record| &record.identity),
             );
             let named: Vec<usize> =
                 (0..records.len()).filter(|&index| is_selected(filter, published.name, records[index])).collect();
             // A promoted package is the same file in two channels.
-            for record in provides_index
+            for record in provides
                 .closure(named)
                 .into_iter()
                 .map(|index| records[index])
@@ -158,7 +158,7 @@ pub fn left_out(subrepos: &[PublishedSubrepo<'_>], batches: &[Batch<'_>], filter
     paths
 }
 
-/// For each file, that of the run which first published it.
+/// The statement of the run that first published each file, by the file's digest.
 fn statements(
     repository: &Repository<'_>,
     of_publication: &[PublishedSubrepo<'_>],

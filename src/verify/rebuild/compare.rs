@@ -46,7 +46,7 @@ pub struct Pair<'a> {
 }
 
 impl Pair<'_> {
-    /// Equal for distros that share a file and its index entry, and would again.
+    /// Pairs with the same file, index entry and rebuilt package share this id, and are compared once.
     pub fn content_id(&self) -> (Digest, Option<Digest>) {
         (index::entry_digest(self.record), self.rebuilt.map(Package::fingerprint))
     }
@@ -62,15 +62,14 @@ impl Pair<'_> {
         write_file(rebuilt, package, compressors.of(format), None)?;
         let fetch = || self.record.file_ref(self.path.clone()).fetch(storage, &fetched).map(|()| fetched.clone());
         let theirs = storage.local_path(&self.path).map_or_else(fetch, Ok)?;
+        let handler = pack::package_format(format);
         let of_whole = |path: &str, how: String| Difference { path: path.into(), how, role: None };
 
         let (mut verdict, mut found) = (Verdict::Identical, Vec::new());
-        if pack::package_format(format).unsigned_digest(&theirs)?
-            != pack::package_format(format).unsigned_digest(rebuilt)?
-        {
+        if handler.unsigned_digest(&theirs)? != handler.unsigned_digest(rebuilt)? {
             verdict = Verdict::SameFiles;
-            found = match pack::package_format(format).contents(&theirs) {
-                Ok(published) => differences(&published, &pack::package_format(format).contents(rebuilt)?, package),
+            found = match handler.contents(&theirs) {
+                Ok(published) => differences(&published, &handler.contents(rebuilt)?, package),
                 Err(error) if error.fault == Fault::Interrupted => return Err(error),
                 Err(error) => {
                     return Ok((Verdict::Different, vec![of_whole("package", format!("unreadable: {error}"))]));

@@ -1,4 +1,4 @@
-//! Which variables and recipes a rebuild runs with. Those that a release recorded are the publisher's
+//! Which variables and recipes a rebuild runs with. The recorded ones are the publisher's
 //! text and would reach a shell, so each must also come from the user's flags or workspace.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -22,20 +22,20 @@ pub struct RebuildFlags {
 pub struct Recorded {
     pub version: String,
     pub vars: BTreeMap<String, String>,
-    /// In the workspace.
+    /// The recipes' folder, relative to the workspace.
     pub recipes: Option<PathBuf>,
     pub source_date_epoch: Option<u32>,
 }
 
 impl Recorded {
-    /// As words for a shell.
+    /// The flags that give these values, quoted for a shell.
     pub fn flags(&self) -> Vec<String> {
         let vars = self.vars.iter().map(|(name, value)| ("--var", format!("{name}={value}")));
         let folder = self.recipes.iter().map(|folder| ("--recipes", Path::new(".").join(folder).display().to_string()));
         vars.chain(folder).map(|(flag, value)| format!("{flag} {}", wording::shell_word(&value))).collect()
     }
 
-    /// What no flag could have given is not offered for pasting.
+    /// Refuses values that no flag could have given, so that they are never offered for pasting.
     fn check(&self) -> Result<()> {
         let is_typable = |(name, value): &(&String, &String)| {
             Variables::checked_name(name).is_ok_and(|tidy| tidy == **name)

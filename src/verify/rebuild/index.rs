@@ -10,7 +10,7 @@ use crate::repo::{IndexEntry, PackageRecord, Repository, SubrepoKind};
 use crate::sys::read_limited;
 use crate::verify::published::PublishedSubrepo;
 
-/// Names a file together with all that the index says of it.
+/// The digest of a file together with all that the index says of it.
 pub fn entry_digest(record: &PackageRecord) -> Digest {
     let identity = &record.identity;
     let declared = (&identity.name, &identity.version, &identity.arch, &identity.depends);
@@ -40,7 +40,7 @@ fn wheel_metadata(file: &Path) -> Option<Digest> {
     read_limited(entry, &limits::INDEX_ENTRY).ok().map(Digest::of)
 }
 
-/// The folders of those whose indexes do not list what the signed state does.
+/// The folders of the subrepos whose indexes differ from the signed state.
 pub fn wrong_indexes(repository: &Repository<'_>, subrepos: &[PublishedSubrepo<'_>]) -> Result<BTreeSet<String>> {
     let mut wrong = BTreeSet::new();
     for published in subrepos.iter().filter(|published| published.subrepo.kind != SubrepoKind::Provenance) {
@@ -52,7 +52,7 @@ pub fn wrong_indexes(repository: &Repository<'_>, subrepos: &[PublishedSubrepo<'
 }
 
 /// Whether clients are served the subrepo's records and nothing else, each under the name and version that it is chosen by.
-pub fn serves_its_records(repository: &Repository<'_>, published: &PublishedSubrepo<'_>) -> Result<bool> {
+fn serves_its_records(repository: &Repository<'_>, published: &PublishedSubrepo<'_>) -> Result<bool> {
     let PublishedSubrepo { publication, snapshot, name, stored, subrepo } = published;
     let served = ServedSubrepo::read(repository, publication, snapshot.channel, name, stored)?;
     if subrepo.kind.manager().is_none() {

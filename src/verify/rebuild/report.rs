@@ -25,14 +25,14 @@ pub struct Rebuilt {
 /// `--json` prints these field names.
 #[derive(Serialize)]
 pub struct Compared {
-    /// In the repository.
+    /// The path in the repository.
     pub path: String,
     pub result: Verdict,
     pub differences: Vec<Difference>,
 }
 
 impl Rebuilt {
-    /// One for each file name, since distros share their packages.
+    /// Returns one error for each file name, since distros share their packages.
     pub fn problems(&self) -> Vec<Error> {
         let problems = self.packages.iter().filter_map(|package| Some(package.problem()?.help(self.help(package))));
         let problems: BTreeMap<_, _> = problems.map(|error| (error.message.clone(), error)).collect();

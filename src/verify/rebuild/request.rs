@@ -11,7 +11,7 @@ use crate::plan::{Plan, Request};
 use crate::provenance::Statement;
 use crate::workspace::{Matrix, Workspace};
 
-/// Of the workspace's own folder and these. One that cannot be read is reported if a batch needs it.
+/// The recipes in the workspace's own folder and in `folders`. An unreadable folder is reported only if a batch needs it.
 pub fn recipe_names(workspace: &Path, folders: &[PathBuf]) -> BTreeSet<String> {
     let folders = folders.iter().map(|folder| Some(folder.as_path())).chain([None]);
     let workspaces = folders.filter_map(|folder| Workspace::load(workspace, folder).ok());

@@ -1,11 +1,11 @@
-//! Files that a signed state names by their checksum: finding the lost ones, and putting sound copies in their place.
+//! Finds the lost files that a signed state lists by checksum, and puts intact copies in their place.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
 use crate::model::{Checksum, Digest, Progress, Result, unless_damaged};
-use crate::repo::{PackageRecord, Publication, Repository, Snapshot, damaged_files, restore_indexes};
+use crate::repo::{PackageRecord, Publication, Repository, damaged_files, restore_indexes};
 use crate::store::{FileRef, Storage, Upload, WritableStorage};
 
 /// A package that no copy could be found of.
@@ -15,10 +15,10 @@ pub struct Lost {
     pub record: Arc<PackageRecord>,
 }
 
-/// It needs no key. The caller holds the site's lock.
+/// Restores files without a key. The caller holds the repository's lock.
 pub struct Restorer<'a> {
     pub storage: &'a dyn WritableStorage,
-    /// What the site is a mirror of.
+    /// The repositories that this one mirrors.
     pub upstreams: &'a [Box<dyn Storage>],
     pub progress: &'a dyn Progress,
     pub restored: Vec<String>,
@@ -35,7 +35,7 @@ impl Restorer<'_> {
         Ok(fits)
     }
 
-    /// From one of the site's `other_paths`, else from an upstream.
+    /// Restores a file from one of `other_paths` in this repository, or else from an upstream.
     fn restore(&mut self, file: &FileRef, other_paths: impl IntoIterator<Item = String>) -> Result<bool> {
         let local = self.storage.new_scratch_file(&format!("restored-{}", file.checksum))?;
         for path in other_paths {
@@ -57,17 +57,17 @@ impl Restorer<'_> {
         self.progress.phase("repair", 0);
         let lost = damaged_files(self.storage, files.clone())?;
         let mut left: BTreeSet<String> = lost.iter().map(|file| file.path.clone()).collect();
-        let sound: BTreeMap<&Checksum, &String> =
+        let intact: BTreeMap<&Checksum, &String> =
             files.iter().filter(|file| !left.contains(&file.path)).map(|file| (&file.checksum, &file.path)).collect();
         for file in lost {
-            if self.restore(&file, sound.get(&file.checksum).map(|path| path.to_string()))? {
+            if self.restore(&file, intact.get(&file.checksum).map(|path| path.to_string()))? {
                 left.remove(&file.path);
             }
         }
         Ok(left)
     }
 
-    /// The objects of a publication's whole history. Publications with equal packages have equal objects.
+    /// Restores the objects of a publication's whole history. Publications with equal packages have equal objects.
     fn restore_objects(&mut self, repository: &Repository<'_>, publication: &Publication, head: Digest) -> Result<()> {
         let (mut next, mut seen) = (Some(head), BTreeSet::new());
         let mut restore = |digest: Digest| -> Result<bool> {
@@ -90,7 +90,7 @@ impl Restorer<'_> {
         Ok(())
     }
 
-    /// The state's objects, then indexes and packages. Returns the packages that stay lost.
+    /// Restores the state's objects, then indexes and packages. Returns the packages that stay lost.
     pub fn restore_repository(&mut self, repository: &Repository<'_>) -> Result<Vec<Lost>> {
         let (mut files, mut packages) = (Vec::new(), Vec::new());
         for publication in repository.publications() {
@@ -108,7 +108,7 @@ impl Restorer<'_> {
                     record: record.clone(),
                 }));
             }
-            files.extend(Snapshot::indexes(&snapshot, &publication));
+            files.extend(snapshot.indexes(&publication));
         }
         files.extend(packages.iter().map(|package| package.file.clone()));
         let left = self.restore_files(files)?;

@@ -1,7 +1,7 @@
 //! Signs a lost head again.
 //!
 //! Objects are not signed, and whoever can write to the folder could have put one there. So a
-//! snapshot is taken only if the signed release files vouch for all that is in it.
+//! snapshot is taken only if the signed release files list all that is in it.
 
 use std::cmp::Reverse;
 
@@ -10,7 +10,7 @@ use crate::repo::index::{ServedSubrepo, indexes_of};
 use crate::repo::{Publication, Publisher, Snapshot};
 
 impl Publisher<'_> {
-    /// Returns the paths of those that were restored.
+    /// Returns the paths of the restored heads.
     pub fn restore_heads(&self) -> Result<Vec<String>> {
         let mut restored = Vec::new();
         for publication in self.repository.publications() {
@@ -37,17 +37,17 @@ impl Publisher<'_> {
         snapshots.retain(|(digest, snapshot)| marked.map_or(Some(snapshot.id) == newest, |marked| marked == *digest));
         Ok(snapshots
             .into_iter()
-            .find(|(_, snapshot)| self.is_vouched_for(publication, snapshot).unwrap_or(false))
+            .find(|(_, snapshot)| self.is_signed_in_full(publication, snapshot).unwrap_or(false))
             .map(|(digest, _)| digest))
     }
 
-    fn is_vouched_for(&self, publication: &Publication, snapshot: &Snapshot) -> Result<bool> {
+    fn is_signed_in_full(&self, publication: &Publication, snapshot: &Snapshot) -> Result<bool> {
         for (name, stored) in &snapshot.subrepos {
             let subrepo = self.repository.subrepo(publication, stored)?;
             let derived = indexes_of(&subrepo)?.into_iter().map(|index| index.file);
             let is_served =
                 ServedSubrepo::read(&self.repository, publication, snapshot.channel, name, stored)?.is_current;
-            // No release file lists a package that is held back.
+            // No release file lists an unindexed package.
             if !is_served || !subrepo.unindexed.is_empty() || !derived.eq(stored.indexes.iter().cloned()) {
                 return Ok(false);
             }
@@ -59,7 +59,7 @@ impl Publisher<'_> {
     pub fn restore_all(&self) -> Result<Vec<String>> {
         let mut restored = Vec::new();
         for (publication, head) in self.repository.readable_heads(self.repository.publications())?.0 {
-            // What cannot be mended is named by the checks that follow.
+            // The checks that follow report what cannot be repaired.
             restored.extend(unless_damaged(self.restore(&publication, &head, |_| true))?.into_iter().flatten());
         }
         Ok(restored)

@@ -1,4 +1,4 @@
-//! Mends a repository: its state from what is signed, and its files from sound copies.
+//! Repairs a repository: its state from what is signed, and its files from intact copies.
 
 mod copies;
 mod heads;

@@ -1,4 +1,4 @@
-//! Packs lost packages again from cached builds, and keeps only the very bytes that were published.
+//! Packs lost packages again from cached builds. A file is kept only if it has the published checksum.
 
 use std::collections::{BTreeMap, BTreeSet};
 

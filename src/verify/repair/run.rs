@@ -1,4 +1,4 @@
-//! Mends what can be derived from the state, taken from the cache or fetched from a mirror's upstream.
+//! Restores what can be derived from the state, taken from the cache or fetched from a mirror's upstream.
 //! The checks that follow name the rest.
 
 use super::copies::{Lost, Restorer};

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use crate::model::{Channel, Error, Manager, Progress, Result, limits, path, wording};
 use crate::repo::index::ServedSubrepo;
-use crate::repo::{Naming, PageSettings, Publication, Repository, SETTINGS_PATH, Settings, SubrepoKind};
+use crate::repo::{Naming, PageSettings, Publication, RepoSettings, Repository, SETTINGS_PATH, SubrepoKind};
 use crate::sign::{Keyring, Signer};
 use crate::store::WritableStorage;
 use crate::workspace::Matrix;
 
-/// The caller holds the site's lock. `matrix` stands in for what no file tells. Returns the path that was written.
+/// The caller holds the repository's lock. `matrix` supplies what no file tells. Returns the path that was written.
 pub fn restore_settings(
     storage: &dyn WritableStorage,
     signer: &Signer,
@@ -18,11 +18,11 @@ pub fn restore_settings(
     progress: &dyn Progress,
 ) -> Result<String> {
     let (own, mut settings) =
-        (signer.certificate.fingerprint(), Settings::new(&Naming::of(matrix), &signer.certificate)?);
+        (signer.certificate.fingerprint(), RepoSettings::new(&Naming::of(matrix), &signer.certificate)?);
     settings.page = matrix.map(PageSettings::of).unwrap_or_default();
     settings.add_families(matrix.into_iter().flat_map(Matrix::families));
-    let ours_alone = Repository::with_settings(storage, settings.clone())?;
-    let (heads, _) = ours_alone.readable_heads(Channel::ALL.map(Publication::Channel).into_iter())?;
+    let provisional = Repository::with_settings(storage, settings.clone())?;
+    let (heads, _) = provisional.readable_heads(Channel::ALL.map(Publication::Channel).into_iter())?;
     if heads.is_empty() {
         return Err(Error::input(format!("the key {own} has signed no channel of {}", storage.location()))
             .help("name the repository's key with `--key`, or restore the state from a backup or a mirror"));
@@ -36,7 +36,7 @@ pub fn restore_settings(
             };
             settings.name =
                 storage.list(&publication.path(name))?.iter().find_map(name_in_config).unwrap_or(settings.name);
-            let served = ServedSubrepo::read(&ours_alone, publication, snapshot.channel, name, stored).ok();
+            let served = ServedSubrepo::read(&provisional, publication, snapshot.channel, name, stored).ok();
             let origin = served
                 .filter(|_| stored.kind == SubrepoKind::Distro(Manager::Apt))
                 .and_then(|served| origin_in(&served));
@@ -59,7 +59,7 @@ pub fn restore_settings(
             };
             keys.add(known.ok_or_else(|| {
                 Error::input(format!(
-                    "{} holds the key {fingerprint} too, and nothing signed vouches for it",
+                    "{} holds the key {fingerprint} too, and no signed file lists it",
                     storage.name_of("key.asc")
                 ))
                 .help("if every key in that file is the repository's, pass it with `--trust`")

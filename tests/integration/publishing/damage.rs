@@ -169,7 +169,7 @@ fn repair_names_what_it_cannot_mend_and_signs_nothing_that_no_signature_vouches_
     fs_err::remove_dir_all(repo.path(".rockpkg/cache/builds")).unwrap();
     remove(&repo, "stable/state/head");
     remove(&repo, "stable/debian12/dists/stable/InRelease");
-    let run = repo.rockpkg("verify --repair").exits(1).says("`--repair` cannot mend these").never_says("started blas");
+    let run = repo.rockpkg("verify --repair").exits(1).says("`--repair` cannot restore these").never_says("started blas");
     run.says(deb.file_name().unwrap().to_str().unwrap()).says("stable/state/head is missing");
 
     let repo = published();
@@ -178,7 +178,7 @@ fn repair_names_what_it_cannot_mend_and_signs_nothing_that_no_signature_vouches_
         "repo-out/key.asc",
         &repo.keyless().args(["key", "export", "--out", "none", "--key"]).arg(other_key()).run().ok().stdout,
     );
-    repo.rockpkg("verify --repair").exits(2).says("nothing signed vouches for it").says("`--trust`");
+    repo.rockpkg("verify --repair").exits(2).says("no signed file lists it").says("`--trust`");
     repo.rockpkg("verify --repair --trust repo-out/key.asc").ok();
 }
 

@@ -112,8 +112,8 @@ fn verify_refuses_a_statement_by_another_key_or_of_other_files() {
     let run = ours
         .run(["verify", "--distro", "debian12"])
         .exits(1)
-        .says("the SBOM that it vouches for is not in the repository");
-    run.says("amdrocm-tool7.14_7.14.0-1_amd64.deb is not the file that its provenance tells of");
+        .says("the SBOM that it attests is not in the repository");
+    run.says("amdrocm-tool7.14_7.14.0-1_amd64.deb is not the file that its provenance describes");
 }
 
 #[test]

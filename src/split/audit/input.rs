@@ -22,17 +22,17 @@ impl Finding {
     }
 }
 
-/// What a check looks at: one build, in the light of the others in its root.
-pub struct Subject<'a> {
+/// One build to check, with the other builds of its root.
+pub struct AuditInput<'a> {
     pub plan: &'a Plan<'a>,
     pub split: &'a Split<'a>,
     pub tree: &'a Tree<'a>,
-    /// Those that its packages are for.
+    /// The distros that its packages are for.
     pub distros: &'a [&'a Distro],
     pub cache: &'a Cache,
 }
 
-impl Subject<'_> {
+impl AuditInput<'_> {
     /// The packages that this build's files went to.
     pub fn payloads(&self) -> impl Iterator<Item = (&PackageName, &Payload)> {
         let task = self.tree.task;
