@@ -19,7 +19,7 @@ fn lint(script: &str, distro: &str, ending: &str) -> Run {
 
 #[track_caller]
 fn assert_explained<'a>(tags: impl Iterator<Item = &'a str>, run: &Run) {
-    let (manual, tags) = (include_str!("../../../docs/limits.md"), tags.collect::<BTreeSet<_>>());
+    let (manual, tags) = (include_str!("../../../docs/formats.md"), tags.collect::<BTreeSet<_>>());
     assert!(tags.contains("dir-or-file-in-opt"), "nothing was checked\n{run}");
     let unexplained: Vec<_> = tags.iter().filter(|tag| !manual.contains(&format!("`{tag}`"))).collect();
     assert!(unexplained.is_empty(), "{unexplained:?}\n{run}");
