@@ -105,7 +105,7 @@ impl Sbom {
             "supplier": maker,
             "licenseDeclared": self.license(&package.about.license),
             "checksums": sha256(file.sha256),
-            "externalRefs": package_url(&purl(&kind, &format!("{}={version}", package.name), arch.as_slice())),
+            "externalRefs": purl(&kind, &format!("{}={version}", package.name), arch.as_slice()).as_deref().map(package_url),
             "primaryPackagePurpose": if package.format == Format::Tarball { "ARCHIVE" } else { "INSTALL" },
         });
         self.add("Package", &package.name, file.sha256, fields)

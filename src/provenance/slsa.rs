@@ -93,7 +93,7 @@ fn dependencies(run: &Run<'_>) -> Vec<Value> {
     // These packages are in no lock file. Only the root's dpkg database lists them.
     for (root, (name, version)) in root_packages {
         let uri = purl("deb/debian", &format!("{name}={version}"), &[]);
-        add(json!({ "kind": "root-package", "root": root }), name, Some(uri), None);
+        add(json!({ "kind": "root-package", "root": root }), name, uri, None);
     }
     all.into_values().collect()
 }

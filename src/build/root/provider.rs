@@ -69,11 +69,11 @@ pub struct LayerMaterial {
 }
 
 impl LayerMaterial {
-    pub fn of_packages(pin: &Pin, uri: impl Fn(&PinnedPackage) -> String) -> Vec<Self> {
+    pub fn of_packages(pin: &Pin, uri: impl Fn(&PinnedPackage) -> Option<String>) -> Vec<Self> {
         let material = |package: &PinnedPackage| Self {
             kind: "root-package",
             name: package.name.clone(),
-            uri: Some(uri(package)),
+            uri: uri(package),
             sha256: package.sha256,
         };
         pin.packages.iter().map(material).collect()

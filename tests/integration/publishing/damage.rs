@@ -169,7 +169,8 @@ fn repair_names_what_it_cannot_mend_and_signs_nothing_that_no_signature_vouches_
     fs_err::remove_dir_all(repo.path(".rockpkg/cache/builds")).unwrap();
     remove(&repo, "stable/state/head");
     remove(&repo, "stable/debian12/dists/stable/InRelease");
-    let run = repo.rockpkg("verify --repair").exits(1).says("`--repair` cannot restore these").never_says("started blas");
+    let run =
+        repo.rockpkg("verify --repair").exits(1).says("`--repair` cannot restore these").never_says("started blas");
     run.says(deb.file_name().unwrap().to_str().unwrap()).says("stable/state/head is missing");
 
     let repo = published();

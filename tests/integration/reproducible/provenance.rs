@@ -109,10 +109,8 @@ fn verify_refuses_a_statement_by_another_key_or_of_other_files() {
     ours.file(STATEMENT, built("ours", &other_key()).read(STATEMENT));
     ours.run(["verify"]).exits(1).says("no key of the repository has signed this statement");
     ours.file(STATEMENT, built("other", &key).read(STATEMENT));
-    let run = ours
-        .run(["verify", "--distro", "debian12"])
-        .exits(1)
-        .says("the SBOM that it attests is not in the repository");
+    let run =
+        ours.run(["verify", "--distro", "debian12"]).exits(1).says("the SBOM that it attests is not in the repository");
     run.says("amdrocm-tool7.14_7.14.0-1_amd64.deb is not the file that its provenance describes");
 }
 

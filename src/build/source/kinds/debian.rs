@@ -25,7 +25,7 @@ impl SourceProvider for DebianSource<'_> {
     }
 
     fn origin(&self, _: &Task) -> SourceOrigin {
-        SourceOrigin { name: self.package.into(), uri: Some(purl("deb/debian", self.package, &[("arch", "source")])) }
+        SourceOrigin { name: self.package.into(), uri: purl("deb/debian", self.package, &[("arch", "source")]) }
     }
 
     fn host_program(&self) -> Option<HostProgram> {

@@ -30,7 +30,7 @@ impl SourceProvider for PypiSource<'_> {
     }
 
     fn origin(&self, _: &Task) -> SourceOrigin {
-        SourceOrigin { name: self.package.into(), uri: Some(purl("pypi", self.package, &[])) }
+        SourceOrigin { name: self.package.into(), uri: purl("pypi", self.package, &[]) }
     }
 
     fn host_program(&self) -> Option<HostProgram> {
