@@ -198,6 +198,7 @@ impl Selection {
             date: self.date.or_else(from_source_date).unwrap_or_else(Timestamp::now),
             source_date,
             vars: self.vars,
+            only: Vec::new(),
         };
         Ok(BuildRequest { recipes: self.recipes, request })
     }

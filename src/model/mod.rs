@@ -24,4 +24,4 @@ pub use package::{
     Scripts, Version, VersionOrder, purl,
 };
 pub use platform::{Availability, CpuArch, Distro, GccSeries, Glibc, GpuCode, Manager, Platform, Target};
-pub use progress::{Event, Progress};
+pub use progress::{Event, Progress, Silent};

@@ -21,6 +21,13 @@ pub enum Event<'a> {
     Warning(&'a str),
 }
 
+/// For work whose messages the user has had, or will have.
+pub struct Silent;
+
+impl Progress for Silent {
+    fn report(&self, _: Event<'_>) {}
+}
+
 pub trait Progress: Sync {
     fn report(&self, event: Event<'_>);
 

@@ -26,7 +26,8 @@ pub fn package_format(format: Format) -> &'static dyn PackageFormat {
 /// The artifacts of every format that the matrix asks for: each distro's in the plan's order, then the portable ones.
 pub fn artifacts(plan: &Plan<'_>, splits: &Splits<'_>, outcomes: &[Outcome]) -> Result<Vec<Artifact>> {
     let (output, mut all) = (&BuildOutput { plan, splits, outcomes }, Vec::new());
-    for &wanted in &plan.matrix.output.formats {
+    // A tarball holds every recipe's files, and each wheel requires the top one, whose extras name every recipe.
+    for &wanted in plan.matrix.output.formats.iter().filter(|format| !(format.is_portable() && plan.is_partial())) {
         all.extend(package_format(wanted).artifacts(output)?);
     }
     let column = |artifact: &Artifact| plan.columns.iter().position(|column| column.distro.id == artifact.subrepo);

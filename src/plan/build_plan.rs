@@ -6,8 +6,8 @@ use std::sync::Arc;
 use super::column::Column;
 use super::request::Request;
 use super::tasks::Task;
-use super::{graph, packages, tasks};
-use crate::model::{Channel, DevSuffix, Distro, Error, PackageName, Result, Target, Version};
+use super::{graph, packages, recipes, tasks};
+use crate::model::{Channel, DevSuffix, Distro, Error, PackageName, Result, Target, Version, wording};
 use crate::workspace::{Matrix, ResolvedRecipe, Workspace};
 
 pub struct Plan<'a> {
@@ -17,6 +17,10 @@ pub struct Plan<'a> {
     pub version: Version,
     pub prefix: String,
     source_date: Option<u32>,
+    /// The recipes that the request names. With none, all are planned.
+    pub named: BTreeSet<String>,
+    /// The recipes that the named ones do not need. They have no packages and no tasks here.
+    pub left_out: BTreeSet<String>,
     pub columns: Vec<Column>,
     /// The packages for tarballs and wheels, if those are made and a selected distro builds in their root.
     pub portable: Option<Column>,
@@ -36,13 +40,12 @@ impl<'a> Plan<'a> {
         let variables = request.variables(workspace, version)?;
         let prefix = matrix.prefix(&variables)?;
         let graph = graph::Graph::new(workspace, variables.with("prefix", &prefix))?;
+        let named = recipes::named(workspace, &request.only)?;
+        let left_out = recipes::left_out(&graph, &named);
         let column = |distro: &Distro, targets: BTreeSet<Target>, all_targets: BTreeSet<Target>| -> Result<Column> {
-            Ok(Column {
-                distro: distro.clone(),
-                packages: packages::plan(&graph, &targets, &all_targets)?,
-                targets,
-                all_targets,
-            })
+            let mut packages = packages::plan(&graph, &targets, &all_targets)?;
+            packages.retain(|planned| !left_out.contains(&planned.name.recipe));
+            Ok(Column { distro: distro.clone(), packages, targets, all_targets })
         };
 
         let cells = request.cells(matrix)?;
@@ -72,6 +75,12 @@ impl<'a> Plan<'a> {
             return Err(Error::input("the selected distros take none of the formats under [output]")
                 .help("select other distros, or add their format to `formats`"));
         }
+        let planned = || columns.iter().chain(&portable).flat_map(|column| &column.packages);
+        if let Some(name) = named.iter().find(|name| planned().all(|planned| planned.name.recipe != **name)) {
+            return Err(Error::input(format!("`{name}` is built for none of the selected targets"))
+                .at(&workspace.recipes[name].span())
+                .help(format!("its `skip-targets` are {}", wording::list(&graph.nodes[name.as_str()].skipped, ", "))));
+        }
         let tasks = tasks::plan(&graph, columns.iter().chain(&portable))?;
         Ok(Self {
             matrix,
@@ -79,6 +88,8 @@ impl<'a> Plan<'a> {
             version,
             prefix,
             source_date: request.source_date,
+            named,
+            left_out,
             columns,
             portable,
             whole_portable,
@@ -86,6 +97,11 @@ impl<'a> Plan<'a> {
             local_tasks: tasks::local(&graph)?,
             recipes: graph.resolved,
         })
+    }
+
+    /// Whether it lacks some of the workspace's recipes.
+    pub fn is_partial(&self) -> bool {
+        !self.left_out.is_empty()
     }
 
     /// The indices of these tasks and of those that they need.

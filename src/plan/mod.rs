@@ -4,6 +4,7 @@ mod build_plan;
 mod column;
 mod graph;
 mod packages;
+mod recipes;
 mod report;
 mod request;
 mod selector;

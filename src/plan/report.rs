@@ -18,6 +18,9 @@ pub struct Overview {
     pub notice: Option<String>,
     pub targets: BTreeSet<Target>,
     pub distros: Vec<String>,
+    /// The recipes that were not selected.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub left_out: BTreeSet<String>,
 }
 
 impl From<&Plan<'_>> for Overview {
@@ -30,6 +33,7 @@ impl From<&Plan<'_>> for Overview {
             notice: plan.matrix.notice.clone(),
             targets: plan.targets(),
             distros: plan.columns.iter().map(|column| column.distro.id.clone()).collect(),
+            left_out: plan.left_out.clone(),
         }
     }
 }

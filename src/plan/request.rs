@@ -41,6 +41,9 @@ pub struct Request {
     pub source_date: Option<u32>,
     #[serde(rename = "vars")]
     pub vars: Vec<(String, String)>,
+    /// Recipes, as they were typed. If there are any, only these and what they need are planned.
+    #[serde(rename = "only", default, skip_serializing_if = "Vec::is_empty")]
+    pub only: Vec<String>,
 }
 
 impl Request {
@@ -63,6 +66,7 @@ impl Request {
             date,
             source_date: None,
             vars: Vec::new(),
+            only: Vec::new(),
         }
     }
 
@@ -164,4 +168,12 @@ pub struct BuildRequest {
     pub recipes: Option<PathBuf>,
     #[serde(rename = "request")]
     pub request: Request,
+}
+
+impl BuildRequest {
+    /// The same request for these recipes and what they need, or for all if none is given.
+    pub fn only(&self, recipes: impl IntoIterator<Item = String>) -> Self {
+        let request = Request { only: recipes.into_iter().collect(), ..self.request.clone() };
+        Self { recipes: self.recipes.clone(), request }
+    }
 }

@@ -22,6 +22,7 @@ pub fn predicate(run: &Run<'_>, now: Timestamp) -> Value {
         vars: run.request.vars.iter().cloned().collect(),
         recipes: run.recipes.clone(),
         source_date_epoch: run.request.source_date,
+        only: plan.named.iter().filter(|_| plan.is_partial()).cloned().collect(),
     };
     let tasks: BTreeMap<&String, Value> = run
         .built()

@@ -59,6 +59,9 @@ pub struct Parameters {
     /// The recipes' folder, relative to the workspace.
     pub recipes: Option<PathBuf>,
     pub source_date_epoch: Option<u32>,
+    /// The recipes that were named, if that left others out.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub only: BTreeSet<String>,
 }
 
 /// DSSE, with an OpenPGP signature.

@@ -9,9 +9,11 @@ mod payloads;
 mod portable;
 mod rules;
 mod runtime;
+mod selection;
 mod system;
 mod tree;
 
 pub use audit::audit;
 pub use payloads::{Payload, Split, Splits, split_by_root};
 pub use runtime::{gcc_release, runtime_package};
+pub use selection::{Doubt, Unselected};

@@ -11,6 +11,7 @@
 mod harness;
 
 mod audit;
+mod authoring;
 mod building;
 mod clients;
 mod cluster;

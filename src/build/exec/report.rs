@@ -64,6 +64,15 @@ impl TaskReport {
         plan.tasks.iter().zip(states).map(report).collect()
     }
 
+    /// What an earlier pass of the same command built does not count as cached.
+    pub fn keep_built(tasks: &mut [Self], earlier: Vec<Self>) {
+        for built in earlier.into_iter().filter(|task| task.status == TaskStatus::Built) {
+            if let Some(task) = tasks.iter_mut().find(|task| task.id == built.id) {
+                *task = built;
+            }
+        }
+    }
+
     /// Updates the reports of the tasks that had to run. Returns their failures as one error.
     pub fn note_outcomes(tasks: &mut [Self], outcomes: &[Outcome]) -> Option<Error> {
         let mut failures = Vec::new();

@@ -13,6 +13,9 @@ use crate::ops::build::{Built, Engine};
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// Only these recipes, and those that their `needs` and `depends` name [default: all]
+    #[arg(value_name = "RECIPE")]
+    only: Vec<String>,
     #[command(flatten)]
     selection: Selection,
     /// When a task fails, build and publish all that does not need it
@@ -23,7 +26,7 @@ pub struct Args {
     on: On,
     /// Run no task: collect the results of this saved plan from the cache, and publish them
     #[arg(long, value_name = "NAME", value_parser = checked(values::plan_name))]
-    #[arg(conflicts_with = "on", conflicts_with_all = Selection::FLAGS)]
+    #[arg(conflicts_with_all = ["on", "only"], conflicts_with_all = Selection::FLAGS)]
     plan: Option<String>,
 }
 
@@ -37,8 +40,8 @@ impl Args {
     pub fn run(self, context: &GlobalContext<'_>) -> Result<Output> {
         let engine = match (self.plan, self.on) {
             (Some(name), _) => Engine::Collect(name),
-            (None, On::Local) => Engine::Local(self.selection.request()?),
-            (None, On::Slurm) => Engine::Slurm(self.selection.request()?),
+            (None, On::Local) => Engine::Local(self.selection.request()?.only(self.only)),
+            (None, On::Slurm) => Engine::Slurm(self.selection.request()?.only(self.only)),
         };
         let built = ops::build::build(context, &engine, self.keep_going)?;
         built.unindexed.iter().for_each(|unindexed| context.progress.warn(&unindexed.to_string()));
@@ -76,6 +79,7 @@ fn text(built: &Built) -> String {
     if !built.provenance.is_empty() {
         text += &format!("SBOM and provenance: {}\n", built.provenance.join(", "));
     }
+    text += &plan::left_out(&built.overview);
     text.extend(built.overview.notice.iter().map(|notice| format!("{notice}\n")));
     text
 }

@@ -8,13 +8,16 @@ use crate::ops::GlobalContext;
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// Only these recipes, and those that their `needs` and `depends` name [default: all]
+    #[arg(value_name = "RECIPE")]
+    only: Vec<String>,
     #[command(flatten)]
     selection: Selection,
 }
 
 impl Args {
     pub fn run(self, context: &GlobalContext<'_>) -> Result<Output> {
-        let diagnosis = ops::doctor::doctor(context, &self.selection.request()?)?;
+        let diagnosis = ops::doctor::doctor(context, &self.selection.request()?.only(self.only))?;
         let lacking: Vec<&String> =
             diagnosis.checks.iter().filter(|check| !check.ok).map(|check| &check.subject).collect();
         let failure = (!lacking.is_empty())

@@ -13,6 +13,9 @@ use crate::plan::Overview;
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// Only these recipes, and those that their `needs` and `depends` name [default: all]
+    #[arg(value_name = "RECIPE")]
+    only: Vec<String>,
     #[command(flatten)]
     selection: Selection,
     /// Save the plan in the cache under this name, for `task` and `build --plan`
@@ -43,7 +46,8 @@ impl Args {
                 .progress
                 .warn("the jobs will find the plan only in this workspace; pass `--cache s3://bucket/prefix`");
         }
-        let report = ops::plan::plan(context, &self.selection.request()?, &Saving { name: self.save, service })?;
+        let report =
+            ops::plan::plan(context, &self.selection.request()?.only(self.only), &Saving { name: self.save, service })?;
         Output::new(report, |report| report.ci.clone().unwrap_or_else(|| text(report)))
     }
 }
@@ -58,6 +62,14 @@ pub fn headline(overview: &Overview) -> String {
         count => format!(" on {count} distros"),
     };
     format!("{product} {version} ({channel}) for {targets}{distros}")
+}
+
+/// Says what a build of some recipes lacks.
+pub fn left_out(overview: &Overview) -> String {
+    match wording::some_of(&overview.left_out, 6) {
+        names if names.is_empty() => names,
+        names => format!("Left out: {names}. Only a build of all recipes makes tarballs and wheels.\n"),
+    }
 }
 
 fn text(plan: &PlanReport) -> String {
@@ -76,13 +88,14 @@ fn text(plan: &PlanReport) -> String {
     let has_external = plan.packages.iter().any(|package| !package.external.is_empty());
     let to_run = plan.tasks.iter().filter(|task| task.status == TaskStatus::ToBuild).count();
     format!(
-        "{}, in {}\n\n{}\n{}{}\n{to_run} of {} will run.\n{}",
+        "{}, in {}\n\n{}\n{}{}\n{to_run} of {} will run.\n{}{}",
         headline(&plan.overview),
         plan.overview.prefix,
         table(["task", "state", "after"], tasks),
         table(["package", "depends on"], packages),
         if has_external { "* from another repository\n" } else { "" },
         wording::count(plan.tasks.len(), "task"),
+        left_out(&plan.overview),
         plan.plan.iter().map(|name| format!("The plan is saved as {name}.\n")).collect::<String>(),
     )
 }

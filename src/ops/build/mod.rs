@@ -2,10 +2,12 @@
 
 mod compile;
 mod report;
+mod selection;
 
 pub use compile::Engine;
 pub use report::Built;
 
+use self::selection::Selection;
 use super::context::GlobalContext;
 use super::lock::pinned_workspace;
 use crate::build::{KeyCalculator, Outcome, Precompressor, Roots, TaskReport, Unpinned, download_builds};
@@ -47,6 +49,20 @@ pub fn build(context: &GlobalContext<'_>, engine: &Engine, keep_going: bool) -> 
     let failure = TaskReport::note_outcomes(&mut tasks, &outcomes);
     if let Some(error) = failure.clone().filter(|error| !keep_going || error.fault == Fault::Interrupted) {
         return Err(error);
+    }
+    let selection = Selection {
+        context,
+        engine,
+        workspace: &workspace,
+        build: &build,
+        plan: &plan,
+        outcomes: &outcomes,
+        cache: &cache,
+    };
+    if let Some(wider) = selection.widened(true)? {
+        let mut built = self::build(context, &wider, keep_going)?;
+        TaskReport::keep_built(&mut built.tasks, tasks);
+        return Ok(built);
     }
 
     let mut artifacts = prepare_artifacts(&plan, &outcomes, keys.roots, &compressors)?;

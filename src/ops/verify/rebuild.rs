@@ -54,6 +54,8 @@ fn rebuild_batch(
     report: &mut Rebuilt,
 ) -> Result<()> {
     let workspace = pinned_workspace(context, build, Unpinned::Resolve)?;
+    // A recipe that the workspace lacks shows as packages that it does not make.
+    let build = build.only(batch.recorded.only.iter().filter(|name| workspace.recipes.contains_key(*name)).cloned());
     let plan = Plan::new(&workspace, &build.request)?;
     let wanted = wanted_tasks(&plan, batch);
     let usual = context.open_local_cache()?;

@@ -51,7 +51,7 @@ pub struct Chosen<'a> {
     pub statement: Option<Rc<Statement>>,
 }
 
-/// Packages of one version whose runs had the same variables, recipes and file time.
+/// Packages of one version whose runs had the same variables, recipes, selection and file time.
 pub struct Batch<'a> {
     pub version: Version,
     pub recorded: Recorded,
@@ -125,6 +125,7 @@ pub fn batches<'a>(
                     vars: asked.vars,
                     recipes: asked.recipes,
                     source_date_epoch: asked.source_date_epoch,
+                    only: asked.only,
                 };
                 let batch =
                     batches.entry(recorded.clone()).or_insert(Batch { version, recorded, packages: Vec::new() });

@@ -25,6 +25,9 @@ pub struct Recorded {
     /// The recipes' folder, relative to the workspace.
     pub recipes: Option<PathBuf>,
     pub source_date_epoch: Option<u32>,
+    /// The recipes that were named. They need no consent, since they only choose among the user's own.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub only: BTreeSet<String>,
 }
 
 impl Recorded {
