@@ -1,36 +1,55 @@
 //! Members of a GNU tar archive, the only kind that every dpkg takes.
 
+use std::rc::Rc;
+
 use tar::{EntryType, Header};
 
 use super::compress::Member;
-use crate::model::{Entry, Kind};
+use crate::model::{Entry, HardLinks, Kind};
 
 const BLOCK: usize = 512;
 const NAME_FIELD: usize = 100;
 
 pub const TRAILER: &[u8] = &[0; 2 * BLOCK];
 
+/// `prefix` goes in front of each path. A file with several names has its data under the first.
+pub fn members<'a>(prefix: &'a str, entries: &'a [Entry], time: u32) -> impl Iterator<Item = Member<'a>> + Clone {
+    let hard_links = Rc::new(HardLinks::among(entries.iter()));
+    entries.iter().map(move |entry| match hard_links.target_of(&entry.path) {
+        None => member(prefix, entry, time),
+        Some(first) => {
+            let (name, first) = (format!("{prefix}{}", entry.path), format!("{prefix}{first}"));
+            Member { header: headers(&name, &first, EntryType::Link, entry.mode, 0, time), content: None, padding: 0 }
+        }
+    })
+}
+
 /// `prefix` goes in front of the entry's path. Root owns everything.
 pub fn member<'a>(prefix: &str, entry: &'a Entry, time: u32) -> Member<'a> {
     let slash = if entry.is_folder() && !entry.path.is_empty() { "/" } else { "" };
     let name = format!("{prefix}{}{slash}", entry.path);
     let link = entry.link_target().unwrap_or_default();
+    let kind = match entry.kind {
+        Kind::Folder => EntryType::Directory,
+        Kind::Link(_) => EntryType::Symlink,
+        Kind::File(_) => EntryType::Regular,
+    };
+    let padding = (entry.size().next_multiple_of(BLOCK as u64) - entry.size()) as usize;
+    Member { header: headers(&name, link, kind, entry.mode, entry.size(), time), content: entry.content(), padding }
+}
+
+/// A member's header, after those that hold a long name or link target.
+fn headers(name: &str, link: &str, kind: EntryType, mode: u32, size: u64, time: u32) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(BLOCK);
-    for (text, kind) in [(link, EntryType::GNULongLink), (&name, EntryType::GNULongName)] {
+    for (text, kind) in [(link, EntryType::GNULongLink), (name, EntryType::GNULongName)] {
         if text.len() > NAME_FIELD {
             bytes.extend(header("././@LongLink", "", kind, 0o644, text.len() as u64 + 1, 0).as_bytes());
             bytes.extend(text.as_bytes());
             bytes.resize((bytes.len() + 1).next_multiple_of(BLOCK), 0);
         }
     }
-    let kind = match entry.kind {
-        Kind::Folder => EntryType::Directory,
-        Kind::Link(_) => EntryType::Symlink,
-        Kind::File(_) => EntryType::Regular,
-    };
-    bytes.extend(header(&name, link, kind, entry.mode, entry.size(), time).as_bytes());
-    let padding = (entry.size().next_multiple_of(BLOCK as u64) - entry.size()) as usize;
-    Member { header: bytes, content: entry.content(), padding }
+    bytes.extend(header(name, link, kind, mode, size, time).as_bytes());
+    bytes
 }
 
 fn header(name: &str, link: &str, kind: EntryType, mode: u32, size: u64, time: u32) -> Header {

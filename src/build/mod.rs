@@ -14,6 +14,7 @@ mod cache;
 mod doctor;
 mod downloads;
 mod exec;
+mod hard_links;
 mod log;
 mod precompress;
 mod root;

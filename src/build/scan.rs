@@ -1,8 +1,9 @@
 //! Lists a tree on disk, with each file's digest and facts.
 
+use std::collections::HashMap;
 use std::fs::Metadata;
 use std::io::{self, Read};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -29,6 +30,8 @@ struct ScannedPath {
     path: PathBuf,
     metadata: Metadata,
     info: Option<FileInfo>,
+    /// The file's other names in this tree.
+    hard_links: Vec<String>,
 }
 
 /// For a folder that is scanned in every run. Only the files that have changed are read.
@@ -59,9 +62,9 @@ fn scan(
         let name = packable(path.strip_prefix(root).unwrap_or(&path), &path)?;
         let metadata = fs_err::symlink_metadata(&path)?;
         let info = stat_cache.get(&name, &metadata).filter(|(.., version)| *version == FACTS_VERSION);
-        Ok(ScannedPath { name, path, metadata, info })
+        Ok(ScannedPath { name, path, metadata, info, hard_links: Vec::new() })
     };
-    let mut found = paths.into_par_iter().map(stat).collect::<Result<Vec<_>>>()?;
+    let mut found = one_for_each_inode(paths.into_par_iter().map(stat).collect::<Result<_>>()?);
 
     if let Some(reader) = large_files {
         let unread = found.iter_mut().filter(|file| file.info.is_none() && file.metadata.is_file());
@@ -74,15 +77,33 @@ fn scan(
             file.info = Some(info);
         }
     }
-    let entries = found.into_par_iter().with_max_len(64).map(|file| entry(file, stat_cache));
-    let mut entries = entries.collect::<Result<Vec<_>>>()?;
+    let entries = found.into_par_iter().with_max_len(64).map(|file| entries_of(file, stat_cache));
+    let mut entries: Vec<Entry> = entries.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
     // New folders inherit the set-group-ID bit, so if the top has it, nobody chose it for them.
     let inherited = fs_err::metadata(root)?.permissions().mode() & 0o2000;
     entries.iter_mut().filter(|entry| entry.is_folder()).for_each(|folder| folder.mode &= !inherited);
     FileList::new(entries)
 }
 
-fn entry(ScannedPath { name, path, metadata, info }: ScannedPath, stat_cache: &StatCache<FileInfo>) -> Result<Entry> {
+/// A file with several names is read once, under the first in sorted order.
+fn one_for_each_inode(mut paths: Vec<ScannedPath>) -> Vec<ScannedPath> {
+    paths.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+    let (mut kept, mut positions) = (Vec::<ScannedPath>::new(), HashMap::new());
+    for path in paths {
+        let inode = (path.metadata.dev(), path.metadata.ino());
+        let has_other_names = path.metadata.is_file() && path.metadata.nlink() > 1;
+        let position = if has_other_names { *positions.entry(inode).or_insert(kept.len()) } else { kept.len() };
+        match kept.get_mut(position) {
+            Some(first) => first.hard_links.push(path.name),
+            None => kept.push(path),
+        }
+    }
+    kept
+}
+
+/// An entry for each of a path's names.
+fn entries_of(scanned: ScannedPath, stat_cache: &StatCache<FileInfo>) -> Result<Vec<Entry>> {
+    let ScannedPath { name, path, metadata, info, hard_links } = scanned;
     let kind = if metadata.is_dir() {
         Kind::Folder
     } else if metadata.is_symlink() {
@@ -90,12 +111,17 @@ fn entry(ScannedPath { name, path, metadata, info }: ScannedPath, stat_cache: &S
     } else if metadata.is_file() {
         let read_now = || read(&path).inspect(|info| stat_cache.insert(&name, &metadata, info));
         let (digest, facts, _) = info.map_or_else(read_now, Ok)?;
-        Kind::File(Content { size: metadata.len(), digest, facts, origin: ContentLocation::Disk(path.into()) })
+        let (hard_link, origin) =
+            ((!hard_links.is_empty()).then(|| name.as_str().into()), ContentLocation::Disk(path.into()));
+        Kind::File(Content { size: metadata.len(), digest, facts, hard_link, origin })
     } else {
         return Err(Error::input(format!("{} is a device, socket or pipe", path.display()))
             .help("packages hold only files, folders and links; remove it"));
     };
-    Ok(Entry { path: name, mode: metadata.permissions().mode() & 0o7777, kind })
+    let first = Entry { path: name, mode: metadata.permissions().mode() & 0o7777, kind };
+    let mut entries: Vec<Entry> = hard_links.into_iter().map(|name| first.moved_to(name)).collect();
+    entries.push(first);
+    Ok(entries)
 }
 
 /// Refuses a name that would break dpkg's line-based database or rpm's XML indexes.

@@ -54,9 +54,11 @@ pub fn write_files(
         .iter()
         .filter(|entry| entry.is_folder())
         .try_for_each(|folder| fs_err::create_dir_all(into.join(&folder.path)))?;
+    let is_missing = |entry: &&Entry| !is_in(before, entry) || into.join(&entry.path).symlink_metadata().is_err();
+    let hard_links = files.hard_links();
     files
         .par_iter()
-        .filter(|entry| !is_in(before, entry) || into.join(&entry.path).symlink_metadata().is_err())
+        .filter(|entry| hard_links.target_of(&entry.path).is_none() && is_missing(entry))
         .try_for_each(|entry| {
             let path = into.join(&entry.path);
             match &entry.kind {
@@ -74,5 +76,11 @@ pub fn write_files(
                     Ok(time.map_or(Ok(()), |time| copy.inner.file().set_modified(time))?)
                 }
             }
-        })
+        })?;
+    for entry in files.iter() {
+        if let Some(first) = hard_links.target_of(&entry.path).filter(|_| is_missing(&entry)) {
+            fs_err::hard_link(into.join(first), into.join(&entry.path))?;
+        }
+    }
+    Ok(())
 }

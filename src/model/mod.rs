@@ -11,6 +11,7 @@ pub mod path;
 mod platform;
 mod progress;
 pub mod quantity;
+pub mod system_path;
 pub mod template;
 pub mod wording;
 
@@ -18,7 +19,7 @@ pub use channel::Channel;
 pub use checksum::Checksum;
 pub use digest::{Digest, Hashing};
 pub use error::{Context, Error, Fault, Result, SourceText, Span, unless_damaged};
-pub use files::{Content, ContentLocation, Elf, Entry, Facts, FileList, Kind, SymbolNeed};
+pub use files::{Content, ContentLocation, Elf, Entry, Facts, FileList, HardLinks, Kind, SymbolNeed};
 pub use package::{
     About, Constraint, Dependency, DevSuffix, Format, PackageName, Part, ProductVersion, Relation, ReleaseStage,
     Scripts, Version, VersionOrder, purl,

@@ -21,8 +21,8 @@ impl<'a> Compressors<'a> {
     /// Compresses the large files of all packages at once, so that writing a package only joins chunks.
     pub fn prepare<'p>(&self, packages: impl Iterator<Item = &'p Package> + Clone) -> Result<()> {
         Format::ALL.iter().try_for_each(|&format| {
-            let files =
-                packages.clone().filter(|package| package.format == format).flat_map(|package| package.files.iter());
+            let packages = packages.clone().filter(|package| package.format == format);
+            let files = packages.flat_map(|package| package.files.iter().chain(package.system.iter()));
             self.of(format).prepare(files.filter_map(Entry::content))
         })
     }

@@ -32,6 +32,8 @@ struct HashedPackage<'a> {
     scripts: HashedScripts<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
     wheel: Option<HashedWheel<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    system: Option<Digest>,
 }
 
 #[derive(Serialize)]
@@ -76,6 +78,7 @@ impl<'a> HashedPackage<'a> {
             about: About { summary, description, license, homepage, maintainer, vendor },
             prefix,
             files,
+            system,
             config,
             exact_depends,
             depends,
@@ -109,6 +112,7 @@ impl<'a> HashedPackage<'a> {
             provides,
             scripts: HashedScripts { after_install, before_removal, after_removal },
             wheel,
+            system: (!system.is_empty()).then(|| system.digest()),
         }
     }
 }

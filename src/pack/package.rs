@@ -27,7 +27,9 @@ pub struct Package {
     /// The absolute folder that `files` are relative to, or empty for `/`.
     pub prefix: String,
     pub files: Arc<FileList>,
-    /// Files that keep the user's edits across upgrades.
+    /// Files outside the prefix, relative to `/`.
+    pub system: Arc<FileList>,
+    /// Files that keep the user's edits across upgrades: relative to the prefix, or absolute for those in `system`.
     pub config: BTreeSet<String>,
     /// Our own packages that it needs, at its own version.
     pub exact_depends: BTreeSet<String>,
@@ -50,6 +52,7 @@ impl Package {
             about,
             prefix: String::new(),
             files: files.into(),
+            system: Arc::default(),
             config: BTreeSet::new(),
             exact_depends: BTreeSet::new(),
             depends: BTreeSet::new(),
@@ -66,12 +69,31 @@ impl Package {
         Identity { name: self.name.clone(), version: self.version.native(), arch: arch.into(), ..Identity::default() }
     }
 
+    /// Each file, link and folder with its absolute path, in the prefix and outside it. A deb adds its documents.
+    pub fn absolute_paths(&self) -> impl Iterator<Item = (String, &Entry)> {
+        let inside = self.files.iter().map(|entry| (format!("{}/{}", self.prefix, entry.path), entry));
+        inside.chain(self.system.iter().map(|entry| (format!("/{}", entry.path), entry)))
+    }
+
+    /// The absolute paths of the files that keep the user's edits.
+    pub fn config_paths(&self) -> BTreeSet<String> {
+        let absolute =
+            |path: &String| if path.starts_with('/') { path.clone() } else { format!("{}/{path}", self.prefix) };
+        self.config.iter().map(absolute).collect()
+    }
+
     /// Everything that it needs, our own packages first.
     pub fn all_dependencies(&self) -> impl Iterator<Item = Dependency> {
         let exact_depends =
             self.exact_depends.iter().map(|name| Dependency::versioned(name, Relation::Exactly, self.version.native()));
         exact_depends.chain(self.depends.iter().cloned())
     }
+}
+
+/// What lies outside the prefix, without the folders that `prefix_folders` has.
+pub fn system_entries(package: &Package) -> impl Iterator<Item = &Entry> {
+    let above = prefix_folders(package);
+    package.system.iter().filter(move |entry| above.iter().all(|folder| folder.path != entry.path))
 }
 
 /// The prefix and the folders above it, from the top down and without the leading `/`.

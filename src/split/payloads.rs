@@ -93,6 +93,7 @@ fn payloads(
             paths.filter_map(|path| unusual_folders.get(path)).map(|&folder| folder.clone()).collect();
         let files = FileList::new(folders.into_iter().chain(entries))?;
         let config = config_files(tree_of(trees, &name), &name, &files);
+        let files = with_own_inodes(files, &config)?;
         Ok((name, Payload { files: files.into(), alternatives, config, exact_depends: packages, external }))
     };
     assigned.into_iter().map(payload).collect()
@@ -105,6 +106,12 @@ fn config_files(tree: &Tree<'_>, name: &PackageName, files: &FileList) -> BTreeS
         entry.content().is_some() && tree.recipe.config.matches(usual_path)
     };
     files.iter().filter(is_config).map(|entry| entry.path.clone()).collect()
+}
+
+/// An edit to a config file must not change another file.
+fn with_own_inodes(files: FileList, config: &BTreeSet<String>) -> Result<FileList> {
+    let entry = |entry: &Entry| if config.contains(&entry.path) { entry.clone().unlinked() } else { entry.clone() };
+    if config.is_empty() { Ok(files) } else { FileList::new(files.iter().map(entry)) }
 }
 
 /// Two packages that own one path cannot be installed together.

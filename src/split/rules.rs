@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::alternatives;
 use super::tree::{Assigned, Tree, is_only_for};
-use crate::model::{Entry, Error, FileList, Kind, Part, Progress, Result, Target, path, wording};
+use crate::model::{Entry, Error, FileList, HardLinks, Kind, Part, Progress, Result, Target, path, wording};
 use crate::workspace::ResolvedRecipe;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -126,8 +126,11 @@ type Side<'s, 'a> = (&'s Tree<'a>, &'s Shared<'a>);
 /// Host and dev files must be the same in every target's build.
 fn compare<'a>(one: Side<'_, 'a>, other: Side<'_, 'a>) -> Result<()> {
     let identity = |side: Side<'_, 'a>, path: &str| side.1.get(path).map(|(part, entry)| (*part, entry.identity()));
-    let Some(path) = one.1.keys().chain(other.1.keys()).find(|path| identity(one, path) != identity(other, path))
-    else {
+    let links = [one, other].map(|side| HardLinks::among(side.1.values().map(|(_, entry)| *entry)));
+    let differs = |path: &str| {
+        identity(one, path) != identity(other, path) || links[0].target_of(path) != links[1].target_of(path)
+    };
+    let Some(path) = one.1.keys().chain(other.1.keys()).find(|path| differs(path)) else {
         return Ok(());
     };
     let [(has, _), (rest, rest_shared)] = if one.1.contains_key(path) { [one, other] } else { [other, one] };

@@ -140,10 +140,12 @@ pub fn look_up(cache: &Cache, key: Digest) -> Result<Lookup> {
 
 /// Moves a scanned tree's files into the cache.
 pub fn store(cache: &Cache, files: &FileList, info: BuildInfo) -> Result<StagedTree> {
+    let hard_links = files.hard_links();
     let move_to_cache = |entry: &Entry| -> Result<Entry> {
         let mut entry = entry.clone();
         if let Kind::File(content) = &mut entry.kind
             && let ContentLocation::Disk(path) = std::mem::take(&mut content.origin)
+            && hard_links.target_of(&entry.path).is_none()
         {
             // A file with other hard links is copied, since it could still be changed through them.
             let has_one_name = fs_err::metadata(&*path)?.nlink() == 1;

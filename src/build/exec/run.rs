@@ -10,6 +10,7 @@ use super::{relocate, static_libraries};
 use crate::build::cache::record::{BuildInfo, Lookup, StagedTree};
 use crate::build::cache::{TaskState, record, save_last_inputs};
 use crate::build::downloads::Downloads;
+use crate::build::hard_links;
 use crate::build::log::Log;
 use crate::build::precompress::Precompressor;
 use crate::build::root::{Sandbox, libraries, toolchain};
@@ -148,8 +149,10 @@ impl TaskRunner<'_> {
                 .at(&task.build.span)
                 .help("copy the files into \"$DESTDIR$PREFIX\""));
         }
-        static_libraries::clear_stamps(&destdir)?;
-        relocate::in_installed(&destdir, &[(&script.prefix_map(), ""), (&needs_folder, self.prefix)])
+        hard_links::keep_during(&destdir, || {
+            static_libraries::clear_stamps(&destdir)?;
+            relocate::in_installed(&destdir, &[(&script.prefix_map(), ""), (&needs_folder, self.prefix)])
+        })
     }
 
     /// Lists `$DESTDIR$PREFIX`. Fails if it is empty, or if the build installed a file outside it.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::kinds::source_provider;
 use crate::build::scan::{LargeFileReader, scan_cached};
-use crate::model::{Digest, Entry, FileList, Result};
+use crate::model::{Entry, FileList, Result};
 use crate::plan::Task;
 use crate::store::cache::Cache;
 use crate::workspace::{LOCK_FILE, MATRIX_FILE, System};
@@ -45,5 +45,5 @@ pub fn local_folder_id(task: &Task, files: &FileList) -> String {
     let is_prebuilt = task.build.system == System::Prebuilt;
     let mode = |entry: &Entry| if is_prebuilt { entry.normalized_mode() } else { entry.mode & 0o100 };
     let rows = files.iter().map(|entry| (&entry.path, mode(entry), entry.identity().1, entry.link_target()));
-    format!("tree:{}", Digest::of_value(&rows.collect::<Vec<_>>()))
+    format!("tree:{}", files.hard_links().digest_with(&rows.collect::<Vec<_>>()))
 }

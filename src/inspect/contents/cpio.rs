@@ -62,7 +62,8 @@ mod tests {
     #[test]
     fn the_form_for_large_packages_reads_like_the_usual_one() {
         let link = Entry::link("lib/a.so", "a.so.1");
-        let members = [cpio::member("./opt/", &link, 1, 0), cpio::stripped_member(&link, 1)];
+        let inode = cpio::Inode { number: 2, names: 1, has_data: true };
+        let members = [cpio::member("./opt/", &link, inode, 0), cpio::stripped_member(&link, 1, inode)];
         let [usual, stripped] = members.map(|member| {
             let bytes = [member.header, vec![0; member.padding], cpio::trailer()].concat();
             super::read(&bytes[..], &[("/opt", 0), ("/opt/lib/a.so", 6)]).unwrap().members

@@ -105,7 +105,7 @@ fn values(data: IndexData) -> Vec<String> {
     }
 }
 
-/// Moves the per-file tags from `tags` into `found`, and returns the files' sizes.
+/// Moves the per-file tags from `tags` into `found`, and returns the size of each file's data in the payload.
 fn add_files(files: &[RpmFile], tags: &mut Tags, found: &mut Contents) -> Result<Vec<u64>> {
     // A tag with the wrong number of values stays in `tags`, and is compared whole.
     let mut column = |tag: IndexTag| {
@@ -135,7 +135,13 @@ fn add_files(files: &[RpmFile], tags: &mut Tags, found: &mut Contents) -> Result
         };
         found.add(path.clone(), member)?;
     }
-    Ok(content[0].iter().map(|size| size.parse().unwrap_or_default()).collect())
+    // Of a file's hard links, only the last has the data.
+    let last_names: HashMap<String, usize> = (0..files.len()).map(|index| (row(&inode, index), index)).collect();
+    let size = |(index, size): (usize, &String)| match last_names[&row(&inode, index)] == index {
+        true => size.parse().unwrap_or_default(),
+        false => 0,
+    };
+    Ok(content[0].iter().enumerate().map(size).collect())
 }
 
 fn add_fields(mut tags: Tags, found: &mut Contents) -> Result<()> {

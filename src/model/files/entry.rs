@@ -38,6 +38,9 @@ pub struct Content {
     pub digest: Digest,
     #[serde(rename = "facts", default, skip_serializing_if = "Option::is_none")]
     pub facts: Option<Arc<Facts>>,
+    /// Marks the names of one inode with the first of them in the staged tree. `FileList::hard_links` gives the groups.
+    #[serde(rename = "hard_link", default, skip_serializing_if = "Option::is_none")]
+    pub hard_link: Option<Arc<str>>,
     #[serde(skip)]
     pub origin: ContentLocation,
 }
@@ -67,6 +70,7 @@ impl Entry {
             size: bytes.len() as u64,
             digest: Digest::of(bytes),
             facts: None,
+            hard_link: None,
             origin: ContentLocation::Memory(bytes.into()),
         };
         Self { path: path.into(), mode, kind: Kind::File(content) }
@@ -74,6 +78,14 @@ impl Entry {
 
     pub fn moved_to(&self, path: impl Into<String>) -> Self {
         Self { path: path.into(), mode: self.mode, kind: self.kind.clone() }
+    }
+
+    /// The same entry, but no hard link of any other.
+    pub fn unlinked(mut self) -> Self {
+        if let Kind::File(content) = &mut self.kind {
+            content.hard_link = None;
+        }
+        self
     }
 
     pub fn is_folder(&self) -> bool {

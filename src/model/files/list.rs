@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
 
 use super::entry::Entry;
+use super::hard_links::HardLinks;
 use crate::model::digest::Digest;
 use crate::model::error::{Error, Result};
 use crate::model::path;
@@ -87,8 +88,14 @@ impl FileList {
         Some(reached.join("/"))
     }
 
+    pub fn hard_links(&self) -> HardLinks<'_> {
+        HardLinks::among(self.iter())
+    }
+
     pub fn digest(&self) -> Digest {
-        *self.digest.get_or_init(|| Digest::of_value(&self.iter().map(|e| (&e.path, e.identity())).collect::<Vec<_>>()))
+        *self.digest.get_or_init(|| {
+            self.hard_links().digest_with(&self.iter().map(|e| (&e.path, e.identity())).collect::<Vec<_>>())
+        })
     }
 }
 

@@ -39,6 +39,7 @@ pub fn entries(package: &Package) -> Result<Vec<Entry>> {
         let in_prefix = format!("/{path}").strip_prefix(&package.prefix)?.strip_prefix('/')?.to_owned();
         package.files.get(&in_prefix)
     };
+    let own = |path: &str| own(path).or_else(|| package.system.get(path));
     let is_free = |entry: &&Entry| {
         own(&entry.path).is_none()
             && folders.iter().all(|folder| folder.path != entry.path)
@@ -55,7 +56,7 @@ fn folder(package: &Package) -> String {
 pub fn paths(package: &Package) -> Vec<String> {
     let is_the_recipes = |path: &String| {
         let in_prefix = path.strip_prefix(&package.prefix).and_then(|rest| rest.strip_prefix('/'));
-        in_prefix.is_some_and(|path| package.files.get(path).is_some())
+        in_prefix.is_some_and(|path| package.files.get(path).is_some()) || package.system.get(&path[1..]).is_some()
     };
     let paths = [CHANGELOG, COPYRIGHT].map(|name| format!("/{}/{name}", folder(package)));
     paths.into_iter().filter(|path| !is_the_recipes(path)).collect()

@@ -8,16 +8,16 @@ use minijinja::value::Serde;
 use super::documents;
 use crate::archive::{ChunkCache, Framing, ar, tar, write_stream};
 use crate::model::{CpuArch, Dependency, Entry, Relation, Result, path, template, wording};
-use crate::pack::package::{Package, prefix_folders};
+use crate::pack::package::{Package, prefix_folders, system_entries};
 use crate::pack::prose;
 
 pub fn write_deb<W: Write + Seek>(out: &mut W, package: &Package, chunks: &ChunkCache<'_>) -> Result<()> {
     let (time, ending) = (package.file_time, chunks.compression.codec.extension());
     let (top, folders, documents) = ([Entry::folder("")], prefix_folders(package), documents::entries(package)?);
     let (control, lead) = (control_files(package, &documents)?, format!(".{}/", package.prefix));
+    let system: Vec<Entry> = system_entries(package).cloned().collect();
     let archive = |out: &mut W, parts: &[(&str, &[Entry])]| {
-        let members =
-            parts.iter().flat_map(|(lead, entries)| entries.iter().map(move |entry| tar::member(lead, entry, time)));
+        let members = parts.iter().flat_map(|(lead, entries)| tar::members(lead, entries, time));
         write_stream(out, members, tar::TRAILER, Framing::OneFrame, chunks).map(drop)
     };
     chunks.prepare(control.iter().chain(&documents).filter_map(Entry::content))?;
@@ -25,7 +25,7 @@ pub fn write_deb<W: Write + Seek>(out: &mut W, package: &Package, chunks: &Chunk
     ar::append(out, "debian-binary", time, |out| Ok(out.write_all(b"2.0\n")?))?;
     ar::append(out, &format!("control.tar.{ending}"), time, |out| archive(out, &[("./", &top), ("./", &control)]))?;
     ar::append(out, &format!("data.tar.{ending}"), time, |out| {
-        archive(out, &[("./", &top), ("./", &folders), (&lead, &package.files), ("./", &documents)])
+        archive(out, &[("./", &top), ("./", &folders), (&lead, &package.files), ("./", &system), ("./", &documents)])
     })
 }
 
@@ -46,7 +46,7 @@ fn folder_links(package: &Package) -> Vec<(String, &str)> {
 fn control_files(package: &Package, documents: &[Entry]) -> Result<Vec<Entry>> {
     let mut files = Vec::new();
     if !package.config.is_empty() {
-        let lines: String = package.config.iter().map(|path| format!("{}/{path}\n", package.prefix)).collect();
+        let lines: String = package.config_paths().iter().map(|path| format!("{path}\n")).collect();
         files.push(Entry::generated("conffiles", 0o644, lines));
     }
     files.push(Entry::generated("control", 0o644, control(package, documents)));
@@ -68,7 +68,10 @@ fn control_files(package: &Package, documents: &[Entry]) -> Result<Vec<Entry>> {
 
 fn control(package: &Package, documents: &[Entry]) -> String {
     let (about, version) = (&package.about, package.version.native());
-    let kibibytes: u64 = package.files.iter().chain(documents).map(|entry| entry.size().div_ceil(1024).max(1)).sum();
+    let hard_links = package.files.hard_links();
+    let stored = package.files.iter().filter(|entry| hard_links.target_of(&entry.path).is_none());
+    let stored = stored.chain(package.system.iter()).chain(documents);
+    let kibibytes: u64 = stored.map(|entry| entry.size().div_ceil(1024).max(1)).sum();
     let older = package.takes_over.iter().map(|name| Dependency::versioned(name, Relation::Below, &version));
     // A continuation line starts with a space, and a lone dot means an empty line. So a leading dot is indented further.
     let indented = |line: &str| match line.trim_end() {
@@ -85,7 +88,7 @@ fn control(package: &Package, documents: &[Entry]) -> String {
         ("Installed-Size", kibibytes.to_string()),
         ("Depends", wording::list(package.all_dependencies(), ", ")),
         ("Replaces", wording::list(older, ", ")),
-        ("Section", if package.files.is_empty() { "metapackages" } else { "devel" }.into()),
+        ("Section", if package.absolute_paths().next().is_none() { "metapackages" } else { "devel" }.into()),
         ("Priority", "optional".into()),
         ("Homepage", about.homepage.clone().unwrap_or_default()),
         ("Description", about.summary.clone() + &description),

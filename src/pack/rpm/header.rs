@@ -6,41 +6,13 @@ use minijinja::context;
 use rpm::IndexData::{I18NString, Int16, Int32, Int64, StringArray, StringTag};
 use rpm::{DependencyFlags as Flags, Header, HeaderEntry, IndexData, IndexTag as Tag};
 
+use super::rows::{Row, installed_size};
 use crate::archive::{Codec, cpio};
-use crate::model::{Constraint, CpuArch, Digest, Entry, Relation, Result, path, template};
+use crate::model::{Constraint, CpuArch, Digest, Relation, Result, path, template};
 use crate::pack::package::Package;
 use crate::pack::prose;
 
 const SHA256: u32 = 8;
-
-/// The distro's own folders, which no rpm of ours may own.
-#[rustfmt::skip]
-const SYSTEM_FOLDERS: &[&str] = &[
-    "/etc", "/etc/pki", "/etc/pki/rpm-gpg", "/home", "/mnt", "/opt", "/srv", "/usr", "/var", "/var/lib", "/var/opt",
-    "/usr/bin", "/usr/include", "/usr/lib", "/usr/lib64", "/usr/libexec", "/usr/sbin", "/usr/share", "/usr/share/doc",
-    "/usr/share/man", "/usr/local", "/usr/local/bin", "/usr/local/etc", "/usr/local/include", "/usr/local/lib",
-    "/usr/local/lib64", "/usr/local/libexec", "/usr/local/sbin", "/usr/local/share", "/usr/local/share/man",
-];
-
-/// A file as the header lists it, at `<lead>/<entry.path>`.
-pub struct Row<'a> {
-    pub lead: &'a str,
-    pub entry: &'a Entry,
-    /// A ghost is removed with the package but is not in the payload, so a relocated install does not create it.
-    pub is_ghost: bool,
-}
-
-impl Row<'_> {
-    fn path(&self) -> String {
-        format!("{}/{}", self.lead, self.entry.path)
-    }
-}
-
-pub fn rows<'a>(package: &'a Package, prefix_folders: &'a [Entry]) -> Vec<Row<'a>> {
-    let above = prefix_folders.iter().map(|entry| Row { lead: "", entry, is_ghost: entry.path != package.prefix[1..] });
-    let files = package.files.iter().map(|entry| Row { lead: &package.prefix, entry, is_ghost: false });
-    above.chain(files).filter(|row| !(row.entry.is_folder() && SYSTEM_FOLDERS.contains(&row.path().as_str()))).collect()
-}
 
 type HeaderTags = Vec<(Tag, IndexData)>;
 
@@ -53,7 +25,7 @@ pub fn header(
 ) -> Result<Header<Tag>> {
     let (about, version) = (&package.about, package.version);
     let text = |text: &str| StringTag(text.into());
-    let size: u64 = rows.iter().map(|row| cpio::data_size(row.entry)).sum();
+    let size = installed_size(rows);
     let mut tags = vec![
         (Tag::RPMTAG_HEADERI18NTABLE, StringArray(vec!["C".into()])),
         (Tag::RPMTAG_NAME, text(&package.name)),
@@ -85,9 +57,9 @@ pub fn header(
     tags.extend(about.vendor.as_deref().map(|vendor| (Tag::RPMTAG_VENDOR, text(vendor))));
     tags.extend(about.homepage.as_deref().map(|address| (Tag::RPMTAG_URL, text(address))));
     // Metapackages need a prefix too, or `rpm --prefix` would refuse a set that has one.
-    tags.extend(
-        (!package.prefix.is_empty()).then(|| (Tag::RPMTAG_PREFIXES, StringArray(vec![package.prefix.clone()]))),
-    );
+    // Files outside the prefix would go on naming the old one.
+    let is_relocatable = !package.prefix.is_empty() && package.system.is_empty();
+    tags.extend(is_relocatable.then(|| (Tag::RPMTAG_PREFIXES, StringArray(vec![package.prefix.clone()]))));
     let script_moments = add_scripts(package, &mut tags)?;
     tags.extend(relations(package, script_moments, is_large, codec));
     if !rows.is_empty() {
@@ -194,10 +166,11 @@ fn files(package: &Package, rows: &[Row<'_>], is_large: bool) -> HeaderTags {
         })
     };
     let folder_indexes = rows.iter().map(folder_index).collect();
+    let config = package.config_paths();
     let flags = |row: &Row<'_>| {
         if row.is_ghost {
             GHOST
-        } else if package.config.contains(&row.entry.path) {
+        } else if config.contains(&row.path()) {
             KEPT_CONFIG
         } else {
             0
@@ -219,9 +192,9 @@ fn files(package: &Package, rows: &[Row<'_>], is_large: bool) -> HeaderTags {
         (Tag::RPMTAG_FILEFLAGS, numbers(&flags)),
         (Tag::RPMTAG_FILEUSERNAME, texts(&|_| "root".into())),
         (Tag::RPMTAG_FILEGROUPNAME, texts(&|_| "root".into())),
-        (Tag::RPMTAG_FILEVERIFYFLAGS, numbers(&|_| u32::MAX)),
+        (Tag::RPMTAG_FILEVERIFYFLAGS, numbers(&|row| if row.is_shared { 0 } else { u32::MAX })),
         (Tag::RPMTAG_FILEDEVICES, numbers(&|_| 1)),
-        (Tag::RPMTAG_FILEINODES, Int32((1..=rows.len() as u32).collect())),
+        (Tag::RPMTAG_FILEINODES, numbers(&|row| row.inode.number)),
         (Tag::RPMTAG_FILELANGS, texts(&|_| String::new())),
         (Tag::RPMTAG_DIRINDEXES, Int32(folder_indexes)),
         (Tag::RPMTAG_BASENAMES, texts(&|row| path::name(&row.entry.path).into())),

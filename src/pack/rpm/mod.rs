@@ -2,6 +2,7 @@
 
 mod header;
 mod relations;
+mod rows;
 mod signature;
 mod write;
 

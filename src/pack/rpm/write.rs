@@ -5,8 +5,8 @@ use std::path::Path;
 
 use rpm::{Header, HeaderEntry, IndexData, IndexSignatureTag as Tag, Lead, PackageMetadata};
 
-use super::header;
 use super::signature::signature_header;
+use super::{header, rows};
 use crate::archive::{ChunkCache, Framing, cpio, write_stream};
 use crate::inspect::rpm::MAGIC;
 use crate::model::{CpuArch, Hashing, Result};
@@ -22,11 +22,11 @@ pub fn write_rpm(
     scratch: &Path,
 ) -> Result<()> {
     let folders = prefix_folders(package);
-    let rows = header::rows(package, &folders);
-    let is_large = rows.iter().map(|row| cpio::data_size(row.entry)).sum::<u64>() >= u64::from(u32::MAX);
-    let members = rows.iter().enumerate().filter(|(_, row)| !row.is_ghost).map(|(index, row)| match is_large {
-        true => cpio::stripped_member(row.entry, index),
-        false => cpio::member(&format!(".{}/", row.lead), row.entry, index, package.file_time),
+    let rows = rows::rows(package, &folders);
+    let is_large = rows::installed_size(&rows) >= u64::from(u32::MAX);
+    let members = rows::in_payload(&rows).into_iter().map(|(index, row)| match is_large {
+        true => cpio::stripped_member(row.entry, index, row.inode),
+        false => cpio::member(&format!(".{}/", row.lead), row.entry, row.inode, package.file_time),
     });
     let mut payload = Hashing::new(BufWriter::with_capacity(1 << 18, tempfile::tempfile_in(scratch)?));
     let plain_size = write_stream(&mut payload, members, &cpio::trailer(), Framing::ManyFrames, chunks)?;

@@ -73,7 +73,7 @@ impl PackageFormat for TarballFormat {
         chunks: &ChunkCache<'_>,
         _: Option<&Signer>,
     ) -> Result<()> {
-        let members = package.files.iter().map(|entry| tar::member("", entry, package.file_time));
+        let members = tar::members("", &package.files, package.file_time);
         write_stream(out, members, tar::TRAILER, Framing::OneFrame, chunks).map(drop)
     }
 

@@ -25,7 +25,9 @@ impl LayerProvider for PathLayer<'_> {
     }
 
     fn unpack(&self, layer: &Layer, context: &LayerContext<'_>, into: &Path) -> Result<()> {
-        write_files(&self.scan(layer, context.cache)?, &FileList::default(), into, Some(source_time()), context.cache)
+        // The layer's id does not tell hard links from copies.
+        let files = FileList::new(self.scan(layer, context.cache)?.iter().map(|entry| entry.clone().unlinked()))?;
+        write_files(&files, &FileList::default(), into, Some(source_time()), context.cache)
     }
 
     fn unusable_path(&self, _: &Layer) -> Option<(&Path, Error)> {
