@@ -11,7 +11,7 @@ pub fn keep_during(folder: &Path, rewrite: impl FnOnce() -> Result<()>) -> Resul
     let mut groups = BTreeMap::<_, Vec<PathBuf>>::new();
     for entry in walkdir::WalkDir::new(folder) {
         let entry = entry?;
-        let metadata = entry.metadata()?;
+        let metadata = fs_err::symlink_metadata(entry.path())?;
         if metadata.is_file() && metadata.nlink() > 1 {
             let ending = entry.file_name().to_string_lossy().rsplit_once('.').map(|(_, ending)| ending.to_owned());
             groups.entry((metadata.dev(), metadata.ino(), ending)).or_default().push(entry.into_path());

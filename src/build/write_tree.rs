@@ -56,27 +56,28 @@ pub fn write_files(
         .try_for_each(|folder| fs_err::create_dir_all(into.join(&folder.path)))?;
     let is_missing = |entry: &&Entry| !is_in(before, entry) || into.join(&entry.path).symlink_metadata().is_err();
     let hard_links = files.hard_links();
+    let write = |entry: &Entry| -> Result<()> {
+        let path = into.join(&entry.path);
+        match &entry.kind {
+            Kind::Folder => Ok(()),
+            Kind::Link(to) => Ok(fs_err::os::unix::fs::symlink(to, path)?),
+            Kind::File(content) => {
+                let mut copy = Hashing::new(fs_err::File::create(&path)?);
+                io::copy(&mut io::BufReader::with_capacity(1 << 16, cache.read(content)?), &mut copy)?;
+                cache.expect(content, copy.digest())?;
+                copy.inner.set_permissions(Permissions::from_mode(if entry.mode & 0o100 == 0 {
+                    0o644
+                } else {
+                    0o755
+                }))?;
+                Ok(time.map_or(Ok(()), |time| copy.inner.file().set_modified(time))?)
+            }
+        }
+    };
     files
         .par_iter()
         .filter(|entry| hard_links.target_of(&entry.path).is_none() && is_missing(entry))
-        .try_for_each(|entry| {
-            let path = into.join(&entry.path);
-            match &entry.kind {
-                Kind::Folder => Ok(()),
-                Kind::Link(to) => Ok(fs_err::os::unix::fs::symlink(to, path)?),
-                Kind::File(content) => {
-                    let mut copy = Hashing::new(fs_err::File::create(&path)?);
-                    io::copy(&mut io::BufReader::with_capacity(1 << 16, cache.read(content)?), &mut copy)?;
-                    cache.expect(content, copy.digest())?;
-                    copy.inner.set_permissions(Permissions::from_mode(if entry.mode & 0o100 == 0 {
-                        0o644
-                    } else {
-                        0o755
-                    }))?;
-                    Ok(time.map_or(Ok(()), |time| copy.inner.file().set_modified(time))?)
-                }
-            }
-        })?;
+        .try_for_each(write)?;
     for entry in files.iter() {
         if let Some(first) = hard_links.target_of(&entry.path).filter(|_| is_missing(&entry)) {
             fs_err::hard_link(into.join(first), into.join(&entry.path))?;

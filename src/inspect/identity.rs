@@ -33,6 +33,13 @@ impl Identity {
         self.arch == other.arch || self.fits_every_arch() || other.fits_every_arch()
     }
 
+    /// Whether it says that it conflicts with the other or replaces it.
+    pub fn excludes(&self, other: &Self) -> bool {
+        self.displaces
+            .iter()
+            .any(|name| *name == other.name || other.provides.iter().any(|provided| provided.name == *name))
+    }
+
     pub fn version_without_epoch(&self) -> &str {
         self.version.split_once(':').map_or(&self.version, |(_, rest)| rest)
     }

@@ -23,6 +23,8 @@ const fn items(what: &'static str, max: u64) -> Limit {
 pub const TOML_FILE: Limit = bytes("a TOML file", 4 * MIB);
 pub const FILLED_TEXT: Limit = bytes("a recipe with its variables filled in", 4 * MIB);
 pub const PATTERN: Limit = bytes("a pattern of files", 4096);
+/// A script is one argument of `sh`, and Linux takes none of over 128 KiB.
+pub const SCRIPT: Limit = bytes("a script of a package", 100 * 1024);
 pub const KEY_FILE: Limit = bytes("a key file", 4 * MIB);
 pub const SIGNATURES: Limit = items("signatures on one file", 32);
 pub const ELF_TABLES: Limit = bytes("the dynamic tables of an ELF file", 256 * MIB);

@@ -21,8 +21,8 @@ pub use digest::{Digest, Hashing};
 pub use error::{Context, Error, Fault, Result, SourceText, Span, unless_damaged};
 pub use files::{Content, ContentLocation, Elf, Entry, Facts, FileList, HardLinks, Kind, SymbolNeed};
 pub use package::{
-    About, Constraint, Dependency, DevSuffix, Format, PackageName, Part, ProductVersion, Relation, ReleaseStage,
-    Scripts, Version, VersionOrder, purl,
+    About, Constraint, Dependency, DevSuffix, Format, NamePattern, PackageName, Part, ProductVersion, RecipeScripts,
+    Relation, ReleaseStage, ScriptEvent, Scripts, Version, VersionOrder, purl,
 };
 pub use platform::{Availability, CpuArch, Distro, GccSeries, Glibc, GpuCode, Manager, Platform, Target};
 pub use progress::{Event, Progress, Silent};

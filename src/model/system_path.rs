@@ -1,5 +1,18 @@
 //! The absolute paths outside the prefix at which a package may have files.
 
+use super::error::{Error, Result};
+use super::path;
+
+/// Where /usr is merged, these are links into it, and dpkg loses files that are named through them.
+const MERGED_INTO_USR: [&str; 6] = ["/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"];
+
+/// Emptied at boot, made by the kernel, or kept by another program.
+#[rustfmt::skip]
+const NOT_FOR_PACKAGES: [&str; 13] = [
+    "/dev", "/proc", "/run", "/sys", "/tmp", "/var/lock", "/var/run", "/var/tmp", "/etc/alternatives",
+    "/usr/lib/debug", "/usr/src/debug", "/var/lib/dpkg", "/var/lib/rpm",
+];
+
 /// Folders that belong to the distro's base packages, wherever they exist.
 #[rustfmt::skip]
 const DISTRO_FOLDERS: &[&str] = &[
@@ -23,4 +36,27 @@ const DISTRO_FOLDERS: &[&str] = &[
 
 pub fn is_distro_folder(path: &str) -> bool {
     DISTRO_FOLDERS.contains(&path)
+}
+
+/// Whether `path` is this folder or lies in it.
+pub fn is_within(path: &str, folder: &str) -> bool {
+    path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+pub fn check(path: &str, prefix: &str) -> Result<()> {
+    let (problem, help): (String, String) = if !path.strip_prefix('/').is_some_and(path::stays_inside) {
+        (
+            "is not a plain absolute path".into(),
+            "write it like \"/etc/profile.d/x.sh\", with no `.`, `..` or `//`".into(),
+        )
+    } else if is_within(path, prefix) {
+        (format!("is in the prefix, {prefix}"), "have the build install it there".into())
+    } else if let Some(folder) = MERGED_INTO_USR.iter().find(|folder| is_within(path, folder)) {
+        (format!("is in {folder}, which is a link on most distros"), format!("write \"/usr{path}\""))
+    } else if let Some(folder) = NOT_FOR_PACKAGES.iter().find(|folder| is_within(path, folder)) {
+        (format!("is in {folder}, where a recipe can have no files"), "choose a path in /etc, /usr or /var/lib".into())
+    } else {
+        return Ok(());
+    };
+    Err(Error::input(format!("`{path}` {problem}")).help(help))
 }

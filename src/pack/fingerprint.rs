@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::package::{Package, WheelFacts};
-use crate::model::{About, Constraint, Dependency, Digest, Relation, Scripts};
+use crate::model::{About, Constraint, Dependency, Digest, RecipeScripts, Relation, Scripts};
 
 impl Package {
     pub fn fingerprint(&self) -> Digest {
@@ -34,6 +34,10 @@ struct HashedPackage<'a> {
     wheel: Option<HashedWheel<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     system: Option<Digest>,
+    #[serde(skip_serializing_if = "RecipeScripts::is_empty")]
+    recipe_scripts: &'a RecipeScripts,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    recipe_version: &'a Option<String>,
 }
 
 #[derive(Serialize)]
@@ -75,10 +79,11 @@ impl<'a> HashedPackage<'a> {
             format,
             name,
             version,
-            about: About { summary, description, license, homepage, maintainer, vendor },
+            about: About { summary, description, recipe_version, license, homepage, maintainer, vendor },
             prefix,
             files,
             system,
+            recipe_scripts,
             config,
             exact_depends,
             depends,
@@ -113,6 +118,8 @@ impl<'a> HashedPackage<'a> {
             scripts: HashedScripts { after_install, before_removal, after_removal },
             wheel,
             system: (!system.is_empty()).then(|| system.digest()),
+            recipe_scripts,
+            recipe_version,
         }
     }
 }

@@ -36,7 +36,9 @@ pub fn native_artifacts(
         let mut package = Package {
             prefix: plan.prefix.clone(),
             files: split.files_of(plan, column, planned)?,
-            config: payload.config.clone(),
+            system: payload.system.files.clone(),
+            config: &payload.config | &payload.system.config,
+            recipe_scripts: planned.scripts.clone(),
             exact_depends: split.exact_depends_of(planned).map(|other| plan.package_name(other, dev)).collect(),
             depends: planned.external.iter().filter_map(|external| external.dependency(format)).collect(),
             scripts: scripts(plan, planned, payload)?,

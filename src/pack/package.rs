@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::inspect::Identity;
-use crate::model::{About, Dependency, Entry, FileList, Format, Relation, Scripts, Version, path};
+use crate::model::{About, Dependency, Entry, FileList, Format, RecipeScripts, Relation, Scripts, Version, path};
 
 /// The metadata that only a wheel has.
 #[derive(Clone, Debug, Default)]
@@ -38,6 +38,7 @@ pub struct Package {
     pub takes_over: BTreeSet<String>,
     pub provides: BTreeSet<String>,
     pub scripts: Scripts,
+    pub recipe_scripts: RecipeScripts,
     pub wheel: Option<WheelFacts>,
     pub file_time: u32,
 }
@@ -59,6 +60,7 @@ impl Package {
             takes_over: BTreeSet::new(),
             provides: BTreeSet::new(),
             scripts: Scripts::default(),
+            recipe_scripts: RecipeScripts::default(),
             wheel: None,
             file_time: version.file_time(),
         }

@@ -10,10 +10,11 @@ const WIDTH: usize = 79;
 
 /// A recipe's description, or a sentence where it has none: every format wants one.
 pub fn description(package: &Package) -> String {
-    match package.about.description.as_str() {
+    let words = match package.about.description.as_str() {
         "" => format!("{}.", package.about.summary.trim_end_matches('.')),
         description => description.into(),
-    }
+    };
+    package.about.recipe_version.iter().fold(words, |words, version| format!("{words}\n\nUpstream version: {version}"))
 }
 
 /// Only paragraphs with a line that is too long change.

@@ -43,7 +43,7 @@ impl<'a> Plan<'a> {
         let named = recipes::named(workspace, &request.only)?;
         let left_out = recipes::left_out(&graph, &named);
         let column = |distro: &Distro, targets: BTreeSet<Target>, all_targets: BTreeSet<Target>| -> Result<Column> {
-            let mut packages = packages::plan(&graph, &targets, &all_targets)?;
+            let mut packages = packages::plan(&graph, &targets, &all_targets, &version.product.series())?;
             packages.retain(|planned| !left_out.contains(&planned.name.recipe));
             Ok(Column { distro: distro.clone(), packages, targets, all_targets })
         };
@@ -133,7 +133,7 @@ impl<'a> Plan<'a> {
     }
 
     pub fn package_name(&self, name: &PackageName, dev: DevSuffix) -> String {
-        name.spell(&self.matrix.name, &self.version.product.series(), dev)
+        self.matrix.package_names.spell(name, &self.matrix.name, &self.version.product.series(), dev)
     }
 
     pub fn file_time(&self) -> u32 {

@@ -25,7 +25,8 @@ impl<'a> Graph<'a> {
     pub fn new(workspace: &'a Workspace, variables: Variables) -> Result<Self> {
         let matrix = &workspace.matrix;
         let node = |recipe: &'a Recipe| -> Result<Node<'a>> {
-            let per_target = recipe.builds_per_target() || recipe.is_meta() && recipe.has_per_target_externals();
+            let per_target = recipe.builds_per_target()
+                || recipe.is_meta() && (recipe.has_per_target_externals() || recipe.has_per_target_scripts());
             Ok(Node {
                 recipe,
                 per_target,

@@ -4,7 +4,7 @@ use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::graph::{Graph, Node};
-use crate::model::{About, DevSuffix, Error, PackageName, Part, Result, Target};
+use crate::model::{About, DevSuffix, Error, PackageName, Part, RecipeScripts, Result, Target};
 use crate::workspace::{External, RecipePart, Reference};
 
 #[derive(Clone, Debug)]
@@ -13,10 +13,16 @@ pub struct PlannedPackage {
     pub about: About,
     pub depends: BTreeSet<PackageName>,
     pub external: Vec<External>,
+    pub scripts: RecipeScripts,
     pub is_meta: bool,
 }
 
-pub fn plan(graph: &Graph<'_>, selected: &BTreeSet<Target>, all: &BTreeSet<Target>) -> Result<Vec<PlannedPackage>> {
+pub fn plan(
+    graph: &Graph<'_>,
+    selected: &BTreeSet<Target>,
+    all: &BTreeSet<Target>,
+    series: &str,
+) -> Result<Vec<PlannedPackage>> {
     let mut left: Vec<PackageName> = Vec::new();
     for (name, node) in &graph.nodes {
         let targets: Vec<Part> =
@@ -38,7 +44,7 @@ pub fn plan(graph: &Graph<'_>, selected: &BTreeSet<Target>, all: &BTreeSet<Targe
             slot.insert(package);
         }
     }
-    check_names(graph, planned.keys())?;
+    check_names(graph, planned.keys(), series)?;
     Ok(planned.into_values().collect())
 }
 
@@ -62,6 +68,14 @@ fn describe(graph: &Graph<'_>, name: &PackageName, all: &BTreeSet<Target>) -> Re
             Part::Host => !external.per_target,
             Part::Dev | Part::EveryTarget | Part::Newest => false,
         });
+    // A per-target metapackage has no package that the targets share.
+    let scripts = graph.resolved[&(name.recipe.clone(), any_target)].scripts.iter().filter(|script| match name.part {
+        Part::Whole => true,
+        Part::Host => !script.per_target,
+        Part::Target(_) => script.per_target || node.recipe.is_meta(),
+        Part::Dev | Part::EveryTarget | Part::Newest => false,
+    });
+    let scripts = RecipeScripts(scripts.map(|script| (script.event, script.text.clone())).collect());
     let mut about = node.recipe.about(&graph.variables, target, graph.matrix)?;
     match name.part {
         Part::Host => about.summary += " (files that all targets share)",
@@ -72,7 +86,7 @@ fn describe(graph: &Graph<'_>, name: &PackageName, all: &BTreeSet<Target>) -> Re
         Part::Whole | Part::Target(_) => {}
     }
     let is_meta = node.recipe.is_meta() || matches!(name.part, Part::EveryTarget | Part::Newest);
-    Ok(PlannedPackage { name: name.clone(), about, depends, external: external.cloned().collect(), is_meta })
+    Ok(PlannedPackage { name: name.clone(), about, depends, external: external.cloned().collect(), scripts, is_meta })
 }
 
 fn main_part(node: &Node<'_>) -> Part {
@@ -98,11 +112,15 @@ fn referred(graph: &Graph<'_>, reference: &Reference, target: Option<Target>) ->
     Some(PackageName::new(&reference.recipe, part))
 }
 
-fn check_names<'a>(graph: &Graph<'_>, names: impl Iterator<Item = &'a PackageName> + Clone) -> Result<()> {
+fn check_names<'a>(
+    graph: &Graph<'_>,
+    names: impl Iterator<Item = &'a PackageName> + Clone,
+    series: &str,
+) -> Result<()> {
     for dev in [DevSuffix::Dev, DevSuffix::Devel] {
         let mut seen = BTreeMap::new();
         for name in names.clone() {
-            let spelled = name.spell(&graph.matrix.name, "<series>", dev);
+            let spelled = graph.matrix.package_names.spell(name, &graph.matrix.name, series, dev);
             if let Some(first) = seen.insert(spelled.clone(), &name.recipe) {
                 return Err(Error::input(format!(
                     "the recipes `{first}` and `{}` both make the package `{spelled}`",

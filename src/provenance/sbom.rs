@@ -98,7 +98,7 @@ impl Sbom {
         let (package, format) = (&file.artifact.package, pack::package_format(file.artifact.package.format));
         let (kind, version) = (format.purl_type(&run.plan.matrix.name), format.version(package.version));
         let arch = (!package.format.is_portable()).then_some(("arch", format.architecture()));
-        let fields = json!({
+        let mut fields = json!({
             "versionInfo": version,
             "packageFileName": path::name(&file.path),
             "summary": package.about.summary,
@@ -108,18 +108,24 @@ impl Sbom {
             "externalRefs": purl(&kind, &format!("{}={version}", package.name), arch.as_slice()).as_deref().map(package_url),
             "primaryPackagePurpose": if package.format == Format::Tarball { "ARCHIVE" } else { "INSTALL" },
         });
+        if let Some((recipe, version)) = file.artifact.recipe.as_ref().zip(package.about.recipe_version.as_ref()) {
+            fields["sourceInfo"] = format!("{recipe} {version}").into();
+        }
         self.add("Package", &package.name, file.sha256, fields)
     }
 
     fn add_source(&mut self, run: &Run<'_>, source: &SourceDescriptor) -> String {
         let mut planned = run.plan.all_columns().flat_map(|column| &column.packages);
-        let license =
-            planned.find(|planned| planned.name.recipe == source.recipe).map_or("", |planned| &planned.about.license);
+        let about = planned.find(|planned| planned.name.recipe == source.recipe).map(|planned| &planned.about);
+        let license = about.map_or("", |about| &about.license);
         let mut fields = json!({
             "licenseDeclared": self.license(license),
             "sourceInfo": format!("{}, {} {}", source.name, source.algorithm, source.digest),
             "primaryPackagePurpose": "SOURCE",
         });
+        if let Some(version) = about.and_then(|about| about.recipe_version.as_deref()) {
+            fields["versionInfo"] = version.into();
+        }
         match source.uri.as_deref() {
             Some(uri) if uri.starts_with("pkg:") => fields["externalRefs"] = package_url(uri),
             Some(uri) if has_public_host(uri) => fields["downloadLocation"] = uri.into(),

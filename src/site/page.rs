@@ -128,7 +128,10 @@ fn method_of(kind: SubrepoKind) -> Option<&'static str> {
 fn listing(publication: &Publication, name: &str, subrepo: &Subrepo) -> Result<Listing> {
     let newest = subrepo.newest();
     let row = |record: &&PackageRecord| {
-        let summary = record.built.as_ref().map(|built| built.summary.clone()).unwrap_or_default();
+        let summary = record.built.as_ref().map_or_else(String::new, |built| match &built.recipe_version {
+            Some(version) => format!("{} · upstream version {version}", built.summary),
+            None => built.summary.clone(),
+        });
         (record.identity.name.clone(), record.identity.version.clone(), record.size, summary, record.path.clone())
     };
     let mut versions = BTreeMap::<Option<Target>, &String>::new();

@@ -2,9 +2,11 @@
 
 pub mod alternatives;
 mod audit;
+mod dev;
 mod environment;
 mod libraries;
 mod loader;
+mod outside;
 mod payloads;
 mod portable;
 mod rules;

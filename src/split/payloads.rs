@@ -4,12 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::libraries::{ExternalLibrary, Libraries, LibraryNeeds};
+use super::outside::{SystemFiles, system_files};
 use super::runtime::runtime_package;
 use super::tree::{Assigned, Tree, tree_of};
-use super::{alternatives, environment, rules};
+use super::{alternatives, dev, environment, rules};
 use crate::build::{Outcome, Roots, StagedTree, system_libraries};
 use crate::model::{DevSuffix, Entry, Error, FileList, PackageName, Part, Progress, Result, path, wording};
 use crate::plan::{Column, Plan, PlannedPackage};
+use crate::store::cache::Cache;
 
 /// The files of one package, and what they need.
 #[derive(Default)]
@@ -18,7 +20,8 @@ pub struct Payload {
     /// Paths whose files lie under `targets/<gfx>/`, and which become links to the chosen target's.
     pub alternatives: BTreeSet<String>,
     pub config: BTreeSet<String>,
-    /// Our packages that hold libraries which its files load.
+    pub system: SystemFiles,
+    /// Our packages that hold libraries which its files load, or headers which they include.
     pub exact_depends: BTreeSet<PackageName>,
     /// Libraries from elsewhere, by soname.
     pub external: BTreeMap<String, ExternalLibrary>,
@@ -45,12 +48,13 @@ pub fn split_by_root<'a>(plan: &'a Plan<'_>, outcomes: &'a [Outcome], roots: Roo
         by_root.entry(&task.root.name).or_default().push(Tree { task, staged, recipe, files });
     }
     let split = |(root, trees): (&'a str, Vec<Tree<'a>>)| {
-        let assigned = assign(plan, &trees, roots.progress)?;
+        let assigned = assign(&trees, roots.progress)?;
         let staged: Vec<&StagedTree> = trees.iter().map(|tree| tree.staged).collect();
         let libraries = Libraries::locate(plan, &trees, |sonames| {
             system_libraries(roots, &plan.matrix.roots[root], sonames, &staged)
         })?;
-        let payloads = payloads(plan, &trees, libraries.needs(&trees, &assigned), assigned)?;
+        let mut payloads = payloads(plan, &trees, libraries.needs(&trees, &assigned), assigned)?;
+        add_dev_dependencies(plan, &trees, &mut payloads, roots.cache)?;
         check_owners(plan, &trees, &payloads)?;
         Ok((root, Split { trees, libraries, payloads }))
     };
@@ -61,12 +65,11 @@ fn planned<'a>(plan: &'a Plan<'_>, name: &PackageName) -> Option<(&'a Column, &'
     plan.all_columns().find_map(|column| Some((column, column.packages.iter().find(|planned| planned.name == *name)?)))
 }
 
-fn assign(plan: &Plan<'_>, trees: &[Tree<'_>], progress: &dyn Progress) -> Result<BTreeMap<PackageName, Assigned>> {
+fn assign(trees: &[Tree<'_>], progress: &dyn Progress) -> Result<BTreeMap<PackageName, Assigned>> {
     let mut assigned = BTreeMap::new();
     for recipe in trees.iter().map(|tree| &tree.task.recipe).collect::<BTreeSet<_>>() {
         let of_recipe: Vec<&Tree<'_>> = trees.iter().filter(|tree| tree.task.recipe == *recipe).collect();
-        let has_dev = planned(plan, &PackageName::new(recipe, Part::Dev)).is_some();
-        let parts = rules::assign_files(&of_recipe, has_dev, progress)?;
+        let parts = rules::assign_files(&of_recipe, progress)?;
         assigned.extend(parts.into_iter().map(|(part, files)| (PackageName::new(recipe, part), files)));
     }
     Ok(assigned)
@@ -82,6 +85,7 @@ fn payloads(
     let unusual =
         trees.iter().flat_map(|tree| tree.files.iter()).filter(|entry| entry.is_folder() && entry.mode != 0o755);
     let unusual_folders: BTreeMap<&str, &Entry> = unusual.map(|entry| (entry.path.as_str(), entry)).collect();
+    let mut outside = system_files(plan, trees)?;
     let payload = |(name, Assigned { mut entries, alternatives }): (PackageName, Assigned)| {
         let LibraryNeeds { packages, external, links } = needs.remove(&name).unwrap_or_default();
         entries.extend(links);
@@ -94,9 +98,34 @@ fn payloads(
         let files = FileList::new(folders.into_iter().chain(entries))?;
         let config = config_files(tree_of(trees, &name), &name, &files);
         let files = with_own_inodes(files, &config)?;
-        Ok((name, Payload { files: files.into(), alternatives, config, exact_depends: packages, external }))
+        let system = outside.remove(&name).unwrap_or_default();
+        Ok((name, Payload { files: files.into(), alternatives, config, system, exact_depends: packages, external }))
     };
     assigned.into_iter().map(payload).collect()
+}
+
+/// Has each dev package require what it uses of its recipe's `needs`, unless it pulls that in already.
+fn add_dev_dependencies(
+    plan: &Plan<'_>,
+    trees: &[Tree<'_>],
+    payloads: &mut BTreeMap<PackageName, Payload>,
+    cache: &Cache,
+) -> Result<()> {
+    for name in payloads.keys().filter(|name| name.part == Part::Dev).cloned().collect::<Vec<_>>() {
+        let (tree, Some((column, planned))) = (tree_of(trees, &name), planned(plan, &name)) else { continue };
+        let recipes: BTreeSet<&String> = tree.task.needs.iter().map(|&need| &plan.tasks[need].recipe).collect();
+        let needed =
+            payloads.iter().filter(|(other, _)| recipes.contains(&other.recipe) && other.part.target().is_none());
+        let needed: Vec<_> = needed.map(|(other, payload)| (other, &*payload.files)).collect();
+        let mut used = dev::used_packages(&payloads[&name].files, &tree.files, &needed, cache)?;
+        for declared in column.closure(planned) {
+            used.remove(&declared.name);
+        }
+        let loaded = planned.depends.iter().filter_map(|main| payloads.get(main)).flat_map(|main| &main.exact_depends);
+        loaded.for_each(|other| _ = used.remove(other));
+        payloads.entry(name).or_default().exact_depends.extend(used);
+    }
+    Ok(())
 }
 
 fn config_files(tree: &Tree<'_>, name: &PackageName, files: &FileList) -> BTreeSet<String> {

@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::alternatives;
+use super::dev::is_for_linking;
 use super::tree::{Assigned, Tree, is_only_for};
-use crate::model::{Entry, Error, FileList, HardLinks, Kind, Part, Progress, Result, Target, path, wording};
+use crate::model::{Entry, Error, FileList, HardLinks, Part, Progress, Result, Target, path, wording};
 use crate::workspace::ResolvedRecipe;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -20,11 +21,7 @@ enum Destination {
 
 /// Drops excluded files and settles modes.
 pub fn as_packed(files: &Arc<FileList>, recipe: &ResolvedRecipe) -> Result<Arc<FileList>> {
-    let mode_of = |entry: &Entry| match recipe.modes.iter().find(|(pattern, _)| pattern.matches_itself(&entry.path)) {
-        _ if matches!(entry.kind, Kind::Link(_)) => 0o777,
-        Some((_, mode)) => *mode,
-        None => entry.normalized_mode(),
-    };
+    let mode_of = |entry: &Entry| recipe.mode_of(entry);
     if files.iter().all(|entry| entry.mode == mode_of(entry) && !recipe.exclude.matches(&entry.path)) {
         return Ok(files.clone());
     }
@@ -47,10 +44,12 @@ fn is_for_developers(path: &str) -> bool {
         || path.ends_with(".a")
 }
 
-fn destination_of(entry: &Entry, tree: &Tree<'_>, has_dev: bool) -> Destination {
+fn destination_of(entry: &Entry, tree: &Tree<'_>) -> Destination {
     let (recipe, path) = (tree.recipe, entry.path.as_str());
     let is_dev = |listed_only: bool| {
-        has_dev && recipe.dev_files.as_ref().map_or(!listed_only && is_for_developers(path), |list| list.matches(path))
+        let by_default = || is_for_developers(path) || recipe.asks_for_dev && is_for_linking(entry, &tree.files);
+        tree.has_dev()
+            && recipe.dev_files.as_ref().map_or_else(|| !listed_only && by_default(), |list| list.matches(path))
     };
     let Some(target) = tree.task.target else {
         return Destination::Shared(if !recipe.host_files.matches(path) && is_dev(false) {
@@ -75,15 +74,20 @@ fn destination_of(entry: &Entry, tree: &Tree<'_>, has_dev: bool) -> Destination 
     }
 }
 
+/// The package that a file goes to, unless that is a target's.
+pub fn shared_part(entry: &Entry, tree: &Tree<'_>) -> Option<Part> {
+    if let Destination::Shared(part) = destination_of(entry, tree) { Some(part) } else { None }
+}
+
 /// Splits the trees of one recipe: one for each target, or a single one.
-pub fn assign_files(trees: &[&Tree<'_>], has_dev: bool, progress: &dyn Progress) -> Result<BTreeMap<Part, Assigned>> {
+pub fn assign_files(trees: &[&Tree<'_>], progress: &dyn Progress) -> Result<BTreeMap<Part, Assigned>> {
     let mut parts = BTreeMap::<Part, Assigned>::new();
     let mut first: Option<(&Tree<'_>, Shared<'_>)> = None;
     let mut left_out = BTreeMap::<Target, BTreeSet<&str>>::new();
     for &tree in trees {
         let (mut shared, mut named, mut alternatives) = (BTreeMap::new(), Vec::new(), Vec::new());
         for entry in leaves(&tree.files) {
-            match destination_of(entry, tree, has_dev) {
+            match destination_of(entry, tree) {
                 Destination::Shared(part) => drop(shared.insert(entry.path.as_str(), (part, entry))),
                 Destination::Named(target) if Some(target) == tree.task.target => named.push(entry.clone()),
                 Destination::Named(other) => drop(left_out.entry(other).or_default().insert(&entry.path)),
@@ -103,7 +107,7 @@ pub fn assign_files(trees: &[&Tree<'_>], has_dev: bool, progress: &dyn Progress)
     }
     let Some((tree, shared)) = first else { return Ok(parts) };
     parts.entry(if tree.task.target.is_some() { Part::Host } else { Part::Whole }).or_default();
-    parts.extend(has_dev.then(|| (Part::Dev, Assigned::default())));
+    parts.extend(tree.has_dev().then(|| (Part::Dev, Assigned::default())));
     for (part, entry) in shared.into_values() {
         parts.entry(part).or_default().entries.push(entry.clone());
     }

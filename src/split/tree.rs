@@ -17,6 +17,11 @@ pub struct Tree<'a> {
 }
 
 impl Tree<'_> {
+    /// Whether the recipe has a dev package, planned or not.
+    pub fn has_dev(&self) -> bool {
+        self.task.target.is_some() || self.recipe.asks_for_dev
+    }
+
     pub fn elf_files(&self) -> impl Iterator<Item = (&Entry, &Elf)> {
         self.files.iter().filter_map(|entry| Some((entry, entry.elf()?)))
     }

@@ -41,6 +41,10 @@ impl Variables {
         }
     }
 
+    pub(super) fn prefix(&self) -> &str {
+        self.0.get("prefix").map_or("", String::as_str)
+    }
+
     pub(super) fn uses(text: &Text, name: &str) -> bool {
         segments(text.as_str()).any(|(_, inside)| inside == Some(name))
     }
@@ -68,6 +72,8 @@ impl Variables {
                 Err(Error::input("`gfx` has no value here, since this is the same for every target")
                     .help("only a recipe with `per-target = true` under [build], or a metapackage, can use it"))
             }
+            None if name == "recipe_version" => Err(Error::input("`recipe_version` has no value here")
+                .help("it stands for the `version` at the top of a recipe, such as version = \"1.10.0\"")),
             None if is_name(&name) => Err(Error::input(format!("unknown variable `{inside}`")).help(format!(
                 "{}\nnew variables go under [vars] in arch-matrix.toml",
                 wording::suggest(&name, self.0.keys())
@@ -82,7 +88,7 @@ fn is_name(text: &str) -> bool {
 }
 
 /// Each run of plain text, with the content of the `{{ }}` after it.
-fn segments(text: &str) -> impl Iterator<Item = (&str, Option<&str>)> {
+pub(super) fn segments(text: &str) -> impl Iterator<Item = (&str, Option<&str>)> {
     let mut left = Some(text);
     std::iter::from_fn(move || {
         let text = left.take()?;

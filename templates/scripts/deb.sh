@@ -1,5 +1,8 @@
 #!/bin/sh
 set -e
+{% if first %}
+{{ first }}
+{% endif %}
 {% if links %}
 # dpkg never puts a link in a folder's place, nor a folder in a link's.
 link() {
@@ -20,11 +23,19 @@ link() {
 link "$1" {{ path | sh }} {{ target | sh }}
 {% endfor %}
 {% endif %}
-{% if body %}
+{% if body and last %}
+case $1 in {{ actions | join(" | ") }})
+prefix={{ prefix | sh }}
+{{ body }}
+esac
+{% elif body %}
 case $1 in
     {{ actions | join(" | ") }}) ;;
     *) exit 0 ;;
 esac
 prefix={{ prefix | sh }}
 {{ body }}
+{% endif %}
+{% if last %}
+{{ last }}
 {% endif %}

@@ -17,6 +17,7 @@ mod clients;
 mod cluster;
 mod compatibility;
 mod compression;
+mod contents;
 mod golden;
 mod history;
 mod input;

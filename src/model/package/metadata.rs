@@ -5,6 +5,8 @@
 pub struct About {
     pub summary: String,
     pub description: String,
+    /// The recipe's own `version`.
+    pub recipe_version: Option<String>,
     pub license: String,
     pub homepage: Option<String>,
     pub maintainer: String,

@@ -4,7 +4,9 @@ mod dependency;
 mod format;
 mod metadata;
 mod name;
+mod name_pattern;
 mod package_url;
+mod recipe_scripts;
 mod version;
 mod version_order;
 
@@ -12,6 +14,8 @@ pub use dependency::{Constraint, Dependency, Relation};
 pub use format::Format;
 pub use metadata::{About, Scripts};
 pub use name::{DevSuffix, PackageName, Part};
+pub use name_pattern::NamePattern;
 pub use package_url::purl;
+pub use recipe_scripts::{RecipeScripts, ScriptEvent};
 pub use version::{ProductVersion, ReleaseStage, Version};
 pub use version_order::VersionOrder;

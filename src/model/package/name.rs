@@ -41,18 +41,6 @@ impl PackageName {
         Self { recipe: recipe.into(), part }
     }
 
-    pub fn spell(&self, product: &str, series: &str, dev: DevSuffix) -> String {
-        let stem = format!("{product}-{}", self.recipe);
-        match self.part {
-            Part::Whole | Part::EveryTarget => format!("{stem}{series}"),
-            Part::Host => format!("{stem}-host{series}"),
-            Part::Dev if dev == DevSuffix::Devel => format!("{stem}-devel{series}"),
-            Part::Dev => format!("{stem}-dev{series}"),
-            Part::Target(target) => format!("{stem}{series}-{target}"),
-            Part::Newest => stem,
-        }
-    }
-
     /// Checks a word that goes into names that both dpkg and rpm must take, and into URLs.
     pub fn checked_word(text: &str, what: &str) -> Result<String> {
         let word = text.trim().to_lowercase();

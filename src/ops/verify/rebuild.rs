@@ -25,7 +25,11 @@ pub fn rebuild(
 ) -> Result<Rebuilt> {
     let matrix = context.required_matrix()?;
     let consent = Consent::new(&context.folder, &matrix, flags);
-    let product = WorkspaceProduct { name: &matrix.name, recipes: recipe_names(&context.folder, &consent.folders) };
+    let product = WorkspaceProduct {
+        name: &matrix.name,
+        package_names: &matrix.package_names,
+        recipes: recipe_names(&context.folder, &consent.folders),
+    };
     let batches = choice::batches(repository, subrepos, &product, filter)?;
     let runs: Vec<&Recorded> = batches.iter().map(|batch| &batch.recorded).collect();
     consent.require(&runs)?;

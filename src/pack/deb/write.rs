@@ -52,13 +52,18 @@ fn control_files(package: &Package, documents: &[Entry]) -> Result<Vec<Entry>> {
     files.push(Entry::generated("control", 0o644, control(package, documents)));
     let links = folder_links(package);
     for (script, body, actions, links) in [
+        ("preinst", &None, &[][..], &[][..]),
         ("postinst", &package.scripts.after_install, &["configure", "abort-remove"][..], &links[..]),
         ("postrm", &package.scripts.after_removal, &["remove", "upgrade", "disappear"], &[]),
         ("prerm", &package.scripts.before_removal, &["remove"], &links),
     ] {
-        if body.is_some() || !links.is_empty() {
+        let caller = package.recipe_scripts.caller(script, &package.name, &package.prefix)?;
+        if body.is_some() || !links.is_empty() || caller.is_some() {
+            // A recipe's script finds the package whole.
+            let (first, last) = if script == "prerm" { (caller, None) } else { (None, caller) };
             let values = context!(
                 script, prefix => &package.prefix, body => Serde(body), actions => Serde(actions), links => Serde(links),
+                first => Serde(first), last => Serde(last),
             );
             files.push(Entry::generated(script, 0o755, template::render("scripts/deb.sh", &values)?));
         }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use minijinja::context;
+use minijinja::value::Serde;
 use rpm::IndexData::{I18NString, Int16, Int32, Int64, StringArray, StringTag};
 use rpm::{DependencyFlags as Flags, Header, HeaderEntry, IndexData, IndexTag as Tag};
 
@@ -74,15 +75,21 @@ pub fn header(
 /// Returns the moments at which scripts run.
 fn add_scripts(package: &Package, tags: &mut HeaderTags) -> Result<Flags> {
     let (scripts, mut moments) = (&package.scripts, Flags::empty());
-    for (body, script, program, moment) in [
-        (&scripts.after_install, Tag::RPMTAG_POSTIN, Tag::RPMTAG_POSTINPROG, Flags::SCRIPT_POST),
-        (&scripts.before_removal, Tag::RPMTAG_PREUN, Tag::RPMTAG_PREUNPROG, Flags::SCRIPT_PREUN),
-        (&scripts.after_removal, Tag::RPMTAG_POSTUN, Tag::RPMTAG_POSTUNPROG, Flags::SCRIPT_POSTUN),
+    for (name, body, script, program, moment) in [
+        ("%post", &scripts.after_install, Tag::RPMTAG_POSTIN, Tag::RPMTAG_POSTINPROG, Flags::SCRIPT_POST),
+        ("%preun", &scripts.before_removal, Tag::RPMTAG_PREUN, Tag::RPMTAG_PREUNPROG, Flags::SCRIPT_PREUN),
+        ("%postun", &scripts.after_removal, Tag::RPMTAG_POSTUN, Tag::RPMTAG_POSTUNPROG, Flags::SCRIPT_POSTUN),
         // dpkg configures a package once the old version's files are gone. For rpm that moment is this one.
-        (&scripts.after_install, Tag::RPMTAG_POSTTRANS, Tag::RPMTAG_POSTTRANSPROG, Flags::POSTTRANS),
+        ("%posttrans", &scripts.after_install, Tag::RPMTAG_POSTTRANS, Tag::RPMTAG_POSTTRANSPROG, Flags::POSTTRANS),
     ] {
-        if let Some(body) = body {
-            let values = context!(prefix => &package.prefix, body, only_on_removal => moment == Flags::SCRIPT_PREUN);
+        let caller = package.recipe_scripts.caller(name, &package.name, &package.prefix)?;
+        if body.is_some() || caller.is_some() {
+            // A recipe's script finds the package whole.
+            let (first, last) = if moment == Flags::SCRIPT_PREUN { (caller, None) } else { (None, caller) };
+            let values = context!(
+                prefix => &package.prefix, body => Serde(body), only_on_removal => moment == Flags::SCRIPT_PREUN,
+                first => Serde(first), last => Serde(last),
+            );
             tags.extend([
                 (script, StringTag(template::render("scripts/rpm.sh", &values)?)),
                 (program, StringTag("/bin/sh".into())),

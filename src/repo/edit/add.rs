@@ -83,6 +83,7 @@ pub fn add(
     }
     publisher.progress.phase("publish", 0);
     let action = format!("add {} to {}", wording::count(files.len(), "package"), wording::some_of(subrepos.keys(), 4));
+    draft.check_system_paths()?;
     let change = commit_change(publisher, &mut draft, &action, false)?;
     // This only warns, since the missing package may be added next.
     let unmet = draft.subrepos.values().flat_map(|subrepo| unmet_dependencies(subrepo, &mut BTreeSet::new()));

@@ -85,6 +85,7 @@ pub fn promote(
         draft.open(PROVENANCE_SUBREPO, SubrepoKind::Provenance)?;
         copier.add(&mut draft, PROVENANCE_SUBREPO, record)?;
     }
+    draft.check_system_paths()?;
     dependencies.report(publisher.progress, version, from, to);
     commit_change(publisher, &mut draft, &format!("promote {version} from {from}"), dry_run)
 }

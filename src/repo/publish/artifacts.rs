@@ -48,6 +48,7 @@ impl Packer<'_> {
             let subrepo = draft.open(&of_subrepo[0].subrepo, SubrepoKind::of(&of_subrepo[0]))?;
             if subrepo.kind.manager().is_some() {
                 self.check_series(subrepo, of_subrepo)?;
+                self.check_names(subrepo, of_subrepo)?;
             }
             for artifact in self.with_dependencies_met(subrepo, of_subrepo) {
                 added.extend(self.check_artifact(draft, artifact)?);
@@ -71,7 +72,7 @@ impl Packer<'_> {
             let (record, source) = files[&item.fingerprint].clone();
             item.is_new = draft.add(&item.artifact.subrepo, record, source)?;
         }
-        Ok(added)
+        draft.check_system_paths().map(|()| added)
     }
 
     /// Returns the documents' paths in the repository. A run that publishes nothing new has none.
@@ -123,6 +124,26 @@ impl Packer<'_> {
             )),
             None => Ok(()),
         }
+    }
+
+    /// `lz4` of series 1.0 and `lz` of series 41.0 can have one name, and clients would take one for the other's upgrade.
+    fn check_names(&self, subrepo: &Subrepo, artifacts: &[Artifact]) -> Result<()> {
+        let series = self.plan.version.product.series();
+        let recipes: HashMap<&String, &String> =
+            artifacts.iter().filter_map(|artifact| Some((&artifact.package.name, artifact.recipe.as_ref()?))).collect();
+        let clash = |record: &Arc<PackageRecord>| {
+            let (name, built) = (&record.identity.name, record.built.as_ref()?);
+            let (ours, theirs) = (*recipes.get(name)?, built.recipe.as_ref()?);
+            (built.series != series && ours != theirs).then(|| {
+                format!(
+                    "the recipe `{ours}` makes {name}, which is published for `{theirs}` of series {}",
+                    built.series
+                )
+            })
+        };
+        subrepo.records().iter().find_map(clash).map_or(Ok(()), |message| {
+            Err(Error::input(message).help("rename the recipe, or set other `package-names` under [product]"))
+        })
     }
 
     /// Leaves out each package with an exact dependency that is neither among the artifacts nor in the subrepo.
@@ -203,6 +224,7 @@ impl Packer<'_> {
         write_file(&file, package, self.compressors.of(package.format), Some(self.publisher.signer))?;
         item.lost.iter().try_for_each(|published| published.sign_as_before(&file))?;
         let record = index_format(SubrepoKind::of(artifact)).record(&file, package, &item.path)?;
+        let system_files = package.system.iter().filter(|entry| !entry.is_folder());
         let built = BuiltDetails {
             fingerprint: item.fingerprint,
             product: self.plan.matrix.name.clone(),
@@ -212,6 +234,8 @@ impl Packer<'_> {
             recipe: artifact.recipe.clone(),
             target: artifact.target,
             is_meta: artifact.is_meta,
+            recipe_version: package.about.recipe_version.clone(),
+            system_paths: system_files.map(|entry| format!("/{}", entry.path)).collect(),
             rpm_signature: (package.format == Format::Rpm).then(|| saved_signature(&file)).transpose()?,
         };
         self.progress.tick();

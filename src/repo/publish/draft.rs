@@ -217,6 +217,12 @@ impl<'r> Draft<'r> {
         ))
     }
 
+    /// Refuses what was added if it could not be installed beside the rest for a file outside the prefix.
+    pub fn check_system_paths(&self) -> Result<()> {
+        let is_new = |record: &PackageRecord| self.sources.contains_key(&record.sha256);
+        self.subrepos.values().try_for_each(|subrepo| subrepo.check_system_paths(is_new))
+    }
+
     /// Decides what is indexed. Committing does this too.
     pub fn update_index(&mut self) {
         self.subrepos.values_mut().for_each(Subrepo::update_index);

@@ -5,6 +5,7 @@ mod filter;
 mod indexed;
 mod provides;
 mod removal;
+mod system_paths;
 mod unindexed;
 mod unmet;
 mod upgrades;

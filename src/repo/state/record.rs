@@ -53,6 +53,12 @@ pub struct BuiltDetails {
     pub target: Option<Target>,
     #[serde(rename = "is_meta")]
     pub is_meta: bool,
+    /// The recipe's own `version`.
+    #[serde(rename = "recipe_version", default, skip_serializing_if = "Option::is_none")]
+    pub recipe_version: Option<String>,
+    /// The absolute paths of its files and links outside the prefix.
+    #[serde(rename = "system_paths", default, skip_serializing_if = "Vec::is_empty")]
+    pub system_paths: Vec<String>,
     /// An rpm's lead and signature header, in base64. With them a lost rpm can be made again, byte for byte.
     #[serde(rename = "rpm_signature", default, skip_serializing_if = "Option::is_none")]
     pub rpm_signature: Option<String>,

@@ -14,6 +14,7 @@ mod stack;
 use std::collections::BTreeSet;
 
 use self::input::{AuditInput, Finding};
+use super::outside;
 use super::payloads::{Split, Splits};
 use crate::model::{Distro, Error, Progress, Result, wording};
 use crate::plan::Plan;
@@ -25,6 +26,8 @@ const MOST_SHOWN: usize = 8;
 
 /// Checks each root's builds for the selected distros that use them.
 pub fn audit(plan: &Plan<'_>, splits: &Splits<'_>, cache: &Cache, progress: &dyn Progress) -> Result<()> {
+    outside::check_syntax(plan)?;
+    outside::note_portable(plan, progress);
     splits.iter().try_for_each(|(root, split)| {
         let selected = plan.columns.iter().map(|column| &column.distro).filter(|distro| distro.root == *root);
         let mut distros: Vec<&Distro> = selected.collect();

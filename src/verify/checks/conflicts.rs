@@ -7,10 +7,6 @@ use crate::inspect::Identity;
 use crate::model::{Digest, wording};
 use crate::repo::Subrepo;
 
-fn displaces(one: &Identity, other: &Identity) -> bool {
-    one.displaces.iter().any(|name| *name == other.name || other.provides.iter().any(|provided| provided.name == *name))
-}
-
 pub fn check(subrepo: &Subrepo, paths: &HashMap<Digest, Paths>) -> Vec<String> {
     let mut owners = HashMap::<&str, Vec<(&Identity, &Option<String>)>>::new();
     let mut shared = BTreeMap::<(String, String), Vec<&str>>::new();
@@ -22,8 +18,8 @@ pub fn check(subrepo: &Subrepo, paths: &HashMap<Digest, Paths>) -> Vec<String> {
                 other.name != package.name
                     && package.installs_beside(other)
                     && (content.is_none() || content != *other_content)
-                    && !displaces(package, other)
-                    && !displaces(other, package)
+                    && !package.excludes(other)
+                    && !other.excludes(package)
             };
             if let Some((other, _)) = earlier.iter().find(clashes) {
                 shared.entry((other.to_string(), package.to_string())).or_default().push(path);

@@ -5,7 +5,9 @@ use std::rc::Rc;
 
 use super::consent::Recorded;
 use super::index::entry_digest;
-use crate::model::{DevSuffix, Digest, Error, PackageName, Part, Result, Target, Version, VersionOrder, wording};
+use crate::model::{
+    DevSuffix, Digest, Error, NamePattern, PackageName, Part, Result, Target, Version, VersionOrder, wording,
+};
 use crate::pack;
 use crate::provenance::{PROVENANCE_SUBREPO, Statement};
 use crate::repo::{Filter, PackageRecord, ProvidesIndex, Repository};
@@ -14,6 +16,7 @@ use crate::verify::published::PublishedSubrepo;
 /// What the user's workspace makes.
 pub struct WorkspaceProduct<'a> {
     pub name: &'a str,
+    pub package_names: &'a NamePattern,
     pub recipes: BTreeSet<String>,
 }
 
@@ -31,7 +34,8 @@ impl WorkspaceProduct<'_> {
         let is_of_recipe = |recipe: &String| {
             let mut parts = parts.into_iter().chain(Target::named_in(name).map(Part::Target));
             let series = version.product.series();
-            parts.any(|part| PackageName::new(recipe, part).spell(self.name, &series, dev) == *name)
+            parts
+                .any(|part| self.package_names.spell(&PackageName::new(recipe, part), self.name, &series, dev) == *name)
         };
         // Only `build` makes tarballs and wheels.
         record.built.as_ref().map_or(kind.manager().is_none(), |built| built.product == self.name)

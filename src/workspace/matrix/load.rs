@@ -9,18 +9,19 @@ use super::output::{Output, output};
 use super::schema;
 use super::schema::{MATRIX_FILE, MatrixFile};
 use crate::model::{
-    Distro, Error, Format, GccSeries, Glibc, Manager, PackageName, Platform, ProductVersion, Result, Span, Target,
-    VersionOrder, path, wording,
+    Distro, Error, Format, GccSeries, Glibc, Manager, NamePattern, PackageName, Platform, ProductVersion, Result, Span,
+    Target, VersionOrder, path, wording,
 };
 use crate::workspace::names::{deb_name, python_name, rpm_name};
 use crate::workspace::roots::{Pins, Root, load_roots};
 use crate::workspace::slurm::Slurm;
 use crate::workspace::toml::{Document, Text};
-use crate::workspace::variables::Variables;
+use crate::workspace::variables::{Variables, segments};
 
 pub struct Matrix {
     pub document: Document,
     pub name: String,
+    pub package_names: NamePattern,
     pub version: ProductVersion,
     pub release: u32,
     prefix: Text,
@@ -66,6 +67,10 @@ impl Matrix {
         let targets = file.matrix.targets.iter().map(|text| Ok((doc.value(text)?, doc.span(text))));
         let mut matrix = Self {
             name: doc.check(&product.name, |name| PackageName::checked_word(name, "product name"))?,
+            package_names: product
+                .package_names
+                .as_ref()
+                .map_or(Ok(NamePattern::default()), |text| doc.check(text, |text| NamePattern::new(segments(text))))?,
             version: doc.value(&product.version)?,
             release: product.release.as_ref().map_or(Ok(1), |text| doc.check(text, Self::parse_release))?,
             prefix: product.prefix.clone(),

@@ -43,7 +43,7 @@ pub struct MatrixFile {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Product {
     /// The first word of every package name, such as "amdrocm".
     pub name: Text,
@@ -59,6 +59,8 @@ pub struct Product {
     pub vendor: Option<Text>,
     /// The folder of recipes. Default: "recipes".
     pub recipes: Option<Text>,
+    /// How debs and rpms are named. Default: "{{ product }}-{{ recipe }}-{{ part }}{{ series }}-{{ gfx }}".
+    pub package_names: Option<Text>,
     /// A sentence that every build prints.
     pub notice: Option<Text>,
     /// The wheel whose extras pull in the others, such as "rocm". Default: `name`.

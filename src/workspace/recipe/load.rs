@@ -6,13 +6,14 @@ use std::path::{Path, PathBuf};
 use super::audit::Check;
 use super::build::Build;
 use super::external::{External, names_a_target};
+use super::install::{Script, SystemFile};
 use super::interpolator::Interpolator;
 use super::patterns::Patterns;
 use super::portable::WheelNames;
 use super::reference::Reference;
 use super::schema;
 use super::schema::RecipeFile;
-use crate::model::{About, Error, PackageName, Result, Span, Target};
+use crate::model::{About, Entry, Error, PackageName, Result, Span, Target};
 use crate::workspace::matrix::Matrix;
 use crate::workspace::slurm::Slurm;
 use crate::workspace::toml::{Document, Text};
@@ -33,6 +34,10 @@ pub struct ResolvedRecipe {
     pub config: Patterns,
     pub exclude: Patterns,
     pub modes: Vec<(Patterns, u32)>,
+    pub system_files: Vec<SystemFile>,
+    pub scripts: Vec<Script>,
+    /// Whether it has `[package.dev]`.
+    pub asks_for_dev: bool,
     /// `None` means the default: headers, CMake and pkg-config files, static libraries.
     pub dev_files: Option<Patterns>,
     pub host_files: Patterns,
@@ -45,6 +50,15 @@ pub struct ResolvedRecipe {
 }
 
 impl ResolvedRecipe {
+    /// The mode that an entry is packed with.
+    pub fn mode_of(&self, entry: &Entry) -> u32 {
+        match self.modes.iter().find(|(pattern, _)| pattern.matches_itself(&entry.path)) {
+            _ if entry.link_target().is_some() => 0o777,
+            Some((_, mode)) => *mode,
+            None => entry.normalized_mode(),
+        }
+    }
+
     /// Whether one of its `external` packages provides a library.
     pub fn has_external(&self, soname: &str) -> bool {
         self.external.iter().flat_map(|external| &external.provides).any(|provided| provided == soname)
@@ -69,7 +83,8 @@ impl Recipe {
     fn check_shape(&self) -> Result<()> {
         let (file, package) = (&self.file, &self.file.package);
         let has_file_rules = [&package.dev, &package.host, &package.target].iter().any(|part| part.is_some())
-            || !(package.config.is_empty() && package.exclude.is_empty() && package.modes.is_empty());
+            || !(package.config.is_empty() && package.exclude.is_empty() && package.modes.is_empty())
+            || !package.system.is_empty();
         let (message, help) = if file.build.is_none() && (file.source.is_some() || has_file_rules) {
             ("has files but no [build]", "add [build] with a `system`; \"prebuilt\" takes the source as it is")
         } else if file.build.is_some() && file.source.is_none() {
@@ -98,6 +113,18 @@ impl Recipe {
 
     pub fn has_per_target_externals(&self) -> bool {
         self.file.package.external.iter().any(names_a_target)
+    }
+
+    pub fn has_per_target_scripts(&self) -> bool {
+        self.file.package.scripts.names_a_target()
+    }
+
+    /// The recipe's own `version`, and the variables with it among them.
+    fn with_version(&self, variables: &Variables) -> Result<(Option<String>, Variables)> {
+        let Some(text) = &self.file.version else { return Ok((None, variables.clone())) };
+        let version = variables.render(&self.document, text)?;
+        self.document.check(text, |_| check_version(&version))?;
+        Ok((Some(version.clone()), variables.clone().with("recipe_version", version)))
     }
 
     pub fn span(&self) -> Span {
@@ -133,7 +160,8 @@ impl Recipe {
     }
 
     pub fn resolve(&self, variables: &Variables, target: Option<Target>, matrix: &Matrix) -> Result<ResolvedRecipe> {
-        let for_target = target.iter().fold(variables.clone(), |variables, target| variables.with("gfx", target));
+        let for_target =
+            target.iter().fold(self.with_version(variables)?.1, |variables, target| variables.with("gfx", target));
         let fill = Interpolator::new(&self.name, &self.path, &self.document, &for_target);
         let package = &self.file.package;
         let files = |part: &Option<schema::Files>| {
@@ -160,6 +188,9 @@ impl Recipe {
             config: fill.patterns(&package.config)?,
             exclude: fill.patterns(&package.exclude)?,
             modes: package.modes.iter().map(mode).collect::<Result<_>>()?,
+            system_files: fill.system_files(&package.system, variables.prefix())?,
+            scripts: fill.scripts(&package.scripts)?,
+            asks_for_dev: package.dev.is_some(),
             dev_files: files(&package.dev)?,
             host_files: files(&package.host)?.unwrap_or_default(),
             target_files: files(&package.target)?.unwrap_or_default(),
@@ -173,7 +204,8 @@ impl Recipe {
 
     /// The summary, description and licence of one target's package, or of the shared packages.
     pub fn about(&self, variables: &Variables, target: Option<Target>, matrix: &Matrix) -> Result<About> {
-        let variables = variables.clone().with("gfx", target.map_or("AMD GPUs", Target::name));
+        let (recipe_version, variables) = self.with_version(variables)?;
+        let variables = variables.with("gfx", target.map_or("AMD GPUs", Target::name));
         let fill = |text: &Option<Text>| text.as_ref().map(|text| variables.render(&self.document, text)).transpose();
         let summary = variables.render(&self.document, &self.file.summary)?.trim().to_owned();
         if summary.is_empty() {
@@ -183,11 +215,21 @@ impl Recipe {
         Ok(About {
             summary,
             description: fill(&self.file.description)?.unwrap_or_default(),
+            recipe_version,
             license: fill(&self.file.license)?.unwrap_or_else(|| "NOASSERTION".into()),
             homepage: fill(&self.file.homepage)?.filter(|address| !address.is_empty()),
             maintainer: matrix.maintainer.clone(),
             vendor: matrix.vendor.clone(),
         })
+    }
+}
+
+fn check_version(text: &str) -> Result<()> {
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || ".+~-_:^!".contains(c);
+    match text.len() <= 64 && text.starts_with(|c: char| c.is_ascii_alphanumeric()) && text.chars().all(is_allowed) {
+        true => Ok(()),
+        false => Err(Error::input(format!("`{text}` is not a version"))
+            .help("write it as upstream does, in one word of up to 64 characters, like \"1.10.0\"")),
     }
 }
 

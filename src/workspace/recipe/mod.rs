@@ -3,6 +3,7 @@
 mod audit;
 mod build;
 mod external;
+mod install;
 mod interpolator;
 mod load;
 mod patterns;
@@ -14,6 +15,7 @@ mod source;
 pub use audit::Check;
 pub use build::{Build, System};
 pub use external::External;
+pub use install::{Script, SystemFile};
 pub use load::{Recipe, ResolvedRecipe};
 pub use portable::WheelNames;
 pub use reference::{RecipePart, Reference};

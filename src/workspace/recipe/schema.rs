@@ -17,6 +17,8 @@ pub struct RecipeFile {
     pub summary: Text,
     /// More words, in as many paragraphs as you like.
     pub description: Option<Text>,
+    /// Upstream's own version, for descriptions, the SBOM and the install page, and as {{ recipe_version }}.
+    pub version: Option<Text>,
     /// An SPDX expression, such as "MIT". Only a metapackage may go without.
     pub license: Option<Text>,
     /// The project's web address.
@@ -135,12 +137,31 @@ pub struct Package {
     /// Modes other than 644 and 755, by pattern: "etc/secret.conf" = "600".
     #[serde(default)]
     pub modes: BTreeMap<Text, Text>,
+    /// Paths outside the prefix, each from a path inside it: "/etc/profile.d/x.sh" = "share/x.sh".
+    #[serde(default)]
+    pub system: BTreeMap<Text, Text>,
+    /// Commands for `sh -e` that dpkg and rpm run as root, with $PREFIX.
+    #[serde(default)]
+    pub scripts: Scripts,
     /// The package for developers. A recipe that is not per target has one only if this table is there.
     pub dev: Option<Files>,
     /// The package that all targets share.
     pub host: Option<Files>,
     /// Each target's own package.
     pub target: Option<Files>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Scripts {
+    /// Once the package is installed where it was not.
+    pub after_install: Option<Text>,
+    /// Once it has taken the place of another version of itself, or of the same one.
+    pub after_upgrade: Option<Text>,
+    /// Before it is removed, but not for an upgrade. A failure keeps it installed.
+    pub before_remove: Option<Text>,
+    /// Once it is removed, but not for an upgrade.
+    pub after_remove: Option<Text>,
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -1,0 +1,59 @@
+{# A recipe's script is one quoted word for a shell of its own, so nothing in it can end or change the caller. #}
+{% set mark = ("/var/lib/" ~ package ~ ".installing") | sh %}
+{% set is_marked = "after-install" in scripts or "after-upgrade" in scripts %}
+{% set is_final = script in ["postinst", "%posttrans"] and is_marked %}
+{% set is_before_remove = script in ["prerm", "%preun"] and "before-remove" in scripts %}
+{% set is_after_remove = script in ["postrm", "%postun"] and "after-remove" in scripts %}
+{% set is_removal = '[ "$1" -eq 0 ]' if script[0] == "%" else '[ "$1" = remove ]' %}
+{% if is_final or is_before_remove or is_after_remove %}
+run_script() (
+    cd /
+{% if script[0] == "%" %}
+    PREFIX=${RPM_INSTALL_PREFIX0:-}
+    [ -n "$PREFIX" ] || PREFIX={{ prefix | sh }}
+{% else %}
+    PREFIX={{ prefix | sh }}
+{% endif %}
+    export PREFIX
+    /bin/sh -e -c -- "$2" "$1" </dev/null || {
+        echo {{ package | sh }}": its $1 script failed" >&2
+        exit 1
+    }
+)
+{% endif %}
+{% if script in ["preinst", "%post"] and is_marked %}
+# The last script's arguments do not tell an install from an upgrade, so a file does.
+if {{ '[ "$1" = install ]' if script == "preinst" else '[ "$1" -eq 1 ]' }}; then
+    : >{{ mark }}
+fi
+{% elif is_final %}
+{% if script == "postinst" %}
+[ "$1" = configure ] || exit 0
+{% endif %}
+if [ -e {{ mark }} ]{{ ' || [ -z "$2" ]' if script == "postinst" else "" }}; then
+{% if "after-install" in scripts %}
+    run_script after-install {{ scripts["after-install"] | sh }}
+{% endif %}
+    rm -f {{ mark }}
+{% if "after-upgrade" in scripts %}
+else
+    run_script after-upgrade {{ scripts["after-upgrade"] | sh }}
+{% endif %}
+fi
+{% elif is_before_remove %}
+if {{ is_removal }}; then
+    run_script before-remove {{ scripts["before-remove"] | sh }}
+fi
+{% elif script in ["postrm", "%postun"] %}
+{% if is_marked %}
+if {{ is_removal }}{{ ' || [ "$1" = abort-install ]' if script == "postrm" else "" }}; then
+    rm -f {{ mark }}
+fi
+{% endif %}
+{% if is_after_remove %}
+# The files are gone, so a failure cannot keep the package.
+if {{ is_removal }}; then
+    run_script after-remove {{ scripts["after-remove"] | sh }} || :
+fi
+{% endif %}
+{% endif %}
