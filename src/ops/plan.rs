@@ -10,6 +10,7 @@ use crate::build::{CiService, KeyCalculator, SavedPlan, TaskReport, TaskState, U
 use crate::model::{Result, Target};
 use crate::plan::{BuildRequest, Overview, PackageReport, Plan, Release};
 use crate::repo::{Repository, next_release};
+use crate::split::check_scripts;
 use crate::store::cache::Cache;
 use crate::workspace::Workspace;
 
@@ -38,6 +39,7 @@ pub fn plan(context: &GlobalContext<'_>, build: &BuildRequest, saving: &Saving) 
     let workspace =
         pinned_workspace(context, build, if is_saved { Unpinned::UpdateLockFile } else { Unpinned::UseCached })?;
     let mut plan = Plan::new(&workspace, &build.request)?;
+    check_scripts(&plan)?;
     if build.request.release == Some(Release::Next) {
         plan.version.release = next_release(&plan, Repository::find(&*context.storage()?, None)?.as_ref())?;
     }

@@ -16,6 +16,7 @@ mod system;
 mod tree;
 
 pub use audit::audit;
+pub use outside::check_scripts;
 pub use payloads::{Payload, Split, Splits, split_by_root};
 pub use runtime::{gcc_release, runtime_package};
 pub use selection::{Doubt, Unselected};

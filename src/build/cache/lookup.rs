@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::inputs::Inputs;
-use super::record::{BuildInfo, Lookup, StagedTree};
+use super::record::{BuildInfo, BuildRecord, Lookup, StagedTree};
 use super::task_state::{Reason, Status};
 use super::{record, shared};
 use crate::build::source::is_packed_in_place;
@@ -22,6 +22,7 @@ pub fn task_status(cache: &Cache, task: &Task, inputs: &Inputs, local_files: Opt
     let reason = match record::look_up(cache, inputs.key())? {
         Lookup::Found(tree) => return Ok(Status::Cached(tree)),
         Lookup::Damaged => Reason::Damaged,
+        Lookup::Absent if BuildRecord::path(cache, inputs.key()).exists() => Reason::Outdated,
         Lookup::Absent => match last().map(|last| inputs.changes_since(&last)) {
             None => Reason::NeverBuilt,
             Some(changes) if changes.is_empty() => Reason::Pruned,

@@ -1,6 +1,6 @@
 //! Staged trees in the cache. A record is written last, so it never lists a file that was not stored.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fs::Permissions;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::PathBuf;
@@ -49,6 +49,9 @@ pub struct BuildRecord {
     /// Not part of the key, since facts can be found again without building.
     #[serde(default)]
     facts_version: u32,
+    /// Release 0.3.0 and earlier listed hard links as copies.
+    #[serde(default)]
+    marks_hard_links: bool,
 }
 
 pub enum Lookup {
@@ -84,6 +87,14 @@ impl BuildRecord {
             && self.info.libraries.iter().all(is_plain)
             && self.files.iter().all(is_valid)
             && FileList::new(self.files.clone()).is_ok()
+    }
+
+    /// Whether the same build could give other packages today, since some of its equal files may have been hard links.
+    pub fn is_outdated(&self) -> bool {
+        let mut seen = HashSet::new();
+        let is_repeated =
+            |entry: &Entry| entry.content().is_some_and(|content| !seen.insert((content.digest, entry.mode)));
+        !self.marks_hard_links && self.files.iter().any(is_repeated)
     }
 
     pub fn contents(&self) -> impl Iterator<Item = &Content> {
@@ -122,6 +133,9 @@ pub fn look_up(cache: &Cache, key: Digest) -> Result<Lookup> {
     let Some(mut record) = BuildRecord::parse(&bytes).filter(|record| record.is_valid_for(key)) else {
         return Ok(Lookup::Damaged);
     };
+    if record.is_outdated() {
+        return Ok(Lookup::Absent);
+    }
     let stat_cache = StatCache::open(cache, &format!("build {key}"));
     let is_valid = |content: &Content| {
         file_digest(&cache.object(content.digest), &stat_cache).is_ok_and(|found| found == content.digest)
@@ -168,6 +182,7 @@ pub fn store(cache: &Cache, files: &FileList, info: BuildInfo) -> Result<StagedT
             files: files.par_iter().map(move_to_cache).collect::<Result<_>>()?,
             info,
             facts_version: FACTS_VERSION,
+            marks_hard_links: true,
         },
     )
 }

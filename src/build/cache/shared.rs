@@ -56,6 +56,7 @@ pub(super) fn look_up(bucket: &BucketClient, key: Digest) -> Result<Option<Statu
     let bytes = decompress(&stored[..], &limits::INDEX).and_then(|plain| read_limited(plain, &limits::INDEX));
     Ok(Some(match bytes.ok().and_then(|bytes| BuildRecord::parse(&bytes)).filter(|record| record.is_valid_for(key)) {
         None => Status::MustRun(Reason::Damaged),
+        Some(record) if record.is_outdated() => Status::MustRun(Reason::Outdated),
         // A bucket's expiry rule may delete a bundle before the records that list it.
         Some(record) if !missing_bundles(bucket, &record.files)?.is_empty() => Status::MustRun(Reason::Pruned),
         Some(record) => Status::InBucket(record.into()),

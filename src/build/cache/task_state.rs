@@ -21,6 +21,7 @@ pub enum Reason {
     NeverBuilt,
     Changed(Vec<String>),
     Pruned,
+    Outdated,
     Damaged,
 }
 
@@ -30,6 +31,7 @@ impl std::fmt::Display for Reason {
             Self::NeverBuilt => f.write_str("never built"),
             Self::Changed(changes) => f.write_str(&changes.join("; ")),
             Self::Pruned => f.write_str("no longer in the cache"),
+            Self::Outdated => f.write_str("an older rockpkg cached it, without its hard links"),
             Self::Damaged => f.write_str("its cache entry is damaged"),
         }
     }

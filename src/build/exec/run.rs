@@ -158,11 +158,8 @@ impl TaskRunner<'_> {
     /// Lists `$DESTDIR$PREFIX`. Fails if it is empty, or if the build installed a file outside it.
     fn installed_files(&self, task: &Task, destdir: &Path) -> Result<FileList> {
         let prefix = destdir.join(self.prefix.trim_start_matches('/'));
-        let refuse = |message: String| {
-            Error::job(message)
-                .at(&task.build.span)
-                .help(format!("install into \"$DESTDIR$PREFIX\"; the prefix is {}", self.prefix))
-        };
+        let help = format!("install into \"$DESTDIR$PREFIX\"; the prefix is {}", self.prefix);
+        let refuse = |message: String| Error::job(message).at(&task.build.span).help(&help);
         for entry in walkdir::WalkDir::new(destdir)
             .into_iter()
             .filter_entry(|entry| entry.path() != prefix || !entry.file_type().is_dir())
@@ -170,7 +167,10 @@ impl TaskRunner<'_> {
             let entry = entry?;
             if !entry.file_type().is_dir() {
                 let path = entry.path().strip_prefix(destdir).unwrap_or(entry.path());
-                return Err(refuse(format!("{} installed /{}, which is outside the prefix", task.id, path.display())));
+                let error = refuse(format!("{} installed /{}, which is outside the prefix", task.id, path.display()));
+                return Err(
+                    error.help(format!("{help}\n[package.system] can then put a file of the prefix at that path"))
+                );
             }
         }
         let files = self.scan_result(task, &prefix)?;

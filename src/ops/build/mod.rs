@@ -19,7 +19,7 @@ use crate::provenance::Run;
 use crate::repo::keys::KeyOptions;
 use crate::repo::{Naming, Packer, PageSettings, Repository, UnindexedVersion, refuse_occupied};
 use crate::sign::Signer;
-use crate::split::{audit, split_by_root};
+use crate::split::{audit, check_scripts, split_by_root};
 use crate::store::WritableStorage;
 
 /// With `keep_going`, what could be built is published, and the report carries the failures.
@@ -30,6 +30,7 @@ pub fn build(context: &GlobalContext<'_>, engine: &Engine, keep_going: bool) -> 
         None => pinned_workspace(context, &build, Unpinned::UpdateLockFile)?,
     };
     let mut plan = Plan::new(&workspace, &build.request)?;
+    check_scripts(&plan)?;
     let (matrix, progress) = (&workspace.matrix, context.progress);
     let (storage, options) = (context.storage()?, context.publish_options());
     // A wrong key or passphrase must show before hours of compiling.

@@ -26,7 +26,6 @@ const MOST_SHOWN: usize = 8;
 
 /// Checks each root's builds for the selected distros that use them.
 pub fn audit(plan: &Plan<'_>, splits: &Splits<'_>, cache: &Cache, progress: &dyn Progress) -> Result<()> {
-    outside::check_syntax(plan)?;
     outside::note_portable(plan, progress);
     splits.iter().try_for_each(|(root, split)| {
         let selected = plan.columns.iter().map(|column| &column.distro).filter(|distro| distro.root == *root);

@@ -5,4 +5,4 @@ mod owners;
 mod scripts;
 
 pub use owners::{SystemFiles, system_files};
-pub use scripts::{check_syntax, note_portable};
+pub use scripts::{check_scripts, note_portable};

@@ -13,7 +13,7 @@ fn recipes<'p>(plan: &'p Plan<'_>) -> BTreeMap<&'p str, &'p ResolvedRecipe> {
 }
 
 /// `sh -n` reads a script and runs none of it.
-pub fn check_syntax(plan: &Plan<'_>) -> Result<()> {
+pub fn check_scripts(plan: &Plan<'_>) -> Result<()> {
     let check = |Script { text, span, .. }: &Script| match process::output(
         process::command_with_empty_env("/bin/sh").arg("-n"),
         text.as_bytes(),

@@ -1,9 +1,9 @@
 //! What a dev package holds, and what it pulls in.
 
-use super::workspace_for;
-use crate::harness::{Client, Execute, Manager, PREFIX, Workspace, require, sh, with_each_format};
+use super::{dev_package, workspace_for};
+use crate::harness::{Client, Execute, Manager, PREFIX, require, sh, with_each_format};
 
-with_each_format!(a_dev_package_pulls_in_those_that_its_files_use);
+with_each_format!(a_dev_package_pulls_in_those_that_its_files_use, what_only_a_linker_reads_goes_to_dev);
 
 fn a_dev_package_pulls_in_those_that_its_files_use(manager: Manager) {
     require!("cc");
@@ -48,31 +48,45 @@ fn a_dev_package_pulls_in_those_that_its_files_use(manager: Manager) {
     client.sh(&format!("cd {PREFIX}/include; cc -fsyntax-only -I. -Inested-1 top/top.h")).ok();
 }
 
-#[test]
-fn libtool_archives_and_linker_names_go_to_dev_but_what_is_loaded_by_them_stays() {
-    require!("cc", "dpkg-deb");
-    let workspace = Workspace::with_matrix(&["gfx942"], &["debian12"]);
-    workspace.matrix("[output]\nformats = [\"deb\"]").prebuilt("x", &[]);
-    let libraries = r#"
-        mkdir -p lib/plugins; cd lib
-        library() { cc -shared -xc /dev/null -o "$1" ${2:+-Wl,-soname,$2}; }
-        library libx.so.1.0 libx.so.1; ln -s libx.so.1.0 libx.so.1; ln -s libx.so.1.0 libx.so; : >libx.la
-        library libbare.so libbare.so
-        library libself.so.1 libself.so; ln -s libself.so.1 libself.so
-        library libnameless.so.1; ln -s libnameless.so.1 libnameless.so
-        library libvia.so.1.0 libvia.so.1; ln -s libvia.so.1.0 libvia.so; ln -s libvia.so libvia.so.1
-        library libkept.so.1 libkept.so.1; ln -s libkept.so.1 libkept.so
-        cd plugins; library libp.so.0 libp.so.0; ln -s libp.so.0 libp.so; : >libp.la"#;
-    sh(libraries).current_dir(workspace.path("recipes/x")).run().ok();
-    let listed = |pattern: &str| {
-        let script = r#"dpkg-deb --fsys-tarfile "$1" | tar t | grep -E '\.(so|la)$' | sed 's,.*/,,' | xargs"#;
-        sh(script).arg(workspace.published("stable", pattern)).run().ok()
-    };
-    workspace.build(&[]);
-    listed("amdrocm-x7.14_*-1_*").says("libx.la libx.so");
+/// What libtool installs, and the `.so` names that something loads.
+const LIBRARIES: &str = r#"
+mkdir -p lib/plugins; cd lib
+echo 'int x(void) { return 0; }' | cc -c -fPIC -xc - -o ../x.o
+library() { cc -shared -nostdlib ../x.o -o "$1" ${2:+-Wl,-soname,$2}; }
+library libx.so.1.0 libx.so.1; ln -s libx.so.1.0 libx.so.1; ln -s libx.so.1.0 libx.so; : >libx.la
+library libbare.so libbare.so
+library libself.so.1 libself.so; ln -s libself.so.1 libself.so
+library libnameless.so.1; ln -s libnameless.so.1 libnameless.so
+library libvia.so.1.0 libvia.so.1; ln -s libvia.so.1.0 libvia.so; ln -s libvia.so libvia.so.1
+library libkept.so.1 libkept.so.1; ln -s libkept.so.1 libkept.so
+library plugins/libp.so.0 libp.so.0; ln -s libp.so.0 plugins/libp.so; : >plugins/libp.la
+rm ../x.o"#;
 
-    workspace.append("recipes/x.toml", "[package.dev]\n[package.host]\nfiles = 'lib/libkept.so'");
-    workspace.build(&["--release", "2"]);
-    listed("amdrocm-x-dev7.14_*").prints("libx.la libx.so");
-    listed("amdrocm-x7.14_*-2_*").prints("libbare.so libkept.so libnameless.so libself.so libvia.so libp.la libp.so");
+fn what_only_a_linker_reads_goes_to_dev(manager: Manager) {
+    require!("cc");
+    let workspace = workspace_for(manager);
+    workspace.prebuilt("x", &[]).append("recipes/x.toml", "[package.dev]\n[package.host]\nfiles = 'lib/libkept.so'");
+    sh(LIBRARIES).current_dir(workspace.path("recipes/x")).run().ok();
+    workspace.build(&[]);
+
+    let client = Client::new(manager).with(&workspace.out(), "stable");
+    client.install(&["amdrocm-x7.14"]).ok();
+    let listed = client.sh(&format!("cd {PREFIX}/lib; echo *.so *.la plugins/*.so plugins/*.la"));
+    listed.prints("libbare.so libkept.so libnameless.so libself.so libvia.so *.la plugins/libp.so plugins/libp.la");
+    client.install(&[&dev_package(manager, "x")]).ok();
+    client.write("/root/main.c", "int x(void);\nint main(void) { return x(); }\n");
+    client.sh(&format!("cd {PREFIX}/lib; test -f libx.la; cc /root/main.c -L. -lx -Wl,-rpath,$PWD -o /root/main")).ok();
+    client.manage(&["remove", &dev_package(manager, "x")]).ok();
+    client.sh(&format!("test ! -e {PREFIX}/lib/libx.so; /root/main")).ok();
+}
+
+#[test]
+fn a_host_package_is_the_same_when_its_recipe_skips_the_selected_target() {
+    let workspace = workspace_for(Manager::Apt);
+    workspace.per_target("fft").replace("recipes/fft.toml", "per-target", "skip-targets = 'gfx942'\nper-target");
+    workspace.prebuilt("tool", &[("a", "")]).append("recipes/tool.toml", "[package]\ndepends = 'fft'");
+    workspace.build(&["--gfx", "gfx942"]);
+    workspace.published("stable", "amdrocm-fft-host7.14_*");
+    workspace.build(&["--gfx", "gfx90a"]);
+    workspace.run(["verify"]).ok();
 }

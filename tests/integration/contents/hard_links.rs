@@ -1,5 +1,8 @@
 //! A file with several names is stored once, and is one inode once it is installed.
 
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
 use crate::harness::{Client, Execute, Manager, PREFIX, Workspace, require, sh, tree, with_each_format};
 
 with_each_format!(hard_links_are_stored_once_and_share_an_inode);
@@ -35,7 +38,7 @@ fn hard_links_are_stored_once_and_share_an_inode(manager: Manager) {
     assert_stored_once(&workspace.published("stable", "amdrocm-big7.14[-_]*"));
 
     let client = Client::new(manager).with(&workspace.out(), "stable");
-    let dev = if manager == Manager::Apt { "amdrocm-big-dev7.14" } else { "amdrocm-big-devel7.14" };
+    let dev = &super::dev_package(manager, "big");
     client.install(&[dev]).ok();
     // The second release is packed from the cache.
     workspace.build(&["--release", "2"]);
@@ -85,4 +88,28 @@ fn a_static_library_keeps_its_names_when_its_stamps_are_cleared() {
     workspace.local_recipe("x", &format!("system = 'script'\nrun = '{run}'")).build(&[]);
     let tarball = workspace.published("stable/tarball", "*.tar.gz");
     sh("tar tvf \"$1\"").arg(tarball).run().says("b.a link to a.a").says("c.a link to a.a");
+}
+
+#[test]
+fn a_build_that_was_cached_without_its_hard_links_runs_again_if_it_has_equal_files() {
+    let workspace = super::workspace_for(Manager::Apt);
+    for (name, second) in [("linked", "ln a b"), ("plain", "echo 2 >b")] {
+        let run = format!("mkdir $DESTDIR$PREFIX/{name}; cd $DESTDIR$PREFIX/{name}; echo 1 >a; {second}");
+        workspace.local_recipe(name, &format!("system = 'script'\nrun = '{run}'"));
+    }
+    workspace.build(&[]);
+    for path in tree::find(&workspace.path(".rockpkg/cache/builds"), "*") {
+        let mut record: Value = serde_json::from_slice(&fs_err::read(&path).unwrap()[65..]).unwrap();
+        record.as_object_mut().unwrap().remove("marks_hard_links").unwrap();
+        let files = record["files"].as_array_mut().unwrap().iter_mut();
+        for file in files.filter_map(|entry| entry.pointer_mut("/kind/file")?.as_object_mut()) {
+            file.remove("hard_link");
+        }
+        fs_err::write(path, format!("{}\n{record}", hex::encode(Sha256::digest(record.to_string())))).unwrap();
+    }
+    let plan = workspace.run(["plan"]).ok();
+    assert_eq!(plan.stdout.matches("an older rockpkg cached it").count(), 1, "{plan}");
+    // Other bytes would be refused under the published version.
+    workspace.build(&[]);
+    workspace.run(["plan"]).ok().never_says("an older rockpkg");
 }

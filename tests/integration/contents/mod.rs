@@ -14,3 +14,7 @@ fn workspace_for(manager: Manager) -> Workspace {
     workspace.matrix("[output]\nformats = [\"deb\", \"rpm\"]");
     workspace
 }
+
+fn dev_package(manager: Manager, recipe: &str) -> String {
+    format!("amdrocm-{recipe}-{}7.14", if manager == Manager::Apt { "dev" } else { "devel" })
+}

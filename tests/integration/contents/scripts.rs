@@ -1,10 +1,10 @@
 //! `[package.scripts]` under the real clients.
 
 use super::workspace_for;
-use crate::harness::{Client, Manager, PREFIX, with_each_format, with_each_manager};
+use crate::harness::{Client, Manager, PREFIX, checkout, with_each_format, with_each_manager};
 
 with_each_manager!(each_script_runs_at_its_own_event_and_at_no_other);
-with_each_format!(a_failed_script_is_reported_and_leaves_ours_whole);
+with_each_format!(a_failed_script_is_reported_and_leaves_ours_whole, two_series_share_a_path_by_alternatives);
 
 /// The script appends its name, the release that it is from, and what the prefix holds at that moment.
 fn logging(release: &str, who: &str) -> String {
@@ -87,6 +87,31 @@ fn a_failed_script_is_reported_and_leaves_ours_whole(manager: Manager) {
     client.assert_clean();
 }
 
+/// With the manual's own lines, in a recipe that was saved on Windows.
+fn two_series_share_a_path_by_alternatives(manager: Manager) {
+    let manual = fs_err::read_to_string(checkout("docs/packages.md")).unwrap();
+    let scripts = manual.split("```").find(|block| block.contains("update-alternatives --install")).unwrap();
+    let workspace = workspace_for(manager);
+    workspace.prebuilt("cl", &[]).script("recipes/cl/bin/clinfo", "#!/bin/sh\nrealpath \"$0\"\n");
+    let recipe = workspace.read("recipes/cl.toml") + scripts.strip_prefix("toml").unwrap();
+    let recipe = recipe + "after-remove = '''\ntrue\necho \"$PREFIX\" >>/root/removed\n'''\n";
+    workspace.recipe("cl", &format!("\u{feff}{}", recipe.replace('\n', "\r\n"))).build(&[]);
+    workspace.build(&["--version", "7.9.0"]);
+
+    let client = Client::new(manager).with(&workspace.out(), "stable");
+    client.install(&["amdrocm-cl7.14", "amdrocm-cl7.9"]).ok();
+    client.sh(&format!("update-alternatives --set clinfo {PREFIX}/bin/clinfo; clinfo")).ok().stdout_has(PREFIX);
+    client.manage(&["remove", "amdrocm-cl7.14"]).ok();
+    client.sh("clinfo; cat /root/removed").prints(&format!("/opt/rocm/core-7.9/bin/clinfo\n{PREFIX}"));
+    client.remove(&["amdrocm-cl7.9"]).ok();
+    if manager == Manager::Dnf {
+        let rpm = workspace.published("stable", "amdrocm-cl7.14-*");
+        let script = format!("rpm -i --nodeps --prefix /srv/cl {}; clinfo; rpm -e amdrocm-cl7.14", rpm.display());
+        client.sh(&script).ok().prints("/srv/cl/bin/clinfo");
+    }
+    client.assert_clean();
+}
+
 #[test]
 fn a_script_that_sh_cannot_run_is_refused_at_its_line() {
     let workspace = workspace_for(Manager::Apt);
@@ -99,5 +124,5 @@ fn a_script_that_sh_cannot_run_is_refused_at_its_line() {
         workspace.append("recipes/tool.toml", &format!("[package.scripts]\nBefore_Remove = {text}"));
         workspace.run(["build"]).exits(2).says(message).says("Before_Remove");
     }
-    assert!(!workspace.out().join("stable").exists());
+    assert!(!workspace.path(".rockpkg/cache").exists(), "it is refused before anything is built");
 }
