@@ -27,14 +27,17 @@ mod write_tree;
 pub use cache::record::StagedTree;
 pub use cache::{
     CacheEntry, Inputs, Inventory, KeyCalculator, SavedPlan, Status, TaskState, backlog, check_prunable,
-    download_builds, system_libraries, upload_builds,
+    discard_builds, download_builds, report_rebuilt, system_libraries, upload_builds,
 };
 pub use doctor::{DoctorCheck, check_tasks, free_space, without_repeats};
-pub use exec::{CiService, Executor, Outcome, SlurmRunner, TaskReport, TaskStatus, Worker};
+pub use exec::{
+    Attempt, CiService, Executor, Outcome, ReadyTask, Shell, SlurmRunner, TaskReport, TaskStatus, WorkFolder, Worker,
+};
+pub use log::{Ending, Log, LogStatus, tail_of};
 pub use precompress::Precompressor;
 pub use root::libraries::SystemLibraries;
 pub use root::{
-    PinChange, Roots, Unpinned, layer_materials, pin_all_roots, pin_changes, pin_root, refuse_if_locked,
+    PinChange, Roots, Sandbox, Unpinned, layer_materials, pin_all_roots, pin_changes, pin_root, refuse_if_locked,
     roots_to_update, stale_roots, unpinned_roots,
 };
 pub use source::{LocalFolders, SourceOrigin, beside_recipe, source_provider};

@@ -4,6 +4,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use super::flags::Global;
 use super::output::Output;
+use super::recipe::{log, shell};
 use super::reference::{completions, man, schema};
 use super::repository::{key, mirror, repo, serve, verify};
 use super::workspace::{build, cache, doctor, init, lock, plan, task};
@@ -33,6 +34,10 @@ pub enum Command {
     Build(build::Args),
     /// Run tasks of a saved plan into the cache, as a worker; needs no key
     Task(task::Args),
+    /// Print what a recipe's last build printed
+    Log(log::Args),
+    /// Open a recipe's failed build folder, or a fresh one, in its root and with its environment
+    Shell(shell::Args),
     /// Check signatures, hashes, dependencies and file conflicts
     Verify(verify::Args),
     /// Add, list, promote, roll back, prune and push packages
@@ -65,6 +70,8 @@ impl Command {
             Self::Plan(args) => args.run(context),
             Self::Build(args) => args.run(context),
             Self::Task(args) => args.run(context),
+            Self::Log(args) => args.run(context, as_json),
+            Self::Shell(args) => args.run(context, as_json),
             Self::Verify(args) => args.run(context),
             Self::Repo(command) => command.run(context),
             Self::Mirror(args) => args.run(context),

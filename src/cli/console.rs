@@ -14,6 +14,7 @@ use crate::sys::env;
 
 pub struct Console {
     has_bar: bool,
+    is_verbose: bool,
     state: Mutex<State>,
 }
 
@@ -41,9 +42,9 @@ impl State {
 }
 
 impl Console {
-    pub fn new() -> Self {
-        let is_plain = env::is_present("CI") || env::var("TERM").is_some_and(|name| name == "dumb");
-        Self { has_bar: std::io::stderr().is_terminal() && !is_plain, state: Mutex::default() }
+    pub fn new(is_verbose: bool) -> Self {
+        let is_plain = is_verbose || env::is_present("CI") || env::var("TERM").is_some_and(|name| name == "dumb");
+        Self { has_bar: std::io::stderr().is_terminal() && !is_plain, is_verbose, state: Mutex::default() }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -69,8 +70,12 @@ fn new_bar(name: &str, steps: usize) -> ProgressBar {
 }
 
 impl Progress for Console {
+    fn is_verbose(&self) -> bool {
+        self.is_verbose
+    }
+
     fn report(&self, event: Event<'_>) {
-        if matches!(event, Event::Phase { .. }) {
+        if matches!(event, Event::Phase { .. } | Event::Pause) {
             self.close();
         }
         let mut state = self.state();
@@ -82,6 +87,7 @@ impl Progress for Console {
                     state.line(&format!("{name}: {steps} to do"));
                 }
             }
+            Event::Pause => {}
             Event::Started { step } => {
                 state.running.insert(step.into());
                 if !self.has_bar {
@@ -99,6 +105,10 @@ impl Progress for Console {
                         took.as_secs_f64()
                     ));
                 }
+            }
+            Event::Output { step, lines } => {
+                let lead = step.map(|step| format!("{step} | ")).unwrap_or_default();
+                state.line(&wording::list(lines.lines().map(|line| format!("{lead}{line}")), "\n"));
             }
             Event::Note(text) => state.line(&format!("note: {}", indented(text))),
             Event::Warning(text) => state.line(&format!("warning: {}", indented(text))),

@@ -52,6 +52,9 @@ pub struct Global {
     /// Let a development key sign what goes to a bucket
     #[arg(long, global = true, env = "ROCKPKG_ALLOW_DEV_KEY", value_parser = FalseyValueParser::new())]
     allow_dev_key: bool,
+    /// Show what builds print, while they run
+    #[arg(short, long, global = true, env = "ROCKPKG_VERBOSE", value_parser = FalseyValueParser::new())]
+    pub verbose: bool,
     /// Print the result as one JSON object
     #[arg(long, global = true, env = "ROCKPKG_JSON", value_parser = FalseyValueParser::new())]
     pub json: bool,
@@ -177,6 +180,29 @@ pub struct Selection {
     /// Set a variable for recipes
     #[arg(long = "var", value_name = "KEY=VALUE", value_parser = checked(values::variable))]
     vars: Vec<(String, String)>,
+}
+
+/// The flags of `Selection` that decide what is compiled.
+#[derive(clap::Args)]
+pub struct TaskSelection {
+    #[command(flatten)]
+    cells: Cells,
+    /// The folder of recipes [default: the workspace's]
+    #[arg(long, value_name = "DIR")]
+    recipes: Option<PathBuf>,
+    /// The product's version [default: the workspace's]
+    #[arg(long, value_name = "V", value_parser = checked(str::parse::<ProductVersion>))]
+    version: Option<ProductVersion>,
+    /// Set a variable for recipes
+    #[arg(long = "var", value_name = "KEY=VALUE", value_parser = checked(values::variable))]
+    vars: Vec<(String, String)>,
+}
+
+impl TaskSelection {
+    pub fn request(self) -> Result<BuildRequest> {
+        let Self { cells, recipes, version, vars } = self;
+        Selection { cells, recipes, version, release: None, channel: None, rc: None, date: None, vars }.request()
+    }
 }
 
 impl Selection {

@@ -6,6 +6,7 @@ mod console;
 mod errors;
 mod flags;
 mod output;
+mod recipe;
 mod reference;
 mod repository;
 mod values;
@@ -26,7 +27,7 @@ pub fn main() -> ExitCode {
     // SAFETY: no other thread has been started yet.
     unsafe { env::remove_empty("ROCKPKG_") };
     let Cli { command, global } = Cli::try_parse().unwrap_or_else(|error| output::exit_for_usage(&error));
-    let (console, as_json) = (Console::new(), global.json);
+    let (console, as_json) = (Console::new(global.verbose), global.json);
     let searches_upward = !matches!(command, Command::Init(_));
     let result = global.context(searches_upward, &console).and_then(|context| {
         umask::make_new_files_readable();

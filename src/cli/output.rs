@@ -2,7 +2,7 @@
 
 #![expect(clippy::disallowed_methods, reason = "results and errors are printed here")]
 
-use std::io::{ErrorKind, Write};
+use std::io::{ErrorKind, Read, Write};
 
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -64,8 +64,13 @@ impl Output {
 
 /// A closed pipe, as with `head`, is not an error.
 pub fn print(text: &str) -> Result<()> {
+    print_all(text.as_bytes())
+}
+
+/// Like `print`, for what may be too large for memory, or no text.
+pub fn print_all(mut input: impl Read) -> Result<()> {
     let mut out = std::io::stdout().lock();
-    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+    match std::io::copy(&mut input, &mut out).and_then(|_| out.flush()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
             Err(Error::from(error).within("cannot print the result"))
         }

@@ -29,6 +29,22 @@ pub struct Span {
     pub range: Range<usize>,
 }
 
+/// The recipe that an error is about, so that its help can name the commands that look inside.
+#[derive(Clone, Debug)]
+pub struct Subject {
+    pub step: Step,
+    pub recipe: String,
+    pub target: Option<&'static str>,
+    pub root: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Step {
+    Build,
+    /// Splitting its files into packages, or auditing those.
+    Split,
+}
+
 /// Its texts may quote input of any length, so each is shortened.
 #[derive(Clone, Debug)]
 pub struct Error(Box<Details>);
@@ -45,6 +61,7 @@ pub struct Details {
     pub quote: Option<String>,
     /// The individual errors under this heading.
     pub parts: Vec<Error>,
+    pub subject: Option<Subject>,
 }
 
 impl Error {
@@ -57,6 +74,7 @@ impl Error {
             span: None,
             quote: None,
             parts: Vec::new(),
+            subject: None,
         }))
     }
 
@@ -103,6 +121,12 @@ impl Error {
 
     pub fn quote(mut self, text: impl Into<String>) -> Self {
         self.0.quote = Some(excerpt(&text.into()));
+        self
+    }
+
+    /// Sets the subject, unless the error already has one.
+    pub fn about(mut self, subject: Subject) -> Self {
+        self.0.subject.get_or_insert(subject);
         self
     }
 

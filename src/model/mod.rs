@@ -18,7 +18,7 @@ pub mod wording;
 pub use channel::Channel;
 pub use checksum::Checksum;
 pub use digest::{Digest, Hashing};
-pub use error::{Context, Error, Fault, Result, SourceText, Span, unless_damaged};
+pub use error::{Context, Error, Fault, Result, SourceText, Span, Step, Subject, unless_damaged};
 pub use files::{Content, ContentLocation, Elf, Entry, Facts, FileList, HardLinks, Kind, SymbolNeed};
 pub use package::{
     About, Constraint, Dependency, DevSuffix, Format, NamePattern, PackageName, Part, ProductVersion, RecipeScripts,

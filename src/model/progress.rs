@@ -8,6 +8,8 @@ pub enum Event<'a> {
         name: &'a str,
         steps: usize,
     },
+    /// The phase ends with none after it, since another program is about to use the terminal.
+    Pause,
     Started {
         step: &'a str,
     },
@@ -16,6 +18,11 @@ pub enum Event<'a> {
         step: &'a str,
         outcome: &'a str,
         took: Option<Duration>,
+    },
+    /// Whole lines that a step's programs printed. With no `step`, the lines name theirs.
+    Output {
+        step: Option<&'a str>,
+        lines: &'a str,
     },
     Note(&'a str),
     Warning(&'a str),
@@ -31,8 +38,17 @@ impl Progress for Silent {
 pub trait Progress: Sync {
     fn report(&self, event: Event<'_>);
 
+    /// Whether it wants `Event::Output`.
+    fn is_verbose(&self) -> bool {
+        false
+    }
+
     fn phase(&self, name: &str, steps: usize) {
         self.report(Event::Phase { name, steps });
+    }
+
+    fn pause(&self) {
+        self.report(Event::Pause);
     }
 
     fn tick(&self) {

@@ -9,6 +9,7 @@ pub mod keys;
 pub mod lock;
 pub mod mirror;
 pub mod plan;
+pub mod recipe;
 pub mod repo;
 pub mod serve;
 pub mod task;

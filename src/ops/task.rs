@@ -5,9 +5,11 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::context::GlobalContext;
+use super::recipe::with_commands;
 use crate::build::{Executor, SavedPlan, Status, TaskReport, Worker, download_builds, upload_builds};
 use crate::model::{Error, Result};
 use crate::plan::Plan;
+use crate::sys::env;
 
 /// `--json` prints these field names.
 #[derive(Serialize)]
@@ -38,5 +40,9 @@ pub fn run(context: &GlobalContext<'_>, name: &str, ids: &[String], scratch: Opt
 
     let mut tasks = TaskReport::of_all(&plan, &states);
     let failure = TaskReport::note_outcomes(&mut tasks, &outcomes);
+    // The run that submitted a Slurm job quotes its output, and names the commands itself.
+    let explained =
+        |error| if env::is_present("SLURM_JOB_ID") { error } else { with_commands(error, context, &saved.request) };
+    let failure = failure.map(explained);
     Ok(WorkerReport { plan: name.into(), tasks, failure })
 }

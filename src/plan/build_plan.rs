@@ -104,6 +104,12 @@ impl<'a> Plan<'a> {
         !self.left_out.is_empty()
     }
 
+    /// Whether the request names a task's recipe. A metapackage, or no name at all, stands for every task.
+    pub fn is_named(&self, index: usize) -> bool {
+        let stands_for_it = |name: &String| *name == self.tasks[index].recipe || self.any_recipe(name).build.is_none();
+        self.named.is_empty() || self.named.iter().any(stands_for_it)
+    }
+
     /// The indices of these tasks and of those that they need.
     pub fn with_needs(&self, indices: impl Iterator<Item = usize>) -> BTreeSet<usize> {
         indices.flat_map(|index| self.tasks[index].needs.iter().copied().chain([index])).collect()

@@ -13,6 +13,7 @@ mod tasks;
 pub use build_plan::Plan;
 pub use column::Column;
 pub use packages::PlannedPackage;
+pub use recipes::recipe_named;
 pub use report::{Overview, PackageReport};
 pub use request::{BuildRequest, Release, Request};
 pub use selector::{TargetWord, Targets, Words, support_hint};

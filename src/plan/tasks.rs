@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::column::Column;
 use super::graph::Graph;
-use crate::model::{Error, Result, Target, wording};
+use crate::model::{Error, Result, Step, Subject, Target, wording};
 use crate::workspace::{Build, Root, Slurm};
 
 #[derive(Clone, Debug)]
@@ -20,6 +20,17 @@ pub struct Task {
     pub slurm: Slurm,
     /// The indices of the tasks that it needs, directly or indirectly.
     pub needs: BTreeSet<usize>,
+}
+
+impl Task {
+    pub fn subject(&self, step: Step) -> Subject {
+        Subject {
+            step,
+            recipe: self.recipe.clone(),
+            target: self.target.map(Target::name),
+            root: self.root.name.clone(),
+        }
+    }
 }
 
 struct Planner<'a> {

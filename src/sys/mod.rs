@@ -9,6 +9,7 @@ pub mod parallel;
 pub mod process;
 mod read;
 pub mod signals;
+pub mod terminal;
 pub mod umask;
 
 pub use lock::Lock;

@@ -59,6 +59,17 @@ pub fn command_with_empty_env(program: impl AsRef<OsStr>) -> Command {
     command
 }
 
+/// Keeps the user's umask out of the modes of what a command makes.
+pub fn set_usual_umask(command: &mut Command) {
+    // SAFETY: `umask` is one system call, which may be made between fork and exec.
+    unsafe {
+        command.pre_exec(|| {
+            rustix::process::umask(0o022.into());
+            Ok(())
+        })
+    };
+}
+
 /// A child in a process group of its own. Nothing in the group outlives this value.
 pub struct Supervised(pub Child);
 

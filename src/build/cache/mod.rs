@@ -1,5 +1,6 @@
 //! Cache keys, the results stored under them, and sharing and pruning those.
 
+mod forced;
 mod inputs;
 mod inventory;
 mod key;
@@ -11,6 +12,7 @@ mod shared;
 mod task_state;
 pub mod temp_work_folder;
 
+pub use forced::{discard_builds, report_rebuilt};
 pub use inputs::Inputs;
 pub use inventory::{CacheEntry, Inventory, check_prunable};
 pub use key::KeyCalculator;

@@ -120,6 +120,12 @@ pub fn upload_builds(cache: &Cache, keys: impl IntoIterator<Item = Digest>, prog
     Ok(())
 }
 
+/// Uploads a build in place of the one that the bucket has under its key.
+pub(super) fn replace_build(cache: &Cache, key: Digest, progress: &dyn Progress) -> Result<()> {
+    cache.bucket.iter().try_for_each(|bucket| bucket.delete(&[record_path(key)]))?;
+    upload_builds(cache, [key], progress)
+}
+
 fn send(bucket: &BucketClient, path: &str, bundle: &Bundle<'_>, cache: &Cache) -> Result<()> {
     let mut encoder = zstd::Encoder::new(cache.temporary()?, 3)?;
     for content in bundle {

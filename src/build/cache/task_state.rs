@@ -23,6 +23,7 @@ pub enum Reason {
     Pruned,
     Outdated,
     Damaged,
+    Forced,
 }
 
 impl std::fmt::Display for Reason {
@@ -30,6 +31,7 @@ impl std::fmt::Display for Reason {
         match self {
             Self::NeverBuilt => f.write_str("never built"),
             Self::Changed(changes) => f.write_str(&changes.join("; ")),
+            Self::Forced => f.write_str("`--force` was given"),
             Self::Pruned => f.write_str("no longer in the cache"),
             Self::Outdated => f.write_str("an older rockpkg cached it, without its hard links"),
             Self::Damaged => f.write_str("its cache entry is damaged"),

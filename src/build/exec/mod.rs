@@ -1,5 +1,6 @@
 //! Runs tasks: on this machine, as Slurm jobs, or as the jobs of a CI service.
 
+mod attempt;
 mod ci;
 mod outcome;
 mod relocate;
@@ -12,9 +13,12 @@ mod static_libraries;
 mod work_folder;
 mod worker;
 
+pub use attempt::{Attempt, Shell};
 pub use ci::CiService;
 pub use outcome::Outcome;
 pub use report::{TaskReport, TaskStatus};
+pub use run::ReadyTask;
 pub use schedule::Executor;
 pub use slurm::SlurmRunner;
+pub use work_folder::WorkFolder;
 pub use worker::Worker;

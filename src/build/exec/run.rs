@@ -1,8 +1,9 @@
 //! Runs one task: source, build, and the staged tree into the cache.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+use super::attempt::Attempt;
 use super::script::BuildScript;
 use super::work_folder::WorkFolder;
 use super::worker::Worker;
@@ -17,7 +18,7 @@ use crate::build::root::{Sandbox, libraries, toolchain};
 use crate::build::scan::scan_once;
 use crate::build::source::{Fetcher, fetch_source};
 use crate::build::write_tree::{remove_unlisted, write_files};
-use crate::model::{Digest, Error, FileList, Progress, Result};
+use crate::model::{Digest, Error, FileList, Progress, Result, Step};
 use crate::plan::Task;
 use crate::sys::atomic;
 use crate::workspace::System;
@@ -44,15 +45,39 @@ pub struct TaskRunner<'a> {
 impl TaskRunner<'_> {
     /// `reused` passes a work folder from one target of a recipe to the next.
     pub fn run(&self, ready: &ReadyTask<'_>, reused: &mut Option<WorkFolder>) -> Result<StagedTree> {
-        let (task, inputs, cache) = (ready.task, &ready.state.inputs, self.downloads.cache);
+        let (task, cache) = (ready.task, self.downloads.cache);
         let waiting = || self.progress.note(&format!("waiting for another build of {}", task.id));
         let lock = || cache.lock(&format!("build-{}", ready.state.key), waiting);
         let _lock = self.worker.is_none().then(lock).transpose()?;
         if let Lookup::Found(tree) = record::look_up(cache, ready.state.key)? {
             return Ok(tree);
         }
-        let (started, log) = (Instant::now(), Log::create(cache, &task.id)?);
+        let log = Log::create(cache, &task.id)?;
+        let result = log.shown_during(&task.id, self.progress, || self.run_logged(ready, reused, &log));
+        log.end(ready.state.key, result.as_ref().err());
+        result
+    }
 
+    /// A work folder with all that the build starts from, and nothing run in it.
+    pub fn fresh_folder(&self, ready: &ReadyTask<'_>) -> Result<WorkFolder> {
+        let (task, cache) = (ready.task, self.downloads.cache);
+        WorkFolder::discard_all(cache, &task.id)?;
+        let mut work = WorkFolder::claim(cache, task, None, Sandbox(ready.root).is_host(), self.progress)?;
+        // The log of the last build stays as it is.
+        let log = Log::create(cache, &format!("{}.source", task.id))?;
+        let source = log.shown_during(&task.id, self.progress, || self.fetch(ready, &work, &log))?;
+        self.lay_out(ready, &mut work, &source)?;
+        Attempt { id: task.id.clone(), key: ready.state.key, is_fresh: true }.write(&work.path)?;
+        Ok(work)
+    }
+
+    fn fetch(&self, ready: &ReadyTask<'_>, work: &WorkFolder, log: &Log) -> Result<PathBuf> {
+        let fetcher = Fetcher { downloads: self.downloads, log };
+        fetch_source(ready.task, ready.state.local_files.as_deref(), fetcher, &work.path.join("src"))
+    }
+
+    fn run_logged(&self, ready: &ReadyTask<'_>, reused: &mut Option<WorkFolder>, log: &Log) -> Result<StagedTree> {
+        let (task, inputs, cache) = (ready.task, &ready.state.inputs, self.downloads.cache);
         let source_id = Digest::of_value(&(
             &inputs.source,
             &inputs.patches,
@@ -61,16 +86,42 @@ impl TaskRunner<'_> {
         if let Some(other) = reused.take_if(|work| !work.is_reusable_for(source_id)) {
             other.remove()?;
         }
+        let attempt = Attempt { id: task.id.clone(), key: ready.state.key, is_fresh: false };
+        if self.worker.is_none() {
+            WorkFolder::discard_all(cache, &task.id)?;
+        }
         let on_host = task.build.system != System::Prebuilt && Sandbox(ready.root).is_host();
         let claim = || WorkFolder::claim(cache, task, self.worker, on_host, self.progress);
         let mut work = reused.take().map_or_else(claim, Ok)?;
         log.write_line(&format!("working in {}", work.path.display()))?;
+        // A worker's folder has no lock, so there the mark also says that the build has ended.
+        if self.worker.is_none() {
+            attempt.write(&work.path)?;
+        }
+        let (tree, source) = self.build_in(ready, &mut work, log).map_err(|error| {
+            // A source that did not arrive leaves nothing to look at.
+            if work.path.join("src").is_dir() && attempt.write(&work.path).is_ok() {
+                return error.about(task.subject(Step::Build));
+            }
+            let _ = Attempt::clear(&work.path);
+            error
+        })?;
+        if task.build.reuses_folder {
+            Attempt::clear(&work.path)?;
+            work.source = Some((source_id, source));
+            *reused = Some(work);
+        } else {
+            work.remove()?;
+        }
+        Ok(tree)
+    }
+
+    /// Also returns the folder of the source that it was built in.
+    fn build_in(&self, ready: &ReadyTask<'_>, work: &mut WorkFolder, log: &Log) -> Result<(StagedTree, PathBuf)> {
+        let (task, inputs, cache, started) = (ready.task, &ready.state.inputs, self.downloads.cache, Instant::now());
         let source = match work.source.take() {
             Some((_, source)) => source,
-            None => {
-                let fetcher = Fetcher { downloads: self.downloads, log: &log };
-                fetch_source(task, ready.state.local_files.as_deref(), fetcher, &work.path.join("src"))?
-            }
+            None => self.fetch(ready, work, log)?,
         };
 
         let mut info = BuildInfo { task: task.id.clone(), inputs: inputs.clone(), ..BuildInfo::default() };
@@ -79,7 +130,7 @@ impl TaskRunner<'_> {
         } else {
             let sandbox = Sandbox(ready.root);
             info.build_folder = Some(sandbox.work_path(&work.path).display().to_string());
-            self.compile(ready, &mut work, &source, &log)?;
+            self.compile(ready, work, &source, log)?;
             let files = self.installed_files(task, &work.path.join("stage"))?;
             if !sandbox.is_host() {
                 info.libraries = libraries::find(ready.root, &libraries::needed_by(&files));
@@ -95,16 +146,17 @@ impl TaskRunner<'_> {
             Lookup::Absent | Lookup::Damaged => record::store(cache, &files, info)?,
         };
         save_last_inputs(cache, task, inputs)?;
-        if task.build.reuses_folder {
-            work.source = Some((source_id, source));
-            *reused = Some(work);
-        } else {
-            work.remove()?;
-        }
-        Ok(tree)
+        Ok((tree, source))
     }
 
-    fn compile(&self, ready: &ReadyTask<'_>, work: &mut WorkFolder, source: &Path, log: &Log) -> Result<()> {
+    /// `work` is the work folder as the build sees it.
+    pub fn script<'s>(&'s self, ready: &'s ReadyTask<'_>, work: &'s str) -> BuildScript<'s> {
+        let ReadyTask { task, root, compiler, jobs, .. } = *ready;
+        BuildScript { task, sandbox: Sandbox(root), work, prefix: self.prefix, jobs, compiler }
+    }
+
+    /// Fills a work folder that has its source.
+    fn lay_out(&self, ready: &ReadyTask<'_>, work: &mut WorkFolder, source: &Path) -> Result<()> {
         let (task, sandbox, cache) = (ready.task, Sandbox(ready.root), self.downloads.cache);
         let needs = FileList::new(ready.needs.iter().flat_map(|tree| tree.files.iter().cloned()))
             .map_err(|error| error.within("among the builds that it needs").at(&task.build.span))?;
@@ -120,19 +172,17 @@ impl TaskRunner<'_> {
         }
         fs_err::create_dir_all(work.path.join(format!("stage{}", self.prefix)))?;
 
-        let script = BuildScript {
-            task,
-            sandbox,
-            work: &seen.to_string_lossy(),
-            prefix: self.prefix,
-            jobs: ready.jobs,
-            compiler: ready.compiler,
-        };
+        let source = seen.join(source.strip_prefix(&work.path).unwrap_or(source));
         atomic::remove_tree(&work.path.join("build.sh"))?;
-        fs_err::write(
-            work.path.join("build.sh"),
-            script.render(&seen.join(source.strip_prefix(&work.path).unwrap_or(source)))?,
-        )?;
+        Ok(fs_err::write(work.path.join("build.sh"), self.script(ready, &seen.to_string_lossy()).render(&source)?)?)
+    }
+
+    fn compile(&self, ready: &ReadyTask<'_>, work: &mut WorkFolder, source: &Path, log: &Log) -> Result<()> {
+        self.lay_out(ready, work, source)?;
+        let (task, sandbox) = (ready.task, Sandbox(ready.root));
+        let seen = sandbox.work_path(&work.path);
+        let (seen_text, needs_folder) = (seen.to_string_lossy(), format!("{}/needs", seen.display()));
+        let script = self.script(ready, &seen_text);
         let mut command = sandbox.command(Path::new("/bin/sh"), &work.path, &script.environment())?;
         log.run(command.arg("-e").arg(seen.join("build.sh")), &format!("building {}", task.id)).map_err(|error| {
             match task.target {

@@ -106,6 +106,11 @@ impl<'a> Executor<'a> {
         Ok(outcomes)
     }
 
+    /// Makes one task's root, and finds its GPU compiler there.
+    pub fn root_and_compiler(&self, states: &[TaskState], index: usize) -> Result<RootAndCompiler> {
+        self.prepare(states, &[index].into())?.swap_remove(0).1
+    }
+
     /// Makes each task's root and finds its GPU compiler first, so that a missing program is reported at once.
     fn prepare(&self, states: &[TaskState], tasks: &BTreeSet<usize>) -> Result<Vec<(usize, Result<RootAndCompiler>)>> {
         let mut roots = BTreeMap::new();

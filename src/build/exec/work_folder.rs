@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::attempt::Attempt;
 use super::worker::Worker;
 use crate::build::cache::temp_work_folder;
 use crate::build::cache::temp_work_folder::TempWorkFolder;
@@ -9,6 +10,9 @@ use crate::model::{Digest, Error, FileList, Progress, Result};
 use crate::plan::Task;
 use crate::store::cache::Cache;
 use crate::sys::{Lock, atomic};
+
+/// How many folders of one recipe and root stay for their targets' failures. A build folder can be huge.
+const MOST_KEPT: u32 = 4;
 
 /// Holds `src`, `build`, `needs`, `stage`, `home` and `tmp`.
 /// Only `remove` deletes it, so a failed build can be inspected.
@@ -22,17 +26,24 @@ pub struct WorkFolder {
     _lock: Option<Lock>,
 }
 
+/// Locks an entry of `work`, unless a build or a shell is using it, or it is not ours to remove.
+fn lock_if_free(cache: &Cache, path: &Path) -> Result<Option<Lock>> {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let is_ours = || {
+        path.symlink_metadata().is_err() || temp_work_folder::linked_folder(path).is_some() || cache.owns("work", path)
+    };
+    Ok(Lock::if_free(&cache.path(format!("locks/work-{name}")))?.filter(|_| is_ours()))
+}
+
 /// Locks a name in `work` that no running build has, and removes what an earlier build left there.
-fn first_free_name(cache: &Cache, stem: &str) -> Result<(String, Lock)> {
+fn first_free_name(cache: &Cache, stem: &str, id: &str) -> Result<(String, Lock)> {
     let mut number = 0;
     loop {
         number += 1;
         let name = format!("{stem}.{number}");
         let path = cache.path("work").join(&name);
-        if let Some(lock) = Lock::if_free(&cache.path(format!("locks/work-{name}")))?
-            && (path.symlink_metadata().is_err()
-                || temp_work_folder::linked_folder(&path).is_some()
-                || cache.owns("work", &path))
+        if let Some(lock) = lock_if_free(cache, &path)?
+            && (number > MOST_KEPT || Attempt::read(&path).is_none_or(|attempt| attempt.id == id))
         {
             atomic::remove_tree(&path)?;
             return Ok((name, lock));
@@ -72,7 +83,7 @@ impl WorkFolder {
         let stem = format!("{}.{}", task.recipe, task.root.name);
         let (name, lock) = match worker {
             Some(_) => (format!("{stem}.{:016x}", rand::random::<u64>()), None),
-            None => first_free_name(cache, &stem).map(|(name, lock)| (name, Some(lock)))?,
+            None => first_free_name(cache, &stem, &task.id).map(|(name, lock)| (name, Some(lock)))?,
         };
         let scratch = worker.and_then(|worker| worker.scratch);
         let parent = scratch.map_or_else(|| cache.path("work"), Path::to_owned);
@@ -95,6 +106,29 @@ impl WorkFolder {
             None => fs_err::create_dir(parent.join(&name)).map(|()| parent.join(&name))?,
         };
         Ok(Self { path, source: None, needs: FileList::default(), temporary, _lock: lock })
+    }
+
+    /// The newest folder that a task or test left, and that nothing else is using.
+    pub fn reopen(cache: &Cache, id: &str) -> Result<Option<(Self, Attempt)>> {
+        for (entry, attempt) in Attempt::all_of(cache, id) {
+            if let Some(lock) = lock_if_free(cache, &entry)? {
+                let (path, needs) = (fs_err::canonicalize(entry)?, FileList::default());
+                return Ok(Some((Self { path, source: None, needs, temporary: None, _lock: Some(lock) }, attempt)));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Removes the folders that a task or test left, unless they are in use.
+    pub fn discard_all(cache: &Cache, id: &str) -> Result<()> {
+        for (entry, _) in Attempt::all_of(cache, id) {
+            if let Some(_lock) = lock_if_free(cache, &entry)? {
+                let linked = temp_work_folder::linked_folder(&entry);
+                atomic::remove_tree(&entry)?;
+                linked.iter().for_each(|folder| temp_work_folder::remove_abandoned(atomic::parent(folder)));
+            }
+        }
+        Ok(())
     }
 
     /// Whether the next target can reuse the folder: it has the same source, and no link leads out of `src` or `build`.

@@ -126,7 +126,8 @@ impl<'a> Roots<'a> {
                     false => Ok(()),
                 }
             };
-            self.make_once(&folder, root, unpack).map_err(|error| error.at(&layer.span))?;
+            let made = log.shown_during(step, self.progress, || self.make_once(&folder, root, unpack));
+            made.map_err(|error| error.at(&layer.span))?;
             let outcome = if is_cached { "reused" } else { "unpacked" };
             self.progress.report(Event::Finished { step, outcome, took: Some(started.elapsed()) });
             Ok(folder)

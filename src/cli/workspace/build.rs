@@ -1,5 +1,7 @@
 //! `rockpkg build`
 
+use std::collections::BTreeSet;
+
 use super::plan;
 use crate::build::{TaskReport, TaskStatus};
 use crate::cli::flags::Selection;
@@ -9,7 +11,7 @@ use crate::cli::values::checked;
 use crate::model::{Manager, Result, wording};
 use crate::ops;
 use crate::ops::GlobalContext;
-use crate::ops::build::{Built, Engine};
+use crate::ops::build::{BuildOptions, BuildReport, Built, Engine, Unpublished};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,12 +23,18 @@ pub struct Args {
     /// When a task fails, build and publish all that does not need it
     #[arg(long)]
     keep_going: bool,
+    /// Stop before packing: needs no key, and leaves the repository alone
+    #[arg(long)]
+    no_publish: bool,
+    /// Build the named recipes again although they are cached; all, if none is named
+    #[arg(long)]
+    force: bool,
     /// Where the tasks run
     #[arg(long, value_name = "WHERE", default_value = "local", ignore_case = true)]
     on: On,
     /// Run no task: collect the results of this saved plan from the cache, and publish them
     #[arg(long, value_name = "NAME", value_parser = checked(values::plan_name))]
-    #[arg(conflicts_with_all = ["on", "only"], conflicts_with_all = Selection::FLAGS)]
+    #[arg(conflicts_with_all = ["on", "only", "force"], conflicts_with_all = Selection::FLAGS)]
     plan: Option<String>,
 }
 
@@ -43,9 +51,14 @@ impl Args {
             (None, On::Local) => Engine::Local(self.selection.request()?.only(self.only)),
             (None, On::Slurm) => Engine::Slurm(self.selection.request()?.only(self.only)),
         };
-        let built = ops::build::build(context, &engine, self.keep_going)?;
+        let options = BuildOptions { keep_going: self.keep_going, publish: !self.no_publish, force: self.force };
+        let mut report = ops::build::build(context, &engine, options)?;
+        let failure = report.failure().take();
+        let built = match report {
+            BuildReport::Published(built) => *built,
+            BuildReport::Unpublished(report) => return Ok(Output::new(*report, unpublished)?.with_failure(failure)),
+        };
         built.unindexed.iter().for_each(|unindexed| context.progress.warn(&unindexed.to_string()));
-        let failure = built.failure.clone();
         Ok(Output::new(built, text)?.with_failure(failure))
     }
 }
@@ -55,6 +68,17 @@ pub fn tally(tasks: &[TaskReport]) -> String {
     let failed = Some(count(TaskStatus::Failed)).filter(|count| *count > 0).map(|count| format!(", {count} failed"));
     let built = wording::count(count(TaskStatus::Built), "task");
     format!("{built} built, {} cached{}\n", count(TaskStatus::Cached), failed.unwrap_or_default())
+}
+
+/// A row for each package that has files. The first format stands for the others.
+fn unpublished(report: &Unpublished) -> String {
+    let first = report.packages.first().map(|package| package.format);
+    let mut rows = BTreeSet::new();
+    for package in report.packages.iter().filter(|package| Some(package.format) == first && package.files > 0) {
+        rows.insert([package.name.clone(), package.files.to_string(), wording::size(package.installed_size)]);
+    }
+    let (headline, tallies) = (plan::headline(&report.overview), tally(&report.tasks));
+    format!("{headline}: not published\n{tallies}\n{}", table(["package", "files", "size"], rows))
 }
 
 fn text(built: &Built) -> String {

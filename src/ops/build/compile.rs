@@ -60,5 +60,6 @@ impl Engine {
 fn worker_command(context: &GlobalContext<'_>, cache: &Cache, plan: &str) -> Result<Vec<String>> {
     let (program, workspace) = (std::env::current_exe()?, fs_err::canonicalize(&context.folder)?);
     let [program, workspace, cache] = [&program, &workspace, cache.root()].map(|path| path.to_string_lossy());
-    Ok([&program, "-C", &workspace, "--cache", &cache, "--offline", "task", "--plan", plan].map(String::from).into())
+    let words = [&program, "-C", &workspace, "--cache", &cache, "--offline", "task", "--plan", plan];
+    Ok(words.into_iter().chain(context.progress.is_verbose().then_some("--verbose")).map(String::from).collect())
 }

@@ -5,16 +5,20 @@ mod report;
 mod selection;
 
 pub use compile::Engine;
-pub use report::Built;
+pub use report::{BuildReport, Built, Unpublished};
 
 use self::selection::Selection;
 use super::context::GlobalContext;
 use super::lock::pinned_workspace;
-use crate::build::{KeyCalculator, Outcome, Precompressor, Roots, TaskReport, Unpinned, download_builds};
+use super::recipe::{about_its_recipe, with_commands};
+use crate::build::{
+    KeyCalculator, Outcome, Precompressor, Roots, SavedPlan, TaskReport, Unpinned, discard_builds, download_builds,
+    report_rebuilt,
+};
 use crate::model::{Fault, Format, Result, wording};
 use crate::pack;
 use crate::pack::{Artifact, Compressors};
-use crate::plan::{Plan, Release};
+use crate::plan::{BuildRequest, Plan, Release};
 use crate::provenance::Run;
 use crate::repo::keys::KeyOptions;
 use crate::repo::{Naming, Packer, PageSettings, Repository, UnindexedVersion, refuse_occupied};
@@ -22,51 +26,79 @@ use crate::sign::Signer;
 use crate::split::{audit, check_scripts, split_by_root};
 use crate::store::WritableStorage;
 
-/// With `keep_going`, what could be built is published, and the report carries the failures.
-pub fn build(context: &GlobalContext<'_>, engine: &Engine, keep_going: bool) -> Result<Built> {
+#[derive(Clone, Copy)]
+pub struct BuildOptions {
+    /// What could be built is published, and the report carries the failures.
+    pub keep_going: bool,
+    /// Without it, no key and no repository is opened.
+    pub publish: bool,
+    /// The named recipes are built even if they are cached.
+    pub force: bool,
+}
+
+pub fn build(context: &GlobalContext<'_>, engine: &Engine, options: BuildOptions) -> Result<BuildReport> {
     let (build, saved) = engine.build_request(context)?;
+    let explained = |error| with_commands(error, context, &build);
+    let mut report = run_steps(context, engine, &build, saved, options).map_err(explained)?;
+    *report.failure() = report.failure().take().map(explained);
+    Ok(report)
+}
+
+fn run_steps(
+    context: &GlobalContext<'_>,
+    engine: &Engine,
+    build: &BuildRequest,
+    saved: Option<SavedPlan>,
+    asked: BuildOptions,
+) -> Result<BuildReport> {
+    let keep_going = asked.keep_going;
     let workspace = match &saved {
-        Some(saved) => saved.with_pins(context.workspace(&build)?),
-        None => pinned_workspace(context, &build, Unpinned::UpdateLockFile)?,
+        Some(saved) => saved.with_pins(context.workspace(build)?),
+        None => pinned_workspace(context, build, Unpinned::UpdateLockFile)?,
     };
     let mut plan = Plan::new(&workspace, &build.request)?;
     check_scripts(&plan)?;
     let (matrix, progress) = (&workspace.matrix, context.progress);
-    let (storage, options) = (context.storage()?, context.publish_options());
+    let (storage, options) = (asked.publish.then(|| context.storage()).transpose()?, context.publish_options());
     // A wrong key or passphrase must show before hours of compiling.
-    let signer = checked_signer(&options.keys, &*storage, engine)?;
+    let signer = storage.as_deref().map(|storage| checked_signer(&options.keys, storage, engine)).transpose()?;
 
     let cache = context.open_cache()?;
     let compressors = Compressors::new(&cache, matrix);
     let first_packed = compressors.of(matrix.output.formats.first().copied().unwrap_or(Format::Deb));
     let targets = plan.targets();
-    let precompressor = Some(Precompressor { chunks: first_packed, targets: &targets });
+    let precompressor = asked.publish.then_some(Precompressor { chunks: first_packed, targets: &targets });
     let keys = KeyCalculator { precompressor, ..context.key_calculator(&plan, &cache, saved.as_ref()) };
     let mut states = keys.task_states()?;
     saved.iter().try_for_each(|saved| saved.check_release(&workspace))?;
+    let forced = discard_builds(&cache, &mut states, |index| asked.force && plan.is_named(index))?;
     download_builds(&cache, &plan.tasks, &mut states, |_| true, progress)?;
     let outcomes = engine.run(context, &workspace, &plan, &keys, &states, keep_going)?;
+    for (index, before) in forced {
+        let now = outcomes[index].staged_tree();
+        now.inspect(|now| report_rebuilt(&cache, &plan.tasks[index], before.as_ref(), now, progress));
+    }
     let mut tasks = TaskReport::of_all(&plan, &states);
     let failure = TaskReport::note_outcomes(&mut tasks, &outcomes);
     if let Some(error) = failure.clone().filter(|error| !keep_going || error.fault == Fault::Interrupted) {
         return Err(error);
     }
-    let selection = Selection {
-        context,
-        engine,
-        workspace: &workspace,
-        build: &build,
-        plan: &plan,
-        outcomes: &outcomes,
-        cache: &cache,
-    };
-    if let Some(wider) = selection.widened(true)? {
-        let mut built = self::build(context, &wider, keep_going)?;
-        TaskReport::keep_built(&mut built.tasks, tasks);
-        return Ok(built);
+    let selection =
+        Selection { context, engine, workspace: &workspace, build, plan: &plan, outcomes: &outcomes, cache: &cache };
+    if let Some(wider) = selection.widened(asked.publish)? {
+        let again = BuildOptions { force: false, ..asked };
+        let mut report = run_steps(context, &wider, &wider.build_request(context)?.0, None, again)?;
+        TaskReport::keep_built(report.tasks(), tasks);
+        return Ok(report);
     }
 
-    let mut artifacts = prepare_artifacts(&plan, &outcomes, keys.roots, &compressors)?;
+    let mut artifacts = prepare_artifacts(&plan, &outcomes, keys.roots)?;
+    let Some((storage, signer)) = storage.zip(signer) else {
+        let packages = report::unpacked(&artifacts);
+        return Ok(BuildReport::Unpublished(Unpublished { overview: (&plan).into(), tasks, packages, failure }.into()));
+    };
+    progress.phase("compress", 0);
+    compressors.prepare(artifacts.iter().map(|artifact| &artifact.package))?;
 
     let mut publisher = options.lock(&*storage, &signer, &Naming::of(Some(matrix)))?;
     options.recover(&mut publisher, false)?;
@@ -79,7 +111,7 @@ pub fn build(context: &GlobalContext<'_>, engine: &Engine, keep_going: bool) -> 
     let packer = Packer { plan: &plan, publisher: &publisher, compressors: &compressors, progress };
     let added = packer.add_artifacts(&mut draft, &artifacts)?;
     progress.phase("publish", 0);
-    let recipes = context.recipes_of(&build).filter(|folder| folder.is_relative());
+    let recipes = context.recipes_of(build).filter(|folder| folder.is_relative());
     let run = Run { plan: &plan, request: &build.request, recipes, outcomes: &outcomes };
     let provenance = packer.add_provenance(&mut draft, &run, &added)?;
     let action = format!("build {} for {}", plan.version.native(), wording::some_of(plan.targets(), 4));
@@ -100,7 +132,9 @@ pub fn build(context: &GlobalContext<'_>, engine: &Engine, keep_going: bool) -> 
         install: report::instructions(&plan, &publisher, &draft, &added)?,
         failure,
     };
-    publisher.end_once(|journal| _ = journal.commits.remove(plan.channel.name())).map(|()| report)
+    publisher
+        .end_once(|journal| _ = journal.commits.remove(plan.channel.name()))
+        .map(|()| BuildReport::Published(report.into()))
 }
 
 fn checked_signer(keys: &KeyOptions<'_>, storage: &dyn WritableStorage, engine: &Engine) -> Result<Signer> {
@@ -114,17 +148,9 @@ fn checked_signer(keys: &KeyOptions<'_>, storage: &dyn WritableStorage, engine: 
     Ok(signer)
 }
 
-/// Splits, audits and compresses. None of that needs the repository's lock.
-fn prepare_artifacts(
-    plan: &Plan<'_>,
-    outcomes: &[Outcome],
-    roots: Roots<'_>,
-    compressors: &Compressors<'_>,
-) -> Result<Vec<Artifact>> {
-    let splits = split_by_root(plan, outcomes, roots)?;
+/// Splits and audits. Neither needs the repository's lock.
+fn prepare_artifacts(plan: &Plan<'_>, outcomes: &[Outcome], roots: Roots<'_>) -> Result<Vec<Artifact>> {
+    let splits = split_by_root(plan, outcomes, roots).map_err(|error| about_its_recipe(error, plan))?;
     audit(plan, &splits, roots.cache, roots.progress)?;
-    let artifacts = pack::artifacts(plan, &splits, outcomes)?;
-    roots.progress.phase("compress", 0);
-    compressors.prepare(artifacts.iter().map(|artifact| &artifact.package))?;
-    Ok(artifacts)
+    pack::artifacts(plan, &splits, outcomes)
 }

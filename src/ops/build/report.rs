@@ -4,10 +4,73 @@ use serde::Serialize;
 
 use crate::build::TaskReport;
 use crate::model::{Digest, Error, Format, Manager, Result, Target};
+use crate::pack::Artifact;
 use crate::plan::{Overview, Plan};
 use crate::repo::keys::KeyInfo;
 use crate::repo::{Added, Draft, Publisher, UnindexedVersion};
 use crate::site::{Commands, RepoClient, names_to_install};
+
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum BuildReport {
+    Published(Box<Built>),
+    Unpublished(Box<Unpublished>),
+}
+
+impl BuildReport {
+    pub(super) fn tasks(&mut self) -> &mut [TaskReport] {
+        match self {
+            Self::Published(report) => &mut report.tasks,
+            Self::Unpublished(report) => &mut report.tasks,
+        }
+    }
+
+    pub fn failure(&mut self) -> &mut Option<Error> {
+        match self {
+            Self::Published(report) => &mut report.failure,
+            Self::Unpublished(report) => &mut report.failure,
+        }
+    }
+}
+
+/// A build that ends before anything is packed. `--json` prints these field names.
+#[derive(Serialize)]
+pub struct Unpublished {
+    #[serde(flatten)]
+    pub overview: Overview,
+    pub tasks: Vec<TaskReport>,
+    pub packages: Vec<Unpacked>,
+    #[serde(skip)]
+    pub failure: Option<Error>,
+}
+
+/// `--json` prints these field names.
+#[derive(Serialize)]
+pub struct Unpacked {
+    pub name: String,
+    pub format: Format,
+    /// A distro's id, or the folder of tarballs or wheels.
+    pub distro: String,
+    pub target: Option<Target>,
+    /// The number of its files and links.
+    pub files: usize,
+    pub installed_size: u64,
+}
+
+pub fn unpacked(artifacts: &[Artifact]) -> Vec<Unpacked> {
+    let describe = |Artifact { package, subrepo, target, .. }: &Artifact| {
+        let files = || package.files.iter().filter(|entry| !entry.is_folder());
+        Unpacked {
+            name: package.name.clone(),
+            format: package.format,
+            distro: subrepo.clone(),
+            target: *target,
+            files: files().count(),
+            installed_size: files().map(|entry| entry.size()).sum(),
+        }
+    };
+    artifacts.iter().map(describe).collect()
+}
 
 /// `--json` prints these field names.
 #[derive(Serialize)]

@@ -16,7 +16,7 @@ use std::collections::BTreeSet;
 use self::input::{AuditInput, Finding};
 use super::outside;
 use super::payloads::{Split, Splits};
-use crate::model::{Distro, Error, Progress, Result, wording};
+use crate::model::{Distro, Error, Progress, Result, Step, wording};
 use crate::plan::Plan;
 use crate::store::cache::Cache;
 use crate::workspace::Check;
@@ -65,7 +65,7 @@ fn audit_root(
             for Finding { is_error, problem, remedy } in findings.into_iter().take(MOST_SHOWN) {
                 let message = format!("{recipe}: {problem} [{name}]");
                 if is_error && !tree.recipe.allow.contains(&check) {
-                    errors.push(Error::job(message).help(format!(
+                    errors.push(Error::job(message).about(tree.task.subject(Step::Split)).help(format!(
                         "{remedy}\nto ship it as it is, add to the recipe:  [audit] allow = [\"{name}\"]"
                     )));
                 } else {

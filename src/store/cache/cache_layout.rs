@@ -11,6 +11,8 @@ use crate::model::{Error, Result};
 pub const MARK: &str = ".rockpkg-cache";
 /// Every release has made this file in each cache that it opened.
 pub const LOCK: &str = "locks/cache";
+/// In a work folder: which build left it.
+pub const ATTEMPT: &str = ".rockpkg-attempt";
 /// Where the cache goes if the folder that the user names holds other files.
 const INNER: &str = "rockpkg-cache";
 
@@ -110,7 +112,7 @@ pub fn is_own_entry(folder: &str, path: &Path) -> bool {
 }
 
 fn holds_only_a_source(mut listing: std::fs::ReadDir) -> bool {
-    let names = ["src", "src.outer", "src.unpacked"];
+    let names = ["src", "src.outer", "src.unpacked", ATTEMPT];
     listing.all(|entry| entry.is_ok_and(|entry| names.iter().any(|name| entry.file_name() == *name)))
 }
 

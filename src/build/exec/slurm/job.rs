@@ -8,8 +8,8 @@ use minijinja::value::Serde;
 
 use super::commands::QueuedJob;
 use crate::build::log;
-use crate::build::log::Log;
-use crate::model::{Digest, Error, Result, template};
+use crate::build::log::{Follower, Log};
+use crate::model::{Digest, Error, Result, Step, template};
 use crate::plan::Task;
 use crate::store::cache::Cache;
 use crate::sys::process;
@@ -23,6 +23,7 @@ pub struct SlurmJob<'a> {
     /// It includes a digest of the cache's path and the key, so that a later run can recognise the job.
     pub name: String,
     pub log: PathBuf,
+    pub follower: Follower,
     pub id: Option<u64>,
     pub submissions: u32,
     /// The node and the time, once it was seen running.
@@ -42,6 +43,7 @@ impl<'a> SlurmJob<'a> {
             key,
             name,
             log,
+            follower: Follower::default(),
             id: None,
             submissions: 0,
             started: None,
@@ -81,5 +83,6 @@ impl<'a> SlurmJob<'a> {
         Error::job(format!("{} {how}{node} (Slurm job {})", self.task.id, self.id.unwrap_or_default()))
             .quote(process::last_lines(&printed, 30))
             .help(help)
+            .about(self.task.subject(Step::Build))
     }
 }

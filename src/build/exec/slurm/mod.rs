@@ -196,6 +196,7 @@ impl<'a> JobTracker<'a> {
             return Ok(());
         }
         let (progress, job) = (self.runner.roots.progress, self.job(index));
+        job.follower.show(&job.log, None, false, progress);
         let step = &job.task.id;
         match seen {
             Some(queued) if queued.state == "RUNNING" && job.started.is_none() => {
@@ -249,7 +250,10 @@ impl<'a> JobTracker<'a> {
     }
 
     fn finish(&mut self, index: usize, words: &str, took: Duration, outcome: Outcome) {
-        if let Some(job) = self.jobs.remove(&index) {
+        if let Some(mut job) = self.jobs.remove(&index) {
+            if job.id.is_some() {
+                job.follower.show(&job.log, None, true, self.runner.roots.progress);
+            }
             self.runner.roots.progress.report(Event::Finished { step: &job.task.id, outcome: words, took: Some(took) });
             self.outcomes.insert(job.key, outcome);
         }

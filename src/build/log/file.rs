@@ -1,11 +1,14 @@
-//! The log that each task and root keeps.
+//! A log that is being written.
 
 use std::io::{Read, Seek, SeekFrom, Write};
-use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
+use std::sync::mpsc;
+use std::time::Duration;
 
-use crate::model::{Error, Result};
+use super::ending::Ending;
+use super::follow::Follower;
+use crate::model::{Digest, Error, Fault, Progress, Result};
 use crate::store::cache::Cache;
 use crate::sys::process::Supervised;
 use crate::sys::{atomic, process};
@@ -33,6 +36,34 @@ impl Log {
         Ok(writeln!(&self.file, "rockpkg: {line}")?)
     }
 
+    /// Writes the last line. An interrupted step has none.
+    pub fn end(&self, key: Digest, failure: Option<&Error>) {
+        if failure.is_none_or(|error| error.fault != Fault::Interrupted) {
+            let lead = if self.tail().last().is_some_and(|byte| *byte != b'\n') { "\n" } else { "" };
+            // A full disk must not hide the step's own result.
+            let _ = writeln!(&self.file, "{lead}rockpkg: {}", Ending::line(key, failure));
+        }
+    }
+
+    /// Does `work`. If the user asked for it, what the log gains meanwhile is shown as the output of `step`.
+    pub fn shown_during<T>(&self, step: &str, progress: &dyn Progress, work: impl FnOnce() -> T) -> T {
+        if !progress.is_verbose() {
+            return work();
+        }
+        let length = self.file.metadata().map_or(0, |file| file.len());
+        std::thread::scope(|scope| {
+            let (_until_dropped, ended) = mpsc::channel::<()>();
+            scope.spawn(move || {
+                let (mut follower, mut is_complete) = (Follower::after(length), false);
+                while !is_complete {
+                    is_complete = ended.recv_timeout(Duration::from_millis(50)) != Err(mpsc::RecvTimeoutError::Timeout);
+                    follower.show(&self.path, Some(step), is_complete, progress);
+                }
+            });
+            work()
+        })
+    }
+
     /// Runs a command with all its output in the log. `what` names the step in the log and in an error.
     pub fn run(&self, command: &mut Command, what: &str) -> Result<()> {
         let child = self.start(command.stdout(self.file.file().try_clone()?), what)?;
@@ -42,13 +73,7 @@ impl Log {
     /// Starts a command whose standard output the caller has set.
     pub fn start(&self, command: &mut Command, what: &str) -> Result<Supervised> {
         self.write_line(what)?;
-        // SAFETY: `umask` is one system call, which may be made between fork and exec.
-        unsafe {
-            command.pre_exec(|| {
-                rustix::process::umask(0o022.into());
-                Ok(())
-            })
-        };
+        process::set_usual_umask(command);
         Supervised::start(command.stdin(Stdio::null()).stderr(self.file.file().try_clone()?))
     }
 

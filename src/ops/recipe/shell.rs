@@ -1,0 +1,135 @@
+//! Opens a shell in the folder that a failed build left, or in a fresh one.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::Command;
+
+use serde::Serialize;
+
+use super::commands::with_commands;
+use super::selected::SelectedRecipe;
+use crate::build::{Attempt, Executor, ReadyTask, Sandbox, Shell, TaskReport, Unpinned, WorkFolder, download_builds};
+use crate::model::{Error, Result, wording};
+use crate::ops::context::GlobalContext;
+use crate::plan::{BuildRequest, Plan};
+use crate::store::cache::Cache;
+use crate::sys::terminal;
+use crate::workspace::System;
+
+pub struct ShellOptions {
+    pub fresh: bool,
+    /// A program and its arguments, in place of the shell.
+    pub command: Vec<OsString>,
+    /// Standard output is for our report, so the program prints to standard error.
+    pub keeps_stdout: bool,
+}
+
+/// `--json` prints these field names.
+#[derive(Serialize)]
+pub struct ShellReport {
+    pub id: String,
+    /// The work folder, as this machine sees it.
+    pub folder: PathBuf,
+    /// Whether it is the folder of a failure.
+    pub failed: bool,
+    /// The program's exit code, unless a signal ended it.
+    pub code: Option<i32>,
+    #[serde(skip)]
+    pub failure: Option<Error>,
+}
+
+/// A work folder that is ours until this is dropped, and the command that enters it.
+struct Opened {
+    work: WorkFolder,
+    is_failure: bool,
+    command: Command,
+    /// What to type to run the script.
+    rerun: String,
+}
+
+pub fn shell(
+    context: &GlobalContext<'_>,
+    build: &BuildRequest,
+    typed: &str,
+    options: &ShellOptions,
+) -> Result<ShellReport> {
+    let recipe = SelectedRecipe::new(context, build, typed, Unpinned::UpdateLockFile)?;
+    let (mut plan, cache, progress) = (recipe.plan()?, context.open_cache()?, context.progress);
+    let tasks = recipe.tasks(&plan).into_iter().map(|index| &plan.tasks[index]);
+    let ids: Vec<String> =
+        tasks.filter(|task| task.build.system != System::Prebuilt).map(|task| task.id.clone()).collect();
+    let has_failed = |id: &&String| Attempt::all_of(&cache, id).iter().any(|(_, attempt)| !attempt.is_fresh);
+    let Some(id) = ids.iter().find(has_failed).or(ids.first()) else {
+        return Err(recipe.runs_nothing(context, "build folder"));
+    };
+    if ids.len() > 1 {
+        let others = wording::some_of(ids.iter().filter(|other| *other != id), 4);
+        progress.note(&format!("this is {id}; `--gfx` and `--distro` choose among {others}"));
+    }
+    let Opened { work, is_failure, mut command, rerun } = open_build(context, &mut plan, &cache, id, options)
+        .map_err(|error| with_commands(error, context, &recipe.build))?;
+
+    let is_typed = options.command.is_empty() && terminal::is_input();
+    if options.command.is_empty() {
+        let kind = if is_failure { "the folder that it failed in" } else { "a folder with its source" };
+        progress.note(&format!(
+            "{id}: {kind}, {}\n`{rerun}` runs its script. Nothing that you do here is packed, and its next run removes the folder",
+            work.path.display()
+        ));
+    }
+    progress.pause();
+    let status = terminal::run(&mut command, options.keeps_stdout)?;
+    let program = options.command.first().map_or("sh".into(), |program| program.to_string_lossy());
+    // A shell that is typed to ends with the status of whatever ran last.
+    let failure = (!status.success() && !is_typed).then(|| Error::job(format!("`{program}` failed ({status})")));
+    Ok(ShellReport { id: id.clone(), folder: work.path.clone(), failed: is_failure, code: status.code(), failure })
+}
+
+fn open_build(
+    context: &GlobalContext<'_>,
+    plan: &mut Plan<'_>,
+    cache: &Cache,
+    id: &String,
+    options: &ShellOptions,
+) -> Result<Opened> {
+    plan.keep_tasks(std::slice::from_ref(id))?;
+    // A task comes after those that it needs.
+    let (index, keys) = (plan.tasks.len() - 1, context.key_calculator(plan, cache, None));
+    let (task, mut states) = (&plan.tasks[index], keys.task_states()?);
+    let key = states[index].key;
+    let left = WorkFolder::reopen(cache, id)?;
+    let left = left.filter(|(_, attempt)| !options.fresh && (attempt.key == key || !attempt.is_fresh));
+    if left.as_ref().is_some_and(|(_, attempt)| attempt.key != key) {
+        context.progress.note("its inputs have changed since it failed; `--fresh` opens a folder with those of now");
+    }
+
+    let executor = Executor::new(plan, keys.roots, context.jobs);
+    let (root, compiler) = executor.root_and_compiler(&states, index)?;
+    let is_wanted = |other: usize| other != index && left.is_none();
+    download_builds(cache, &plan.tasks, &mut states, is_wanted, context.progress)?;
+    let outcomes = executor.run(&states, is_wanted)?;
+    TaskReport::note_outcomes(&mut TaskReport::of_all(plan, &states), &outcomes).map_or(Ok(()), Err)?;
+    let needs = task.needs.iter().filter_map(|&need| outcomes[need].staged_tree().cloned()).collect();
+    let ready = ReadyTask {
+        task,
+        state: &states[index],
+        root: &root,
+        compiler: compiler.as_deref(),
+        needs,
+        jobs: context.jobs,
+    };
+    let (work, is_failure) = match left {
+        Some((work, attempt)) => (work, !attempt.is_fresh),
+        None => (executor.runner.fresh_folder(&ready)?, false),
+    };
+
+    let sandbox = Sandbox(&root);
+    let seen = sandbox.work_path(&work.path);
+    // A patch may have failed, or the build may have removed its source.
+    let subdir = task.build.source.subdir.iter().map(|(subdir, _)| format!("src/{subdir}"));
+    let start = subdir.chain(["src".into()]).find(|folder| work.path.join(folder).is_dir()).unwrap_or_default();
+    let environment = executor.runner.script(&ready, &seen.to_string_lossy()).environment();
+    let shell = Shell { id, root: &root, folder: &seen.join(start), program: &options.command };
+    let command = shell.command(|program| sandbox.command(program, &work.path, &environment))?;
+    Ok(Opened { work, is_failure, command, rerun: format!("sh -e {}/build.sh", seen.display()) })
+}
