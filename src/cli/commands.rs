@@ -4,7 +4,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use super::flags::Global;
 use super::output::Output;
-use super::recipe::{log, shell};
+use super::recipe::{files, log, shell, why};
 use super::reference::{completions, man, schema};
 use super::repository::{key, mirror, repo, serve, verify};
 use super::workspace::{build, cache, doctor, init, lock, plan, task};
@@ -38,6 +38,10 @@ pub enum Command {
     Log(log::Args),
     /// Open a recipe's failed build folder, or a fresh one, in its root and with its environment
     Shell(shell::Args),
+    /// List the files of a recipe's packages, or what its failed build had installed
+    Files(files::Args),
+    /// Say which rule put a file into its package, or which file made a package's dependency
+    Why(why::Args),
     /// Check signatures, hashes, dependencies and file conflicts
     Verify(verify::Args),
     /// Add, list, promote, roll back, prune and push packages
@@ -72,6 +76,8 @@ impl Command {
             Self::Task(args) => args.run(context),
             Self::Log(args) => args.run(context, as_json),
             Self::Shell(args) => args.run(context, as_json),
+            Self::Files(args) => args.run(context),
+            Self::Why(args) => args.run(context),
             Self::Verify(args) => args.run(context),
             Self::Repo(command) => command.run(context),
             Self::Mirror(args) => args.run(context),

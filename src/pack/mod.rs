@@ -3,6 +3,7 @@
 mod artifact;
 mod compressors;
 pub mod deb;
+mod explain;
 mod fingerprint;
 mod format;
 mod native;
@@ -15,5 +16,6 @@ pub mod wheel;
 
 pub use artifact::Artifact;
 pub use compressors::Compressors;
+pub use explain::{Explained, RelationReason};
 pub use package::Package;
 pub use registry::{artifacts, package_format, write_file};

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::loader::{Location, Locations, Provider, Providers, Reach};
 use super::runtime::runtime_package;
-use super::tree::{Assigned, Tree, tree_of};
+use super::tree::{Assigned, Cause, Tree, tree_of};
 use super::{alternatives, loader};
 use crate::build::SystemLibraries;
 use crate::model::{Entry, PackageName, Part, Platform, Result, Target, path};
@@ -22,8 +22,8 @@ pub struct ExternalLibrary {
 /// What one package's ELF files need.
 #[derive(Default)]
 pub struct LibraryNeeds {
-    /// The workspace's packages that hold libraries which these files load.
-    pub packages: BTreeSet<PackageName>,
+    /// Each use of a library or a link that another of the workspace's packages holds.
+    pub causes: Vec<Cause>,
     /// By soname.
     pub external: BTreeMap<String, ExternalLibrary>,
     /// Links that the package must hold so that its files find our libraries.
@@ -106,7 +106,9 @@ impl Libraries {
             for link in name.part.target().into_iter().flat_map(|target| resolver.links(name, tree, target)) {
                 // dpkg lets only one package own a link, so the second recipe that needs it depends on the first.
                 if let Some(&owner) = link_owners.get(&link.path) {
-                    needs.packages.extend((owner != name).then(|| PackageName::clone(owner)));
+                    let how = "is a link that both need, and only one may own".into();
+                    let cause = Cause { needed: PackageName::clone(owner), file: link.path, how };
+                    needs.causes.extend((owner != name).then_some(cause));
                 } else {
                     link_owners.insert(link.path.clone(), name);
                     needs.links.push(link);
@@ -139,7 +141,8 @@ impl<'a> Resolver<'a> {
         for (entry, elf) in self.packages[name].entries.iter().filter_map(|entry| Some((entry, entry.elf()?))) {
             for soname in &elf.needed {
                 if let Some(provider) = self.provider(tree, &entry.path, soname, name) {
-                    needs.packages.extend(self.package_of(&provider, name));
+                    let cause = |needed| Cause { needed, file: entry.path.clone(), how: format!("loads {soname}") };
+                    needs.causes.extend(self.package_of(&provider, name).map(cause));
                 } else if !tree.recipe.has_external(soname) {
                     let new = || ExternalLibrary { file: entry.path.clone(), versions: BTreeSet::new() };
                     let versions = elf.symbol_needs.iter().filter(|need| need.library == *soname);

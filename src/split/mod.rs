@@ -4,6 +4,7 @@ pub mod alternatives;
 mod audit;
 mod dev;
 mod environment;
+mod explain;
 mod libraries;
 mod loader;
 mod outside;
@@ -16,6 +17,7 @@ mod system;
 mod tree;
 
 pub use audit::audit;
+pub use explain::Placement;
 pub use outside::check_scripts;
 pub use payloads::{Payload, Split, Splits, split_by_root};
 pub use runtime::{gcc_release, runtime_package};

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::libraries::{ExternalLibrary, Libraries, LibraryNeeds};
 use super::outside::{SystemFiles, system_files};
 use super::runtime::runtime_package;
-use super::tree::{Assigned, Tree, tree_of};
+use super::tree::{Assigned, Cause, Tree, tree_of};
 use super::{alternatives, dev, environment, rules};
 use crate::build::{Outcome, Roots, StagedTree, system_libraries};
 use crate::model::{DevSuffix, Entry, Error, FileList, PackageName, Part, Progress, Result, path, wording};
@@ -23,6 +23,8 @@ pub struct Payload {
     pub system: SystemFiles,
     /// Our packages that hold libraries which its files load, or headers which they include.
     pub exact_depends: BTreeSet<PackageName>,
+    /// The files behind `exact_depends`.
+    pub causes: Vec<Cause>,
     /// Libraries from elsewhere, by soname.
     pub external: BTreeMap<String, ExternalLibrary>,
 }
@@ -87,7 +89,7 @@ fn payloads(
     let unusual_folders: BTreeMap<&str, &Entry> = unusual.map(|entry| (entry.path.as_str(), entry)).collect();
     let mut outside = system_files(plan, trees)?;
     let payload = |(name, Assigned { mut entries, alternatives }): (PackageName, Assigned)| {
-        let LibraryNeeds { packages, external, links } = needs.remove(&name).unwrap_or_default();
+        let LibraryNeeds { causes, external, links } = needs.remove(&name).unwrap_or_default();
         entries.extend(links);
         if let Some((column, planned)) = planned(plan, &name) {
             entries.extend(environment::modulefile(plan, column, planned)?);
@@ -99,7 +101,8 @@ fn payloads(
         let config = config_files(tree_of(trees, &name), &name, &files);
         let files = with_own_inodes(files, &config)?;
         let system = outside.remove(&name).unwrap_or_default();
-        Ok((name, Payload { files: files.into(), alternatives, config, system, exact_depends: packages, external }))
+        let exact_depends = causes.iter().map(|cause| cause.needed.clone()).collect();
+        Ok((name, Payload { files: files.into(), alternatives, config, system, exact_depends, causes, external }))
     };
     assigned.into_iter().map(payload).collect()
 }
@@ -118,12 +121,13 @@ fn add_dev_dependencies(
             payloads.iter().filter(|(other, _)| recipes.contains(&other.recipe) && other.part.target().is_none());
         let needed: Vec<_> = needed.map(|(other, payload)| (other, &*payload.files)).collect();
         let mut used = dev::used_packages(&payloads[&name].files, &tree.files, &needed, cache)?;
-        for declared in column.closure(planned) {
-            used.remove(&declared.name);
-        }
+        let declared = column.closure(planned).into_iter().map(|declared| &declared.name);
         let loaded = planned.depends.iter().filter_map(|main| payloads.get(main)).flat_map(|main| &main.exact_depends);
-        loaded.for_each(|other| _ = used.remove(other));
-        payloads.entry(name).or_default().exact_depends.extend(used);
+        let pulled_in: BTreeSet<&PackageName> = declared.chain(loaded).collect();
+        used.retain(|cause| !pulled_in.contains(&cause.needed));
+        let payload = payloads.entry(name).or_default();
+        payload.exact_depends.extend(used.iter().map(|cause| cause.needed.clone()));
+        payload.causes.extend(used);
     }
     Ok(())
 }

@@ -10,8 +10,21 @@ use super::tree::{Assigned, Tree, is_only_for};
 use crate::model::{Entry, Error, FileList, HardLinks, Part, Progress, Result, Target, path, wording};
 use crate::workspace::ResolvedRecipe;
 
+/// Why a file goes where it does. A list comes with the pattern that fits.
+#[derive(Clone, Copy)]
+pub enum Rule<'a> {
+    TargetList(&'a str),
+    HostList(&'a str),
+    DevList(&'a str),
+    ForDevelopers,
+    ForLinking,
+    NamesTarget(Target),
+    OwnGpuCode(Target),
+    Rest,
+}
+
 #[derive(Clone, Copy, PartialEq)]
-enum Destination {
+pub enum Destination {
     Shared(Part),
     /// The path names the target.
     Named(Target),
@@ -32,7 +45,7 @@ pub fn as_packed(files: &Arc<FileList>, recipe: &ResolvedRecipe) -> Result<Arc<F
 }
 
 /// Files, links and empty folders. Other folders are there only for what is in them.
-fn leaves(files: &FileList) -> impl Iterator<Item = &Entry> {
+pub fn leaves(files: &FileList) -> impl Iterator<Item = &Entry> {
     let filled: BTreeSet<&str> = files.iter().map(|entry| path::folder(&entry.path)).collect();
     files.iter().filter(move |entry| !filled.contains(entry.path.as_str()))
 }
@@ -44,33 +57,37 @@ fn is_for_developers(path: &str) -> bool {
         || path.ends_with(".a")
 }
 
-fn destination_of(entry: &Entry, tree: &Tree<'_>) -> Destination {
+/// The first rule that takes a file.
+pub fn rule_of<'a>(entry: &Entry, tree: &Tree<'a>) -> Rule<'a> {
     let (recipe, path) = (tree.recipe, entry.path.as_str());
-    let is_dev = |listed_only: bool| {
-        let by_default = || is_for_developers(path) || recipe.asks_for_dev && is_for_linking(entry, &tree.files);
-        tree.has_dev()
-            && recipe.dev_files.as_ref().map_or_else(|| !listed_only && by_default(), |list| list.matches(path))
+    let dev = || match &recipe.dev_files {
+        _ if !tree.has_dev() => None,
+        Some(list) => list.first_match(path).map(Rule::DevList),
+        None if is_for_developers(path) => Some(Rule::ForDevelopers),
+        None => (recipe.asks_for_dev && is_for_linking(entry, &tree.files)).then_some(Rule::ForLinking),
     };
-    let Some(target) = tree.task.target else {
-        return Destination::Shared(if !recipe.host_files.matches(path) && is_dev(false) {
-            Part::Dev
-        } else {
-            Part::Whole
-        });
+    let host_list = recipe.host_files.first_match(path).map(Rule::HostList);
+    let Some(target) = tree.task.target else { return host_list.or_else(dev).unwrap_or(Rule::Rest) };
+    let by_content = || match Target::named_in(path) {
+        Some(named) => Rule::NamesTarget(named),
+        None if is_only_for(entry, target) => Rule::OwnGpuCode(target),
+        None => Rule::Rest,
     };
-    let named = Target::named_in(path).map(Destination::Named);
-    if recipe.target_files.matches(path) {
-        named.unwrap_or(Destination::Alternative)
-    } else if recipe.host_files.matches(path) && !is_dev(true) {
-        Destination::Shared(Part::Host)
-    } else if is_dev(false) {
-        Destination::Shared(Part::Dev)
-    } else {
-        named.unwrap_or(if is_only_for(entry, target) {
-            Destination::Alternative
-        } else {
-            Destination::Shared(Part::Host)
-        })
+    match (recipe.target_files.first_match(path), host_list) {
+        (Some(pattern), _) => Rule::TargetList(pattern),
+        (None, Some(host)) => dev().filter(|rule| matches!(rule, Rule::DevList(_))).unwrap_or(host),
+        (None, None) => dev().unwrap_or_else(by_content),
+    }
+}
+
+pub fn destination_of(entry: &Entry, tree: &Tree<'_>) -> Destination {
+    let main = if tree.task.target.is_some() { Part::Host } else { Part::Whole };
+    match rule_of(entry, tree) {
+        Rule::TargetList(_) => Target::named_in(&entry.path).map_or(Destination::Alternative, Destination::Named),
+        Rule::NamesTarget(target) => Destination::Named(target),
+        Rule::OwnGpuCode(_) => Destination::Alternative,
+        Rule::DevList(_) | Rule::ForDevelopers | Rule::ForLinking => Destination::Shared(Part::Dev),
+        Rule::HostList(_) | Rule::Rest => Destination::Shared(main),
     }
 }
 

@@ -47,3 +47,13 @@ pub struct Assigned {
     /// Paths whose files lie under `targets/<gfx>/`, and which become links to the chosen target's.
     pub alternatives: BTreeSet<String>,
 }
+
+/// A file that makes its package depend on another of ours.
+#[derive(Clone)]
+pub struct Cause {
+    pub needed: PackageName,
+    /// Its path in the package.
+    pub file: String,
+    /// What it does, such as "loads libz.so.1".
+    pub how: String,
+}

@@ -6,6 +6,7 @@ use std::collections::{BTreeSet, HashMap};
 use rayon::prelude::*;
 
 use crate::model::{Entry, FileList, PackageName, Result, path};
+use crate::split::tree::Cause;
 use crate::store::cache::Cache;
 
 const LARGEST_TEXT: u64 = 16 << 20;
@@ -20,24 +21,41 @@ enum Name {
     Libtool(String),
 }
 
+impl Name {
+    fn how_used(&self) -> String {
+        match self {
+            Self::Header(name) => format!("includes {name}"),
+            Self::PkgConfig(name) => format!("requires the pkg-config module {name}"),
+            Self::Cmake(name) => format!("finds the CMake package {name}"),
+            Self::Libtool(name) => format!("links to {name}"),
+        }
+    }
+}
+
 /// The packages among `needed` whose files those of `dev` ask for. What the recipe's `own` files answer does not count.
 pub fn used_packages(
     dev: &FileList,
     own: &FileList,
     needed: &[(&PackageName, &FileList)],
     cache: &Cache,
-) -> Result<BTreeSet<PackageName>> {
+) -> Result<Vec<Cause>> {
     let mut holders = HashMap::new();
     for (package, files) in needed {
         holders.extend(names_in(files, cache)?.into_iter().map(|name| (name, *package)));
     }
     if holders.is_empty() {
-        return Ok(BTreeSet::new());
+        return Ok(Vec::new());
     }
     names_in(own, cache)?.iter().for_each(|name| _ = holders.remove(name));
-    let used = |entry: &Entry| -> Result<BTreeSet<PackageName>> {
-        let names = asked_for(entry, own, cache)?;
-        Ok(names.iter().filter_map(|name| holders.get(name).copied().cloned()).collect())
+    let used = |entry: &Entry| -> Result<Vec<Cause>> {
+        let cause = |name: &Name| {
+            Some(Cause {
+                needed: PackageName::clone(holders.get(name)?),
+                file: entry.path.clone(),
+                how: name.how_used(),
+            })
+        };
+        Ok(asked_for(entry, own, cache)?.iter().filter_map(cause).collect())
     };
     Ok(dev.par_iter().map(used).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
 }

@@ -44,7 +44,12 @@ impl Pattern {
 
 impl Patterns {
     pub fn matches(&self, path: &str) -> bool {
-        self.0.iter().any(|pattern| pattern.fits(path))
+        self.first_match(path).is_some()
+    }
+
+    /// The text of the first pattern that fits.
+    pub fn first_match(&self, path: &str) -> Option<&str> {
+        self.0.iter().find(|pattern| pattern.fits(path)).map(|pattern| pattern.text.as_str())
     }
 
     /// Like `matches`, but a pattern for a folder does not match the folder's content.

@@ -1,6 +1,8 @@
 //! Recipes that note when they are compiled.
 
-use crate::harness::{Repo, Workspace};
+use std::path::Path;
+
+use crate::harness::{Execute, Repo, Run, Workspace, binary, sh};
 
 /// Two targets on one distro, with these formats.
 pub fn workspace(formats: &[&str]) -> Repo {
@@ -28,4 +30,13 @@ pub fn compiled(workspace: &Workspace) -> Vec<String> {
     let mut names: Vec<String> = text.lines().map(Into::into).collect();
     names.sort();
     names
+}
+
+/// Runs the one command of a message that starts with `rockpkg WORDS`, as if it were pasted into a shell in `folder`.
+#[track_caller]
+pub fn paste(message: &Run, words: &str, more: &str, folder: &Path) -> Run {
+    let start = format!("rockpkg {words}");
+    let lines: Vec<&str> = message.stderr.lines().filter_map(|line| line.find(&start).map(|at| &line[at..])).collect();
+    assert_eq!(lines.len(), 1, "expected one `{start}`\n{message}");
+    sh(&format!("PATH=$1:$PATH; {} {more}", lines[0])).arg(binary().parent().unwrap()).current_dir(folder).run()
 }

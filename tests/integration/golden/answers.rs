@@ -33,6 +33,14 @@ fn building_answers_as_before() {
 }
 
 #[test]
+fn looking_inside_a_build_answers_as_before() {
+    let workspace = Workspace::new();
+    workspace.per_target("solver").append("recipes/solver.toml", "[package]\nexclude = \"include\"");
+    let lines = ["build --no-publish", "log solver", "shell solver", "files solver", "why solver", "why host.txt"];
+    assert_golden("answers_looking_inside", &answers(&workspace, 0, &lines));
+}
+
+#[test]
 fn changing_a_repository_answers_as_before() {
     let workspace = every_feature();
     run(&workspace, "build --channel staging").ok();

@@ -33,10 +33,10 @@ fn the_readmes_walk_through_ends_with_a_stable_release_that_installs() {
 }
 
 #[test]
-fn the_tutorial_packages_installs_upgrades_and_removes_a_library() {
+fn the_tutorial_packages_installs_mends_upgrades_and_removes_a_library() {
     require!("root", "apt-get", "clang", "cmake", "cc");
     let step = |[lead, kind, body]: &[String; 3]| match lead.trim_end().strip_suffix("`:") {
-        _ if kind == "sh" => Some(body.clone()),
+        _ if kind == "sh" => Some(body.replace("    # fails\n", " 2>&1 && exit 9\n")),
         Some(lead) => Some(format!("cat >{} <<'END'\n{body}END\n", lead.rsplit('`').next().unwrap())),
         None => None,
     };
@@ -46,6 +46,10 @@ fn the_tutorial_packages_installs_upgrades_and_removes_a_library() {
     for promised in script.lines().filter_map(|line| Some(line.split_once("  # ")?.1)) {
         assert!(run.lines().iter().any(|line| line.ends_with(promised)), "expected {promised:?}\n{run}");
     }
+    // The failure that the page shows is the one that the reader gets.
+    let blocks = blocks("docs/tutorial.md");
+    let shown = blocks.iter().find(|[_, kind, _]| kind == "text").unwrap()[2].split(['\n', '…']);
+    let run = shown.fold(run, |run, part| run.stdout_has(part));
     run.says("y = 7").says("1.0.0-2");
     assert!(client.installed("acme").is_empty());
     client.assert_clean();
