@@ -6,7 +6,8 @@ use super::package::Package;
 use crate::build::Outcome;
 use crate::model::{Manager, Target};
 use crate::plan::{Column, Plan};
-use crate::split::{Split, Splits};
+use crate::split::{Relocated, Split, Splits};
+use crate::store::cache::Cache;
 
 pub struct Artifact {
     /// A distro's id, or the folder of a portable format.
@@ -26,6 +27,9 @@ pub struct BuildOutput<'a> {
     pub plan: &'a Plan<'a>,
     pub splits: &'a Splits<'a>,
     pub outcomes: &'a [Outcome],
+    pub cache: &'a Cache,
+    /// The column of tarballs and wheels, if those are made, and its files that follow the prefix.
+    pub portable: Option<(&'a Column, &'a Relocated<'a>)>,
 }
 
 impl<'a> BuildOutput<'a> {

@@ -60,6 +60,11 @@ pub trait PackageFormat: Sync {
         signer: Option<&Signer>,
     ) -> Result<()>;
 
+    /// Equal for two packages of one build that `write` gives the same bytes.
+    fn bytes_key(&self, package: &Package) -> Digest {
+        package.fingerprint()
+    }
+
     /// All that a client acts on in a package file, for `verify --rebuild` to compare.
     fn contents(&self, file: &Path) -> Result<Contents>;
 

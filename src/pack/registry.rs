@@ -7,11 +7,11 @@ use super::artifact::{Artifact, BuildOutput};
 use super::format::PackageFormat;
 use super::package::Package;
 use crate::archive::ChunkCache;
-use crate::build::Outcome;
+use crate::build::{Outcome, Roots};
 use crate::model::{Format, Result};
-use crate::plan::Plan;
+use crate::plan::{Column, Plan};
 use crate::sign::Signer;
-use crate::split::Splits;
+use crate::split::{Relocated, Splits};
 use crate::workspace::Matrix;
 
 pub fn package_format(format: Format) -> &'static dyn PackageFormat {
@@ -24,10 +24,21 @@ pub fn package_format(format: Format) -> &'static dyn PackageFormat {
 }
 
 /// The artifacts of every format that the matrix asks for: each distro's in the plan's order, then the portable ones.
-pub fn artifacts(plan: &Plan<'_>, splits: &Splits<'_>, outcomes: &[Outcome]) -> Result<Vec<Artifact>> {
-    let (output, mut all) = (&BuildOutput { plan, splits, outcomes }, Vec::new());
+pub fn artifacts(
+    plan: &Plan<'_>,
+    splits: &Splits<'_>,
+    outcomes: &[Outcome],
+    roots: Roots<'_>,
+) -> Result<Vec<Artifact>> {
+    let Roots { cache, progress, .. } = roots;
     // A tarball holds every recipe's files, and each wheel requires the top one, whose extras name every recipe.
-    for &wanted in plan.matrix.output.formats.iter().filter(|format| !(format.is_portable() && plan.is_partial())) {
+    let column = plan.portable.as_ref().filter(|_| !plan.is_partial());
+    let relocate =
+        |column: &Column| Relocated::new(plan, &splits[column.distro.root.as_str()], column, cache, progress);
+    let relocated = column.map(relocate).transpose()?;
+    let portable = column.zip(relocated.as_ref());
+    let (output, mut all) = (&BuildOutput { plan, splits, outcomes, cache, portable }, Vec::new());
+    for &wanted in &plan.matrix.output.formats {
         all.extend(package_format(wanted).artifacts(output)?);
     }
     let column = |artifact: &Artifact| plan.columns.iter().position(|column| column.distro.id == artifact.subrepo);

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use minijinja::context;
 use minijinja::value::Serde;
 
-use crate::model::{Entry, Part, Result, Target, template};
+use crate::model::{Entry, Part, Result, Target, path, template};
 use crate::plan::{Column, Plan, PlannedPackage};
 
 /// The variables that these packages' recipes set. Each value is split where it names the prefix.
@@ -22,6 +22,20 @@ fn variables<'a>(
         .flat_map(|recipe| &recipe.module_variables)
         .map(|(name, value)| (name, value.split(&plan.prefix).collect()))
         .collect()
+}
+
+/// The folders of Python modules among these files, with the one that is to be searched first at the end.
+fn python_folders(files: &[Entry]) -> Vec<&str> {
+    let is_site = |entry: &&Entry| match entry.path.splitn(4, '/').collect::<Vec<_>>()[..] {
+        ["lib" | "lib64", python, "site-packages" | "dist-packages"] if python.starts_with("python3") => {
+            // An interpreter in the prefix finds its own modules, which are not for another.
+            let library = path::join(path::folder(&entry.path), "os.py");
+            files.iter().all(|other| other.path != library)
+        }
+        _ => false,
+    };
+    let sites: BTreeSet<&str> = files.iter().filter(is_site).map(|entry| entry.path.as_str()).collect();
+    sites.into_iter().chain(["lib/python"]).collect()
 }
 
 /// Only packages that users install by name have one. It also sets the variables of their dependencies.
@@ -54,13 +68,18 @@ fn module(plan: &Plan<'_>, column: &Column, planned: &PlannedPackage, ending: &s
     Ok(Some(Entry::generated(path, 0o644, text)))
 }
 
-pub fn script(plan: &Plan<'_>, column: &Column, targets: &BTreeSet<Target>) -> Result<Option<Entry>> {
+pub fn script(plan: &Plan<'_>, column: &Column, targets: &BTreeSet<Target>, files: &[Entry]) -> Result<Option<Entry>> {
     let of_target = |target: Target| {
         let packages =
             column.packages.iter().filter(move |planned| planned.name.part.target().is_none_or(|own| own == target));
         (target, variables(plan, packages))
     };
-    let values = context!(targets => Serde(targets.iter().copied().map(of_target).collect::<Vec<_>>()));
+    // Where no target has a package of its own, the script names none, so that their tarballs are equal.
+    let has_choice =
+        column.packages.iter().any(|planned| planned.name.part.target().is_some_and(|own| targets.contains(&own)));
+    let choices: Vec<_> = targets.iter().copied().filter(|_| has_choice).map(of_target).collect();
+    let shared = variables(plan, column.packages.iter().filter(|planned| planned.name.part.target().is_none()));
+    let values = context!(targets => Serde(choices), shared => Serde(shared), python => Serde(python_folders(files)));
     let script = || Ok(Entry::generated("env.sh", 0o644, template::render("environment/env.sh", &values)?));
     (plan.matrix.modulefiles.is_some() && !targets.is_empty()).then(script).transpose()
 }

@@ -20,5 +20,6 @@ pub use audit::audit;
 pub use explain::Placement;
 pub use outside::check_scripts;
 pub use payloads::{Payload, Split, Splits, split_by_root};
+pub use portable::{Relocated, shell_of};
 pub use runtime::{gcc_release, runtime_package};
 pub use selection::{Doubt, Unselected};

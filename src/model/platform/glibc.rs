@@ -17,6 +17,9 @@ impl Glibc {
     /// From this release on, `dlopen` refuses a library that needs an executable stack.
     pub const NO_EXECUTABLE_STACK: Self = Self(2, 41);
 
+    /// From this release on, `dlopen` takes a library that is a filter for another.
+    pub const OPENS_FILTERS: Self = Self(2, 32);
+
     /// Whether some older releases got this symbol version as an update.
     pub fn is_backported(version: &str) -> bool {
         BACKPORTED.contains(&version) || CpuArch::NATIVE.backported_glibc_versions.contains(&version)

@@ -152,5 +152,5 @@ fn checked_signer(keys: &KeyOptions<'_>, storage: &dyn WritableStorage, engine: 
 fn prepare_artifacts(plan: &Plan<'_>, outcomes: &[Outcome], roots: Roots<'_>) -> Result<Vec<Artifact>> {
     let splits = split_by_root(plan, outcomes, roots).map_err(|error| about_its_recipe(error, plan))?;
     audit(plan, &splits, roots.cache, roots.progress)?;
-    pack::artifacts(plan, &splits, outcomes)
+    pack::artifacts(plan, &splits, outcomes, roots)
 }

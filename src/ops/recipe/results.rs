@@ -83,7 +83,7 @@ impl<'a> Results<'a> {
         let mut split = |outcomes: &[Outcome]| -> Result<()> {
             let roots = Roots { cache: &self.cache, offline: self.offline, progress: &Silent };
             let splits = split_by_root(&self.plan, outcomes, roots)?;
-            let artifacts = pack::artifacts(&self.plan, &splits, outcomes)?;
+            let artifacts = pack::artifacts(&self.plan, &splits, outcomes, roots)?;
             visit(&Explained::all(&self.plan, &splits, &artifacts), &splits);
             Ok(())
         };

@@ -75,7 +75,7 @@ fn rebuild_batch(
 
     let outcomes = Executor::new(&plan, roots, context.jobs).run(&states, |index| wanted.contains(&index))?;
     TaskReport::note_outcomes(&mut TaskReport::of_all(&plan, &states), &outcomes).map_or(Ok(()), Err)?;
-    let artifacts = pack::artifacts(&plan, &split_by_root(&plan, &outcomes, roots)?, &outcomes)?;
+    let artifacts = pack::artifacts(&plan, &split_by_root(&plan, &outcomes, roots)?, &outcomes, roots)?;
     report.packages.extend(compare_all(&plan, &empty, context.progress, repository.storage, batch, &artifacts)?);
     // Builds may leave folders that a plain removal cannot empty.
     atomic::remove_tree(folder.path())

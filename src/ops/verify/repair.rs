@@ -56,6 +56,7 @@ fn repack(
     let mut states = context.key_calculator(&plan, &cache, None).task_states()?;
     download_builds(&cache, &plan.tasks, &mut states, |_| true, context.progress)?;
     let outcomes: Vec<Outcome> = states.iter().map(Outcome::of_cached).collect();
-    let artifacts = pack::artifacts(&plan, &split_by_root(&plan, &outcomes, context.roots(&cache))?, &outcomes)?;
+    let roots = context.roots(&cache);
+    let artifacts = pack::artifacts(&plan, &split_by_root(&plan, &outcomes, roots)?, &outcomes, roots)?;
     restorer.repack(lost, &artifacts, &Compressors::new(&cache, plan.matrix))
 }

@@ -9,7 +9,7 @@ use super::format::{PackageFile, PackageFormat};
 use super::package::Package;
 use crate::archive::{ChunkCache, Compression, Framing, tar, write_stream};
 use crate::inspect::Contents;
-use crate::model::{About, Format, Result, Target, Version};
+use crate::model::{About, Digest, Format, Result, Target, Version};
 use crate::sign::Signer;
 use crate::workspace::{Matrix, Output};
 
@@ -23,14 +23,14 @@ fn suffix(target: Option<Target>) -> &'static str {
 
 impl PackageFormat for TarballFormat {
     fn artifacts(&self, output: &BuildOutput<'_>) -> Result<Vec<Artifact>> {
-        let (plan, Some(column)) = (output.plan, &output.plan.portable) else { return Ok(Vec::new()) };
+        let (plan, Some((column, relocated))) = (output.plan, output.portable) else { return Ok(Vec::new()) };
         let targets = output.complete_targets(column);
         let has_multiarch = targets == column.all_targets && targets.len() > 1;
         let wanted: Vec<Option<Target>> =
             targets.iter().copied().map(Some).chain(has_multiarch.then_some(None)).collect();
         let tarball = |target: Option<Target>| {
             let included = target.map_or_else(|| targets.clone(), |target| [target].into());
-            let files = output.split_of(column).prefix_for(plan, column, &included)?;
+            let files = relocated.list(&output.split_of(column).prefix_for(plan, column, &included)?)?;
             let about = About { summary: format!("The whole prefix ({})", suffix(target)), ..About::default() };
             let name = format!("{}-{}", plan.matrix.name, suffix(target));
             let package = Package::plain(Format::Tarball, name, plan.version, about, files);
@@ -75,6 +75,11 @@ impl PackageFormat for TarballFormat {
     ) -> Result<()> {
         let members = tar::members("", &package.files, package.file_time);
         write_stream(out, members, tar::TRAILER, Framing::OneFrame, chunks).map(drop)
+    }
+
+    /// A tarball does not hold its own name.
+    fn bytes_key(&self, package: &Package) -> Digest {
+        package.files.digest()
     }
 
     fn contents(&self, file: &Path) -> Result<Contents> {

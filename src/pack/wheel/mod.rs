@@ -1,6 +1,8 @@
 //! Python wheels, which pip installs without root.
 
+mod links;
 mod packages;
+mod stub;
 mod write;
 
 use std::path::Path;
@@ -24,7 +26,7 @@ pub struct WheelFormat;
 impl PackageFormat for WheelFormat {
     fn artifacts(&self, output: &BuildOutput<'_>) -> Result<Vec<Artifact>> {
         let plan = output.plan;
-        let Some((column, whole)) = plan.portable.as_ref().zip(plan.whole_portable.as_ref()) else {
+        let Some(((column, relocated), whole)) = output.portable.zip(plan.whole_portable.as_ref()) else {
             return Ok(Vec::new());
         };
         let artifact = |wheel: PlannedWheel<'_>| Artifact {
@@ -36,7 +38,7 @@ impl PackageFormat for WheelFormat {
             is_meta: wheel.is_meta,
             is_for_every_target: wheel.planned.is_none(),
         };
-        Ok(packages::wheels(output.split_of(column), plan, column, whole)?.into_iter().map(artifact).collect())
+        Ok(packages::wheels(output, column, whole, relocated)?.into_iter().map(artifact).collect())
     }
 
     fn path(&self, artifact: &Artifact, _: &Matrix) -> String {

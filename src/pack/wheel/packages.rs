@@ -1,12 +1,14 @@
 //! The packages as wheels. All unpack into one copy of the prefix in `site-packages`, so that
 //! `$ORIGIN` leads where it does in any other install.
 
-use std::collections::{BTreeMap, BTreeSet, btree_map};
+use std::collections::{BTreeMap, BTreeSet, HashMap, btree_map};
 
-use crate::model::{About, CpuArch, Entry, Error, FileList, Format, Glibc, PackageName, Part, Result, path, template};
+use super::links::{Links, WheelFiles};
+use crate::model::{About, CpuArch, Entry, Error, FileList, Format, Glibc, PackageName, Part, Result, template};
+use crate::pack::artifact::BuildOutput;
 use crate::pack::package::{Package, WheelFacts};
 use crate::plan::{Column, Plan, PlannedPackage};
-use crate::split::{Split, gcc_release};
+use crate::split::{Relocated, Split, gcc_release};
 use crate::workspace::{ResolvedRecipe, WheelNames};
 
 pub struct PlannedWheel<'a> {
@@ -26,12 +28,17 @@ struct WheelBuilder<'a> {
 
 /// `column` is the selection, and `whole` the same distro with every target.
 pub fn wheels<'a>(
-    split: &'a Split<'a>,
-    plan: &'a Plan<'a>,
+    output: &BuildOutput<'a>,
     column: &'a Column,
     whole: &'a Column,
+    relocated: &Relocated<'_>,
 ) -> Result<Vec<PlannedWheel<'a>>> {
+    let (split, plan) = (output.split_of(column), output.plan);
     let builder = WheelBuilder { split, plan, column, module: format!("{}_sdk", plan.matrix.wheel.replace('-', "_")) };
+    let packages = column.packages.iter().filter(|planned| split.payloads.contains_key(&planned.name));
+    let owners: HashMap<&str, &PackageName> = packages
+        .flat_map(|planned| builder.own_entries(planned).map(|entry| (entry.path.as_str(), &planned.name)))
+        .collect();
     let mut prefixes = BTreeMap::new();
     let mut wheels = vec![PlannedWheel { planned: None, package: builder.top(whole)?, is_meta: true }];
     for planned in &column.packages {
@@ -40,7 +47,8 @@ pub fn wheels<'a>(
             builder.meta(name, planned, whole)
         } else if split.payloads.contains_key(&planned.name) {
             if let btree_map::Entry::Vacant(slot) = prefixes.entry(target) {
-                slot.insert(split.prefix_for(plan, column, &target.into_iter().collect())?);
+                let prefix = relocated.list(&split.prefix_for(plan, column, &target.into_iter().collect())?)?;
+                slot.insert(Links::new(prefix, &owners, relocated, output.cache, column.distro.glibc));
             }
             builder.with_files(name, planned, &prefixes[&target])?
         } else {
@@ -126,12 +134,13 @@ impl WheelBuilder<'_> {
         Package { exact_depends: needed.filter_map(|other| self.name(other)).collect(), ..package }
     }
 
-    fn with_files(&self, name: String, planned: &PlannedPackage, prefix: &FileList) -> Result<Package> {
-        let own = self.split.payloads[&planned.name]
-            .files
-            .iter()
-            .filter(|entry| !self.plan.matrix.is_modulefile(&entry.path));
-        let files: Vec<Entry> = own.flat_map(|entry| without_links(entry, prefix)).collect();
+    fn own_entries(&self, planned: &PlannedPackage) -> impl Iterator<Item = &Entry> {
+        self.split.payloads[&planned.name].files.iter().filter(|entry| !self.plan.matrix.is_modulefile(&entry.path))
+    }
+
+    fn with_files(&self, name: String, planned: &PlannedPackage, links: &Links<'_>) -> Result<Package> {
+        let WheelFiles { entries: files, originals, table, glibc, needs } =
+            links.replace(&planned.name, self.own_entries(planned))?;
         // A program that each target has a copy of gets its script from the wheel that they share.
         let targets = self
             .split
@@ -146,11 +155,13 @@ impl WheelBuilder<'_> {
         let is_plain = |name: &&str| name.chars().all(|c| c.is_ascii_alphanumeric() || "._-+".contains(c));
         let scripts =
             programs.filter_map(|program| program.strip_prefix("bin/")).filter(is_plain).map(String::from).collect();
-        let facts = WheelFacts { scripts, platform: self.platform(&files, planned), ..WheelFacts::default() };
+        let facts =
+            WheelFacts { scripts, platform: self.platform(&originals, glibc, planned), ..WheelFacts::default() };
 
         let direct = self
             .split
             .exact_depends_of(planned)
+            .chain(needs)
             .filter_map(|needed_name| self.column.packages.iter().find(|other| other.name == *needed_name));
         let needed = direct
             .flat_map(|other| if other.is_meta { self.column.closure(other) } else { vec![other] })
@@ -162,15 +173,15 @@ impl WheelBuilder<'_> {
             .collect();
         let moved = files.iter().map(|entry| entry.moved_to(format!("{}/prefix/{}", self.module, entry.path)));
         // pip removes a folder only with a file that lies directly in it. This marker lets the last wheel remove the module.
-        let marker = Entry::generated(format!("{}/{name}.installed", self.module), 0o644, String::new());
+        let marker = Entry::generated(format!("{}/{name}.installed", self.module), 0o644, serde_json::to_vec(&table)?);
         let files = FileList::new(moved.chain([marker]))?;
         Ok(Package { exact_depends, ..self.package(name, planned.about.clone(), files, facts) })
     }
 
     /// A manylinux tag promises that a wheel needs nothing but the C and C++ runtimes and other wheels.
-    fn platform(&self, files: &[Entry], planned: &PlannedPackage) -> Option<String> {
+    fn platform(&self, files: &[&Entry], of_stubs: Option<Glibc>, planned: &PlannedPackage) -> Option<String> {
         let (elf_files, machine): (Vec<_>, _) =
-            (files.iter().filter_map(Entry::elf).collect(), CpuArch::NATIVE.machine);
+            (files.iter().filter_map(|file| file.elf()).collect(), CpuArch::NATIVE.machine);
         let sonames: BTreeSet<&String> = elf_files.iter().flat_map(|elf| &elf.needed).collect();
         let recipe = self.recipe(&planned.name);
         if sonames.iter().any(|soname| self.split.is_external(&planned.name, soname) || recipe.has_external(soname)) {
@@ -178,24 +189,8 @@ impl WheelBuilder<'_> {
         }
         let needs =
             elf_files.iter().flat_map(|elf| &elf.symbol_needs).filter_map(|need| manylinux_glibc(&need.version));
-        let glibc = needs.max().map_or("2.5".into(), |glibc| glibc.to_string());
+        let glibc = needs.chain(of_stubs).max().map_or("2.5".into(), |glibc| glibc.to_string());
         (!elf_files.is_empty()).then(|| format!("manylinux_{}_{machine}", glibc.replace('.', "_")))
-    }
-}
-
-/// Wheels hold no links, so a link becomes a copy of what it leads to. One that leads nowhere is left out.
-fn without_links(entry: &Entry, prefix: &FileList) -> Vec<Entry> {
-    let end_of = |path: &str| prefix.get(&prefix.resolve(path)?);
-    let copy = |from: &str, to: String| end_of(from).filter(|end| end.content().is_some()).map(|end| end.moved_to(to));
-    if entry.link_target().is_none() {
-        return entry.content().map(|_| entry.clone()).into_iter().collect();
-    }
-    match end_of(&entry.path).filter(|end| end.is_folder()) {
-        Some(folder) => {
-            let moved = |inner: &Entry| path::join(&entry.path, &inner.path[folder.path.len() + 1..]);
-            prefix.below(&folder.path).iter().filter_map(|inner| copy(&inner.path, moved(inner))).collect()
-        }
-        None => copy(&entry.path, entry.path.clone()).into_iter().collect(),
     }
 }
 

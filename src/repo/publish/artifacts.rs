@@ -1,6 +1,7 @@
 //! Adds a build's artifacts and provenance to a draft. A package that the repository has anywhere is not packed again.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -10,7 +11,7 @@ use super::publisher::Publisher;
 use crate::inspect::Identity;
 use crate::model::{Context, Digest, Error, Format, Progress, Result, path};
 use crate::pack::rpm::saved_signature;
-use crate::pack::{Artifact, Compressors, write_file};
+use crate::pack::{Artifact, Compressors, package_format, write_file};
 use crate::plan::Plan;
 use crate::provenance::{PROVENANCE_SUBREPO, ProvenanceDocument, PublishedFile, Run};
 use crate::repo::index::index_format;
@@ -58,11 +59,7 @@ impl Packer<'_> {
         let unpacked = added.iter().filter(|item| item.needs_file() && !files.contains_key(&item.fingerprint));
         let unpacked: BTreeMap<Digest, &Added<'_>> = unpacked.map(|item| (item.fingerprint, item)).collect();
         self.progress.phase("pack", unpacked.len());
-        let pack = |(fingerprint, item): (Digest, &Added<'_>)| {
-            Ok((fingerprint, self.pack(item).context(|| path::name(&item.path))?))
-        };
-        let unpacked: Vec<_> = unpacked.into_iter().collect();
-        files.extend(unpacked.into_par_iter().with_max_len(1).map(pack).collect::<Result<Vec<_>>>()?);
+        files.extend(self.pack_all(unpacked.into_values())?);
         let blocked = added.chunk_by(|a, b| a.artifact.subrepo == b.artifact.subrepo).flat_map(|items| {
             let coming = items.iter().filter(|item| item.is_new).map(|item| &*files[&item.fingerprint].0);
             draft.subrepos[&items[0].artifact.subrepo].blocked_upgrades(coming)
@@ -70,6 +67,7 @@ impl Packer<'_> {
         blocked.collect::<BTreeSet<_>>().iter().for_each(|warning| self.progress.warn(warning));
         for item in added.iter_mut().filter(|item| item.needs_file()) {
             let (record, source) = files[&item.fingerprint].clone();
+            let source = self.equal_tarball(draft, item.artifact, &record).unwrap_or(source);
             item.is_new = draft.add(&item.artifact.subrepo, record, source)?;
         }
         draft.check_system_paths().map(|()| added)
@@ -218,12 +216,48 @@ impl Packer<'_> {
         }
     }
 
-    fn pack(&self, item: &Added<'_>) -> Result<(Arc<PackageRecord>, Upload)> {
-        let (artifact, package) = (item.artifact, &item.artifact.package);
+    /// Another target's tarball with the same bytes, which an earlier run published. A bucket has no links.
+    fn equal_tarball(&self, draft: &Draft<'_>, artifact: &Artifact, record: &PackageRecord) -> Option<Upload> {
+        if artifact.package.format != Format::Tarball || draft.sources.contains_key(&record.sha256) {
+            return None;
+        }
+        let (name, storage) = (&artifact.subrepo, self.publisher.storage);
+        let equal = draft.subrepos[name].records().iter().filter(|other| other.sha256 == record.sha256);
+        let mut paths = equal.map(|other| draft.publication.path(&format!("{name}/{}", other.path)));
+        let is_intact = |path: &String| record.file_ref(path.clone()).check(storage).is_ok();
+        paths.find(|path| storage.local_path(path).is_some() && is_intact(path)).map(Upload::Published)
+    }
+
+    /// Packages with the same bytes are written once.
+    fn pack_all<'i>(&self, items: impl Iterator<Item = &'i Added<'i>>) -> Result<PackedFiles> {
+        let mut by_bytes = BTreeMap::<Digest, Vec<&Added<'_>>>::new();
+        for item in items {
+            let package = &item.artifact.package;
+            by_bytes.entry(package_format(package.format).bytes_key(package)).or_default().push(item);
+        }
+        let pack = |equal: Vec<&Added<'_>>| -> Result<Vec<_>> {
+            let file = self.write(equal[0]).context(|| path::name(&equal[0].path))?;
+            let record = |item: &&Added<'_>| {
+                let record = self.record(item, &file).context(|| path::name(&item.path))?;
+                Ok((item.fingerprint, (record, Upload::Scratch(file.clone()))))
+            };
+            equal.iter().map(record).collect()
+        };
+        let packed = Vec::from_iter(by_bytes.into_values()).into_par_iter().with_max_len(1).map(pack);
+        Ok(packed.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+    }
+
+    fn write(&self, item: &Added<'_>) -> Result<PathBuf> {
+        let package = &item.artifact.package;
         let file = self.publisher.storage.new_scratch_file(&format!("packed-{}", item.fingerprint))?;
         write_file(&file, package, self.compressors.of(package.format), Some(self.publisher.signer))?;
         item.lost.iter().try_for_each(|published| published.sign_as_before(&file))?;
-        let record = index_format(SubrepoKind::of(artifact)).record(&file, package, &item.path)?;
+        Ok(file)
+    }
+
+    fn record(&self, item: &Added<'_>, file: &Path) -> Result<Arc<PackageRecord>> {
+        let (artifact, package) = (item.artifact, &item.artifact.package);
+        let record = index_format(SubrepoKind::of(artifact)).record(file, package, &item.path)?;
         let system_files = package.system.iter().filter(|entry| !entry.is_folder());
         let built = BuiltDetails {
             fingerprint: item.fingerprint,
@@ -236,9 +270,9 @@ impl Packer<'_> {
             is_meta: artifact.is_meta,
             recipe_version: package.about.recipe_version.clone(),
             system_paths: system_files.map(|entry| format!("/{}", entry.path)).collect(),
-            rpm_signature: (package.format == Format::Rpm).then(|| saved_signature(&file)).transpose()?,
+            rpm_signature: (package.format == Format::Rpm).then(|| saved_signature(file)).transpose()?,
         };
         self.progress.tick();
-        Ok((PackageRecord { built: Some(built), ..record }.into(), Upload::Scratch(file)))
+        Ok(PackageRecord { built: Some(built), ..record }.into())
     }
 }

@@ -1,6 +1,6 @@
 //! An open cache: its lock, its paths, and the objects in it.
 
-use std::io::Read;
+use std::io::{Read, Seek};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -11,6 +11,10 @@ use super::cache_layout::{LOCK, MARK};
 use crate::model::{Content, ContentLocation, Digest, Error, Result};
 use crate::store::bucket::Client as BucketClient;
 use crate::sys::{Lock, atomic};
+
+pub trait ContentReader: Read + Seek + Send {}
+
+impl<T: Read + Seek + Send> ContentReader for T {}
 
 pub struct Cache {
     root: PathBuf,
@@ -105,14 +109,15 @@ impl Cache {
         let _ = fs_err::File::open(path).and_then(|file| file.set_modified(SystemTime::now()));
     }
 
-    fn locate(&self, content: &Content) -> PathBuf {
+    /// The file of content that is not in memory.
+    pub fn locate(&self, content: &Content) -> PathBuf {
         match &content.origin {
             ContentLocation::Disk(path) => path.as_ref().clone(),
             _ => self.object(content.digest),
         }
     }
 
-    pub fn read(&self, content: &Content) -> Result<Box<dyn Read + Send>> {
+    pub fn read(&self, content: &Content) -> Result<Box<dyn ContentReader>> {
         Ok(match &content.origin {
             ContentLocation::Memory(bytes) => Box::new(std::io::Cursor::new(bytes.clone())),
             _ => Box::new(fs_err::File::open(self.locate(content))?),

@@ -1,9 +1,11 @@
-//! The ways to install that need no root: wheels, modulefiles and Spack. Also what shells and editors are told.
+//! The ways to install that need no root: wheels, tarballs, modulefiles and Spack. Also what shells and editors are told.
 
 mod describing;
 mod index;
+mod links;
 mod modules;
 mod python;
+mod relocating;
 mod spack;
 pub mod starter;
 mod wheels;

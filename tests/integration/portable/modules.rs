@@ -34,9 +34,12 @@ struct Unpacked {
 
 impl Unpacked {
     fn new(repository: &Path, name: &str) -> Self {
+        Self::of(&repository.join(format!("stable/tarball/amdrocm-7.14.0-{name}.tar.gz")))
+    }
+
+    fn of(tarball: &Path) -> Self {
         let home = scratch();
         let prefix = home.path().join("my software/rocm (new)");
-        let tarball = repository.join(format!("stable/tarball/amdrocm-7.14.0-{name}.tar.gz"));
         sh(r#"mkdir -p "$2"; tar -xf "$1" -C "$2""#).arg(tarball).arg(&prefix).run().ok();
         Self { home, prefix }
     }
@@ -156,4 +159,73 @@ fn a_recipes_text_stays_text_and_a_targets_program_stays_first() {
 
     write(workspace.path("recipes/notes.toml"), workspace.read("recipes/notes.toml").replace("NOTE =", "'A B' ="));
     workspace.run(["plan"]).exits(2).says("`A B` cannot name an environment variable");
+}
+
+/// A tarball of one series, whose library, program, Python module and manual page each tell the series.
+fn series(version: &str) -> Unpacked {
+    let workspace = Workspace::with_matrix(&["gfx942"], &["debian12"]);
+    workspace.replace("arch-matrix.toml", "modulefiles = false\n", "").matrix("[output]\nformats = [\"tarball\"]");
+    let (module, page) = (format!("print('{version}')"), format!(".TH series 1\n{version}\n"));
+    workspace.prebuilt("tool", &[("lib/python/series.py", &module), ("share/man/man1/series.1", &page)]);
+    let compile = r#"mkdir bin
+        echo "const char *series(void) { return \"$1\"; }" | cc -x c - -shared -fPIC -o lib/libseries.so
+        echo 'const char *series(void); int puts(const char *); int main(void) { puts(series()); }' |
+            cc -x c - -Llib -lseries -Wl,--enable-new-dtags,-rpath,'$ORIGIN/../lib' -o bin/series"#;
+    sh(compile).arg(version).current_dir(workspace.path("recipes/tool")).run().ok();
+    workspace.prebuilt("notes", &[("share/notes.txt", "hello")]);
+    workspace.replace("arch-matrix.toml", "7.14.0", &format!("{version}.0")).build(&[]);
+    Unpacked::of(&workspace.published("stable/tarball", "*.tar.gz"))
+}
+
+#[test]
+fn a_module_wins_over_another_series_and_offers_python_modules_and_manual_pages() {
+    require!("cc", "man");
+    let Some(commands) = module_commands() else { return };
+    let (old, new) = (series("7.13"), series("7.14"));
+    // Packages have the Tcl files alone.
+    new.run("bash", r#"cp -a "$prefix" plain; find plain -name '*.lua' -delete"#).ok();
+    let start = format!(
+        r#"old='{}'
+        show() {{ series; python3 -Bc 'import series'; tail -n 1 "$(man -w series)"; }}
+        settings() {{ env | grep -E '^(PATH|LD_LIBRARY_PATH|PYTHONPATH|MANPATH)=.*[^:]' | sort; }}"#,
+        old.prefix.display()
+    );
+    let tcl = "prefix=$PWD/plain; MODULEPATH=$prefix/share/modulefiles";
+    for (define, place) in [(&commands[0], ":"), (&commands[0], tcl), (&commands[1], ":")] {
+        let script = format!(
+            r#"{start}; {define}; {place}
+            before=$(settings)
+            module load amdrocm-tool amdrocm-notes; show
+            module unload amdrocm-notes; show
+            manpath | grep -o /usr/share/man
+            module unload amdrocm-tool; diff <(echo "$before") <(settings)
+            . "$old/env.sh"; module load amdrocm-tool; show
+            module unload amdrocm-tool; show
+            export LD_LIBRARY_PATH=$old/lib:$prefix/lib; module load amdrocm-tool; series"#
+        );
+        let [old, new_series] = ["7.13\n", "7.14\n"].map(|line| line.repeat(3));
+        new.run("bash", &script).ok().prints(&format!("{new_series}{new_series}/usr/share/man\n{new_series}{old}7.14"));
+    }
+}
+
+#[test]
+fn a_prefix_without_python_modules_or_manual_pages_sets_no_path_for_them() {
+    let Some(commands) = module_commands() else { return };
+    let workspace = Workspace::with_matrix(&["gfx942"], &["debian12"]);
+    workspace.replace("arch-matrix.toml", "modulefiles = false\n", "").matrix("[output]\nformats = [\"tarball\"]");
+    // The modules of an interpreter in the prefix are not for another.
+    let own = [("lib/python3.9/os.py", ""), ("lib/python3.9/site-packages/own.py", "")];
+    workspace.prebuilt("tool", &own).build(&[]);
+    let bare = Unpacked::of(&workspace.published("stable/tarball", "*.tar.gz"));
+    workspace.file("recipes/tool/lib64/python3.11/site-packages/binding.py", "").build(&["--out", "other"]);
+    let bound = Unpacked::new(&workspace.path("other"), "gfx942");
+    let loads = commands.map(|define| format!("{define}; module load amdrocm-tool"));
+    for load in loads.iter().map(String::as_str).chain([r#". "$prefix/env.sh""#]) {
+        let script = format!(r#"{load}; echo "${{PYTHONPATH-none}} ${{MANPATH-none}}""#);
+        bare.run("bash", &script).ok().prints("none none");
+        bound
+            .run("bash", &script)
+            .ok()
+            .prints(&format!("{}/lib64/python3.11/site-packages none", bound.prefix.display()));
+    }
 }

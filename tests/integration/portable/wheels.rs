@@ -6,7 +6,7 @@ use std::process::Command;
 
 use super::python::{self, Installer, Venv};
 use super::starter;
-use crate::harness::{Execute, Server, TARGETS, Workspace, compile, require, scratch, sh, tree};
+use crate::harness::{Execute, Server, TARGETS, Workspace, checkout, compile, require, scratch, sh, tree};
 
 const LOADED_TARGET: &str = "import ctypes, rocm_sdk
 rocm_sdk.load('libkrylov.so.1').krylov_cg, rocm_sdk.load('libeinsum.so.1').einsum
@@ -50,6 +50,13 @@ fn each_extra_installs_runs_and_leaves_nothing(installer: Installer) {
         int main(void) { krylov_matrix none = {0}; return krylov_cg(&none, 0, 0, 1, 1); }' >main.c
         cc main.c -I"$1/include" -L"$1/lib" -Wl,-rpath,"$1/lib" -lkrylov -leinsum; ./a.out"#;
     sh(link).arg(&prefix).current_dir(scratch().path()).run().ok();
+
+    if matches!(installer, Installer::Uv) {
+        venv.install(&stable, &["rocm[device-gfx942]"]).ok();
+        let mut cmake = sh(r#"cmake -S "$1" -DCMAKE_PREFIX_PATH="$2" >&2; cmake --build . >&2; ./solve"#);
+        cmake.arg(checkout("tests/integration/clients/program")).arg(venv.prefix("rocm_sdk"));
+        cmake.current_dir(scratch().path()).run().ok().prints("1.000 2.000 5.000 gfx942");
+    }
 }
 
 #[test]

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::payloads::Split;
-use super::{alternatives, environment};
 use crate::model::{Entry, FileList, Result, Target, path};
 use crate::plan::{Column, Plan};
+use crate::split::payloads::Split;
+use crate::split::{alternatives, environment};
 
 impl Split<'_> {
     /// Each alternative becomes a plain link to the first target that has the file.
@@ -25,7 +25,7 @@ impl Split<'_> {
             }
         }
         // A recipe's own file of that name wins.
-        let script = environment::script(plan, column, targets)?;
+        let script = environment::script(plan, column, targets, &entries)?;
         entries.extend(script.filter(|script| entries.iter().all(|entry| entry.path != script.path)));
         FileList::new(entries)
     }
