@@ -4,6 +4,7 @@
 //! |---|---|
 //! | `source/` | fetches and patches a task's source |
 //! | `root/` | makes the file system that a task runs in, and enters it |
+//! | `debug/` | gives a build its debug flags, and splits off the debug information |
 //! | `cache/` | calculates keys, and stores and shares results |
 //! | `exec/` | runs tasks here, on Slurm or in CI |
 //!
@@ -11,6 +12,7 @@
 
 mod apt;
 mod cache;
+mod debug;
 mod doctor;
 mod downloads;
 mod exec;
@@ -29,6 +31,7 @@ pub use cache::{
     CacheEntry, Inputs, Inventory, KeyCalculator, SavedPlan, Status, TaskState, backlog, check_prunable,
     discard_builds, download_builds, report_rebuilt, system_libraries, upload_builds,
 };
+pub use debug::{DebugOutcome, SourceFolder};
 pub use doctor::{DoctorCheck, check_tasks, free_space, without_repeats};
 pub use exec::{
     Attempt, CiService, Executor, Outcome, ReadyTask, Shell, SlurmRunner, TaskReport, TaskStatus, WorkFolder, Worker,

@@ -3,11 +3,13 @@
 mod binary;
 mod contents;
 pub mod deb;
+mod debug_info;
 mod elf;
 mod gpu_code;
 mod identity;
 pub mod rpm;
 
 pub use binary::{FACTS_VERSION, facts, may_be_binary};
-pub use contents::{Contents, Member, Role, unsigned_rpm_digest};
+pub use contents::{Contents, Member, Role, extract, unsigned_rpm_digest};
+pub use debug_info::{LinkedFile, source_paths};
 pub use identity::Identity;

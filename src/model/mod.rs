@@ -24,5 +24,6 @@ pub use package::{
     About, Constraint, Dependency, DevSuffix, Format, NamePattern, PackageName, Part, ProductVersion, RecipeScripts,
     Relation, ReleaseStage, ScriptEvent, Scripts, Version, VersionOrder, purl,
 };
+pub use package::{BUILD_ID_FOLDER, DEBUG_SOURCE_FOLDER, DebugContents, Executable};
 pub use platform::{Availability, CpuArch, Distro, GccSeries, Glibc, GpuCode, Manager, Platform, Target};
 pub use progress::{Event, Progress, Silent};

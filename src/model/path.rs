@@ -25,6 +25,22 @@ pub fn relative(link: &str, to: &str) -> String {
     "../".repeat(from.len() - shared) + &to[shared..].join("/")
 }
 
+/// A path without its empty parts, `.` and `..`, and the folders that each `..` leaves. `None` if it climbs out.
+pub fn without_dots(path: &str) -> Option<(String, Vec<String>)> {
+    let (mut parts, mut left) = (Vec::new(), Vec::new());
+    for part in path.split('/') {
+        match part {
+            "" | "." => {}
+            ".." => {
+                left.push(parts.join("/"));
+                parts.pop()?;
+            }
+            name => parts.push(name),
+        }
+    }
+    Some((parts.join("/"), left))
+}
+
 /// Whether the path stays below the folder that it is joined to.
 pub fn stays_inside(path: &str) -> bool {
     !path.contains(char::is_control) && path.split('/').all(|part| !matches!(part, "" | "." | ".."))

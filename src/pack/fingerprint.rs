@@ -92,6 +92,8 @@ impl<'a> HashedPackage<'a> {
             scripts: Scripts { after_install, before_removal, after_removal },
             wheel,
             file_time: _,
+            // The name and the files' paths hold all that a client sees of it.
+            debug: _,
         } = package;
         let depends = depends.iter().map(|Dependency { name, version }| HashedDependency {
             name,

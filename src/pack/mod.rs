@@ -3,6 +3,7 @@
 mod artifact;
 mod compressors;
 pub mod deb;
+mod debug;
 mod explain;
 mod fingerprint;
 mod format;

@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::inspect::Identity;
-use crate::model::{About, Dependency, Entry, FileList, Format, RecipeScripts, Relation, Scripts, Version, path};
+use crate::model::{
+    About, DebugContents, Dependency, Entry, FileList, Format, RecipeScripts, Relation, Scripts, Version, path,
+};
 
 /// The metadata that only a wheel has.
 #[derive(Clone, Debug, Default)]
@@ -41,6 +43,8 @@ pub struct Package {
     pub recipe_scripts: RecipeScripts,
     pub wheel: Option<WheelFacts>,
     pub file_time: u32,
+    /// Only a debug package has this.
+    pub debug: Option<DebugContents>,
 }
 
 impl Package {
@@ -63,6 +67,7 @@ impl Package {
             recipe_scripts: RecipeScripts::default(),
             wheel: None,
             file_time: version.file_time(),
+            debug: None,
         }
     }
 

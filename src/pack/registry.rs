@@ -4,6 +4,7 @@ use std::io::{BufWriter, Write};
 use std::path::Path;
 
 use super::artifact::{Artifact, BuildOutput};
+use super::debug::debug_artifacts;
 use super::format::PackageFormat;
 use super::package::Package;
 use crate::archive::ChunkCache;
@@ -40,6 +41,7 @@ pub fn artifacts(
     let (output, mut all) = (&BuildOutput { plan, splits, outcomes, cache, portable }, Vec::new());
     for &wanted in &plan.matrix.output.formats {
         all.extend(package_format(wanted).artifacts(output)?);
+        all.extend(debug_artifacts(output, wanted, package_format(wanted).dev_suffix())?);
     }
     let column = |artifact: &Artifact| plan.columns.iter().position(|column| column.distro.id == artifact.subrepo);
     all.sort_by_cached_key(|artifact| column(artifact).unwrap_or(usize::MAX));

@@ -107,7 +107,9 @@ pub fn names_to_install(records: &[&PackageRecord], target: Option<Target>) -> V
     };
     let mut chosen = fitting(&|built| built.is_meta && built.target.is_some() && built.target == target);
     if chosen.is_empty() {
-        let all = fitting(&|built| !built.is_meta && (built.target.is_none() || built.target == target));
+        let all = fitting(&|built| {
+            !built.is_meta && built.debug.is_none() && (built.target.is_none() || built.target == target)
+        });
         let needed: BTreeSet<&String> =
             all.iter().flat_map(|record| record.identity.depends.iter().flatten()).map(|needed| &needed.name).collect();
         chosen = all.iter().copied().filter(|record| !needed.contains(&record.identity.name)).collect();

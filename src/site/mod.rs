@@ -1,5 +1,6 @@
 //! What visitors get beside the indexes: the install page, client configs, a Spack repository, and the server.
 
+mod debuginfod;
 pub mod files;
 mod instructions;
 mod page;

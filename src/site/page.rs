@@ -39,13 +39,16 @@ struct Listing {
 }
 
 /// The page's script reads these field names.
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 struct Install {
     target: Option<Target>,
     version: String,
     names: Vec<String>,
     /// Other packages that users ask for by name.
     optional: Vec<String>,
+    /// The debug packages of all that `names` pull in.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    debug: Vec<String>,
     commands: Option<Commands>,
 }
 
@@ -151,7 +154,7 @@ fn listing(publication: &Publication, name: &str, subrepo: &Subrepo) -> Result<L
         let records: Vec<&PackageRecord> = subrepo.indexed().map(AsRef::as_ref).filter(fits).collect();
         let (url, mut install) = (
             format!("{BASE}/{publication}/{name}"),
-            Install { target, version: version.clone(), names: Vec::new(), optional: Vec::new(), commands: None },
+            Install { target, version: version.clone(), ..Install::default() },
         );
         match subrepo.kind {
             SubrepoKind::Portable(Format::Tarball) => {
@@ -165,19 +168,14 @@ fn listing(publication: &Publication, name: &str, subrepo: &Subrepo) -> Result<L
             _ => {
                 install.names = instructions::names_to_install(&records, target);
                 install.optional = optional_names(subrepo, &records, &install.names);
+                install.debug = debug_names(subrepo, &records, &install.names);
             }
         }
         Ok(install)
     };
     let mut installs = versions.into_iter().map(install).collect::<Result<Vec<_>>>()?;
     if installs.is_empty() && subrepo.kind.manager().is_some() && !newest.is_empty() {
-        installs.push(Install {
-            target: None,
-            version: String::new(),
-            names: Vec::new(),
-            optional: Vec::new(),
-            commands: None,
-        });
+        installs.push(Install::default());
     }
     Ok(Listing { installs, packages: newest.iter().map(row).collect() })
 }
@@ -205,6 +203,15 @@ fn optional_names(subrepo: &Subrepo, records: &[&PackageRecord], chosen: &[Strin
             && recipe(*index).is_some_and(|recipe| !per_target.contains(recipe))
     };
     (0..records.len()).filter(is_optional).map(|index| records[index].identity.name.clone()).collect()
+}
+
+fn debug_names(subrepo: &Subrepo, records: &[&PackageRecord], chosen: &[String]) -> Vec<String> {
+    let provides = ProvidesIndex::new(subrepo.kind.version_order(), records.iter().map(|record| &record.identity));
+    let installed =
+        provides.closure((0..records.len()).filter(|&index| chosen.contains(&records[index].identity.name)));
+    let installed: BTreeSet<&String> = installed.into_iter().map(|index| &records[index].identity.name).collect();
+    let debug = records.iter().filter(|record| record.debug().is_some_and(|debug| installed.contains(&debug.of)));
+    debug.map(|record| record.identity.name.clone()).collect()
 }
 
 fn tarball_commands(url: &str, record: &PackageRecord) -> Result<Commands> {

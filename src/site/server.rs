@@ -18,6 +18,7 @@ use futures_util::future::select;
 use tokio::signal::unix::{SignalKind, signal};
 use tower_http::services::ServeDir;
 
+use super::debuginfod::Debuginfod;
 use crate::model::{Error, Result, path};
 use crate::repo::Repository;
 use crate::store::{Storage, headers};
@@ -28,6 +29,7 @@ const SHUTDOWN_GRACE: Duration = Duration::from_secs(20);
 struct ServerState {
     root: PathBuf,
     base_url: Option<String>,
+    debuginfod: Arc<Debuginfod>,
 }
 
 /// Returns once it is told to stop by SIGINT or SIGTERM.
@@ -37,7 +39,8 @@ pub fn serve(
     base_url: Option<String>,
     on_ready: impl FnOnce(SocketAddr) -> Result<()>,
 ) -> Result<()> {
-    let state = Arc::new(ServerState { root: fs_err::canonicalize(root)?, base_url });
+    let root = fs_err::canonicalize(root)?;
+    let state = Arc::new(ServerState { debuginfod: Debuginfod::new(&root), root, base_url });
     let stop_signal = || {
         let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
         Ok::<_, Error>(async move { drop(select(Box::pin(interrupt.recv()), Box::pin(terminate.recv())).await) })
@@ -62,17 +65,17 @@ pub fn serve(
 
 async fn answer(State(state): State<Arc<ServerState>>, mut request: Request) -> Response {
     let not_found = || (StatusCode::NOT_FOUND, [(CACHE_CONTROL, "no-store")], "not found\n").into_response();
+    let (is_read, url_path) = ([Method::GET, Method::HEAD].contains(request.method()), request.uri().path().to_owned());
+    if is_read && let Some(response) = state.debuginfod.respond(&url_path).await {
+        return response;
+    }
     let Some((path, file)) = state.locate(request.uri().path()).await else { return not_found() };
     if let Some(validator) = request.headers().get(IF_RANGE)
         && !state.still_has(request.uri(), validator).await
     {
         request.headers_mut().remove(RANGE);
     }
-    let mut response = match state
-        .client_config(&path, &file, request.headers().get(HOST))
-        .await
-        .filter(|_| [Method::GET, Method::HEAD].contains(request.method()))
-    {
+    let mut response = match state.client_config(&path, &file, request.headers().get(HOST)).await.filter(|_| is_read) {
         Some(text) => text.into_response(),
         None => match ServeDir::new(&state.root).try_call(request).await {
             Ok(response) => response.map(Body::new),

@@ -2,6 +2,7 @@
 
 pub mod alternatives;
 mod audit;
+mod debug;
 mod dev;
 mod environment;
 mod explain;
@@ -17,6 +18,7 @@ mod system;
 mod tree;
 
 pub use audit::audit;
+pub use debug::DebugPayload;
 pub use explain::Placement;
 pub use outside::check_scripts;
 pub use payloads::{Payload, Split, Splits, split_by_root};

@@ -15,8 +15,8 @@ use crate::archive::{ChunkCache, Codec, Compression, Effort};
 use crate::inspect;
 use crate::inspect::{Identity, deb};
 use crate::model::{
-    About, CpuArch, Dependency, Error, Event, Fault, FileList, Format, Manager, Progress, Result, Target, Version,
-    VersionOrder, template, wording,
+    About, BUILD_ID_FOLDER, CpuArch, DEBUG_SOURCE_FOLDER, Dependency, Error, Event, Fault, FileList, Format, Manager,
+    Progress, Result, Target, Version, VersionOrder, template, wording,
 };
 use crate::pack::{Package, write_file};
 use crate::repo::{Filter, PackageRecord, ProvidesIndex, Repository, Subrepo};
@@ -173,11 +173,13 @@ impl Machine<'_> {
                 &cache,
             )?;
         }
-        let prefixes: BTreeSet<&String> = wanted
+        let has_debug = wanted.iter().any(|record| record.debug().is_some());
+        let prefixes: BTreeSet<&str> = wanted
             .iter()
             .filter_map(|record| record.built.as_ref())
-            .map(|built| &built.prefix)
+            .map(|built| built.prefix.as_str())
             .filter(|prefix| !prefix.is_empty())
+            .chain([BUILD_ID_FOLDER, DEBUG_SOURCE_FOLDER].into_iter().filter(|_| has_debug))
             .collect();
         let values = context!(
             manager => manager.name(), mount => MOUNT, prefixes => Serde(prefixes),

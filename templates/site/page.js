@@ -1,6 +1,6 @@
 /**
  * @typedef {{add: string, install: string, remove: string, forget: string}} Commands
- * @typedef {{target: ?string, version: string, names: string[], optional: string[], commands: ?Commands}} Install
+ * @typedef {{target: ?string, version: string, names: string[], optional: string[], debug?: string[], commands: ?Commands}} Install
  * @typedef {{installs: Install[], packages: [string, string, number, string, string][]}} Listing
  * @typedef {{channel: string, subrepo: string, family: string, method: string, listing: number, commands: ?Commands[]}} Method
  * @typedef {{name: string, family: string, target: ?string, distros: ?string[]}} Gpu
@@ -149,6 +149,9 @@ function showSteps({ gpu, method, install }, also) {
   /** @param {string} text */
   const filled = (text) => text.replaceAll("@BASE@", base).replaceAll("@PACKAGES@", names).replaceAll("@TRUST@", pipTrust);
   const shown = steps.flatMap(([id, title]) => (commands?.[id] ? step(id, title, filled(commands[id])) : []));
+  if (install.debug && commands) {
+    shown.splice(2, 0, step("debug", "Debug symbols and sources (optional)", commands.install.replaceAll("@PACKAGES@", install.debug.join(" "))));
+  }
   byId("steps").replaceChildren(...shown);
   byId("chosen").textContent = [install.version && `Version ${install.version}`, gpu.target, method.channel].filter(Boolean).join(" · ");
 }

@@ -18,6 +18,7 @@ mod cluster;
 mod compatibility;
 mod compression;
 mod contents;
+mod debugging;
 mod golden;
 mod history;
 mod input;

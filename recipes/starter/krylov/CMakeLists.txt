@@ -10,7 +10,10 @@ endif()
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS OFF)
 add_compile_options(-Wall -Wextra)
-add_link_options(-s LINKER:-z,relro,-z,now,--enable-new-dtags)
+add_link_options(LINKER:-z,relro,-z,now,--enable-new-dtags)
+if(NOT DEFINED ENV{DEBUG_PACKAGES})
+  add_link_options(-s)
+endif()
 
 add_library(krylov SHARED krylov.c)
 

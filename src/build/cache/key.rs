@@ -13,6 +13,7 @@ use rayon::prelude::*;
 use super::inputs::Inputs;
 use super::lookup::task_status;
 use super::task_state::TaskState;
+use crate::build::debug::DebugFlags;
 use crate::build::precompress::Precompressor;
 use crate::build::root::{Roots, toolchain};
 use crate::build::scan::{file_digest, file_stat_cache};
@@ -67,7 +68,8 @@ impl KeyCalculator<'_> {
                     .map_err(|error| error.blame_input().at(span).help("paths are relative to the recipe"))
             };
             let inputs = Inputs {
-                recipe: recipe_digest(&task.build, self.prefix).to_string(),
+                recipe: DebugFlags::extend_digest(recipe_digest(&task.build, self.prefix), task, self.prefix)
+                    .to_string(),
                 source: match &local_files {
                     Some(files) => local_folder_id(task, files),
                     None => source_provider(task).id(task, self.roots.cache, &stat_cache)?,
@@ -125,8 +127,8 @@ impl KeyCalculator<'_> {
 
 /// The patterns have no `..`, so that a new field does not compile until it is hashed or left out here.
 fn recipe_digest(build: &Build, prefix: &str) -> Digest {
-    // The tools, the kind of source and the patches are in other fields of `Inputs`.
-    let Build { source, system, options, env, run, compiler, tools: _, reuses_folder, span: _ } = build;
+    // The tools, the kind of source and the patches are in other fields of `Inputs`. `DebugFlags` adds `debug`.
+    let Build { source, system, options, env, run, compiler, tools: _, reuses_folder, debug: _, span: _ } = build;
     let Source { kind: _, span: _, pin_span: _, unpack, subdir, patches: _ } = source;
     let script =
         (*system != System::Prebuilt).then(|| (prefix, Digest::of(template::source(script_template(*system)))));

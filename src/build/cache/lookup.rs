@@ -16,7 +16,11 @@ use crate::sys::atomic;
 pub fn task_status(cache: &Cache, task: &Task, inputs: &Inputs, local_files: Option<&Arc<FileList>>) -> Result<Status> {
     if let Some(files) = local_files.filter(|_| is_packed_in_place(task)) {
         let info = BuildInfo { task: task.id.clone(), inputs: inputs.clone(), ..BuildInfo::default() };
-        return Ok(Status::InPlace(StagedTree { files: files.clone(), info: info.into() }));
+        return Ok(Status::InPlace(StagedTree {
+            files: files.clone(),
+            debug_files: Arc::default(),
+            info: info.into(),
+        }));
     }
     let last = || serde_json::from_slice::<Inputs>(&fs_err::read(last_inputs_path(cache, task)).ok()?).ok();
     let reason = match record::look_up(cache, inputs.key())? {

@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::inputs::Inputs;
+use crate::build::debug::{DebugOutcome, DebugOutcomes, STORED_FOLDER};
 use crate::build::scan::{facts_of, file_digest};
 use crate::inspect::FACTS_VERSION;
 use crate::model::{Content, ContentLocation, Dependency, Digest, Entry, FileList, Kind, Result, limits, path};
@@ -20,6 +21,8 @@ use crate::sys::atomic;
 #[derive(Clone)]
 pub struct StagedTree {
     pub files: Arc<FileList>,
+    /// The debug files and sources that `BuildInfo::debug` names.
+    pub debug_files: Arc<FileList>,
     pub info: Arc<BuildInfo>,
 }
 
@@ -38,6 +41,8 @@ pub struct BuildInfo {
     /// The versions of the root's packages.
     pub root_packages: BTreeMap<String, String>,
     pub seconds: f64,
+    #[serde(default, skip_serializing_if = "DebugOutcomes::is_empty")]
+    pub debug: DebugOutcomes,
 }
 
 /// The cache stores these field names.
@@ -85,6 +90,7 @@ impl BuildRecord {
         };
         self.info.inputs.key() == key
             && self.info.libraries.iter().all(is_plain)
+            && self.info.debug.values().all(DebugOutcome::is_valid)
             && self.files.iter().all(is_valid)
             && FileList::new(self.files.clone()).is_ok()
     }
@@ -123,7 +129,12 @@ impl BuildRecord {
     }
 
     fn into_staged_tree(self) -> Result<StagedTree> {
-        Ok(StagedTree { files: FileList::new(self.files)?.into(), info: self.info.into() })
+        let is_debug =
+            |entry: &Entry| !self.info.debug.is_empty() && entry.path.split('/').next() == Some(STORED_FOLDER);
+        let (debug, files): (Vec<Entry>, Vec<Entry>) = self.files.into_iter().partition(is_debug);
+        let debug = debug.iter().filter_map(|entry| Some(entry.moved_to(entry.path.split_once('/')?.1)));
+        let (files, debug_files) = (FileList::new(files)?.into(), FileList::new(debug)?.into());
+        Ok(StagedTree { files, debug_files, info: self.info.into() })
     }
 }
 

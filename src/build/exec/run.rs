@@ -10,6 +10,7 @@ use super::worker::Worker;
 use super::{relocate, static_libraries};
 use crate::build::cache::record::{BuildInfo, Lookup, StagedTree};
 use crate::build::cache::{TaskState, record, save_last_inputs};
+use crate::build::debug::DebugSplitter;
 use crate::build::downloads::Downloads;
 use crate::build::hard_links;
 use crate::build::log::Log;
@@ -131,13 +132,15 @@ impl TaskRunner<'_> {
             let sandbox = Sandbox(ready.root);
             info.build_folder = Some(sandbox.work_path(&work.path).display().to_string());
             self.compile(ready, work, &source, log)?;
+            let splitter = DebugSplitter { task, sandbox, work: &work.path, prefix: self.prefix, log };
+            info.debug = splitter.split()?;
             let files = self.installed_files(task, &work.path.join("stage"))?;
             if !sandbox.is_host() {
                 info.libraries = libraries::find(ready.root, &libraries::needed_by(&files));
                 info.root_family = Some(libraries::family(ready.root));
                 info.root_packages = libraries::packages(ready.root);
             }
-            files
+            splitter.add_files(files)?
         };
         info.seconds = started.elapsed().as_secs_f64();
         // If another attempt finished first, keep its result: other builds may already have used it.
@@ -201,6 +204,9 @@ impl TaskRunner<'_> {
         }
         hard_links::keep_during(&destdir, || {
             static_libraries::clear_stamps(&destdir)?;
+            if let Some(flags) = script.debug_flags() {
+                relocate::in_installed(&destdir, &flags.texts().map(|text| (text, "")))?;
+            }
             relocate::in_installed(&destdir, &[(&script.prefix_map(), ""), (&needs_folder, self.prefix)])
         })
     }

@@ -6,6 +6,7 @@ use std::path::Path;
 use minijinja::context;
 use minijinja::value::Serde;
 
+use crate::build::debug::DebugFlags;
 use crate::build::root::Sandbox;
 use crate::build::source_date::SOURCE_DATE_EPOCH;
 use crate::build::systems::script_template;
@@ -27,13 +28,19 @@ pub struct BuildScript<'a> {
 impl BuildScript<'_> {
     pub fn render(&self, source: &Path) -> Result<String> {
         let build = &self.task.build;
-        let values = context!(work => self.work, source => source.to_string_lossy(), options => Serde(&build.options), run => build.run.as_deref().unwrap_or_default());
+        let mut options = build.options.clone();
+        self.debug_flags().iter().for_each(|flags| flags.add_to_cmake_options(&mut options));
+        let values = context!(work => self.work, source => source.to_string_lossy(), options => Serde(&options), run => build.run.as_deref().unwrap_or_default());
         template::render(script_template(build.system), &values)
     }
 
     /// The compiler flag that keeps the work folder's path out of what is compiled.
     pub fn prefix_map(&self) -> String {
         format!("-ffile-prefix-map={}=.", self.work)
+    }
+
+    pub fn debug_flags(&self) -> Option<DebugFlags> {
+        DebugFlags::of(self.task, self.prefix, self.work)
     }
 
     pub fn environment(&self) -> BTreeMap<String, String> {
@@ -78,6 +85,13 @@ impl BuildScript<'_> {
         environment.extend(
             build.options.clone().into_iter().filter(|_| build.system == System::Script).chain(build.env.clone()),
         );
+        if let Some(flags) = self.debug_flags() {
+            // On the host they are set in any case.
+            if !self.sandbox.is_host() {
+                flags.keep_optimising(&mut environment);
+            }
+            flags.add_to_environment(&mut environment);
+        }
         // On the host the work folder's path varies, and must not get into what is built.
         for flags in ["CFLAGS", "CXXFLAGS", "HIPFLAGS", "ASMFLAGS"].into_iter().filter(|_| self.sandbox.is_host()) {
             let value = environment.entry(flags.into()).or_default();

@@ -18,6 +18,9 @@ fn base_programs() -> impl Iterator<Item = String> {
     ["cc", "c++", "ld", "/lib64/libc.so.6"].map(String::from).into_iter().chain(["/usr/lib", "/lib"].map(multiarch))
 }
 
+/// Splits off debug information.
+pub const OBJCOPY: &str = "objcopy";
+
 /// The programs that a build cannot run without.
 pub fn required_by(build: &Build) -> Vec<(&str, &Span)> {
     let of_system = match build.system {
@@ -25,8 +28,9 @@ pub fn required_by(build: &Build) -> Vec<(&str, &Span)> {
         System::Python => Some("python3"),
         System::Script | System::Prebuilt => None,
     };
+    let for_debug = build.splits_debug().then_some((OBJCOPY, &build.span));
     let named = build.compiler.iter().chain(&build.tools).map(|(name, span)| (name.as_str(), span));
-    of_system.map(|name| (name, &build.span)).into_iter().chain(named).collect()
+    of_system.map(|name| (name, &build.span)).into_iter().chain(for_debug).chain(named).collect()
 }
 
 /// The host programs in a task's key: the required ones, and any compiler that its options, variables or script

@@ -8,6 +8,20 @@ use crate::model::{Digest, Error, Result, limits};
 /// `listed` has the path and size of each file in the header, which a large package's members refer to.
 pub fn read(mut input: impl Read, listed: &[(&str, u64)]) -> Result<Contents> {
     let mut found = Contents::default();
+    for_each_member(&mut input, listed, |path, _, data| {
+        found.add(path, Member::of(Role::File, Digest::of_reader(data)?.0)).map(|()| true)
+    })?;
+    // A decoder checks its stream at the end.
+    io::copy(&mut input, &mut io::sink())?;
+    Ok(found)
+}
+
+/// Calls `visit` with each member's path, size and data, for as long as it returns true.
+pub fn for_each_member(
+    mut input: impl Read,
+    listed: &[(&str, u64)],
+    mut visit: impl FnMut(String, u64, &mut dyn Read) -> Result<bool>,
+) -> Result<()> {
     for count in 1.. {
         limits::ARCHIVE_ENTRIES.check(count)?;
         let (path, size) = match &take(&mut input, 6)?[..] {
@@ -29,12 +43,14 @@ pub fn read(mut input: impl Read, listed: &[(&str, u64)]) -> Result<Contents> {
             }
             _ => return Err(damaged()),
         };
-        found.add(path, Member::of(Role::File, Digest::of_reader(input.by_ref().take(size))?.0))?;
+        let mut data = input.by_ref().take(size);
+        if !visit(path, size, &mut data)? {
+            break;
+        }
+        io::copy(&mut data, &mut io::sink())?;
         skip_padding(&mut input, size)?;
     }
-    // A decoder checks its stream at the end.
-    io::copy(&mut input, &mut io::sink())?;
-    Ok(found)
+    Ok(())
 }
 
 fn damaged() -> Error {

@@ -5,6 +5,7 @@
 mod compression;
 mod cpio;
 mod deb;
+mod extract;
 mod member;
 mod rpm;
 mod tar;
@@ -13,6 +14,7 @@ mod wheel;
 use std::io::BufReader;
 use std::path::Path;
 
+pub use extract::extract;
 pub use member::{Contents, Member, Role};
 pub use rpm::unsigned_rpm_digest;
 

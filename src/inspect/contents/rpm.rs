@@ -84,6 +84,14 @@ pub fn add(mut input: impl Read, found: &mut Contents) -> Result<()> {
     })
 }
 
+/// The path of each file in the header, and the size of its data in the payload.
+pub fn payload_files(rpm: &Rpm) -> Result<Vec<(String, u64)>> {
+    let (files, tags) = (rpm.files()?, rpm.metadata.header.get_all_entries()?.into_iter());
+    let sizes =
+        add_files(&files, &mut tags.map(|(tag, data)| (tag, values(data))).collect(), &mut Contents::default())?;
+    Ok(files.into_iter().map(|file| file.path).zip(sizes).collect())
+}
+
 fn other_signature_tags(rpm: &Rpm) -> Result<Tags> {
     let entries = rpm.metadata.signature.get_all_entries()?.into_iter();
     let others = entries.filter(|(tag, _)| !OF_SIGNING.iter().any(|known| *known as u32 == *tag));

@@ -1,5 +1,6 @@
 //! Package names, formats, versions and dependencies.
 
+mod debug;
 mod dependency;
 mod format;
 mod metadata;
@@ -10,6 +11,7 @@ mod recipe_scripts;
 mod version;
 mod version_order;
 
+pub use debug::{BUILD_ID_FOLDER, DEBUG_SOURCE_FOLDER, DebugContents, Executable};
 pub use dependency::{Constraint, Dependency, Relation};
 pub use format::Format;
 pub use metadata::{About, Scripts};

@@ -71,6 +71,14 @@ fn control_files(package: &Package, documents: &[Entry]) -> Result<Vec<Entry>> {
     Ok(files)
 }
 
+fn section(package: &Package) -> &'static str {
+    match package.debug {
+        Some(_) => "debug",
+        None if package.absolute_paths().next().is_none() => "metapackages",
+        None => "devel",
+    }
+}
+
 fn control(package: &Package, documents: &[Entry]) -> String {
     let (about, version) = (&package.about, package.version.native());
     let hard_links = package.files.hard_links();
@@ -93,9 +101,10 @@ fn control(package: &Package, documents: &[Entry]) -> String {
         ("Installed-Size", kibibytes.to_string()),
         ("Depends", wording::list(package.all_dependencies(), ", ")),
         ("Replaces", wording::list(older, ", ")),
-        ("Section", if package.absolute_paths().next().is_none() { "metapackages" } else { "devel" }.into()),
+        ("Section", section(package).into()),
         ("Priority", "optional".into()),
         ("Homepage", about.homepage.clone().unwrap_or_default()),
+        ("Build-Ids", wording::list(package.debug.iter().flat_map(|debug| debug.executables.keys()), " ")),
         ("Description", about.summary.clone() + &description),
     ];
     fields.iter().filter(|(_, value)| !value.is_empty()).map(|(name, value)| format!("{name}: {value}\n")).collect()

@@ -13,6 +13,8 @@ use crate::model::{Constraint, CpuArch, Digest, Relation, Result, path, template
 use crate::pack::package::Package;
 use crate::pack::prose;
 
+/// The same on every machine, so that the bytes are.
+pub const BUILD_HOST: &str = "rockpkg";
 const SHA256: u32 = 8;
 
 type HeaderTags = Vec<(Tag, IndexData)>;
@@ -35,7 +37,7 @@ pub fn header(
         (Tag::RPMTAG_SUMMARY, I18NString(vec![about.summary.clone()])),
         (Tag::RPMTAG_DESCRIPTION, I18NString(vec![prose::wrapped(&prose::description(package))])),
         (Tag::RPMTAG_BUILDTIME, Int32(vec![package.file_time])),
-        (Tag::RPMTAG_BUILDHOST, text("rockpkg")),
+        (Tag::RPMTAG_BUILDHOST, text(BUILD_HOST)),
         if is_large { (Tag::RPMTAG_LONGSIZE, Int64(vec![size])) } else { (Tag::RPMTAG_SIZE, Int32(vec![size as u32])) },
         (Tag::RPMTAG_LICENSE, text(&about.license)),
         (Tag::RPMTAG_PACKAGER, text(&about.maintainer)),

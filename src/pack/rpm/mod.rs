@@ -9,6 +9,7 @@ mod write;
 use std::io::BufReader;
 use std::path::Path;
 
+pub use header::BUILD_HOST;
 pub use signature::{restore_signature, saved_signature, write_signed};
 
 use super::artifact::{Artifact, BuildOutput};

@@ -42,7 +42,8 @@ pub fn rows<'a>(package: &'a Package, prefix_folders: &'a [Entry]) -> Vec<Row<'a
     let above =
         prefix_folders.iter().map(|entry| Row { is_ghost: entry.path != package.prefix[1..], ..Row::new("", entry) });
     let files = package.files.iter().map(|entry| Row::new(&package.prefix, entry));
-    let is_ours = |row: &Row<'_>| !(row.entry.is_folder() && SYSTEM_FOLDERS.contains(&row.path().as_str()));
+    let is_distros = |path: &str| SYSTEM_FOLDERS.contains(&path) || package.debug.is_some() && path == "/usr/src";
+    let is_ours = |row: &Row<'_>| !(row.entry.is_folder() && is_distros(&row.path()));
     let mut rows: Vec<Row<'a>> = above.chain(files).filter(is_ours).chain(system_rows(package)).collect();
     if !package.system.is_empty() {
         rows.sort_by_cached_key(Row::path);

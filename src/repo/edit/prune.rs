@@ -42,7 +42,9 @@ impl Retention {
     /// do not count, or a few failed nightly builds would push out every installable one.
     fn expired(&self, subrepo: &Subrepo) -> BTreeSet<String> {
         let mut lines = BTreeMap::<_, Vec<&PackageRecord>>::new();
-        for record in subrepo.records().iter().filter(|_| self.keep.is_some() || self.keep_days.is_some()) {
+        // A debug package stays for as long as the package that it describes.
+        let records = subrepo.records().iter().filter(|record| record.debug().is_none());
+        for record in records.filter(|_| self.keep.is_some() || self.keep_days.is_some()) {
             let series = record.built.as_ref().map(|built| &built.series);
             lines.entry((&record.identity.name, &record.identity.arch, series)).or_default().push(record);
         }

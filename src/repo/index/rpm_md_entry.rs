@@ -12,8 +12,8 @@ use quick_xml::name::QName;
 use rpm::{DependencyFlags, IndexSignatureTag};
 
 use crate::inspect::rpm::{Rpm, RpmFile, relation};
-use crate::model::{Digest, Error, Result, limits};
-use crate::pack::rpm::href;
+use crate::model::{DEBUG_SOURCE_FOLDER, DebugContents, Digest, Error, Format, Result, limits};
+use crate::pack::rpm::{BUILD_HOST, href};
 use crate::repo::state::IndexEntry;
 
 type Attributes<'a> = [(&'a str, &'a str)];
@@ -115,9 +115,19 @@ pub fn location(path: &str) -> String {
     Lines::of(|lines| lines.empty("location", &[("href", href(path))])).expect("writing to memory cannot fail")
 }
 
+/// dnf fetches the file lists for every user, so they leave out the sources in our own debug packages.
+fn listed_files(rpm: &Rpm) -> Result<Vec<RpmFile>> {
+    let mut files = rpm.files()?;
+    let is_ours = rpm.metadata.get_build_host().is_ok_and(|host| host == BUILD_HOST);
+    if is_ours && rpm.identity.name.ends_with(DebugContents::ending(Format::Rpm)) {
+        files.retain(|file| !file.path.starts_with(DEBUG_SOURCE_FOLDER));
+    }
+    Ok(files)
+}
+
 /// `path` is where the package lies in its subrepo.
 pub(super) fn write(rpm: &Rpm, path: &str, sha256: Digest, size: u64) -> Result<IndexEntry> {
-    let (identity, files, pkgid) = (&rpm.identity, rpm.files()?, sha256.to_string());
+    let (identity, files, pkgid) = (&rpm.identity, listed_files(rpm)?, sha256.to_string());
     let package = |body: &dyn Fn(&mut Lines) -> io::Result<()>| {
         Lines::of(|lines| {
             lines.parent("package", &[("pkgid", &pkgid), ("name", &identity.name), ("arch", &identity.arch)], |lines| {

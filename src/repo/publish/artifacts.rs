@@ -144,7 +144,8 @@ impl Packer<'_> {
         })
     }
 
-    /// Leaves out each package with an exact dependency that is neither among the artifacts nor in the subrepo.
+    /// Leaves out each package with an exact dependency that is neither among the artifacts nor in the subrepo, and
+    /// its debug package.
     fn with_dependencies_met<'g>(&self, subrepo: &Subrepo, artifacts: &'g [Artifact]) -> Vec<&'g Artifact> {
         let version = self.plan.version.native();
         let present =
@@ -155,7 +156,13 @@ impl Packer<'_> {
             let (names, before) =
                 (kept.iter().map(|artifact| &artifact.package.name).collect::<HashSet<_>>(), kept.len());
             kept.retain(|artifact| {
-                artifact.package.exact_depends.iter().all(|name| names.contains(name) || present.contains(name))
+                let described = artifact.package.debug.iter().map(|debug| &debug.of);
+                artifact
+                    .package
+                    .exact_depends
+                    .iter()
+                    .chain(described)
+                    .all(|name| names.contains(name) || present.contains(name))
             });
             if kept.len() == before {
                 return kept;
@@ -271,6 +278,7 @@ impl Packer<'_> {
             recipe_version: package.about.recipe_version.clone(),
             system_paths: system_files.map(|entry| format!("/{}", entry.path)).collect(),
             rpm_signature: (package.format == Format::Rpm).then(|| saved_signature(file)).transpose()?,
+            debug: package.debug.clone(),
         };
         self.progress.tick();
         Ok(PackageRecord { built: Some(built), ..record }.into())

@@ -39,6 +39,16 @@ impl Subrepo {
         }
     }
 
+    /// `removed`, and the debug packages of those.
+    fn with_debug_packages(&self, removed: &BTreeSet<String>) -> BTreeSet<String> {
+        let going = removed.iter().filter_map(|path| self.get(path)).map(|record| &record.identity);
+        let going: BTreeSet<_> = going.map(|identity| (&identity.name, &identity.version)).collect();
+        let debug_packages = self.records().iter().filter(|record| {
+            record.debug().is_some_and(|debug| going.contains(&(&debug.of, &record.identity.version)))
+        });
+        debug_packages.map(|record| &record.path).chain(removed).cloned().collect()
+    }
+
     /// Takes out of `removed` whatever the remaining packages need.
     pub fn spare_dependencies(&self, removed: &mut BTreeSet<String>) {
         let provides = ProvidesIndex::of_records(self.kind.version_order(), self.records().iter().map(AsRef::as_ref));
@@ -49,8 +59,9 @@ impl Subrepo {
     }
 }
 
-/// Removes the packages, unless that would make another package uninstallable.
+/// Removes the packages and their debug packages, unless that would make another package uninstallable.
 pub fn remove_checked(subrepo: &mut Subrepo, removed: &BTreeSet<String>) -> Result<()> {
+    let removed = &subrepo.with_debug_packages(removed);
     let broken_needs: Vec<String> = subrepo
         .broken_by_removal(removed)
         .iter()

@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use crate::inspect::Identity;
-use crate::model::{Digest, Result, Target, Version};
+use crate::model::{DebugContents, Digest, Result, Target, Version};
 use crate::pack::rpm::restore_signature;
 use crate::store::FileRef;
 
@@ -62,6 +62,9 @@ pub struct BuiltDetails {
     /// An rpm's lead and signature header, in base64. With them a lost rpm can be made again, byte for byte.
     #[serde(rename = "rpm_signature", default, skip_serializing_if = "Option::is_none")]
     pub rpm_signature: Option<String>,
+    /// Only a debug package has this.
+    #[serde(rename = "debug", default, skip_serializing_if = "Option::is_none")]
+    pub debug: Option<DebugContents>,
 }
 
 /// The package's entries in the indexes.
@@ -111,6 +114,10 @@ impl PackageRecord {
 
     pub fn fingerprint(&self) -> Option<Digest> {
         self.built.as_ref().map(|built| built.fingerprint)
+    }
+
+    pub fn debug(&self) -> Option<&DebugContents> {
+        self.built.as_ref()?.debug.as_ref()
     }
 
     pub fn target(&self) -> Option<Target> {

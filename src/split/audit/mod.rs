@@ -33,6 +33,7 @@ pub fn audit(plan: &Plan<'_>, splits: &Splits<'_>, cache: &Cache, progress: &dyn
         if distros.is_empty() {
             distros.push(&plan.matrix.output.portable);
         }
+        super::debug::check(split, &plan.prefix, progress)?;
         audit_root(plan, split, &distros, cache, progress)
     })
 }

@@ -6,7 +6,8 @@ use std::rc::Rc;
 use super::consent::Recorded;
 use super::index::entry_digest;
 use crate::model::{
-    DevSuffix, Digest, Error, NamePattern, PackageName, Part, Result, Target, Version, VersionOrder, wording,
+    DebugContents, DevSuffix, Digest, Error, NamePattern, PackageName, Part, Result, Target, Version, VersionOrder,
+    wording,
 };
 use crate::pack;
 use crate::provenance::{PROVENANCE_SUBREPO, Statement};
@@ -30,12 +31,15 @@ impl WorkspaceProduct<'_> {
             return false;
         };
         let dev = kind.format().map_or(DevSuffix::Dev, |format| pack::package_format(format).dev_suffix());
+        let described = kind.format().and_then(|format| name.strip_suffix(DebugContents::ending(format)));
         let parts = [Part::Whole, Part::Host, Part::Dev, Part::Newest];
         let is_of_recipe = |recipe: &String| {
             let mut parts = parts.into_iter().chain(Target::named_in(name).map(Part::Target));
             let series = version.product.series();
-            parts
-                .any(|part| self.package_names.spell(&PackageName::new(recipe, part), self.name, &series, dev) == *name)
+            parts.any(|part| {
+                self.package_names.spell(&PackageName::new(recipe, part), self.name, &series, dev)
+                    == described.unwrap_or(name)
+            })
         };
         // Only `build` makes tarballs and wheels.
         record.built.as_ref().map_or(kind.manager().is_none(), |built| built.product == self.name)

@@ -35,7 +35,11 @@ pub fn request_of(batch: &Batch<'_>, matrix: &Matrix, vars: Vec<(String, String)
 
 /// The tasks of these packages' recipes, or all of a root's for a tarball or wheel, and those that they need.
 pub fn wanted_tasks(plan: &Plan<'_>, batch: &Batch<'_>) -> BTreeSet<usize> {
-    let names: BTreeSet<&String> = batch.packages.iter().map(|chosen| &chosen.record.identity.name).collect();
+    let names: BTreeSet<&String> = batch
+        .packages
+        .iter()
+        .map(|chosen| chosen.record.debug().map_or(&chosen.record.identity.name, |debug| &debug.of))
+        .collect();
 
     let named = plan.columns.iter().flat_map(|column| {
         let (format, planned) = (column.distro.manager.format(), column.packages.iter().map(|planned| &planned.name));

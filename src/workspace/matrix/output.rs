@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::schema;
 use crate::archive::{Codec, Compression, Effort};
-use crate::model::{Distro, Format, Result};
+use crate::model::{Distro, Error, Format, Result};
 use crate::workspace::toml::{Document, Text};
 
 pub struct Output {
@@ -12,6 +12,7 @@ pub struct Output {
     pub packages: Compression,
     pub tarballs: Compression,
     pub portable: Distro,
+    pub debug: bool,
 }
 
 pub(super) fn output(doc: &Document, output: &schema::Output, distros: &[Distro]) -> Result<Output> {
@@ -31,9 +32,15 @@ pub(super) fn output(doc: &Document, output: &schema::Output, distros: &[Distro]
         None => distros.iter().collect(),
     };
     let portable = candidates.into_iter().min_by_key(|distro| distro.glibc).unwrap_or(&distros[0]).clone();
-    let formats = output
+    let formats: BTreeSet<Format> = output
         .formats
         .as_ref()
         .map_or(Ok(Format::ALL.iter().copied().collect()), |names| names.iter().map(format).collect())?;
-    Ok(Output { formats, packages, tarballs, portable })
+    if output.debug && formats.iter().all(|format| format.is_portable()) {
+        let span = output.formats.iter().flatten().next().map_or(doc.start(), |text| doc.span(text));
+        return Err(Error::input("debug packages are debs and rpms, and `formats` has neither")
+            .at(&span)
+            .help("add \"deb\" or \"rpm\", or take out `debug`"));
+    }
+    Ok(Output { formats, packages, tarballs, portable, debug: output.debug })
 }

@@ -82,6 +82,9 @@ pub struct Output {
     pub tarball: Option<Text>,
     /// The distro whose build goes into tarballs and wheels. Default: the one with the lowest glibc.
     pub portable: Option<Text>,
+    /// Whether host code gets -dbgsym and -debuginfo packages, with its sources. Default: false.
+    #[serde(default)]
+    pub debug: bool,
 }
 
 #[derive(Deserialize, JsonSchema)]

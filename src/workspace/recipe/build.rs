@@ -20,7 +20,16 @@ pub struct Build {
     pub compiler: Option<(String, Span)>,
     pub tools: Vec<(String, Span)>,
     pub reuses_folder: bool,
+    /// Whether the matrix asks for debug packages, and the recipe does not opt out.
+    pub debug: bool,
     pub span: Span,
+}
+
+impl Build {
+    /// Prebuilt files are shipped as they are.
+    pub fn splits_debug(&self) -> bool {
+        self.debug && self.system != System::Prebuilt
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -36,7 +45,7 @@ pub enum System {
 }
 
 impl Interpolator<'_> {
-    pub fn build(&self, build: &schema::Build, source: &schema::Source) -> Result<Build> {
+    pub fn build(&self, build: &schema::Build, source: &schema::Source, debug: bool) -> Result<Build> {
         let doc = self.document();
         let systems = [
             ("cmake", System::Cmake),
@@ -79,6 +88,7 @@ impl Interpolator<'_> {
             compiler: build.compiler.as_ref().map(|text| self.spanned(text)).transpose()?,
             tools: build.tools.iter().map(|text| self.spanned(text)).collect::<Result<_>>()?,
             reuses_folder: system == System::Cmake && build.per_target && build.reuse_folder.unwrap_or(true),
+            debug: debug && build.debug.unwrap_or(true),
             span: doc.span(&build.system),
         })
     }

@@ -178,7 +178,7 @@ impl Recipe {
                 .build
                 .as_ref()
                 .zip(self.file.source.as_ref())
-                .map(|(build, source)| fill.build(build, source))
+                .map(|(build, source)| fill.build(build, source, matrix.output.debug))
                 .transpose()?,
             external: package
                 .external

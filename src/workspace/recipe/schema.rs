@@ -117,6 +117,8 @@ pub struct Build {
     pub tools: Vec<Text>,
     /// For `cmake`: whether targets are built in turn in one folder, which compiles host code once. Default: true.
     pub reuse_folder: Option<bool>,
+    /// false leaves this recipe out of `debug` under the matrix's [output]. Default: true.
+    pub debug: Option<bool>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]

@@ -22,7 +22,7 @@ const FOR_RHEL_ALTERNATIVES: [&str; 3] =
     ["/usr/sbin/update-alternatives", "/etc/alternatives", "/var/lib/alternatives"];
 
 /// Where the clients keep their own state, and tests their scratch files.
-const NOT_FROM_PACKAGES: [&str; 18] = [
+const NOT_FROM_PACKAGES: [&str; 19] = [
     "/etc/apt",
     "/etc/dnf",
     "/etc/pki",
@@ -35,6 +35,7 @@ const NOT_FROM_PACKAGES: [&str; 18] = [
     "/usr/lib/sysimage",
     "/var/adm",
     "/var/cache",
+    "/var/lib/YaST2",
     "/var/lib/apt",
     "/var/lib/dnf",
     "/var/lib/rpm",

@@ -9,4 +9,4 @@ mod interruptions;
 mod nginx;
 mod serving;
 mod subsets;
-mod support;
+pub mod support;

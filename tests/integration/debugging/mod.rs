@@ -1,0 +1,7 @@
+//! Debug packages and debuginfod, judged by gdb.
+
+mod building;
+mod installing;
+mod publishing;
+mod serving;
+mod support;
