@@ -4,51 +4,66 @@ use std::ops::Range;
 
 use super::mentions::{Edits, Mention, line_before, through, through_unescaped};
 
-/// Only a plain string that starts with the prefix is changed. It becomes a sum, in the same line.
+/// Strings with nothing between them, which Python reads as one.
+struct Literal {
+    range: Range<usize>,
+    /// Where the first one's text starts, after its letters and quotes.
+    text: usize,
+}
+
+/// Only a string that starts with the prefix is changed. It becomes a sum, in the same lines.
 pub fn edits(file: &str, text: &str, mentions: &[Mention]) -> Edits {
-    let (tokens, mut edits) = (strings_and_comments(text.as_bytes()), Edits::default());
+    let (literals, mut edits) = (literals(text.as_bytes()), Edits::default());
     let top = format!("__import__('os').path.realpath(__file__).rsplit('/', {})[0]", file.split('/').count());
     for Mention { range, follows } in mentions {
-        let index = tokens.partition_point(|token| token.end <= range.start);
-        match tokens.get(index).filter(|token| token.start < range.start) {
-            Some(token) if text[token.start..].starts_with('#') => {}
-            Some(token) if *follows && token.start + 1 == range.start && stands_alone(text, token) => {
-                let quote = &text[token.start..range.start];
-                edits.replacements.push((token.start..range.end, format!("({top} + {quote}")));
-                edits.replacements.push((token.end..token.end, ")".into()));
-            }
-            _ => edits.is_partial = true,
+        let index = literals.partition_point(|literal| literal.range.end <= range.start);
+        // Outside of strings, a path can only be in a comment.
+        let Some(literal) = literals.get(index).filter(|literal| literal.range.start < range.start) else { continue };
+        let Range { start, end } = literal.range;
+        let is_pattern = || line_before(text, start).is_some_and(|line| line.trim_start().starts_with("case "));
+        if *follows && literal.text == range.start && !text[start..range.start].contains(['b', 'B']) && !is_pattern() {
+            edits.replacements.push((start..range.end, format!("({top} + {}", &text[start..range.start])));
+            edits.replacements.push((end..end, ")".into()));
+        } else {
+            edits.is_partial = true;
         }
     }
     edits
 }
 
-/// Not so a string with a letter such as `b` or `f`, one that is joined to its neighbour, or a pattern.
-fn stands_alone(text: &str, token: &Range<usize>) -> bool {
-    let (before, after) = (&text[..token.start], &text[token.end..]);
-    let Some(line_before) = line_before(text, token.start).map(str::trim_start) else { return false };
-    let is_opened = match line_before {
-        "" => before.trim_end().ends_with([',', '(', '[', '{']),
-        _ => !before.ends_with(char::is_alphanumeric) && !before.trim_end().ends_with(['"', '\'']),
-    };
-    let is_statement = line_before.matches(['(', '[', '{']).count() == 0 && !line_before.is_empty();
-    let next = if is_statement { after.trim_start_matches([' ', '\t']) } else { after.trim_start() };
-    let is_joined =
-        next.trim_start_matches(['f', 'r']).starts_with(['"', '\'', '\\']) || !is_statement && next.starts_with('#');
-    is_opened && !is_joined && !line_before.starts_with("case ")
-}
-
-fn strings_and_comments(text: &[u8]) -> Vec<Range<usize>> {
-    let (mut tokens, mut at) = (Vec::new(), 0);
-    while let Some(skipped) = memchr::memchr3(b'#', b'"', b'\'', &text[at..]) {
-        let (start, rest) = (at + skipped, &text[at + skipped..]);
-        let length = match rest {
-            [b'#', ..] => through(rest, 0, b"\n"),
-            [a, b, c, ..] if a == b && b == c => through_unescaped(rest, 3, &rest[..3]),
-            _ => through_unescaped(rest, 1, &rest[..1]),
+fn literals(text: &[u8]) -> Vec<Literal> {
+    let (mut literals, mut at) = (Vec::<Literal>::new(), 0);
+    let (mut depth, mut follows_string) = (0usize, false);
+    while at < text.len() {
+        let rest = &text[at..];
+        let word = rest.iter().take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_').count();
+        let letters = if word <= 2 && rest[..word].iter().all(|byte| b"bfruBFRU".contains(byte)) { word } else { 0 };
+        let quotes = match &rest[letters..] {
+            [a @ (b'"' | b'\''), b, c, ..] if a == b && b == c => 3,
+            [b'"' | b'\'', ..] => 1,
+            _ => 0,
         };
-        at = start + length;
-        tokens.push(start..at);
+        at += match rest {
+            _ if quotes > 0 => {
+                let length = through_unescaped(rest, letters + quotes, &rest[letters..letters + quotes]);
+                match literals.last_mut().filter(|_| follows_string) {
+                    Some(last) => last.range.end = at + length,
+                    None => literals.push(Literal { range: at..at + length, text: at + letters + quotes }),
+                }
+                follows_string = true;
+                length
+            }
+            [b'#', ..] => memchr::memchr(b'\n', rest).unwrap_or(rest.len()),
+            [b'\\', ..] => through(rest, 0, b"\n"),
+            [b' ' | b'\t' | b'\r', ..] => 1,
+            [b'\n', ..] if depth > 0 => 1,
+            _ => {
+                depth += usize::from(b"([{".contains(&rest[0]));
+                depth = depth.saturating_sub(usize::from(b")]}".contains(&rest[0])));
+                follows_string = false;
+                word.max(1)
+            }
+        };
     }
-    tokens
+    literals
 }

@@ -30,7 +30,11 @@ const FILES: [(&str, &str); 13] = [
          cat \"${DOT:-@P@}/share/dot/word\" ${DOT-@P@}/share/dot/word\ncat \"$(cat <<END\n@P@/share/dot/word\nEND\n)\"\n",
     ),
     ("share/dot/setup.sh", "export DOT_WORD=@P@/share/dot/word\n"),
-    ("lib/python/dot_paths.py", "\"\"\"Of @P@.\"\"\"\nWORD = '@P@/share/dot/word'\n"),
+    (
+        "lib/python/dot_paths.py",
+        "\"\"\"Of @P@.\"\"\"\nPATHS = {\n  'word': '@P@/share'  # It's joined.\n    '/dot',\n}\nTOP = f'@P@/{\"share\"}'\n'not joined'\n\
+         assert PATHS['word'] == TOP + '/dot'\nWORD = '@P@' \\\n  '/share/dot/%s' % 'word'\n",
+    ),
     (
         "bin/snake",
         "#!/usr/bin/python3 -B\nimport sys\nsys.path.insert(0, \"@P@/lib/python\")\nimport dot_paths\n\
