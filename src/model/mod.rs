@@ -22,7 +22,7 @@ pub use error::{Context, Error, Fault, Result, SourceText, Span, Step, Subject, 
 pub use files::{Content, ContentLocation, Elf, Entry, Facts, FileList, HardLinks, Kind, SymbolNeed};
 pub use package::{
     About, Constraint, Dependency, DevSuffix, Format, NamePattern, PackageName, Part, ProductVersion, RecipeScripts,
-    Relation, ReleaseStage, ScriptEvent, Scripts, Version, VersionOrder, purl,
+    Relation, Relations, ReleaseStage, ScriptEvent, Scripts, Takeover, Version, VersionOrder, purl,
 };
 pub use package::{BUILD_ID_FOLDER, DEBUG_SOURCE_FOLDER, DebugContents, Executable};
 pub use platform::{Availability, CpuArch, Distro, GccSeries, Glibc, GpuCode, Manager, Platform, Target};

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::package::{Package, WheelFacts};
-use crate::model::{About, Constraint, Dependency, Digest, RecipeScripts, Relation, Scripts};
+use crate::model::{About, Constraint, Dependency, Digest, RecipeScripts, Relation, Relations, Scripts, Takeover};
 
 impl Package {
     pub fn fingerprint(&self) -> Digest {
@@ -29,6 +29,10 @@ struct HashedPackage<'a> {
     depends: Vec<HashedDependency<'a>>,
     takes_over: &'a BTreeSet<String>,
     provides: &'a BTreeSet<String>,
+    #[serde(skip_serializing_if = "Relations::is_empty")]
+    relations: &'a Relations,
+    #[serde(skip_serializing_if = "Takeover::is_empty")]
+    takeover: &'a Takeover,
     scripts: HashedScripts<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
     wheel: Option<HashedWheel<'a>>,
@@ -89,6 +93,10 @@ impl<'a> HashedPackage<'a> {
             depends,
             takes_over,
             provides,
+            relations,
+            takeover,
+            // The scripts name them.
+            alternatives: _,
             scripts: Scripts { after_install, before_removal, after_removal },
             wheel,
             file_time: _,
@@ -117,6 +125,8 @@ impl<'a> HashedPackage<'a> {
             depends: depends.collect(),
             takes_over,
             provides,
+            relations,
+            takeover,
             scripts: HashedScripts { after_install, before_removal, after_removal },
             wheel,
             system: (!system.is_empty()).then(|| system.digest()),

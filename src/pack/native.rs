@@ -4,6 +4,7 @@ use rayon::prelude::*;
 
 use super::artifact::{Artifact, BuildOutput};
 use super::package::Package;
+use super::relations;
 use crate::model::{DevSuffix, Distro, FileList, Format, Part, Result, Scripts};
 use crate::plan::{Column, Plan, PlannedPackage};
 use crate::split::{Payload, Split, alternatives};
@@ -41,6 +42,8 @@ pub fn native_artifacts(
             recipe_scripts: planned.scripts.clone(),
             exact_depends: split.exact_depends_of(planned).map(|other| plan.package_name(other, dev)).collect(),
             depends: planned.external.iter().filter_map(|external| external.dependency(format)).collect(),
+            relations: relations::declared(plan, &planned.relations, format, dev),
+            alternatives: payload.alternatives.clone(),
             scripts: scripts(plan, planned, payload)?,
             file_time: plan.file_time(),
             ..Package::plain(
@@ -67,6 +70,6 @@ pub fn native_artifacts(
 
 fn scripts(plan: &Plan<'_>, planned: &PlannedPackage, payload: &Payload) -> Result<Scripts> {
     let Some(target) = planned.name.part.target().filter(|_| !planned.is_meta) else { return Ok(Scripts::default()) };
-    let stem = format!("{}{}-{}", plan.matrix.name, plan.version.product.series(), planned.name.recipe);
+    let stem = alternatives::stem(&plan.matrix.name, &plan.version.product.series(), &planned.name.recipe);
     alternatives::scripts(&stem, target, &payload.alternatives)
 }

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use crate::inspect::Identity;
 use crate::model::{
-    About, DebugContents, Dependency, Entry, FileList, Format, RecipeScripts, Relation, Scripts, Version, path,
+    About, DebugContents, Dependency, Entry, FileList, Format, RecipeScripts, Relation, Relations, Scripts, Takeover,
+    Version, path,
 };
 
 /// The metadata that only a wheel has.
@@ -39,6 +40,10 @@ pub struct Package {
     /// Our packages whose older versions may hold files that are now in this one.
     pub takes_over: BTreeSet<String>,
     pub provides: BTreeSet<String>,
+    pub relations: Relations,
+    pub takeover: Takeover,
+    /// The paths in the prefix at which its scripts make links.
+    pub alternatives: BTreeSet<String>,
     pub scripts: Scripts,
     pub recipe_scripts: RecipeScripts,
     pub wheel: Option<WheelFacts>,
@@ -63,6 +68,9 @@ impl Package {
             depends: BTreeSet::new(),
             takes_over: BTreeSet::new(),
             provides: BTreeSet::new(),
+            relations: Relations::default(),
+            takeover: Takeover::default(),
+            alternatives: BTreeSet::new(),
             scripts: Scripts::default(),
             recipe_scripts: RecipeScripts::default(),
             wheel: None,

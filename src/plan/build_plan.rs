@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::column::Column;
+use super::relations::Parts;
 use super::request::Request;
 use super::tasks::Task;
 use super::{graph, packages, recipes, tasks};
@@ -30,6 +31,8 @@ pub struct Plan<'a> {
     pub tasks: Vec<Task>,
     /// The tasks whose source is a local path, selected or not.
     pub local_tasks: Vec<Task>,
+    /// The packages of each recipe of the workspace, selected or not.
+    pub parts: BTreeMap<String, Parts>,
     recipes: BTreeMap<(String, Option<Target>), Arc<ResolvedRecipe>>,
 }
 
@@ -95,6 +98,7 @@ impl<'a> Plan<'a> {
             whole_portable,
             tasks,
             local_tasks: tasks::local(&graph)?,
+            parts: Parts::of_each_recipe(&graph),
             recipes: graph.resolved,
         })
     }
@@ -140,6 +144,13 @@ impl<'a> Plan<'a> {
 
     pub fn package_name(&self, name: &PackageName, dev: DevSuffix) -> String {
         self.matrix.package_names.spell(name, &self.matrix.name, &self.version.product.series(), dev)
+    }
+
+    /// The names of all recipes' packages, selected or not.
+    pub fn every_name(&self, dev: DevSuffix) -> BTreeSet<String> {
+        let all =
+            self.parts.iter().flat_map(|(recipe, parts)| parts.0.iter().map(|part| PackageName::new(recipe, *part)));
+        all.map(|name| self.package_name(&name, dev)).collect()
     }
 
     pub fn file_time(&self) -> u32 {

@@ -4,6 +4,7 @@ use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::graph::{Graph, Node};
+use super::relations::{self, PlannedRelations};
 use crate::model::{About, DevSuffix, Error, PackageName, Part, RecipeScripts, Result, Target};
 use crate::workspace::{External, RecipePart, Reference};
 
@@ -14,6 +15,7 @@ pub struct PlannedPackage {
     pub depends: BTreeSet<PackageName>,
     pub external: Vec<External>,
     pub scripts: RecipeScripts,
+    pub relations: PlannedRelations,
     pub is_meta: bool,
 }
 
@@ -76,6 +78,7 @@ fn describe(graph: &Graph<'_>, name: &PackageName, all: &BTreeSet<Target>) -> Re
         Part::Dev | Part::EveryTarget | Part::Newest => false,
     });
     let scripts = RecipeScripts(scripts.map(|script| (script.event, script.text.clone())).collect());
+    let relations = relations::plan(graph, name, &graph.resolved[&(name.recipe.clone(), any_target)].relations)?;
     let mut about = node.recipe.about(&graph.variables, target, graph.matrix)?;
     match name.part {
         Part::Host => about.summary += " (files that all targets share)",
@@ -86,7 +89,15 @@ fn describe(graph: &Graph<'_>, name: &PackageName, all: &BTreeSet<Target>) -> Re
         Part::Whole | Part::Target(_) => {}
     }
     let is_meta = node.recipe.is_meta() || matches!(name.part, Part::EveryTarget | Part::Newest);
-    Ok(PlannedPackage { name: name.clone(), about, depends, external: external.cloned().collect(), scripts, is_meta })
+    Ok(PlannedPackage {
+        name: name.clone(),
+        about,
+        depends,
+        external: external.cloned().collect(),
+        scripts,
+        relations,
+        is_meta,
+    })
 }
 
 fn main_part(node: &Node<'_>) -> Part {

@@ -8,6 +8,7 @@ mod options;
 mod publish;
 mod resolve;
 mod state;
+mod upgrade;
 
 pub use metadata::{RepoMetadata, Section};
 pub use options::PublishOptions;
@@ -21,3 +22,4 @@ pub use state::{
     SETTINGS_PATH, SITE_PATH, SiteSettings, Snapshot, StoredSubrepo, Subrepo, SubrepoKind, base_url, package_subrepos,
     parse_versioned, refuse_lost_channel, refuse_occupied,
 };
+pub use upgrade::{Stranded, Upgrades, take_recorded};

@@ -105,7 +105,9 @@ pub fn names_to_install(records: &[&PackageRecord], target: Option<Target>) -> V
     let fitting = |is_wanted: &dyn Fn(&BuiltDetails) -> bool| -> Vec<&PackageRecord> {
         records.iter().copied().filter(|record| record.built.as_ref().is_some_and(is_wanted)).collect()
     };
-    let mut chosen = fitting(&|built| built.is_meta && built.target.is_some() && built.target == target);
+    let mut chosen = fitting(&|built| {
+        built.is_meta && !built.takeover.is_transitional && built.target.is_some() && built.target == target
+    });
     if chosen.is_empty() {
         let all = fitting(&|built| {
             !built.is_meta && built.debug.is_none() && (built.target.is_none() || built.target == target)

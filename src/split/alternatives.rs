@@ -48,17 +48,22 @@ pub fn gather<'a>(
     Assigned { entries, alternatives: paths }
 }
 
-/// `stem` starts the name of each of the recipe's alternatives, in every version of a series.
+/// What starts the name of each of a recipe's alternatives, in every version of a series.
+pub fn stem(product: &str, series: &str, recipe: &str) -> String {
+    format!("{product}{series}-{recipe}")
+}
+
+pub fn name(stem: &str, usual: &str) -> String {
+    let readable: String = path::name(usual)
+        .chars()
+        .take(48)
+        .map(|c| if c.is_ascii_alphanumeric() || c == '.' { c } else { '-' })
+        .collect();
+    format!("{stem}_{readable}_{}", Digest::of(usual).short())
+}
+
 pub fn scripts(stem: &str, target: Target, alternatives: &BTreeSet<String>) -> Result<Scripts> {
-    let name = |usual: &String| {
-        let readable: String = path::name(usual)
-            .chars()
-            .take(48)
-            .map(|c| if c.is_ascii_alphanumeric() || c == '.' { c } else { '-' })
-            .collect();
-        format!("{stem}_{readable}_{}", Digest::of(usual).short())
-    };
-    let links: Vec<(String, &String)> = alternatives.iter().map(|usual| (name(usual), usual)).collect();
+    let links: Vec<(String, &String)> = alternatives.iter().map(|usual| (name(stem, usual), usual)).collect();
     let script = |moment: &str| {
         let values = context!(moment, stem, gfx => target.name(), driver_version => target.driver_version(), links => Serde(&links));
         template::render("scripts/alternatives.sh", &values).map(Some)

@@ -61,7 +61,7 @@ impl<'a> Providers<'a> {
 pub enum Reach {
     /// With nothing set in the environment.
     Always,
-    /// It lies in a folder that our modulefiles put in `LD_LIBRARY_PATH`.
+    /// It is public, so its folder is meant to be in `LD_LIBRARY_PATH`.
     ByLibraryPath,
     /// It is found only in a process that has already loaded it for another file.
     IfLoaded,
@@ -124,10 +124,12 @@ pub fn locate(trees: &[Tree<'_>], prefix: &str) -> Vec<Locations> {
     trees.iter().map(of_tree).collect()
 }
 
-/// Whether a path lies in a folder that our modulefiles put in `LD_LIBRARY_PATH`.
-fn is_public(path: &str) -> bool {
+/// Whether a file lies in a folder that our modulefiles put in `LD_LIBRARY_PATH`, or is among its recipe's `provides`.
+fn is_public(tree: &Tree<'_>, path: &str, file: &Entry) -> bool {
+    let soname = file.elf().and_then(|elf| elf.soname.as_ref());
     let parts: Vec<&str> = path::folder(path).split('/').collect();
     matches!(parts[..], ["lib" | "lib64"] | ["targets", _, "lib" | "lib64"])
+        || soname.is_some_and(|soname| tree.recipe.relations.sonames.contains(soname))
 }
 
 impl<'a> Loader<'a> {
@@ -211,13 +213,14 @@ impl<'a> Loader<'a> {
 
     fn find_public(&self, soname: &str, who: (&str, Option<Target>)) -> Option<Provider<'a>> {
         let by_link = |folder: &&str| self.find_in(&self.links.resolve(folder)?, soname, who);
-        let direct = self.providers.best(soname, who, |provider| is_public(provider.path));
+        let direct =
+            self.providers.best(soname, who, |provider| is_public(provider.tree, provider.path, provider.file));
         direct.or_else(|| ["lib", "lib64"].iter().find_map(by_link))
     }
 
     fn judge(&self, tree: &Tree<'_>, file: &Entry, soname: &str) -> Option<Location> {
         let tried = self.attempts.get(&(tree.task.id.as_str(), file.path.as_str(), soname))?;
-        let (who, is_private) = ((tree.task.recipe.as_str(), tree.task.target), !is_public(&file.path));
+        let (who, is_private) = ((tree.task.recipe.as_str(), tree.task.target), !is_public(tree, &file.path, file));
         // Any program may load a public library, so it cannot rely on the search path of its loader.
         let reached = tried.alone.or(tried.within_recipe.filter(|_| is_private)).filter(|_| !tried.stops_a_program);
         let (provider, reach) = if let Some(provider) = reached {

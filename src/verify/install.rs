@@ -1,4 +1,4 @@
-//! Installs and removes the published packages with this machine's apt, dnf and zypper, each time in
+//! Installs, upgrades and removes the published packages with this machine's apt, dnf and zypper, each time in
 //! a throwaway overlay of this machine's own file system.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::published::PublishedSubrepo;
+use super::trial::{Need, Trial};
 use crate::archive::{ChunkCache, Codec, Compression, Effort};
 use crate::inspect;
 use crate::inspect::{Identity, deb};
@@ -19,7 +20,7 @@ use crate::model::{
     Progress, Result, Target, Version, VersionOrder, template, wording,
 };
 use crate::pack::{Package, write_file};
-use crate::repo::{Filter, PackageRecord, ProvidesIndex, Repository, Subrepo};
+use crate::repo::{Filter, ProvidesIndex, Repository};
 use crate::sign::{Access, NewKey, Signer};
 use crate::site::RepoClient;
 use crate::store::cache::Cache;
@@ -46,6 +47,8 @@ pub struct InstallTest {
     pub target: Option<Target>,
     pub result: InstallResult,
     pub why: Option<String>,
+    /// The earlier release whose upgrade was part of the trial.
+    pub upgraded_from: Option<String>,
     /// The distro with the same packages and client that it was tried as.
     pub same_as: Option<String>,
 }
@@ -84,7 +87,9 @@ pub fn try_all(
                 .push(published);
         }
     }
-    let machine = Machine { open_cache, repository, debs: installed_debs(), stand_in_key: std::sync::OnceLock::new() };
+    let installed = installed_debs();
+    let debs = ProvidesIndex::new(VersionOrder::Dpkg, &installed);
+    let machine = Machine { open_cache, repository, debs, stand_in_key: std::sync::OnceLock::new() };
     progress.phase("install", alike.len());
     let attempt = |(key, group): (&(_, _, _, Option<Target>), &Vec<&PublishedSubrepo<'_>>)| {
         let cell = |published: &PublishedSubrepo<'_>| InstallTest {
@@ -93,17 +98,26 @@ pub fn try_all(
             target: key.3,
             result: InstallResult::NotTried,
             why: None,
+            upgraded_from: None,
             same_as: None,
         };
         let (step, started) = (cell(group[0]).name(), Instant::now());
-        let (result, why) = machine.attempt(group[0], key.3)?;
+        let trial = Trial::new(&group[0].subrepo, key.3, |need| machine.meets(group[0], need));
+        let (result, why) = machine.attempt(group[0], &trial)?;
+        let from = trial.upgrade.map(|upgrade| upgrade.from).filter(|_| result != InstallResult::NotTried);
         let outcome = ["passed", "FAILED", "skipped"][result as usize];
         progress.report(Event::Finished { step: &step, outcome, took: Some(started.elapsed()) });
         let same_as =
             |published: &PublishedSubrepo<'_>| (published.name != group[0].name).then(|| group[0].name.into());
         Ok(group
             .iter()
-            .map(|published| InstallTest { result, why: why.clone(), same_as: same_as(published), ..cell(published) })
+            .map(|published| InstallTest {
+                result,
+                why: why.clone(),
+                upgraded_from: from.clone(),
+                same_as: same_as(published),
+                ..cell(published)
+            })
             .collect::<Vec<_>>())
     };
     let mut cells = alike.par_iter().map(attempt).collect::<Result<Vec<_>>>()?.concat();
@@ -114,16 +128,19 @@ pub fn try_all(
 struct Machine<'a> {
     open_cache: &'a (dyn Fn() -> Result<Cache> + Sync),
     repository: &'a Repository<'a>,
-    debs: Vec<Identity>,
+    debs: ProvidesIndex<'a>,
     stand_in_key: std::sync::OnceLock<Result<Signer>>,
 }
 
 impl Machine<'_> {
-    fn attempt(
-        &self,
-        published: &PublishedSubrepo<'_>,
-        target: Option<Target>,
-    ) -> Result<(InstallResult, Option<String>)> {
+    fn meets(&self, published: &PublishedSubrepo<'_>, (user, choices): &Need<'_>) -> bool {
+        match published.subrepo.kind.manager() {
+            Some(Manager::Apt) => self.debs.meets(user, choices),
+            _ => choices.iter().any(machine_provides),
+        }
+    }
+
+    fn attempt(&self, published: &PublishedSubrepo<'_>, trial: &Trial<'_>) -> Result<(InstallResult, Option<String>)> {
         let not_tried = |why: String| Ok((InstallResult::NotTried, Some(why)));
         let (subrepo, storage) = (&published.subrepo, self.repository.storage);
         let Some(manager) = subrepo.kind.manager() else { return not_tried("it has no package manager".into()) };
@@ -142,13 +159,9 @@ impl Machine<'_> {
             return not_tried("clients cannot read s3:// addresses; name the bucket's web address with `--out`".into());
         };
 
-        let (wanted, outside) = packages_for(subrepo, target);
-        let debs = ProvidesIndex::new(VersionOrder::Dpkg, &self.debs);
-        let is_here = |(user, choices): &&Need<'_>| {
-            if manager == Manager::Apt { debs.meets(user, choices) } else { choices.iter().any(machine_provides) }
-        };
-        let lacking: BTreeSet<String> =
-            outside.iter().filter(|need| !is_here(need)).map(|(_, choices)| wording::list(*choices, " or ")).collect();
+        let Trial { wanted, outside, .. } = trial;
+        let lacking = outside.iter().filter(|need| !self.meets(published, need));
+        let lacking: BTreeSet<String> = lacking.map(|(_, choices)| wording::list(*choices, " or ")).collect();
         if wanted.is_empty() {
             return not_tried("it has no package for this CPU".into());
         } else if !lacking.is_empty() {
@@ -184,7 +197,7 @@ impl Machine<'_> {
         let values = context!(
             manager => manager.name(), mount => MOUNT, prefixes => Serde(prefixes),
             folder => folder.as_ref().map(fs_err::canonicalize).transpose()?.map(|folder| folder.display().to_string()),
-            packages => Serde(wanted.iter().map(|record| &record.identity.name).collect::<BTreeSet<_>>()),
+            rounds => Serde(&trial.rounds), upgrade => Serde(&trial.upgrade),
         );
         for script in ["enter.sh", "trial.sh"] {
             fs_err::write(work.path().join(script), template::render(&format!("verify/{script}"), &values)?)?;
@@ -209,34 +222,6 @@ impl Machine<'_> {
             Some(signer),
         )
     }
-}
-
-/// A package, and the choices of one of its dependencies.
-type Need<'a> = (&'a Identity, &'a Vec<Dependency>);
-
-/// The newest packages for this CPU and target, and what they need from outside the subrepo.
-fn packages_for(subrepo: &Subrepo, target: Option<Target>) -> (Vec<&PackageRecord>, Vec<Need<'_>>) {
-    let provides = ProvidesIndex::new(subrepo.kind.version_order(), subrepo.indexed().map(|record| &record.identity));
-    let records: Vec<&PackageRecord> = subrepo.indexed().map(AsRef::as_ref).collect();
-    let newest: BTreeSet<&String> = subrepo.newest().into_iter().map(|record| &record.path).collect();
-    let is_for_cell = |index: &usize| {
-        let fits = |other: usize| records[other].target().is_none_or(|built| Some(built) == target);
-        let native = [CpuArch::NATIVE.deb, CpuArch::NATIVE.machine, "all", "noarch"]
-            .contains(&records[*index].identity.arch.as_str());
-        native
-            && newest.contains(&records[*index].path)
-            && fits(*index)
-            && provides.closure([*index]).into_iter().all(fits)
-    };
-    let wanted: Vec<usize> = (0..records.len()).filter(is_for_cell).collect();
-    let provides = &provides;
-    let users = provides.closure(wanted.iter().copied()).into_iter().map(|index| provides.packages[index]);
-    let outside: Vec<_> = users
-        .flat_map(|user| {
-            user.depends.iter().filter(|choices| !provides.meets(user, choices)).map(move |choices| (user, choices))
-        })
-        .collect();
-    (wanted.into_iter().map(|index| records[index]).collect(), outside)
 }
 
 /// Runs the scripts that were written to `work`.

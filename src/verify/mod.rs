@@ -8,8 +8,9 @@ mod published;
 pub mod rebuild;
 mod repair;
 mod report;
+mod trial;
 
 pub use options::VerifyOptions;
 pub use published::PublishedSubrepo;
-pub use repair::{Lost, Restorer, by_version, file_times, repair_repository};
+pub use repair::{Lost, Restorer, by_version, file_times, records_beside, repair_repository};
 pub use report::Verified;

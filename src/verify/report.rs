@@ -27,7 +27,8 @@ impl Verified {
         let failed =
             self.install.iter().flatten().filter(|cell| cell.result == InstallResult::Failed && cell.same_as.is_none());
         let failed = failed.map(|cell| {
-            Error::job(format!("{} does not install and remove cleanly", cell.name()))
+            let upgrade = cell.upgraded_from.as_ref().map(|from| format!(", upgrade from {from}")).unwrap_or_default();
+            Error::job(format!("{} does not install{upgrade} and remove cleanly", cell.name()))
                 .quote(cell.why.clone().unwrap_or_default())
         });
         let problems: Vec<Error> =

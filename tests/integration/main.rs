@@ -33,5 +33,6 @@ mod publishing;
 mod reproducible;
 mod s3;
 mod starter;
+mod upgrades;
 
 use harness::checkout;

@@ -28,7 +28,7 @@ pub struct Args {
     /// First mend what follows from the state, is in the cache, or is at a mirror's upstream
     #[arg(long)]
     repair: bool,
-    /// Also install and remove each cell's packages with the real clients, in throwaway roots; needs root
+    /// Also install, upgrade and remove each cell's packages with the real clients, in throwaway roots; needs root
     #[arg(long)]
     install: bool,
     /// Also build each channel's newest version again from the workspace, without the cache, and name the files that differ
@@ -121,8 +121,10 @@ fn rebuilt(rebuilt: &Rebuilt) -> String {
 }
 
 fn trials(cells: &[InstallTest]) -> String {
-    let alike =
-        cells.chunk_by(|a, b| (&a.channel, &a.distro, a.result, &a.why) == (&b.channel, &b.distro, b.result, &b.why));
+    let alike = cells.chunk_by(|a, b| {
+        (&a.channel, &a.distro, a.result, &a.why, &a.upgraded_from)
+            == (&b.channel, &b.distro, b.result, &b.why, &b.upgraded_from)
+    });
     let rows = alike.map(|cells| {
         let first = &cells[0];
         let result = match first.result {
@@ -135,12 +137,14 @@ fn trials(cells: &[InstallTest]) -> String {
             .as_ref()
             .filter(|_| first.result != InstallResult::NotTried)
             .map(|other| format!(" (as {other})"));
+        let from = first.upgraded_from.clone().unwrap_or("no earlier release".into());
+        let from = if first.result == InstallResult::NotTried { String::new() } else { from };
         let targets = wording::some_of(cells.iter().filter_map(|cell| cell.target), 4);
-        [format!("{}/{}", first.channel, first.distro), targets, result + &same_as.unwrap_or_default()]
+        [format!("{}/{}", first.channel, first.distro), targets, result + &same_as.unwrap_or_default(), from]
     });
     format!(
         "\n{}The clients were this machine's, not each distro's own.\n",
-        table(["distro", "targets", "install and removal"], rows)
+        table(["distro", "targets", "install and removal", "upgrade from"], rows)
     )
 }
 

@@ -59,6 +59,7 @@ impl Args {
             BuildReport::Unpublished(report) => return Ok(Output::new(*report, unpublished)?.with_failure(failure)),
         };
         built.unindexed.iter().for_each(|unindexed| context.progress.warn(&unindexed.to_string()));
+        built.stranded.iter().for_each(|stranded| context.progress.warn(&stranded.to_string()));
         Ok(Output::new(built, text)?.with_failure(failure))
     }
 }

@@ -8,6 +8,7 @@ mod name;
 mod name_pattern;
 mod package_url;
 mod recipe_scripts;
+mod relations;
 mod version;
 mod version_order;
 
@@ -19,5 +20,6 @@ pub use name::{DevSuffix, PackageName, Part};
 pub use name_pattern::NamePattern;
 pub use package_url::purl;
 pub use recipe_scripts::{RecipeScripts, ScriptEvent};
+pub use relations::{Relations, Takeover};
 pub use version::{ProductVersion, ReleaseStage, Version};
 pub use version_order::VersionOrder;

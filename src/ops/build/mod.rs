@@ -21,7 +21,7 @@ use crate::pack::{Artifact, Compressors};
 use crate::plan::{BuildRequest, Plan, Release};
 use crate::provenance::Run;
 use crate::repo::keys::KeyOptions;
-use crate::repo::{Naming, Packer, PageSettings, Repository, UnindexedVersion, refuse_occupied};
+use crate::repo::{Naming, Packer, PageSettings, Repository, UnindexedVersion, Upgrades, refuse_occupied};
 use crate::sign::Signer;
 use crate::split::{audit, check_scripts, split_by_root};
 use crate::store::WritableStorage;
@@ -108,8 +108,10 @@ fn run_steps(
         publisher.take_next_release(&mut plan, &mut artifacts)?;
     }
     let mut draft = publisher.draft(plan.channel)?;
+    let upgrades = Upgrades::derive(&plan, &publisher.repository, &mut draft, &mut artifacts, progress)?;
     let packer = Packer { plan: &plan, publisher: &publisher, compressors: &compressors, progress };
     let added = packer.add_artifacts(&mut draft, &artifacts)?;
+    let stranded = upgrades.record(&mut draft, &added);
     progress.phase("publish", 0);
     let recipes = context.recipes_of(build).filter(|folder| folder.is_relative());
     let run = Run { plan: &plan, request: &build.request, recipes, outcomes: &outcomes };
@@ -129,6 +131,7 @@ fn run_steps(
         packages: report::files(&draft, &added),
         provenance,
         unindexed: UnindexedVersion::of(plan.channel, selected),
+        stranded,
         install: report::instructions(&plan, &publisher, &draft, &added)?,
         failure,
     };

@@ -7,7 +7,7 @@ use crate::model::{Digest, Error, Format, Manager, Result, Target};
 use crate::pack::Artifact;
 use crate::plan::{Overview, Plan};
 use crate::repo::keys::KeyInfo;
-use crate::repo::{Added, Draft, Publisher, UnindexedVersion};
+use crate::repo::{Added, Draft, Publisher, Stranded, UnindexedVersion};
 use crate::site::{Commands, RepoClient, names_to_install};
 
 #[derive(Serialize)]
@@ -88,6 +88,7 @@ pub struct Built {
     pub provenance: Vec<String>,
     #[serde(rename = "held")]
     pub unindexed: Vec<UnindexedVersion>,
+    pub stranded: Vec<Stranded>,
     pub install: Vec<Instructions>,
     #[serde(skip)]
     pub failure: Option<Error>,

@@ -6,7 +6,7 @@ use crate::ops::context::GlobalContext;
 use crate::ops::lock::pinned_workspace;
 use crate::pack;
 use crate::plan::{BuildRequest, Plan};
-use crate::repo::{Filter, Repository};
+use crate::repo::{Filter, Repository, take_recorded};
 use crate::split::split_by_root;
 use crate::sys::atomic;
 use crate::verify::PublishedSubrepo;
@@ -75,7 +75,8 @@ fn rebuild_batch(
 
     let outcomes = Executor::new(&plan, roots, context.jobs).run(&states, |index| wanted.contains(&index))?;
     TaskReport::note_outcomes(&mut TaskReport::of_all(&plan, &states), &outcomes).map_or(Ok(()), Err)?;
-    let artifacts = pack::artifacts(&plan, &split_by_root(&plan, &outcomes, roots)?, &outcomes, roots)?;
+    let mut artifacts = pack::artifacts(&plan, &split_by_root(&plan, &outcomes, roots)?, &outcomes, roots)?;
+    take_recorded(&plan, &mut artifacts, batch.records());
     report.packages.extend(compare_all(&plan, &empty, context.progress, repository.storage, batch, &artifacts)?);
     // Builds may leave folders that a plain removal cannot empty.
     atomic::remove_tree(folder.path())

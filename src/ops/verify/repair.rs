@@ -7,11 +7,11 @@ use crate::ops::lock::pinned_workspace;
 use crate::pack;
 use crate::pack::Compressors;
 use crate::plan::{BuildRequest, Plan, Request};
-use crate::repo::Repository;
+use crate::repo::{Repository, take_recorded};
 use crate::sign::Keyring;
 use crate::split::split_by_root;
 use crate::verify::rebuild::RebuildFlags;
-use crate::verify::{Lost, Restorer, VerifyOptions, by_version, file_times, repair_repository};
+use crate::verify::{Lost, Restorer, VerifyOptions, by_version, file_times, records_beside, repair_repository};
 
 /// Returns what was restored.
 pub fn repair(context: &GlobalContext<'_>, trust: Option<&Keyring>, options: &VerifyOptions) -> Result<Vec<String>> {
@@ -37,7 +37,7 @@ fn from_cache(
         for source_date in file_times(repository, packages[0], native) {
             let request = Request { source_date, vars: flags.vars.clone(), ..Request::of_version(version) };
             let build = BuildRequest { recipes: flags.recipes.last().cloned(), request };
-            if let Err(error) = repack(context, &build, &packages, restorer) {
+            if let Err(error) = repack(context, repository, &build, &packages, restorer) {
                 context.progress.warn(&format!("the cache cannot supply {native}: {error}"));
             }
         }
@@ -47,6 +47,7 @@ fn from_cache(
 
 fn repack(
     context: &GlobalContext<'_>,
+    repository: &Repository<'_>,
     build: &BuildRequest,
     lost: &[&Lost],
     restorer: &mut Restorer<'_>,
@@ -57,6 +58,8 @@ fn repack(
     download_builds(&cache, &plan.tasks, &mut states, |_| true, context.progress)?;
     let outcomes: Vec<Outcome> = states.iter().map(Outcome::of_cached).collect();
     let roots = context.roots(&cache);
-    let artifacts = pack::artifacts(&plan, &split_by_root(&plan, &outcomes, roots)?, &outcomes, roots)?;
+    let mut artifacts = pack::artifacts(&plan, &split_by_root(&plan, &outcomes, roots)?, &outcomes, roots)?;
+    let records = records_beside(repository, lost);
+    take_recorded(&plan, &mut artifacts, records.iter().map(|(subrepo, record)| (subrepo.as_str(), &**record)));
     restorer.repack(lost, &artifacts, &Compressors::new(&cache, plan.matrix))
 }

@@ -7,7 +7,7 @@ use minijinja::value::Serde;
 
 use super::documents;
 use crate::archive::{ChunkCache, Framing, ar, tar, write_stream};
-use crate::model::{CpuArch, Dependency, Entry, Relation, Result, path, template, wording};
+use crate::model::{CpuArch, Entry, Result, path, template, wording};
 use crate::pack::package::{Package, prefix_folders, system_entries};
 use crate::pack::prose;
 
@@ -52,8 +52,8 @@ fn control_files(package: &Package, documents: &[Entry]) -> Result<Vec<Entry>> {
     files.push(Entry::generated("control", 0o644, control(package, documents)));
     let links = folder_links(package);
     for (script, body, actions, links) in [
-        ("preinst", &None, &[][..], &[][..]),
-        ("postinst", &package.scripts.after_install, &["configure", "abort-remove"][..], &links[..]),
+        ("preinst", &package.before_install()?, &["install", "upgrade"][..], &[][..]),
+        ("postinst", &package.after_install()?, &["configure", "abort-remove"][..], &links[..]),
         ("postrm", &package.scripts.after_removal, &["remove", "upgrade", "disappear"], &[]),
         ("prerm", &package.scripts.before_removal, &["remove"], &links),
     ] {
@@ -74,6 +74,8 @@ fn control_files(package: &Package, documents: &[Entry]) -> Result<Vec<Entry>> {
 fn section(package: &Package) -> &'static str {
     match package.debug {
         Some(_) => "debug",
+        // apt then marks the package as no longer wanted, and its successors as wanted.
+        None if package.takeover.is_transitional => "oldlibs",
         None if package.absolute_paths().next().is_none() => "metapackages",
         None => "devel",
     }
@@ -85,7 +87,7 @@ fn control(package: &Package, documents: &[Entry]) -> String {
     let stored = package.files.iter().filter(|entry| hard_links.target_of(&entry.path).is_none());
     let stored = stored.chain(package.system.iter()).chain(documents);
     let kibibytes: u64 = stored.map(|entry| entry.size().div_ceil(1024).max(1)).sum();
-    let older = package.takes_over.iter().map(|name| Dependency::versioned(name, Relation::Below, &version));
+    let relations = package.relation_fields();
     // A continuation line starts with a space, and a lone dot means an empty line. So a leading dot is indented further.
     let indented = |line: &str| match line.trim_end() {
         "" => "\n .".into(),
@@ -100,7 +102,11 @@ fn control(package: &Package, documents: &[Entry]) -> String {
         ("Maintainer", about.maintainer.clone()),
         ("Installed-Size", kibibytes.to_string()),
         ("Depends", wording::list(package.all_dependencies(), ", ")),
-        ("Replaces", wording::list(older, ", ")),
+        ("Recommends", wording::list(relations.recommends, ", ")),
+        ("Conflicts", wording::list(relations.conflicts, ", ")),
+        ("Breaks", wording::list(relations.breaks, ", ")),
+        ("Replaces", wording::list(relations.replaces, ", ")),
+        ("Provides", wording::list(relations.provides, ", ")),
         ("Section", section(package).into()),
         ("Priority", "optional".into()),
         ("Homepage", about.homepage.clone().unwrap_or_default()),

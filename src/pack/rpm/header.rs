@@ -1,6 +1,6 @@
 //! The main header of an rpm.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use minijinja::context;
 use minijinja::value::Serde;
@@ -9,7 +9,7 @@ use rpm::{DependencyFlags as Flags, Header, HeaderEntry, IndexData, IndexTag as 
 
 use super::rows::{Row, installed_size};
 use crate::archive::{Codec, cpio};
-use crate::model::{Constraint, CpuArch, Digest, Relation, Result, path, template};
+use crate::model::{Constraint, CpuArch, Dependency, Digest, Relation, Result, path, template};
 use crate::pack::package::Package;
 use crate::pack::prose;
 
@@ -76,13 +76,14 @@ pub fn header(
 
 /// Returns the moments at which scripts run.
 fn add_scripts(package: &Package, tags: &mut HeaderTags) -> Result<Flags> {
-    let (scripts, mut moments) = (&package.scripts, Flags::empty());
+    let (scripts, after_install, mut moments) = (&package.scripts, package.after_install()?, Flags::empty());
     for (name, body, script, program, moment) in [
-        ("%post", &scripts.after_install, Tag::RPMTAG_POSTIN, Tag::RPMTAG_POSTINPROG, Flags::SCRIPT_POST),
+        ("%pre", &package.before_install()?, Tag::RPMTAG_PREIN, Tag::RPMTAG_PREINPROG, Flags::SCRIPT_PRE),
+        ("%post", &after_install, Tag::RPMTAG_POSTIN, Tag::RPMTAG_POSTINPROG, Flags::SCRIPT_POST),
         ("%preun", &scripts.before_removal, Tag::RPMTAG_PREUN, Tag::RPMTAG_PREUNPROG, Flags::SCRIPT_PREUN),
         ("%postun", &scripts.after_removal, Tag::RPMTAG_POSTUN, Tag::RPMTAG_POSTUNPROG, Flags::SCRIPT_POSTUN),
         // dpkg configures a package once the old version's files are gone. For rpm that moment is this one.
-        ("%posttrans", &scripts.after_install, Tag::RPMTAG_POSTTRANS, Tag::RPMTAG_POSTTRANSPROG, Flags::POSTTRANS),
+        ("%posttrans", &after_install, Tag::RPMTAG_POSTTRANS, Tag::RPMTAG_POSTTRANSPROG, Flags::POSTTRANS),
     ] {
         let caller = package.recipe_scripts.caller(name, &package.name, &package.prefix)?;
         if body.is_some() || caller.is_some() {
@@ -118,17 +119,18 @@ fn relations(package: &Package, script_moments: Flags, is_large: bool, codec: Co
     requires.extend(
         (!script_moments.is_empty()).then(|| ("/bin/sh".into(), Flags::INTERP | script_moments, String::new())),
     );
+    let fields = package.relation_fields();
+    let [conflicts, obsoletes, recommends, declared] =
+        [fields.conflicts, fields.replaces, fields.recommends, fields.provides].map(relation_rows);
+    let related = [&requires, &conflicts, &obsoletes, &recommends, &declared];
+    let has_tilde = related.into_iter().flatten().any(|(_, _, version)| version.contains('~')) || version.contains('~');
     let features = [
         ("CompressedFileNames", "3.0.4-1", true),
         ("FileDigests", "4.6.0-1", true),
         ("PayloadFilesHavePrefix", "4.0-1", true),
         ("PayloadIsZstd", "5.4.18-1", codec == Codec::Zstd),
         ("LargeFiles", "4.12.0-1", is_large),
-        (
-            "TildeInVersions",
-            "4.10.0-1",
-            requires.iter().any(|(_, _, version)| version.contains('~')) || version.contains('~'),
-        ),
+        ("TildeInVersions", "4.10.0-1", has_tilde),
     ];
     let used = features.into_iter().filter(|(_, _, is_used)| *is_used);
     requires.extend(used.map(|(name, since, _)| (format!("rpmlib({name})"), Flags::RPMLIB | Flags::LE, since.into())));
@@ -138,6 +140,7 @@ fn relations(package: &Package, script_moments: Flags, is_large: bool, codec: Co
     let provides = itself
         .into_iter()
         .chain(package.provides.iter().map(|name| (name.clone(), Flags::ANY, String::new())))
+        .chain(declared)
         .collect();
     let columns = |mut rows: Vec<(String, Flags, String)>, [names, flags, versions]: [Tag; 3]| {
         rows.sort_by(|a, b| a.0.cmp(&b.0));
@@ -147,9 +150,22 @@ fn relations(package: &Package, script_moments: Flags, is_large: bool, codec: Co
             (names, StringArray(rows.into_iter().map(|row| row.0).collect())),
         ]
     };
-    let requires = columns(requires, [Tag::RPMTAG_REQUIRENAME, Tag::RPMTAG_REQUIREFLAGS, Tag::RPMTAG_REQUIREVERSION]);
-    [requires, columns(provides, [Tag::RPMTAG_PROVIDENAME, Tag::RPMTAG_PROVIDEFLAGS, Tag::RPMTAG_PROVIDEVERSION])]
-        .concat()
+    let lists = [
+        (requires, [Tag::RPMTAG_REQUIRENAME, Tag::RPMTAG_REQUIREFLAGS, Tag::RPMTAG_REQUIREVERSION]),
+        (provides, [Tag::RPMTAG_PROVIDENAME, Tag::RPMTAG_PROVIDEFLAGS, Tag::RPMTAG_PROVIDEVERSION]),
+        (conflicts, [Tag::RPMTAG_CONFLICTNAME, Tag::RPMTAG_CONFLICTFLAGS, Tag::RPMTAG_CONFLICTVERSION]),
+        (obsoletes, [Tag::RPMTAG_OBSOLETENAME, Tag::RPMTAG_OBSOLETEFLAGS, Tag::RPMTAG_OBSOLETEVERSION]),
+        (recommends, [Tag::RPMTAG_RECOMMENDNAME, Tag::RPMTAG_RECOMMENDFLAGS, Tag::RPMTAG_RECOMMENDVERSION]),
+    ];
+    lists.into_iter().filter(|(rows, _)| !rows.is_empty()).flat_map(|(rows, tags)| columns(rows, tags)).collect()
+}
+
+fn relation_rows(related: BTreeSet<Dependency>) -> Vec<(String, Flags, String)> {
+    let row = |Dependency { name, version }| match version {
+        Some(Constraint(relation, version)) => (name, flags_of(relation), version),
+        None => (name, Flags::ANY, String::new()),
+    };
+    related.into_iter().map(row).collect()
 }
 
 fn flags_of(relation: Relation) -> Flags {

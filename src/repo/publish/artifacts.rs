@@ -279,6 +279,8 @@ impl Packer<'_> {
             system_paths: system_files.map(|entry| format!("/{}", entry.path)).collect(),
             rpm_signature: (package.format == Format::Rpm).then(|| saved_signature(file)).transpose()?,
             debug: package.debug.clone(),
+            takeover: package.takeover.clone(),
+            excluded: package.excluded(),
         };
         self.progress.tick();
         Ok(PackageRecord { built: Some(built), ..record }.into())

@@ -47,10 +47,13 @@ impl<'a> ObjectBatch<'a> {
         let records = self.add_runs(runs(subrepo.records(), |record| record.content).collect(), &repository.records)?;
         let retired =
             self.add_runs(runs(subrepo.retired(), |retired| retired.content).collect(), &repository.retired)?;
+        let unsaved = Some(&subrepo.unsaved_paths[..]).filter(|entries| !entries.is_empty());
+        let path_log = [subrepo.path_log.clone(), self.add_runs(Vec::from_iter(unsaved), &repository.paths)?].concat();
         Ok(StoredSubrepo {
             kind: subrepo.kind,
             records,
             retired,
+            path_log,
             unindexed: subrepo.unindexed.clone(),
             indexes: Vec::new(),
         })

@@ -7,11 +7,18 @@ use std::sync::Arc;
 use crate::model::{Dependency, VersionOrder};
 use crate::repo::state::{PackageRecord, Subrepo};
 
-/// An exact dependency that the newest versions do not meet.
+/// An exact dependency that the newest versions do not meet, or a package's Breaks on one of them.
 #[derive(Clone, Debug)]
 pub struct BrokenDependency<'a> {
     pub record: &'a PackageRecord,
     pub dependency: &'a Dependency,
+}
+
+impl std::fmt::Display for BrokenDependency<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let verb = if self.dependency.is_exact() { "needs" } else { "has files of" };
+        write!(f, "{} {verb} {}", self.record.identity, self.dependency)
+    }
 }
 
 /// Packages that are stored but not indexed, and the dependencies that indexing them would break.
@@ -27,6 +34,8 @@ struct Newest<'a> {
     names: HashSet<&'a str>,
     by_name: HashMap<&'a str, Vec<&'a PackageRecord>>,
     required_by: HashMap<&'a str, BTreeSet<&'a str>>,
+    /// The names that have a successor, each with the version below which clients take that in their place.
+    obsoleted: HashMap<&'a str, &'a str>,
 }
 
 fn exact_depends(record: &PackageRecord) -> impl Iterator<Item = &Dependency> {
@@ -52,12 +61,23 @@ impl<'a> Newest<'a> {
             });
         }
         let names = subrepo.records().iter().map(|record| record.identity.name.as_str()).collect();
-        let mut newest = Self { order: subrepo.kind.version_order(), names, by_name: HashMap::new(), required_by };
+        let mut newest = Self {
+            order: subrepo.kind.version_order(),
+            names,
+            by_name: HashMap::new(),
+            required_by,
+            obsoleted: HashMap::new(),
+        };
         subrepo.indexed().for_each(|record| newest.add(record));
         newest
     }
 
     fn add(&mut self, record: &'a PackageRecord) {
+        let (order, version) = (self.order, record.identity.version.as_str());
+        for name in record.takeover().into_iter().flat_map(|takeover| &takeover.obsoletes) {
+            let below = self.obsoleted.entry(name).or_insert(version);
+            *below = std::cmp::max_by(*below, version, |a, b| order.compare(a, b));
+        }
         let known = self.by_name.entry(&record.identity.name).or_default();
         match known.iter_mut().find(|other| other.identity.arch == record.identity.arch) {
             Some(other) if self.order.compare(&record.identity.version, &other.identity.version).is_gt() => {
@@ -68,22 +88,38 @@ impl<'a> Newest<'a> {
         }
     }
 
+    /// The newest records of a name, unless a successor has taken their place.
+    fn current(&self, name: &str) -> impl Iterator<Item = &'a PackageRecord> + use<'a, '_> {
+        let below = self.obsoleted.get(name).copied();
+        let records = self.by_name.get(name).into_iter().flatten().copied();
+        records
+            .filter(move |record| below.is_none_or(|below| self.order.compare(&record.identity.version, below).is_ge()))
+    }
+
+    /// The packages that it took files from, and that have no version yet without them.
+    fn broken_by(&self, record: &'a PackageRecord) -> impl Iterator<Item = &'a Dependency> {
+        let breaks = record.takeover().into_iter().flat_map(|takeover| &takeover.breaks);
+        breaks
+            .filter(|other| self.current(&other.name).any(|newest| other.admits(self.order, &newest.identity.version)))
+    }
+
     fn is_met(&self, record: &PackageRecord, dependency: &Dependency) -> bool {
         let is_ours = record.built.as_ref().is_some_and(|built| {
             dependency.name.starts_with(&built.product) && dependency.admits(self.order, &record.identity.version)
         });
-        let fits = |other: &&&PackageRecord| record.identity.installs_beside(&other.identity);
-        let mut newest = self.by_name.get(required_name(dependency)).into_iter().flatten().filter(fits);
+        let fits = |other: &&PackageRecord| record.identity.installs_beside(&other.identity);
+        let mut newest = self.current(required_name(dependency)).filter(fits);
         !is_ours && !self.names.contains(required_name(dependency))
             || newest.any(|other| dependency.admits(self.order, &other.identity.version))
     }
 
     fn broken(&self, names: impl IntoIterator<Item = &'a str>) -> Vec<BrokenDependency<'a>> {
-        let records = names.into_iter().filter_map(|name| self.by_name.get(name)).flatten();
+        let records = names.into_iter().flat_map(|name| self.current(name));
         records
-            .flat_map(|&record| {
+            .flat_map(|record| {
                 exact_depends(record)
-                    .filter(|dependency| !self.is_met(record, dependency))
+                    .filter(move |dependency| !self.is_met(record, dependency))
+                    .chain(self.broken_by(record))
                     .map(move |dependency| BrokenDependency { record, dependency })
             })
             .collect()
@@ -92,17 +128,21 @@ impl<'a> Newest<'a> {
     /// Adds the records if that breaks no exact dependency. Otherwise changes nothing, and returns those that would break.
     fn try_to_add(&mut self, group: &[&'a PackageRecord]) -> Vec<BrokenDependency<'a>> {
         let names: BTreeSet<&str> = group.iter().map(|record| record.identity.name.as_str()).collect();
+        let succeeded = group.iter().filter_map(|record| record.takeover()).flat_map(|takeover| &takeover.obsoletes);
+        let changed = names.iter().copied().chain(succeeded.map(String::as_str));
         let affected: BTreeSet<&str> =
-            names.iter().filter_map(|name| self.required_by.get(name)).flatten().chain(&names).copied().collect();
+            changed.filter_map(|name| self.required_by.get(name)).flatten().chain(&names).copied().collect();
         let broken_before: HashSet<_> =
             self.broken(affected.clone()).iter().map(|broken| std::ptr::from_ref(broken.dependency)).collect();
         let before: Vec<_> =
             names.iter().map(|&name| (name, self.by_name.get(name).cloned().unwrap_or_default())).collect();
+        let obsoleted = self.obsoleted.clone();
         group.iter().for_each(|record| self.add(record));
         let mut breaks = self.broken(affected);
         breaks.retain(|broken| !broken_before.contains(&std::ptr::from_ref(broken.dependency)));
         if !breaks.is_empty() {
             self.by_name.extend(before);
+            self.obsoleted = obsoleted;
         }
         breaks
     }
@@ -172,9 +212,10 @@ impl Subrepo {
         self.unindexed = waiting.concat().into_iter().map(|record| record.path.clone()).collect();
     }
 
-    /// The newest indexed record of each name and architecture.
+    /// The newest indexed record of each name and architecture, but for those that have a successor.
     pub fn newest(&self) -> Vec<&PackageRecord> {
-        let mut newest: Vec<&PackageRecord> = Newest::of(self).by_name.into_values().flatten().collect();
+        let all = Newest::of(self);
+        let mut newest: Vec<&PackageRecord> = all.names.iter().flat_map(|name| all.current(name)).collect();
         newest.sort_by_key(|record| &record.path);
         newest
     }

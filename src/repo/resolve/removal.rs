@@ -71,12 +71,8 @@ pub fn remove_checked(subrepo: &mut Subrepo, removed: &BTreeSet<String>) -> Resu
         return Err(Error::input(format!("other packages depend on these: {}", wording::some_of(broken_needs, 3)))
             .help("name those too, or pass `--with-dependents`; nothing was removed"));
     }
-    let broken = |subrepo: &Subrepo| {
-        broken_exact_depends(subrepo)
-            .iter()
-            .map(|broken| format!("{} needs {}", broken.record.identity, broken.dependency))
-            .collect::<BTreeSet<_>>()
-    };
+    let broken =
+        |subrepo: &Subrepo| broken_exact_depends(subrepo).iter().map(ToString::to_string).collect::<BTreeSet<_>>();
     let before = broken(subrepo);
     subrepo.remove(removed);
     subrepo.update_index();

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::indexed::{BrokenDependency, UnindexedGroup};
 use crate::model::{Channel, Target, Version, wording};
-use crate::repo::state::Subrepo;
+use crate::repo::state::{PackageRecord, Subrepo};
 
 /// `--json` prints these field names.
 #[derive(Serialize)]
@@ -22,6 +22,10 @@ pub struct UnindexedVersion {
     channel: Channel,
 }
 
+fn recipe(record: &PackageRecord) -> Option<&String> {
+    record.built.as_ref()?.recipe.as_ref()
+}
+
 impl UnindexedVersion {
     pub fn of<'a>(channel: Channel, subrepos: impl IntoIterator<Item = (&'a String, &'a Subrepo)>) -> Vec<Self> {
         let mut found = BTreeMap::<_, Self>::new();
@@ -29,17 +33,23 @@ impl UnindexedVersion {
             for UnindexedGroup { records, breaks } in subrepo.unindexed_groups() {
                 let version = records[0].identity.version.clone();
                 let is_ours = records[0].built.is_some();
+                let goes_on = |broken: &BrokenDependency<'_>| {
+                    records.iter().any(|new| {
+                        recipe(new) == recipe(broken.record)
+                            || new
+                                .takeover()
+                                .is_some_and(|takeover| takeover.obsoletes.contains(&broken.dependency.name))
+                    })
+                };
                 let missing_target = |broken: &BrokenDependency<'_>| match broken.record.identity.version == version {
                     true => Target::named_in(&broken.dependency.name),
-                    false => broken.record.target(),
+                    // No target is missing of a recipe that the version does not have at all.
+                    false => broken.record.target().filter(|_| goes_on(broken)),
                 };
                 let missing_targets: BTreeSet<Target> =
                     breaks.iter().filter_map(missing_target).filter(|_| is_ours).collect();
                 let unindexed = found.entry((version.clone(), missing_targets.clone())).or_insert_with(|| Self {
-                    breaks: breaks
-                        .iter()
-                        .map(|broken| format!("{} needs {}", broken.record.identity, broken.dependency))
-                        .collect(),
+                    breaks: breaks.iter().map(ToString::to_string).collect(),
                     version,
                     distros: Vec::new(),
                     missing_targets,

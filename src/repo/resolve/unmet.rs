@@ -31,8 +31,9 @@ pub fn unmet_dependencies(subrepo: &Subrepo, outside: &mut BTreeSet<String>) -> 
     let outdated = broken_exact_depends(subrepo)
         .into_iter()
         .filter(|broken| !unmet.contains(&std::ptr::from_ref(broken.dependency)));
-    problems.extend(outdated.map(|broken| {
-        format!("{} needs {}, but apt would take a newer version of that", broken.record.identity, broken.dependency)
+    problems.extend(outdated.map(|broken| match broken.dependency.is_exact() {
+        true => format!("{broken}, but apt would take a newer version of that"),
+        false => format!("{broken}, and there is no newer version of that"),
     }));
     problems
 }

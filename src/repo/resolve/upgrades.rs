@@ -16,14 +16,19 @@ fn no_longer_folders<'a>(one: &'a PackageRecord, other: &'a PackageRecord) -> im
 }
 
 impl Subrepo {
-    /// Returns a warning for each new rpm that may not install over the newest of its name.
+    /// Returns a warning for each new rpm that may not install over the newest of its name, or of one that it takes over from.
     pub fn blocked_upgrades<'a>(&self, coming: impl Iterator<Item = &'a PackageRecord>) -> Vec<String> {
         let mut coming = coming.filter(|record| matches!(record.index_entry, IndexEntry::Rpm { .. })).peekable();
         let newest = if coming.peek().is_some() { self.newest() } else { Vec::new() };
         let newest: HashMap<&String, &PackageRecord> =
             newest.into_iter().map(|old| (&old.identity.name, old)).collect();
-        let warning = |new: &PackageRecord| {
-            let old = newest.get(&new.identity.name)?;
+        let with_earlier = |new: &'a PackageRecord| {
+            let breaks = new.takeover().into_iter().flat_map(|takeover| &takeover.breaks).map(|other| &other.name);
+            let obsoletes = new.takeover().into_iter().flat_map(|takeover| &takeover.obsoletes);
+            breaks.chain(obsoletes).chain([&new.identity.name]).map(move |name| (new, name))
+        };
+        let warning = |(new, name): (&PackageRecord, &String)| {
+            let old = newest.get(name)?;
             let changed = no_longer_folders(old, new).chain(no_longer_folders(new, old));
             let changed = wording::some_of(changed, 3);
             (!changed.is_empty()).then(|| {
@@ -31,10 +36,10 @@ impl Subrepo {
                     "{changed} is a folder in only one of {} and {}, so rpm may refuse the upgrade\n\
                  clients must then remove the package and install it again; to spare them, keep the path as it was \
                  until the next series",
-                    old.identity, new.identity.version
+                    old.identity, new.identity
                 )
             })
         };
-        coming.filter_map(warning).collect()
+        coming.flat_map(with_earlier).filter_map(warning).collect()
     }
 }

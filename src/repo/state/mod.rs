@@ -3,6 +3,7 @@
 mod journal;
 mod kind;
 mod ownership;
+mod paths;
 mod provenance;
 mod publication;
 mod record;
@@ -15,6 +16,7 @@ mod validate;
 pub use journal::{Commit, Journal};
 pub use kind::{SubrepoKind, is_distro_subrepo};
 pub use ownership::{PUBLICATION_LIST, listed_publications, refuse_lost_channel, refuse_occupied};
+pub use paths::{LogWriter, OwnedPath, PackageFacts, PathEntry, PathLog, Role};
 pub use provenance::{package_subrepos, remove_unused_provenance, versions_built};
 pub use publication::Publication;
 pub use record::{BuiltDetails, IndexEntry, ListedFile, PackageRecord};

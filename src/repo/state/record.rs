@@ -1,12 +1,13 @@
 //! What a snapshot knows of one package: all that its index entry needs, so the file is never read again.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use crate::inspect::Identity;
-use crate::model::{DebugContents, Digest, Result, Target, Version};
+use crate::model::{DebugContents, Dependency, Digest, Result, Takeover, Target, Version};
 use crate::pack::rpm::restore_signature;
 use crate::store::FileRef;
 
@@ -65,6 +66,11 @@ pub struct BuiltDetails {
     /// Only a debug package has this.
     #[serde(rename = "debug", default, skip_serializing_if = "Option::is_none")]
     pub debug: Option<DebugContents>,
+    #[serde(rename = "takeover", default, skip_serializing_if = "Takeover::is_empty")]
+    pub takeover: Takeover,
+    /// See `Package::excluded`.
+    #[serde(rename = "excluded", default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub excluded: BTreeSet<Dependency>,
 }
 
 /// The package's entries in the indexes.
@@ -118,6 +124,10 @@ impl PackageRecord {
 
     pub fn debug(&self) -> Option<&DebugContents> {
         self.built.as_ref()?.debug.as_ref()
+    }
+
+    pub fn takeover(&self) -> Option<&Takeover> {
+        self.built.as_ref().map(|built| &built.takeover)
     }
 
     pub fn target(&self) -> Option<Target> {

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use serde::de::DeserializeOwned;
 
 use super::ownership::{PUBLICATION_LIST, REPAIR, listed_publications, refuse_lost_settings};
+use super::paths::{PathEntry, PathLog};
 use super::publication::Publication;
 use super::record::PackageRecord;
 use super::settings::{Marker, RepoSettings, SETTINGS_PATH, SITE_PATH, SiteSettings};
@@ -14,7 +15,7 @@ use super::snapshot::{Head, Snapshot, StoredSubrepo, parse_versioned};
 use super::subrepo::{Retired, Subrepo};
 use super::validate;
 use crate::archive::decompress;
-use crate::model::{Channel, Context, Digest, Error, Result, limits, path, wording};
+use crate::model::{Channel, Context, Digest, Error, Result, limits, path, unless_damaged, wording};
 use crate::sign::{Certificate, Keyring};
 use crate::store::Storage;
 use crate::sys::read_limited;
@@ -37,6 +38,7 @@ pub struct Repository<'a> {
     /// Distros with equal packages share their objects, which are parsed once.
     pub records: Runs<PackageRecord>,
     pub retired: Runs<Retired>,
+    pub paths: Runs<PathEntry>,
     listed: OnceLock<BTreeSet<Publication>>,
 }
 
@@ -116,6 +118,7 @@ impl<'a> Repository<'a> {
             signed_settings: Vec::new(),
             records: Mutex::default(),
             retired: Mutex::default(),
+            paths: Mutex::default(),
             listed: OnceLock::new(),
         })
     }
@@ -335,7 +338,8 @@ impl<'a> Repository<'a> {
         }
         let records = joined(&stored.records, |digest| self.run(publication, digest, &self.records))?;
         let retired = joined(&stored.retired, |digest| self.run(publication, digest, &self.retired))?;
-        let subrepo = Subrepo::new(stored.kind, records, stored.unindexed.clone(), retired);
+        let mut subrepo = Subrepo::new(stored.kind, records, stored.unindexed.clone(), retired);
+        subrepo.path_log = stored.path_log.clone();
         let stray = subrepo.files().into_iter().map(|(path, _)| path).find(|path| !path::stays_inside(path));
         let checked = validate::check_subrepo(&subrepo).context(|| format!("the state of `{publication}`"));
         stray.map_or(checked.map(|()| subrepo), |path| {
@@ -344,6 +348,36 @@ impl<'a> Repository<'a> {
                 path.escape_debug()
             )))
         })
+    }
+
+    pub fn path_log(&self, publication: &Publication, subrepo: &Subrepo) -> Result<PathLog> {
+        let runs = subrepo.path_log.par_iter().map(|&digest| Ok((digest, self.run(publication, digest, &self.paths)?)));
+        let log = PathLog { runs: runs.collect::<Result<_>>()?, unsaved: Vec::new() };
+        validate::check_path_log(&log).context(|| format!("the state of `{publication}`")).map(|()| log)
+    }
+
+    /// Shows `visit` the records that a subrepo ever had, from the newest back, while it returns true. Only one object
+    /// is in memory at a time, and damaged ones are passed over.
+    pub fn visit_past_records(
+        &self,
+        publication: &Publication,
+        subrepo: &str,
+        mut visit: impl FnMut(&PackageRecord) -> Result<bool>,
+    ) -> Result<()> {
+        let mut seen = BTreeSet::new();
+        for snapshot in self.history(publication)? {
+            let stored = unless_damaged(snapshot)?.and_then(|mut snapshot| snapshot.subrepos.remove(subrepo));
+            for digest in stored.into_iter().flat_map(|stored| stored.records).filter(|digest| seen.insert(*digest)) {
+                let run =
+                    self.object(publication, digest, |json| Ok(serde_json::from_slice::<Vec<PackageRecord>>(json)?));
+                for record in unless_damaged(run)?.iter().flatten() {
+                    if !visit(record)? {
+                        return Ok(());
+                    }
+                }
+            }
+        }
+        Ok(())
     }
 
     pub fn subrepos(&self, publication: &Publication, snapshot: &Snapshot) -> Result<BTreeMap<String, Subrepo>> {

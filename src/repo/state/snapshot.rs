@@ -44,6 +44,9 @@ pub struct StoredSubrepo {
     /// Objects that each hold a run of the records, or of the retired ones.
     pub records: Vec<Digest>,
     pub retired: Vec<Digest>,
+    /// Objects that each hold a run of the path log.
+    #[serde(rename = "paths", default, skip_serializing_if = "Vec::is_empty")]
+    pub path_log: Vec<Digest>,
     #[serde(rename = "held")]
     pub unindexed: BTreeSet<String>,
     pub indexes: Vec<IndexFile>,
@@ -70,7 +73,12 @@ fn subrepos<'de, D: serde::Deserializer<'de>>(input: D) -> Result<BTreeMap<Strin
 
 impl Snapshot {
     pub fn objects(&self) -> BTreeSet<Digest> {
-        self.subrepos.values().flat_map(|subrepo| subrepo.records.iter().chain(&subrepo.retired)).copied().collect()
+        self.subrepos
+            .values()
+            .flat_map(|subrepo| [&subrepo.records, &subrepo.retired, &subrepo.path_log])
+            .flatten()
+            .copied()
+            .collect()
     }
 }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::kind::SubrepoKind;
+use super::paths::PathEntry;
 use super::record::PackageRecord;
 use crate::model::{CpuArch, Digest, Format};
 use crate::pack::rpm::href;
@@ -39,6 +40,9 @@ pub struct Subrepo {
     pub unindexed: BTreeSet<String>,
     retired: Vec<Arc<Retired>>,
     retired_by_path: BTreeMap<String, Arc<Retired>>,
+    /// The objects of its path log, which only `build` reads, and the entries that are to follow them.
+    pub path_log: Vec<Digest>,
+    pub unsaved_paths: Vec<Arc<PathEntry>>,
 }
 
 impl Subrepo {
@@ -54,7 +58,16 @@ impl Subrepo {
     ) -> Self {
         let by_path = records.iter().map(|record| (record.path.clone(), record.clone())).collect();
         let retired_by_path = retired.iter().map(|retired| (retired.path.clone(), retired.clone())).collect();
-        Self { kind, records, by_path, unindexed, retired, retired_by_path }
+        Self {
+            kind,
+            records,
+            by_path,
+            unindexed,
+            retired,
+            retired_by_path,
+            path_log: Vec::new(),
+            unsaved_paths: Vec::new(),
+        }
     }
 
     pub fn records(&self) -> &[Arc<PackageRecord>] {

@@ -2,6 +2,7 @@
 //!
 //! A signature says who chose them, and not that they are harmless. So they are checked as they are read.
 
+use super::paths::PathLog;
 use super::snapshot::Snapshot;
 use super::subrepo::Subrepo;
 use crate::model::{Error, Result, path};
@@ -47,8 +48,22 @@ pub(super) fn check_subrepo(subrepo: &Subrepo) -> Result<()> {
         if !prefix.is_empty() && !prefix.strip_prefix('/').is_some_and(path::stays_inside) {
             return Err(refusal("prefix", prefix));
         }
+        if let Some(takeover) = record.takeover() {
+            let names = [&takeover.overwrites, &takeover.obsoletes, &takeover.foreign, &takeover.alternatives];
+            let (names, versioned) = (
+                names.into_iter().flatten().chain(takeover.emptied.values().map(|(stem, _)| stem)),
+                takeover.breaks.union(&takeover.evicts),
+            );
+            names.chain(versioned.clone().map(|other| &other.name)).try_for_each(|name| check("name", name, "+-._"))?;
+            let mut versions = versioned.filter_map(|other| other.version.as_ref());
+            versions.try_for_each(|version| check("version", &version.1, "+-._~^:"))?;
+        }
     }
     Ok(())
+}
+
+pub(super) fn check_path_log(log: &PathLog) -> Result<()> {
+    log.entries().try_for_each(|entry| check("name", &entry.name, "+-._"))
 }
 
 /// Accepts only words that cannot pass for an option, and that need no escaping in a shell, HTML or an index.

@@ -31,5 +31,10 @@ pub fn check(input: &AuditInput<'_>) -> Vec<Finding> {
         findings
             .push(Finding::error(format!("`{}` needs {soname}, which nothing provides on {ids}", need.file), remedy));
     }
+    let is_there = |soname: &&String| input.tree.elf_files().any(|(_, elf)| elf.soname.as_ref() == Some(*soname));
+    findings.extend(input.tree.recipe.relations.sonames.iter().filter(|soname| !is_there(soname)).map(|soname| {
+        let remedy = "write the soname as `readelf -d` shows it, or take it out of `provides`";
+        Finding::error(format!("`provides` names {soname}, but no library of the recipe has that soname"), remedy)
+    }));
     findings
 }

@@ -62,7 +62,7 @@ impl Findings {
         }
     }
 
-    /// Rollbacks, prunes and new mirrors need the history. The head's own objects are read with its subrepos.
+    /// Rollbacks, prunes and new mirrors need the history. The head's own records are read with its subrepos.
     fn check_history(
         &mut self,
         repository: &Repository<'_>,
@@ -75,7 +75,9 @@ impl Findings {
             objects
                 .extend(self.note(ProblemKind::State, step).into_iter().flat_map(|(_, snapshot)| snapshot.objects()));
         }
-        let files: Vec<_> = objects.difference(&head.objects()).map(|digest| publication.object(*digest)).collect();
+        let path_logs = head.subrepos.values().flat_map(|stored| &stored.path_log).copied().collect();
+        let unread = &(&objects - &head.objects()) | &path_logs;
+        let files: Vec<_> = unread.into_iter().map(|digest| publication.object(digest)).collect();
         for result in map_concurrently(&files, |file| file.check(repository.storage)) {
             self.note(ProblemKind::State, result);
         }

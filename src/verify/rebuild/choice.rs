@@ -72,6 +72,16 @@ impl Batch<'_> {
         all.map(|statement| (Rc::as_ptr(statement), &**statement)).collect::<BTreeMap<_, _>>().into_values().collect()
     }
 
+    /// Its records with their subrepos' names, after the others of their version, which a transitional deb may follow from.
+    pub fn records(&self) -> Vec<(&str, &PackageRecord)> {
+        let subrepos =
+            self.packages.chunk_by(|a, b| std::ptr::eq(a.published, b.published)).map(|all| all[0].published);
+        let all =
+            subrepos.flat_map(|published| published.subrepo.records().iter().map(|record| (published.name, &**record)));
+        let beside = all.filter(|(_, record)| record.identity.version == self.recorded.version);
+        beside.chain(self.packages.iter().map(|chosen| (chosen.published.name, chosen.record))).collect()
+    }
+
     /// The targets to build. A tarball or wheel without a target needs all of its version's.
     pub fn targets(&self) -> BTreeSet<Target> {
         let beside = |chosen: &Chosen<'_>| {

@@ -7,5 +7,5 @@ mod run;
 mod settings;
 
 pub use copies::{Lost, Restorer};
-pub use repack::{by_version, file_times};
+pub use repack::{by_version, file_times, records_beside};
 pub use run::repair_repository;

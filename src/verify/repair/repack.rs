@@ -1,12 +1,13 @@
 //! Packs lost packages again from cached builds. A file is kept only if it has the published checksum.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use super::copies::{Lost, Restorer};
 use crate::model::Result;
 use crate::pack::{Artifact, Compressors, write_file};
 use crate::provenance::PROVENANCE_SUBREPO;
-use crate::repo::Repository;
+use crate::repo::{PackageRecord, Repository};
 
 /// The values of `SOURCE_DATE_EPOCH` that the version's provenance records.
 pub fn file_times(repository: &Repository<'_>, package: &Lost, version: &str) -> BTreeSet<Option<u32>> {
@@ -21,6 +22,22 @@ pub fn file_times(repository: &Repository<'_>, package: &Lost, version: &str) ->
         times.extend(statement.and_then(|statement| statement.parameters()).map(|asked| asked.source_date_epoch));
     }
     if times.is_empty() { [None].into() } else { times }
+}
+
+/// Every record of the lost packages' version in their publications, with its subrepo's name. A transitional deb follows
+/// from the records of its successors.
+pub fn records_beside(repository: &Repository<'_>, lost: &[&Lost]) -> Vec<(String, Arc<PackageRecord>)> {
+    let mut found = Vec::new();
+    for publication in lost.iter().map(|package| &package.publication).collect::<BTreeSet<_>>() {
+        let head = repository.head(publication).ok().flatten();
+        for (name, stored) in head.into_iter().flat_map(|(_, snapshot)| snapshot.subrepos) {
+            let subrepo = repository.subrepo(publication, &stored).ok();
+            let records = subrepo.iter().flat_map(|subrepo| subrepo.records());
+            let beside = records.filter(|record| record.identity.version == lost[0].record.identity.version);
+            found.extend(beside.map(|record| (name.clone(), record.clone())));
+        }
+    }
+    found
 }
 
 /// The lost packages that `build` made of this product, by their version.

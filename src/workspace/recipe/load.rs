@@ -11,6 +11,7 @@ use super::interpolator::Interpolator;
 use super::patterns::Patterns;
 use super::portable::WheelNames;
 use super::reference::Reference;
+use super::relations::DeclaredRelations;
 use super::schema;
 use super::schema::RecipeFile;
 use crate::model::{About, Entry, Error, PackageName, Result, Span, Target};
@@ -31,6 +32,7 @@ pub struct Recipe {
 pub struct ResolvedRecipe {
     pub build: Option<Build>,
     pub external: Vec<External>,
+    pub relations: DeclaredRelations,
     pub config: Patterns,
     pub exclude: Patterns,
     pub modes: Vec<(Patterns, u32)>,
@@ -185,6 +187,7 @@ impl Recipe {
                 .iter()
                 .map(|external| fill.external(external, &self.file.summary))
                 .collect::<Result<_>>()?,
+            relations: fill.relations(package, &self.file.summary)?,
             config: fill.patterns(&package.config)?,
             exclude: fill.patterns(&package.exclude)?,
             modes: package.modes.iter().map(mode).collect::<Result<_>>()?,

@@ -9,6 +9,7 @@ mod load;
 mod patterns;
 mod portable;
 mod reference;
+mod relations;
 mod schema;
 mod source;
 
@@ -19,5 +20,6 @@ pub use install::{Script, SystemFile};
 pub use load::{Recipe, ResolvedRecipe};
 pub use portable::WheelNames;
 pub use reference::{RecipePart, Reference};
+pub use relations::{DeclaredRelations, Related};
 pub use schema::recipe_schema;
 pub use source::{Source, SourceKind};

@@ -130,6 +130,18 @@ pub struct Package {
     /// Packages from other repositories.
     #[serde(default)]
     pub external: Vec<External>,
+    /// Recipes, also ones that are gone, or packages of other repositories, whose place it takes on a client.
+    #[serde(default)]
+    pub replaces: Vec<Related>,
+    /// Recipes, or packages of other repositories, that it cannot be installed with.
+    #[serde(default)]
+    pub conflicts: Vec<Related>,
+    /// Recipes and names that it stands in for, and the sonames of its public libraries outside `lib`.
+    #[serde(default)]
+    pub provides: Vec<Related>,
+    /// Recipes, or packages of other repositories, that are installed with it unless the user declines.
+    #[serde(default)]
+    pub recommends: Vec<Related>,
     /// Patterns of files that keep the user's edits across upgrades.
     #[serde(default)]
     pub config: Vec<Text>,
@@ -188,6 +200,22 @@ pub struct External {
     /// The libraries that it brings, by soname.
     #[serde(default)]
     pub provides: Vec<Text>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(extend("type" = ["object", "string"]))]
+pub struct Related {
+    /// What a plain string means: a recipe if there is or was one, and else a name.
+    pub recipe: Option<Text>,
+    /// Its name in both formats.
+    pub name: Option<Text>,
+    /// Its name as a deb.
+    pub deb: Option<Text>,
+    /// Its name as an rpm.
+    pub rpm: Option<Text>,
+    /// A constraint such as "< 1.2".
+    pub version: Option<Text>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]

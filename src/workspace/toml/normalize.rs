@@ -53,10 +53,11 @@ impl<'a> Normalizer<'a> {
             DeValue::Table(table) if takes("object") => {
                 DeValue::Table(self.table(table, span.clone(), schema, field)?)
             }
-            // Where a table may be a string, the string is its `name`.
+            // Where a table may be a string, the string is its `recipe` if it has one, or its `name`.
             name @ DeValue::String(_) if takes("object") && takes("string") => {
+                let key = if schema["properties"]["recipe"].is_null() { "name" } else { "recipe" };
                 let table =
-                    DeTable::from_iter([(Spanned::new(span.clone(), "name".into()), Spanned::new(span.clone(), name))]);
+                    DeTable::from_iter([(Spanned::new(span.clone(), key.into()), Spanned::new(span.clone(), name))]);
                 DeValue::Table(self.table(table, span.clone(), schema, field)?)
             }
             DeValue::String(text) if takes("string") => DeValue::String(self.text(&text, &span, field)?.into()),

@@ -2,7 +2,7 @@
 
 use crate::harness::{Client, Execute, Manager, Run, Workspace, other_key, require, sh, with_each_manager};
 
-fn stored(name: &str) -> Workspace {
+pub fn stored(name: &str) -> Workspace {
     let workspace = Workspace::empty();
     let archive = format!("{}/tests/fixtures/{name}.tar.zst", env!("CARGO_MANIFEST_DIR"));
     sh("tar -xf \"$1\"").arg(archive).current_dir(workspace.root()).run().ok();
@@ -10,7 +10,7 @@ fn stored(name: &str) -> Workspace {
 }
 
 /// With the key that the workspace has stored.
-fn run(workspace: &Workspace, line: &str) -> Run {
+pub fn run(workspace: &Workspace, line: &str) -> Run {
     workspace.keyless().args(line.split(' ')).run()
 }
 

@@ -1,0 +1,154 @@
+//! Which packages `--install` tries for one distro and target, and which earlier release it upgrades from.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use crate::inspect::Identity;
+use crate::model::{CpuArch, Dependency, Target, VersionOrder};
+use crate::repo::{PackageRecord, ProvidesIndex, Subrepo};
+
+/// A package, and the choices of one of its dependencies.
+pub type Need<'a> = (&'a Identity, &'a Vec<Dependency>);
+
+pub struct Trial<'a> {
+    /// The newest packages for this CPU and target.
+    pub wanted: Vec<&'a PackageRecord>,
+    /// What the trial needs from outside the subrepo.
+    pub outside: Vec<Need<'a>>,
+    /// The names of `wanted`, in sets that can be installed together.
+    pub rounds: Vec<BTreeSet<&'a str>>,
+    pub upgrade: Option<Upgrade<'a>>,
+}
+
+/// `templates/verify/trial.sh` reads these fields.
+#[derive(Serialize)]
+pub struct Upgrade<'a> {
+    pub from: String,
+    /// The names that are installed at that version.
+    packages: BTreeSet<&'a str>,
+    /// The versions that those must have afterwards, unless a successor takes their place.
+    expected: BTreeMap<&'a str, &'a str>,
+    /// Those that must not stay as they were.
+    outdated: BTreeSet<&'a str>,
+}
+
+/// A subrepo's indexed packages, by their positions.
+struct Index<'a> {
+    order: VersionOrder,
+    records: Vec<&'a PackageRecord>,
+    provides: ProvidesIndex<'a>,
+    newest: BTreeSet<usize>,
+}
+
+impl<'a> Trial<'a> {
+    /// An earlier package is left out unless `is_met` takes all that it needs from outside.
+    pub fn new(subrepo: &'a Subrepo, target: Option<Target>, is_met: impl Fn(&Need<'a>) -> bool) -> Self {
+        let index = Index::of(subrepo);
+        let wanted: Vec<usize> = index.newest.iter().copied().filter(|&at| index.is_for(at, target)).collect();
+        let mut earlier = index.previous_release(&wanted, target);
+        earlier.retain(|&at| index.outside(&[at]).iter().all(&is_met));
+        let earlier = index.rounds(&earlier).into_iter().next().unwrap_or_default();
+        Self {
+            wanted: wanted.iter().map(|&at| index.records[at]).collect(),
+            outside: index.outside(&[&wanted[..], &earlier].concat()),
+            rounds: index.rounds(&wanted).iter().map(|round| index.names(round)).collect(),
+            upgrade: index.upgrade(&earlier),
+        }
+    }
+}
+
+impl<'a> Index<'a> {
+    fn of(subrepo: &'a Subrepo) -> Self {
+        let (order, records) = (subrepo.kind.version_order(), Vec::from_iter(subrepo.indexed().map(AsRef::as_ref)));
+        let newest: BTreeSet<&String> = subrepo.newest().into_iter().map(|record| &record.path).collect();
+        let is_newest = |(_, record): &(usize, &&PackageRecord)| newest.contains(&record.path);
+        let newest = records.iter().enumerate().filter(is_newest).map(|(at, _)| at).collect();
+        let provides = ProvidesIndex::new(order, subrepo.indexed().map(|record| &record.identity));
+        Self { order, records, provides, newest }
+    }
+
+    fn identity(&self, at: usize) -> &'a Identity {
+        &self.records[at].identity
+    }
+
+    fn names(&self, positions: &[usize]) -> BTreeSet<&'a str> {
+        positions.iter().map(|&at| self.identity(at).name.as_str()).collect()
+    }
+
+    fn is_for(&self, at: usize, target: Option<Target>) -> bool {
+        let fits = |other: usize| self.records[other].target().is_none_or(|built| Some(built) == target);
+        let native = [CpuArch::NATIVE.deb, CpuArch::NATIVE.machine, "all", "noarch"];
+        native.contains(&self.identity(at).arch.as_str())
+            && fits(at)
+            && self.provides.closure([at]).into_iter().all(fits)
+    }
+
+    fn outside(&self, positions: &[usize]) -> Vec<Need<'a>> {
+        let users = self.provides.closure(positions.iter().copied()).into_iter().map(|at| self.identity(at));
+        let needs = users.flat_map(|user| user.depends.iter().map(move |choices| (user, choices)));
+        needs.filter(|(user, choices)| !self.provides.meets(user, choices)).collect()
+    }
+
+    /// The packages of the highest version that `build` made below that of `wanted`.
+    fn previous_release(&self, wanted: &[usize], target: Option<Target>) -> Vec<usize> {
+        let version = |at: usize| self.records[at].built.as_ref().map(|_| self.identity(at).version.as_str());
+        let Some(highest) = wanted.iter().filter_map(|&at| version(at)).max_by(|a, b| self.order.compare(a, b)) else {
+            return Vec::new();
+        };
+        let is_lower = |&at: &usize| version(at).is_some_and(|version| self.order.compare(version, highest).is_lt());
+        let of_target = (0..self.records.len()).filter(is_lower).filter(|&at| self.is_for(at, target));
+        let mut lower: Vec<usize> = of_target.collect();
+        let previous = lower.iter().filter_map(|&at| version(at)).max_by(|a, b| self.order.compare(a, b));
+        lower.retain(|&at| version(at) == previous);
+        lower
+    }
+
+    /// Each pair of names of which a recipe has declared, in some version, that they exclude each other.
+    fn exclusions(&self) -> BTreeSet<(&'a str, &'a str)> {
+        let mut pairs = BTreeSet::new();
+        for &record in &self.records {
+            let (user, excluded) = (&record.identity, record.built.iter().flat_map(|built| &built.excluded));
+            let others = excluded.flat_map(|other| self.provides.meeting(user, other));
+            let others = others.map(|at| self.identity(at).name.as_str()).filter(|name| *name != user.name);
+            pairs.extend(others.map(|other| (user.name.as_str(), other)));
+        }
+        pairs
+    }
+
+    /// Deals the packages into sets in which none excludes another, or what another needs.
+    fn rounds(&self, positions: &[usize]) -> Vec<Vec<usize>> {
+        let exclusions = self.exclusions();
+        let mut rounds = Vec::<(Vec<usize>, BTreeSet<&str>)>::new();
+        for &at in positions {
+            let needed = if exclusions.is_empty() { Vec::new() } else { Vec::from_iter(self.provides.closure([at])) };
+            let needed = self.names(&needed);
+            let clashes = |present: &BTreeSet<&str>| {
+                let mut pairs = exclusions.iter().flat_map(|&(one, other)| [(one, other), (other, one)]);
+                pairs.any(|(one, other)| needed.contains(one) && present.contains(other))
+            };
+            match rounds.iter_mut().find(|(_, present)| !clashes(present)) {
+                Some((members, present)) => {
+                    members.push(at);
+                    present.extend(needed);
+                }
+                None => rounds.push((vec![at], needed)),
+            }
+        }
+        rounds.into_iter().map(|(members, _)| members).collect()
+    }
+
+    fn upgrade(&self, earlier: &[usize]) -> Option<Upgrade<'a>> {
+        let (packages, replaced) =
+            (self.names(earlier), BTreeSet::from_iter(self.exclusions().iter().map(|pair| pair.1)));
+        let newest = self.newest.iter().map(|&at| self.identity(at));
+        let stays = |new: &&Identity| packages.contains(&*new.name) && !replaced.contains(&*new.name);
+        let outdated: Vec<usize> = earlier.iter().copied().filter(|at| !self.newest.contains(at)).collect();
+        Some(Upgrade {
+            from: self.identity(*earlier.first()?).version.clone(),
+            expected: newest.filter(stays).map(|new| (&*new.name, &*new.version)).collect(),
+            outdated: self.names(&outdated),
+            packages,
+        })
+    }
+}

@@ -1,0 +1,8 @@
+//! What packages replace, exclude, provide and recommend, and upgrades in which paths change their package.
+
+mod declared;
+mod dropped;
+mod moves;
+mod random;
+mod stored;
+mod support;
