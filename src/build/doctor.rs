@@ -1,14 +1,14 @@
 //! Checks that this machine can run a plan's tasks. It compiles and fetches nothing.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use serde::Serialize;
 
 use super::cache::KeyCalculator;
 use super::root::{RootState, Roots, Sandbox, toolchain};
-use super::source::{HostProgram, fetch_programs};
+use super::source::{HostProgram, fetch_programs, source_provider};
 use crate::model::{Error, Result, Target, wording};
 use crate::plan::Task;
 use crate::sys::process;
@@ -126,6 +126,46 @@ fn check_toolchain(root: &Root, folder: &Path, tasks: &[&Task]) -> Vec<DoctorChe
         };
         let found = toolchain::find(folder, name).ok_or_else(|| missing(&recipes).help(remedy));
         DoctorCheck::of(subject, found.and_then(|path| knows_targets(folder, &path, &targets)))
+    };
+    wanted.into_iter().map(check).chain(check_autoreconf(root, folder, tasks)).collect()
+}
+
+/// Whether a source that is not a local folder has `configure` is known only once it is fetched.
+fn check_autoreconf(root: &Root, folder: &Path, tasks: &[&Task]) -> Vec<DoctorCheck> {
+    let mut wanted = BTreeMap::<&str, (BTreeSet<&str>, bool)>::new();
+    for task in tasks {
+        let source = &task.build.source;
+        let local = source_provider(task).local_folder(task).ok().flatten().filter(|_| source.unpack.is_none());
+        let local = local.map(|top| source.subdir.iter().fold(top, |top, (subdir, _)| top.join(subdir)));
+        if local.as_ref().is_some_and(|local| local.join("configure").exists()) {
+            continue;
+        }
+        for &name in toolchain::for_autoreconf(&task.build) {
+            let (recipes, is_certain) = wanted.entry(name).or_default();
+            recipes.insert(&task.recipe);
+            let mentions = |local: &PathBuf, word| {
+                fs_err::read(local.join("configure.ac")).is_ok_and(|text| String::from_utf8_lossy(&text).contains(word))
+            };
+            *is_certain |= local.as_ref().is_some_and(|local| match name {
+                "automake" => mentions(local, "AM_INIT_AUTOMAKE"),
+                "libtoolize" => mentions(local, "LT_INIT") || mentions(local, "PROG_LIBTOOL"),
+                _ => true,
+            });
+        }
+    }
+    let check = |(name, (recipes, is_certain)): (&str, (BTreeSet<&str>, bool))| {
+        let subject =
+            if matches!(root.kind, RootKind::Host) { name.into() } else { format!("{name} in root {}", root.name) };
+        let found = match toolchain::find(folder, name) {
+            Some(path) => Ok(path.display().to_string()),
+            None if is_certain => {
+                Err(missing(&recipes).help("install the packages `autoconf`, `automake` and `libtool`"))
+            }
+            None => {
+                Ok(format!("missing; {} may need it, for a source with no `configure`", wording::some_of(recipes, 6)))
+            }
+        };
+        DoctorCheck::of(subject, found)
     };
     wanted.into_iter().map(check).collect()
 }

@@ -38,18 +38,34 @@ impl Downloads<'_> {
             fs_err::remove_file(&partial)?;
         }
         fetch(&partial)?;
-        let found = digest_of(&partial)?;
-        if found != sha256 {
-            fs_err::remove_file(&partial)?;
-            return Err(Error::input(format!("the download's checksum is {found}, not this one"))
-                .at(span)
-                .help("if you trust the new file, put its checksum here; otherwise the address is wrong or the file was changed"));
-        }
-        fs_err::rename(&partial, &path)?;
-        Ok(path)
+        self.keep_if_right(&partial, sha256, span).map(|()| path)
     }
 
-    /// Moves a file from the cache's `tmp` to the name of its checksum, and returns that checksum.
+    /// Fetches a file even if the cache has one with this checksum, to see whether it is that one.
+    pub fn check(self, sha256: Digest, span: &Span, fetch: &dyn Fn(&Path) -> Result<()>) -> Result<()> {
+        let folder = self.cache.temporary_folder()?;
+        let file = folder.path().join("download");
+        fetch(&file).and_then(|()| self.keep_if_right(&file, sha256, span))
+    }
+
+    /// A file with another checksum is kept under that one, for the run after the recipe is mended.
+    fn keep_if_right(self, file: &Path, sha256: Digest, span: &Span) -> Result<()> {
+        match self.keep(file)? {
+            found if found == sha256 => Ok(()),
+            found => Err(Error::input(format!("the download's checksum is {found}, not this one"))
+                .at(span)
+                .help(format!("the address is wrong, or the file was changed; {}", checksum_to_paste(found)))),
+        }
+    }
+
+    /// Keeps the file that `fetch` writes, and returns the help that gives its checksum.
+    pub fn find_checksum(self, fetch: &dyn Fn(&Path) -> Result<()>) -> Result<String> {
+        let folder = self.cache.temporary_folder()?;
+        let file = folder.path().join("download");
+        fetch(&file).and_then(|()| self.keep(&file)).map(checksum_to_paste)
+    }
+
+    /// Moves a file in the cache to the name of its checksum, and returns that checksum.
     pub fn keep(self, file: &Path) -> Result<Digest> {
         let sha256 = digest_of(file)?;
         atomic::move_into_place(file, &self.path(sha256)).map(|()| sha256)
@@ -70,4 +86,12 @@ fn digest_of(path: &Path) -> Result<Digest> {
 
 pub fn download_url(url: &str, sha256: Digest, to: &Path) -> Result<()> {
     http::download(url, to, limits::ARCHIVE_UNPACKED.max, |_, found| Ok(found == sha256)).map(drop)
+}
+
+pub fn download_unchecked(url: &str, to: &Path) -> Result<()> {
+    http::fetch(url, to, limits::ARCHIVE_UNPACKED.max, || Ok(true)).map(drop)
+}
+
+fn checksum_to_paste(sha256: Digest) -> String {
+    format!("if you trust this file, write:\nsha256 = \"{sha256}\"")
 }

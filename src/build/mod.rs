@@ -8,7 +8,7 @@
 //! | `cache/` | calculates keys, and stores and shares results |
 //! | `exec/` | runs tasks here, on Slurm or in CI |
 //!
-//! Each imports only those before it, and the files beside this one. `doctor.rs` asks them all.
+//! Each imports only those before it, and the files beside this one. `doctor.rs` and `pins.rs` ask them all.
 
 mod apt;
 mod cache;
@@ -18,6 +18,7 @@ mod downloads;
 mod exec;
 mod hard_links;
 mod log;
+mod pins;
 mod precompress;
 mod root;
 mod scan;
@@ -37,6 +38,7 @@ pub use exec::{
     Attempt, CiService, Executor, Outcome, ReadyTask, Shell, SlurmRunner, TaskReport, TaskStatus, WorkFolder, Worker,
 };
 pub use log::{Ending, Log, LogStatus, tail_of};
+pub use pins::check_pins;
 pub use precompress::Precompressor;
 pub use root::libraries::SystemLibraries;
 pub use root::{

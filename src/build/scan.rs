@@ -50,6 +50,10 @@ pub fn scan_once(folder: &Path, large_files: Option<&dyn LargeFileReader>) -> Re
     scan(folder, &StatCache::disabled(), &|_| false, large_files)
 }
 
+pub fn scan_without(folder: &Path, skip: &dyn Fn(&Path) -> bool) -> Result<FileList> {
+    scan(folder, &StatCache::disabled(), skip, None)
+}
+
 fn scan(
     root: &Path,
     stat_cache: &StatCache<FileInfo>,

@@ -14,6 +14,9 @@ use super::error::{Error, Result};
 pub struct Digest(pub [u8; 32]);
 
 impl Digest {
+    /// The help for a download whose checksum is missing.
+    pub const HOW_TO_FIND: &str = "`rockpkg build` fetches the file, and prints the line to paste";
+
     pub fn of(bytes: impl AsRef<[u8]>) -> Self {
         Self::from_library(aws_lc_rs::digest::digest(&SHA256, bytes.as_ref()))
     }

@@ -148,7 +148,7 @@ impl GlobalContext<'_> {
         KeyCalculator {
             tasks: &plan.tasks,
             prefix: &plan.prefix,
-            local_folders: LocalFolders { tasks: &plan.local_tasks, excluded },
+            local_folders: LocalFolders { recipes: &plan.recipe_files, excluded },
             roots: self.roots(cache),
             planned: saved.map(|saved| &saved.tasks),
             precompressor: None,

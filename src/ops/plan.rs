@@ -50,7 +50,7 @@ pub fn plan(context: &GlobalContext<'_>, build: &BuildRequest, saving: &Saving) 
     let save = || {
         // No worker will build what is cached here, so the workers must be able to download it.
         let cached = states.iter().filter(|state| state.staged_tree().is_some());
-        upload_builds(&cache, cached.map(|state| state.key), context.progress)?;
+        upload_builds(&cache, cached.flat_map(TaskState::keys), context.progress)?;
         save_plan(context, &workspace, build, &keys, &states, saving.name.as_deref())
     };
     let name = is_saved.then(save).transpose()?;

@@ -36,7 +36,7 @@ pub fn run(context: &GlobalContext<'_>, name: &str, ids: &[String], scratch: Opt
     let mut executor = Executor::new(&plan, keys.roots, context.jobs);
     executor.runner.worker = Some(Worker { scratch, keys: &keys });
     let outcomes = executor.run(&states, |index| wanted.contains(&index))?;
-    upload_builds(&cache, wanted.union(&asked).map(|&index| states[index].key), context.progress)?;
+    upload_builds(&cache, wanted.union(&asked).flat_map(|&index| states[index].keys()), context.progress)?;
 
     let mut tasks = TaskReport::of_all(&plan, &states);
     let failure = TaskReport::note_outcomes(&mut tasks, &outcomes);

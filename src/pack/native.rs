@@ -54,6 +54,7 @@ pub fn native_artifacts(
                 FileList::default(),
             )
         };
+        package.depends.extend(payload.python.iter().flat_map(|python| python.on_interpreter(format)));
         finish(&NativePackage { plan, split, distro, planned, payload }, &mut package);
         Ok(Some(Artifact {
             subrepo: distro.id.clone(),

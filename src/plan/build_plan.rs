@@ -1,6 +1,7 @@
 //! The plan as a whole: its version, its cells, its packages and its tasks.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::column::Column;
@@ -29,8 +30,8 @@ pub struct Plan<'a> {
     pub whole_portable: Option<Column>,
     /// In dependency order.
     pub tasks: Vec<Task>,
-    /// The tasks whose source is a local path, selected or not.
-    pub local_tasks: Vec<Task>,
+    /// The file of every recipe, selected or not.
+    pub recipe_files: Vec<PathBuf>,
     /// The packages of each recipe of the workspace, selected or not.
     pub parts: BTreeMap<String, Parts>,
     recipes: BTreeMap<(String, Option<Target>), Arc<ResolvedRecipe>>,
@@ -97,7 +98,7 @@ impl<'a> Plan<'a> {
             portable,
             whole_portable,
             tasks,
-            local_tasks: tasks::local(&graph)?,
+            recipe_files: workspace.recipes.values().map(|recipe| recipe.path.clone()).collect(),
             parts: Parts::of_each_recipe(&graph),
             recipes: graph.resolved,
         })

@@ -59,18 +59,6 @@ pub fn plan<'a>(graph: &'a Graph<'a>, columns: impl Iterator<Item = &'a Column>)
     Ok(planner.tasks)
 }
 
-/// The tasks whose source is a path, in the order that they have when everything is selected.
-pub fn local(graph: &Graph<'_>) -> Result<Vec<Task>> {
-    let mut planner = Planner { graph, tasks: Vec::new(), by_id: BTreeMap::new() };
-    for (recipe, _) in graph.nodes.iter().filter(|(_, node)| !node.recipe.is_meta()) {
-        for target in graph.targets_of(recipe) {
-            planner.add(recipe, Some(target), &graph.matrix.roots["host"])?;
-        }
-    }
-    let local = planner.tasks.into_iter().filter(|task| task.build.source.is_path());
-    Ok(local.map(|task| Task { needs: BTreeSet::new(), ..task }).collect())
-}
-
 pub fn named(tasks: &[Task], ids: &[String]) -> Result<BTreeSet<usize>> {
     let index_of = |id: &String| {
         tasks.iter().position(|task| task.id.eq_ignore_ascii_case(id.trim())).ok_or_else(|| {

@@ -28,8 +28,12 @@ pub fn document(run: &Run<'_>, name: &str, files: &[PublishedFile<'_>], now: Tim
     let maker = matrix.vendor.as_deref().or(matrix.maintainer.split('<').next()).unwrap_or_default();
     // In SPDX, brackets after a name hold its address.
     let maker = format!("Organization: {}", maker.replace(['(', ')'], "").trim());
-    let sources: Vec<_> =
+    let mut sources: Vec<_> =
         run.built().map(|(task, staged)| (task, sbom.add_source(run, &SourceDescriptor::of(task, staged)))).collect();
+    for (task, _) in run.built() {
+        let packages = SourceDescriptor::of_python_packages(task, &task.build.python.dependencies);
+        sources.extend(packages.iter().map(|package| (task, sbom.add_python_dependency(package))));
+    }
     let ids: BTreeMap<(&String, &String), String> = files
         .iter()
         .map(|file| ((&file.artifact.subrepo, &file.artifact.package.name), sbom.add_package(run, file, &maker)))
@@ -136,6 +140,17 @@ impl Sbom {
             fields["checksums"] = sha256(&source.digest);
         }
         self.add("Source", &source.recipe, Digest::of(&source.digest), fields)
+    }
+
+    /// It is shipped inside a package, under a licence of its own.
+    fn add_python_dependency(&mut self, package: &SourceDescriptor) -> String {
+        let fields = json!({
+            "licenseDeclared": UNKNOWN,
+            "checksums": sha256(&package.digest),
+            "externalRefs": package.uri.as_deref().map(package_url),
+            "primaryPackagePurpose": "LIBRARY",
+        });
+        self.add("Source", &package.name, Digest::of(&package.digest), fields)
     }
 
     /// One name that SPDX does not know would make the whole document invalid.

@@ -73,6 +73,14 @@ fn dependencies(run: &Run<'_>) -> Vec<Value> {
         let (inputs, source) = (&staged.info.inputs, SourceDescriptor::of(task, staged));
         let of_recipe = |kind: &str| json!({ "kind": kind, "recipe": task.recipe });
         add(of_recipe("source"), &source.name, source.uri, Some((source.algorithm, source.digest)));
+        let python = &task.build.python;
+        for (kind, packages) in
+            [("python-dependency", &python.dependencies), ("python-build-dependency", &python.build_dependencies)]
+        {
+            for package in SourceDescriptor::of_python_packages(task, packages) {
+                add(of_recipe(kind), &package.name, package.uri, Some((package.algorithm, package.digest)));
+            }
+        }
         for ((patch, _), digest) in task.build.source.patches.iter().zip(&inputs.patches) {
             add(of_recipe("patch"), &beside_recipe(task, patch), None, sha256(digest));
         }

@@ -11,6 +11,7 @@ mod loader;
 mod outside;
 mod payloads;
 mod portable;
+mod python;
 mod rules;
 mod runtime;
 mod selection;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::libraries::{ExternalLibrary, Libraries, LibraryNeeds};
 use super::outside::{SystemFiles, system_files};
+use super::python::PythonNeeds;
 use super::runtime::runtime_package;
 use super::tree::{Assigned, Cause, Tree, tree_of};
 use super::{alternatives, dev, environment, rules};
@@ -27,6 +28,7 @@ pub struct Payload {
     pub causes: Vec<Cause>,
     /// Libraries from elsewhere, by soname.
     pub external: BTreeMap<String, ExternalLibrary>,
+    pub python: Option<PythonNeeds>,
 }
 
 pub struct Split<'a> {
@@ -55,7 +57,7 @@ pub fn split_by_root<'a>(plan: &'a Plan<'_>, outcomes: &'a [Outcome], roots: Roo
         let libraries = Libraries::locate(plan, &trees, |sonames| {
             system_libraries(roots, &plan.matrix.roots[root], sonames, &staged)
         })?;
-        let mut payloads = payloads(plan, &trees, libraries.needs(&trees, &assigned), assigned)?;
+        let mut payloads = payloads(plan, &trees, libraries.needs(&trees, &assigned), assigned, roots.cache)?;
         add_dev_dependencies(plan, &trees, &mut payloads, roots.cache)?;
         check_owners(plan, &trees, &payloads)?;
         Ok((root, Split { trees, libraries, payloads }))
@@ -82,6 +84,7 @@ fn payloads(
     trees: &[Tree<'_>],
     mut needs: BTreeMap<PackageName, LibraryNeeds>,
     assigned: BTreeMap<PackageName, Assigned>,
+    cache: &Cache,
 ) -> Result<BTreeMap<PackageName, Payload>> {
     // rpm refuses two packages that give one folder different modes.
     let unusual =
@@ -89,8 +92,10 @@ fn payloads(
     let unusual_folders: BTreeMap<&str, &Entry> = unusual.map(|entry| (entry.path.as_str(), entry)).collect();
     let mut outside = system_files(plan, trees)?;
     let payload = |(name, Assigned { mut entries, alternatives }): (PackageName, Assigned)| {
-        let LibraryNeeds { causes, external, links } = needs.remove(&name).unwrap_or_default();
+        let LibraryNeeds { mut causes, external, links } = needs.remove(&name).unwrap_or_default();
         entries.extend(links);
+        let python = PythonNeeds::of(tree_of(trees, &name), &name, cache)?;
+        causes.extend(python.iter().flat_map(|python| python.causes(trees)));
         if let Some((column, planned)) = planned(plan, &name) {
             entries.extend(environment::modulefile(plan, column, planned)?);
         }
@@ -102,7 +107,10 @@ fn payloads(
         let files = with_own_inodes(files, &config)?;
         let system = outside.remove(&name).unwrap_or_default();
         let exact_depends = causes.iter().map(|cause| cause.needed.clone()).collect();
-        Ok((name, Payload { files: files.into(), alternatives, config, system, exact_depends, causes, external }))
+        Ok((
+            name,
+            Payload { files: files.into(), alternatives, config, system, exact_depends, causes, external, python },
+        ))
     };
     assigned.into_iter().map(payload).collect()
 }

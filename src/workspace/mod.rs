@@ -16,8 +16,8 @@ pub use folder::{is_workspace, make_private_folder, matrix_in, path_from, privat
 pub use load::{Workspace, find};
 pub use matrix::{Gpu, MATRIX_FILE, Matrix, Output, matrix_schema};
 pub use recipe::{
-    Build, Check, DeclaredRelations, External, Recipe, RecipePart, Reference, Related, ResolvedRecipe, Script, Source,
-    SourceKind, System, SystemFile, WheelNames, recipe_schema,
+    Build, Check, DeclaredRelations, External, Python, PythonPackage, Recipe, RecipePart, Reference, Related,
+    ResolvedRecipe, Script, Source, SourceKind, System, SystemFile, WheelNames, recipe_schema,
 };
 pub use roots::{AptPackages, AptSource, Image, LOCK_FILE, Layer, LayerKind, Pin, PinnedPackage, Pins, Root, RootKind};
 pub use settings::Settings;

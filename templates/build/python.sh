@@ -1,33 +1,25 @@
 cd {{ source | sh }}
+build=$PWD
 site=$DESTDIR$PREFIX/lib/python
-project=.
-# A wheel arrives unpacked, and pip takes it only whole.
-for about in *.dist-info/WHEEL; do
-    [ -f "$about" ] || continue
-    project=$TMPDIR/${about%.dist-info/WHEEL}-$(sed -n 's/^Tag: *//p' "$about" | tr -d '\r' | tail -n 1).whl
-    python3 -m zipfile -c "$project" *
-done
-python3 -m pip install --no-index --no-deps --no-build-isolation --no-compile --no-cache-dir \
-    --disable-pip-version-check --target "$site" \
-{% for name, value in options | items %}
-    --config-settings {{ (name ~ "=" ~ value) | sh }} \
-{% endfor %}
-    "$project"
-
-# These name the build folder, and would let pip remove files that the package manager owns.
-rm -f "$site"/*.dist-info/direct_url.json "$site"/*.dist-info/RECORD
-
-# Console scripts get a launcher that finds its modules wherever the prefix is.
-for script in "$site"/bin/*; do
-    [ -f "$script" ] || continue
-    sed -i '1s|^#!.*python.*|#!/usr/bin/env python3|' "$script"
-    mkdir -p "$DESTDIR$PREFIX/bin"
-    cat >"$DESTDIR$PREFIX/bin/${script##*/}" <<'LAUNCHER'
-#!/bin/sh
-self=$(readlink -f "$0")
-site=${self%/bin/*}/lib/python
-PYTHONPATH=$site${PYTHONPATH:+:$PYTHONPATH} PYTHONDONTWRITEBYTECODE=1 exec "$site/bin/${self##*/}" "$@"
-LAUNCHER
-    chmod 755 "$DESTDIR$PREFIX/bin/${script##*/}"
-done
+cat >"$TMPDIR/settings.json" <<'SETTINGS'
+{{ python | tojson }}
+SETTINGS
+mkdir "$TMPDIR/installer"
+cat >"$TMPDIR/installer/install.py" <<'INSTALLER'
+{{ installer }}
+INSTALLER
+{{ python.interpreter | sh }} -B "$TMPDIR/installer/install.py" "$TMPDIR/settings.json"
+(
+:
 {{ run }}
+)
+
+cd "$TMPDIR/installer"
+# Bytecode that names the prefix. It is checked against its source's hash, since packing sets each file's time.
+find "$DESTDIR" -name __pycache__ -type d -prune -exec rm -r {} +
+{{ python.interpreter | sh }} -B - "$site" "$PREFIX/lib/python" <<'COMPILE'
+import compileall, os, sys
+# A file that does not compile, such as a template, is never imported either.
+if sys.version_info >= (3, 7) and os.path.isdir(sys.argv[1]):
+    compileall.compile_dir(sys.argv[1], maxlevels=100, ddir=sys.argv[2], quiet=1)
+COMPILE

@@ -3,6 +3,8 @@
 //! A key covers the recipe's `[build]` with its variables filled in, the prefix, the source, the
 //! patches, the toolchain or root, the target, and the keys of the builds that it needs. It leaves
 //! out the package version, the channel, all descriptions, `[package]`, and every path of this machine.
+//!
+//! What CMake or Meson installs before `run` has a key of its own, which leaves out every recipe's `run`.
 
 use std::collections::{BTreeMap, btree_map};
 use std::path::PathBuf;
@@ -18,11 +20,11 @@ use crate::build::precompress::Precompressor;
 use crate::build::root::{Roots, toolchain};
 use crate::build::scan::{file_digest, file_stat_cache};
 use crate::build::source::{LocalFolders, is_packed_in_place, local_folder_id, source_provider};
-use crate::build::systems::script_template;
-use crate::model::{Digest, Error, FileList, Result, template};
+use crate::build::systems::template_digest;
+use crate::model::{Digest, Error, FileList, Result};
 use crate::plan::Task;
 use crate::store::cache::StatCache;
-use crate::workspace::{Build, Source, System};
+use crate::workspace::{Build, Python, PythonPackage, Source, System};
 
 pub struct KeyCalculator<'a> {
     pub tasks: &'a [Task],
@@ -41,11 +43,33 @@ type LocalFiles = Option<Arc<FileList>>;
 impl KeyCalculator<'_> {
     /// Calculates each task's key and looks it up. Fetches no source and runs no compiler.
     pub fn task_states(&self) -> Result<Vec<TaskState>> {
-        let state = |(task, (inputs, local_files)): (&Task, (Inputs, LocalFiles))| {
-            let status = task_status(self.roots.cache, task, &inputs, local_files.as_ref())?;
-            Ok(TaskState { key: inputs.key(), status, inputs, local_files })
+        let state = |((task, (inputs, local_files)), install): ((&Task, (Inputs, LocalFiles)), Option<Inputs>)| {
+            let status = task_status(self.roots.cache, task, &inputs, install.as_ref(), local_files.as_ref())?;
+            Ok(TaskState { key: inputs.key(), status, inputs, install, local_files })
         };
-        self.tasks.par_iter().zip(self.inputs()?).map(state).collect()
+        let inputs = self.inputs()?;
+        let installs = self.install_inputs(&inputs)?;
+        self.tasks.par_iter().zip(inputs).zip(installs).map(state).collect()
+    }
+
+    /// For each task whose install is cached by itself, the inputs of that.
+    fn install_inputs(&self, all: &[(Inputs, LocalFiles)]) -> Result<Vec<Option<Inputs>>> {
+        let mut found = Vec::<Option<Inputs>>::new();
+        for (task, (inputs, _)) in self.tasks.iter().zip(all) {
+            if !task.build.has_cached_install() {
+                found.push(None);
+                continue;
+            }
+            let without_run = Task { build: Build { run: None, ..task.build.clone() }, ..task.clone() };
+            let (mut install, programs) = (inputs.clone(), toolchain::programs_of(&without_run));
+            let recipe = recipe_digest(&without_run.build, self.prefix)?;
+            install.recipe = format!("install:{}", DebugFlags::extend_digest(recipe, task, self.prefix));
+            install.toolchain.retain(|name, _| !task.root.is_this_machine() || programs.contains(name));
+            let installed = |&need: &usize| Some((self.tasks[need].recipe.clone(), found[need].as_ref()?.key()));
+            install.needs.extend(task.needs.iter().filter_map(installed));
+            found.push(Some(install));
+        }
+        Ok(found)
     }
 
     fn inputs(&self) -> Result<Vec<(Inputs, LocalFiles)>> {
@@ -68,7 +92,7 @@ impl KeyCalculator<'_> {
                     .map_err(|error| error.blame_input().at(span).help("paths are relative to the recipe"))
             };
             let inputs = Inputs {
-                recipe: DebugFlags::extend_digest(recipe_digest(&task.build, self.prefix), task, self.prefix)
+                recipe: DebugFlags::extend_digest(recipe_digest(&task.build, self.prefix)?, task, self.prefix)
                     .to_string(),
                 source: match &local_files {
                     Some(files) => local_folder_id(task, files),
@@ -90,7 +114,7 @@ impl KeyCalculator<'_> {
         let Some(folder) = source_provider(task).local_folder(task)? else { return Ok(None) };
         if !scanned.contains_key(&folder) {
             let large_files = self.precompressor.filter(|_| is_packed_in_place(task)).map(|all| all.for_task(task));
-            let files = self.local_folders.scan(task, &folder, self.roots.cache, large_files.as_deref())?;
+            let files = self.local_folders.scan(&folder, self.roots.cache, large_files.as_deref())?;
             scanned.insert(folder.clone(), files.into());
         }
         Ok(scanned.get(&folder).cloned())
@@ -126,12 +150,22 @@ impl KeyCalculator<'_> {
 }
 
 /// The patterns have no `..`, so that a new field does not compile until it is hashed or left out here.
-fn recipe_digest(build: &Build, prefix: &str) -> Digest {
+fn recipe_digest(build: &Build, prefix: &str) -> Result<Digest> {
     // The tools, the kind of source and the patches are in other fields of `Inputs`. `DebugFlags` adds `debug`.
-    let Build { source, system, options, env, run, compiler, tools: _, reuses_folder, debug: _, span: _ } = build;
+    let Build { source, system, options, env, run, compiler, tools: _, reuses_folder, debug: _, python, span: _ } =
+        build;
     let Source { kind: _, span: _, pin_span: _, unpack, subdir, patches: _ } = source;
-    let script =
-        (*system != System::Prebuilt).then(|| (prefix, Digest::of(template::source(script_template(*system)))));
+    let script = (*system != System::Prebuilt).then(|| (prefix, template_digest(*system)));
     let [compiler, unpack, subdir] = [compiler, unpack, subdir].map(|named| named.as_ref().map(|(name, _)| name));
-    Digest::of_value(&((system, options, env, run, compiler, reuses_folder, script), [unpack, subdir]))
+    let digest = Digest::of_value(&((system, options, env, run, compiler, reuses_folder, script), [unpack, subdir]));
+    if *system != System::Python {
+        return Ok(digest);
+    }
+    // `is_strict` decides only whether the build fails.
+    let Python { interpreter, dependencies, build_dependencies, provided, is_strict: _ } = python;
+    let pin = |PythonPackage { name, sha256, span: _ }: &PythonPackage| {
+        Ok((name.clone(), sha256.clone().map_err(|error| error.help(Digest::HOW_TO_FIND))?))
+    };
+    let pins = |packages: &[PythonPackage]| packages.iter().map(pin).collect::<Result<Vec<_>>>();
+    Ok(Digest::of_value(&(digest, interpreter, pins(dependencies)?, pins(build_dependencies)?, provided)))
 }

@@ -13,7 +13,13 @@ use crate::plan::Task;
 use crate::store::cache::Cache;
 use crate::sys::atomic;
 
-pub fn task_status(cache: &Cache, task: &Task, inputs: &Inputs, local_files: Option<&Arc<FileList>>) -> Result<Status> {
+pub fn task_status(
+    cache: &Cache,
+    task: &Task,
+    inputs: &Inputs,
+    install: Option<&Inputs>,
+    local_files: Option<&Arc<FileList>>,
+) -> Result<Status> {
     if let Some(files) = local_files.filter(|_| is_packed_in_place(task)) {
         let info = BuildInfo { task: task.id.clone(), inputs: inputs.clone(), ..BuildInfo::default() };
         return Ok(Status::InPlace(StagedTree {
@@ -23,14 +29,18 @@ pub fn task_status(cache: &Cache, task: &Task, inputs: &Inputs, local_files: Opt
         }));
     }
     let last = || serde_json::from_slice::<Inputs>(&fs_err::read(last_inputs_path(cache, task)).ok()?).ok();
+    let install = install.map(|install| BuildRecord::path(cache, install.key())).filter(|path| path.exists());
+    // It is read only when `run` changes, and must not be pruned before the result that was made from it.
+    install.iter().for_each(|path| Cache::mark_used(path));
     let reason = match record::look_up(cache, inputs.key())? {
         Lookup::Found(tree) => return Ok(Status::Cached(tree)),
         Lookup::Damaged => Reason::Damaged,
         Lookup::Absent if BuildRecord::path(cache, inputs.key()).exists() => Reason::Outdated,
-        Lookup::Absent => match last().map(|last| inputs.changes_since(&last)) {
+        Lookup::Absent => match last() {
             None => Reason::NeverBuilt,
-            Some(changes) if changes.is_empty() => Reason::Pruned,
-            Some(changes) => Reason::Changed(changes),
+            Some(last) if last == *inputs => Reason::Pruned,
+            Some(last) if install.is_some() && last.needs == inputs.needs => Reason::RunChanged,
+            Some(last) => Reason::Changed(inputs.changes_since(&last)),
         },
     };
     let in_bucket = cache.bucket.as_ref().map_or(Ok(None), |bucket| shared::look_up(bucket, inputs.key()))?;

@@ -43,6 +43,23 @@ pub struct BuildInfo {
     pub seconds: f64,
     #[serde(default, skip_serializing_if = "DebugOutcomes::is_empty")]
     pub debug: DebugOutcomes,
+    /// Only in the record of an install, which `run` starts from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub install: Option<InstallInfo>,
+    /// The folder that its install was compiled in, if that was cached.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub install_folder: Option<String>,
+}
+
+/// The cache stores these field names.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct InstallInfo {
+    /// The digest of the needed files that it was compiled with. Its key leaves out the `run` that may have made them.
+    pub needed_files: Digest,
+    /// What the build removed from its source.
+    pub removed: Vec<String>,
+    /// Each file's modification time, which programs such as gzip write into their output.
+    pub times: BTreeMap<String, u32>,
 }
 
 /// The cache stores these field names.
@@ -165,6 +182,14 @@ pub fn look_up(cache: &Cache, key: Digest) -> Result<Lookup> {
 
 /// Moves a scanned tree's files into the cache.
 pub fn store(cache: &Cache, files: &FileList, info: BuildInfo) -> Result<StagedTree> {
+    store_files(cache, files, info, true)
+}
+
+pub fn store_copy(cache: &Cache, files: &FileList, info: BuildInfo) -> Result<StagedTree> {
+    store_files(cache, files, info, false)
+}
+
+fn store_files(cache: &Cache, files: &FileList, info: BuildInfo, may_move: bool) -> Result<StagedTree> {
     let hard_links = files.hard_links();
     let move_to_cache = |entry: &Entry| -> Result<Entry> {
         let mut entry = entry.clone();
@@ -175,7 +200,8 @@ pub fn store(cache: &Cache, files: &FileList, info: BuildInfo) -> Result<StagedT
             // A file with other hard links is copied, since it could still be changed through them.
             let has_one_name = fs_err::metadata(&*path)?.nlink() == 1;
             let readable = |path: &std::path::Path| fs_err::set_permissions(path, Permissions::from_mode(0o644));
-            if !has_one_name
+            if !may_move
+                || !has_one_name
                 || readable(&path).is_err()
                 || atomic::move_into_place(&path, &cache.object(content.digest)).is_err()
             {

@@ -10,7 +10,7 @@ use std::io::{self, Read, Seek, Write};
 use std::sync::Arc;
 
 use super::record;
-use super::record::BuildRecord;
+use super::record::{BuildInfo, BuildRecord, StagedTree};
 use super::task_state::{Reason, Status, TaskState};
 use crate::archive::decompress;
 use crate::build::scan::file_digest;
@@ -102,16 +102,30 @@ pub fn download_builds(
     Ok(())
 }
 
+/// Downloads one record with its files, if the bucket has it whole and it is `wanted`.
+pub fn download_record(cache: &Cache, key: Digest, wanted: impl Fn(&BuildInfo) -> bool) -> Result<Option<StagedTree>> {
+    let Some(bucket) = &cache.bucket else { return Ok(None) };
+    let record = match look_up(bucket, key)? {
+        Some(Status::InBucket(record)) if wanted(&record.info) => record,
+        _ => return Ok(None),
+    };
+    let all: Vec<_> = bundles(&record.files).into_iter().collect();
+    let received = map_concurrently(&all, |(path, bundle)| receive(bucket, path, bundle, cache));
+    let is_intact = !received.into_iter().collect::<Result<Vec<bool>>>()?.contains(&false);
+    is_intact.then(|| record::keep(cache, BuildRecord::clone(&record))).transpose()
+}
+
 /// Uploads those of these builds that are in the cache, and missing or incomplete in the bucket.
 pub fn upload_builds(cache: &Cache, keys: impl IntoIterator<Item = Digest>, progress: &dyn Progress) -> Result<()> {
     let Some(bucket) = &cache.bucket else { return Ok(()) };
     progress.phase("upload", 0);
     for key in keys {
         let Some(bytes) = atomic::if_present(fs_err::read(BuildRecord::path(cache, key)))? else { continue };
-        if matches!(look_up(bucket, key)?, Some(Status::InBucket(_))) {
+        let Some(record) = BuildRecord::parse(&bytes) else { continue };
+        let needed = |record: &BuildRecord| record.info.install.as_ref().map(|install| install.needed_files);
+        if matches!(look_up(bucket, key)?, Some(Status::InBucket(theirs)) if needed(&theirs) == needed(&record)) {
             continue;
         }
-        let Some(record) = BuildRecord::parse(&bytes) else { continue };
         let send = |(path, bundle): &(String, Bundle<'_>)| send(bucket, path, bundle, cache);
         map_concurrently(&missing_bundles(bucket, &record.files)?, send).into_iter().collect::<Result<()>>()?;
         let compressed = zstd::bulk::compress(&bytes, 3)?;

@@ -20,6 +20,7 @@ pub enum Status {
 pub enum Reason {
     NeverBuilt,
     Changed(Vec<String>),
+    RunChanged,
     Pruned,
     Outdated,
     Damaged,
@@ -32,6 +33,7 @@ impl std::fmt::Display for Reason {
             Self::NeverBuilt => f.write_str("never built"),
             Self::Changed(changes) => f.write_str(&changes.join("; ")),
             Self::Forced => f.write_str("`--force` was given"),
+            Self::RunChanged => f.write_str("the recipe changed; its install is cached, so only `run` runs"),
             Self::Pruned => f.write_str("no longer in the cache"),
             Self::Outdated => f.write_str("an older rockpkg cached it, without its hard links"),
             Self::Damaged => f.write_str("its cache entry is damaged"),
@@ -44,11 +46,22 @@ pub struct TaskState {
     pub inputs: Inputs,
     pub key: Digest,
     pub status: Status,
+    /// The inputs of what its build system installs, if that is cached by itself.
+    pub install: Option<Inputs>,
     /// The source's file list, if it is a local folder.
     pub local_files: Option<Arc<FileList>>,
 }
 
 impl TaskState {
+    /// The keys of all that the task stores.
+    pub fn keys(&self) -> impl Iterator<Item = Digest> {
+        self.install.iter().map(Inputs::key).chain([self.key])
+    }
+
+    pub fn is_forced(&self) -> bool {
+        matches!(self.status, Status::MustRun(Reason::Forced))
+    }
+
     pub fn staged_tree(&self) -> Option<&StagedTree> {
         match &self.status {
             Status::Cached(tree) | Status::InPlace(tree) => Some(tree),

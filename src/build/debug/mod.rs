@@ -7,5 +7,5 @@ mod split;
 
 pub use flags::DebugFlags;
 pub use outcome::{DebugOutcome, DebugOutcomes, STORED_FOLDER};
-pub use sources::SourceFolder;
+pub use sources::{SourceFolder, generated_sources};
 pub use split::DebugSplitter;

@@ -1,13 +1,15 @@
 //! Where a recipe's sources are installed, and copying those that its debug files name.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use crate::model::{DEBUG_SOURCE_FOLDER, Result, Target, path};
+use crate::build::source::PYTHON_PACKAGES;
+use crate::inspect::{LinkedFile, source_paths};
+use crate::model::{DEBUG_SOURCE_FOLDER, Error, Result, Target, path};
 use crate::plan::Task;
 
 /// The folders of the work folder that sources are taken from.
-const TAKEN_FROM: [&str; 2] = ["src", "build"];
+const TAKEN_FROM: [&str; 3] = ["src", "build", PYTHON_PACKAGES];
 
 /// A recipe's folder under `/usr/src/debug`. It holds the prefix, which keeps series apart, and no version, since one
 /// build serves every version.
@@ -38,6 +40,30 @@ impl SourceFolder {
 /// Build systems split `CFLAGS` at spaces, and pass it through shells unquoted.
 pub fn flag_safe(folder: &str) -> String {
     folder.replace(|c: char| !c.is_ascii_alphanumeric() && !"/._+-".contains(c), "_")
+}
+
+/// What `copy_sources` will read of `build` for the files in `stage`, relative to the work folder.
+pub fn generated_sources(folder: &SourceFolder, work: &Path) -> Result<BTreeSet<PathBuf>> {
+    let (lead, work, mut named) = (folder.named() + "/", fs_err::canonicalize(work)?, BTreeSet::new());
+    for entry in walkdir::WalkDir::new(work.join("stage")) {
+        let entry = entry?;
+        let file = entry.file_type().is_file().then(|| LinkedFile::open(entry.path())).transpose()?.flatten();
+        if file.is_some_and(|file| file.has_debug_info() && !file.is_code_object()) {
+            let paths = source_paths(entry.path())?;
+            if paths.is_empty() {
+                return Err(Error::job(format!("{} has compressed debug information", entry.path().display())));
+            }
+            named.extend(paths);
+        }
+    }
+    let mut read = BTreeSet::new();
+    for relative in named.iter().filter_map(|name| name.strip_prefix(&lead)) {
+        let real = work.join(relative.trim_start_matches('/')).canonicalize().ok();
+        read.extend(real.and_then(|real| real.strip_prefix(&work).map(PathBuf::from).ok()));
+        let (file, passed) = path::without_dots(relative).unwrap_or_default();
+        read.extend(passed.into_iter().chain([file]).map(PathBuf::from));
+    }
+    Ok(read.into_iter().filter(|path| path.starts_with("build")).collect())
 }
 
 /// Copies the named files that really lie in the work folder's `src` or `build`. Returns their paths in `into`, and

@@ -2,6 +2,7 @@
 
 mod attempt;
 mod ci;
+mod install;
 mod outcome;
 mod relocate;
 mod report;

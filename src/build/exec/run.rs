@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use super::attempt::Attempt;
-use super::script::BuildScript;
+use super::install::{CachedInstall, SourceStamps};
+use super::script::{BuildScript, Phase};
 use super::work_folder::WorkFolder;
 use super::worker::Worker;
 use super::{relocate, static_libraries};
@@ -17,7 +18,7 @@ use crate::build::log::Log;
 use crate::build::precompress::Precompressor;
 use crate::build::root::{Sandbox, libraries, toolchain};
 use crate::build::scan::scan_once;
-use crate::build::source::{Fetcher, fetch_source};
+use crate::build::source::{Fetcher, UnmetRequirements, fetch_python_packages, fetch_source};
 use crate::build::write_tree::{remove_unlisted, write_files};
 use crate::model::{Digest, Error, FileList, Progress, Result, Step};
 use crate::plan::Task;
@@ -66,15 +67,25 @@ impl TaskRunner<'_> {
         let mut work = WorkFolder::claim(cache, task, None, Sandbox(ready.root).is_host(), self.progress)?;
         // The log of the last build stays as it is.
         let log = Log::create(cache, &format!("{}.source", task.id))?;
-        let source = log.shown_during(&task.id, self.progress, || self.fetch(ready, &work, &log))?;
+        let source = log.shown_during(&task.id, self.progress, || self.fetch(ready, &mut work, &log))?;
         self.lay_out(ready, &mut work, &source)?;
         Attempt { id: task.id.clone(), key: ready.state.key, is_fresh: true }.write(&work.path)?;
         Ok(work)
     }
 
-    fn fetch(&self, ready: &ReadyTask<'_>, work: &WorkFolder, log: &Log) -> Result<PathBuf> {
+    fn fetch(&self, ready: &ReadyTask<'_>, work: &mut WorkFolder, log: &Log) -> Result<PathBuf> {
         let fetcher = Fetcher { downloads: self.downloads, log };
-        fetch_source(ready.task, ready.state.local_files.as_deref(), fetcher, &work.path.join("src"))
+        fetch_python_packages(&ready.task.build.python, self.downloads, &work.path)?;
+        let source = fetch_source(ready.task, ready.state.local_files.as_deref(), fetcher, &work.path.join("src"))?;
+        if ready.state.install.is_some() {
+            work.fetched = SourceStamps::take(&work.path)?;
+        }
+        Ok(source)
+    }
+
+    fn cached_install<'s>(&'s self, ready: &ReadyTask<'s>) -> Option<CachedInstall<'s>> {
+        let inputs = ready.state.install.as_ref()?;
+        Some(CachedInstall::new(self.downloads.cache, ready.task, self.prefix, inputs, &ready.needs))
     }
 
     fn run_logged(&self, ready: &ReadyTask<'_>, reused: &mut Option<WorkFolder>, log: &Log) -> Result<StagedTree> {
@@ -84,7 +95,9 @@ impl TaskRunner<'_> {
             &inputs.patches,
             task.build.source.subdir.as_ref().map(|(name, _)| name),
         ));
-        if let Some(other) = reused.take_if(|work| !work.is_reusable_for(source_id)) {
+        let install = self.cached_install(ready).filter(|_| !ready.state.is_forced());
+        let installed = install.map(|install| install.find()).transpose()?.flatten();
+        if let Some(other) = reused.take_if(|work| installed.is_some() || !work.is_reusable_for(source_id)) {
             other.remove()?;
         }
         let attempt = Attempt { id: task.id.clone(), key: ready.state.key, is_fresh: false };
@@ -99,7 +112,7 @@ impl TaskRunner<'_> {
         if self.worker.is_none() {
             attempt.write(&work.path)?;
         }
-        let (tree, source) = self.build_in(ready, &mut work, log).map_err(|error| {
+        let (tree, source) = self.build_in(ready, &mut work, installed.as_ref(), log).map_err(|error| {
             // A source that did not arrive leaves nothing to look at.
             if work.path.join("src").is_dir() && attempt.write(&work.path).is_ok() {
                 return error.about(task.subject(Step::Build));
@@ -107,7 +120,7 @@ impl TaskRunner<'_> {
             let _ = Attempt::clear(&work.path);
             error
         })?;
-        if task.build.reuses_folder {
+        if task.build.reuses_folder && installed.is_none() {
             Attempt::clear(&work.path)?;
             work.source = Some((source_id, source));
             *reused = Some(work);
@@ -117,8 +130,14 @@ impl TaskRunner<'_> {
         Ok(tree)
     }
 
-    /// Also returns the folder of the source that it was built in.
-    fn build_in(&self, ready: &ReadyTask<'_>, work: &mut WorkFolder, log: &Log) -> Result<(StagedTree, PathBuf)> {
+    /// Also returns the folder of the source that it was built in. `installed` is the cached install, if any.
+    fn build_in(
+        &self,
+        ready: &ReadyTask<'_>,
+        work: &mut WorkFolder,
+        installed: Option<&StagedTree>,
+        log: &Log,
+    ) -> Result<(StagedTree, PathBuf)> {
         let (task, inputs, cache, started) = (ready.task, &ready.state.inputs, self.downloads.cache, Instant::now());
         let source = match work.source.take() {
             Some((_, source)) => source,
@@ -131,7 +150,8 @@ impl TaskRunner<'_> {
         } else {
             let sandbox = Sandbox(ready.root);
             info.build_folder = Some(sandbox.work_path(&work.path).display().to_string());
-            self.compile(ready, work, &source, log)?;
+            info.install_folder = installed.and_then(|tree| tree.info.build_folder.clone());
+            self.compile(ready, work, &source, installed, log)?;
             let splitter = DebugSplitter { task, sandbox, work: &work.path, prefix: self.prefix, log };
             info.debug = splitter.split()?;
             let files = self.installed_files(task, &work.path.join("stage"))?;
@@ -176,25 +196,45 @@ impl TaskRunner<'_> {
         fs_err::create_dir_all(work.path.join(format!("stage{}", self.prefix)))?;
 
         let source = seen.join(source.strip_prefix(&work.path).unwrap_or(source));
-        atomic::remove_tree(&work.path.join("build.sh"))?;
-        Ok(fs_err::write(work.path.join("build.sh"), self.script(ready, &seen.to_string_lossy()).render(&source)?)?)
+        let phases = if ready.state.install.is_some() { &[Phase::Install, Phase::Run][..] } else { &[] };
+        for &phase in [Phase::All].iter().chain(phases) {
+            let path = work.path.join(phase.file());
+            atomic::remove_tree(&path)?;
+            fs_err::write(path, self.script(ready, &seen.to_string_lossy()).render(&source, phase)?)?;
+        }
+        Ok(())
     }
 
-    fn compile(&self, ready: &ReadyTask<'_>, work: &mut WorkFolder, source: &Path, log: &Log) -> Result<()> {
+    fn compile(
+        &self,
+        ready: &ReadyTask<'_>,
+        work: &mut WorkFolder,
+        source: &Path,
+        installed: Option<&StagedTree>,
+        log: &Log,
+    ) -> Result<()> {
         self.lay_out(ready, work, source)?;
         let (task, sandbox) = (ready.task, Sandbox(ready.root));
         let seen = sandbox.work_path(&work.path);
         let (seen_text, needs_folder) = (seen.to_string_lossy(), format!("{}/needs", seen.display()));
         let script = self.script(ready, &seen_text);
-        let mut command = sandbox.command(Path::new("/bin/sh"), &work.path, &script.environment())?;
-        log.run(command.arg("-e").arg(seen.join("build.sh")), &format!("building {}", task.id)).map_err(|error| {
-            match task.target {
-                Some(target) if toolchain::rejects_target(&String::from_utf8_lossy(&log.tail()), target) => {
-                    toolchain::too_old(task, "the compiler", target).quote(error.quote.clone().unwrap_or_default())
-                }
-                _ => error,
+        let run = |phase| self.run_phase(&script, phase, &work.path, log);
+        match (self.cached_install(ready), installed) {
+            (None, _) => run(Phase::All)?,
+            (Some(install), None) => {
+                run(Phase::Install)?;
+                install.store(&work.path, script.work, &work.fetched, log)?;
             }
-        })?;
+            (Some(install), Some(tree)) => {
+                log.write_line(
+                    "the install is cached, so there is no build folder; a `run` that uses $build gets one",
+                )?;
+                install.restore(tree, &work.path, script.work)?;
+            }
+        }
+        if ready.state.install.is_some() && task.build.run.is_some() {
+            run(Phase::Run)?;
+        }
         // The staged files are about to be rewritten and moved, which must not happen through a link.
         let destdir = work.path.join("stage");
         if !destdir.canonicalize().is_ok_and(|real| real == destdir && real.is_dir()) {
@@ -202,13 +242,37 @@ impl TaskRunner<'_> {
                 .at(&task.build.span)
                 .help("copy the files into \"$DESTDIR$PREFIX\""));
         }
+        let runpath = format!("-Wl,@{}/runpath", script.work);
         hard_links::keep_during(&destdir, || {
             static_libraries::clear_stamps(&destdir)?;
             if let Some(flags) = script.debug_flags() {
                 relocate::in_installed(&destdir, &flags.texts().map(|text| (text, "")))?;
             }
-            relocate::in_installed(&destdir, &[(&script.prefix_map(), ""), (&needs_folder, self.prefix)])
+            relocate::in_installed(
+                &destdir,
+                &[(&script.prefix_map(), ""), (&runpath, ""), (&needs_folder, self.prefix)],
+            )
         })
+    }
+
+    fn run_phase(&self, script: &BuildScript<'_>, phase: Phase, work: &Path, log: &Log) -> Result<()> {
+        let task = script.task;
+        let mut command = script.sandbox.command(Path::new("/bin/sh"), work, &script.environment())?;
+        let result =
+            log.run(command.arg("-e").arg(Path::new(script.work).join(phase.file())), &format!("building {}", task.id));
+        match (result, UnmetRequirements::read(task, work), task.target) {
+            (Ok(()), unmet, _) => {
+                unmet.iter().for_each(|unmet| self.progress.warn(&unmet.warning(task)));
+                Ok(())
+            }
+            (Err(_), Some(unmet), _) if unmet.is_fatal => Err(unmet.error(task, self.downloads.offline)),
+            (Err(error), _, Some(target))
+                if toolchain::rejects_target(&String::from_utf8_lossy(&log.tail()), target) =>
+            {
+                Err(toolchain::too_old(task, "the compiler", target).quote(error.quote.clone().unwrap_or_default()))
+            }
+            (Err(error), ..) => Err(error),
+        }
     }
 
     /// Lists `$DESTDIR$PREFIX`. Fails if it is empty, or if the build installed a file outside it.

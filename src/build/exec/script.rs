@@ -5,15 +5,36 @@ use std::path::Path;
 
 use minijinja::context;
 use minijinja::value::Serde;
+use serde_json::json;
 
 use crate::build::debug::DebugFlags;
 use crate::build::root::Sandbox;
+use crate::build::source::PYTHON_PACKAGES;
 use crate::build::source_date::SOURCE_DATE_EPOCH;
-use crate::build::systems::script_template;
+use crate::build::systems::{PYTHON_INSTALLER, RUN_TEMPLATE, add_flag_options, arguments, script_template};
 use crate::model::{Result, template, wording};
 use crate::plan::Task;
 use crate::sys::atomic;
-use crate::workspace::System;
+use crate::workspace::{PythonPackage, System};
+
+/// The part of a build that one script does.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Phase {
+    All,
+    Install,
+    Run,
+}
+
+impl Phase {
+    /// The script's name in the work folder. `build.sh` is always there, for `rockpkg shell`.
+    pub fn file(self) -> &'static str {
+        match self {
+            Self::All => "build.sh",
+            Self::Install => "install.sh",
+            Self::Run => "run.sh",
+        }
+    }
+}
 
 pub struct BuildScript<'a> {
     pub task: &'a Task,
@@ -26,12 +47,39 @@ pub struct BuildScript<'a> {
 }
 
 impl BuildScript<'_> {
-    pub fn render(&self, source: &Path) -> Result<String> {
+    pub fn render(&self, source: &Path, phase: Phase) -> Result<String> {
         let build = &self.task.build;
         let mut options = build.options.clone();
         self.debug_flags().iter().for_each(|flags| flags.add_to_cmake_options(&mut options));
-        let values = context!(work => self.work, source => source.to_string_lossy(), options => Serde(&options), run => build.run.as_deref().unwrap_or_default());
-        template::render(script_template(build.system), &values)
+        let values = context!(
+            work => self.work,
+            source => source.to_string_lossy(),
+            options => Serde(&options),
+            arguments => Serde(arguments(build, &format!("{}/needs", self.work))),
+            is_patched => !build.source.patches.is_empty(),
+            python => Serde(self.python_settings()),
+            installer => String::from_utf8_lossy(template::source(PYTHON_INSTALLER)),
+            run => build.run.as_deref().filter(|_| phase != Phase::Install).unwrap_or_default(),
+        );
+        template::render(if phase == Phase::Run { RUN_TEMPLATE } else { script_template(build.system) }, &values)
+    }
+
+    /// What `templates/build/python/install.py` reads.
+    fn python_settings(&self) -> serde_json::Value {
+        let python = &self.task.build.python;
+        let unpacked = |package: &PythonPackage| {
+            let folder = |sha256| format!("{}/{PYTHON_PACKAGES}/{sha256}", self.work);
+            json!({ "name": package.name, "folders": Vec::from_iter(package.sha256.iter().flatten().map(folder)) })
+        };
+        json!({
+            "recipe": self.task.recipe,
+            "interpreter": python.interpreter,
+            "options": self.task.build.options,
+            "dependencies": Vec::from_iter(python.dependencies.iter().map(unpacked)),
+            "build-dependencies": Vec::from_iter(python.build_dependencies.iter().map(unpacked)),
+            "provided": python.provided,
+            "is-strict": python.is_strict,
+        })
     }
 
     /// The compiler flag that keeps the work folder's path out of what is compiled.
@@ -85,6 +133,7 @@ impl BuildScript<'_> {
         environment.extend(
             build.options.clone().into_iter().filter(|_| build.system == System::Script).chain(build.env.clone()),
         );
+        add_flag_options(build, &needs, &mut environment);
         if let Some(flags) = self.debug_flags() {
             // On the host they are set in any case.
             if !self.sandbox.is_host() {

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::attempt::Attempt;
+use super::install::SourceStamps;
 use super::worker::Worker;
 use crate::build::cache::temp_work_folder;
 use crate::build::cache::temp_work_folder::TempWorkFolder;
@@ -20,6 +21,8 @@ pub struct WorkFolder {
     pub path: PathBuf,
     /// The id of the last build's source, and the folder in `src` that it ran in.
     pub source: Option<(Digest, PathBuf)>,
+    /// The source before any build ran in it, if the install is cached.
+    pub fetched: SourceStamps,
     /// What is in `needs`.
     pub needs: FileList,
     temporary: Option<TempWorkFolder>,
@@ -105,7 +108,14 @@ impl WorkFolder {
             Some(temporary) => temporary.work.clone(),
             None => fs_err::create_dir(parent.join(&name)).map(|()| parent.join(&name))?,
         };
-        Ok(Self { path, source: None, needs: FileList::default(), temporary, _lock: lock })
+        Ok(Self {
+            path,
+            source: None,
+            fetched: SourceStamps::default(),
+            needs: FileList::default(),
+            temporary,
+            _lock: lock,
+        })
     }
 
     /// The newest folder that a task or test left, and that nothing else is using.
@@ -113,7 +123,17 @@ impl WorkFolder {
         for (entry, attempt) in Attempt::all_of(cache, id) {
             if let Some(lock) = lock_if_free(cache, &entry)? {
                 let (path, needs) = (fs_err::canonicalize(entry)?, FileList::default());
-                return Ok(Some((Self { path, source: None, needs, temporary: None, _lock: Some(lock) }, attempt)));
+                return Ok(Some((
+                    Self {
+                        path,
+                        source: None,
+                        fetched: SourceStamps::default(),
+                        needs,
+                        temporary: None,
+                        _lock: Some(lock),
+                    },
+                    attempt,
+                )));
             }
         }
         Ok(None)

@@ -24,13 +24,20 @@ pub const OBJCOPY: &str = "objcopy";
 /// The programs that a build cannot run without.
 pub fn required_by(build: &Build) -> Vec<(&str, &Span)> {
     let of_system = match build.system {
-        System::Cmake => Some("cmake"),
-        System::Python => Some("python3"),
-        System::Script | System::Prebuilt => None,
+        System::Autotools => vec!["make"],
+        System::Cmake => vec!["cmake"],
+        System::Meson => vec!["meson", "ninja"],
+        System::Python => vec![build.python.interpreter.as_str()],
+        System::Script | System::Prebuilt => Vec::new(),
     };
     let for_debug = build.splits_debug().then_some((OBJCOPY, &build.span));
     let named = build.compiler.iter().chain(&build.tools).map(|(name, span)| (name.as_str(), span));
-    of_system.map(|name| (name, &build.span)).into_iter().chain(for_debug).chain(named).collect()
+    of_system.into_iter().map(|name| (name, &build.span)).chain(for_debug).chain(named).collect()
+}
+
+/// The programs that make `configure` for a source that has none.
+pub fn for_autoreconf(build: &Build) -> &'static [&'static str] {
+    if build.system == System::Autotools { &["autoreconf", "automake", "libtoolize"] } else { &[] }
 }
 
 /// The host programs in a task's key: the required ones, and any compiler that its options, variables or script
@@ -47,6 +54,7 @@ pub fn programs_of(task: &Task) -> BTreeSet<String> {
     let required = required_by(build).into_iter().map(|(name, _)| name);
     required
         .chain(words.filter(is_compiler).filter(|word| word.starts_with('/') || !word.contains('/')))
+        .chain(for_autoreconf(build).iter().copied())
         .map(String::from)
         .chain(base_programs())
         .collect()

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::kinds::source_provider;
+use super::package_index::PIP;
 use super::provider::{Fetcher, HostProgram, unpack_source};
 use crate::build::source_date::source_time;
 use crate::build::write_tree::write_files;
@@ -34,10 +35,11 @@ pub fn fetch_source(task: &Task, local_files: Option<&FileList>, fetcher: Fetche
     source.subdir.as_ref().map_or(Ok(into.to_owned()), |(subdir, span)| inside(into, subdir, span))
 }
 
-/// The programs that `fetch_source` runs for this task.
+/// The programs that fetch and patch what this task builds.
 pub fn fetch_programs(task: &Task) -> impl Iterator<Item = HostProgram> {
     let patch = (!task.build.source.patches.is_empty()).then_some(HostProgram { name: "patch", package: "patch" });
-    source_provider(task).host_program().into_iter().chain(patch)
+    let pip = task.build.python.packages().next().map(|_| PIP);
+    source_provider(task).host_program().into_iter().chain(patch).chain(pip)
 }
 
 fn inside(folder: &Path, relative: &str, span: &Span) -> Result<PathBuf> {

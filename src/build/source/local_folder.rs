@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use super::kinds::source_provider;
 use crate::build::scan::{LargeFileReader, scan_cached};
 use crate::model::{Entry, FileList, Result};
 use crate::plan::Task;
@@ -10,26 +9,15 @@ use crate::store::cache::Cache;
 use crate::workspace::{LOCK_FILE, MATRIX_FILE, System};
 
 pub struct LocalFolders<'a> {
-    /// All of the workspace's tasks whose source is a path, selected or not.
-    pub tasks: &'a [Task],
+    /// The file of every recipe, selected or not. In a source, any edit of one would compile that source again.
+    pub recipes: &'a [PathBuf],
     /// Files and folders that are never part of a source, such as the repository and the key.
     pub excluded: Vec<PathBuf>,
 }
 
 impl LocalFolders<'_> {
-    pub fn scan(
-        &self,
-        task: &Task,
-        folder: &Path,
-        cache: &Cache,
-        large_files: Option<&dyn LargeFileReader>,
-    ) -> Result<FileList> {
-        // Recipes with the same folder share one list, which leaves out the first recipe's own file.
-        // "First" counts unselected recipes too, so that the id does not depend on the selection.
-        let uses_folder =
-            |other: &&Task| source_provider(other).local_folder(other).is_ok_and(|own| own.as_deref() == Some(folder));
-        let first = self.tasks.iter().find(uses_folder).unwrap_or(task);
-        let excluded = self.excluded.iter().chain([&first.recipe_path]);
+    pub fn scan(&self, folder: &Path, cache: &Cache, large_files: Option<&dyn LargeFileReader>) -> Result<FileList> {
+        let excluded = self.excluded.iter().chain(self.recipes);
         let excluded: Vec<PathBuf> = excluded.filter_map(|path| path.canonicalize().ok()).collect();
         let skip = |path: &Path| {
             [".git", ".rockpkg", MATRIX_FILE, LOCK_FILE].iter().any(|name| path.ends_with(name))

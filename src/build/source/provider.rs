@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::archive::unpack;
 use crate::build::downloads::Downloads;
 use crate::build::log::Log;
-use crate::model::{Context, Digest, Result};
+use crate::model::{Context, Digest, Error, Result};
 use crate::plan::Task;
 use crate::store::cache::{Cache, StatCache};
 use crate::store::http;
@@ -20,6 +20,21 @@ pub trait SourceProvider {
 
     /// How provenance names it. The result holds no path of this machine and no password.
     fn origin(&self, task: &Task) -> SourceOrigin;
+
+    /// The error that its checksum or commit is missing or malformed.
+    fn unpinned(&self) -> Option<&Error> {
+        None
+    }
+
+    /// Looks up what `unpinned` misses, and returns help with the line to paste.
+    fn find_pin(&self, _task: &Task, _fetcher: Fetcher<'_>) -> Result<Option<String>> {
+        Ok(None)
+    }
+
+    /// Makes sure that its checksum is that of the file that it names, whatever the cache holds.
+    fn check_pin(&self, _task: &Task, _fetcher: Fetcher<'_>) -> Result<()> {
+        Ok(())
+    }
 
     /// in-toto's name for the digest in its id, unless the scheme is `sha256`.
     fn digest_algorithm(&self) -> &'static str {

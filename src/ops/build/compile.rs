@@ -50,7 +50,7 @@ impl Engine {
             Self::Collect(name) => return Ok(Outcome::collect(tasks, states, name)),
         };
         // Only a warning: the release does not depend on the upload, and the credentials may be read-only.
-        if let Err(error) = upload_builds(roots.cache, states.iter().map(|state| state.key), context.progress) {
+        if let Err(error) = upload_builds(roots.cache, states.iter().flat_map(TaskState::keys), context.progress) {
             context.progress.warn(&format!("other machines will not get these builds: {error}"));
         }
         Ok(outcomes)

@@ -12,8 +12,8 @@ use super::context::GlobalContext;
 use super::lock::pinned_workspace;
 use super::recipe::{about_its_recipe, with_commands};
 use crate::build::{
-    KeyCalculator, Outcome, Precompressor, Roots, SavedPlan, TaskReport, Unpinned, discard_builds, download_builds,
-    report_rebuilt,
+    KeyCalculator, Outcome, Precompressor, Roots, SavedPlan, TaskReport, Unpinned, check_pins, discard_builds,
+    download_builds, report_rebuilt,
 };
 use crate::model::{Fault, Format, Result, wording};
 use crate::pack;
@@ -69,6 +69,7 @@ fn run_steps(
     let targets = plan.targets();
     let precompressor = asked.publish.then_some(Precompressor { chunks: first_packed, targets: &targets });
     let keys = KeyCalculator { precompressor, ..context.key_calculator(&plan, &cache, saved.as_ref()) };
+    check_pins(&plan.tasks, keys.roots)?;
     let mut states = keys.task_states()?;
     saved.iter().try_for_each(|saved| saved.check_release(&workspace))?;
     let forced = discard_builds(&cache, &mut states, |index| asked.force && plan.is_named(index))?;
@@ -76,7 +77,7 @@ fn run_steps(
     let outcomes = engine.run(context, &workspace, &plan, &keys, &states, keep_going)?;
     for (index, before) in forced {
         let now = outcomes[index].staged_tree();
-        now.inspect(|now| report_rebuilt(&cache, &plan.tasks[index], before.as_ref(), now, progress));
+        now.inspect(|now| report_rebuilt(&cache, &plan.tasks[index], &states[index], before.as_ref(), now, progress));
     }
     let mut tasks = TaskReport::of_all(&plan, &states);
     let failure = TaskReport::note_outcomes(&mut tasks, &outcomes);

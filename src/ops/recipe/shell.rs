@@ -8,7 +8,9 @@ use serde::Serialize;
 
 use super::commands::with_commands;
 use super::selected::SelectedRecipe;
-use crate::build::{Attempt, Executor, ReadyTask, Sandbox, Shell, TaskReport, Unpinned, WorkFolder, download_builds};
+use crate::build::{
+    Attempt, Executor, ReadyTask, Sandbox, Shell, TaskReport, Unpinned, WorkFolder, check_pins, download_builds,
+};
 use crate::model::{Error, Result, wording};
 use crate::ops::context::GlobalContext;
 use crate::plan::{BuildRequest, Plan};
@@ -95,6 +97,7 @@ fn open_build(
     plan.keep_tasks(std::slice::from_ref(id))?;
     // A task comes after those that it needs.
     let (index, keys) = (plan.tasks.len() - 1, context.key_calculator(plan, cache, None));
+    check_pins(&plan.tasks, keys.roots)?;
     let (task, mut states) = (&plan.tasks[index], keys.task_states()?);
     let key = states[index].key;
     let left = WorkFolder::reopen(cache, id)?;

@@ -98,6 +98,10 @@ impl Explained<'_> {
             reasons.push(said("`external` under [package] names it"));
             reasons.extend(external.provides.iter().flat_map(|soname| self.loading(soname, |_| false)));
         }
+        let python = self.split.payloads.get(&self.planned.name).and_then(|payload| payload.python.as_ref());
+        if python.is_some_and(|python| python.on_interpreter(format).contains(other)) {
+            reasons.push(said("its modules run on this Python"));
+        }
         match library_of(&other.name) {
             Some((soname, "")) => reasons.extend(self.loading(soname, |_| false)),
             Some((soname, version)) => {

@@ -6,12 +6,13 @@ use crate::model::{Entry, Result, path};
 const LARGEST_TEXT: u64 = 16 << 20;
 
 pub fn check(input: &AuditInput<'_>) -> Result<Vec<Finding>> {
-    let folder = input.tree.staged.info.build_folder.as_deref();
+    let info = &input.tree.staged.info;
+    let folders: Vec<&String> = info.build_folder.iter().chain(&info.install_folder).collect();
     let mut findings = Vec::new();
     for entry in input.tree.files.iter() {
         let mut refuse =
             |place: &str, remedy: &str| findings.push(Finding::error(format!("`{}` has {place}", entry.path), remedy));
-        let is_build_path = |path: &str| folder.is_some_and(|folder| path.starts_with(folder));
+        let is_build_path = |path: &str| folders.iter().any(|folder| path.starts_with(*folder));
         for search in entry.elf().iter().flat_map(|elf| elf.runpath.iter().chain(&elf.rpath)) {
             // A prebuilt file's build folder is unknown, but no installed library lives in these folders.
             let is_scratch =
@@ -27,10 +28,11 @@ pub fn check(input: &AuditInput<'_>) -> Result<Vec<Finding>> {
         if entry.link_target().is_some_and(is_build_path) {
             refuse("the build folder as its link target", "make the link relative, as `ln -sr` does");
         }
-        if let (Some(folder), Some(content)) = (folder, entry.content().filter(|_| is_build_setting(entry))) {
+        if let Some(content) = entry.content().filter(|_| !folders.is_empty() && is_build_setting(entry)) {
             let mut text = Vec::new();
             input.cache.read_checked(content, &mut text)?;
-            if let Some(line) = String::from_utf8_lossy(&text).lines().position(|line| line.contains(folder)) {
+            let names_one = |line: &str| folders.iter().any(|folder| line.contains(*folder));
+            if let Some(line) = String::from_utf8_lossy(&text).lines().position(names_one) {
                 refuse(
                     &format!("the build folder's path in line {}", line + 1),
                     "write it relative to the file itself, or with $PREFIX and without $DESTDIR",

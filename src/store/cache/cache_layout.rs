@@ -112,7 +112,7 @@ pub fn is_own_entry(folder: &str, path: &Path) -> bool {
 }
 
 fn holds_only_a_source(mut listing: std::fs::ReadDir) -> bool {
-    let names = ["src", "src.outer", "src.unpacked", ATTEMPT];
+    let names = ["src", "src.outer", "src.unpacked", "python-packages", ATTEMPT];
     listing.all(|entry| entry.is_ok_and(|entry| names.iter().any(|name| entry.file_name() == *name)))
 }
 

@@ -14,7 +14,7 @@ mod schema;
 mod source;
 
 pub use audit::Check;
-pub use build::{Build, System};
+pub use build::{Build, Python, PythonPackage, System};
 pub use external::External;
 pub use install::{Script, SystemFile};
 pub use load::{Recipe, ResolvedRecipe};

@@ -88,7 +88,7 @@ pub struct Source {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Build {
-    /// "cmake", "script", "python", or "prebuilt" if the source is the prefix's content.
+    /// "cmake", "meson", "autotools", "python", "script", or "prebuilt" if the source is the prefix's content.
     pub system: Text,
     /// Whether it is built once for each GPU target. Default: false.
     #[serde(default)]
@@ -99,14 +99,16 @@ pub struct Build {
     /// Recipes that are built first, and whose files this build finds in $NEEDS.
     #[serde(default)]
     pub needs: Vec<Text>,
-    /// CMake variables; for `python`, pip's config settings; for `script`, environment variables.
+    /// CMake variables, Meson options or configure's arguments, such as { with-zlib = true }; for `python`, pip's
+    /// config settings; for `script`, environment variables.
     #[serde(default)]
     pub options: BTreeMap<Text, Text>,
     /// Environment variables of the build.
     #[serde(default)]
     pub env: BTreeMap<Text, Text>,
     /// For `script`: run by `sh -e` in the source, with $DESTDIR, $PREFIX, $GFX and $JOBS.
-    /// For `cmake` and `python`: run likewise after the install step.
+    /// For the others: run likewise after the install step. After CMake or Meson, a change to it compiles nothing
+    /// unless it uses $build.
     pub run: Option<Text>,
     /// The GPU compiler, such as "hipcc", or "clang" for the newest clang. It is tried on each
     /// target before anything is built, and the build finds it in $GPU_COMPILER.
@@ -119,6 +121,35 @@ pub struct Build {
     pub reuse_folder: Option<bool>,
     /// false leaves this recipe out of `debug` under the matrix's [output]. Default: true.
     pub debug: Option<bool>,
+    /// For `python`: the interpreter, and the packages from the index.
+    pub python: Option<Python>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Python {
+    /// The Python that builds and runs it, such as "python3.11". Default: "python3".
+    pub interpreter: Option<Text>,
+    /// Packages from the index that are installed with it.
+    #[serde(default)]
+    pub dependencies: Vec<PythonPackage>,
+    /// Packages from the index that only the build uses, such as its backend.
+    #[serde(default)]
+    pub build_dependencies: Vec<PythonPackage>,
+    /// The names of declared dependencies that an `external` package supplies, or that it runs without.
+    #[serde(default)]
+    pub provided: Vec<Text>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(extend("type" = ["object", "string"]))]
+pub struct PythonPackage {
+    /// Its name, with or without a version: "pyyaml==6.0.2".
+    pub name: Text,
+    /// The checksum of its wheel or sdist. Of several, each root takes the one that fits its Python.
+    #[serde(default)]
+    pub sha256: Vec<Text>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]

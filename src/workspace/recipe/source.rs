@@ -19,13 +19,14 @@ pub struct Source {
     pub patches: Vec<(PathBuf, Span)>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+/// A checksum or commit that is missing or malformed is kept as its error, to be shown with the right one.
+#[derive(Clone, Debug)]
 pub enum SourceKind {
     Path(PathBuf),
-    Url { url: String, sha256: Digest },
-    Git { url: String, rev: String, submodules: bool, folders: Vec<String> },
-    Debian { package: String, suite: Option<String>, sha256: Digest },
-    Pypi { package: String, sha256: Digest },
+    Url { url: String, sha256: Result<Digest> },
+    Git { url: String, rev: Result<String>, reference: String, submodules: bool, folders: Vec<String> },
+    Debian { package: String, suite: Option<String>, sha256: Result<Digest> },
+    Pypi { package: String, sha256: Result<Digest> },
     Artifacts { folder: PathBuf, names: Vec<String>, components: Vec<String> },
 }
 
@@ -52,19 +53,19 @@ fn local(table: &SourceTable<'_>) -> Result<SourceKind> {
 }
 
 fn url(table: &SourceTable<'_>) -> Result<SourceKind> {
-    Ok(SourceKind::Url { url: table.fill.checked(table.value, web_address)?, sha256: table.sha256()? })
+    Ok(SourceKind::Url { url: table.fill.checked(table.value, web_address)?, sha256: table.sha256() })
 }
 
 fn git(table: &SourceTable<'_>) -> Result<SourceKind> {
     let SourceTable { keys, fill, value, subdir, .. } = table;
     let no_rev = || fill.document().error(value, "a `git` source needs `rev`").help(REV_HELP);
-    let rev = keys.rev.as_ref().ok_or_else(no_rev)?;
     let included = keys.include.iter().filter(|_| subdir.is_some());
     let included = included.map(|text| path_in_source(text, fill)).collect::<Result<Vec<_>>>()?;
     let url = table.argument(value)?;
     Ok(SourceKind::Git {
         url: if url.contains(':') { url } else { fill.path(value)?.display().to_string() },
-        rev: fill.checked(rev, commit_id)?,
+        rev: keys.rev.as_ref().ok_or_else(no_rev).and_then(|rev| fill.checked(rev, commit_id)),
+        reference: keys.rev.as_ref().map_or(Ok("HEAD".into()), |rev| table.argument(rev))?,
         submodules: keys.submodules.unwrap_or(true),
         folders: subdir.iter().chain(&included).map(|(folder, _)| folder.clone()).collect(),
     })
@@ -74,12 +75,12 @@ fn debian(table: &SourceTable<'_>) -> Result<SourceKind> {
     Ok(SourceKind::Debian {
         package: table.argument(table.value)?,
         suite: table.keys.suite.as_ref().map(|text| table.argument(text)).transpose()?,
-        sha256: table.sha256()?,
+        sha256: table.sha256(),
     })
 }
 
 fn pypi(table: &SourceTable<'_>) -> Result<SourceKind> {
-    Ok(SourceKind::Pypi { package: table.argument(table.value)?, sha256: table.sha256()? })
+    Ok(SourceKind::Pypi { package: table.argument(table.value)?, sha256: table.sha256() })
 }
 
 fn artifacts(table: &SourceTable<'_>) -> Result<SourceKind> {
@@ -95,10 +96,6 @@ fn artifacts(table: &SourceTable<'_>) -> Result<SourceKind> {
 }
 
 impl Source {
-    pub fn is_path(&self) -> bool {
-        matches!(self.kind, SourceKind::Path(_))
-    }
-
     pub(super) fn resolve(keys: &schema::Source, fill: &Interpolator<'_>) -> Result<Self> {
         let doc = fill.document();
         let given: Vec<_> = KINDS.iter().filter_map(|kind| Some((kind, (kind.value)(keys).as_ref()?))).collect();
@@ -147,11 +144,10 @@ struct SourceTable<'a> {
 
 impl SourceTable<'_> {
     fn sha256(&self) -> Result<Digest> {
-        let missing = || {
-            let error = self.fill.document().error(self.value, format!("a `{}` source needs `sha256`", self.key));
-            error.help("add the checksum that its maker publishes, or that `sha256sum` prints for the file")
-        };
-        self.fill.checked(self.keys.sha256.as_ref().ok_or_else(missing)?, str::parse)
+        let missing = || self.fill.document().error(self.value, format!("a `{}` source needs `sha256`", self.key));
+        let checked =
+            self.keys.sha256.as_ref().ok_or_else(missing).and_then(|text| self.fill.checked(text, str::parse));
+        checked.map_err(|error| error.help(Digest::HOW_TO_FIND))
     }
 
     /// A value that is passed to git, apt or pip, and so must not look like a flag.
@@ -174,7 +170,7 @@ fn path_in_source(text: &Text, fill: &Interpolator<'_>) -> Result<(String, Span)
     }
 }
 
-const REV_HELP: &str = "give a commit's full id, since a branch or tag can move; `git ls-remote URL TAG` shows it";
+const REV_HELP: &str = "give a commit's full id, since a branch or tag can move; `rockpkg build` looks it up";
 
 fn commit_id(text: &str) -> Result<String> {
     match [40, 64].contains(&text.len()) && text.chars().all(|c| c.is_ascii_hexdigit()) {

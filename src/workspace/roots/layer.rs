@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::image::Image;
 use super::lock_file::Pin;
-use crate::model::{Digest, Glibc, Span, wording};
+use crate::model::{Digest, Glibc, Result, Span, wording};
 
 #[derive(Clone, Debug)]
 pub struct Layer {
@@ -31,7 +31,8 @@ pub enum LayerKind {
     Tarball(PathBuf),
     Download {
         url: String,
-        sha256: Digest,
+        /// A missing or malformed one is reported once the right one is known.
+        sha256: Result<Digest>,
     },
 }
 

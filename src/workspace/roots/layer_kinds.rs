@@ -5,7 +5,7 @@ use std::path::Path;
 use super::image::Image;
 use super::layer::{AptPackages, AptSource, Layer, LayerKind};
 use super::schema;
-use crate::model::{Error, Glibc, Result, path, wording};
+use crate::model::{Digest, Error, Glibc, Result, path, wording};
 use crate::workspace::toml::{Document, Text};
 
 /// One kind of layer. A new kind is a key in `schema::Layer`, a variant of `LayerKind` and a row of `KINDS`.
@@ -46,14 +46,15 @@ fn oci_image(checker: &LayerChecker<'_>, _: &schema::Layer, name: &Text) -> Resu
 }
 
 fn tarball(checker: &LayerChecker<'_>, keys: &schema::Layer, location: &Text) -> Result<LayerKind> {
-    match &keys.sha256 {
-        Some(sha256) => Ok(LayerKind::Download { url: location.to_string(), sha256: checker.doc.value(sha256)? }),
-        None if location.as_str().contains("://") => Err(checker
-            .doc
-            .error(location, "a `tarball` that is a URL needs `sha256`")
-            .help("add the checksum that its maker publishes, or that `sha256sum` prints for the file")),
-        None => Ok(LayerKind::Tarball(checker.folder.join(location.as_str()))),
+    if !location.as_str().contains("://") && keys.sha256.is_none() {
+        return Ok(LayerKind::Tarball(checker.folder.join(location.as_str())));
     }
+    let missing = || checker.doc.error(location, "a `tarball` that is a URL needs `sha256`");
+    let sha256 = keys.sha256.as_ref().ok_or_else(missing).and_then(|text| checker.doc.value(text));
+    Ok(LayerKind::Download {
+        url: location.to_string(),
+        sha256: sha256.map_err(|error| error.help(Digest::HOW_TO_FIND)),
+    })
 }
 
 fn local(checker: &LayerChecker<'_>, _: &schema::Layer, folder: &Text) -> Result<LayerKind> {

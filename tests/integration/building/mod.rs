@@ -5,6 +5,7 @@ mod deleting;
 mod failures;
 mod isolation;
 mod needs;
+mod python_index;
 mod roots;
 mod sources;
 mod support;

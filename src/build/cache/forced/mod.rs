@@ -19,8 +19,11 @@ pub fn discard_builds(
 ) -> Result<Vec<(usize, Option<StagedTree>)>> {
     let mut discarded = Vec::new();
     for (index, state) in states.iter_mut().enumerate().filter(|(index, _)| is_chosen(*index)) {
-        atomic::if_present(fs_err::remove_file(BuildRecord::path(cache, state.key)))?;
-        if matches!(state.status, Status::Cached(_) | Status::InBucket(_)) {
+        for key in state.keys() {
+            atomic::if_present(fs_err::remove_file(BuildRecord::path(cache, key)))?;
+        }
+        // A task that must run anyway could still take its install from the bucket.
+        if matches!(state.status, Status::Cached(_) | Status::InBucket(_)) || state.install.is_some() {
             discarded.push((index, state.staged_tree().cloned()));
             state.status = Status::MustRun(Reason::Forced);
         }
@@ -32,6 +35,7 @@ pub fn discard_builds(
 pub fn report_rebuilt(
     cache: &Cache,
     task: &Task,
+    state: &TaskState,
     before: Option<&StagedTree>,
     now: &StagedTree,
     progress: &dyn Progress,
@@ -47,7 +51,7 @@ pub fn report_rebuilt(
             wording::some_of(changed, 6)
         ));
     }
-    if let Err(error) = shared::replace_build(cache, now.info.inputs.key(), progress) {
+    if let Err(error) = state.keys().try_for_each(|key| shared::replace_build(cache, key, progress)) {
         progress.warn(&format!("other machines will not get the new build of {}: {error}", task.id));
     }
 }

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use crate::build::cache::TaskState;
+use crate::build::cache::record::BuildRecord;
+use crate::build::cache::{Inputs, TaskState, download_record};
 use crate::build::log::Log;
 use crate::build::root::Roots;
-use crate::build::source::{Fetcher, fetch_source, source_provider};
+use crate::build::source::{Fetcher, fetch_python_packages, fetch_source, source_provider};
 use crate::model::Result;
 use crate::plan::Task;
 use crate::sys::atomic;
@@ -22,6 +23,13 @@ pub fn prefetch<'a>(roots: Roots<'_>, tasks: impl Iterator<Item = (&'a Task, &'a
             let (folder, log) = (roots.cache.temporary_folder()?, Log::create(roots.cache, &task.id)?);
             fetch_source(task, None, Fetcher { downloads: roots.downloads(), log: &log }, &folder.path().join("src"))?;
             atomic::remove_tree(folder.path())?;
+        }
+        let folder = roots.cache.temporary_folder()?;
+        fetch_python_packages(&task.build.python, roots.downloads(), folder.path())?;
+        // The nodes do not read the bucket.
+        let install = state.install.as_ref().map(Inputs::key);
+        if let Some(key) = install.filter(|&key| !state.is_forced() && !BuildRecord::path(roots.cache, key).exists()) {
+            download_record(roots.cache, key, |_| true)?;
         }
     }
     Ok(())

@@ -19,7 +19,7 @@ pub fn layer_provider(layer: &Layer) -> Box<dyn LayerProvider + '_> {
         LayerKind::Image(wanted) => Box::new(image::ImageLayer(wanted)),
         LayerKind::Path(folder) => Box::new(path::PathLayer(folder)),
         LayerKind::Tarball(archive) => Box::new(tarball::TarballLayer(archive)),
-        LayerKind::Download { url, sha256 } => Box::new(tarball::DownloadLayer { url, sha256: *sha256 }),
+        LayerKind::Download { url, sha256 } => Box::new(tarball::DownloadLayer { url, sha256 }),
     }
 }
 

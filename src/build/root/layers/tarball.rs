@@ -40,7 +40,7 @@ impl LayerProvider for TarballLayer<'_> {
 
 pub struct DownloadLayer<'a> {
     pub url: &'a str,
-    pub sha256: Digest,
+    pub sha256: &'a Result<Digest>,
 }
 
 impl LayerProvider for DownloadLayer<'_> {
@@ -49,11 +49,12 @@ impl LayerProvider for DownloadLayer<'_> {
     }
 
     fn id(&self, _: &Layer, _: &Cache, _: &StatCache<Digest>) -> Result<Digest> {
-        Ok(self.sha256)
+        self.sha256.clone()
     }
 
     fn unpack(&self, layer: &Layer, context: &LayerContext<'_>, into: &Path) -> Result<()> {
-        let archive = context.downloads.get(self.sha256, &layer.span, &|to| download_url(self.url, self.sha256, to))?;
+        let sha256 = self.sha256.clone()?;
+        let archive = context.downloads.get(sha256, &layer.span, &|to| download_url(self.url, sha256, to))?;
         unpack_tarball(&archive, into).context(|| http::shown(self.url))
     }
 }

@@ -12,16 +12,29 @@ use crate::store::cache::{Cache, StatCache};
 pub struct DebianSource<'a> {
     pub package: &'a str,
     pub suite: Option<&'a String>,
-    pub sha256: Digest,
+    pub sha256: &'a Result<Digest>,
 }
 
 impl SourceProvider for DebianSource<'_> {
     fn id(&self, _: &Task, _: &Cache, _: &StatCache<Digest>) -> Result<String> {
-        Ok(archive_id(self.sha256))
+        self.sha256.clone().map(archive_id)
     }
 
     fn fetch(&self, task: &Task, fetcher: Fetcher<'_>, into: &Path) -> Result<()> {
-        fetcher.archive(task, self.sha256, into, &|to| self.download(task, fetcher, to))
+        fetcher.archive(task, self.sha256.clone()?, into, &|to| self.download(task, fetcher, to))
+    }
+
+    fn unpinned(&self) -> Option<&Error> {
+        self.sha256.as_ref().err()
+    }
+
+    fn find_pin(&self, task: &Task, fetcher: Fetcher<'_>) -> Result<Option<String>> {
+        fetcher.downloads.find_checksum(&|to| self.download(task, fetcher, to)).map(Some)
+    }
+
+    fn check_pin(&self, task: &Task, fetcher: Fetcher<'_>) -> Result<()> {
+        let download = |to: &Path| self.download(task, fetcher, to);
+        fetcher.downloads.check(self.sha256.clone()?, &task.build.source.pin_span, &download)
     }
 
     fn origin(&self, _: &Task) -> SourceOrigin {
@@ -46,7 +59,7 @@ impl DebianSource<'_> {
         let mut tarballs = Vec::new();
         for path in apt.download(&arguments, &format!("downloading the source package `{package}`"))? {
             let (digest, size) = Digest::of_reader(fs_err::File::open(&path)?)?;
-            tarballs.push((digest == self.sha256, size, path));
+            tarballs.push((self.sha256.as_ref().is_ok_and(|wanted| *wanted == digest), size, path));
         }
         let (_, _, best) =
             tarballs.into_iter().max().ok_or_else(|| Error::job(format!("`{package}` has no upstream tarball")))?;

@@ -1,6 +1,7 @@
 //! `git`: one commit of a repository, without its history and with only the wanted folders.
 
 use std::path::Path;
+use std::process::Command;
 
 use crate::archive::unpack;
 use crate::build::log::Log;
@@ -13,7 +14,9 @@ use crate::sys::{atomic, credentials, env, process};
 
 pub struct GitSource<'a> {
     pub url: &'a str,
-    pub rev: &'a str,
+    pub rev: &'a Result<String>,
+    /// `rev` as it was written, which may be a branch or a tag.
+    pub reference: &'a str,
     pub submodules: bool,
     /// Empty for the whole tree. Files at the top are always included.
     pub folders: &'a [String],
@@ -21,17 +24,39 @@ pub struct GitSource<'a> {
 
 impl SourceProvider for GitSource<'_> {
     fn id(&self, _: &Task, _: &Cache, _: &StatCache<Digest>) -> Result<String> {
-        Ok(format!("git:{}:{}", self.rev, Digest::of_value(&(self.submodules, self.folders)).short()))
+        Ok(format!("git:{}:{}", self.rev()?, Digest::of_value(&(self.submodules, self.folders)).short()))
     }
 
     fn fetch(&self, task: &Task, fetcher: Fetcher<'_>, into: &Path) -> Result<()> {
         self.check_out_cached(fetcher, into).map_err(|error| error.at(&task.build.source.pin_span))
     }
 
+    fn unpinned(&self) -> Option<&Error> {
+        self.rev.as_ref().err()
+    }
+
+    fn find_pin(&self, _: &Task, _: Fetcher<'_>) -> Result<Option<String>> {
+        let (name, tagged_commit) = (self.reference, format!("{}^{{}}", self.reference));
+        let listed = process::output(&mut self.git(&["ls-remote", self.url, name, &tagged_commit]), &[])?;
+        let listed = String::from_utf8_lossy(&listed);
+        let refs: Vec<(&str, &str)> = listed.lines().filter_map(|line| line.split_once('\t')).collect();
+        // In git's own order. An annotated tag's first line has the id of the tag, not of its commit.
+        let names = [
+            name.into(),
+            format!("refs/tags/{tagged_commit}"),
+            format!("refs/tags/{name}"),
+            format!("refs/heads/{name}"),
+        ];
+        let found = names.iter().find_map(|wanted| refs.iter().find(|(_, name)| name == wanted));
+        Ok(found.map(|(commit, _)| {
+            format!("a branch or tag can move; for what `{name}` is now, write:\nrev = \"{commit}\"")
+        }))
+    }
+
     fn origin(&self, task: &Task) -> SourceOrigin {
         SourceOrigin {
             name: task.recipe.clone(),
-            uri: public_url(self.url).map(|url| format!("git+{url}@{}", self.rev)),
+            uri: public_url(self.url).zip(self.rev().ok()).map(|(url, rev)| format!("git+{url}@{rev}")),
         }
     }
 
@@ -45,10 +70,14 @@ impl SourceProvider for GitSource<'_> {
 }
 
 impl GitSource<'_> {
+    fn rev(&self) -> Result<&str> {
+        self.rev.as_deref().map_err(Clone::clone)
+    }
+
     /// The cache keeps a checkout as an archive, whose checksum shows any damage.
     fn check_out_cached(&self, Fetcher { downloads, log }: Fetcher<'_>, into: &Path) -> Result<()> {
         let cache = downloads.cache;
-        let name = format!("git-{}", Digest::of_value(&(self.rev, self.submodules, self.folders)));
+        let name = format!("git-{}", Digest::of_value(&(self.rev()?, self.submodules, self.folders)));
         let archive = cache.path("downloads").join(&name);
         let _lock = cache.lock(&name, || {})?;
         if archive.exists() && unpack(&archive, into).is_ok() {
@@ -63,29 +92,36 @@ impl GitSource<'_> {
         unpack(&archive, into)
     }
 
+    fn git(&self, arguments: &[&str]) -> Command {
+        let mut command = credentials::with_logins("git");
+        // CodeCommit's credential helper needs the AWS credentials.
+        if self.url.contains("codecommit") {
+            command.envs(env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"AWS_")));
+        }
+        // The user's line-ending settings and hooks must not change what is built.
+        command.args([
+            "-c",
+            "core.autocrlf=false",
+            "-c",
+            "core.hooksPath=/dev/null",
+            "-c",
+            "advice.detachedHead=false",
+        ]);
+        if self.url.starts_with('/') || self.url.starts_with("file:") {
+            command.args(["-c", "protocol.file.allow=always"]);
+        }
+        for inherited in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"] {
+            command.env_remove(inherited);
+        }
+        command.args(arguments).env("GIT_TERMINAL_PROMPT", "0");
+        command
+    }
+
     fn check_out(&self, folder: &Path, log: &Log) -> Result<()> {
+        let rev = self.rev()?;
         let command = |arguments: &[&str]| {
-            let mut command = credentials::with_logins("git");
-            // CodeCommit's credential helper needs the AWS credentials.
-            if self.url.contains("codecommit") {
-                command.envs(env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"AWS_")));
-            }
-            // The user's line-ending settings and hooks must not change what is built.
-            command.args([
-                "-c",
-                "core.autocrlf=false",
-                "-c",
-                "core.hooksPath=/dev/null",
-                "-c",
-                "advice.detachedHead=false",
-            ]);
-            if self.url.starts_with('/') || self.url.starts_with("file:") {
-                command.args(["-c", "protocol.file.allow=always"]);
-            }
-            for inherited in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"] {
-                command.env_remove(inherited);
-            }
-            command.args(arguments).current_dir(folder).env("GIT_TERMINAL_PROMPT", "0");
+            let mut command = self.git(arguments);
+            command.current_dir(folder);
             command
         };
         let git = |arguments: &[&str], what: &str| log.run(&mut command(arguments), what);
@@ -94,7 +130,7 @@ impl GitSource<'_> {
                 |error: Error| if error.fault == Fault::Interrupted { Err(error) } else { git(arguments, what) };
             git(arguments, what).or_else(again).or_else(again)
         };
-        let format = if self.rev.len() == 64 { "--object-format=sha256" } else { "--object-format=sha1" };
+        let format = if rev.len() == 64 { "--object-format=sha256" } else { "--object-format=sha1" };
         git(&["init", "--quiet", format], "making a git folder")?;
         git(&["remote", "add", "origin", self.url], "naming the git remote")?;
         let folders: Vec<&str> = self.folders.iter().map(String::as_str).collect();
@@ -103,11 +139,11 @@ impl GitSource<'_> {
             git(&[&["sparse-checkout", "set", "--cone", "--"], &folders[..]].concat(), "choosing the folders")?;
             fetch.push("--filter=blob:none");
         }
-        let what = format!("fetching {:.12} from {}", self.rev, http::shown(self.url));
+        let what = format!("fetching {:.12} from {}", rev, http::shown(self.url));
         // An old server cannot send a single commit, only whole branches.
-        retried(&[&fetch[..], &["--depth=1", self.rev]].concat(), &what)
+        retried(&[&fetch[..], &["--depth=1", rev]].concat(), &what)
             .or_else(|error| git(&fetch, &what).map_err(|_| error))?;
-        retried(&["checkout", "--quiet", "--detach", self.rev], &format!("checking out {:.12}", self.rev))?;
+        retried(&["checkout", "--quiet", "--detach", rev], &format!("checking out {:.12}", rev))?;
 
         let listed =
             process::output(&mut command(&[&["ls-files", "--stage", "-z", "--"], &folders[..]].concat()), &[])?;

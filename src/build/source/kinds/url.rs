@@ -2,24 +2,38 @@
 
 use std::path::Path;
 
-use crate::build::downloads::download_url;
+use crate::build::downloads::{download_unchecked, download_url};
 use crate::build::source::provider::{Fetcher, SourceOrigin, SourceProvider, archive_id, public_url};
-use crate::model::{Digest, Result};
+use crate::model::{Digest, Error, Result};
 use crate::plan::Task;
 use crate::store::cache::{Cache, StatCache};
 
 pub struct UrlSource<'a> {
     pub url: &'a str,
-    pub sha256: Digest,
+    pub sha256: &'a Result<Digest>,
 }
 
 impl SourceProvider for UrlSource<'_> {
     fn id(&self, _: &Task, _: &Cache, _: &StatCache<Digest>) -> Result<String> {
-        Ok(archive_id(self.sha256))
+        self.sha256.clone().map(archive_id)
     }
 
     fn fetch(&self, task: &Task, fetcher: Fetcher<'_>, into: &Path) -> Result<()> {
-        fetcher.archive(task, self.sha256, into, &|to| download_url(self.url, self.sha256, to))
+        let sha256 = self.sha256.clone()?;
+        fetcher.archive(task, sha256, into, &|to| download_url(self.url, sha256, to))
+    }
+
+    fn unpinned(&self) -> Option<&Error> {
+        self.sha256.as_ref().err()
+    }
+
+    fn find_pin(&self, _: &Task, fetcher: Fetcher<'_>) -> Result<Option<String>> {
+        fetcher.downloads.find_checksum(&|to| download_unchecked(self.url, to)).map(Some)
+    }
+
+    fn check_pin(&self, task: &Task, fetcher: Fetcher<'_>) -> Result<()> {
+        let download = |to: &Path| download_unchecked(self.url, to);
+        fetcher.downloads.check(self.sha256.clone()?, &task.build.source.pin_span, &download)
     }
 
     fn origin(&self, task: &Task) -> SourceOrigin {

@@ -22,9 +22,13 @@ fn the_pinned_commit_is_built_and_then_kept_for_offline_builds() {
     require!("git");
     let workspace = workspace();
     let pinned = commit(&workspace, "origin", "echo pinned >word");
-    commit(&workspace, "origin", "echo later >word");
-    tool(&workspace, &source(&workspace, "main"), COPY_ALL);
-    workspace.run(["build"]).exits(2).says("not a full commit id");
+    commit(
+        &workspace,
+        "origin",
+        "git -c user.name=Test -c user.email=test@example.org tag -am one v1; echo later >word",
+    );
+    tool(&workspace, &source(&workspace, "v1"), COPY_ALL);
+    workspace.run(["build"]).exits(2).says("not a full commit id").says(&format!("rev = \"{pinned}\""));
     tool(&workspace, &source(&workspace, &"1".repeat(40)), COPY_ALL);
     workspace.run(["build"]).exits(1).says("111111111111").says("tool.toml:5");
 

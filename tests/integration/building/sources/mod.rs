@@ -4,5 +4,6 @@ mod artifacts;
 mod downloads;
 mod git;
 mod local;
+mod pins;
 mod rocm;
 mod templates;

@@ -1,9 +1,7 @@
-//! The build systems.
+//! The systems `script` and `cmake`, and what holds for all.
 
-use std::process::Command;
-
-use super::support::{Journal, assert_nothing_published, contents, packed, tool, workspace};
-use crate::harness::{Execute, PREFIX, Workspace, compile, require, sh, tree};
+use crate::building::support::{Journal, assert_nothing_published, contents, packed, workspace};
+use crate::harness::{Execute, PREFIX, compile, require, tree};
 
 #[test]
 fn a_script_gets_its_settings_and_none_of_the_callers_environment() {
@@ -67,34 +65,4 @@ fn cmake_compiles_host_code_once_for_all_targets_and_gives_the_bytes_of_clean_bu
 
     // The way out of a folder that keeps stale code must not end at the cached result.
     reused.append("recipes/tool.toml", "reuse-folder = false").run(["plan"]).ok().says("the recipe changed");
-}
-
-const PYTHON_PROJECT: &str = r#"[build-system]
-requires = ["setuptools"]
-build-backend = "setuptools.build_meta"
-
-[project]
-name = "greeter"
-version = "1.0"
-scripts = { greet = "greeter:main" }
-"#;
-
-#[test]
-fn python_installs_a_project_or_its_wheel_with_scripts_that_run_from_any_prefix() {
-    require!("/usr/bin/pip3");
-    let workspace = workspace();
-    workspace.file("recipes/code/pyproject.toml", PYTHON_PROJECT);
-    workspace.file("recipes/code/greeter.py", "def main():\n    print('hello')\n");
-    let greets = |workspace: &Workspace, release: &str| {
-        workspace.command().args(["build", "--release", release]).env("PATH", "/usr/bin:/bin").run().ok();
-        Command::new(contents(workspace, "tool7.14").join("bin/greet")).env("PATH", "/usr/bin:/bin").run().ok()
-    };
-    tool(&workspace, "path = \"code\"", "system = \"python\"");
-    greets(&workspace, "1").prints("hello");
-
-    workspace.replace("recipes/code/greeter.py", "hello", "hello from a wheel");
-    let make_wheel = "/usr/bin/python3 -m pip wheel --no-index --no-deps --no-build-isolation --no-cache-dir ./code";
-    sh(make_wheel).current_dir(workspace.path("recipes")).run().ok();
-    tool(&workspace, "path = \"greeter-1.0-py3-none-any.whl\"", "system = \"python\"");
-    greets(&workspace, "2").prints("hello from a wheel");
 }

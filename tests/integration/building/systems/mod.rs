@@ -1,0 +1,6 @@
+//! The build systems.
+
+mod general;
+mod native;
+mod python;
+mod recompiling;
