@@ -22,4 +22,4 @@ pub use state::{
     SETTINGS_PATH, SITE_PATH, SiteSettings, Snapshot, StoredSubrepo, Subrepo, SubrepoKind, base_url, package_subrepos,
     parse_versioned, refuse_lost_channel, refuse_occupied,
 };
-pub use upgrade::{Stranded, Upgrades, take_recorded};
+pub use upgrade::{Preview, Stranded, Upgrades, take_recorded};

@@ -21,7 +21,7 @@ use crate::pack::{Artifact, Compressors};
 use crate::plan::{BuildRequest, Plan, Release};
 use crate::provenance::Run;
 use crate::repo::keys::KeyOptions;
-use crate::repo::{Naming, Packer, PageSettings, Repository, UnindexedVersion, Upgrades, refuse_occupied};
+use crate::repo::{Naming, Packer, PageSettings, Repository, Upgrades, refuse_occupied};
 use crate::sign::Signer;
 use crate::split::{audit, check_scripts, split_by_root};
 use crate::store::WritableStorage;
@@ -120,8 +120,6 @@ fn run_steps(
     let action = format!("build {} for {}", plan.version.native(), wording::some_of(plan.targets(), 4));
     let snapshot = publisher.commit(&mut draft, &action)?;
 
-    let selected =
-        draft.subrepos.iter().filter(|(name, _)| artifacts.iter().any(|artifact| artifact.subrepo == **name));
     let report = Built {
         overview: (&plan).into(),
         repository: storage.location(),
@@ -131,7 +129,7 @@ fn run_steps(
         tasks,
         packages: report::files(&draft, &added),
         provenance,
-        unindexed: UnindexedVersion::of(plan.channel, selected),
+        unindexed: report::unindexed(&plan, &draft, &artifacts),
         stranded,
         install: report::instructions(&plan, &publisher, &draft, &added)?,
         failure,

@@ -119,6 +119,19 @@ pub struct Instructions {
     pub commands: Commands,
 }
 
+pub fn unindexed(plan: &Plan<'_>, draft: &Draft<'_>, artifacts: &[Artifact]) -> Vec<UnindexedVersion> {
+    let is_selected = |name: &String| artifacts.iter().any(|artifact| artifact.subrepo == *name);
+    let mut all = UnindexedVersion::of(plan.channel, draft.subrepos.iter().filter(|(name, _)| is_selected(name)));
+    let is_part = |found: &&mut UnindexedVersion| plan.is_partial() && found.version == plan.version.native();
+    for found in all.iter_mut().filter(is_part) {
+        let records = found.distros.iter().flat_map(|distro| draft.subrepos[distro].records());
+        let targets = records.filter_map(|record| record.target());
+        let targets = targets.filter(|target| plan.matrix.targets.contains_key(target)).collect();
+        found.complete_with_all_recipes(&targets);
+    }
+    all
+}
+
 pub fn files(draft: &Draft<'_>, added: &[Added<'_>]) -> Vec<Published> {
     let published = |item: &Added<'_>| {
         let (artifact, subrepo) = (item.artifact, &draft.subrepos[&item.artifact.subrepo]);

@@ -79,6 +79,7 @@ pub fn files(context: &GlobalContext<'_>, build: &BuildRequest, typed: &str) -> 
     let (mut packages, mut dropped) = (BTreeMap::new(), BTreeMap::new());
     let unsplit = results.visit(
         |other| other == name,
+        |_| (),
         |explained, splits| {
             for one in explained.iter().filter(|one| one.planned.name.recipe == *name) {
                 let key = (one.planned.name.part, one.package.files.digest(), one.package.system.digest());

@@ -12,4 +12,4 @@ pub use commands::{about_its_recipe, with_commands};
 pub use files::{ListedFile, Listing, files};
 pub use log::logs;
 pub use shell::{ShellOptions, shell};
-pub use why::{Explanation, why};
+pub use why::{ExplainedRelation, Explanation, why};

@@ -6,7 +6,7 @@ use crate::build::{Outcome, Roots, Status, TaskState, download_builds};
 use crate::model::{Error, Format, Result, Silent};
 use crate::ops::context::GlobalContext;
 use crate::pack;
-use crate::pack::Explained;
+use crate::pack::{Artifact, Explained};
 use crate::plan::{BuildRequest, Plan};
 use crate::split::{Splits, split_by_root};
 use crate::store::cache::Cache;
@@ -73,26 +73,30 @@ impl<'a> Results<'a> {
         Ok(Self { outcomes: outcomes.collect(), plan, unbuilt, cache, offline: context.offline })
     }
 
-    /// Shows `visit` the packages of all builds. If those cannot be split together, it is shown each of the builds
-    /// that `is_wanted` alone, since that is when a packager most needs to see them.
+    /// Shows `visit` the packages of all builds, after `amend`. If those cannot be split together, it is shown each of
+    /// the builds that `is_wanted` alone, since that is when a packager most needs to see them.
     pub fn visit(
         &self,
         is_wanted: impl Fn(&String) -> bool,
+        mut amend: impl FnMut(&mut Vec<Artifact>),
         mut visit: impl FnMut(&[Explained<'_>], &Splits<'_>),
     ) -> Option<Unsplit> {
-        let mut split = |outcomes: &[Outcome]| -> Result<()> {
+        let mut split = |outcomes: &[Outcome], is_whole: bool| -> Result<()> {
             let roots = Roots { cache: &self.cache, offline: self.offline, progress: &Silent };
             let splits = split_by_root(&self.plan, outcomes, roots)?;
-            let artifacts = pack::artifacts(&self.plan, &splits, outcomes, roots)?;
+            let mut artifacts = pack::artifacts(&self.plan, &splits, outcomes, roots)?;
+            if is_whole {
+                amend(&mut artifacts);
+            }
             visit(&Explained::all(&self.plan, &splits, &artifacts), &splits);
             Ok(())
         };
-        let mut unsplit = Unsplit { error: split(&self.outcomes).err()?, tasks: Vec::new() };
+        let mut unsplit = Unsplit { error: split(&self.outcomes, true).err()?, tasks: Vec::new() };
         for (index, outcome) in self.outcomes.iter().enumerate() {
             if outcome.staged_tree().is_some() && is_wanted(&self.plan.tasks[index].recipe) {
                 let mut alone = vec![Outcome::NotRun; self.outcomes.len()];
                 alone[index] = outcome.clone();
-                unsplit.tasks.extend(split(&alone).err().map(|error| (index, error)));
+                unsplit.tasks.extend(split(&alone, false).err().map(|error| (index, error)));
             }
         }
         Some(unsplit)

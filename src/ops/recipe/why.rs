@@ -1,5 +1,6 @@
 //! Explains a package's relations, or how a file came into its package.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use serde::Serialize;
@@ -7,18 +8,21 @@ use serde::Serialize;
 use super::commands::Commands;
 use super::results::{Results, with_native_formats};
 use crate::build::Unpinned;
-use crate::model::{Error, Result, path, wording};
+use crate::model::{Error, Format, Result, path, wording};
 use crate::ops::context::GlobalContext;
 use crate::ops::lock::pinned_workspace;
-use crate::pack::{Explained, RelationReason};
-use crate::plan::{BuildRequest, recipe_named};
+use crate::pack::{Artifact, Explained, MovedPaths, RelationReason};
+use crate::plan::{BuildRequest, Plan, recipe_named};
+use crate::repo::Preview;
 use crate::split::{Placement, Splits};
 
 /// `--json` prints these field names.
 #[derive(Serialize)]
 pub struct Explanation {
-    /// All the selected distros.
-    pub distros: BTreeSet<String>,
+    /// The version that the packages were compared with earlier releases as.
+    pub version: String,
+    /// All the selected distros, each with its format.
+    pub distros: BTreeMap<String, Format>,
     /// The packages that were asked about.
     pub packages: BTreeSet<String>,
     pub files: Vec<ExplainedFile>,
@@ -38,6 +42,8 @@ pub struct ExplainedFile {
     pub placement: Placement,
     /// Whether it keeps the user's edits.
     pub config: bool,
+    /// What became of its debug information, if the recipe has debug packages.
+    pub debug: Option<&'static str>,
 }
 
 /// `--json` prints these field names.
@@ -77,7 +83,32 @@ pub fn why(context: &GlobalContext<'_>, build: &BuildRequest, typed: &str) -> Re
     let mut search = Search { word: word.into(), recipe, ending: format!("/{word}"), ..Search::default() };
     search.known.extend(workspace.recipes.keys().cloned());
 
-    let unsplit = results.visit(|_| true, |explained, splits| search.look_in(explained, splits, &results.plan.prefix));
+    let history = OnceCell::new();
+    let compare = |artifacts: &mut Vec<Artifact>| {
+        let mut preview = || {
+            let plan = Plan::new(&workspace, &build.request)?;
+            Preview::of(plan, build.request.release, &*context.storage()?, artifacts)
+        };
+        match preview() {
+            Ok(preview) => preview.into_iter().for_each(|preview| _ = history.set(preview)),
+            Err(error) => {
+                context.progress.warn(&format!("what is taken over from earlier releases is left out: {error}"))
+            }
+        }
+    };
+    let unsplit = results.visit(
+        |_| true,
+        compare,
+        |explained, splits| {
+            let none = MovedPaths::new();
+            search.look_in(
+                explained,
+                splits,
+                &results.plan.prefix,
+                history.get().map_or(&none, |preview| &preview.moved),
+            );
+        },
+    );
     if let Some(unsplit) = unsplit {
         // Builds that are split one by one load nothing of each other's.
         search.relations.clear();
@@ -101,9 +132,17 @@ pub fn why(context: &GlobalContext<'_>, build: &BuildRequest, typed: &str) -> Re
     }
     let relation = |((package, relation), distros)| ExplainedRelation { package, distros, relation };
     let mut relations: Vec<ExplainedRelation> = search.relations.into_iter().map(relation).collect();
-    relations.sort_by_key(|found| !search.packages.contains(&found.package));
+    relations.sort_by_cached_key(|found| {
+        (!search.packages.contains(&found.package), found.package.clone(), found.relation.field != "depends")
+    });
     Ok(Explanation {
-        distros: results.plan.columns.iter().map(|column| column.distro.id.clone()).collect(),
+        version: history.get().map_or_else(|| results.plan.version.native(), |preview| preview.version.clone()),
+        distros: results
+            .plan
+            .columns
+            .iter()
+            .map(|column| (column.distro.id.clone(), column.distro.manager.format()))
+            .collect(),
         packages: search.packages,
         files: search.files.into_values().collect(),
         relations,
@@ -111,7 +150,7 @@ pub fn why(context: &GlobalContext<'_>, build: &BuildRequest, typed: &str) -> Re
 }
 
 impl Search {
-    fn look_in(&mut self, all: &[Explained<'_>], splits: &Splits<'_>, prefix: &str) {
+    fn look_in(&mut self, all: &[Explained<'_>], splits: &Splits<'_>, prefix: &str, moved: &MovedPaths) {
         let is_asked = |one: &&Explained<'_>| {
             one.package.name.eq_ignore_ascii_case(&self.word) || self.recipe.as_ref() == Some(&one.planned.name.recipe)
         };
@@ -123,7 +162,7 @@ impl Search {
         }
         let paths: HashSet<&String> = self.files.keys().map(|(path, ..)| path).collect();
         for one in all {
-            for mut found in one.relations() {
+            for mut found in one.relations(moved) {
                 let is_named = |name: &String| self.packages.contains(name) || *name == self.word;
                 if !is_named(&one.package.name) && !is_named(&found.name) {
                     // Of the files that cause it, those that were asked about, or that load the library of that name.
@@ -163,6 +202,7 @@ impl Search {
                 let config = package.config_paths().contains(&path);
                 let file = self.file(path, &one.planned.name.recipe, Some(package.name.clone()), placement);
                 file.config = config;
+                file.debug = one.debug_note(&file.path);
                 file.distros.insert(one.distro.id.clone());
             }
         }
@@ -199,8 +239,15 @@ impl Search {
         placement: Placement,
     ) -> &mut ExplainedFile {
         let key = (path.clone(), package.clone(), placement.reason.clone());
-        let new =
-            ExplainedFile { path, recipe: recipe.into(), package, distros: BTreeSet::new(), placement, config: false };
+        let new = ExplainedFile {
+            path,
+            recipe: recipe.into(),
+            package,
+            distros: BTreeSet::new(),
+            placement,
+            config: false,
+            debug: None,
+        };
         self.files.entry(key).or_insert(new)
     }
 }

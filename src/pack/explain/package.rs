@@ -49,6 +49,12 @@ impl<'a> Explained<'a> {
         package_format(self.package.format).documents(self.package)
     }
 
+    /// What became of the debug information of the file at this absolute path.
+    pub fn debug_note(&self, path: &str) -> Option<&'static str> {
+        let entry = self.package.files.get(path.strip_prefix(&self.package.prefix)?.strip_prefix('/')?)?;
+        self.split.debug_note(&self.planned.name, entry).filter(|_| self.package.debug.is_none())
+    }
+
     /// `path` is absolute, and is one of the package's files, links or empty folders.
     pub fn placement(&self, path: &str) -> Placement {
         let name = &self.planned.name;

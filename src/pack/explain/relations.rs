@@ -2,42 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use serde::Serialize;
-
 use super::package::Explained;
+use super::reason::{Because, RelationReason, said};
+use super::takeovers::MovedPaths;
 use crate::model::{Dependency, Entry, Format, Glibc, PackageName, Part};
 use crate::pack::registry::package_format;
 use crate::split::{gcc_release, runtime_package};
-
-/// `--json` prints these field names.
-#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct RelationReason {
-    /// Such as `depends`.
-    pub field: &'static str,
-    /// The other package, or what an rpm requires or provides.
-    pub name: String,
-    /// With its version, as a deb would spell that.
-    pub relation: String,
-    pub reasons: Vec<Because>,
-}
-
-/// `--json` prints these field names.
-#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct Because {
-    /// The absolute path of the file that `reason` speaks of, if a file is the cause.
-    pub file: Option<String>,
-    pub reason: String,
-}
-
-impl RelationReason {
-    fn new(field: &'static str, other: &Dependency, reasons: Vec<Because>) -> Self {
-        Self { field, name: other.name.clone(), relation: other.to_string(), reasons }
-    }
-}
-
-fn said(reason: impl Into<String>) -> Because {
-    Because { file: None, reason: reason.into() }
-}
 
 /// Splits an rpm's `libc.so.6(GLIBC_2.34)(64bit)` into the soname and the symbol version, which may be empty.
 fn library_of(capability: &str) -> Option<(&str, &str)> {
@@ -45,7 +15,7 @@ fn library_of(capability: &str) -> Option<(&str, &str)> {
 }
 
 impl Explained<'_> {
-    pub fn relations(&self) -> Vec<RelationReason> {
+    pub fn relations(&self, moved: &MovedPaths) -> Vec<RelationReason> {
         let (package, mut all) = (self.package, Vec::new());
         let dev = package_format(package.format).dev_suffix();
         let ours: BTreeSet<&PackageName> = self.split.exact_depends_of(self.planned).collect();
@@ -54,10 +24,7 @@ impl Explained<'_> {
             all.push(RelationReason::new("depends", &dependency, self.why_ours(other)));
         }
         all.extend(package.depends.iter().map(|other| RelationReason::new("depends", other, self.why_external(other))));
-        for other in &package.takes_over {
-            let reason = said("a file may move between a recipe's shared packages from one version to the next");
-            all.push(RelationReason::new("replaces", &Dependency::on(other), vec![reason]));
-        }
+        all.extend(self.beyond_depends(moved));
         for (capability, (soname, version)) in
             package.provides.iter().filter_map(|name| Some((name, library_of(name)?)))
         {

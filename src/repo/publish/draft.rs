@@ -31,7 +31,7 @@ pub struct Draft<'r> {
 }
 
 impl<'r> Draft<'r> {
-    pub(super) fn new(
+    pub(in crate::repo) fn new(
         storage: &'r dyn WritableStorage,
         repository: &'r Repository<'r>,
         publication: Publication,

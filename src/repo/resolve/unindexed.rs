@@ -20,6 +20,9 @@ pub struct UnindexedVersion {
     pub command: Option<String>,
     #[serde(skip)]
     channel: Channel,
+    /// The last run built only some of the recipes.
+    #[serde(skip)]
+    lacks_recipes: bool,
 }
 
 fn recipe(record: &PackageRecord) -> Option<&String> {
@@ -55,6 +58,7 @@ impl UnindexedVersion {
                     missing_targets,
                     command: None,
                     channel,
+                    lacks_recipes: false,
                 });
                 if !unindexed.distros.contains(distro) {
                     unindexed.distros.push(distro.clone());
@@ -62,6 +66,14 @@ impl UnindexedVersion {
             }
         }
         found.into_values().map(|unindexed| Self { command: unindexed.completing_command(), ..unindexed }).collect()
+    }
+
+    /// For a version of which only some recipes were built. All recipes complete it, for these targets of the channel.
+    pub fn complete_with_all_recipes(&mut self, targets: &BTreeSet<Target>) {
+        let gfx = if targets.is_empty() { String::new() } else { format!("--gfx {} ", wording::list(targets, ",")) };
+        let cells = format!("{gfx}--distro {} --channel {}", self.distros.join(","), self.channel);
+        self.command = Version::flags_for(&self.version).map(|flags| format!("rockpkg build {cells} {flags}"));
+        self.lacks_recipes = true;
     }
 
     fn completing_command(&self) -> Option<String> {
@@ -81,6 +93,11 @@ impl std::fmt::Display for UnindexedVersion {
         write!(f, "{} is stored but not indexed for {}: ", self.version, wording::some_of(&self.distros, 4))?;
         let targets = wording::list(&self.missing_targets, ",");
         match &self.command {
+            Some(command) if self.lacks_recipes => write!(
+                f,
+                "it needs the rest of its recipes and targets ({})\n  complete it: {command}",
+                wording::some_of(&self.breaks, 3)
+            ),
             Some(command) => write!(
                 f,
                 "it lacks {targets}, which clients could then no longer install\n  complete it:   {command}\n  or retire them: rockpkg repo remove {}",

@@ -6,12 +6,14 @@ mod current;
 mod earlier;
 mod later;
 mod owners;
+mod preview;
 mod recorded;
 mod steps;
 mod stranded;
 mod successors;
 mod takeovers;
 
+pub use preview::Preview;
 pub use recorded::take_recorded;
 pub use steps::Upgrades;
 pub use stranded::Stranded;

@@ -10,7 +10,7 @@ use super::stranded::Stranded;
 use super::successors::Successors;
 use super::takeovers::Comparison;
 use super::{current, owners, stranded};
-use crate::model::{DevSuffix, PackageName, Part, Progress, Result, unless_damaged};
+use crate::model::{DevSuffix, Error, PackageName, Part, Progress, Result, unless_damaged};
 use crate::pack::{Artifact, add_transitional};
 use crate::plan::Plan;
 use crate::repo::publish::{Added, Draft};
@@ -90,7 +90,12 @@ impl<'a> Upgrades<'a> {
     }
 
     /// Every channel counts: a version is the same in all of them, and clients go from one to another.
-    fn read_logs(&mut self, name: &str, subrepos: &[InChannel<'_>], will_write: bool) -> Result<Vec<PathLog>> {
+    pub(super) fn read_logs(
+        &mut self,
+        name: &str,
+        subrepos: &[InChannel<'_>],
+        will_write: bool,
+    ) -> Result<Vec<PathLog>> {
         let (plan, repository, mut logs) = (self.plan, self.repository, Vec::new());
         for (publication, subrepo) in subrepos {
             let log = unless_damaged(repository.path_log(publication, subrepo))?;
@@ -117,6 +122,7 @@ impl<'a> Upgrades<'a> {
         let (order, version, series) =
             (subrepo.kind.version_order(), plan.version.native(), plan.version.product.series());
         let (mut earlier, mut later) = (EarlierNames::new(), Later::default());
+        let mut beside = Vec::new();
         owners::replay(artifacts, &logs, |logged, takers| {
             let is_ours = logged.facts.product == plan.matrix.name && logged.facts.role != Role::Transitional;
             let position = order.compare(logged.version, &version);
@@ -127,8 +133,12 @@ impl<'a> Upgrades<'a> {
                     .add(order, &series, &logged, takers);
             } else if is_ours && position.is_gt() && logged.series == series {
                 later.add(&logged, takers);
+            } else if is_ours && position.is_eq() {
+                let takers = takers.iter().map(|(index, _)| *index).filter(|index| new.contains(index));
+                beside.extend(takers.map(|index| (logged.name, &logged.facts.recipe, index)));
             }
         });
+        refuse_shared_paths(subrepos, artifacts, &beside)?;
         self.warnings.extend(later.warning(subrepos, artifacts, new));
         let successors = Successors::new(plan, artifacts, &earlier);
         // A recipe that is left out may be the successor.
@@ -173,6 +183,30 @@ impl<'a> Upgrades<'a> {
         }
         self.stranded.into_values().collect()
     }
+}
+
+/// The split sees only the recipes of this run, and an earlier run may have published others under the same version.
+/// `beside` has those packages and their recipes, each with the position of a new artifact that has one of its paths.
+fn refuse_shared_paths(
+    subrepos: &[InChannel<'_>],
+    artifacts: &[Artifact],
+    beside: &[(&str, &String, usize)],
+) -> Result<()> {
+    for &(name, recipe, index) in beside {
+        let (new, mut records) = (&artifacts[index], subrepos.iter().flat_map(|(_, subrepo)| subrepo.records()));
+        let version = new.package.version.native();
+        if new.recipe.as_ref() != Some(recipe)
+            && artifacts.iter().all(|other| other.package.name != name)
+            && records.any(|record| record.identity.name == name && record.identity.version == version)
+        {
+            return Err(Error::job(format!(
+                "{} has a path of {name}, which is published as {version} too",
+                new.package.name
+            ))
+            .help(format!("keep each path in one recipe; if it has left `{recipe}`, build with `--release next`")));
+        }
+    }
+    Ok(())
 }
 
 /// Every distro is asked, or one that joins the matrix would take a dropped recipe `lz4` for its own lz4.

@@ -20,6 +20,21 @@ fn note_on(outcome: &DebugOutcome) -> Option<&'static str> {
     })
 }
 
+impl Split<'_> {
+    /// What became of the debug information of one of a package's files.
+    pub fn debug_note(&self, name: &PackageName, entry: &Entry) -> Option<&'static str> {
+        let (digest, _) = entry.content().map(|content| content.digest).zip(self.payloads.get(name))?;
+        let tree = Some(tree_of(&self.trees, name)).filter(|tree| tree.task.build.debug)?;
+        // By content, since a file may lie elsewhere in its package.
+        let is_it =
+            |path: &str| tree.staged.files.get(path).and_then(Entry::content).is_some_and(|file| file.digest == digest);
+        match tree.staged.info.debug.iter().find(|(path, _)| is_it(path)) {
+            Some((_, outcome)) => note_on(outcome).or(Some("debug information and sources in the debug package")),
+            None => (entry.elf().is_some() && !tree.task.build.splits_debug()).then_some(PREBUILT),
+        }
+    }
+}
+
 /// Notes each recipe's gaps once. Fails if a shared debug package would depend on the target that was built.
 pub fn check(split: &Split<'_>, prefix: &str, progress: &dyn Progress) -> Result<()> {
     let mut notes = BTreeMap::<(&str, &str), BTreeSet<&str>>::new();

@@ -85,7 +85,7 @@ fn files_and_why_agree_with_what_dpkg_and_rpm_read_from_the_packages() {
         ("targets/gfx90a/bin/tuned", "`bin/tun*` in `files` under [package.target] fits it"),
         (&format!("{PREFIX}/bin/tuned"), "update-alternatives makes this link"),
         ("targets/gfx90a/lib/libbase.so.1", "look for their libraries beside themselves"),
-        ("include/solver.h", "is in amdrocm-solver-devel7.14 [rhel9] with no `files` of its own"),
+        ("include/solver.h", "is in amdrocm-solver-devel7.14 [rpm] with no `files` of its own"),
         (
             "/etc/solver.conf",
             "[package.system] makes /etc/solver.conf from `share/solver.conf` it keeps the user's edits",
@@ -123,4 +123,38 @@ fn builds_that_cannot_be_packed_together_are_still_listed_and_explained() {
     fs_err::remove_dir_all(workspace.path("recipes/two")).unwrap();
     workspace.rockpkg("why same").ok().stdout_has("is in amdrocm-one7.14").stderr_has("not built: two@host");
     workspace.rockpkg("why own").exits(1).says("must still be built");
+}
+
+#[test]
+fn why_names_the_file_behind_a_derived_replaces_before_and_after_it_is_published() {
+    require!("dpkg-deb");
+    let workspace = workspace(&["deb", "rpm"]);
+    workspace.matrix("[distros.rhel9]\nfamily = \"rhel\"\nglibc = \"2.34\"");
+    noted(&workspace, "from", "echo >$to/moving", "");
+    noted(&workspace, "gone", "", "");
+    workspace.rockpkg("build").ok();
+    fs_err::remove_file(workspace.path("recipes/gone.toml")).unwrap();
+    noted(&workspace, "from", "", "");
+    noted(&workspace, "to", "echo >$to/moving", "[package]\nreplaces = [\"gone\"]\nrecommends = [\"from\"]");
+    workspace.rockpkg("build --no-publish").ok();
+
+    let because = format!("{PREFIX}/moving was in amdrocm-from7.14");
+    let before = workspace.untouched_by(|| workspace.rockpkg_keyless("why amdrocm-to7.14")).ok();
+    let before = before
+        .stdout_has(&format!("breaks amdrocm-from7.14 (<< 7.14.0-2) [deb] {because}"))
+        .stdout_has(&format!("conflicts with amdrocm-from7.14 (<< 7.14.0-2) [rpm] {because}"))
+        .stdout_has("obsoletes amdrocm-gone7.14 (<< 7.14.0-2) [rpm] that package is no longer made")
+        .stdout_has("recommends amdrocm-from7.14 `recommends` under [package] names it");
+    workspace.rockpkg("why moving").ok().stdout_has("is in amdrocm-to7.14").stdout_has(&because);
+
+    workspace.rockpkg("build --release next").ok();
+    workspace.rockpkg("why amdrocm-to7.14").ok().prints(&before.stdout);
+    let found =
+        workspace.rockpkg("why amdrocm-to7.14 --distro debian --json").ok().json_is("/version", "7.14.0-2").json();
+    let deb = workspace.published("stable/debian12", "amdrocm-to7.14_*.deb");
+    for field in ["replaces", "breaks", "recommends"] {
+        let packed = lines_of(&format!(r#"dpkg-deb -f "$1" {field} | sed 's/, /\n/g'"#), &deb);
+        let is_it = |relation: &Value| relation["package"] == "amdrocm-to7.14" && relation["field"] == field;
+        assert_eq!(texts(&found["relations"], "relation", is_it), packed.iter().map(String::as_str).collect());
+    }
 }

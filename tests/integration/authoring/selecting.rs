@@ -46,14 +46,34 @@ fn a_release_of_one_recipe_waits_while_it_would_strand_another() {
     require!("root", "apt-get");
     let workspace = stack(&["deb"]);
     workspace.rockpkg("build").ok();
-    workspace.rockpkg("build base --release next").ok().says("stored but not indexed").says("Left out: all, data");
+    let complete = "build --gfx gfx90a,gfx942 --distro debian12 --channel stable --version 7.14.0 --release 2";
+    let part = workspace.rockpkg("build base --release next").ok().says("stored but not indexed");
+    part.says("Left out: all, data").says(&format!("complete it: rockpkg {complete}"));
     let client = workspace.client(Manager::Apt, "stable");
     client.install(&["amdrocm-all"]).ok();
     assert_eq!(client.installed("amdrocm")["amdrocm-base7.14"], "7.14.0-1");
-    workspace.rockpkg("build --release 2").ok().never_says("not indexed");
+    workspace.rockpkg(complete).ok().never_says("not indexed");
     client.refresh().ok();
     client.upgrade().ok();
     assert_eq!(client.installed("amdrocm")["amdrocm-base7.14"], "7.14.0-2");
+}
+
+#[test]
+fn a_part_never_takes_a_path_from_a_published_recipe_that_was_built_elsewhere() {
+    let workspace = workspace(&["deb", "rpm"]);
+    workspace.matrix("[distros.rhel9]\nfamily = \"rhel\"\nglibc = \"2.34\"");
+    noted(&workspace, "old", "echo 1 >$to/moving", "");
+    workspace.rockpkg("build --cache elsewhere").ok();
+    noted(&workspace, "old", "", "");
+    noted(&workspace, "new", "echo 2 >$to/moving", "");
+    let refused = workspace.untouched_by(|| workspace.rockpkg("build new"));
+    refused.exits(1).says("amdrocm-new7.14 has a path of amdrocm-old7.14").says("--release next");
+
+    // Until `old` has a release without the file, the two could not be installed together.
+    workspace.rockpkg("build new --release next").ok().says("stored but not indexed");
+    workspace.rockpkg("verify").ok();
+    workspace.rockpkg("build old --release 2").ok().never_says("not indexed");
+    workspace.rockpkg("verify").ok();
 }
 
 #[test]
