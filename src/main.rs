@@ -28,6 +28,7 @@ mod site;
 mod split;
 mod store;
 mod sys;
+mod testing;
 mod verify;
 mod workspace;
 

@@ -74,8 +74,23 @@ jobs:
         env:
           TASKS: ${{ matrix.tasks }}
 
-  publish:
+  # A job for each target and root. A test that has passed with the same files is not run again.
+  test:
     needs: [plan, wave-1, wave-2, wave-3]
+    if: ${{ !failure() && !cancelled() && fromJSON(needs.plan.outputs.work).tests }}
+    strategy:
+      fail-fast: false
+      matrix: ${{ fromJSON(needs.plan.outputs.work).tests }}
+    # To run the tests that need a GPU too, pick a runner by `matrix.target` where `matrix.gpu` is true.
+    runs-on: ${{ vars.BUILD_RUNNER }}
+    steps:
+      - uses: actions/checkout@v5
+      - run: rockpkg task "$TASKS" --plan "$PLAN"
+        env:
+          TASKS: ${{ matrix.tasks }}
+
+  publish:
+    needs: [plan, wave-1, wave-2, wave-3, test]
     # A wave with nothing to build is skipped, which must not skip this.
     if: ${{ !failure() && !cancelled() }}
     runs-on: ${{ vars.SIGNING_RUNNER }}

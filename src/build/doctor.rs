@@ -10,7 +10,7 @@ use super::cache::KeyCalculator;
 use super::root::{RootState, Roots, Sandbox, toolchain};
 use super::source::{HostProgram, fetch_programs, source_provider};
 use crate::model::{Error, Result, Target, wording};
-use crate::plan::Task;
+use crate::plan::{PlannedTest, Task};
 use crate::sys::process;
 use crate::workspace::{Root, RootKind, System, Workspace};
 
@@ -40,13 +40,17 @@ pub fn check_tasks(workspace: &Workspace, keys: &KeyCalculator<'_>) -> Vec<Docto
     let mut checks = vec![DoctorCheck::of("workspace", check_sources(workspace, keys))];
     checks.extend(check_fetch_programs(keys.tasks));
     let compiled = || keys.tasks.iter().filter(|task| task.build.system != System::Prebuilt);
-    if compiled().any(|task| !matches!(task.root.kind, RootKind::Host)) {
+    let mut entered = compiled().map(|task| &task.root).chain(keys.tests.iter().map(|test| &test.root));
+    if entered.any(|root| !matches!(root.kind, RootKind::Host)) {
         checks.push(DoctorCheck::of("bwrap", Sandbox::try_bubblewrap().map(|path| path.display().to_string())));
     }
     for root in workspace.matrix.roots.values() {
         let tasks: Vec<&Task> = compiled().filter(|task| task.root.name == root.name).collect();
-        if !tasks.is_empty() {
-            checks.extend(check_root(keys.roots, root, &tasks));
+        // A test that needs a GPU may run on another machine.
+        let is_here = |test: &&PlannedTest| test.root.name == root.name && !test.test.needs_gpu;
+        let tests: Vec<&PlannedTest> = keys.tests.iter().filter(is_here).collect();
+        if !tasks.is_empty() || !tests.is_empty() {
+            checks.extend(check_root(keys.roots, root, &tasks, &tests));
         }
     }
     checks
@@ -89,12 +93,12 @@ fn missing(recipes: &BTreeSet<&str>) -> Error {
     Error::job(format!("missing; needed by {}", wording::some_of(recipes, 6)))
 }
 
-fn check_root(roots: Roots<'_>, root: &Root, tasks: &[&Task]) -> Vec<DoctorCheck> {
+fn check_root(roots: Roots<'_>, root: &Root, tasks: &[&Task], tests: &[&PlannedTest]) -> Vec<DoctorCheck> {
     let subject = format!("root {}", root.name);
     let state = roots.state(root);
     if let Ok(RootState::Ready(folder)) = &state {
         return match Sandbox(folder).try_shell() {
-            Ok(()) => check_toolchain(root, folder, tasks),
+            Ok(()) => check_toolchain(root, folder, tasks, tests),
             Err(error) => vec![DoctorCheck::of(subject, Err(error))],
         };
     }
@@ -109,7 +113,7 @@ fn check_root(roots: Roots<'_>, root: &Root, tasks: &[&Task]) -> Vec<DoctorCheck
     needs.into_iter().map(|(name, found)| DoctorCheck::of(name, found)).chain(state).collect()
 }
 
-fn check_toolchain(root: &Root, folder: &Path, tasks: &[&Task]) -> Vec<DoctorCheck> {
+fn check_toolchain(root: &Root, folder: &Path, tasks: &[&Task], tests: &[&PlannedTest]) -> Vec<DoctorCheck> {
     let mut wanted = BTreeMap::<&str, (BTreeSet<&str>, BTreeSet<Target>)>::new();
     for task in tasks {
         for (name, _) in toolchain::required_by(&task.build) {
@@ -118,6 +122,9 @@ fn check_toolchain(root: &Root, folder: &Path, tasks: &[&Task]) -> Vec<DoctorChe
             let is_gpu_compiler = task.build.compiler.as_ref().is_some_and(|(compiler, _)| compiler == name);
             targets.extend(task.target.filter(|_| is_gpu_compiler));
         }
+    }
+    for planned in tests {
+        planned.test.tools.iter().for_each(|(name, _)| _ = wanted.entry(name).or_default().0.insert(&planned.recipe));
     }
     let check = |(name, (recipes, targets)): (&str, (BTreeSet<&str>, BTreeSet<Target>))| {
         let (subject, remedy) = match root.kind {

@@ -46,3 +46,10 @@ pub use root::{
     roots_to_update, stale_roots, unpinned_roots,
 };
 pub use source::{LocalFolders, SourceOrigin, beside_recipe, source_provider};
+
+// What running a test shares with running a build.
+pub use exec::{JobRequest, relocated_into};
+pub use root::toolchain::{Toolchain, check_programs};
+pub use root::{Overlay, WORK_FOLDER};
+pub use scan::scan_file;
+pub use write_tree::write_files;

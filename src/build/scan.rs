@@ -54,6 +54,18 @@ pub fn scan_without(folder: &Path, skip: &dyn Fn(&Path) -> bool) -> Result<FileL
     scan(folder, &StatCache::disabled(), skip, None)
 }
 
+/// One file, as the entry `name`.
+pub fn scan_file(path: &Path, name: &str) -> Result<Vec<Entry>> {
+    let file = ScannedPath {
+        name: name.into(),
+        path: path.into(),
+        metadata: fs_err::metadata(path)?,
+        info: None,
+        hard_links: Vec::new(),
+    };
+    entries_of(file, &StatCache::disabled())
+}
+
 fn scan(
     root: &Path,
     stat_cache: &StatCache<FileInfo>,

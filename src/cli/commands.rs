@@ -7,7 +7,7 @@ use super::output::Output;
 use super::recipe::{files, log, shell, why};
 use super::reference::{completions, man, schema};
 use super::repository::{key, mirror, repo, serve, verify};
-use super::workspace::{build, cache, doctor, init, lock, plan, task};
+use super::workspace::{build, cache, doctor, init, lock, plan, task, test};
 use crate::model::Result;
 use crate::ops::GlobalContext;
 
@@ -30,9 +30,11 @@ pub enum Command {
     Lock(lock::Args),
     /// Show what would be built, what is cached, and why
     Plan(plan::Args),
-    /// Compile, pack, sign and publish
+    /// Compile, test, pack, sign and publish
     Build(build::Args),
-    /// Run tasks of a saved plan into the cache, as a worker; needs no key
+    /// Run recipes' tests again, and those that need a GPU if this machine has it; publishes nothing
+    Test(test::Args),
+    /// Run tasks and tests of a saved plan into the cache, as a worker; needs no key
     Task(task::Args),
     /// Print what a recipe's last build printed
     Log(log::Args),
@@ -73,6 +75,7 @@ impl Command {
             Self::Lock(args) => args.run(context),
             Self::Plan(args) => args.run(context),
             Self::Build(args) => args.run(context),
+            Self::Test(args) => args.run(context),
             Self::Task(args) => args.run(context),
             Self::Log(args) => args.run(context, as_json),
             Self::Shell(args) => args.run(context, as_json),

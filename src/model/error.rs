@@ -43,6 +43,9 @@ pub enum Step {
     Build,
     /// Splitting its files into packages, or auditing those.
     Split,
+    Test,
+    /// A test whose failure is known only from the cache.
+    RecordedTest,
 }
 
 /// Its texts may quote input of any length, so each is shortened.

@@ -152,6 +152,8 @@ impl GlobalContext<'_> {
             roots: self.roots(cache),
             planned: saved.map(|saved| &saved.tasks),
             precompressor: None,
+            tests: &plan.tests,
+            planned_tests: saved.map(|saved| &saved.tests),
         }
     }
 }

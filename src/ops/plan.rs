@@ -12,6 +12,7 @@ use crate::plan::{BuildRequest, Overview, PackageReport, Plan, Release};
 use crate::repo::{Repository, next_release};
 use crate::split::check_scripts;
 use crate::store::cache::Cache;
+use crate::testing::{TestReport, TestStatus};
 use crate::workspace::Workspace;
 
 /// `--json` prints these field names.
@@ -21,6 +22,8 @@ pub struct PlanReport {
     pub overview: Overview,
     pub cells: BTreeMap<String, BTreeSet<Target>>,
     pub tasks: Vec<TaskReport>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tests: Vec<TestReport>,
     pub packages: Vec<PackageReport>,
     /// The name that it was saved under.
     pub plan: Option<String>,
@@ -54,14 +57,16 @@ pub fn plan(context: &GlobalContext<'_>, build: &BuildRequest, saving: &Saving) 
         save_plan(context, &workspace, build, &keys, &states, saving.name.as_deref())
     };
     let name = is_saved.then(save).transpose()?;
-    let describe =
-        |(service, name): (CiService, &String)| service.describe(name, &plan.tasks, &backlog(&plan.tasks, &states));
+    let describe = |(service, name): (CiService, &String)| {
+        service.describe(name, &plan.tasks, &backlog(&plan.tasks, &states), &plan.tests)
+    };
     let ci = saving.service.zip(name.as_ref()).map(describe).transpose()?;
 
     Ok(PlanReport {
         overview: (&plan).into(),
         cells: plan.columns.iter().map(|column| (column.distro.id.clone(), column.targets.clone())).collect(),
         tasks: TaskReport::of_all(&plan, &states),
+        tests: plan.tests.iter().map(|test| TestReport::new(test, TestStatus::Planned)).collect(),
         packages: PackageReport::of_all(&plan),
         plan: name,
         ci,
@@ -79,5 +84,5 @@ pub(super) fn save_plan(
 ) -> Result<String> {
     let build = BuildRequest { recipes: context.recipes_of(build), request: build.request.clone() };
     let excluded = keys.local_folders.excluded.iter().filter_map(|path| context.in_workspace(path)).collect();
-    SavedPlan::new(workspace, build, excluded, keys.tasks, states)?.save(keys.roots.cache, name)
+    SavedPlan::new(workspace, build, excluded, keys, states)?.save(keys.roots.cache, name)
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::column::Column;
+use super::planned_test::{self, PlannedTest};
 use super::relations::Parts;
 use super::request::Request;
 use super::tasks::Task;
@@ -34,6 +35,8 @@ pub struct Plan<'a> {
     pub recipe_files: Vec<PathBuf>,
     /// The packages of each recipe of the workspace, selected or not.
     pub parts: BTreeMap<String, Parts>,
+    /// Sorted by id.
+    pub tests: Vec<PlannedTest>,
     recipes: BTreeMap<(String, Option<Target>), Arc<ResolvedRecipe>>,
 }
 
@@ -86,6 +89,7 @@ impl<'a> Plan<'a> {
                 .help(format!("its `skip-targets` are {}", wording::list(&graph.nodes[name.as_str()].skipped, ", "))));
         }
         let tasks = tasks::plan(&graph, columns.iter().chain(&portable))?;
+        let tests = planned_test::plan(&graph, columns.iter().chain(&portable));
         Ok(Self {
             matrix,
             channel: request.channel,
@@ -100,6 +104,7 @@ impl<'a> Plan<'a> {
             tasks,
             recipe_files: workspace.recipes.values().map(|recipe| recipe.path.clone()).collect(),
             parts: Parts::of_each_recipe(&graph),
+            tests,
             recipes: graph.resolved,
         })
     }
@@ -128,6 +133,29 @@ impl<'a> Plan<'a> {
         let task = |&index: &usize| Task { needs: moved(&self.tasks[index].needs), ..self.tasks[index].clone() };
         self.tasks = kept.iter().map(task).collect();
         Ok(moved(&named))
+    }
+
+    /// For a worker: keeps only the named tasks and tests, and the tasks that those take files from. Returns the new
+    /// indices of the tasks that must have a result.
+    pub fn keep_tasks_and_tests(&mut self, ids: &[String]) -> Result<BTreeSet<usize>> {
+        let (of_tests, mut required): (Vec<String>, Vec<String>) = ids.iter().cloned().partition(|id| id.contains('+'));
+        self.tests = planned_test::named(&self.tests, &of_tests)?;
+        let id_of = |task: &Task| task.id.clone();
+        required.extend(self.tests.iter().flat_map(|test| test.tasks_to_build(&self.tasks)).map(id_of));
+        let others = self.tests.iter().flat_map(|test| test.tasks_to_split(&self.tasks)).map(id_of);
+        self.keep_tasks(&others.chain(required.clone()).collect::<Vec<_>>())?;
+        tasks::named(&self.tasks, &required)
+    }
+
+    /// Keeps only the tests of these recipes, or all if none is named. Refuses to be left with nothing to run.
+    pub fn keep_tests_of(&mut self, recipes: &BTreeSet<String>) -> Result<()> {
+        self.tests.retain(|test| recipes.is_empty() || recipes.contains(&test.recipe));
+        let error = match recipes.iter().find(|name| self.tests.iter().all(|test| test.recipe != **name)) {
+            Some(name) => Error::input(format!("the recipe `{name}` has no test")).at(&self.any_recipe(name).span),
+            None if self.tests.is_empty() => Error::input("no recipe has a test"),
+            None => return Ok(()),
+        };
+        Err(error.help("add a [test] table with run = \"…\""))
     }
 
     pub fn recipe(&self, name: &str, target: Option<Target>) -> &ResolvedRecipe {

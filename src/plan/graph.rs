@@ -12,6 +12,7 @@ pub struct Node<'a> {
     pub skipped: BTreeSet<Target>,
     pub depends: Vec<Reference>,
     pub needs: Vec<Reference>,
+    pub test_depends: Vec<Reference>,
 }
 
 pub struct Graph<'a> {
@@ -33,6 +34,7 @@ impl<'a> Graph<'a> {
                 skipped: recipe.skipped_targets(matrix)?,
                 depends: recipe.depends()?,
                 needs: recipe.needs()?,
+                test_depends: recipe.test_depends()?,
             })
         };
         let nodes =
@@ -64,7 +66,7 @@ impl<'a> Graph<'a> {
         let refuse = |reference: &Reference, message: String, help: String| {
             Err(Error::input(message).at(&reference.span).help(help))
         };
-        for reference in node.depends.iter().chain(&node.needs) {
+        for reference in node.depends.iter().chain(&node.needs).chain(&node.test_depends) {
             let name = &reference.recipe;
             let Some(other) = self.nodes.get(name.as_str()) else {
                 let help = format!(

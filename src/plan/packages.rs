@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::graph::{Graph, Node};
 use super::relations::{self, PlannedRelations};
 use crate::model::{About, DevSuffix, Error, PackageName, Part, RecipeScripts, Result, Target};
-use crate::workspace::{External, RecipePart, Reference};
+use crate::workspace::{External, RecipePart, Reference, Test};
 
 #[derive(Clone, Debug)]
 pub struct PlannedPackage {
@@ -34,6 +34,9 @@ pub fn plan(
             true => [&targets[..], &[Part::EveryTarget, Part::Newest]].concat(),
             false => vec![Part::Whole, Part::Newest],
         };
+        // A test may need the shared packages of a recipe that skips every selected target.
+        let of_tests = node.test_depends.iter().filter(|_| !node.per_target);
+        left.extend(of_tests.filter_map(|reference| referred(graph, reference, None)));
         parts.extend(node.recipe.has_dev_part().then_some(Part::Dev));
         left.extend(parts.into_iter().map(|part| PackageName::new(name, part)));
     }
@@ -98,6 +101,11 @@ fn describe(graph: &Graph<'_>, name: &PackageName, all: &BTreeSet<Target>) -> Re
         relations,
         is_meta,
     })
+}
+
+/// The packages that a test's own `depends` name.
+pub fn for_test<'a>(graph: &'a Graph<'_>, test: &'a Test, target: Option<Target>) -> impl Iterator<Item = PackageName> {
+    test.depends.iter().filter_map(move |reference| referred(graph, reference, target))
 }
 
 fn main_part(node: &Node<'_>) -> Part {

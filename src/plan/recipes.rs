@@ -30,14 +30,21 @@ pub fn named(workspace: &Workspace, values: &[String]) -> Result<BTreeSet<String
     words.map(|word| recipe_named(workspace, word)).collect()
 }
 
-/// The recipes that the named ones do not reach through `needs` and `depends`. With no names there are none.
+/// The recipes that the named ones do not reach through `needs` and `depends`, their tests' included.
+/// With no names there are none.
 pub fn left_out(graph: &Graph<'_>, named: &BTreeSet<String>) -> BTreeSet<String> {
     let mut left_out: BTreeSet<&str> = graph.nodes.keys().copied().filter(|_| !named.is_empty()).collect();
     let mut reached: Vec<&str> = named.iter().map(String::as_str).collect();
     while let Some(name) = reached.pop() {
         if left_out.remove(name) {
             let node = &graph.nodes[name];
-            reached.extend(node.needs.iter().chain(&node.depends).map(|reference| reference.recipe.as_str()));
+            reached.extend(
+                node.needs
+                    .iter()
+                    .chain(&node.depends)
+                    .chain(&node.test_depends)
+                    .map(|reference| reference.recipe.as_str()),
+            );
         }
     }
     left_out.into_iter().map(String::from).collect()

@@ -4,8 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use minijinja::context;
 use minijinja::value::Serde;
+use serde::Serialize;
 
-use crate::model::{Entry, Part, Result, Target, path, template};
+use super::alternatives;
+use crate::model::{Entry, FileList, Part, Result, Target, path, template};
 use crate::plan::{Column, Plan, PlannedPackage};
 
 /// The variables that these packages' recipes set. Each value is split where it names the prefix.
@@ -82,4 +84,53 @@ pub fn script(plan: &Plan<'_>, column: &Column, targets: &BTreeSet<Target>, file
     let values = context!(targets => Serde(choices), shared => Serde(shared), python => Serde(python_folders(files)));
     let script = || Ok(Entry::generated("env.sh", 0o644, template::render("environment/env.sh", &values)?));
     (plan.matrix.modulefiles.is_some() && !targets.is_empty()).then(script).transpose()
+}
+
+/// What loading a package's module does to the environment, for a test. It must agree with the modulefile.
+#[derive(Serialize)]
+pub struct ModuleEnvironment {
+    /// Each variable, with a folder below the prefix that goes to its front. A later one goes before an earlier one.
+    prepended: Vec<(&'static str, String)>,
+    /// Each value is split where it names the prefix.
+    set: BTreeMap<String, Vec<String>>,
+}
+
+impl ModuleEnvironment {
+    /// `files` is all that is installed.
+    pub fn of(plan: &Plan<'_>, column: &Column, planned: &PlannedPackage, files: &FileList) -> Self {
+        let is_folder =
+            |path: &String| files.resolve(path).is_some_and(|end| files.get(&end).is_some_and(Entry::is_folder));
+        let mut prepended =
+            vec![("PATH", "/bin".into()), ("CMAKE_PREFIX_PATH", String::new()), ("CPATH", "/include".into())];
+        prepended.extend(is_folder(&"share/pkgconfig".into()).then(|| ("PKG_CONFIG_PATH", "/share/pkgconfig".into())));
+        for lib in ["lib64", "lib"].map(String::from).into_iter().filter(is_folder) {
+            prepended.extend([("PKG_CONFIG_PATH", format!("/{lib}/pkgconfig")), ("LIBRARY_PATH", format!("/{lib}"))]);
+        }
+        let entries: Vec<Entry> = files.iter().cloned().collect();
+        let python = python_folders(&entries).into_iter().map(|folder| ("PYTHONPATH", folder));
+        let fixed =
+            [("LD_LIBRARY_PATH", "lib64"), ("LD_LIBRARY_PATH", "lib"), ("MANPATH", "man"), ("MANPATH", "share/man")];
+        let mut if_there: Vec<_> = python.chain(fixed).map(|(name, folder)| (name, folder.to_owned())).collect();
+        if let Some(target) = planned.name.part.target() {
+            let own = [("LD_LIBRARY_PATH", "lib64"), ("LD_LIBRARY_PATH", "lib"), ("PATH", "bin")];
+            if_there.extend(own.map(|(name, folder)| (name, alternatives::own_path(target, folder))));
+        }
+        let there = if_there.into_iter().filter(|(_, folder)| is_folder(folder));
+        prepended.extend(there.map(|(name, folder)| (name, format!("/{folder}"))));
+        let needed = column.closure(planned).into_iter().filter(|other| other.name != planned.name);
+        let owned =
+            |(name, pieces): (&String, Vec<&str>)| (name.clone(), pieces.into_iter().map(String::from).collect());
+        Self { prepended, set: variables(plan, needed.chain([planned])).into_iter().map(owned).collect() }
+    }
+
+    /// `prefix` is where the files are.
+    pub fn apply(&self, prefix: &str, environment: &mut BTreeMap<String, String>) {
+        for (name, folder) in &self.prepended {
+            let rest = environment.get(*name).filter(|rest| !rest.is_empty()).map(|rest| format!(":{rest}"));
+            // An empty entry stands for the system's pages.
+            let rest = rest.or_else(|| (*name == "MANPATH").then(|| ":".into())).unwrap_or_default();
+            environment.insert((*name).into(), format!("{prefix}{folder}{rest}"));
+        }
+        environment.extend(self.set.iter().map(|(name, pieces)| (name.clone(), pieces.join(prefix))));
+    }
 }

@@ -20,6 +20,7 @@ mod tree;
 
 pub use audit::audit;
 pub use debug::DebugPayload;
+pub use environment::ModuleEnvironment;
 pub use explain::Placement;
 pub use outside::check_scripts;
 pub use payloads::{Payload, Split, Splits, split_by_root};

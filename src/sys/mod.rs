@@ -9,6 +9,7 @@ pub mod parallel;
 pub mod process;
 mod read;
 pub mod signals;
+pub mod strays;
 pub mod terminal;
 pub mod umask;
 

@@ -6,13 +6,17 @@ use crate::model::{Error, Result};
 
 /// Runs `work` on several items at once whatever `--jobs` is, since transfers mostly wait. Results keep their order.
 pub fn map_concurrently<I: Sync, T: Send>(items: &[I], work: impl Fn(&I) -> T + Sync) -> Vec<T> {
-    const AT_ONCE: usize = 8;
+    map_with_threads(8, items, work)
+}
+
+/// Runs `work` on at most `at_once` items at a time. Results keep their order.
+pub fn map_with_threads<I: Sync, T: Send>(at_once: usize, items: &[I], work: impl Fn(&I) -> T + Sync) -> Vec<T> {
     let next = AtomicUsize::new(0);
     let claimed =
         || std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|index| *index < items.len());
     let worker = || claimed().map(|index| (index, work(&items[index]))).collect::<Vec<_>>();
     let mut done: Vec<(usize, T)> = std::thread::scope(|scope| {
-        let workers: Vec<_> = (0..AT_ONCE.min(items.len())).map(|_| scope.spawn(worker)).collect();
+        let workers: Vec<_> = (0..at_once.min(items.len())).map(|_| scope.spawn(worker)).collect();
         workers.into_iter().flat_map(|worker| worker.join().expect("no worker panics")).collect()
     });
     done.sort_by_key(|(index, _)| *index);

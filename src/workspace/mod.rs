@@ -19,6 +19,7 @@ pub use recipe::{
     Build, Check, DeclaredRelations, External, Python, PythonPackage, Recipe, RecipePart, Reference, Related,
     ResolvedRecipe, Script, Source, SourceKind, System, SystemFile, WheelNames, recipe_schema,
 };
+pub use recipe::{Test, TestFile};
 pub use roots::{AptPackages, AptSource, Image, LOCK_FILE, Layer, LayerKind, Pin, PinnedPackage, Pins, Root, RootKind};
 pub use settings::Settings;
 pub use slurm::Slurm;

@@ -4,13 +4,17 @@ stages:
   - wave-{{ loop.index }}
 {% else %}
   - wave-1
+{% endfor %}
+{% if tests %}
+  - test
+{% elif not waves %}
 
 # GitLab fails a pipeline that has no job.
 nothing-to-build:
   stage: wave-1
   script:
     - echo "Every task is cached."
-{% endfor %}
+{% endif %}
 {% for wave in waves %}
 {% set stage = loop.index %}
 {% for task in wave %}
@@ -27,4 +31,14 @@ nothing-to-build:
     max: 2
     when: [runner_system_failure]
 {% endfor %}
+{% endfor %}
+{% for job in tests %}
+
+{{ ("test " ~ job.target ~ "@" ~ job.root) | tojson }}:
+  stage: test
+  script:
+    - {{ ("rockpkg task " ~ (job.tasks | sh) ~ " --plan " ~ (plan | sh)) | tojson }}
+  retry:
+    max: 2
+    when: [runner_system_failure]
 {% endfor %}

@@ -33,6 +33,7 @@ mod publishing;
 mod reproducible;
 mod s3;
 mod starter;
+mod testing;
 mod upgrades;
 
 use harness::checkout;

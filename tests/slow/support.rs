@@ -24,7 +24,7 @@ impl Example {
     pub fn new(name: &str) -> Self {
         let (workspace, source) =
             (Workspace::empty(), Path::new(env!("CARGO_MANIFEST_DIR")).join("examples").join(name));
-        let parts = ["arch-matrix.toml", "rockpkg.lock", "recipes", "root"].map(|part| source.join(part));
+        let parts = ["arch-matrix.toml", "rockpkg.lock", "recipes", "root", "cg.cpp"].map(|part| source.join(part));
         Command::new("cp").arg("-r").args(parts.iter().filter(|part| part.exists())).arg(workspace.root()).run().ok();
         Self { workspace, cache: lasting(&format!("cache-{name}")), source }
     }

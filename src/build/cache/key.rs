@@ -17,12 +17,13 @@ use super::lookup::task_status;
 use super::task_state::TaskState;
 use crate::build::debug::DebugFlags;
 use crate::build::precompress::Precompressor;
+use crate::build::root::toolchain::Toolchain;
 use crate::build::root::{Roots, toolchain};
 use crate::build::scan::{file_digest, file_stat_cache};
 use crate::build::source::{LocalFolders, is_packed_in_place, local_folder_id, source_provider};
 use crate::build::systems::template_digest;
 use crate::model::{Digest, Error, FileList, Result};
-use crate::plan::Task;
+use crate::plan::{PlannedTest, Task};
 use crate::store::cache::StatCache;
 use crate::workspace::{Build, Python, PythonPackage, Source, System};
 
@@ -35,6 +36,9 @@ pub struct KeyCalculator<'a> {
     /// Each task's inputs in a saved plan. Its toolchains replace this machine's; all else must be equal.
     pub planned: Option<&'a BTreeMap<String, Inputs>>,
     pub precompressor: Option<Precompressor<'a>>,
+    pub tests: &'a [PlannedTest],
+    /// Each test's toolchain in a saved plan, which replaces this machine's.
+    pub planned_tests: Option<&'a BTreeMap<String, Toolchain>>,
 }
 
 /// The file list of a source that is a local folder.
@@ -123,6 +127,29 @@ impl KeyCalculator<'_> {
     fn toolchain(&self, task: &Task, stat_cache: &StatCache<Digest>) -> Result<BTreeMap<String, Digest>> {
         let programs = toolchain::programs_of(task);
         toolchain::digests(self.roots, &task.root, &programs, &self.local_folders.excluded, stat_cache)
+    }
+
+    /// The toolchain in each test's key, by the test's id.
+    pub fn test_toolchains(&self) -> Result<BTreeMap<String, Toolchain>> {
+        let mut known = BTreeMap::new();
+        let of_test = |test: &PlannedTest| {
+            let planned = self.planned_tests.and_then(|planned| planned.get(&test.id));
+            let toolchain = match (planned, known.entry((test.root.name.clone(), toolchain::programs_of_test(test)))) {
+                (Some(planned), _) => planned.clone(),
+                (None, btree_map::Entry::Occupied(known)) => Toolchain::clone(known.get()),
+                (None, btree_map::Entry::Vacant(new)) => new.insert(self.toolchain_of_test(test)?).clone(),
+            };
+            Ok((test.id.clone(), toolchain))
+        };
+        self.tests.iter().map(of_test).collect()
+    }
+
+    /// As it is on this machine.
+    pub fn toolchain_of_test(&self, test: &PlannedTest) -> Result<Toolchain> {
+        let (programs, stat_cache) = (toolchain::programs_of_test(test), file_stat_cache(self.roots.cache));
+        let toolchain =
+            toolchain::digests(self.roots, &test.root, &programs, &self.local_folders.excluded, &stat_cache)?;
+        stat_cache.save().map(|()| toolchain)
     }
 
     fn check_as_planned(&self, task: &Task, inputs: &Inputs) -> Result<()> {

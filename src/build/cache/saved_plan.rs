@@ -6,9 +6,11 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::inputs::Inputs;
+use super::key::KeyCalculator;
 use super::task_state::TaskState;
+use crate::build::root::toolchain::Toolchain;
 use crate::model::{Digest, Error, Result, limits, wording};
-use crate::plan::{BuildRequest, Plan, Request, Task};
+use crate::plan::{BuildRequest, Plan, Request};
 use crate::store::cache::Cache;
 use crate::sys::{atomic, read_limited};
 use crate::workspace::{MATRIX_FILE, Pins, Settings, Workspace};
@@ -25,6 +27,9 @@ pub struct SavedPlan {
     #[serde(rename = "not_source")]
     pub excluded: Vec<PathBuf>,
     pub tasks: BTreeMap<String, Inputs>,
+    /// Each test's toolchain. The rest of its key shows only once its packages are built.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub tests: BTreeMap<String, Toolchain>,
     #[serde(rename = "pins", default, skip_serializing_if = "Pins::is_empty")]
     pins: Pins,
     release: PlannedRelease,
@@ -59,16 +64,18 @@ impl SavedPlan {
         workspace: &Workspace,
         request: BuildRequest,
         excluded: Vec<PathBuf>,
-        tasks: &[Task],
+        keys: &KeyCalculator<'_>,
         states: &[TaskState],
     ) -> Result<Self> {
+        let tasks = keys.tasks;
         Ok(Self {
             rockpkg: VERSION.into(),
             release: PlannedRelease::of(workspace, &request.request)?,
             request,
             excluded,
             tasks: tasks.iter().zip(states).map(|(task, state)| (task.id.clone(), state.inputs.clone())).collect(),
-            pins: Pins::of(tasks.iter().map(|task| &task.root)),
+            tests: keys.test_toolchains()?,
+            pins: Pins::of(tasks.iter().map(|task| &task.root).chain(keys.tests.iter().map(|test| &test.root))),
         })
     }
 

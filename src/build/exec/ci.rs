@@ -1,12 +1,12 @@
-//! Writes the tasks that must run as GitHub matrices or a GitLab pipeline.
+//! Writes the tasks that must run, and the tests, as GitHub matrices or a GitLab pipeline.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
 use crate::build::cache::Backlog;
-use crate::model::{Result, template, wording};
-use crate::plan::Task;
+use crate::model::{Result, Target, template, wording};
+use crate::plan::{PlannedTest, Task, by_cell};
 
 /// GitHub's limit for one matrix.
 const MOST_JOBS: usize = 256;
@@ -37,26 +37,52 @@ fn waves(backlog: &Backlog, most: usize) -> Vec<Vec<usize>> {
     waves
 }
 
+/// Runs the tests of one target in one root, which read the same builds. GitHub's matrix has these field names.
+#[derive(Serialize)]
+struct TestJob<'a> {
+    /// The tests' ids, with commas.
+    tasks: String,
+    root: &'a str,
+    /// Empty for recipes that are not per target.
+    target: &'a str,
+    /// Whether one of the tests needs a GPU.
+    gpu: bool,
+}
+
+fn test_jobs<'a>(tests: &'a [PlannedTest]) -> Vec<TestJob<'a>> {
+    let job = |((root, target), tests): ((&'a str, Option<Target>), Vec<&PlannedTest>)| TestJob {
+        tasks: wording::list(tests.iter().map(|test| &test.id), ","),
+        root,
+        target: target.map_or("", Target::name),
+        gpu: tests.iter().any(|test| test.test.needs_gpu),
+    };
+    by_cell(tests).into_iter().map(job).collect()
+}
+
 impl CiService {
-    pub fn describe(self, plan: &str, tasks: &[Task], backlog: &Backlog) -> Result<String> {
+    pub fn describe(self, plan: &str, tasks: &[Task], backlog: &Backlog, tests: &[PlannedTest]) -> Result<String> {
         match self {
-            Self::Github { waves: most } => Ok(github(plan, tasks, &waves(backlog, most))),
-            Self::Gitlab => gitlab(plan, tasks, backlog),
+            Self::Github { waves: most } => Ok(github(plan, tasks, &waves(backlog, most), &test_jobs(tests))),
+            Self::Gitlab => gitlab(plan, tasks, backlog, &test_jobs(tests)),
         }
     }
 }
 
-fn github(plan: &str, tasks: &[Task], waves: &[Vec<usize>]) -> String {
+fn github(plan: &str, tasks: &[Task], waves: &[Vec<usize>], tests: &[TestJob<'_>]) -> String {
     let job = |indexes: &[usize]| {
         let first = &tasks[indexes[0]];
         let ids = wording::list(indexes.iter().map(|&index| &tasks[index].id), ",");
         serde_json::json!({ "tasks": ids, "recipe": first.recipe, "root": first.root.name })
     };
     let matrix = |wave: &Vec<usize>| serde_json::json!({ "include": wave.chunks(wave.len().div_ceil(MOST_JOBS)).map(job).collect::<Vec<_>>() });
-    format!("{}\n", serde_json::json!({ "plan": plan, "waves": waves.iter().map(matrix).collect::<Vec<_>>() }))
+    let mut work = serde_json::json!({ "plan": plan, "waves": waves.iter().map(matrix).collect::<Vec<_>>() });
+    if !tests.is_empty() {
+        work["tests"] = serde_json::json!({ "include": tests });
+    }
+    format!("{work}\n")
 }
 
-fn gitlab(plan: &str, tasks: &[Task], backlog: &Backlog) -> Result<String> {
+fn gitlab(plan: &str, tasks: &[Task], backlog: &Backlog, tests: &[TestJob<'_>]) -> Result<String> {
     #[derive(Serialize)]
     struct GitlabJob<'a> {
         id: &'a str,
@@ -68,5 +94,5 @@ fn gitlab(plan: &str, tasks: &[Task], backlog: &Backlog) -> Result<String> {
     };
     let waves: Vec<Vec<GitlabJob<'_>>> =
         waves(backlog, usize::MAX).into_iter().map(|wave| wave.into_iter().map(job).collect()).collect();
-    template::render("ci/gitlab.yml", &serde_json::json!({ "plan": plan, "waves": waves }))
+    template::render("ci/gitlab.yml", &serde_json::json!({ "plan": plan, "waves": waves, "tests": tests }))
 }

@@ -83,10 +83,21 @@ impl WorkFolder {
         on_host: bool,
         progress: &dyn Progress,
     ) -> Result<Self> {
-        let stem = format!("{}.{}", task.recipe, task.root.name);
+        Self::claim_named(cache, &format!("{}.{}", task.recipe, task.root.name), &task.id, worker, on_host, progress)
+    }
+
+    /// Like `claim`, for the task or test `id`, with a name that starts with `stem`.
+    pub fn claim_named(
+        cache: &Cache,
+        stem: &str,
+        id: &str,
+        worker: Option<Worker<'_>>,
+        on_host: bool,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
         let (name, lock) = match worker {
             Some(_) => (format!("{stem}.{:016x}", rand::random::<u64>()), None),
-            None => first_free_name(cache, &stem, &task.id).map(|(name, lock)| (name, Some(lock)))?,
+            None => first_free_name(cache, stem, id).map(|(name, lock)| (name, Some(lock)))?,
         };
         let scratch = worker.and_then(|worker| worker.scratch);
         let parent = scratch.map_or_else(|| cache.path("work"), Path::to_owned);
@@ -97,8 +108,7 @@ impl WorkFolder {
         {
             let flag = if scratch.is_some() { "`--scratch`" } else { "TMPDIR" };
             progress.warn(&format!(
-                "the build of {} may read {}; set {flag} to a folder that has no project above it",
-                task.id,
+                "the build of {id} may read {}; set {flag} to a folder that has no project above it",
                 found.display()
             ));
         }

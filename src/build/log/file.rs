@@ -2,7 +2,7 @@
 
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 use std::sync::mpsc;
 use std::time::Duration;
 
@@ -66,8 +66,12 @@ impl Log {
 
     /// Runs a command with all its output in the log. `what` names the step in the log and in an error.
     pub fn run(&self, command: &mut Command, what: &str) -> Result<()> {
-        let child = self.start(command.stdout(self.file.file().try_clone()?), what)?;
-        self.finish(child, what)
+        self.check(self.status(command, what)?, what)
+    }
+
+    /// Like `run`, for a caller that judges the exit status itself.
+    pub fn status(&self, command: &mut Command, what: &str) -> Result<ExitStatus> {
+        self.start(command.stdout(self.file.file().try_clone()?), what)?.wait()
     }
 
     /// Starts a command whose standard output the caller has set.
@@ -78,7 +82,11 @@ impl Log {
     }
 
     pub fn finish(&self, child: Supervised, what: &str) -> Result<()> {
-        match child.wait()? {
+        self.check(child.wait()?, what)
+    }
+
+    pub fn check(&self, status: ExitStatus, what: &str) -> Result<()> {
+        match status {
             status if status.success() => Ok(()),
             status => Err(Error::job(format!("{what} failed ({status})"))
                 .quote(process::last_lines(&self.tail(), 25))

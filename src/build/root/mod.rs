@@ -6,6 +6,7 @@ mod in_place;
 mod layers;
 pub mod libraries;
 mod lock;
+mod overlay;
 mod provider;
 mod roots;
 mod sandbox;
@@ -16,5 +17,6 @@ pub use lock::{
     PinChange, Unpinned, pin_all_roots, pin_changes, pin_root, refuse_if_locked, roots_to_update, stale_roots,
     unpinned_roots,
 };
+pub use overlay::Overlay;
 pub use roots::{RootState, Roots};
-pub use sandbox::Sandbox;
+pub use sandbox::{Sandbox, WORK_FOLDER};

@@ -2,6 +2,7 @@
 //! root read-only, no network, and the work folder always at the same path.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -10,7 +11,7 @@ use crate::sys::{atomic, chroot, credentials, process};
 
 /// At the top of a root: the variables that its images and its `env` set, as JSON.
 pub const ENVIRONMENT_FILE: &str = ".rockpkg-env";
-const WORK_FOLDER: &str = "/rockpkg-build";
+pub const WORK_FOLDER: &str = "/rockpkg-build";
 const SEARCH_PATH: [&str; 7] =
     ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin", "/opt/rocm/bin"];
 
@@ -107,21 +108,38 @@ impl Sandbox<'_> {
 
     /// The command inherits none of our environment, so it can see no secret of ours.
     pub fn command(self, program: &Path, work: &Path, environment: &BTreeMap<String, String>) -> Result<Command> {
-        let mut command =
-            if self.is_host() { process::command_with_empty_env(program) } else { self.bubblewrap(work)? };
         if !self.is_host() {
-            // Passed as arguments, so that a root's LD_LIBRARY_PATH does not affect bubblewrap itself.
-            command.args(environment.iter().flat_map(|(name, value)| ["--setenv", name, value])).arg("--").arg(program);
+            return self.command_with_mounts(program, work, environment, &["--chdir".into(), WORK_FOLDER.into()]);
         }
-        command.envs(environment.iter().filter(|_| self.is_host())).current_dir(work);
+        let mut command = process::command_with_empty_env(program);
+        command.envs(environment).current_dir(work);
+        Ok(command)
+    }
+
+    /// Like `command`, with more arguments for bubblewrap, which is used for the host too. The host stays writable
+    /// and keeps its network. `mounts` must end with `--chdir` and its folder.
+    pub fn command_with_mounts(
+        self,
+        program: &Path,
+        work: &Path,
+        environment: &BTreeMap<String, String>,
+        mounts: &[OsString],
+    ) -> Result<Command> {
+        let mut command = self.bubblewrap(work)?;
+        command.args(mounts).args(["--remount-ro", "/"]).current_dir(work);
+        // Passed as arguments, so that a root's LD_LIBRARY_PATH does not affect bubblewrap itself.
+        command.args(environment.iter().flat_map(|(name, value)| ["--setenv", name, value])).arg("--").arg(program);
         Ok(command)
     }
 
     fn bubblewrap(self, work: &Path) -> Result<Command> {
         let mut command = process::command_with_empty_env(find_bubblewrap()?);
-        command.args(ISOLATION);
-        // bubblewrap does not wait for its own init process, so `time` would miss the build's CPU time.
-        command.arg("--as-pid-1");
+        if self.is_host() {
+            command.args(["--unshare-pid", "--die-with-parent"]);
+        } else {
+            // bubblewrap does not wait for its own init process, so `time` would miss the build's CPU time.
+            command.args(ISOLATION).arg("--as-pid-1");
+        }
         // The top folders are mounted one by one, so that the root itself needs no mount point of ours.
         for entry in fs_err::read_dir(self.0)? {
             let (path, inside) = entry.map(|entry| (entry.path(), Path::new("/").join(entry.file_name())))?;
@@ -129,15 +147,12 @@ impl Sandbox<'_> {
                 _ if path.ends_with(ENVIRONMENT_FILE) => continue,
                 _ if ["/dev", "/proc", "/tmp", WORK_FOLDER].iter().any(|ours| inside == Path::new(ours)) => continue,
                 Ok(to) => command.arg("--symlink").arg(to).arg(inside),
+                Err(_) if self.is_host() => command.arg("--bind-try").arg(path).arg(inside),
                 Err(_) => command.arg("--ro-bind").arg(path).arg(inside),
             };
         }
-        command.args(["--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp", "--bind"]).arg(work).args([
-            WORK_FOLDER,
-            "--chdir",
-            WORK_FOLDER,
-        ]);
-        command.args(["--remount-ro", "/"]);
+        command.args(if self.is_host() { &["--bind", "/tmp", "/tmp"][..] } else { &["--tmpfs", "/tmp"] });
+        command.args(["--dev", "/dev", "--proc", "/proc", "--bind"]).arg(work).arg(WORK_FOLDER);
         Ok(command)
     }
 }

@@ -7,10 +7,13 @@ use super::roots::Roots;
 use super::sandbox::Sandbox;
 use crate::build::scan::file_digest;
 use crate::model::{CpuArch, Digest, Error, Result, Span, Target, path};
-use crate::plan::Task;
+use crate::plan::{PlannedTest, Task};
 use crate::store::cache::StatCache;
 use crate::sys::process;
 use crate::workspace::{Build, Root, System};
+
+/// The digest of a root, or of each of the host's programs by its name.
+pub type Toolchain = BTreeMap<String, Digest>;
 
 /// Part of every toolchain on the host, if it has them.
 fn base_programs() -> impl Iterator<Item = String> {
@@ -48,13 +51,29 @@ pub fn programs_of(task: &Task) -> BTreeSet<String> {
     }
     let build = &task.build;
     let texts = build.run.iter().chain(build.options.values()).chain(build.env.values());
+    let required = required_by(build).into_iter().map(|(name, _)| name);
+    host_programs(required.chain(for_autoreconf(build).iter().copied()), texts)
+}
+
+/// Likewise for a test. A machine with a GPU need not be like those that build, so such a test has none.
+pub fn programs_of_test(planned: &PlannedTest) -> BTreeSet<String> {
+    let tools = planned.test.tools.iter().map(|(name, _)| name.as_str());
+    match planned.root.is_this_machine() {
+        false => BTreeSet::new(),
+        true if planned.test.needs_gpu => BTreeSet::new(),
+        true => host_programs(tools, [&planned.test.run].into_iter()),
+    }
+}
+
+fn host_programs<'a>(
+    required: impl Iterator<Item = &'a str>,
+    texts: impl Iterator<Item = &'a String>,
+) -> BTreeSet<String> {
     let words = texts.flat_map(|text| text.split(|c: char| !c.is_ascii_alphanumeric() && !"/+-._".contains(c)));
     let is_compiler =
         |word: &&str| ["cc", "clang", "++", "fortran", "flang"].iter().any(|part| path::name(word).contains(part));
-    let required = required_by(build).into_iter().map(|(name, _)| name);
     required
         .chain(words.filter(is_compiler).filter(|word| word.starts_with('/') || !word.contains('/')))
-        .chain(for_autoreconf(build).iter().copied())
         .map(String::from)
         .chain(base_programs())
         .collect()
@@ -137,14 +156,22 @@ pub fn digests(
     found.collect()
 }
 
+/// Checks that a root, whose top folder is `top`, has each of these programs.
+pub fn check_programs<'a>(
+    programs: impl IntoIterator<Item = (&'a str, &'a Span)>,
+    root: &Root,
+    top: &Path,
+) -> Result<()> {
+    let Some((name, span)) = programs.into_iter().find(|(name, _)| find(top, name).is_none()) else { return Ok(()) };
+    let remedy = if Sandbox(top).is_host() { "install it" } else { "add its package to the root" };
+    Err(Error::job(format!("`{name}` is not in the root `{}`", root.name))
+        .at(span)
+        .help(format!("{remedy}; `rockpkg doctor` lists all that is missing")))
+}
+
 /// Checks that the root has the task's programs and that the GPU compiler knows its target. Returns that compiler.
 pub fn check(task: &Task, root: &Path) -> Result<Option<PathBuf>> {
-    if let Some((name, span)) = required_by(&task.build).into_iter().find(|(name, _)| find(root, name).is_none()) {
-        let remedy = if Sandbox(root).is_host() { "install it" } else { "add its package to the root" };
-        return Err(Error::job(format!("`{name}` is not in the root `{}`", task.root.name))
-            .at(span)
-            .help(format!("{remedy}; `rockpkg doctor` lists all that is missing")));
-    }
+    check_programs(required_by(&task.build), &task.root, root)?;
     let compiler = task.build.compiler.as_ref().and_then(|(name, _)| find(root, name));
     match (&compiler, task.target) {
         (Some(compiler), Some(target)) if !knows_target(root, compiler, target)? => {

@@ -18,6 +18,9 @@ pub struct Args {
     /// Discard the folder that is there, and start from the patched source
     #[arg(long)]
     fresh: bool,
+    /// Open the folder of one of its tests, with the finished files: the one that failed, else the first
+    #[arg(long, value_name = "NAME", require_equals = true)]
+    test: Option<Option<String>>,
     /// A program and its arguments, to run instead of a shell
     #[arg(last = true)]
     command: Vec<OsString>,
@@ -25,7 +28,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, context: &GlobalContext<'_>, as_json: bool) -> Result<Output> {
-        let options = ShellOptions { fresh: self.fresh, command: self.command, keeps_stdout: as_json };
+        let options = ShellOptions { fresh: self.fresh, test: self.test, command: self.command, keeps_stdout: as_json };
         let report = ops::recipe::shell(context, &self.selection.request()?, &self.recipe, &options)?;
         let failure = report.failure.clone();
         Ok(Output::new(report, |_| String::new())?.with_failure(failure))

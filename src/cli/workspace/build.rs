@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::plan;
+use super::{plan, test};
 use crate::build::{TaskReport, TaskStatus};
 use crate::cli::flags::Selection;
 use crate::cli::output::{Output, table};
@@ -11,7 +11,7 @@ use crate::cli::values::checked;
 use crate::model::{Manager, Result, wording};
 use crate::ops;
 use crate::ops::GlobalContext;
-use crate::ops::build::{BuildOptions, BuildReport, Built, Engine, Unpublished};
+use crate::ops::build::{BuildOptions, BuildReport, Built, Engine, Published, Tests, Unpublished};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -20,7 +20,7 @@ pub struct Args {
     only: Vec<String>,
     #[command(flatten)]
     selection: Selection,
-    /// When a task fails, build and publish all that does not need it
+    /// When a task or a test fails, build and publish all that does not need it
     #[arg(long)]
     keep_going: bool,
     /// Stop before packing: needs no key, and leaves the repository alone
@@ -36,6 +36,12 @@ pub struct Args {
     #[arg(long, value_name = "NAME", value_parser = checked(values::plan_name))]
     #[arg(conflicts_with_all = ["on", "only", "force"], conflicts_with_all = Selection::FLAGS)]
     plan: Option<String>,
+    /// Publish without running tests, or asking for their results
+    #[arg(long)]
+    skip_tests: bool,
+    /// With --plan or --on slurm: run the tests that have not passed on this machine, although it has the key
+    #[arg(long, conflicts_with = "skip_tests")]
+    run_tests: bool,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -51,7 +57,12 @@ impl Args {
             (None, On::Local) => Engine::Local(self.selection.request()?.only(self.only)),
             (None, On::Slurm) => Engine::Slurm(self.selection.request()?.only(self.only)),
         };
-        let options = BuildOptions { keep_going: self.keep_going, publish: !self.no_publish, force: self.force };
+        let tests = match (self.skip_tests, self.run_tests) {
+            (true, _) => Tests::Skip,
+            (_, true) => Tests::Here,
+            _ => Tests::WithTasks,
+        };
+        let options = BuildOptions { keep_going: self.keep_going, publish: !self.no_publish, force: self.force, tests };
         let mut report = ops::build::build(context, &engine, options)?;
         let failure = report.failure().take();
         let built = match report {
@@ -78,16 +89,35 @@ fn unpublished(report: &Unpublished) -> String {
     for package in report.packages.iter().filter(|package| Some(package.format) == first && package.files > 0) {
         rows.insert([package.name.clone(), package.files.to_string(), wording::size(package.installed_size)]);
     }
-    let (headline, tallies) = (plan::headline(&report.overview), tally(&report.tasks));
+    let (headline, tallies) = (plan::headline(&report.overview), tally(&report.tasks) + &test::tally(&report.tests));
     format!("{headline}: not published\n{tallies}\n{}", table(["package", "files", "size"], rows))
+}
+
+/// Each distinct set of files, with the distros that got it.
+fn with_equal_distros(packages: &[Published]) -> Vec<(&[Published], Vec<&str>)> {
+    let content = |file: &Published| (file.sha256, file.new);
+    let mut rows = Vec::<(&[Published], Vec<&str>)>::new();
+    for files in packages.chunk_by(|a, b| a.distro == b.distro) {
+        match rows.iter_mut().find(|(first, _)| first.iter().map(content).eq(files.iter().map(content))) {
+            Some((_, distros)) => distros.push(&files[0].distro),
+            None => rows.push((files, vec![&files[0].distro])),
+        }
+    }
+    rows
 }
 
 fn text(built: &Built) -> String {
     let outcome = built.snapshot.map_or("nothing changed".into(), |id| format!("published as snapshot {id}"));
-    let mut text = format!("{}: {outcome}\n{}\n", plan::headline(&built.overview), tally(&built.tasks));
-    let rows = built.packages.chunk_by(|a, b| a.distro == b.distro).map(|files| {
+    let tallies = tally(&built.tasks) + &test::tally(&built.tests);
+    let mut text = format!("{}: {outcome}\n{tallies}\n", plan::headline(&built.overview));
+    let rows = with_equal_distros(&built.packages).into_iter().map(|(files, distros)| {
         let new = files.iter().filter(|file| file.new).count();
-        let folder = format!("{}/{}/{}", built.repository, built.overview.channel, files[0].distro);
+        let folder = format!(
+            "{}/{}/{}",
+            built.repository,
+            built.overview.channel,
+            if distros.len() == 1 { distros.concat() } else { format!("{{{}}}", distros.join(",")) }
+        );
         let size = wording::size(files.iter().map(|file| file.size).sum());
         [files[0].format.name().into(), files.len().to_string(), new.to_string(), size, folder]
     });

@@ -7,3 +7,4 @@ pub mod init;
 pub mod lock;
 pub mod plan;
 pub mod task;
+pub mod test;

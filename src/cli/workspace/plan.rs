@@ -81,6 +81,10 @@ fn text(plan: &PlanReport) -> String {
         };
         [task.id.clone(), status, task.needs.join(", ")]
     });
+    let tests = plan.tests.iter().map(|test| {
+        let state = if test.gpu { "test, where there is a GPU" } else { "test, unless it has passed with these files" };
+        [test.id.clone(), state.into(), String::new()]
+    });
     let packages = plan.packages.iter().map(|package| {
         let external = package.external.iter().map(|name| format!("{name}*"));
         [package.name.clone(), wording::some_of(package.depends.iter().cloned().chain(external), 4)]
@@ -91,7 +95,7 @@ fn text(plan: &PlanReport) -> String {
         "{}, in {}\n\n{}\n{}{}\n{to_run} of {} will run.\n{}{}",
         headline(&plan.overview),
         plan.overview.prefix,
-        table(["task", "state", "after"], tasks),
+        table(["task", "state", "after"], tasks.chain(tests)),
         table(["package", "depends on"], packages),
         if has_external { "* from another repository\n" } else { "" },
         wording::count(plan.tasks.len(), "task"),

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::build;
+use super::{build, test};
 use crate::cli::output::Output;
 use crate::cli::values;
 use crate::cli::values::checked;
@@ -12,7 +12,7 @@ use crate::ops::GlobalContext;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Tasks, as `plan` names them; with commas or repeated
+    /// Tasks and tests, as `plan` names them; with commas or repeated
     #[arg(required = true, value_name = "ID", value_delimiter = ',')]
     ids: Vec<String>,
     /// The plan, which `plan --save` put into the cache
@@ -27,6 +27,7 @@ impl Args {
     pub fn run(self, context: &GlobalContext<'_>) -> Result<Output> {
         let report = ops::task::run(context, &self.plan, &self.ids, self.scratch.as_deref())?;
         let failure = report.failure.clone();
-        Ok(Output::new(report, |report| build::tally(&report.tasks))?.with_failure(failure))
+        Ok(Output::new(report, |report| build::tally(&report.tasks) + &test::tally(&report.tests))?
+            .with_failure(failure))
     }
 }

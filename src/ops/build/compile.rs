@@ -6,6 +6,7 @@ use crate::ops::context::GlobalContext;
 use crate::ops::plan::save_plan;
 use crate::plan::{BuildRequest, Plan};
 use crate::store::cache::Cache;
+use crate::testing::Runner;
 use crate::workspace::Workspace;
 
 pub enum Engine {
@@ -15,7 +16,41 @@ pub enum Engine {
     Collect(String),
 }
 
+/// What a build does about tests that have not passed yet.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Tests {
+    /// They run where the tasks do, so never on a machine that only collects.
+    WithTasks,
+    Here,
+    Skip,
+}
+
 impl Engine {
+    /// The command that a Slurm job runs a test with. Empty if no job will.
+    pub(super) fn test_command(
+        &self,
+        context: &GlobalContext<'_>,
+        workspace: &Workspace,
+        keys: &KeyCalculator<'_>,
+        states: &[TaskState],
+    ) -> Result<Vec<String>> {
+        match self {
+            Self::Slurm(build) if !keys.tests.is_empty() => {
+                worker_command(context, keys.roots.cache, &save_plan(context, workspace, build, keys, states, None)?)
+            }
+            _ => Ok(Vec::new()),
+        }
+    }
+
+    pub(super) fn test_runner<'a>(&'a self, tests: Tests, slurm_command: &'a [String]) -> Runner<'a> {
+        match (tests, self) {
+            (Tests::Skip, _) => Runner::Skip,
+            (Tests::Here, _) | (_, Self::Local(_)) => Runner::Local,
+            (_, Self::Slurm(_)) => Runner::Slurm(slurm_command),
+            (_, Self::Collect(name)) => Runner::Collect(name),
+        }
+    }
+
     pub(super) fn build_request(&self, context: &GlobalContext<'_>) -> Result<(BuildRequest, Option<SavedPlan>)> {
         match self {
             Self::Local(build) | Self::Slurm(build) => Ok((build.clone(), None)),

@@ -1,11 +1,13 @@
-//! The whole path: compile, split, audit, pack, sign and publish.
+//! The whole path: compile, split, audit, test, pack, sign and publish.
 
 mod compile;
 mod report;
 mod selection;
+mod test;
 
-pub use compile::Engine;
-pub use report::{BuildReport, Built, Unpublished};
+pub use compile::{Engine, Tests};
+pub use report::{BuildReport, Built, Published, Unpublished};
+pub use test::{TestRun, test};
 
 use self::selection::Selection;
 use super::context::GlobalContext;
@@ -25,6 +27,7 @@ use crate::repo::{Naming, Packer, PageSettings, Repository, Upgrades, refuse_occ
 use crate::sign::Signer;
 use crate::split::{audit, check_scripts, split_by_root};
 use crate::store::WritableStorage;
+use crate::testing::{Tested, Tester};
 
 #[derive(Clone, Copy)]
 pub struct BuildOptions {
@@ -34,6 +37,7 @@ pub struct BuildOptions {
     pub publish: bool,
     /// The named recipes are built even if they are cached.
     pub force: bool,
+    pub tests: Tests,
 }
 
 pub fn build(context: &GlobalContext<'_>, engine: &Engine, options: BuildOptions) -> Result<BuildReport> {
@@ -72,6 +76,8 @@ fn run_steps(
     check_pins(&plan.tasks, keys.roots)?;
     let mut states = keys.task_states()?;
     saved.iter().try_for_each(|saved| saved.check_release(&workspace))?;
+    let test_command = engine.test_command(context, &workspace, &keys, &states)?;
+    let tester = Tester::new(&keys, engine.test_runner(asked.tests, &test_command), context.jobs, keep_going)?;
     let forced = discard_builds(&cache, &mut states, |index| asked.force && plan.is_named(index))?;
     download_builds(&cache, &plan.tasks, &mut states, |_| true, progress)?;
     let outcomes = engine.run(context, &workspace, &plan, &keys, &states, keep_going)?;
@@ -93,10 +99,13 @@ fn run_steps(
         return Ok(report);
     }
 
-    let mut artifacts = prepare_artifacts(&plan, &outcomes, keys.roots)?;
+    let (mut artifacts, tested) = prepare_artifacts(&plan, &outcomes, keys.roots, &tester)?;
+    let (failure, tests) = (tested.failure(failure), tested.0);
     let Some((storage, signer)) = storage.zip(signer) else {
         let packages = report::unpacked(&artifacts);
-        return Ok(BuildReport::Unpublished(Unpublished { overview: (&plan).into(), tasks, packages, failure }.into()));
+        return Ok(BuildReport::Unpublished(
+            Unpublished { overview: (&plan).into(), tasks, tests, packages, failure }.into(),
+        ));
     };
     progress.phase("compress", 0);
     compressors.prepare(artifacts.iter().map(|artifact| &artifact.package))?;
@@ -133,6 +142,7 @@ fn run_steps(
         stranded,
         install: report::instructions(&plan, &publisher, &draft, &added)?,
         failure,
+        tests,
     };
     publisher
         .end_once(|journal| _ = journal.commits.remove(plan.channel.name()))
@@ -150,9 +160,16 @@ fn checked_signer(keys: &KeyOptions<'_>, storage: &dyn WritableStorage, engine: 
     Ok(signer)
 }
 
-/// Splits and audits. Neither needs the repository's lock.
-fn prepare_artifacts(plan: &Plan<'_>, outcomes: &[Outcome], roots: Roots<'_>) -> Result<Vec<Artifact>> {
+/// Splits, audits and tests. None of that needs the repository's lock.
+fn prepare_artifacts(
+    plan: &Plan<'_>,
+    outcomes: &[Outcome],
+    roots: Roots<'_>,
+    tester: &Tester<'_>,
+) -> Result<(Vec<Artifact>, Tested)> {
     let splits = split_by_root(plan, outcomes, roots).map_err(|error| about_its_recipe(error, plan))?;
     audit(plan, &splits, roots.cache, roots.progress)?;
-    pack::artifacts(plan, &splits, outcomes, roots)
+    let mut artifacts = pack::artifacts(plan, &splits, outcomes, roots)?;
+    let tested = tester.test_for_publishing(plan, &splits, &mut artifacts)?;
+    Ok((artifacts, tested))
 }

@@ -9,6 +9,7 @@ use crate::plan::{Overview, Plan};
 use crate::repo::keys::KeyInfo;
 use crate::repo::{Added, Draft, Publisher, Stranded, UnindexedVersion};
 use crate::site::{Commands, RepoClient, names_to_install};
+use crate::testing::TestReport;
 
 #[derive(Serialize)]
 #[serde(untagged)]
@@ -39,6 +40,8 @@ pub struct Unpublished {
     #[serde(flatten)]
     pub overview: Overview,
     pub tasks: Vec<TaskReport>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tests: Vec<TestReport>,
     pub packages: Vec<Unpacked>,
     #[serde(skip)]
     pub failure: Option<Error>,
@@ -83,6 +86,8 @@ pub struct Built {
     pub snapshot: Option<u64>,
     pub key: KeyInfo,
     pub tasks: Vec<TaskReport>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tests: Vec<TestReport>,
     pub packages: Vec<Published>,
     /// The paths of this run's SBOM and statement, if it published anything.
     pub provenance: Vec<String>,

@@ -75,6 +75,10 @@ impl Commands<'_> {
                 &[("all that it printed:", "log"), ("look around in it:", "shell"), ("what it installed:", "files")]
             }
             Step::Split => &[("its packages' files:", "files"), ("what they depend on:", "why")],
+            Step::Test => {
+                &[("all that it printed:", "log"), ("look around in it:", "shell --test"), ("run it again:", "test")]
+            }
+            Step::RecordedTest => &[("run it again:", "test")],
         };
         offers.iter().map(|(purpose, command)| format!("{purpose:<21}{}", self.for_subject(command, subject))).collect()
     }

@@ -1,4 +1,4 @@
-//! Finds the logs of a recipe's last builds.
+//! Finds the logs of a recipe's last builds and tests.
 
 use std::path::PathBuf;
 
@@ -18,7 +18,7 @@ pub struct Logs {
     pub recipe: String,
     /// The failed ones come last, where a terminal leaves them in sight.
     pub logs: Vec<FoundLog>,
-    /// The selected tasks and tests that have no log here.
+    /// The selected tasks that have no log here.
     pub missing: Vec<String>,
 }
 
@@ -51,10 +51,19 @@ pub fn logs(context: &GlobalContext<'_>, build: &BuildRequest, typed: &str) -> R
         let key = states.get(index).map(|state| state.key);
         report.look_for(&cache, &task.id, task.target, &task.root.name, key)?;
     }
+    // A test has a log only where it ran, and no key until its files are built.
+    let tests = Vec::from_iter(plan.tests.iter().filter(|test| test.recipe == recipe.name));
+    for test in tests.iter().filter(|test| Log::path_of(&cache, &test.id).exists()) {
+        report.look_for(&cache, &test.id, test.target, &test.root.name, None)?;
+    }
     report.logs.sort_by_key(|log| log.status);
 
     let missing = wording::some_of(&report.missing, 4);
-    if report.logs.is_empty() && report.missing.is_empty() {
+    if report.logs.is_empty() && report.missing.is_empty() && !tests.is_empty() {
+        let command = recipe.commands(context).for_selection(&format!("test {}", recipe.name));
+        return Err(Error::job(format!("there is no log of {} in {}", tests[0].id, cache.root().display()))
+            .help(format!("`{command}` writes one")));
+    } else if report.logs.is_empty() && report.missing.is_empty() {
         return Err(recipe.runs_nothing(context, "log"));
     } else if report.logs.is_empty() {
         let command = recipe.commands(context).for_selection(&format!("build {} --force --no-publish", recipe.name));

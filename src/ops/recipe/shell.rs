@@ -1,8 +1,8 @@
-//! Opens a shell in the folder that a failed build left, or in a fresh one.
+//! Opens a shell in the folder that a failed build or test left, or in a fresh one.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::process::Command;
 
 use serde::Serialize;
 
@@ -14,12 +14,16 @@ use crate::build::{
 use crate::model::{Error, Result, wording};
 use crate::ops::context::GlobalContext;
 use crate::plan::{BuildRequest, Plan};
+use crate::split::split_by_root;
 use crate::store::cache::Cache;
 use crate::sys::terminal;
+use crate::testing::{OpenedFolder, open_test};
 use crate::workspace::System;
 
 pub struct ShellOptions {
     pub fresh: bool,
+    /// Open a test's folder and not a build's. It may name the test.
+    pub test: Option<Option<String>>,
     /// A program and its arguments, in place of the shell.
     pub command: Vec<OsString>,
     /// Standard output is for our report, so the program prints to standard error.
@@ -40,15 +44,6 @@ pub struct ShellReport {
     pub failure: Option<Error>,
 }
 
-/// A work folder that is ours until this is dropped, and the command that enters it.
-struct Opened {
-    work: WorkFolder,
-    is_failure: bool,
-    command: Command,
-    /// What to type to run the script.
-    rerun: String,
-}
-
 pub fn shell(
     context: &GlobalContext<'_>,
     build: &BuildRequest,
@@ -57,23 +52,28 @@ pub fn shell(
 ) -> Result<ShellReport> {
     let recipe = SelectedRecipe::new(context, build, typed, Unpinned::UpdateLockFile)?;
     let (mut plan, cache, progress) = (recipe.plan()?, context.open_cache()?, context.progress);
-    let tasks = recipe.tasks(&plan).into_iter().map(|index| &plan.tasks[index]);
-    let ids: Vec<String> =
-        tasks.filter(|task| task.build.system != System::Prebuilt).map(|task| task.id.clone()).collect();
+    let ids = candidates(&recipe, &plan, options)?;
     let has_failed = |id: &&String| Attempt::all_of(&cache, id).iter().any(|(_, attempt)| !attempt.is_fresh);
     let Some(id) = ids.iter().find(has_failed).or(ids.first()) else {
         return Err(recipe.runs_nothing(context, "build folder"));
     };
+    let is_test = plan.tests.iter().any(|planned| planned.id == *id);
     if ids.len() > 1 {
         let others = wording::some_of(ids.iter().filter(|other| *other != id), 4);
-        progress.note(&format!("this is {id}; `--gfx` and `--distro` choose among {others}"));
+        let more = if is_test { "`--test=NAME`, " } else { "" };
+        progress.note(&format!("this is {id}; {more}`--gfx` and `--distro` choose among {others}"));
     }
-    let Opened { work, is_failure, mut command, rerun } = open_build(context, &mut plan, &cache, id, options)
-        .map_err(|error| with_commands(error, context, &recipe.build))?;
+    let open = if is_test { build_and_open_test } else { open_build };
+    let OpenedFolder { work, is_failure, mut command, rerun } =
+        open(context, &mut plan, &cache, id, options).map_err(|error| with_commands(error, context, &recipe.build))?;
 
     let is_typed = options.command.is_empty() && terminal::is_input();
     if options.command.is_empty() {
-        let kind = if is_failure { "the folder that it failed in" } else { "a folder with its source" };
+        let kind = match (is_failure, is_test) {
+            (true, _) => "the folder that it failed in",
+            (_, true) => "a folder with its files",
+            _ => "a folder with its source",
+        };
         progress.note(&format!(
             "{id}: {kind}, {}\n`{rerun}` runs its script. Nothing that you do here is packed, and its next run removes the folder",
             work.path.display()
@@ -87,13 +87,55 @@ pub fn shell(
     Ok(ShellReport { id: id.clone(), folder: work.path.clone(), failed: is_failure, code: status.code(), failure })
 }
 
+/// The ids of the recipe's tasks, or of its tests if those are asked for or it builds nothing.
+fn candidates(recipe: &SelectedRecipe, plan: &Plan<'_>, options: &ShellOptions) -> Result<Vec<String>> {
+    let tasks = recipe.tasks(plan).into_iter().map(|index| &plan.tasks[index]);
+    let ids: Vec<String> =
+        tasks.filter(|task| task.build.system != System::Prebuilt).map(|task| task.id.clone()).collect();
+    if options.test.is_none() && !ids.is_empty() {
+        return Ok(ids);
+    }
+    let name = options.test.as_ref().and_then(Option::as_deref);
+    let all = || plan.tests.iter().filter(|planned| planned.recipe == recipe.name);
+    let mut tests: Vec<_> = all().filter(|planned| name.is_none_or(|name| planned.test.name == name)).collect();
+    if tests.is_empty() && options.test.is_some() {
+        let named = name.map(|name| format!(" `{name}`")).unwrap_or_default();
+        let names: BTreeSet<&String> = all().map(|planned| &planned.test.name).collect();
+        let help = match name {
+            Some(name) if !names.is_empty() => wording::suggest(name, names),
+            _ => "add a [test] table with run = \"…\"".into(),
+        };
+        return Err(Error::input(format!("the recipe `{}` has no test{named}", recipe.name)).help(help));
+    }
+    tests.sort_by_key(|planned| planned.test.needs_gpu);
+    Ok(tests.into_iter().map(|planned| planned.id.clone()).collect())
+}
+
+fn build_and_open_test(
+    context: &GlobalContext<'_>,
+    plan: &mut Plan<'_>,
+    cache: &Cache,
+    id: &String,
+    options: &ShellOptions,
+) -> Result<OpenedFolder> {
+    plan.keep_tasks_and_tests(std::slice::from_ref(id))?;
+    let keys = context.key_calculator(plan, cache, None);
+    check_pins(&plan.tasks, keys.roots)?;
+    let mut states = keys.task_states()?;
+    download_builds(cache, &plan.tasks, &mut states, |_| true, context.progress)?;
+    let outcomes = Executor::new(plan, keys.roots, context.jobs).run(&states, |_| true)?;
+    TaskReport::note_outcomes(&mut TaskReport::of_all(plan, &states), &outcomes).map_or(Ok(()), Err)?;
+    let splits = split_by_root(plan, &outcomes, keys.roots)?;
+    open_test(&keys, plan, &splits, options.fresh, &options.command, context.jobs)
+}
+
 fn open_build(
     context: &GlobalContext<'_>,
     plan: &mut Plan<'_>,
     cache: &Cache,
     id: &String,
     options: &ShellOptions,
-) -> Result<Opened> {
+) -> Result<OpenedFolder> {
     plan.keep_tasks(std::slice::from_ref(id))?;
     // A task comes after those that it needs.
     let (index, keys) = (plan.tasks.len() - 1, context.key_calculator(plan, cache, None));
@@ -134,5 +176,5 @@ fn open_build(
     let environment = executor.runner.script(&ready, &seen.to_string_lossy()).environment();
     let shell = Shell { id, root: &root, folder: &seen.join(start), program: &options.command };
     let command = shell.command(|program| sandbox.command(program, &work.path, &environment))?;
-    Ok(Opened { work, is_failure, command, rerun: format!("sh -e {}/build.sh", seen.display()) })
+    Ok(OpenedFolder { work, is_failure, command, rerun: format!("sh -e {}/build.sh", seen.display()) })
 }

@@ -16,7 +16,7 @@ pub const ATTEMPT: &str = ".rockpkg-attempt";
 /// Where the cache goes if the folder that the user names holds other files.
 const INNER: &str = "rockpkg-cache";
 
-pub const FOLDERS: [&str; 13] = [
+pub const FOLDERS: [&str; 14] = [
     "builds",
     "downloads",
     "last",
@@ -28,6 +28,7 @@ pub const FOLDERS: [&str; 13] = [
     "pins",
     "plans",
     "roots",
+    "test-results",
     "tmp",
     "work",
 ];
@@ -93,7 +94,7 @@ pub fn is_own_entry(folder: &str, path: &Path) -> bool {
     let is_temporary = name.strip_prefix(".tmp").is_some_and(|rest| rest.len() == 6);
     is_temporary
         || match folder {
-            "builds" | "memos" | "objects" | "pieces" | "pins" => is_hex(name, 64),
+            "builds" | "memos" | "objects" | "pieces" | "pins" | "test-results" => is_hex(name, 64),
             "downloads" => is_hex(stem.trim_start_matches("git-"), 64) || name == "conda-index",
             "roots" => is_hex(stem, 12),
             "last" => name.contains('@'),
@@ -105,7 +106,8 @@ pub fn is_own_entry(folder: &str, path: &Path) -> bool {
                 task.contains(|c: char| c.is_ascii_alphabetic())
                     && task.contains('.')
                     && (is_hex(number, 16) || number.parse::<u8>().is_ok())
-                    && (path.join("build.sh").exists() || path.read_dir().is_ok_and(holds_only_a_source))
+                    && (["build.sh", "test.sh"].iter().any(|script| path.join(script).exists())
+                        || path.read_dir().is_ok_and(holds_only_a_source))
             }),
             _ => false,
         }

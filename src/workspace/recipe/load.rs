@@ -14,6 +14,7 @@ use super::reference::Reference;
 use super::relations::DeclaredRelations;
 use super::schema;
 use super::schema::RecipeFile;
+use super::test::Test;
 use crate::model::{About, Entry, Error, PackageName, Result, Span, Target};
 use crate::workspace::matrix::Matrix;
 use crate::workspace::slurm::Slurm;
@@ -44,6 +45,7 @@ pub struct ResolvedRecipe {
     pub dev_files: Option<Patterns>,
     pub host_files: Patterns,
     pub target_files: Patterns,
+    pub tests: Vec<Test>,
     pub allow: BTreeSet<Check>,
     pub wheel: WheelNames,
     pub module_variables: BTreeMap<String, String>,
@@ -152,6 +154,12 @@ impl Recipe {
         self.file.package.depends.iter().map(|text| Reference::parse(&self.document, text)).collect()
     }
 
+    /// What any of its tests needs beyond `depends`.
+    pub fn test_depends(&self) -> Result<Vec<Reference>> {
+        let texts = self.file.test.iter().flat_map(|test| &test.depends);
+        texts.map(|text| Reference::parse(&self.document, text)).collect()
+    }
+
     pub fn needs(&self) -> Result<Vec<Reference>> {
         self.file
             .build
@@ -204,6 +212,7 @@ impl Recipe {
             dev_files: files(&package.dev)?,
             host_files: files(&package.host)?.unwrap_or_default(),
             target_files: files(&package.target)?.unwrap_or_default(),
+            tests: fill.tests(&self.file.test)?,
             allow: self.file.audit.allow.iter().map(check).collect::<Result<_>>()?,
             wheel: fill.wheel_names(&self.file.wheel, &matrix.name)?,
             module_variables: fill.module_variables(&self.file.module)?,

@@ -12,6 +12,7 @@ mod reference;
 mod relations;
 mod schema;
 mod source;
+mod test;
 
 pub use audit::Check;
 pub use build::{Build, Python, PythonPackage, System};
@@ -23,3 +24,4 @@ pub use reference::{RecipePart, Reference};
 pub use relations::{DeclaredRelations, Related};
 pub use schema::recipe_schema;
 pub use source::{Source, SourceKind};
+pub use test::{Test, TestFile};

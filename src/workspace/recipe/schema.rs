@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::test::schema::{TestTable, one_or_several};
 use crate::workspace::slurm::SlurmTable;
 use crate::workspace::toml::{Text, schema_of};
 
@@ -30,6 +31,10 @@ pub struct RecipeFile {
     /// Its dependencies, and which file goes into which package.
     #[serde(default)]
     pub package: Package,
+    /// Commands that must succeed with the finished files before they are published. For several, repeat [[test]].
+    #[serde(default)]
+    #[schemars(transform = one_or_several)]
+    pub test: Vec<TestTable>,
     /// Exceptions to the checks that run before packing.
     #[serde(default)]
     pub audit: Audit,

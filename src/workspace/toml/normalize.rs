@@ -118,7 +118,8 @@ impl<'a> Normalizer<'a> {
 
     fn text(&self, text: &str, span: &Range<usize>, field: &str) -> Result<String> {
         let text = text.trim();
-        let has_lines = matches!(field, "description" | "build.run") || field.starts_with("package.scripts.");
+        let has_lines =
+            matches!(field, "description" | "build.run" | "test.run") || field.starts_with("package.scripts.");
         match text.chars().find(|&c| is_control(c) && !(has_lines && "\n\t".contains(c))) {
             None => Ok(text.into()),
             Some(found) => Err(self

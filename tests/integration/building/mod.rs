@@ -8,5 +8,5 @@ mod needs;
 mod python_index;
 mod roots;
 mod sources;
-mod support;
+pub mod support;
 mod systems;

@@ -64,6 +64,10 @@ fn run_night(night: &Night, workflow: &Value, number: u32) -> Vec<usize> {
         }
         jobs.push(wave["include"].as_array().unwrap().len());
     }
+    assert!(workflow["jobs"]["test"]["strategy"]["matrix"].as_str().unwrap().contains(".tests"));
+    for cell in work["tests"]["include"].as_array().unwrap() {
+        run_job(night, workflow, "test", &with(&everyone, &[("matrix.tasks", cell["tasks"].as_str().unwrap())]));
+    }
     let release = [
         ("vars.REPOSITORY_BUCKET", &*night.repository.location()),
         ("vars.REPOSITORY_URL", &night.repository.url()),

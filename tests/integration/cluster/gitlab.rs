@@ -4,6 +4,7 @@ use std::process::Command;
 use serde_json::Value;
 
 use super::nightly::{Night, Variables, example, yaml};
+use super::support::layered;
 use crate::harness::tools;
 use crate::harness::{Execute, Run, Workspace, key, require, s3};
 
@@ -27,21 +28,27 @@ fn the_nightly_for_gitlab_fits_the_schema_and_its_jobs_publish_what_one_machine_
     let mut done = BTreeSet::<&str>::new();
     for stage in child["stages"].as_array().unwrap() {
         for (name, job) in child.as_object().unwrap().iter().filter(|(_, job)| job["stage"] == *stage) {
+            done.insert(name);
+            if stage == "test" {
+                run_job(&night, job, &everyone).1.stdout_has("0 tasks built").stdout_has("1 test passed, 1 not run");
+                continue;
+            }
             let needs: Vec<&str> = job["needs"].as_array().unwrap().iter().map(|need| need.as_str().unwrap()).collect();
             assert_eq!(needs, if name == "base@host" { vec![] } else { vec!["base@host"] });
             run_job(&night, job, &everyone).1.stdout_has("1 task built");
-            done.insert(name);
         }
     }
-    assert_eq!(done.len(), 3);
+    assert_eq!(done.len(), 5);
 
     let mut release = everyone.clone();
     release.insert("ROCKPKG_OUT".into(), night.repository.location());
     release.insert("ROCKPKG_KEY".into(), key().display().to_string());
-    run_job(&night, &pipeline["publish"], &release).1.says("0 tasks built, 3 cached").says("no problems");
+    let (_, run) = run_job(&night, &pipeline["publish"], &release);
+    run.says("0 tasks built, 3 cached").says("0 tests passed, 2 cached, 2 not run").says("no problems");
     night.assert_published(1);
 
-    let (idle, _) = run_job(&night, &pipeline["plan"], &everyone);
+    let idle = layered("");
+    night.step(&idle, pipeline["plan"]["script"][0].as_str().unwrap(), &everyone);
     assert!(yaml(&idle.path("tasks.yml"))["nothing-to-build"]["script"].is_array());
     let files = [file, example("nightly-gitlab/workers.yml"), planner.path("tasks.yml"), idle.path("tasks.yml")];
     Command::new(tools::from_pypi("check-jsonschema"))

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use super::support::layered;
+use super::support::tested;
 use crate::harness::s3::Bucket;
 use crate::harness::tools;
 use crate::harness::{Execute, Run, Workspace, binary, rockpkg, tree};
@@ -33,7 +33,7 @@ impl Night {
     }
 
     pub fn checkout(&self) -> Workspace {
-        layered("")
+        tested("")
     }
 
     /// Runs a step as the services do, with nothing in its environment but these variables.

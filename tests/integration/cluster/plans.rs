@@ -1,6 +1,6 @@
 //! The three steps by hand: save a plan, run its tasks, collect.
 
-use super::support::layered;
+use super::support::{layered, tested};
 use crate::harness::{Execute, Workspace, require, tree};
 
 #[test]
@@ -24,6 +24,26 @@ fn a_saved_plan_fixes_the_version_and_is_published_only_once_every_task_has_run(
     workspace.command().args(["build", "--plan", "night"]).env("PATH", "/nowhere").run().ok();
     workspace.published("nightly/debian12", "amdrocm-solver7.14-gfx942_7.14.0~a20260102-1_*.deb");
     assert!(tree::find(&workspace.out(), "*gfx90a*").is_empty());
+}
+
+#[test]
+fn workers_run_the_tests_and_the_machine_that_signs_only_reads_their_results() {
+    let workspace = tested("[ -z \"${PATH##*/worker*}\" ]");
+    workspace.run(["plan", "--save", "night", "--gfx", "gfx942"]).ok().says("solver-gfx942@host+test");
+    let task = |id: &str, folder: &str| {
+        let path = format!("{}:{folder}", std::env::var("PATH").unwrap());
+        workspace.keyless().args(["task", id, "--plan", "night"]).env("PATH", path).run()
+    };
+    let collect = || workspace.command().args(["build", "--plan", "night"]).env("PATH", "/nowhere").run();
+    task("solver-gfx942@host", "/worker").ok();
+    collect().exits(1).says("run `rockpkg task solver-gfx942@host+test --plan night`");
+    workspace.run(["build", "--plan", "night", "--run-tests"]).exits(1).says("solver-gfx942@host+test failed (exit");
+    task("solver-gfx942@host+tset", "/worker").exits(2).says("did you mean `solver-gfx942@host+test`?");
+    task("solver-gfx942@host+test", "/other").exits(1);
+    collect().exits(1).says("failed when it last ran");
+    assert!(!workspace.out().exists());
+    task("solver-gfx942@host+test", "/worker").ok().says("1 test passed");
+    collect().ok().says("0 tests passed, 1 cached, 1 not run");
 }
 
 #[test]

@@ -5,7 +5,7 @@ use rustix::process::Signal;
 use tempfile::TempDir;
 
 use super::rig::{Cluster, NEEDS};
-use super::support::{Background, layered, wait_until};
+use super::support::{Background, layered, tested, wait_until};
 use crate::harness::{Execute, Workspace, available, find_program, key, require, scratch, tree, write};
 
 macro_rules! cluster {
@@ -79,6 +79,19 @@ fn the_whole_starter_matrix_on_three_nodes_gives_the_same_packages_with_and_with
     require!("clang", "cmake");
     compare_with_a_local_build(cluster!(), &[], false);
     compare_with_a_local_build(cluster!(), &[], true);
+}
+
+#[test]
+fn tests_run_as_jobs_and_one_that_fails_publishes_nothing() {
+    let cluster = cluster!();
+    let workspace = tested("echo 'the residual is 7'; false");
+    let build = || cluster.build(&workspace).args(["--gfx", "gfx942"]).run();
+    build().exits(1).stderr_has("solver-gfx942@host+test failed on n").stderr_has("the residual is 7");
+    assert!(!workspace.out().exists());
+    workspace.replace("recipes/solver.toml", "; false", "");
+    build().ok().says("1 test passed, 1 not run");
+    build().ok().says("0 tests passed, 1 cached, 1 not run");
+    assert_eq!(cluster.jobs().iter().filter(|job| job.task.contains('+')).count(), 2);
 }
 
 #[test]

@@ -23,6 +23,14 @@ pub fn layered(first: &str) -> Workspace {
     workspace
 }
 
+/// `layered`, with a test of `solver` that runs `last` after its check, and one that needs a GPU.
+pub fn tested(last: &str) -> Workspace {
+    let workspace = layered("");
+    let check = format!("[[test]]\nrun = '''\ngrep base \"$PREFIX/share/solver-$GFX.txt\"\n{last}\n'''");
+    workspace.append("recipes/solver.toml", &format!("{check}\n[[test]]\ngpu = true\nrun = \"exit 77\""));
+    workspace
+}
+
 /// The limit only keeps a broken test from hanging.
 #[track_caller]
 pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {

@@ -41,6 +41,14 @@ fn looking_inside_a_build_answers_as_before() {
 }
 
 #[test]
+fn testing_answers_as_before() {
+    let workspace = Workspace::with_matrix(&["gfx942"], &["debian12"]);
+    workspace.per_target("solver").append("recipes/solver.toml", "[test]\nrun = \"true\"");
+    let lines = ["plan --ci github --save saved", "task --plan saved solver-gfx942@host+test", "test solver"];
+    assert_golden("answers_testing", &answers(&workspace, 0, &lines));
+}
+
+#[test]
 fn changing_a_repository_answers_as_before() {
     let workspace = every_feature();
     run(&workspace, "build --channel staging").ok();

@@ -9,17 +9,26 @@ use minijinja::value::Serde;
 use super::commands::QueuedJob;
 use crate::build::log;
 use crate::build::log::{Follower, Log};
-use crate::model::{Digest, Error, Result, Step, template};
-use crate::plan::Task;
+use crate::model::{Digest, Error, Result, Subject, template};
 use crate::store::cache::Cache;
 use crate::sys::process;
+use crate::workspace::Slurm;
 
 /// NFS can take a minute to show a new file.
 const RESULT_DELAY: Duration = Duration::from_secs(90);
 
-pub struct SlurmJob<'a> {
-    pub task: &'a Task,
+/// A task or a test that a job is to run.
+#[derive(Clone)]
+pub struct JobRequest<'a> {
+    pub id: &'a str,
+    pub subject: Subject,
+    pub slurm: &'a Slurm,
+    /// Its result's.
     pub key: Digest,
+}
+
+pub struct SlurmJob<'a> {
+    pub task: JobRequest<'a>,
     /// It includes a digest of the cache's path and the key, so that a later run can recognise the job.
     pub name: String,
     pub log: PathBuf,
@@ -34,13 +43,12 @@ pub struct SlurmJob<'a> {
 }
 
 impl<'a> SlurmJob<'a> {
-    pub fn new(task: &'a Task, key: Digest, cache: &Cache) -> Self {
-        let tag = Digest::of_value(&(cache.root().as_os_str().as_encoded_bytes(), key)).short();
+    pub fn new(task: JobRequest<'a>, cache: &Cache) -> Self {
+        let tag = Digest::of_value(&(cache.root().as_os_str().as_encoded_bytes(), task.key)).short();
         let name = format!("rockpkg.{}.{tag}", task.id);
         let log = Log::path_of(cache, &name);
         Self {
             task,
-            key,
             name,
             log,
             follower: Follower::default(),
@@ -55,7 +63,7 @@ impl<'a> SlurmJob<'a> {
     /// `worker` is the command that runs the task whose id follows it.
     pub fn script(&self, worker: &[String]) -> Result<String> {
         let scratch = self.task.slurm.scratch.iter().map(|folder| format!("--scratch={folder}"));
-        let words: Vec<String> = worker.iter().cloned().chain([self.task.id.clone()]).chain(scratch).collect();
+        let words: Vec<String> = worker.iter().cloned().chain([self.task.id.into()]).chain(scratch).collect();
         template::render("slurm/job.sh", &context!(log => self.log.to_string_lossy(), words => Serde(words)))
     }
 
@@ -83,6 +91,6 @@ impl<'a> SlurmJob<'a> {
         Error::job(format!("{} {how}{node} (Slurm job {})", self.task.id, self.id.unwrap_or_default()))
             .quote(process::last_lines(&printed, 30))
             .help(help)
-            .about(self.task.subject(Step::Build))
+            .about(self.task.subject.clone())
     }
 }

@@ -12,15 +12,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+pub use self::job::JobRequest;
+
 use self::claim::Claim;
 use self::commands::QueuedJob;
 use self::downloads::prefetch;
 use self::job::SlurmJob;
 use super::outcome::Outcome;
-use crate::build::cache::record::Lookup;
+use crate::build::cache::record::{Lookup, StagedTree};
 use crate::build::cache::{Backlog, TaskState, backlog, record};
 use crate::build::root::Roots;
-use crate::model::{Digest, Error, Event, Fault, Result, wording};
+use crate::model::{Digest, Error, Event, Fault, Result, Step, wording};
 use crate::plan::Task;
 use crate::sys::{atomic, process};
 
@@ -29,13 +31,22 @@ const MOST_SUBMISSIONS: u32 = 3;
 /// How long a controller may take to restart.
 const CONTROLLER_TIMEOUT: Duration = Duration::from_secs(600);
 
+/// How long the result with a key took, if the cache has it.
+type FindResult<'a> = &'a dyn Fn(Digest) -> Result<Option<f64>>;
+
+/// How each job ended, by its key. One that never ran has no entry.
+type Ends = BTreeMap<Digest, Result<()>>;
+
 struct JobTracker<'a> {
     runner: &'a SlurmRunner<'a>,
     backlog: &'a Backlog,
     claim: Arc<Claim>,
     /// The unfinished jobs, by their task's index in the plan, so each comes after those that it needs.
     jobs: BTreeMap<usize, SlurmJob<'a>>,
-    outcomes: BTreeMap<Digest, Outcome>,
+    find: FindResult<'a>,
+    /// The word for a job that succeeded.
+    success: &'a str,
+    ends: Ends,
     failed: BTreeSet<usize>,
 }
 
@@ -51,35 +62,77 @@ impl SlurmRunner<'_> {
     /// Runs the tasks that have no result yet. Returns an outcome for every task of the plan.
     pub fn run(&self, states: &[TaskState]) -> Result<Vec<Outcome>> {
         let backlog = backlog(self.tasks, states);
-        let outcomes = if backlog.is_empty() { BTreeMap::new() } else { self.run_jobs(states, &backlog)? };
-        let outcome = |state: &TaskState| match outcomes.get(&state.key) {
-            Some(outcome) if state.staged_tree().is_none() => outcome.clone(),
-            _ => Outcome::of_cached(state),
+        let found = |key| -> Result<Option<StagedTree>> {
+            match record::look_up(self.roots.cache, key)? {
+                Lookup::Found(tree) => Ok(Some(tree)),
+                Lookup::Absent | Lookup::Damaged => Ok(None),
+            }
         };
-        Ok(states.iter().map(outcome).collect())
+        let mut ends = Ends::new();
+        if !backlog.is_empty() {
+            // A machine without Slurm must fail before any download.
+            commands::queue()?;
+            prefetch(self.roots, backlog.keys().map(|&index| (&self.tasks[index], &states[index])))?;
+            let request = |index: usize| {
+                let task = &self.tasks[index];
+                JobRequest {
+                    id: &task.id,
+                    subject: task.subject(Step::Build),
+                    slurm: &task.slurm,
+                    key: states[index].key,
+                }
+            };
+            let seconds = |key| found(key).map(|tree| tree.map(|tree| tree.info.seconds));
+            ends = self.run_jobs(&backlog, request, &seconds, "built")?;
+        }
+        let outcome = |state: &TaskState| match ends.get(&state.key).filter(|_| state.staged_tree().is_none()) {
+            Some(Ok(())) => found(state.key).map(|tree| tree.map_or(Outcome::NotRun, Outcome::Done)),
+            Some(Err(error)) => Ok(Outcome::Failed(error.clone())),
+            None => Ok(Outcome::of_cached(state)),
+        };
+        states.iter().map(outcome).collect()
     }
 
-    fn run_jobs(&self, states: &[TaskState], backlog: &Backlog) -> Result<BTreeMap<Digest, Outcome>> {
+    /// Runs tests whose builds are in the cache. Of several with the same key, only the first runs.
+    pub fn run_tests(&self, tests: &[JobRequest<'_>], find_pass: FindResult<'_>) -> Result<Ends> {
+        let mut keys = BTreeSet::new();
+        let distinct = (0..tests.len()).filter(|&index| keys.insert(tests[index].key));
+        let backlog = distinct.map(|index| (index, BTreeSet::new())).collect();
+        self.run_jobs(&backlog, |index| tests[index].clone(), find_pass, "passed")
+    }
+
+    fn run_jobs<'r>(
+        &self,
+        backlog: &Backlog,
+        request: impl Fn(usize) -> JobRequest<'r>,
+        find: FindResult<'_>,
+        success: &str,
+    ) -> Result<Ends> {
         let Roots { cache, progress, .. } = self.roots;
-        // A machine without Slurm must fail before any download.
-        commands::queue()?;
-        prefetch(self.roots, backlog.keys().map(|&index| (&self.tasks[index], &states[index])))?;
         fs_err::create_dir_all(cache.path("logs"))?;
 
-        let job = |&index: &usize| (index, SlurmJob::new(&self.tasks[index], states[index].key, cache));
+        let job = |&index: &usize| (index, SlurmJob::new(request(index), cache));
         let jobs: BTreeMap<usize, SlurmJob<'_>> = backlog.keys().map(job).collect();
         let one_at_a_time = cache.lock("slurm", || progress.note("waiting for another run to submit"))?;
         let claim = Arc::new(Claim::new(cache, jobs.values().map(|job| job.name.clone()).collect())?);
         let stopped = claim.clone();
         let _stop_handler = process::on_stop(move |is_ctrl_c| stopped.on_signal(is_ctrl_c));
-        let mut run =
-            JobTracker { runner: self, backlog, claim, jobs, outcomes: BTreeMap::new(), failed: BTreeSet::new() };
+        let mut run = JobTracker {
+            runner: self,
+            backlog,
+            claim,
+            jobs,
+            find,
+            success,
+            ends: Ends::new(),
+            failed: BTreeSet::new(),
+        };
         progress.phase("slurm", backlog.len());
         run.adopt_jobs(&commands::queue()?)?;
         run.submit_missing()?;
         drop(one_at_a_time);
         run.watch()?;
-        Ok(run.outcomes)
+        Ok(run.ends)
     }
 }
 
@@ -120,7 +173,7 @@ impl<'a> JobTracker<'a> {
             }
             let (script, after): (_, Vec<u64>) =
                 (job.script(self.runner.worker)?, self.unfinished_needs(index).filter_map(|need| need.id).collect());
-            match self.claim.unless_stopping(|| commands::submit(&job.name, &script, folder, &job.task.slurm, &after)) {
+            match self.claim.unless_stopping(|| commands::submit(&job.name, &script, folder, job.task.slurm, &after)) {
                 Ok(id) => {
                     let job = self.job(index);
                     (job.id, job.submissions) = (Some(id), job.submissions + 1);
@@ -128,7 +181,7 @@ impl<'a> JobTracker<'a> {
                 }
                 Err(error) if error.fault == Fault::Interrupted => return Err(error),
                 Err(error) => {
-                    let error = error.within(format!("Slurm took no job for `{}`", job.task.recipe));
+                    let error = error.within(format!("Slurm took no job for `{}`", job.task.subject.recipe));
                     self.fail(index, error.help("check [slurm] in the recipe and the matrix against `sinfo`"));
                 }
             }
@@ -197,7 +250,7 @@ impl<'a> JobTracker<'a> {
         }
         let (progress, job) = (self.runner.roots.progress, self.job(index));
         job.follower.show(&job.log, None, false, progress);
-        let step = &job.task.id;
+        let step = job.task.id;
         match seen {
             Some(queued) if queued.state == "RUNNING" && job.started.is_none() => {
                 job.started = Some((queued.node.clone(), Instant::now()));
@@ -227,17 +280,14 @@ impl<'a> JobTracker<'a> {
 
     /// Returns whether the cache has the task's result.
     fn collect(&mut self, index: usize) -> Result<bool> {
-        let Lookup::Found(tree) = record::look_up(self.runner.roots.cache, self.jobs[&index].key)? else {
-            return Ok(false);
-        };
-        let took = Duration::try_from_secs_f64(tree.info.seconds).unwrap_or_default();
-        self.finish(index, "built", took, Outcome::Done(tree));
+        let Some(seconds) = (self.find)(self.jobs[&index].task.key)? else { return Ok(false) };
+        self.finish(index, self.success, Duration::try_from_secs_f64(seconds).unwrap_or_default(), Ok(()));
         Ok(true)
     }
 
     fn fail(&mut self, index: usize, error: Error) {
         let took = self.jobs[&index].started.as_ref().map(|(_, time)| time.elapsed()).unwrap_or_default();
-        self.finish(index, "FAILED", took, Outcome::Failed(error.clone()));
+        self.finish(index, "FAILED", took, Err(error.clone()));
         self.failed.insert(index);
         // The error itself is printed at the end, which may be hours away.
         if self.jobs.values().any(|job| job.started.is_some() || self.runner.keep_going) {
@@ -249,13 +299,13 @@ impl<'a> JobTracker<'a> {
         }
     }
 
-    fn finish(&mut self, index: usize, words: &str, took: Duration, outcome: Outcome) {
+    fn finish(&mut self, index: usize, words: &str, took: Duration, end: Result<()>) {
         if let Some(mut job) = self.jobs.remove(&index) {
             if job.id.is_some() {
                 job.follower.show(&job.log, None, true, self.runner.roots.progress);
             }
-            self.runner.roots.progress.report(Event::Finished { step: &job.task.id, outcome: words, took: Some(took) });
-            self.outcomes.insert(job.key, outcome);
+            self.runner.roots.progress.report(Event::Finished { step: job.task.id, outcome: words, took: Some(took) });
+            self.ends.insert(job.task.key, end);
         }
     }
 

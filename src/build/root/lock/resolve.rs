@@ -31,7 +31,8 @@ pub fn unpinned_roots(workspace: &Workspace, request: &Request) -> Result<BTreeS
     if !workspace.matrix.roots.values().any(is_unpinned) {
         return Ok(BTreeSet::new());
     }
-    let used = Plan::new(workspace, request)?.tasks.into_iter().map(|task| task.root);
+    let Plan { tasks, tests, .. } = Plan::new(workspace, request)?;
+    let used = tasks.into_iter().map(|task| task.root).chain(tests.into_iter().map(|test| test.root));
     Ok(used.filter(is_unpinned).map(|root| root.name).collect())
 }
 
