@@ -1,10 +1,13 @@
 {# A recipe's script is one quoted word for a shell of its own, so nothing in it can end or change the caller. #}
 {% set mark = ("/var/lib/" ~ package ~ ".installing") | sh %}
+{# `give-way` is an action of our own, which a transitional deb calls the old package's scripts with. dpkg deletes
+   the old postrm before the old files, so a copy of that waits for the next postinst. #}
+{% set copy = ("/var/lib/" ~ package ~ ".leaving") | sh %}
 {% set is_marked = "after-install" in scripts or "after-upgrade" in scripts %}
 {% set is_final = script in ["postinst", "%posttrans"] and is_marked %}
 {% set is_before_remove = script in ["prerm", "%preun"] and "before-remove" in scripts %}
 {% set is_after_remove = script in ["postrm", "%postun"] and "after-remove" in scripts %}
-{% set is_removal = '[ "$1" -eq 0 ]' if script[0] == "%" else '[ "$1" = remove ]' %}
+{% set is_removal = '[ "$1" -eq 0 ]' if script[0] == "%" else '[ "$1" = remove ] || [ "$1" = give-way ]' %}
 {% if is_final or is_before_remove or is_after_remove %}
 run_script() (
     cd /
@@ -40,10 +43,15 @@ else
     run_script after-upgrade {{ scripts["after-upgrade"] | sh }}
 {% endif %}
 fi
-{% elif is_before_remove %}
+{% elif script in ["prerm", "%preun"] %}
+{% if is_before_remove %}
 if {{ is_removal }}; then
     run_script before-remove {{ scripts["before-remove"] | sh }}
 fi
+{% endif %}
+{% if script == "prerm" and "after-remove" in scripts %}
+[ "$1" != give-way ] || cp -- "${0%prerm}postrm" {{ copy }}
+{% endif %}
 {% elif script in ["postrm", "%postun"] %}
 {% if is_marked %}
 if {{ is_removal }}{{ ' || [ "$1" = abort-install ]' if script == "postrm" else "" }}; then
@@ -53,6 +61,9 @@ fi
 {% if is_after_remove %}
 # The files are gone, so a failure cannot keep the package.
 if {{ is_removal }}; then
+{% if script == "postrm" %}
+    rm -f {{ copy }}
+{% endif %}
     run_script after-remove {{ scripts["after-remove"] | sh }} || :
 fi
 {% endif %}

@@ -2,20 +2,34 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use crate::model::{Error, Result, path};
+use crate::inspect::Identity;
+use crate::model::{Dependency, Error, Result, VersionOrder, path};
 use crate::repo::state::{BuiltDetails, ListedFile, PackageRecord, Subrepo};
 
 fn system_paths(record: &PackageRecord) -> impl Iterator<Item = &str> {
     record.built.iter().flat_map(|built| &built.system_paths).map(String::as_str)
 }
 
+/// The identity of a package of ours lacks the versions that its relations are limited to.
+fn excludes(order: VersionOrder, record: &PackageRecord, other: &Identity) -> bool {
+    let Some(BuiltDetails { excluded, takeover, .. }) = &record.built else { return record.identity.excludes(other) };
+    let names_it = |relation: &Dependency| relation.name == other.name && relation.admits(order, &other.version);
+    let is_provided = |relation: &Dependency| {
+        relation.name != other.name && other.provides.iter().any(|provided| provided.name == relation.name)
+    };
+    excluded.iter().chain(&takeover.evicts).chain(&takeover.breaks).any(names_it) || excluded.iter().any(is_provided)
+}
+
 /// Whether clients are meant to have both. Within a series, a path may move from one release to the next.
-fn install_together(one: &PackageRecord, other: &PackageRecord) -> bool {
+fn install_together(order: VersionOrder, one: &PackageRecord, other: &PackageRecord) -> bool {
     let is_same_series = |(a, b): (&BuiltDetails, &BuiltDetails)| a.product == b.product && a.series == b.series;
     let is_move = one.built.as_ref().zip(other.built.as_ref()).is_some_and(is_same_series)
         && one.identity.version != other.identity.version;
-    let (one, other) = (&one.identity, &other.identity);
-    one.name != other.name && one.installs_beside(other) && !is_move && !one.excludes(other) && !other.excludes(one)
+    let is_excluded = excludes(order, one, &other.identity) || excludes(order, other, &one.identity);
+    one.identity.name != other.identity.name
+        && one.identity.installs_beside(&other.identity)
+        && !is_move
+        && !is_excluded
 }
 
 impl Subrepo {
@@ -47,7 +61,7 @@ impl Subrepo {
                 let clashes = |(other, is_file): &&(&PackageRecord, bool)| {
                     (*is_file || record.built.is_some())
                         && (is_new(record) || is_new(other))
-                        && install_together(record, other)
+                        && install_together(self.kind.version_order(), record, other)
                 };
                 if let Some((other, _)) = users.get(&*path).into_iter().flatten().find(clashes) {
                     return Err(refusal(&path, other, record));

@@ -1,9 +1,10 @@
 //! `package-names`, and a recipe's own `version`.
 
 use super::workspace_for;
-use crate::harness::{Client, Manager, PREFIX, Repo, Workspace, with_each_manager};
+use crate::harness::{Client, Manager, PREFIX, Repo, Workspace, with_each_format};
 
-with_each_manager!(clients_install_by_the_patterns_names_and_show_the_recipes_version);
+with_each_format!(clients_install_by_the_patterns_names_and_show_the_recipes_version);
+with_each_format!(clients_follow_a_change_of_pattern_with_their_edits);
 
 const READABLE: &str = "{{ product }}-{{ recipe }}-{{ part }}-{{ series }}-{{ gfx }}";
 
@@ -36,6 +37,28 @@ fn clients_install_by_the_patterns_names_and_show_the_recipes_version(manager: M
     assert_eq!(entry("lz4")["versionInfo"], "1.10");
     assert_eq!(entry("amdrocm-lz4-7.14")["sourceInfo"], "lz4 1.10");
     assert!(entry("fft")["versionInfo"].is_null());
+}
+
+fn clients_follow_a_change_of_pattern_with_their_edits(manager: Manager) {
+    let workspace = workspace_for(manager);
+    let scripts = ["after-install", "after-upgrade", "before-remove", "after-remove"];
+    let scripts = scripts.map(|event| format!("{event} = 'echo $0 $(ls $PREFIX) >>/root/log'\n")).concat();
+    workspace.prebuilt("lz4", &[("a", "theirs"), ("old", "")]);
+    workspace.append("recipes/lz4.toml", &format!("[package.system]\n'/etc/lz4' = 'a'\n[package.scripts]\n{scripts}"));
+    workspace.build(&[]);
+    let client = Client::new(manager).with(&workspace.out(), "stable");
+    client.install(&["amdrocm-lz47.14"]).ok();
+    client.write("/etc/lz4", "mine ");
+    client.write("/root/log", "");
+
+    name_by(&workspace, READABLE);
+    fs_err::remove_file(workspace.path("recipes/lz4/old")).unwrap();
+    workspace.build(&["--release", "2"]);
+    client.upgrade().ok();
+    assert_eq!(client.installed("amdrocm")["amdrocm-lz4-7.14"], "7.14.0-2");
+    client.sh(&format!("cat /etc/lz4 {PREFIX}/a")).prints("mine theirs");
+    let log = client.sh("cat /root/log; ls /var/lib | grep amdrocm");
+    log.prints("before-remove a old\nafter-remove a\nafter-install a");
 }
 
 #[test]

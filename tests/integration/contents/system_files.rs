@@ -148,6 +148,14 @@ fn another_series_or_an_added_rpm_cannot_claim_a_published_path() {
 }
 
 #[test]
+fn a_derived_replaces_does_not_let_a_deb_take_another_series_path() {
+    let repo = Repo::of(workspace_for(Manager::Apt));
+    with_system(&repo, "a", "'/etc/x' = 'share/a.conf'");
+    repo.rockpkg("build").ok();
+    repo.untouched_by(|| repo.rockpkg("build --version 7.15.0").exits(2).says("both own /etc/x"));
+}
+
+#[test]
 fn tarballs_hold_only_the_prefix_and_the_build_says_so_once() {
     require!("tar", "dpkg-deb");
     let repo = Repo::of(Workspace::with_matrix(&["gfx942"], &["debian12", "rhel9"]));
