@@ -145,7 +145,7 @@ impl<'a> Upgrades<'a> {
         if !plan.is_partial() {
             stranded::note(&mut self.stranded, plan.channel, subrepo, artifacts, &earlier, &successors);
         }
-        let comparison = Comparison { plan, subrepo, artifacts, new, earlier: &earlier, successors: &successors };
+        let comparison = Comparison { plan, subrepos, artifacts, new, earlier: &earlier, successors: &successors };
         for (index, takeover) in comparison.takeovers() {
             let package = &mut artifacts[index].package;
             package.takeover = takeover;

@@ -2,19 +2,20 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
+use super::backfill::InChannel;
 use super::earlier::{Earlier, EarlierNames};
 use super::owners::Handover;
 use super::successors::Successors;
-use crate::model::{Dependency, Format, Relation, Takeover};
+use crate::model::{Channel, Dependency, Format, Relation, Takeover};
 use crate::pack::Artifact;
 use crate::plan::Plan;
-use crate::repo::state::{Role, Subrepo};
+use crate::repo::state::{Publication, Role};
 use crate::split::alternatives;
 
 pub struct Comparison<'a> {
     pub plan: &'a Plan<'a>,
-    /// As it is in the channel that is built for.
-    pub subrepo: &'a Subrepo,
+    /// That of the channel that is built for comes first.
+    pub subrepos: &'a [InChannel<'a>],
     pub artifacts: &'a [Artifact],
     /// The positions of the artifacts that were never published.
     pub new: &'a BTreeSet<usize>,
@@ -27,7 +28,14 @@ impl Comparison<'_> {
     pub fn takeovers(&self) -> BTreeMap<usize, Takeover> {
         let mut all = vec![Takeover::default(); self.artifacts.len()];
         self.add_successions(&mut all);
-        let served = self.subrepo.indexed().map(|record| record.identity.name.as_str()).collect();
+        if !self.is_deb() {
+            self.keep_successions(&mut all);
+        }
+        // The release may be promoted to stable.
+        let stable =
+            self.subrepos.iter().filter(|(publication, _)| **publication == Publication::Channel(Channel::Stable));
+        let served = stable.chain(&self.subrepos[..1]).flat_map(|(_, subrepo)| subrepo.indexed());
+        let served = served.map(|record| record.identity.name.as_str()).collect();
         for (&name, old) in self.earlier {
             self.add_moves(&mut all, name, old, &served);
             self.add_scripts(&mut all, name, old);
@@ -57,12 +65,24 @@ impl Comparison<'_> {
         }
     }
 
+    /// dnf installs every package that obsoletes an installed one. If only an older version does, it takes that version.
+    fn keep_successions(&self, all: &mut [Takeover]) {
+        for (takeover, new) in all.iter_mut().zip(self.artifacts) {
+            let mut left: Vec<String> = takeover.obsoletes.iter().chain([&new.package.name]).cloned().collect();
+            while let Some(name) = left.pop() {
+                let once = self.earlier.get(name.as_str()).into_iter().flat_map(|old| old.obsoletes.iter().copied());
+                let gone = once.filter(|name| self.successors.gone.contains_key(name.as_str()));
+                left.extend(gone.filter(|&name| takeover.obsoletes.insert(name.clone())).cloned());
+            }
+        }
+    }
+
     fn add_moves(&self, all: &mut [Takeover], name: &str, old: &Earlier<'_>, served: &HashSet<&str>) {
         for (&index, &last) in &old.takers {
             let takeover = &mut all[index];
             if takeover.obsoletes.contains(name) {
                 continue;
-            } else if let Some(next) = old.version_after(self.subrepo.kind.version_order(), last) {
+            } else if let Some(next) = old.version_after(self.subrepos[0].1.kind.version_order(), last) {
                 takeover.breaks.insert(Dependency::versioned(name, Relation::Below, next));
             } else if old.is_of_this_series {
                 takeover.breaks.insert(Dependency::versioned(name, Relation::Below, self.plan.version.native()));

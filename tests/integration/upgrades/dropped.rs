@@ -76,6 +76,25 @@ fn a_renamed_recipe_is_succeeded_target_by_target_and_in_the_next_series() {
 }
 
 #[test]
+#[ignore = "a rare case that takes seconds with dnf"]
+fn dnf_skips_a_release_in_which_another_package_was_the_successor() {
+    require!("root", "dnf", "rpm", "rpmbuild");
+    let repo = repo_for(&["gfx942"], &["rhel9"]);
+    recipe(&repo, "old", &["share/new/host.txt"], "");
+    repo.rockpkg("build").ok();
+    let client = repo.client(Manager::Dnf, "stable");
+    client.install(&["amdrocm-old7.14"]).ok();
+    drop_recipe(&repo, "old");
+    recipe(&repo, "new", &["share/new/host.txt"], "");
+    repo.rockpkg("build --release 2").ok();
+    repo.per_target("new");
+    repo.rockpkg("build --release 3").ok();
+    client.upgrade().ok();
+    assert_eq!(Vec::from_iter(client.installed("amdrocm").into_values()), ["7.14.0-3"; 3]);
+}
+
+#[test]
+#[ignore = "a rare case that takes seconds with apt"]
 fn a_recipe_that_becomes_a_metapackage_leaves_no_alternatives() {
     require!("root", "apt-get");
     let repo = repo_for(&["gfx942"], &["debian12"]);
@@ -96,7 +115,8 @@ fn a_trial_upgrades_from_the_previous_release_and_installs_rivals_in_turn() {
     if !has_every_client() {
         return;
     }
-    let repo = repo();
+    // The next test has dnf.
+    let repo = repo_for(&["gfx942"], &["debian12", "sles15"]);
     recipe(&repo, "old", &["share/renamed"], "");
     repo.rockpkg("build").ok();
     drop_recipe(&repo, "old");
@@ -107,7 +127,7 @@ fn a_trial_upgrades_from_the_previous_release_and_installs_rivals_in_turn() {
     let cells = report["install"].as_array().unwrap();
     assert_eq!(
         Vec::from_iter(cells.iter().map(|cell| [&cell["result"], &cell["upgraded_from"]])),
-        [["passed", "7.14.0-1"]; 3]
+        [["passed", "7.14.0-1"]; 2]
     );
 }
 

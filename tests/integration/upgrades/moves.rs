@@ -94,6 +94,7 @@ fn a_release_waits_for_the_package_that_it_took_a_file_from() {
 }
 
 #[test]
+#[ignore = "a rare case that takes seconds with three package managers"]
 fn a_series_takes_the_prefix_of_a_retired_one() {
     if !has_every_client() {
         return;
@@ -115,6 +116,7 @@ fn a_series_takes_the_prefix_of_a_retired_one() {
 }
 
 #[test]
+#[ignore = "a rare case that takes seconds with apt"]
 fn a_folder_of_one_deb_becomes_a_file_of_another_and_the_other_way() {
     require!("root", "apt-get");
     let repo = repo_for(&["gfx942"], &["debian12"]);

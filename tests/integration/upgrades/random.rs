@@ -168,7 +168,7 @@ fn upgrade_each(seeds: Range<u64>, count: usize) {
             clients.push(client);
         }
         if number > 1 {
-            repo.rockpkg("repo prune --keep 1 --grace 0").ok();
+            repo.rockpkg("repo prune --channel stable --keep 1 --grace 0").ok();
         }
     }
     repo.rockpkg("verify").ok();

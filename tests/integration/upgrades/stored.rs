@@ -10,8 +10,11 @@ fn a_file_moves_out_of_a_package_that_an_earlier_rockpkg_published() {
     let workspace = stored("format-1");
     let build =
         |flags: &str| run(&workspace, &format!("build --base-url file://{} {flags}", workspace.out().display()));
-    build("--release 2 --gfx gfx90a").ok();
-    let client = Client::new(Manager::Apt).with(&workspace.out(), "stable");
+    // The fixture's client config has the address that it was published under.
+    let (client, sources) = (Client::new(Manager::Apt), workspace.published("stable/debian12", "*.sources"));
+    let address = format!("file://{}", workspace.out().display());
+    workspace.replace(sources.to_str().unwrap(), "https://example.org/rocm", &address);
+    client.add(&workspace.out(), "stable", "debian12").ok();
     client.install(&["amdrocm-kernels-host7.14"]).ok();
 
     fs_err::remove_file(workspace.path("recipes/kernels/share/host.txt")).unwrap();
