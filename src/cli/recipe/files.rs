@@ -23,7 +23,8 @@ impl Args {
 
 fn line(file: &ListedFile) -> String {
     let size = if file.kind == "file" { wording::size(file.size) } else { file.kind.into() };
-    let link = file.link.as_ref().map(|to| format!(" -> {to}")).unwrap_or_default();
+    let hard_link = file.hard_link.as_ref().map(|first| format!(" (hard link to {first})"));
+    let link = file.link.as_ref().map(|to| format!(" -> {to}")).or(hard_link).unwrap_or_default();
     let path = wording::one_line(&format!("{}{link}", file.path));
     format!("  {:>4} {size:>11}  {path}{}\n", file.mode, if file.config { " (config)" } else { "" })
 }

@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::compile::Engine;
-use crate::build::{Outcome, TaskReport, download_builds};
+use crate::build::{Outcome, download_builds};
 use crate::model::{Error, Result, wording};
 use crate::ops::context::GlobalContext;
-use crate::plan::{BuildRequest, Plan};
+use crate::plan::{BuildRequest, Plan, Task};
 use crate::split::{Doubt, Unselected};
 use crate::store::cache::Cache;
+use crate::sys::process;
 use crate::workspace::Workspace;
 
 /// A build whose tasks have run.
@@ -51,7 +52,7 @@ impl Selection<'_> {
                     progress.note(&format!("{reason}; before publishing, {names} would be built to find out"));
                     return Ok(None);
                 }
-                Some(doubt) => known.extend(self.compile(doubt)?),
+                Some(doubt) => known.extend(self.settle(doubt, &whole)?),
             }
         }
     }
@@ -65,10 +66,35 @@ impl Selection<'_> {
         Ok(by_id(whole, states.iter().map(Outcome::of_cached).collect()))
     }
 
-    fn compile(&self, Doubt { recipes, reason }: Doubt) -> Result<BTreeMap<String, Outcome>> {
-        let (context, names) = (self.context, wording::some_of(&recipes, 6));
+    /// Gives each task of the recipes a result or a failure. A failure does not stop the selection, which was not told
+    /// to need them.
+    fn settle(&self, Doubt { recipes, reason }: Doubt, whole: &Plan<'_>) -> Result<BTreeMap<String, Outcome>> {
+        let (progress, names) = (self.context.progress, wording::some_of(&recipes, 6));
         let engine = self.engine_for(self.plan.named.union(&recipes).cloned().collect(), &reason)?;
-        context.progress.note(&format!("{reason}; building {names} to find out, which `--no-publish` does not"));
+        progress.note(&format!("{reason}; building {names} to find out, which `--no-publish` does not"));
+        // One missing source fails the keys of all.
+        let mut outcomes = self.compile(&engine, &recipes).unwrap_or_else(|_| {
+            recipes.iter().flat_map(|recipe| self.compile(&engine, &[recipe.clone()].into())).flatten().collect()
+        });
+        if process::is_stopping() {
+            return Err(Error::interrupted());
+        }
+        outcomes.retain(|_, outcome| outcome.staged_tree().is_some());
+        let tasks = whole.tasks.iter().filter(|task| recipes.contains(&task.recipe));
+        let failed: Vec<&Task> = tasks.filter(|task| !outcomes.contains_key(&task.id)).collect();
+        if !failed.is_empty() {
+            progress.warn(&format!(
+                "{} did not build, so the selected packages are made without\n\
+                 if a build of all recipes later changes them, it needs `--release next`",
+                wording::some_of(failed.iter().map(|task| &task.id), 6)
+            ));
+        }
+        outcomes.extend(failed.into_iter().map(|task| (task.id.clone(), Outcome::Failed(Error::job(&reason)))));
+        Ok(outcomes)
+    }
+
+    fn compile(&self, engine: &Engine, recipes: &BTreeSet<String>) -> Result<BTreeMap<String, Outcome>> {
+        let context = self.context;
         let mut plan = Plan::new(self.workspace, &engine.build_request(context)?.0.request)?;
         // The selected tasks have had their turn, and some may have failed.
         let tasks = plan.tasks.iter().filter(|task| recipes.contains(&task.recipe));
@@ -76,9 +102,7 @@ impl Selection<'_> {
         let keys = context.key_calculator(&plan, self.cache, None);
         let mut states = keys.task_states()?;
         download_builds(self.cache, &plan.tasks, &mut states, |_| true, context.progress)?;
-        let outcomes = engine.run(context, self.workspace, &plan, &keys, &states, false)?;
-        TaskReport::note_outcomes(&mut TaskReport::of_all(&plan, &states), &outcomes).map_or(Ok(()), Err)?;
-        Ok(by_id(&plan, outcomes))
+        Ok(by_id(&plan, engine.run(context, self.workspace, &plan, &keys, &states, true)?))
     }
 
     fn engine_for(&self, recipes: BTreeSet<String>, reason: &str) -> Result<Engine> {

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::results::{Results, with_native_formats};
 use super::selected::SelectedRecipe;
 use crate::build::{Attempt, Unpinned};
-use crate::model::{Digest, Entry, Error, Format, Kind, Result, Target, path, wording};
+use crate::model::{Digest, Entry, Error, Format, HardLinks, Kind, Result, Target, path, wording};
 use crate::ops::context::GlobalContext;
 use crate::pack::Explained;
 use crate::plan::BuildRequest;
@@ -50,6 +50,8 @@ pub struct ListedFile {
     pub size: u64,
     pub sha256: Option<Digest>,
     pub link: Option<String>,
+    /// The earlier path that it is a hard link to.
+    pub hard_link: Option<String>,
     pub config: bool,
 }
 
@@ -125,8 +127,10 @@ pub fn files(context: &GlobalContext<'_>, build: &BuildRequest, typed: &str) -> 
 impl ListedPackage {
     fn of(explained: &Explained<'_>) -> Self {
         let (package, config) = (explained.package, explained.package.config_paths());
+        let links = HardLinks::among(package.files.iter());
         let file = |(path, entry): (String, &Entry)| ListedFile {
             config: config.contains(&path),
+            hard_link: links.target_of(&entry.path).map(|first| format!("{}/{first}", package.prefix)),
             ..ListedFile::of(path, entry)
         };
         let link = |(path, to)| ListedFile {
@@ -166,6 +170,7 @@ impl ListedFile {
             size: entry.size(),
             sha256,
             link: link.map(String::from),
+            hard_link: None,
             config: false,
         }
     }

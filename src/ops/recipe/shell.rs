@@ -74,8 +74,11 @@ pub fn shell(
             (_, true) => "a folder with its files",
             _ => "a folder with its source",
         };
+        // A patch that failed leaves no script.
+        let has_script = is_test || work.path.join("build.sh").exists();
+        let rerun = if has_script { format!("`{rerun}` runs its script. ") } else { String::new() };
         progress.note(&format!(
-            "{id}: {kind}, {}\n`{rerun}` runs its script. Nothing that you do here is packed, and its next run removes the folder",
+            "{id}: {kind}, {}\n{rerun}Nothing that you do here is packed, and its next run removes the folder",
             work.path.display()
         ));
     }

@@ -34,7 +34,7 @@ type Outline = BTreeMap<(String, PackageName), (Digest, BTreeSet<PackageName>, V
 impl Unselected<'_> {
     /// The built recipes that change a selected package. Fails if one of them cannot be installed beside it.
     pub fn that_matter(&self) -> Result<BTreeSet<String>> {
-        let built = self.tasks().filter(|(_, is_built)| *is_built).map(|(task, _)| &task.recipe);
+        let built = self.tasks().filter(|(_, outcome)| outcome.staged_tree().is_some()).map(|(task, _)| &task.recipe);
         let built: BTreeSet<&String> = built.collect();
         // A selection that cannot be split is reported when it is packed.
         let Ok(alone) = self.outline_with(|_| false) else { return Ok(BTreeSet::new()) };
@@ -55,7 +55,8 @@ impl Unselected<'_> {
     }
 
     pub fn doubt(&self) -> Option<Doubt> {
-        let unbuilt: Vec<&Task> = self.tasks().filter(|(_, is_built)| !is_built).map(|(task, _)| task).collect();
+        let unbuilt: Vec<&Task> =
+            self.tasks().filter(|(_, outcome)| matches!(outcome, Outcome::NotRun)).map(|(task, _)| task).collect();
         self.split(|name| !self.recipes.contains(name), |splits| self.first_doubt(splits, &unbuilt)).ok()?
     }
 
@@ -94,11 +95,10 @@ impl Unselected<'_> {
         })
     }
 
-    /// The unselected tasks, each with whether its result is at hand.
-    fn tasks(&self) -> impl Iterator<Item = (&Task, bool)> {
+    /// The unselected tasks, each with its outcome.
+    fn tasks(&self) -> impl Iterator<Item = (&Task, &Outcome)> {
         let all = self.whole.tasks.iter().zip(self.outcomes);
         all.filter(|(task, _)| self.recipes.contains(&task.recipe))
-            .map(|(task, outcome)| (task, outcome.staged_tree().is_some()))
     }
 
     fn outline_with(&self, is_added: impl Fn(&String) -> bool) -> Result<Outline> {

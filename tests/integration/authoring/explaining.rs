@@ -17,7 +17,7 @@ fn stack() -> Repo {
     workspace.prebuilt("base", &[("include/base.h", "")]).append("recipes/base.toml", "[package.dev]");
     let flags = [base.to_str().unwrap(), "-Wl,-rpath,$ORIGIN/../lib"];
     compile::c(&workspace.path("recipes/solver/solve"), "int base(void); int main(void) { return base(); }", &flags);
-    let steps = "mkdir $to/bin $to/include $to/share; cp solve $to/bin; cp solve $to/bin/tuned
+    let steps = "mkdir $to/bin $to/include $to/share; cp solve $to/bin; cp solve $to/bin/tuned; ln $to/bin/solve $to/bin/solve2
         echo '#include <base.h>' >$to/include/solver.h; echo a=1 >$to/share/solver.conf; : >$to/share/junk.o; : >$to/share/gfx1100.db";
     let keys = r#"per-target = true
 needs = ["base"]
@@ -105,6 +105,7 @@ fn files_and_why_agree_with_what_dpkg_and_rpm_read_from_the_packages() {
     workspace.rockpkg("why bin/slove").exits(2).says("did you mean `solve`?");
     workspace.run(["why", ""]).exits(2);
     let listed = workspace.rockpkg("files solver --gfx gfx942 --distro debian").ok().never_says("7.14-gfx90a");
+    let listed = listed.stdout_has(&format!("bin/solve2 (hard link to {PREFIX}/bin/solve)"));
     listed.stdout_has("/etc/solver.conf (config)").stdout_has("In no package").never_says("-devel");
 }
 

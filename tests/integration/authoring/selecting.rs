@@ -130,6 +130,27 @@ fn a_library_of_a_recipe_that_is_not_named_gives_the_dependency_of_a_full_build(
 }
 
 #[test]
+fn a_recipe_that_may_have_a_library_and_does_not_build_stops_no_part() {
+    require!("clang");
+    let workspace = workspace(&["deb"]);
+    let library = workspace.path("recipes/zlib/libz.so.1");
+    compile::c(&library, "int own(void) { return 0; }", &["-shared", "-Wl,-soname,libz.so.1"]);
+    let (source, path) = ("int own(void); int main(void) { return own(); }", library.to_str().unwrap());
+    compile::c(&workspace.path("recipes/tool/bin/tool"), source, &[path, "-Wl,-rpath,$ORIGIN/../lib"]);
+    workspace.prebuilt("tool", &[]);
+    noted(&workspace, "zlib", "mkdir $to/lib; cp libz.so.1 $to/lib", "");
+    noted(&workspace, "broken", "false", "");
+    noted(&workspace, "lost", "", "");
+    fs_err::remove_dir(workspace.path("recipes/lost")).unwrap();
+
+    workspace.rockpkg("build tool --no-publish").ok().says("would be built to find out");
+    assert!(compiled(&workspace).is_empty());
+    let run = workspace.rockpkg("build tool --json").ok().says("broken@host, lost@host did not build");
+    assert!(names(&run.json()).contains("amdrocm-zlib7.14"));
+    workspace.rockpkg("verify").ok();
+}
+
+#[test]
 fn a_link_that_two_recipes_need_has_the_owner_of_a_full_build() {
     require!("clang");
     let workspace = workspace(&["deb"]);

@@ -77,3 +77,17 @@ fn a_cache_at_a_web_address_or_without_credentials_is_refused() {
         workspace.command().args(["plan", "--cache", "s3://cache"]).env("AWS_ENDPOINT_URL", "http://127.0.0.1:9").run();
     run.exits(2).says("there are no credentials for S3");
 }
+
+#[test]
+fn a_forced_build_replaces_the_one_that_other_machines_get() {
+    require!(&s3::server_program(), "curl");
+    let (bucket, outside) = (Bucket::private(), Workspace::empty());
+    let machine = || layered(&format!("cp {:?} \"$DESTDIR$PREFIX\"", outside.path("header")));
+    outside.file("header", "old");
+    sharing(&machine(), &bucket, &["build", "base", "--no-publish"]).run().ok();
+    outside.file("header", "mended");
+    sharing(&machine(), &bucket, &["build", "base", "--no-publish", "--force"]).run().ok().says("1 task built");
+    let reader = machine();
+    sharing(&reader, &bucket, &["files", "base"]).run().ok().stdout_has("6 B /opt/rocm/core-7.14/header");
+    sharing(&reader, &bucket, &["log", "base"]).run().exits(1).says("a log stays on the machine that built it");
+}

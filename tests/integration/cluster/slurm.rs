@@ -249,3 +249,16 @@ fn a_key_that_the_nodes_could_sign_with_gets_a_warning() {
     submit(&locked, Some(&far)).never_says(warning);
     submit(&locked, Some(&near)).stderr_has(warning);
 }
+
+#[test]
+fn a_forced_job_runs_again_shows_its_output_and_leaves_its_folder_for_a_shell() {
+    let (cluster, outside) = (cluster!(), Workspace::empty());
+    let workspace = layered(&format!("echo $((6 * 7)) | tee left; test ! -e {:?}", outside.path("broken")));
+    workspace.build(&["base", "--no-publish"]);
+    outside.file("broken", "");
+    let run = cluster.build(&workspace).args(["base", "--no-publish", "--force", "-v"]).run().exits(1);
+    assert!(run.stderr.lines().any(|line| line == "base@host | 42"), "{run}");
+    assert_eq!(run.stderr.matches("rockpkg shell base").count(), 1, "{run}");
+    workspace.run(["log", "base", "--json"]).ok().json_is("/logs/0/status", "failed");
+    workspace.run(["shell", "base", "--", "cat", "left"]).ok().prints("42");
+}
