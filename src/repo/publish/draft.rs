@@ -190,8 +190,8 @@ impl<'r> Draft<'r> {
         Ok(true)
     }
 
-    /// An rpm that is added again has a new signature, and so other bytes. While its first file is still
-    /// there, that one is kept: caches, older indexes and rollbacks all count on it.
+    /// An rpm that is added or promoted again may have a new signature, and so other bytes. While its first file is
+    /// still there, that one is kept: caches, older indexes and rollbacks all count on it.
     fn as_signed_before(
         &self,
         name: &str,
@@ -199,7 +199,7 @@ impl<'r> Draft<'r> {
         source: &Upload,
     ) -> Option<(Arc<PackageRecord>, Upload)> {
         let (subrepo, path) = (&self.subrepos[name], self.publication.path(&format!("{name}/{}", record.path)));
-        if subrepo.kind.format() != Some(Format::Rpm) || !matches!(source, Upload::Scratch(_)) {
+        if subrepo.kind.format() != Some(Format::Rpm) || *source == Upload::Published(path.clone()) {
             return None;
         }
         subrepo.published_as(&record.path)?;

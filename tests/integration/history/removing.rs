@@ -61,7 +61,7 @@ fn retiring_a_target_lets_the_release_that_lacks_it_through() {
 }
 
 #[test]
-fn an_rpm_that_is_removed_and_added_again_keeps_its_bytes() {
+fn an_rpm_that_is_removed_and_added_or_promoted_again_keeps_its_bytes() {
     require!("rpmbuild");
     let repo = Repo::new();
     let file = [repo.rpm(Foreign::new("t-tool", "1.0-1"))];
@@ -74,5 +74,12 @@ fn an_rpm_that_is_removed_and_added_again_keeps_its_bytes() {
     std::thread::sleep(std::time::Duration::from_secs(1));
     repo.add(&file, "--distro rhel9").ok().says("1 added");
     assert_eq!(tree::sha256(&published), first);
+
+    repo.add(&file, "--distro rhel9 --channel staging").ok();
+    assert_ne!(tree::sha256(&repo.published("staging", "*.rpm")), first);
+    repo.rockpkg("repo remove t-tool --channel stable").ok();
+    repo.rockpkg("repo promote staging stable --version 1.0").ok().says("1 added");
+    assert_eq!(tree::sha256(&published), first);
+    repo.rockpkg("repo rollback --to 1").ok();
     repo.rockpkg("verify").ok();
 }
