@@ -69,6 +69,16 @@ fn a_host_file_that_differs_between_targets_is_refused_until_each_has_its_own() 
 }
 
 #[test]
+fn a_library_for_all_targets_that_differs_between_their_builds_is_refused_as_such() {
+    require!("clang");
+    let workspace = per_target(&["gfx90a", "gfx942"]);
+    let library = workspace.path("recipes/demo/gfx90a/lib/libfat.so");
+    compile::hip_library(&library, &["gfx90a", "gfx942"], &[]);
+    workspace.file("recipes/demo/gfx942/lib/libfat.so", [fs_err::read(library).unwrap(), vec![0]].concat());
+    refused(&workspace).says("`lib/libfat.so` differs between the builds for gfx90a and gfx942");
+}
+
+#[test]
 fn compressed_bundles_of_each_version_are_read() {
     require!("clang");
     let workspace = per_target(&["gfx942"]);

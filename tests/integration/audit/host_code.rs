@@ -45,7 +45,10 @@ fn a_library_that_nothing_provides_is_refused_and_each_remedy_works() {
     };
     mended(lacking().matrix("[libraries]\n\"libabsent.so.3\" = \"libabsent3\""), "libabsent3");
     let external = "[package]\nexternal = [{ name = \"absent\", provides = [\"libabsent.so.3\"] }]";
-    mended(lacking().append("recipes/demo.toml", external), "absent");
+    let workspace = lacking();
+    // A copy that the loader does not find is no rival to the declared package.
+    workspace.file("recipes/demo/share/libabsent.so.3", fs_err::read(workspace.path("libabsent.so.3")).unwrap());
+    mended(workspace.append("recipes/demo.toml", external), "absent");
     let workspace = lacking();
     workspace.file("recipes/ours/lib/libabsent.so.3", fs_err::read(workspace.path("libabsent.so.3")).unwrap());
     mended(workspace.prebuilt("ours", &[]), "amdrocm-ours7.14 (= 7.14.0-1)");

@@ -95,6 +95,18 @@ fn a_library_inherits_an_rpath_but_no_runpath_and_may_use_what_is_loaded_already
 }
 
 #[test]
+fn a_library_in_lib_that_counts_on_its_programs_rpath_gets_a_warning() {
+    require!("clang");
+    let workspace = with_library(PRIVATE);
+    link(&workspace, "demo/lib/libuser.so", USER, &[PRIVATE], "-O1");
+    let rpath = "--disable-new-dtags,-rpath,$ORIGIN/../lib:$ORIGIN/../lib/llvm/lib";
+    link(&workspace, "demo/bin/tool", CALLS_USE, &["demo/lib/libuser.so"], rpath);
+    start(&workspace, "demo/bin/tool").ok();
+    let run = workspace.build(&[]).says("`lib/libuser.so` needs `lib/llvm/lib/libf.so.1`");
+    run.says("it loads only where another file finds that library for it");
+}
+
+#[test]
 fn the_origin_of_a_library_that_is_loaded_through_a_link_is_the_links_folder() {
     require!("clang");
     let workspace = with_library(PRIVATE);

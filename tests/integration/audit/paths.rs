@@ -1,7 +1,7 @@
 //! Build paths, links, modes, and who owns a path.
 
 use super::{neutral, per_target, refused, refused_until_allowed};
-use crate::harness::{compile, require};
+use crate::harness::{Execute, PREFIX, compile, require, sh};
 
 #[test]
 fn the_build_folder_in_a_runpath_a_cmake_file_a_pkg_config_file_a_script_or_a_link_is_refused() {
@@ -50,7 +50,9 @@ fn absolute_and_dangling_links_are_reported_and_a_circle_is_refused() {
         workspace.symlink(format!("recipes/demo/share/{link}"), to);
     }
     workspace
+        .symlink("recipes/demo/share/outside", "../../beside")
         .build(&["--channel", "dev"])
+        .says("the link `share/outside` leads to `../../beside`, which no package holds")
         .says("the link `share/absolute` leads to the absolute path /etc/hosts")
         .says("the link `share/dangling` leads to `nothing`, which no package holds")
         .never_says("share/relative")
@@ -58,6 +60,41 @@ fn absolute_and_dangling_links_are_reported_and_a_circle_is_refused() {
 
     workspace.symlink("recipes/demo/share/ping", "pong").symlink("recipes/demo/share/pong", "ping");
     refused_until_allowed(&workspace, "links", &["the link `share/ping` leads round in a circle"]);
+}
+
+#[test]
+fn a_check_shows_eight_findings_and_counts_the_rest() {
+    let workspace = neutral(&["debian12"]);
+    for number in 0..10 {
+        workspace.symlink(format!("recipes/demo/share/link-{number}"), "nothing");
+    }
+    workspace.build(&[]).says("`share/link-7`").never_says("link-8").says("demo: 2 more like these [links]");
+}
+
+#[test]
+fn the_links_in_a_targets_folder_lead_to_its_own_files_and_to_the_shared_ones() {
+    require!("clang", "dpkg-deb");
+    let workspace = per_target(&["gfx942"]);
+    let at = |path: &str| format!("recipes/demo/gfx942/{path}");
+    compile::code_object(&workspace.path(at("lib/k.hsaco")), "gfx942");
+    workspace.symlink(at("lib64"), "lib").symlink(at("share/kernel"), "../lib64/k.hsaco");
+    workspace.file(at("share/generic"), "untuned").symlink(at("share/tuning"), "generic");
+    workspace.append("recipes/demo.toml", "[package.target]\nfiles = [\"share/tuning\"]").build(&[]);
+
+    let script = r#"find repo-out/stable -name '*.deb' -exec dpkg-deb -x {} unpacked ';'
+        cd "unpacked$1"; realpath -e --relative-to . targets/gfx942/share/kernel targets/gfx942/share/tuning"#;
+    sh(script).arg(PREFIX).current_dir(workspace.root()).run().ok().prints("targets/gfx942/lib/k.hsaco\nshare/generic");
+}
+
+#[test]
+fn a_pattern_of_modes_leaves_the_links_that_it_fits_alone() {
+    require!("rpm");
+    let workspace = neutral(&["rhel9"]);
+    workspace.file("recipes/demo/bin/tool", "").symlink("recipes/demo/bin/alias", "tool");
+    workspace.append("recipes/demo.toml", "[package]\nmodes = { \"bin/*\" = \"750\" }").build(&[]);
+    let mut listing = sh(r#"rpm -qp --qf '[%{FILEMODES:perms} %{BASENAMES}\n]' "$1""#);
+    let listing = listing.arg(workspace.published("stable", "amdrocm-demo7.14-*.rpm")).run().ok();
+    listing.stdout_has("-rwxr-x--- tool").stdout_has("lrwxrwxrwx alias");
 }
 
 #[test]

@@ -92,11 +92,25 @@ fn the_platform_tag_is_the_one_that_the_files_earn() {
     let foreign = workspace.path("libforeign.so.1");
     compile::c(&foreign, "void g(void) {}", &["-shared", "-Wl,-soname,libforeign.so.1"]);
     library("needy", "void g(void); void f(void) { g(); }", &[foreign.to_str().unwrap()]);
+    // Each has a copy of its own, which only the library beside it finds.
+    for recipe in ["bundling", "mixed"] {
+        let private = workspace.prebuilt(recipe, &[]).path(format!("recipes/{recipe}/lib/{recipe}"));
+        workspace.file(private.join("libforeign.so.1"), fs_err::read(&foreign).unwrap());
+        let flags = ["-shared", "-Wl,-rpath,$ORIGIN", foreign.to_str().unwrap()];
+        compile::c(&private.join("libuser.so"), "void g(void); void f(void) { g(); }", &flags);
+    }
+    library("mixed", "void g(void); void f(void) { g(); }", &[foreign.to_str().unwrap()]);
     workspace.matrix("[libraries]\n\"libforeign.so.1\" = \"libforeign1\"");
     workspace.prebuilt("text", &[("share/text.txt", "hello")]).build(&[]);
 
-    let tags =
-        [("old", "manylinux_2_5_x86_64"), ("new", "manylinux_2_30_x86_64"), ("needy", "linux_x86_64"), ("text", "any")];
+    let tags = [
+        ("old", "manylinux_2_5_x86_64"),
+        ("new", "manylinux_2_30_x86_64"),
+        ("needy", "linux_x86_64"),
+        ("bundling", "manylinux_2_5_x86_64"),
+        ("mixed", "linux_x86_64"),
+        ("text", "any"),
+    ];
     for (recipe, tag) in tags {
         workspace.published("stable/whl", &format!("amdrocm_{recipe}-7.14.0-py3-none-{tag}.whl"));
     }

@@ -120,6 +120,8 @@ fn adding_a_package_again_restores_it() {
     repo.add(&files, "--distro debian12,rhel9").ok();
     tree::find(&repo.out(), "*.{deb,rpm}").iter().for_each(|file| remove(&repo, file));
     repo.rockpkg("verify --repair").exits(1).says("t-tool_1-1_amd64.deb is missing").says("`repo add`");
+    // A signature holds its time, in seconds, so the rpm comes back with other bytes.
+    std::thread::sleep(std::time::Duration::from_secs(1));
     repo.add(&files, "--distro debian12,rhel9").ok();
     repo.rockpkg("verify").ok();
 }
@@ -210,6 +212,23 @@ fn one_channels_damage_stops_no_other() {
         repo.rockpkg("verify --channel stable").ok();
         repo.rockpkg("build --channel nightly").exits(1).says("verify --repair");
     }
+}
+
+#[test]
+fn a_new_address_passes_over_a_damaged_channel_and_fails_at_one_that_it_cannot_write() {
+    const MOVE: &str = "build --release 2 --base-url http://127.0.0.1/moved";
+    let repo = published();
+    let head = repo.read("repo-out/nightly/state/head");
+    let objects = tree::find(&repo.out().join("nightly/state/objects"), "*");
+    let is_snapshot = |file: &Path| head.contains(file.file_prefix().unwrap().to_str().unwrap());
+    objects.iter().filter(|file| !is_snapshot(file)).for_each(|file| remove(&repo, file));
+    repo.rockpkg(MOVE).ok().says("`nightly` is damaged, and is left as it is");
+    assert!(repo.read(repo.published("snapshots/paper", "*.repo")).contains("/moved/"));
+
+    let repo = published();
+    fs_err::rename(repo.out().join("nightly/rhel9"), repo.path("elsewhere")).unwrap();
+    repo.symlink("repo-out/nightly/rhel9", repo.path("elsewhere"));
+    repo.rockpkg(MOVE).exits(1).says("is a symbolic link").never_says("is damaged");
 }
 
 #[test]

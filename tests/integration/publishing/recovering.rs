@@ -207,8 +207,16 @@ fn any_other_command_finishes_a_killed_one_first() {
 
     let repo = killed_after(&start, "repo snapshot new", "snapshots/new/state/head");
     repo.rockpkg("repo remove t-tool --version 2-1").ok().says("the snapshot `new`");
-    repo.rockpkg("repo snapshot new").exits(2).says("a snapshot never changes");
     repo.rockpkg("verify").ok().says("snapshots/new");
+    repo.rockpkg("repo snapshot new").exits(2).says("a snapshot never changes");
+
+    let (rehearsal, repo, delete) = (copy_of(&start), copy_of(&start), "repo snapshot old --delete");
+    let steps = faults::steps(&job(&rehearsal, delete), &rehearsal.out());
+    let is_deletion = |step: &&Step| step.call.contains("unlink") && step.seen.contains("snapshots/old");
+    steps.iter().find(is_deletion).unwrap().run(&job(&repo, delete)).unwrap();
+    assert!(repo.out().join("snapshots/old").exists());
+    repo.rockpkg("repo remove t-tool --version 2-1").ok().says("the snapshot `old`");
+    assert!(!repo.out().join("snapshots/old").exists());
 
     start.rockpkg("key rotate new.asc").ok();
     let repo = killed_after(&start, "key rotate new.asc --finish", "state/repository");
