@@ -84,7 +84,8 @@ pub fn files(context: &GlobalContext<'_>, build: &BuildRequest, typed: &str) -> 
         |_| (),
         |explained, splits| {
             for one in explained.iter().filter(|one| one.planned.name.recipe == *name) {
-                let key = (one.planned.name.part, one.package.files.digest(), one.package.system.digest());
+                let (package, part) = (one.package, one.planned.name.part);
+                let key = (package.debug.is_some(), part, package.files.digest(), package.system.digest());
                 packages.entry(key).or_insert_with(|| ListedPackage::of(one)).add(one);
             }
             let files = splits.values().flat_map(|split| split.dropped()).filter(|file| file.recipe == name);

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::model::Distro;
+use crate::model::{Distro, wording};
 use crate::pack::artifact::Artifact;
 use crate::pack::package::Package;
 use crate::pack::registry::package_format;
@@ -14,6 +14,7 @@ pub struct Explained<'a> {
     pub plan: &'a Plan<'a>,
     pub split: &'a Split<'a>,
     pub distro: &'a Distro,
+    /// For a debug package, the one that it describes.
     pub planned: &'a PlannedPackage,
     pub package: &'a Package,
 }
@@ -28,7 +29,8 @@ impl<'a> Explained<'a> {
             let by_name: HashMap<String, &PlannedPackage> =
                 column.packages.iter().map(|planned| (plan.package_name(&planned.name, dev), planned)).collect();
             for Artifact { package, .. } in artifacts.iter().filter(|artifact| artifact.subrepo == distro.id) {
-                all.extend(by_name.get(&package.name).map(|&planned| Self { plan, split, distro, planned, package }));
+                let name = package.debug.as_ref().map_or(&package.name, |debug| &debug.of);
+                all.extend(by_name.get(name).map(|&planned| Self { plan, split, distro, planned, package }));
             }
         }
         all
@@ -37,7 +39,8 @@ impl<'a> Explained<'a> {
     /// The absolute paths of the links that its scripts make, each with the file that it may lead to.
     pub fn alternatives(&self) -> impl Iterator<Item = (String, String)> {
         let (name, prefix) = (&self.planned.name, &self.plan.prefix);
-        let paths = self.split.payloads.get(name).into_iter().flat_map(|payload| &payload.alternatives);
+        let payload = self.split.payloads.get(name).filter(|_| self.package.debug.is_none());
+        let paths = payload.into_iter().flat_map(|payload| &payload.alternatives);
         paths.filter_map(move |path| {
             let copy = alternatives::own_path(name.part.target()?, path);
             Some((format!("{prefix}/{path}"), format!("{prefix}/{copy}")))
@@ -62,11 +65,25 @@ impl<'a> Explained<'a> {
             _ if self.documents().iter().any(|document| document == path) => {
                 Placement::new("document", "Debian's policy wants it in every deb, so rockpkg writes it")
             }
+            _ if self.package.debug.is_some() => self.debug_placement(path),
             Some(in_prefix) => self.split.placement(name, in_prefix),
             None => self
                 .split
                 .system_placement(name, path)
                 .unwrap_or_else(|| Placement::new("folder", "it lies above the package's files")),
+        }
+    }
+
+    fn debug_placement(&self, path: &str) -> Placement {
+        let described = self.package.debug.iter().find_map(|debug| {
+            debug.executables.iter().find(|(build_id, _)| debug.debug_file(build_id) == path)
+        });
+        match described {
+            Some((_, executable)) => Placement::new(
+                "debug-file",
+                format!("it is the debug information of {}", wording::some_of(&executable.paths, 2)),
+            ),
+            None => Placement::new("debug-source", "the package's debug information names it"),
         }
     }
 }

@@ -66,6 +66,21 @@ fn a_debug_package_has_a_file_for_each_build_id_and_only_the_sources_that_those_
 }
 
 #[test]
+fn files_and_why_show_what_a_debug_package_would_publish() {
+    if !can_be_built() {
+        return;
+    }
+    let workspace = copy_of(&built());
+    workspace.run(["files", "tool"]).ok().says("amdrocm-tool7.14-dbgsym").says("src/tool.c").never_says("unused.c");
+    workspace.run(["why", "generated.c"]).ok().says("tool7.14-debuginfo").says("debug information names it");
+    let listing = workspace.run(["files", "solver", "--gfx", "gfx942", "--json"]).ok().json();
+    let debug = listing["packages"].as_array().unwrap().last().unwrap();
+    assert!(debug["files"].as_array().unwrap().iter().all(|file| file["kind"] == "file"), "{debug:#}");
+    let first = debug["files"][0]["path"].as_str().unwrap();
+    workspace.run(["why", first]).ok().says(&format!("it is the debug information of {PREFIX}/targets/gfx942/"));
+}
+
+#[test]
 fn a_file_that_cannot_be_split_is_shipped_as_it_is_and_named() {
     require!("cc", "objcopy", "readelf", "dpkg-deb");
     let workspace = Workspace::with_matrix(&["gfx942"], &["debian12"]);
