@@ -1,6 +1,6 @@
 //! The `-dbgsym` and `-debuginfo` packages.
 //!
-//! None depends on the package that it describes. That would stop upgrades once a release has no debug
+//! One only recommends the package that it describes. A dependency would stop upgrades once a release has no debug
 //! package of that name, and a debugger matches files by build id anyway.
 
 use std::collections::BTreeSet;
@@ -11,8 +11,8 @@ use minijinja::value::Serde;
 use super::artifact::{Artifact, BuildOutput};
 use super::package::Package;
 use crate::model::{
-    About, BUILD_ID_FOLDER, DebugContents, DevSuffix, Entry, Error, Executable, FileList, Format, Result, Scripts,
-    template,
+    About, BUILD_ID_FOLDER, DebugContents, Dependency, DevSuffix, Entry, Error, Executable, FileList, Format, Relation,
+    Relations, Result, Scripts, template,
 };
 use crate::plan::{Column, Plan, PlannedPackage};
 use crate::split::DebugPayload;
@@ -78,11 +78,22 @@ fn package(
     };
     let name = format!("{}{}", contents.of, DebugContents::ending(format));
     Ok(Package {
+        relations: relations(&contents, format),
         scripts: scripts(&contents, payload)?,
         file_time: plan.file_time(),
         debug: Some(contents),
         ..Package::plain(format, name, plan.version, about, files)
     })
+}
+
+fn relations(contents: &DebugContents, format: Format) -> Relations {
+    // A deb has these in a field of its own.
+    let build_ids = contents.executables.keys().filter(|_| format == Format::Rpm);
+    Relations {
+        recommends: [Dependency::on(&contents.of)].into(),
+        provides: build_ids.map(|id| Dependency::versioned("debuginfo(build-id)", Relation::Exactly, id)).collect(),
+        ..Relations::default()
+    }
 }
 
 fn scripts(contents: &DebugContents, payload: &DebugPayload<'_>) -> Result<Scripts> {

@@ -75,9 +75,11 @@ impl<'a> Explained<'a> {
     }
 
     fn debug_placement(&self, path: &str) -> Placement {
-        let described = self.package.debug.iter().find_map(|debug| {
-            debug.executables.iter().find(|(build_id, _)| debug.debug_file(build_id) == path)
-        });
+        let described = self
+            .package
+            .debug
+            .iter()
+            .find_map(|debug| debug.executables.iter().find(|(build_id, _)| debug.debug_file(build_id) == path));
         match described {
             Some((_, executable)) => Placement::new(
                 "debug-file",

@@ -18,7 +18,8 @@ impl Explained<'_> {
     pub fn relations(&self, moved: &MovedPaths) -> Vec<RelationReason> {
         let (package, mut all) = (self.package, Vec::new());
         let dev = package_format(package.format).dev_suffix();
-        let ours: BTreeSet<&PackageName> = self.split.exact_depends_of(self.planned).filter(|_| package.debug.is_none()).collect();
+        let ours: BTreeSet<&PackageName> =
+            self.split.exact_depends_of(self.planned).filter(|_| package.debug.is_none()).collect();
         for other in ours {
             let dependency = Dependency::on(self.plan.package_name(other, dev));
             all.push(RelationReason::new("depends", &dependency, self.why_ours(other)));

@@ -39,14 +39,18 @@ impl Subrepo {
         }
     }
 
-    /// `removed`, and the debug packages of those.
+    /// `removed`, their debug packages, and the transitional debs that lead to those.
     fn with_debug_packages(&self, removed: &BTreeSet<String>) -> BTreeSet<String> {
         let going = removed.iter().filter_map(|path| self.get(path)).map(|record| &record.identity);
         let going: BTreeSet<_> = going.map(|identity| (&identity.name, &identity.version)).collect();
         let debug_packages = self.records().iter().filter(|record| {
             record.debug().is_some_and(|debug| going.contains(&(&debug.of, &record.identity.version)))
         });
-        debug_packages.map(|record| &record.path).chain(removed).cloned().collect()
+        let mut more = debug_packages.map(|record| record.path.clone()).collect::<BTreeSet<_>>();
+        if !more.is_empty() {
+            self.add_dependents(&mut more, |record| record.takeover().is_some_and(|taken| taken.is_transitional));
+        }
+        &more | removed
     }
 
     /// Takes out of `removed` whatever the remaining packages need.

@@ -129,8 +129,10 @@ fn a_cmake_recipe_with_flags_of_its_own_gets_debug_information_whatever_run_does
         found.into_keys().collect::<Vec<_>>()
     };
     assert_eq!(sources(), ["build", "build/main.c", "src", "src/other.c"]);
-    workspace.replace("recipes/tool.toml", "bin/one", "bin/two");
-    assert_eq!(sources(), ["build", "build/main.c", "src", "src/other.c"]);
+    for (old, new) in [(" -gz", ""), ("bin/one", "bin/two")] {
+        workspace.replace("recipes/tool.toml", old, new);
+        assert_eq!(sources(), ["build", "build/main.c", "src", "src/other.c"]);
+    }
 }
 
 #[test]

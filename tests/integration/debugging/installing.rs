@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use super::support::{GENERATED_LINE, PROBE_LINE, SOLVER_LINE, TOOL_LINE, build_id, built, can_be_built, copy_of};
+use super::support::{
+    GENERATED_LINE, PROBE_LINE, SOLVER_LINE, TOOL_LINE, build_id, built, can_be_built, copy_of, unpacked,
+};
 use crate::harness::{Client, Manager, PREFIX, Run, require, scratch, shared, tree, web, with_each_manager};
 use crate::mirror::support::Serving;
 
@@ -73,4 +75,45 @@ fn targets_and_series_install_together_show_their_sources_upgrade_and_leave_noth
     let installed = client.installed("amdrocm");
     client.remove(&installed.keys().map(String::as_str).collect::<Vec<_>>()).ok();
     client.assert_clean();
+}
+
+#[test]
+#[ignore = "upgrades with three package managers"]
+fn a_debug_package_brings_its_package_and_follows_it_to_another_name() {
+    require!("root", "apt-get", "dnf", "zypper", "rpmbuild", "curl");
+    if !can_be_built() {
+        return;
+    }
+    let repo = copy_of(&built());
+    let (server, files) = (Serving::start(&repo.out()), unpacked(&repo.out(), "amdrocm-solver7.14-gfx942"));
+    let by_id = format!("debuginfo(build-id) = {}", build_id(&tree::find_one(files.path(), "libsolver.so")));
+    let library = [(format!("{PREFIX}/lib/libsolver.so"), "built_for")];
+    let clients = Manager::ALL.map(|manager| {
+        let client = web::client(manager, &server.url, "amdrocm");
+        let words = match manager {
+            Manager::Apt => vec!["--install-recommends", "amdrocm-solver7.14-gfx942-dbgsym"],
+            Manager::Dnf => vec![by_id.as_str()],
+            Manager::Zypper => vec!["--recommends", "--capability", &by_id],
+        };
+        client.install(&words).ok();
+        list(&client, &library).ok().says(SOLVER_LINE);
+        client
+    });
+
+    let names = "package-names = \"{{ product }}-{{ recipe }}-{{ series }}\"\nmodulefiles";
+    repo.replace("arch-matrix.toml", "modulefiles", names).build(&["--release", "next"]);
+    for client in &clients {
+        client.upgrade().ok();
+        let installed = client.installed("amdrocm");
+        assert!(installed.values().all(|version| version == "7.14.0-2"), "{installed:?}");
+        assert!(installed.keys().any(|name| name.starts_with("amdrocm-solver-7.14-gfx942-d")), "{installed:?}");
+        list(client, &library).ok().says(SOLVER_LINE);
+    }
+    repo.rockpkg("verify --install --gfx gfx942").ok();
+
+    // The transitional debs of debug packages have no newer version, and must not keep release 2 from being pruned.
+    repo.replace("arch-matrix.toml", "debug = true", "").build(&["--release", "next"]);
+    repo.rockpkg("repo prune --channel stable --keep 1").ok();
+    assert!(!repo.listed("").iter().any(|line| line.starts_with("amdrocm-solver-7.14-gfx942-d")));
+    repo.rockpkg("verify").ok();
 }
