@@ -103,6 +103,14 @@ impl Comparison<'_> {
             };
         }
         let Some(target) = old.facts.target.filter(|_| old.had_alternatives && old.is_of_this_series) else { return };
+        // Under another name, the package registers the same alternatives, and clears away those that it has no more.
+        let is_renamed = |new: &Artifact| {
+            let is_same_part = new.recipe.as_ref() == Some(&old.facts.recipe) && new.target == Some(target);
+            is_same_part && !new.is_meta && new.package.debug.is_none()
+        };
+        if self.artifacts.iter().any(is_renamed) {
+            return;
+        }
         let stem = alternatives::stem(&old.facts.product, &self.plan.version.product.series(), &old.facts.recipe);
         for (takeover, new) in all.iter_mut().zip(self.artifacts) {
             // An rpm that is obsoleted is removed, and so runs its own scripts.
