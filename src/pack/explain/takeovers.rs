@@ -46,6 +46,9 @@ impl Explained<'_> {
             "recommends" if self.package.debug.is_some() => {
                 return Some(said("it has that package's debug information"));
             }
+            "provides" if self.package.debug.is_some() && has(&relations.provides, name) => {
+                return Some(said("it has the debug information of that build id"));
+            }
             "recommends" => field,
             "provides" if has(&relations.provides, name) || relations.provided_packages.contains(name) => field,
             "conflicts" if has(&relations.conflicts, name) => field,

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::support::{build_id, built, can_be_built, copy_of, has_debug_info, unpacked};
+use crate::harness::compile::newest_clang;
 use crate::harness::{Execute, PREFIX, Workspace, require, scratch, sh, tree};
 
 const DEBUG: &str = "[output]\nformats = [\"deb\"]\ndebug = true";
@@ -132,6 +133,27 @@ fn a_cmake_recipe_with_flags_of_its_own_gets_debug_information_whatever_run_does
     for (old, new) in [(" -gz", ""), ("bin/one", "bin/two")] {
         workspace.replace("recipes/tool.toml", old, new);
         assert_eq!(sources(), ["build", "build/main.c", "src", "src/other.c"]);
+    }
+}
+
+#[test]
+#[ignore = "runs autoreconf, libtool and Meson with two compilers"]
+fn autotools_and_meson_give_debug_packages_with_gcc_and_with_clang() {
+    require!("gcc", "clang", "autoreconf", "libtoolize", "meson", "ninja", "objcopy", "dpkg-deb");
+    let configure = "AC_INIT([a], [1])\nAM_INIT_AUTOMAKE([foreign])\nAC_PROG_CC\nLT_INIT\nAC_OUTPUT([Makefile])\n";
+    for compiler in ["gcc".into(), newest_clang().unwrap()] {
+        let workspace = Workspace::with_matrix(&["gfx942"], &["debian12"]);
+        for system in ["autotools", "meson"] {
+            workspace.local_recipe(system, &format!("system = \"{system}\"\nenv = {{ CC = {compiler:?} }}"));
+            workspace.file(format!("recipes/{system}/{system}.c"), "int a(void) { return __OPTIMIZE__; }\n");
+        }
+        workspace.file("recipes/autotools/configure.ac", configure);
+        workspace.file("recipes/autotools/Makefile.am", "lib_LTLIBRARIES = liba.la\nliba_la_SOURCES = autotools.c\n");
+        workspace.file("recipes/meson/meson.build", "project('b', 'c')\nlibrary('b', 'meson.c', install: true)\n");
+        workspace.matrix(DEBUG).build(&[]).never_says("debug information");
+        let debug = unpacked(&workspace.out(), "*-dbgsym");
+        assert_eq!(tree::find(debug.path(), "{autotools.c,meson.c,*.debug}").len(), 4, "{compiler:?}");
+        workspace.run(["verify", "--rebuild", "*-dbgsym"]).ok().says("2 identical");
     }
 }
 
