@@ -82,6 +82,16 @@ fn a_fresh_folder_has_the_patched_source_and_the_needs_and_nothing_done_there_is
 }
 
 #[test]
+fn a_folder_that_claims_to_be_another_builds_is_not_opened() {
+    let workspace = workspace(&["deb"]);
+    noted(&workspace, "base", "", "");
+    noted(&workspace, "tool", "false", "");
+    workspace.rockpkg("build tool --no-publish").exits(1);
+    workspace.replace(".rockpkg/cache/work/tool.host.1/.rockpkg-attempt", "tool@host", "base@host");
+    workspace.rockpkg("shell base --json -- true").ok().json_is("/failed", false);
+}
+
+#[test]
 fn a_wrong_name_and_a_recipe_that_runs_nothing_are_refused() {
     let workspace = workspace(&["deb"]);
     workspace.prebuilt("data", &[("share/data.txt", "")]);

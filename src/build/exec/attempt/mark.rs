@@ -40,9 +40,19 @@ impl Attempt {
     pub fn all_of(cache: &Cache, id: &str) -> Vec<(PathBuf, Self)> {
         let entries = cache.path("work").read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
         let marked = entries.filter_map(|path| Self::read(&path).map(|attempt| (path, attempt)));
-        let mut found: Vec<_> = marked.filter(|(_, attempt)| attempt.id == id).collect();
+        let mut found: Vec<_> = marked.filter(|(path, attempt)| attempt.id == id && is_named_for(path, id)).collect();
         let time = |path: &Path| path.join(cache_layout::ATTEMPT).metadata().and_then(|file| file.modified()).ok();
         found.sort_by_cached_key(|(path, _)| std::cmp::Reverse(time(path)));
         found
     }
+}
+
+/// A build can write its own mark, but cannot rename its folder. So it cannot have a shell opened on its files in
+/// another root, such as the host.
+fn is_named_for(folder: &Path, id: &str) -> bool {
+    let name = folder.file_stem().unwrap_or_default().to_string_lossy();
+    id.split_once('@').is_some_and(|(recipe_and_target, root_and_test)| {
+        let recipe = name.strip_suffix(&format!(".{}", root_and_test.replace('+', ".")));
+        recipe.is_some_and(|recipe| recipe_and_target.starts_with(recipe))
+    })
 }
