@@ -70,6 +70,9 @@ impl<'a> CachedInstall<'a> {
     }
 
     fn list(&self, work: &Path, fetched: &SourceStamps) -> Result<(FileList, InstallInfo)> {
+        if let Some(name) = FOLDERS.iter().find(|name| work.join(name).is_symlink()) {
+            return Err(Error::job(format!("`{name}` has become a link")));
+        }
         let now = SourceStamps::take(work)?;
         let mut written = now.written_since(fetched);
         if self.task.build.splits_debug() {
