@@ -62,6 +62,12 @@ pub fn name(stem: &str, usual: &str) -> String {
     format!("{stem}_{readable}_{}", Digest::of(usual).short())
 }
 
+/// Whether `name` could give this for the product. A distro's own alternatives do not end in a digest.
+pub fn could_be_name(text: &str, product: &str) -> bool {
+    let is_digest = |end: &str| end.len() == 12 && end.bytes().all(|digit| digit.is_ascii_hexdigit());
+    text.starts_with(product) && text.rsplit_once('_').is_some_and(|(_, end)| is_digest(end))
+}
+
 pub fn scripts(stem: &str, target: Target, alternatives: &BTreeSet<String>) -> Result<Scripts> {
     let links: Vec<(String, &String)> = alternatives.iter().map(|usual| (name(stem, usual), usual)).collect();
     let script = |moment: &str| {

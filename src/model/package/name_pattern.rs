@@ -82,6 +82,12 @@ impl NamePattern {
         [product].into_iter().chain(words.flatten()).collect()
     }
 
+    /// Whether the series follows the product's name with nothing between them.
+    pub fn starts_with_series(&self) -> bool {
+        let always_there = self.0.iter().find(|(_, field)| [Field::Recipe, Field::Series].contains(field));
+        always_there.is_some_and(|(text, _)| text.is_empty())
+    }
+
     /// Whether some pattern could give this name to a package of the product and series.
     pub fn could_spell(name: &str, product: &str, series: &str) -> bool {
         name.strip_prefix(product).is_some_and(|rest| rest.starts_with('-') || rest.starts_with(series))

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use crate::model::{Constraint, Dependency, PackageName, Part, Relation, Takeover, Version, VersionOrder};
+use crate::model::{Constraint, Dependency, NamePattern, PackageName, Part, Relation, Takeover, Version, VersionOrder};
 use crate::pack::{Artifact, add_transitional, package_format};
 use crate::plan::Plan;
 use crate::repo::state::PackageRecord;
@@ -33,8 +33,9 @@ pub fn take_recorded<'r>(
 fn harmless(plan: &Plan<'_>, Artifact { package, recipe, .. }: &Artifact, recorded: &Takeover) -> Takeover {
     let (product, series, own_version) = (&plan.matrix.name, plan.version.product.series(), plan.version.native());
     let is_products = |name: &str| {
-        let rest = name.strip_prefix(product.as_str()).unwrap_or_default();
-        Dependency::is_deb_name(name) && (rest.starts_with(['-', '.', '+']) || rest.starts_with(&series))
+        let has_any_series = plan.matrix.package_names.starts_with_series()
+            && name.strip_prefix(product.as_str()).is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
+        Dependency::is_deb_name(name) && (has_any_series || NamePattern::could_spell(name, product, &series))
     };
     let is_older = |other: &&Dependency| {
         let Some(Constraint(relation, version)) = &other.version else { return false };
@@ -51,9 +52,10 @@ fn harmless(plan: &Plan<'_>, Artifact { package, recipe, .. }: &Artifact, record
     let meets_other_series = !plan.prefix.contains(&series)
         || package.absolute_paths().any(|(path, _)| !path.starts_with(&format!("{}/", plan.prefix)));
     let is_of_other_series = |other: &&Dependency| meets_other_series && !made.contains(&other.name);
-    let is_alternative = |name: &str| Dependency::is_deb_name(name) && name.starts_with(product.as_str());
+    let is_alternative = |name: &str| Dependency::is_deb_name(name) && alternatives::could_be_name(name, product);
     let own_stem = alternatives::stem(product, &series, "");
-    let emptied = recorded.emptied.iter().filter(|(_, (stem, _))| is_alternative(stem) && stem.starts_with(&own_stem));
+    let emptied =
+        recorded.emptied.iter().filter(|(_, (stem, _))| Dependency::is_deb_name(stem) && stem.starts_with(&own_stem));
     let kept = |names: &BTreeSet<String>, fits: &dyn Fn(&str) -> bool| {
         names.iter().filter(|name| fits(name)).cloned().collect()
     };

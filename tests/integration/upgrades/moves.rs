@@ -94,6 +94,24 @@ fn a_release_waits_for_the_package_that_it_took_a_file_from() {
 }
 
 #[test]
+fn what_is_taken_from_another_series_is_rebuilt_when_names_start_with_the_series() {
+    require!("dpkg-deb");
+    let repo = repo_for(&["gfx942"], &["debian12"]);
+    repo.replace("arch-matrix.toml", "core-{{ series }}", "core-7.14");
+    repo.replace(
+        "arch-matrix.toml",
+        "[product]",
+        "[product]\npackage-names = '{{ product }}{{ series }}-{{ recipe }}'",
+    );
+    recipe(&repo, "a", &["share/a"], "");
+    repo.rockpkg("build").ok();
+    repo.rockpkg("repo remove * --version 7.14.0").ok();
+    repo.rockpkg("build --version 7.15.0").ok();
+    assert_eq!(deb_field(&repo.published("stable", "amdrocm7.15-a_*"), "Breaks"), "amdrocm7.14-a (<= 7.14.0-1)");
+    repo.rockpkg("verify --rebuild").ok();
+}
+
+#[test]
 #[ignore = "a rare case that takes seconds with three package managers"]
 fn a_series_takes_the_prefix_of_a_retired_one() {
     if !has_every_client() {
