@@ -12,5 +12,5 @@ mod tester;
 mod withhold;
 
 pub use report::{TestReport, TestStatus, Tested};
-pub use shell::{OpenedFolder, open_test};
+pub use shell::open_test;
 pub use tester::{Runner, Tester};

@@ -1,25 +1,15 @@
 //! Opens the folder that a failed test left, or a fresh one, with the packages as they are now.
 
 use std::ffi::OsString;
-use std::process::Command;
 
 use super::gpu;
 use super::inputs::{Prepared, TestInputs};
 use super::installed::installed;
 use super::run::{EnteredRoot, ReadyTest};
-use crate::build::{Attempt, KeyCalculator, Shell, WorkFolder};
+use crate::build::{Attempt, KeyCalculator, OpenedFolder, Shell, WorkFolder};
 use crate::model::{Error, Result};
 use crate::plan::Plan;
 use crate::split::Splits;
-
-/// A work folder that is ours until this is dropped, and the command that enters it.
-pub struct OpenedFolder {
-    pub work: WorkFolder,
-    pub is_failure: bool,
-    pub command: Command,
-    /// What to type to run the script.
-    pub rerun: String,
-}
 
 /// For the plan's first test. `program` runs in place of the shell, unless it is empty.
 pub fn open_test(
@@ -40,18 +30,9 @@ pub fn open_test(
     let gpu_devices = &gpu.and_then(Result::ok).unwrap_or_default();
     let (ready, key) = (ReadyTest { inputs, root, gpu_devices, jobs, mark: String::new() }, inputs.key());
 
-    let left = WorkFolder::reopen(roots.cache, &planned.id)?;
-    // Dropping a folder that is not wanted unlocks it, so that the new one can replace it.
-    let left = left.filter(|(_, attempt)| !fresh && (attempt.key == key || !attempt.is_fresh));
+    let left = if fresh { None } else { WorkFolder::reopen(roots.cache, &planned.id, key, roots.progress)? };
     let (work, is_failure) = match left {
-        Some((work, attempt)) => {
-            if attempt.key != key {
-                roots
-                    .progress
-                    .note("its inputs have changed since it failed; `--fresh` opens a folder with those of now");
-            }
-            (work, !attempt.is_fresh)
-        }
+        Some(left) => left,
         None => {
             let work = ready.new_folder(roots, None)?;
             Attempt { id: planned.id.clone(), key, is_fresh: true }.write(&work.path)?;

@@ -3,6 +3,7 @@
 mod attempt;
 mod ci;
 mod install;
+mod open;
 mod outcome;
 mod relocate;
 mod report;
@@ -16,10 +17,10 @@ mod worker;
 
 pub use attempt::{Attempt, Shell};
 pub use ci::CiService;
+pub use open::{OpenedFolder, open_task};
 pub use outcome::Outcome;
 pub use relocate::into_folder as relocated_into;
 pub use report::{TaskReport, TaskStatus};
-pub use run::ReadyTask;
 pub use schedule::Executor;
 pub use slurm::{JobRequest, SlurmRunner};
 pub use work_folder::WorkFolder;

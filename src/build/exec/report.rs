@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::outcome::Outcome;
 use crate::build::cache::{Status, TaskState};
-use crate::model::{Digest, Error, Fault, Target, wording};
+use crate::model::{Digest, Error, Fault, Result, Target, wording};
 use crate::plan::{Plan, Task};
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -71,6 +71,11 @@ impl TaskReport {
                 *task = built;
             }
         }
+    }
+
+    /// Fails if a task did, for a job that prints no reports.
+    pub fn check_outcomes(plan: &Plan<'_>, states: &[TaskState], outcomes: &[Outcome]) -> Result<()> {
+        Self::note_outcomes(&mut Self::of_all(plan, states), outcomes).map_or(Ok(()), Err)
     }
 
     /// Updates the reports of the tasks that had to run. Returns their failures as one error.

@@ -118,33 +118,30 @@ impl WorkFolder {
             Some(temporary) => temporary.work.clone(),
             None => fs_err::create_dir(parent.join(&name)).map(|()| parent.join(&name))?,
         };
-        Ok(Self {
+        Ok(Self::at(path, temporary, lock))
+    }
+
+    fn at(path: PathBuf, temporary: Option<TempWorkFolder>, lock: Option<Lock>) -> Self {
+        Self {
             path,
             source: None,
             fetched: SourceStamps::default(),
             needs: FileList::default(),
             temporary,
             _lock: lock,
-        })
+        }
     }
 
-    /// The newest folder that a task or test left, and that nothing else is using.
-    pub fn reopen(cache: &Cache, id: &str) -> Result<Option<(Self, Attempt)>> {
-        for (entry, attempt) in Attempt::all_of(cache, id) {
-            if let Some(lock) = lock_if_free(cache, &entry)? {
-                let (path, needs) = (fs_err::canonicalize(entry)?, FileList::default());
-                return Ok(Some((
-                    Self {
-                        path,
-                        source: None,
-                        fetched: SourceStamps::default(),
-                        needs,
-                        temporary: None,
-                        _lock: Some(lock),
-                    },
-                    attempt,
-                )));
+    /// The newest folder that a task or test left and that nothing else is using, and whether it failed there.
+    /// `key` is the one that it has now. A folder that was only made for a shell is of no use once that has changed.
+    pub fn reopen(cache: &Cache, id: &str, key: Digest, progress: &dyn Progress) -> Result<Option<(Self, bool)>> {
+        let usable = |(_, attempt): &(PathBuf, Attempt)| attempt.key == key || !attempt.is_fresh;
+        for (entry, attempt) in Attempt::all_of(cache, id).into_iter().filter(usable) {
+            let Some(lock) = lock_if_free(cache, &entry)? else { continue };
+            if attempt.key != key {
+                progress.note("its inputs have changed since it failed; `--fresh` opens a folder with those of now");
             }
+            return Ok(Some((Self::at(fs_err::canonicalize(entry)?, None, Some(lock)), !attempt.is_fresh)));
         }
         Ok(None)
     }

@@ -8,16 +8,14 @@ use serde::Serialize;
 
 use super::commands::with_commands;
 use super::selected::SelectedRecipe;
-use crate::build::{
-    Attempt, Executor, ReadyTask, Sandbox, Shell, TaskReport, Unpinned, WorkFolder, check_pins, download_builds,
-};
+use crate::build::{Attempt, Executor, OpenedFolder, TaskReport, Unpinned, check_pins, download_builds, open_task};
 use crate::model::{Error, Result, wording};
 use crate::ops::context::GlobalContext;
 use crate::plan::{BuildRequest, Plan};
 use crate::split::split_by_root;
 use crate::store::cache::Cache;
 use crate::sys::terminal;
-use crate::testing::{OpenedFolder, open_test};
+use crate::testing::open_test;
 use crate::workspace::System;
 
 pub struct ShellOptions {
@@ -127,7 +125,7 @@ fn build_and_open_test(
     let mut states = keys.task_states()?;
     download_builds(cache, &plan.tasks, &mut states, |_| true, context.progress)?;
     let outcomes = Executor::new(plan, keys.roots, context.jobs).run(&states, |_| true)?;
-    TaskReport::note_outcomes(&mut TaskReport::of_all(plan, &states), &outcomes).map_or(Ok(()), Err)?;
+    TaskReport::check_outcomes(plan, &states, &outcomes)?;
     let splits = split_by_root(plan, &outcomes, keys.roots)?;
     open_test(&keys, plan, &splits, options.fresh, &options.command, context.jobs)
 }
@@ -139,45 +137,9 @@ fn open_build(
     id: &String,
     options: &ShellOptions,
 ) -> Result<OpenedFolder> {
+    // A task comes after those that it needs, so this one is now the last.
     plan.keep_tasks(std::slice::from_ref(id))?;
-    // A task comes after those that it needs.
-    let (index, keys) = (plan.tasks.len() - 1, context.key_calculator(plan, cache, None));
+    let keys = context.key_calculator(plan, cache, None);
     check_pins(&plan.tasks, keys.roots)?;
-    let (task, mut states) = (&plan.tasks[index], keys.task_states()?);
-    let key = states[index].key;
-    let left = WorkFolder::reopen(cache, id)?;
-    let left = left.filter(|(_, attempt)| !options.fresh && (attempt.key == key || !attempt.is_fresh));
-    if left.as_ref().is_some_and(|(_, attempt)| attempt.key != key) {
-        context.progress.note("its inputs have changed since it failed; `--fresh` opens a folder with those of now");
-    }
-
-    let executor = Executor::new(plan, keys.roots, context.jobs);
-    let (root, compiler) = executor.root_and_compiler(&states, index)?;
-    let is_wanted = |other: usize| other != index && left.is_none();
-    download_builds(cache, &plan.tasks, &mut states, is_wanted, context.progress)?;
-    let outcomes = executor.run(&states, is_wanted)?;
-    TaskReport::note_outcomes(&mut TaskReport::of_all(plan, &states), &outcomes).map_or(Ok(()), Err)?;
-    let needs = task.needs.iter().filter_map(|&need| outcomes[need].staged_tree().cloned()).collect();
-    let ready = ReadyTask {
-        task,
-        state: &states[index],
-        root: &root,
-        compiler: compiler.as_deref(),
-        needs,
-        jobs: context.jobs,
-    };
-    let (work, is_failure) = match left {
-        Some((work, attempt)) => (work, !attempt.is_fresh),
-        None => (executor.runner.fresh_folder(&ready)?, false),
-    };
-
-    let sandbox = Sandbox(&root);
-    let seen = sandbox.work_path(&work.path);
-    // A patch may have failed, or the build may have removed its source.
-    let subdir = task.build.source.subdir.iter().map(|(subdir, _)| format!("src/{subdir}"));
-    let start = subdir.chain(["src".into()]).find(|folder| work.path.join(folder).is_dir()).unwrap_or_default();
-    let environment = executor.runner.script(&ready, &seen.to_string_lossy()).environment();
-    let shell = Shell { id, root: &root, folder: &seen.join(start), program: &options.command };
-    let command = shell.command(|program| sandbox.command(program, &work.path, &environment))?;
-    Ok(OpenedFolder { work, is_failure, command, rerun: format!("sh -e {}/build.sh", seen.display()) })
+    open_task(&keys, plan, options.fresh, &options.command, context.jobs)
 }

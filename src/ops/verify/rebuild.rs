@@ -74,7 +74,7 @@ fn rebuild_batch(
     }
 
     let outcomes = Executor::new(&plan, roots, context.jobs).run(&states, |index| wanted.contains(&index))?;
-    TaskReport::note_outcomes(&mut TaskReport::of_all(&plan, &states), &outcomes).map_or(Ok(()), Err)?;
+    TaskReport::check_outcomes(&plan, &states, &outcomes)?;
     let mut artifacts = pack::artifacts(&plan, &split_by_root(&plan, &outcomes, roots)?, &outcomes, roots)?;
     take_recorded(&plan, &mut artifacts, batch.records());
     report.packages.extend(compare_all(&plan, &empty, context.progress, repository.storage, batch, &artifacts)?);
