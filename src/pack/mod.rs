@@ -18,7 +18,7 @@ pub mod wheel;
 
 pub use artifact::Artifact;
 pub use compressors::Compressors;
-pub use explain::{Explained, MovedPaths, RelationReason};
+pub use explain::{Explained, ExplainedFile, ExplainedRelation, MovedPaths, Search, listing};
 pub use package::Package;
 pub use registry::{artifacts, package_format, write_file};
 pub use relations::add_transitional;

@@ -5,7 +5,8 @@ use crate::cli::output::Output;
 use crate::model::{Result, wording};
 use crate::ops;
 use crate::ops::GlobalContext;
-use crate::ops::recipe::{ListedFile, Listing};
+use crate::ops::recipe::Listing;
+use crate::pack::listing::ListedFile;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -7,7 +7,8 @@ use crate::cli::output::Output;
 use crate::model::{Format, Result, wording};
 use crate::ops;
 use crate::ops::GlobalContext;
-use crate::ops::recipe::{ExplainedRelation, Explanation};
+use crate::ops::recipe::Explanation;
+use crate::pack::ExplainedRelation;
 
 /// `--json` has them all.
 const MOST_REASONS: usize = 5;

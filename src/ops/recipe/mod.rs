@@ -9,7 +9,7 @@ mod shell;
 mod why;
 
 pub use commands::{about_its_recipe, with_commands};
-pub use files::{ListedFile, Listing, files};
+pub use files::{Listing, files};
 pub use log::logs;
 pub use shell::{ShellOptions, shell};
-pub use why::{ExplainedRelation, Explanation, why};
+pub use why::{Explanation, why};
