@@ -38,6 +38,11 @@ pub fn is_distro_folder(path: &str) -> bool {
     DISTRO_FOLDERS.contains(&path)
 }
 
+/// Whether the system keeps its own programs in this prefix.
+pub fn is_system_prefix(prefix: &str) -> bool {
+    matches!(prefix, "/usr" | "/usr/local")
+}
+
 /// Whether `path` is this folder or lies in it.
 pub fn is_within(path: &str, folder: &str) -> bool {
     path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))

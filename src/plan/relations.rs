@@ -18,7 +18,7 @@ pub struct PlannedRelations {
     pub conflicts: RelatedPackages,
     pub provides: RelatedPackages,
     pub recommends: RelatedPackages,
-    /// These two are as in `Relations`.
+    /// This and `replaced_words` are explained in `Relations`.
     pub replaced_recipes: BTreeSet<String>,
     pub replaced_words: BTreeMap<String, bool>,
 }

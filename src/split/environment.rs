@@ -106,8 +106,7 @@ impl ModuleEnvironment {
         for lib in ["lib64", "lib"].map(String::from).into_iter().filter(is_folder) {
             prepended.extend([("PKG_CONFIG_PATH", format!("/{lib}/pkgconfig")), ("LIBRARY_PATH", format!("/{lib}"))]);
         }
-        let entries: Vec<Entry> = files.iter().cloned().collect();
-        let python = python_folders(&entries).into_iter().map(|folder| ("PYTHONPATH", folder));
+        let python = python_folders(files).into_iter().map(|folder| ("PYTHONPATH", folder));
         let fixed =
             [("LD_LIBRARY_PATH", "lib64"), ("LD_LIBRARY_PATH", "lib"), ("MANPATH", "man"), ("MANPATH", "share/man")];
         let mut if_there: Vec<_> = python.chain(fixed).map(|(name, folder)| (name, folder.to_owned())).collect();

@@ -22,16 +22,16 @@ fn running() -> MutexGuard<'static, Option<BTreeSet<i32>>> {
     RUNNING.lock().expect("no holder panics")
 }
 
-/// Cleans up work outside our children, such as Slurm jobs, and returns a message for the user. Its argument is true
-/// for Ctrl-C.
-type StopHandler = Box<dyn FnOnce(bool) -> String + Send>;
+/// Cleans up work outside our children, such as Slurm jobs, and may return a message for the user. Its argument is
+/// true for Ctrl-C.
+type StopHandler = Box<dyn FnOnce(bool) -> Option<String> + Send>;
 
 static STOP_HANDLER: Mutex<Option<StopHandler>> = Mutex::new(None);
 
 pub struct StopHandlerGuard;
 
 /// Makes `stop_all` call `handler`, until the guard is dropped.
-pub fn on_stop(handler: impl FnOnce(bool) -> String + Send + 'static) -> StopHandlerGuard {
+pub fn on_stop(handler: impl FnOnce(bool) -> Option<String> + Send + 'static) -> StopHandlerGuard {
     *STOP_HANDLER.lock().expect("no holder panics") = Some(Box::new(handler));
     StopHandlerGuard
 }
@@ -115,7 +115,7 @@ pub fn stop_all(is_ctrl_c: bool) -> Option<String> {
         std::thread::sleep(Duration::from_millis(20));
     }
     signal_all(Signal::KILL);
-    handler.map(|handler| handler(is_ctrl_c))
+    handler.and_then(|handler| handler(is_ctrl_c))
 }
 
 /// Runs a short command with `input` as its standard input, and returns what it printed.

@@ -3,12 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::model::{Entry, FileList, PackageName, Result, path};
+use crate::model::{Entry, FileList, PackageName, Result, path, system_path};
 use crate::plan::{Column, Plan, PlannedPackage, PlannedTest};
 use crate::split::{ModuleEnvironment, Split, alternatives};
-
-/// The system keeps its own programs in these.
-const SYSTEM_PREFIXES: [&str; 2] = ["/usr", "/usr/local"];
 
 pub struct Installed {
     pub files: Arc<FileList>,
@@ -57,7 +54,7 @@ pub fn installed(plan: &Plan<'_>, split: &Split<'_>, test: &PlannedTest) -> Resu
     let system_files = FileList::new(payloads.flat_map(|payload| payload.system.files.iter().cloned()))?;
     // An earlier release that is installed on this machine must not stand in for a missing dependency.
     let shares_prefix = !test.root.is_this_machine()
-        || SYSTEM_PREFIXES.contains(&plan.prefix.as_str())
+        || system_path::is_system_prefix(&plan.prefix)
         || packages.iter().any(|planned| !planned.external.is_empty());
     let environment = ModuleEnvironment::of(plan, column, tested, &files);
     Ok(Some(Installed { files: files.into(), system_files, environment, shares_prefix }))

@@ -39,7 +39,7 @@ impl LocalRunner<'_> {
         let all_marked = format!("{MARK_VARIABLE}={run_mark}");
         let _stop_handler = process::on_stop(move |_| {
             strays::kill_marked(&all_marked);
-            Error::interrupted().help.clone().unwrap_or_default()
+            None
         });
         let (at_once, gpu) = (self.jobs.min(pending.len()), std::sync::Mutex::new(()));
         self.keys.roots.progress.phase("test", pending.len());

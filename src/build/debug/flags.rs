@@ -25,7 +25,7 @@ pub struct DebugFlags {
 impl DebugFlags {
     /// `work` is the work folder as the build sees it. `None` if the task makes no debug files.
     pub fn of(task: &Task, prefix: &str, work: &str) -> Option<Self> {
-        // Of two maps that fit, newer compilers take the later and older clangs the longer. Each here is both.
+        // Of two maps that fit, newer compilers take the later and older clangs the longer, so the longer is last.
         let maps = [
             format!("-fdebug-prefix-map={work}/={}/", SourceFolder::of(task, prefix).named()),
             format!("-fdebug-prefix-map={work}/needs/={}/", flag_safe(prefix)),

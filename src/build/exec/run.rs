@@ -108,7 +108,7 @@ impl TaskRunner<'_> {
         let claim = || WorkFolder::claim(cache, task, self.worker, on_host, self.progress);
         let mut work = reused.take().map_or_else(claim, Ok)?;
         log.write_line(&format!("working in {}", work.path.display()))?;
-        // A worker's folder has no lock, so there the mark also says that the build has ended.
+        // A worker's folder has no lock, so it is marked only after a failure. Else another run could remove it.
         if self.worker.is_none() {
             attempt.write(&work.path)?;
         }

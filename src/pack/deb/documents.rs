@@ -55,7 +55,7 @@ fn folder(package: &Package) -> String {
 /// The absolute paths of the generated documents. One that the recipe installs itself is left out.
 pub fn paths(package: &Package) -> Vec<String> {
     let is_the_recipes = |path: &String| {
-        let in_prefix = path.strip_prefix(&package.prefix).and_then(|rest| rest.strip_prefix('/'));
+        let in_prefix = path::below(path, &package.prefix);
         in_prefix.is_some_and(|path| package.files.get(path).is_some()) || package.system.get(&path[1..]).is_some()
     };
     let paths = [CHANGELOG, COPYRIGHT].map(|name| format!("/{}/{name}", folder(package)));

@@ -101,7 +101,7 @@ impl<'a> Owners<'a> {
                 && package.version.product.series() == *series
         };
         let alternative = || {
-            let usual = owned.path.strip_prefix(&facts.prefix)?.strip_prefix('/').filter(|_| owned.is_alternative)?;
+            let usual = path::below(&owned.path, &facts.prefix).filter(|_| owned.is_alternative)?;
             Some(Handover::Alternative(alternatives::name(
                 &alternatives::stem(&facts.product, series, &facts.recipe),
                 usual,
@@ -109,7 +109,7 @@ impl<'a> Owners<'a> {
         };
         let config = |index: usize| {
             let package = &self.artifacts[index].package;
-            let inside = owned.path.strip_prefix(&package.prefix).and_then(|rest| rest.strip_prefix('/'));
+            let inside = path::below(&owned.path, &package.prefix);
             let listed = inside.and_then(|path| package.config.get(path)).or(package.config.get(&owned.path));
             listed.filter(|_| package.format == Format::Rpm).cloned().map(Handover::Config)
         };

@@ -103,7 +103,7 @@ impl DebugPackage {
             }
             Wanted::Source(asked) => {
                 let asked = format!("/{}", path::without_dots(asked)?.0);
-                let below = asked.strip_prefix(&contents.named_sources)?.strip_prefix('/')?;
+                let below = path::below(&asked, &contents.named_sources)?;
                 (&self.record.path, vec![format!("{}/{below}", contents.packed_sources)])
             }
         };

@@ -9,7 +9,9 @@ use serde::de::DeserializeOwned;
 
 use super::mentions::{Prefix, way};
 use super::{runpath, text};
-use crate::model::{Content, ContentLocation, Context, Digest, Elf, Entry, FileList, Kind, Progress, Result, path};
+use crate::model::{
+    Content, ContentLocation, Context, Digest, Elf, Entry, FileList, Kind, Progress, Result, path, system_path,
+};
 use crate::plan::{Column, Plan};
 use crate::split::payloads::Split;
 use crate::store::cache::{Cache, StatCache};
@@ -167,7 +169,7 @@ impl<'a> Search<'a> {
 
     fn examine(&self, recipe: &ResolvedRecipe, entry: &Entry) -> Result<Finding> {
         let prefix = self.prefix;
-        let is_shared = !recipe.external.is_empty() || matches!(prefix.text, "/usr" | "/usr/local");
+        let is_shared = !recipe.external.is_empty() || system_path::is_system_prefix(prefix.text);
         let Some(content) = entry.content() else {
             let Some(link) = relative_link(prefix, entry) else { return Ok((None, None)) };
             return Ok(match !is_shared || prefix.holds(&entry.path) {

@@ -14,7 +14,7 @@ use signal_hook::consts::SIGTTOU;
 use super::process;
 use super::process::Supervised;
 use super::signals::IGNORES_CTRL_C;
-use crate::model::{Error, Result};
+use crate::model::Result;
 
 const IGNORE: usize = 1;
 
@@ -38,7 +38,7 @@ pub fn run(command: &mut Command, keeps_stdout: bool) -> Result<ExitStatus> {
     let id = Pid::from_child(&child);
     let _stop_handler = process::on_stop(move |_| {
         let _ = kill_process(id, Signal::HUP);
-        Error::interrupted().help.clone().unwrap_or_default()
+        None
     });
     let status = child.wait();
     // A shell in a sandbox takes the terminal, and cannot see our process group to give it back.

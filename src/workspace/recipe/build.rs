@@ -31,6 +31,19 @@ impl Build {
     pub fn splits_debug(&self) -> bool {
         self.debug && self.system != System::Prebuilt
     }
+
+    /// Whether what the build system installs is cached by itself. `run` is then a later step with no build folder.
+    /// The other systems build in the source, where `run` may use anything.
+    pub fn has_cached_install(&self) -> bool {
+        let uses_build_folder = |run: &String| {
+            let continues_name = |c: char| c.is_ascii_alphanumeric() || c == '_';
+            let mut rests = ["$build", "${build", "../build", "/rockpkg-build/build"]
+                .into_iter()
+                .flat_map(|word| run.split(word).skip(1));
+            rests.any(|rest| !rest.starts_with(continues_name))
+        };
+        matches!(self.system, System::Cmake | System::Meson) && !self.run.as_ref().is_some_and(uses_build_folder)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -72,21 +85,6 @@ pub struct PythonPackage {
 impl Python {
     pub fn packages(&self) -> impl Iterator<Item = &PythonPackage> {
         self.dependencies.iter().chain(&self.build_dependencies)
-    }
-}
-
-impl Build {
-    /// Whether what the build system installs is cached by itself. `run` is then a later step with no build folder.
-    /// The other systems build in the source, where `run` may use anything.
-    pub fn has_cached_install(&self) -> bool {
-        let uses_build_folder = |run: &String| {
-            let continues_name = |c: char| c.is_ascii_alphanumeric() || c == '_';
-            let mut rests = ["$build", "${build", "../build", "/rockpkg-build/build"]
-                .into_iter()
-                .flat_map(|word| run.split(word).skip(1));
-            rests.any(|rest| !rest.starts_with(continues_name))
-        };
-        matches!(self.system, System::Cmake | System::Meson) && !self.run.as_ref().is_some_and(uses_build_folder)
     }
 }
 

@@ -23,7 +23,7 @@ pub struct JobRequest<'a> {
     pub id: &'a str,
     pub subject: Subject,
     pub slurm: &'a Slurm,
-    /// Its result's.
+    /// The key that its result is stored under.
     pub key: Digest,
 }
 

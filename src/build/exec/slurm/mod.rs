@@ -116,7 +116,7 @@ impl SlurmRunner<'_> {
         let one_at_a_time = cache.lock("slurm", || progress.note("waiting for another run to submit"))?;
         let claim = Arc::new(Claim::new(cache, jobs.values().map(|job| job.name.clone()).collect())?);
         let stopped = claim.clone();
-        let _stop_handler = process::on_stop(move |is_ctrl_c| stopped.on_signal(is_ctrl_c));
+        let _stop_handler = process::on_stop(move |is_ctrl_c| Some(stopped.on_signal(is_ctrl_c)));
         let mut run = JobTracker {
             runner: self,
             backlog,

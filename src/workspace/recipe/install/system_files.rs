@@ -28,7 +28,7 @@ impl Interpolator<'_> {
             system_path::check(path, prefix).map(|()| (path.to_owned(), path != typed))
         };
         let inside = |typed: &str| {
-            let relative = typed.strip_prefix(prefix).and_then(|rest| rest.strip_prefix('/')).unwrap_or(typed);
+            let relative = path::below(typed, prefix).unwrap_or(typed);
             let relative = relative.trim_start_matches("./").trim_end_matches('/');
             path::stays_inside(relative).then(|| relative.to_owned()).ok_or_else(|| {
                 Error::input(format!("`{typed}` is not a path in the prefix"))
