@@ -50,7 +50,8 @@ impl Rebuilt {
         } else if roles == [None].into() {
             "rockpkg publishes no such thing; tell the repository's owner".into()
         } else if self.changed_inputs.is_empty() {
-            "check out the commit that it was built from; if this is it, the recipe does not build reproducibly".into()
+            "check out the commit that it was built from; if this is it, the recipe does not build reproducibly\n\
+             modulefiles, `env.sh` and wheels also differ between releases of rockpkg: check with the one that published it".into()
         } else {
             format!("since it was published: {}", wording::some_of(&self.changed_inputs, 4))
         }

@@ -41,31 +41,41 @@ fn a_repository_of_format_1_is_read_whole() {
     run(&workspace, "verify --out copy").ok();
 }
 
-/// The scripts for alternatives have changed since. Every package that has none gets one of these verdicts.
-fn rebuild(workspace: &Workspace, of_others: &[&str]) -> Run {
+/// The modulefiles, `env.sh` and the wheels' own files, which `docs/compatibility.md` lists.
+fn is_corrected(path: &str) -> bool {
+    path.contains("share/modulefiles/")
+        || ["env.sh", "amdrocm_sdk/__init__.py", ".dist-info/RECORD", ".installed"]
+            .iter()
+            .any(|end| path.ends_with(end))
+}
+
+/// The scripts for alternatives have changed since, as have the files that `is_corrected` names. Every package that has
+/// none of those gets this verdict.
+fn rebuild(workspace: &Workspace, of_others: &str) -> Run {
     let report = run(workspace, "verify --rebuild --channel staging --json").exits(1).json();
     let packages = report["rebuild"]["packages"].as_array().unwrap();
     assert_eq!(packages.len(), 26);
     for package in packages {
         let (path, result) = (package["path"].as_str().unwrap(), package["result"].as_str().unwrap());
-        let differing: Vec<_> = package["differences"].as_array().unwrap().iter().map(|found| &found["path"]).collect();
+        let differing = package["differences"].as_array().unwrap().iter().map(|found| found["path"].as_str().unwrap());
+        let differing: Vec<&str> = differing.filter(|path| !is_corrected(path)).collect();
         match path.rsplit_once('.').unwrap().1 {
             "deb" if path.contains("-gfx") => assert_eq!(differing, ["DEBIAN/postinst"]),
             "rpm" if path.contains("-gfx") => assert_eq!(differing, ["RPM/%post", "RPM/%posttrans"]),
-            _ => assert!(of_others.contains(&result), "{package}"),
+            "deb" | "rpm" => assert_eq!(result, of_others, "{package}"),
+            _ => assert!(differing.is_empty(), "{package}"),
         }
     }
     assert_eq!(report["rebuild"]["wrong_indexes"], serde_json::json!([]));
     let run = run(workspace, "verify --rebuild --channel staging").exits(1);
-    run.says("gfx942_7.14.0-1_amd64.deb differs in 1 install script").says("check with the one that published it")
+    run.says("gfx942_7.14.0-1_amd64.deb differs in 1 file and 1 install script")
+        .says("check with the one that published it")
 }
 
 #[test]
 fn packages_from_before_provenance_can_be_rebuilt() {
     require!("zstd");
-    rebuild(&stored("format-1"), &["identical", "same-files"])
-        .says("cover 0 of 26")
-        .says("8 identical, 12 with the same");
+    rebuild(&stored("format-1"), "same-files").says("cover 0 of 26").says("Built again: 12 with the same");
 }
 
 #[test]
@@ -74,7 +84,7 @@ fn stored_provenance_is_read_whole_and_outlives_the_key_that_signed_it() {
     let workspace = stored("format-1-provenance");
     let covers_all = || run(&workspace, "verify --json").ok().json_is("/provenance/unattested", 0).json();
     let before = covers_all();
-    rebuild(&workspace, &["identical"]).says("cover 26 of 26");
+    rebuild(&workspace, "identical").says("cover 26 of 26");
     for step in [&[][..], &["--finish"]] {
         workspace.keyless().args(["key", "rotate"]).arg(other_key()).args(step).run().ok();
     }
@@ -86,6 +96,8 @@ fn a_repository_of_format_1_goes_on(manager: Manager) {
     let workspace = stored("format-1");
     let build =
         |flags: &str| run(&workspace, &format!("build --base-url file://{} {flags}", workspace.out().display()));
+    // The wheels of that release have changed since.
+    workspace.matrix("[output]\nformats = [\"deb\", \"rpm\"]");
     // The shared packages of the unindexed release still count as the same, and a pruned version still takes no other.
     build("--release 2 --gfx gfx90a").ok();
     workspace.file("recipes/kernels/share/host.txt", "changed");
