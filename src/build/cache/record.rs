@@ -71,7 +71,7 @@ pub struct BuildRecord {
     /// Not part of the key, since facts can be found again without building.
     #[serde(default)]
     facts_version: u32,
-    /// Release 0.3.0 and earlier listed hard links as copies.
+    /// Release 0.2.0 and earlier listed hard links as copies.
     #[serde(default)]
     marks_hard_links: bool,
 }

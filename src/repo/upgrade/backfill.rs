@@ -1,4 +1,4 @@
-//! Makes the path log's entries for packages that are in no log, as those that rockpkg 0.3.0 published are.
+//! Makes the path log's entries for packages that are in no log, as those that rockpkg 0.2.0 published are.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::io::BufReader;

@@ -182,7 +182,7 @@ impl Recipe {
         let check = |text| self.document.choice(text, "a check of the audit", &Check::choices());
         // Checks the summary and description even if none of the recipe's packages is selected.
         self.about(variables, target, matrix)?;
-        // Release 0.3.0 had no [build.python], and `external` was the way to supply a Python project's dependencies.
+        // Release 0.2.0 had no [build.python], and `external` was the way to supply a Python project's dependencies.
         let leaves_modules_to_the_distro =
             !package.external.is_empty() && self.file.build.as_ref().is_some_and(|build| build.python.is_none());
         Ok(ResolvedRecipe {
