@@ -38,7 +38,7 @@ pub fn check_pins(tasks: &[Task], roots: Roots<'_>) -> Result<()> {
         }
         let source = source_provider(task);
         if let Some(error) = source.unpinned() {
-            let find = || source.find_pin(task, Fetcher { downloads, log: &Log::create(roots.cache, &task.id)? });
+            let find = || source.find_pin(task, Fetcher { downloads, log: &source_log(task, roots)? });
             report(source.origin(task).uri.unwrap_or_default(), error, &find);
         }
         for package in task.build.python.packages() {
@@ -52,6 +52,11 @@ pub fn check_pins(tasks: &[Task], roots: Roots<'_>) -> Result<()> {
         0 | 1 => errors.pop().map_or(Ok(()), Err),
         count => Err(Error::many(format!("{} have a missing or wrong pin", wording::count(count, "download")), errors)),
     }
+}
+
+/// The log of the last build stays as it is.
+fn source_log(task: &Task, roots: Roots<'_>) -> Result<Log> {
+    Log::create(roots.cache, &format!("{}.source", task.id))
 }
 
 /// The cache knows a download by its checksum alone. If a recipe gets a new address and keeps its checksum, the old
@@ -72,12 +77,7 @@ fn outdated(tasks: &[Task], roots: Roots<'_>) -> Result<Vec<Error>> {
         if downloads.offline || known.contains(&origin) || !seen.insert((*sha256, origin.clone())) {
             continue;
         }
-        let check = || {
-            source.check_pin(
-                task,
-                Fetcher { downloads, log: &Log::create(roots.cache, &format!("source@{}", task.recipe))? },
-            )
-        };
+        let check = || source.check_pin(task, Fetcher { downloads, log: &source_log(task, roots)? });
         match if known.is_empty() { Ok(()) } else { check() } {
             // The cache may be read-only.
             Ok(()) => drop(atomic::write(&path, (known + &origin).as_bytes())),

@@ -1,6 +1,6 @@
 //! How a client uses a subrepo: its `.sources` or `.repo` file, and the commands to type.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use minijinja::context;
 use minijinja::value::Serde;
@@ -109,9 +109,20 @@ pub fn names_to_install(records: &[&PackageRecord], target: Option<Target>) -> V
         built.is_meta && !built.takeover.is_transitional && built.target.is_some() && built.target == target
     });
     if chosen.is_empty() {
-        let all = fitting(&|built| {
+        let mut all = fitting(&|built| {
             !built.is_meta && built.debug.is_none() && (built.target.is_none() || built.target == target)
         });
+        // A recipe that is a metapackage. The package for a recipe's newest series needs only its own recipe's.
+        let recipe_of = |record: &PackageRecord| record.built.as_ref().and_then(|built| built.recipe.clone());
+        let recipes: BTreeMap<&String, _> =
+            all.iter().map(|record| (&record.identity.name, recipe_of(record))).collect();
+        let gathers = |record: &&PackageRecord| {
+            let mut needed = record.identity.depends.iter().flatten().filter_map(|needed| recipes.get(&needed.name));
+            needed.any(|recipe| *recipe != recipe_of(record))
+        };
+        let metas = fitting(&|built| built.is_meta && !built.takeover.is_transitional && built.target.is_none());
+        let metas: Vec<_> = metas.into_iter().filter(gathers).collect();
+        all.extend(metas);
         let needed: BTreeSet<&String> =
             all.iter().flat_map(|record| record.identity.depends.iter().flatten()).map(|needed| &needed.name).collect();
         chosen = all.iter().copied().filter(|record| !needed.contains(&record.identity.name)).collect();

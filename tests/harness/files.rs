@@ -40,3 +40,11 @@ pub fn write_script(path: impl AsRef<Path>, text: impl AsRef<[u8]>) {
     fs_err::write(&draft, text).unwrap();
     copy_program(&draft, path);
 }
+
+/// For a slow test's downloads and cache, which last between runs.
+pub fn lasting(name: &str) -> PathBuf {
+    let default = || Path::new(env!("CARGO_TARGET_TMPDIR")).join("slow");
+    let folder = std::env::var_os("ROCKPKG_SLOW_DIR").map_or_else(default, PathBuf::from);
+    fs_err::create_dir_all(&folder).unwrap();
+    fs_err::canonicalize(folder).unwrap().join(name)
+}

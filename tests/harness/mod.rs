@@ -21,7 +21,7 @@ pub mod tools;
 pub mod tree;
 mod workspace;
 
-pub use files::{checkout, copy_program, scratch, write, write_script};
+pub use files::{checkout, copy_program, lasting, scratch, write, write_script};
 pub use packages::client::{Client, Manager};
 pub(crate) use packages::client::{with_each_format, with_each_manager};
 pub use packages::foreign::Foreign;

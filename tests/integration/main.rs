@@ -19,6 +19,7 @@ mod compatibility;
 mod compression;
 mod contents;
 mod debugging;
+mod examples;
 mod golden;
 mod history;
 mod input;

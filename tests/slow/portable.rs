@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use crate::harness::{Client, Execute, Foreign, Manager, Workspace, require, rockpkg, scratch, sh, tree};
-use crate::support::{Example, lasting, made_root, measured_build};
+use crate::harness::{Client, Execute, Foreign, Manager, Workspace, lasting, require, rockpkg, scratch, sh, tree};
+use crate::support::{Example, made_root, measured_build};
 use crate::tracers::{PROGRAM, assert_command_traces};
 
 const PREFIX: &str = "/opt/amdrocm/core-7.2";

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::harness::{Client, Execute, Manager, PREFIX, Workspace, require, sh, tree};
+use crate::harness::{Client, Execute, Manager, PREFIX, Workspace, lasting, require, sh, tree};
 use crate::rocalution;
-use crate::support::{lasting, measured_build};
+use crate::support::measured_build;
 
 const TARGETS: [&str; 10] =
     ["gfx803", "gfx900", "gfx906", "gfx908", "gfx90a", "gfx1010", "gfx1030", "gfx1100", "gfx1101", "gfx1102"];

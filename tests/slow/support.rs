@@ -1,17 +1,10 @@
-//! The folder that lasts between runs, the examples, and measured builds.
+//! The examples, and measured builds.
 
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::harness::{Execute, Run, Workspace, binary, key};
-
-pub fn lasting(name: &str) -> PathBuf {
-    let default = || Path::new(env!("CARGO_TARGET_TMPDIR")).join("slow");
-    let folder = std::env::var_os("ROCKPKG_SLOW_DIR").map_or_else(default, PathBuf::from);
-    fs_err::create_dir_all(&folder).unwrap();
-    fs_err::canonicalize(folder).unwrap().join(name)
-}
+use crate::harness::{Execute, Run, Workspace, binary, key, lasting};
 
 /// A copy of an example, with a repository of its own and the example's lasting cache.
 pub struct Example {

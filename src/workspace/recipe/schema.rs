@@ -154,6 +154,7 @@ pub struct PythonPackage {
     pub name: Text,
     /// The checksum of its wheel or sdist. Of several, each root takes the one that fits its Python.
     #[serde(default)]
+    #[schemars(extend("type" = ["array", "string"]))]
     pub sha256: Vec<Text>,
 }
 

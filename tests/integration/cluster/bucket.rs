@@ -91,3 +91,20 @@ fn a_forced_build_replaces_the_one_that_other_machines_get() {
     sharing(&reader, &bucket, &["files", "base"]).run().ok().stdout_has("6 B /opt/rocm/core-7.14/header");
     sharing(&reader, &bucket, &["log", "base"]).run().exits(1).says("a log stays on the machine that built it");
 }
+
+#[test]
+fn another_machine_changes_run_without_compiling_and_force_compiles() {
+    require!(&s3::server_program(), "curl", "cmake");
+    let bucket = Bucket::private();
+    let build = |run: &str, flags: &[&str]| {
+        let workspace = Workspace::with_matrix(&["gfx942"], &["debian12"]);
+        workspace.local_recipe("tool", &format!("system = \"cmake\"\nrun = '{run}'"));
+        let project =
+            "project(tool NONE)\nmessage(STATUS configuring)\ninstall(FILES CMakeLists.txt DESTINATION share)\n";
+        workspace.file("recipes/tool/CMakeLists.txt", project);
+        sharing(&workspace, &bucket, &["build", "tool", "--no-publish", "-v"]).args(flags).run().ok()
+    };
+    build("true", &[]).says("-- configuring");
+    build("ls \"$DESTDIR$PREFIX/share\"", &[]).says("CMakeLists.txt").never_says("-- configuring");
+    build("echo third", &["--force"]).says("-- configuring");
+}

@@ -101,3 +101,18 @@ fn a_dependency_may_come_from_another_recipe_or_from_the_distro() {
     depends.stdout_has("amdrocm-words7.14 (= 7.14.0-1)").stdout_has("python3-yaml");
     assert!(!contents(&workspace, "tool7.14").join("lib/python/words.py").exists());
 }
+
+#[test]
+fn a_missing_backend_is_named_and_is_then_used_but_not_packed() {
+    require!("/usr/bin/pip3");
+    let (workspace, index) = (workspace(), Index::start());
+    let sha256 = index.wheel("backend", "1.0", "", "from setuptools.build_meta import *");
+    workspace.local_recipe("tool", "system = \"python\"").file("recipes/tool/greeter.py", "");
+    let project = PYTHON_PROJECT.replace("setuptools.build_meta", "backend").replace("setuptools", "backend");
+    workspace.file("recipes/tool/pyproject.toml", project);
+    let line = format!("{{ name = \"backend==1.0\", sha256 = \"{sha256}\" }},");
+    index.build(&workspace).exits(2).says("`build-dependencies`").says(&line);
+    index.build(workspace.append("recipes/tool.toml", &format!("[build.python]\nbuild-dependencies = [{line}]"))).ok();
+    let files = names(&contents(&workspace, "tool7.14"));
+    assert!(files.contains(&"bin/greet".into()) && !files.iter().any(|name| name.contains("backend")), "{files:?}");
+}

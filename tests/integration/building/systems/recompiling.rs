@@ -72,7 +72,7 @@ ls >>"$DESTDIR$PREFIX/seen"
 }
 
 #[test]
-fn a_change_to_the_package_table_compiles_nothing_even_if_the_source_holds_the_recipes() {
+fn a_change_to_the_package_or_test_table_compiles_nothing_even_if_the_source_holds_the_recipes() {
     let workspace = workspace();
     let journal = Journal::of(&workspace);
     let build = |name: &str| {
@@ -85,8 +85,9 @@ fn a_change_to_the_package_table_compiles_nothing_even_if_the_source_holds_the_r
     assert_eq!(journal.take(), ["other", "tool"]);
     for name in ["tool", "other"] {
         workspace.append(&format!("recipes/{name}.toml"), "[package]\nexclude = [\"*.tmp\"]\nexternal = [\"bash\"]");
+        workspace.append(&format!("recipes/{name}.toml"), &format!("[test]\nrun = 'test -f \"$PREFIX/{name}\"'"));
     }
-    workspace.build(&["--release", "2"]);
+    workspace.build(&["--release", "2"]).says("2 tests passed");
     assert_eq!(journal.take(), NOTHING);
     assert_eq!(names(&contents(&workspace, "tool7.14")), ["tool"]);
 }

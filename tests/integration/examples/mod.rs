@@ -1,0 +1,3 @@
+//! The examples that need no GPU compiler, from their real sources.
+
+mod site_stack;
