@@ -49,7 +49,7 @@ pub fn split_by_root<'a>(plan: &'a Plan<'_>, outcomes: &'a [Outcome], roots: Roo
     {
         let recipe = plan.recipe(&task.recipe, task.target);
         let files = rules::as_packed(&staged.files, recipe)?;
-        by_root.entry(&task.root.name).or_default().push(Tree { task, staged, recipe, files });
+        by_root.entry(&task.root.name).or_default().push(Tree::new(task, staged, recipe, files));
     }
     let split = |(root, trees): (&'a str, Vec<Tree<'a>>)| {
         let assigned = assign(&trees, roots.progress)?;

@@ -64,7 +64,7 @@ pub fn rule_of<'a>(entry: &Entry, tree: &Tree<'a>) -> Rule<'a> {
         _ if !tree.has_dev() => None,
         Some(list) => list.first_match(path).map(Rule::DevList),
         None if is_for_developers(path) => Some(Rule::ForDevelopers),
-        None => (recipe.asks_for_dev && is_for_linking(entry, &tree.files)).then_some(Rule::ForLinking),
+        None => (recipe.asks_for_dev && is_for_linking(entry, tree)).then_some(Rule::ForLinking),
     };
     let host_list = recipe.host_files.first_match(path).map(Rule::HostList);
     let Some(target) = tree.task.target else { return host_list.or_else(dev).unwrap_or(Rule::Rest) };

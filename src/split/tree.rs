@@ -1,10 +1,10 @@
 //! A staged tree, as its recipe wants it packed.
 
-use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::collections::{BTreeSet, HashMap};
+use std::sync::{Arc, OnceLock};
 
 use crate::build::StagedTree;
-use crate::model::{Elf, Entry, FileList, PackageName, Target};
+use crate::model::{Elf, Entry, FileList, PackageName, Target, path};
 use crate::plan::Task;
 use crate::workspace::ResolvedRecipe;
 
@@ -14,9 +14,30 @@ pub struct Tree<'a> {
     pub recipe: &'a ResolvedRecipe,
     /// The staged files without the excluded ones, and with their final modes.
     pub files: Arc<FileList>,
+    /// For `users_of`: positions in `files`.
+    users: OnceLock<HashMap<String, Vec<usize>>>,
 }
 
-impl Tree<'_> {
+impl<'a> Tree<'a> {
+    pub fn new(task: &'a Task, staged: &'a StagedTree, recipe: &'a ResolvedRecipe, files: Arc<FileList>) -> Self {
+        Self { task, staged, recipe, files, users: OnceLock::new() }
+    }
+
+    /// The links that lead to a file of this name, and the ELF files that load one.
+    pub fn users_of(&self, name: &str) -> impl Iterator<Item = &Entry> {
+        let users = self.users.get_or_init(|| {
+            let mut users = HashMap::<String, Vec<usize>>::new();
+            for (position, entry) in self.files.iter().enumerate() {
+                let loaded = entry.elf().into_iter().flat_map(|elf| &elf.needed).map(String::as_str);
+                for used in loaded.chain(entry.link_target().map(path::name)) {
+                    users.entry(used.into()).or_default().push(position);
+                }
+            }
+            users
+        });
+        users.get(name).into_iter().flatten().map(|&position| &self.files[position])
+    }
+
     /// Whether the recipe has a dev package, planned or not.
     pub fn has_dev(&self) -> bool {
         self.task.target.is_some() || self.recipe.asks_for_dev
