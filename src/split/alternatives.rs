@@ -62,7 +62,7 @@ pub fn name(stem: &str, usual: &str) -> String {
     format!("{stem}_{readable}_{}", Digest::of(usual).short())
 }
 
-/// Whether `name` could give this for the product. A distro's own alternatives do not end in a digest.
+/// Whether this could be the name of one of the product's alternatives. A distro's own do not end in a digest.
 pub fn could_be_name(text: &str, product: &str) -> bool {
     let is_digest = |end: &str| end.len() == 12 && end.bytes().all(|digit| digit.is_ascii_hexdigit());
     text.starts_with(product) && text.rsplit_once('_').is_some_and(|(_, end)| is_digest(end))

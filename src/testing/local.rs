@@ -19,7 +19,7 @@ const CANNOT_RUN: i32 = 77;
 
 /// A test that is to run here.
 pub struct PendingTest<'a> {
-    pub inputs: &'a TestInputs<'a>,
+    pub inputs: TestInputs<'a>,
     pub gpu_devices: Vec<PathBuf>,
     pub last: Option<TestRecord>,
 }
@@ -51,7 +51,7 @@ impl LocalRunner<'_> {
                 return (TestReport::not_run(planned, "another test failed"), None);
             }
             let ready = ReadyTest {
-                inputs: test.inputs,
+                inputs: &test.inputs,
                 root: &roots[&planned.root.name],
                 gpu_devices: &test.gpu_devices,
                 jobs: self.jobs / at_once,

@@ -14,6 +14,9 @@ use crate::plan::Plan;
 use crate::split::Splits;
 use crate::sys::parallel::map_concurrently;
 
+/// Each test has a list of all its files. Beyond this many, only those of the tests that are to run stay in memory.
+const LOOKED_UP_AT_ONCE: usize = 16;
+
 /// What happens to a test that has not passed yet.
 #[derive(Clone, Copy)]
 pub enum Runner<'a> {
@@ -73,21 +76,26 @@ impl<'a> Tester<'a> {
         if matches!(self.runner, Runner::Skip) {
             return Ok(Tested(plan.tests.iter().map(|test| TestReport::new(test, TestStatus::Skipped)).collect()));
         }
-        let (mut reports, mut built) = (Vec::new(), Vec::new());
-        for prepared in &self.prepared {
-            match installed(plan, &splits[prepared.planned.root.name.as_str()], prepared.planned)? {
-                Some(installed) => built.push(TestInputs { prepared, installed, prefix: self.keys.prefix }),
-                None => reports.push(TestReport::not_run(prepared.planned, "a package that it needs was not built")),
+        let (mut reports, mut pending, mut unshared) = (Vec::new(), Vec::new(), Vec::new());
+        for some in self.prepared.chunks(LOOKED_UP_AT_ONCE) {
+            let mut built = Vec::new();
+            for prepared in some {
+                match installed(plan, &splits[prepared.planned.root.name.as_str()], prepared.planned)? {
+                    Some(installed) => built.push(TestInputs { prepared, installed, prefix: self.keys.prefix }),
+                    None => {
+                        reports.push(TestReport::not_run(prepared.planned, "a package that it needs was not built"))
+                    }
+                }
             }
-        }
-        let (mut pending, mut unshared) = (Vec::new(), Vec::new());
-        for (inputs, known) in built.iter().zip(map_concurrently(&built, |inputs| self.look_up(inputs))) {
-            let known = known?;
-            match self.settle(inputs, known.as_ref().map(|(record, _)| record)) {
-                Err(test) => pending.push(*test),
-                Ok(report) => {
-                    reports.push(report);
-                    unshared.extend(known.filter(|(_, is_shared)| !is_shared).map(|(record, _)| record));
+            let found = map_concurrently(&built, |inputs| self.look_up(inputs));
+            for (inputs, known) in built.into_iter().zip(found) {
+                let known = known?;
+                match self.settle(inputs, known.as_ref().map(|(record, _)| record)) {
+                    Err(test) => pending.push(*test),
+                    Ok(report) => {
+                        reports.push(report);
+                        unshared.extend(known.filter(|(_, is_shared)| !is_shared).map(|(record, _)| record));
+                    }
                 }
             }
         }
@@ -112,10 +120,10 @@ impl<'a> Tester<'a> {
     /// The test's report, unless it is to run.
     fn settle<'t>(
         &self,
-        inputs: &'t TestInputs<'t>,
+        inputs: TestInputs<'t>,
         last: Option<&TestRecord>,
     ) -> Result<TestReport, Box<PendingTest<'t>>> {
-        let planned = inputs.prepared.planned;
+        let (planned, key) = (inputs.prepared.planned, inputs.key());
         let gpu_devices = match self.runner {
             _ if !planned.test.needs_gpu => Ok(Vec::new()),
             Runner::Slurm(_) | Runner::Collect(_) => Err("no machine with its GPU has run it".into()),
@@ -133,7 +141,7 @@ impl<'a> Tester<'a> {
             },
             (_, Ok(gpu_devices), _) => return pending(gpu_devices),
         };
-        Ok(TestReport { key: Some(inputs.key()), ..report })
+        Ok(TestReport { key: Some(key), ..report })
     }
 
     fn run_pending(&self, pending: &[PendingTest<'_>]) -> Result<Vec<(TestReport, Option<TestRecord>)>> {
