@@ -11,8 +11,8 @@ use minijinja::value::Serde;
 use super::artifact::{Artifact, BuildOutput};
 use super::package::Package;
 use crate::model::{
-    About, BUILD_ID_FOLDER, DebugContents, Dependency, DevSuffix, Entry, Error, Executable, FileList, Format, Relation,
-    Relations, Result, Scripts, template,
+    About, BUILD_ID_FOLDER, DEBUG_SOURCE_FOLDER, DebugContents, Dependency, DevSuffix, Entry, Error, Executable,
+    FileList, Format, Relation, Relations, Result, Scripts, template,
 };
 use crate::plan::{Column, Plan, PlannedPackage};
 use crate::split::DebugPayload;
@@ -102,7 +102,7 @@ fn scripts(contents: &DebugContents, payload: &DebugPayload<'_>) -> Result<Scrip
     let script = |is_leaving: bool| {
         let values = context!(
             is_leaving, folder => BUILD_ID_FOLDER, package => &contents.of, build_ids => Serde(&build_ids),
-            links_sources => folder.is_linked, sources => &folder.top,
+            links_sources => folder.is_linked, sources => &folder.top, all_sources => DEBUG_SOURCE_FOLDER,
             named_sources => &contents.named_sources, packed_sources => &contents.packed_sources,
         );
         template::render("scripts/debug.sh", &values).map(Some)

@@ -29,4 +29,11 @@ for part in {{ sources | sh }}/gfx* {{ sources | sh }}/host; do
         cp -Rs --remove-destination "$part/." {{ named_sources | sh }}
     fi
 done
+{% if is_leaving %}
+# In an upgrade to another prefix, rpm found the links in these folders, and left them.
+empty={{ sources | sh }}
+while [ "$empty" != {{ all_sources }} ] && rmdir "$empty" 2>/dev/null; do
+    empty=${empty%/*}
+done
+{% endif %}
 {% endif %}

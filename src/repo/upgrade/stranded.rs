@@ -51,7 +51,7 @@ pub fn note(
     successors: &Successors<'_>,
 ) {
     let mut without = successors.gone.clone();
-    without.retain(|_, old| successors.of(old).is_empty());
+    without.retain(|name, _| successors.of(name).is_empty());
     if without.is_empty() {
         return;
     }

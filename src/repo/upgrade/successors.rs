@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::earlier::{Earlier, EarlierNames};
-use crate::model::{DevSuffix, PackageName, Part};
+use crate::model::{DebugContents, DevSuffix, PackageName, Part};
 use crate::pack::{Artifact, package_format};
 use crate::plan::Plan;
 use crate::repo::state::Role;
@@ -16,6 +16,8 @@ pub struct Successors<'a> {
     pub gone: BTreeMap<&'a str, &'a Earlier<'a>>,
     /// For each recipe of those, the recipes that took its place.
     recipes: BTreeMap<&'a str, BTreeSet<&'a str>>,
+    /// For the debug package of a gone package, those of its successors.
+    debug_packages: BTreeMap<&'a str, BTreeSet<String>>,
 }
 
 /// Other series stay as they are, but a name without a series belongs to all.
@@ -41,9 +43,26 @@ impl<'a> Successors<'a> {
         };
         let all = earlier.iter().map(|(name, old)| (*name, old));
         let gone = all.filter(|(name, old)| is_in_reach(old) && !made.contains(*name) && !stays(old)).collect();
-        let mut successors = Self { plan, artifacts, dev, gone, recipes: BTreeMap::new() };
+        let mut successors =
+            Self { plan, artifacts, dev, gone, recipes: BTreeMap::new(), debug_packages: BTreeMap::new() };
         successors.recipes = successors.of_recipes(earlier);
+        successors.debug_packages = successors.of_debug_packages(earlier);
+        successors.gone.extend(successors.debug_packages.keys().map(|&name| (name, &earlier[name])));
         successors
+    }
+
+    /// A debug package follows its package. Its paths hold the recipe's name, so they do not show a renamed one.
+    fn of_debug_packages(&self, earlier: &'a EarlierNames<'a>) -> BTreeMap<&'a str, BTreeSet<String>> {
+        let ending = DebugContents::ending(self.artifacts[0].package.format);
+        let following = |(&name, old): (&&'a str, &Earlier<'_>)| {
+            let described = name.strip_suffix(ending).filter(|described| self.gone.contains_key(*described))?;
+            let successors = self.of(described);
+            let new = self.artifacts.iter().map(|new| &new.package);
+            let new = new.filter(|new| new.debug.as_ref().is_some_and(|debug| successors.contains(&debug.of)));
+            let names: BTreeSet<String> = new.map(|new| new.name.clone()).collect();
+            (old.facts.role == Role::Other && !names.is_empty()).then_some((name, names))
+        };
+        earlier.iter().filter_map(following).collect()
     }
 
     /// A recipe succeeds one that it `replaces` or has files of, and all that this one once succeeded.
@@ -78,9 +97,12 @@ impl<'a> Successors<'a> {
     }
 
     /// The names of a gone package's successors. They need not be in this build.
-    pub fn of(&self, Earlier { facts, takers, .. }: &Earlier<'_>) -> Vec<String> {
+    pub fn of(&self, gone: &str) -> Vec<String> {
+        let Earlier { facts, takers, .. } = self.gone[gone];
         if facts.role == Role::Other {
-            return takers.keys().map(|&index| self.artifacts[index].package.name.clone()).collect();
+            let mut names = self.debug_packages.get(gone).cloned().unwrap_or_default();
+            names.extend(takers.keys().map(|&index| self.artifacts[index].package.name.clone()));
+            return names.into_iter().collect();
         }
         let successor = |recipe: &&str| {
             let part = self.plan.parts[*recipe].counterpart(facts.part());

@@ -52,7 +52,7 @@ impl Comparison<'_> {
     fn add_successions(&self, all: &mut [Takeover]) {
         let positions: HashMap<&String, usize> = self.artifacts.iter().map(|new| &new.package.name).zip(0..).collect();
         for (&name, old) in &self.successors.gone {
-            let names = self.successors.of(old);
+            let names = self.successors.of(name);
             let mut chosen: Vec<usize> = names.iter().filter_map(|name| positions.get(name).copied()).collect();
             let missed_it = |&index: &usize| {
                 !self.new.contains(&index) && !self.artifacts[index].package.takeover.obsoletes.contains(name)

@@ -1,7 +1,7 @@
 //! Debug packages in a repository's history and indexes.
 
 use super::support::{built, can_be_built, copy_of};
-use crate::harness::{Execute, Repo, require, sh, tree};
+use crate::harness::{Execute, Manager, Repo, require, sh, tree};
 
 fn debug_debs(repo: &Repo, channel: &str) -> Vec<String> {
     let mut listed = repo.listed(&format!("--channel {channel} --distro debian12"));
@@ -33,6 +33,36 @@ fn a_debug_package_is_promoted_pruned_and_removed_with_its_package() {
     repo.rockpkg("repo prune --channel staging --keep 1").ok();
     assert_eq!(debug_debs(&repo, "staging"), at(3)[..3]);
     repo.rockpkg("verify").ok();
+}
+
+#[test]
+fn debug_packages_follow_a_renamed_recipe_and_a_new_prefix() {
+    require!("root", "apt-get", "zypper");
+    if !can_be_built() {
+        return;
+    }
+    let repo = copy_of(&built());
+    // The client files get the copy's address.
+    repo.rockpkg("build").ok();
+    let clients = [(Manager::Apt, "dbgsym"), (Manager::Zypper, "debuginfo")].map(|(manager, ending)| {
+        let client = repo.client(manager, "stable");
+        let [tool, solver] = ["tool7.14", "solver-host7.14"].map(|name| format!("amdrocm-{name}-{ending}"));
+        let of_target = format!("amdrocm-solver7.14-gfx942-{ending}");
+        client.install(&["amdrocm-tool7.14", &tool, &solver, &of_target]).ok();
+        (client, ending)
+    });
+    fs_err::rename(repo.path("recipes/tool.toml"), repo.path("recipes/utility.toml")).unwrap();
+    repo.rockpkg("build --release 2").ok();
+    repo.replace("arch-matrix.toml", "/opt/rocm/core-{{ series }}", "/opt/moved");
+    repo.rockpkg("build --release 3").ok();
+    repo.rockpkg("verify").ok();
+    for (client, ending) in clients {
+        client.upgrade().ok();
+        let installed = client.installed("amdrocm");
+        assert!(installed.contains_key(&format!("amdrocm-utility7.14-{ending}")), "{installed:?}");
+        assert!(installed.values().all(|version| version == "7.14.0-3"), "{installed:?}");
+        client.sh("cd /usr/src/debug/opt; echo * */*").ok().prints("moved moved/solver moved/utility");
+    }
 }
 
 #[test]
