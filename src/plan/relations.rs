@@ -183,20 +183,34 @@ fn check_own_provides(declared: &DeclaredRelations, graph: &Graph<'_>) -> Result
     Ok(())
 }
 
-/// A package that needs what it excludes could never be installed.
+/// A package that needs what it excludes, or needs two of which one excludes the other, could never be installed.
 fn check_dependencies(graph: &Graph<'_>, name: &PackageName, declared: &DeclaredRelations) -> Result<()> {
     let excluded = declared.conflicts.iter().chain(&declared.replaces).filter_map(|item| item.recipe.as_ref());
     for reference in excluded.filter(|reference| reference.wanted != RecipePart::Dev) {
-        let (mut needed, mut left) = (BTreeSet::new(), vec![name.recipe.as_str()]);
-        while let Some(recipe) = left.pop() {
-            let depends = graph.nodes[recipe].depends.iter().map(|other| other.recipe.as_str());
-            left.extend(depends.filter(|other| needed.insert(*other)));
-        }
-        if needed.contains(reference.recipe.as_str()) {
-            return Err(Error::input(format!("`{}` depends on `{}`, and excludes it", name.recipe, reference.recipe))
-                .at(&reference.span)
-                .help("remove this, or the entry of `depends` that leads there"));
-        }
+        let (own, other) = (name.recipe.as_str(), reference.recipe.as_str());
+        let (with_own, with_other) = (pulling_in(graph, own), pulling_in(graph, other));
+        let message = if with_other.contains(own) {
+            format!("`{own}` depends on `{other}`, and excludes it")
+        } else if with_own.contains(other) {
+            format!("`{own}` excludes `{other}`, which depends on it")
+        } else if let Some(user) = with_own.intersection(&with_other).next() {
+            format!("`{user}` depends on `{own}` and on `{other}`, but `{own}` excludes `{other}`")
+        } else {
+            continue;
+        };
+        return Err(Error::input(message)
+            .at(&reference.span)
+            .help("remove this, or the entry of `depends` that leads there"));
     }
     Ok(())
+}
+
+/// A recipe, and all whose `depends` lead to it.
+fn pulling_in<'g>(graph: &'g Graph<'_>, recipe: &'g str) -> BTreeSet<&'g str> {
+    let (mut users, mut left) = (BTreeSet::from([recipe]), vec![recipe]);
+    while let Some(needed) = left.pop() {
+        let direct = graph.nodes.iter().filter(|(_, node)| node.depends.iter().any(|other| other.recipe == needed));
+        left.extend(direct.map(|(user, _)| &**user).filter(|user| users.insert(*user)));
+    }
+    users
 }

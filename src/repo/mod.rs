@@ -16,7 +16,9 @@ pub use publish::{
     Added, Draft, Garbage, Packer, Publisher, SiteFiles, damaged_files, mark_published, next_release,
     replace_if_changed, restore_indexes,
 };
-pub use resolve::{Families, Filter, ProvidesIndex, Query, UnindexedVersion, named_subrepos, unmet_dependencies};
+pub use resolve::{
+    Exclusions, Families, Filter, ProvidesIndex, Query, UnindexedVersion, named_subrepos, unmet_dependencies,
+};
 pub use state::{
     BuiltDetails, FORMAT, IndexEntry, Naming, PackageRecord, PageSettings, Publication, RepoSettings, Repository,
     SETTINGS_PATH, SITE_PATH, SiteSettings, Snapshot, StoredSubrepo, Subrepo, SubrepoKind, base_url, package_subrepos,

@@ -6,8 +6,8 @@ use minijinja::context;
 use minijinja::value::Serde;
 use serde::Serialize;
 
-use crate::model::{Channel, CpuArch, Manager, Result, Target, template};
-use crate::repo::{BuiltDetails, PackageRecord, Publication, RepoSettings, StoredSubrepo};
+use crate::model::{Channel, CpuArch, Manager, Result, Target, VersionOrder, template};
+use crate::repo::{BuiltDetails, Exclusions, PackageRecord, ProvidesIndex, Publication, RepoSettings, StoredSubrepo};
 use crate::sign::Keyring;
 
 pub struct RepoClient<'a> {
@@ -101,7 +101,7 @@ impl Commands {
 
 /// The packages of one version that a user with one target would install: the target's
 /// metapackages, or if it has none, the packages that no other pulls in.
-pub fn names_to_install(records: &[&PackageRecord], target: Option<Target>) -> Vec<String> {
+pub fn names_to_install(order: VersionOrder, records: &[&PackageRecord], target: Option<Target>) -> Vec<String> {
     let fitting = |is_wanted: &dyn Fn(&BuiltDetails) -> bool| -> Vec<&PackageRecord> {
         records.iter().copied().filter(|record| record.built.as_ref().is_some_and(is_wanted)).collect()
     };
@@ -127,5 +127,16 @@ pub fn names_to_install(records: &[&PackageRecord], target: Option<Target>) -> V
             all.iter().flat_map(|record| record.identity.depends.iter().flatten()).map(|needed| &needed.name).collect();
         chosen = all.iter().copied().filter(|record| !needed.contains(&record.identity.name)).collect();
     }
-    chosen.into_iter().map(|record| record.identity.name.clone()).collect()
+    installable_together(order, records, &chosen)
+}
+
+/// Of two that exclude each other, the one that says so stays, since it may be the other's replacement.
+fn installable_together(order: VersionOrder, records: &[&PackageRecord], chosen: &[&PackageRecord]) -> Vec<String> {
+    let provides = ProvidesIndex::new(order, records.iter().map(|record| &record.identity));
+    let (exclusions, name) = (Exclusions::new(records, &provides), |at: usize| records[at].identity.name.as_str());
+    let position = |wanted: &&PackageRecord| records.iter().position(|record| record.path == wanted.path);
+    let (mut positions, excluded) = (Vec::from_iter(chosen.iter().filter_map(position)), exclusions.excluded());
+    positions.sort_by_cached_key(|&at| provides.closure([at]).into_iter().any(|at| excluded.contains(name(at))));
+    let first = exclusions.installable_sets(&positions).into_iter().next().unwrap_or_default();
+    first.into_iter().map(|at| name(at).to_owned()).collect()
 }

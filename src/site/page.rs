@@ -12,7 +12,9 @@ use serde::Serialize;
 use super::instructions;
 use super::instructions::{Commands, RepoClient};
 use crate::model::{Channel, Digest, Distro, Error, Format, Result, Target, Version, template, unless_damaged};
-use crate::repo::{IndexEntry, PackageRecord, ProvidesIndex, Publication, Repository, Subrepo, SubrepoKind};
+use crate::repo::{
+    Exclusions, IndexEntry, PackageRecord, ProvidesIndex, Publication, Repository, Subrepo, SubrepoKind,
+};
 
 const BASE: &str = "@BASE@";
 
@@ -166,7 +168,7 @@ fn listing(publication: &Publication, name: &str, subrepo: &Subrepo) -> Result<L
             }
             SubrepoKind::Portable(Format::Wheel) => install.commands = Some(pip_commands(&url, &records, target)?),
             _ => {
-                install.names = instructions::names_to_install(&records, target);
+                install.names = instructions::names_to_install(subrepo.kind.version_order(), &records, target);
                 install.optional = optional_names(subrepo, &records, &install.names);
                 install.debug = debug_names(subrepo, &records, &install.names);
             }
@@ -180,12 +182,14 @@ fn listing(publication: &Publication, name: &str, subrepo: &Subrepo) -> Result<L
     Ok(Listing { installs, packages: newest.iter().map(row).collect() })
 }
 
-/// The names without a series whose packages are the same for every target, and are not installed anyway.
+/// The names without a series whose packages are the same for every target, are not installed anyway, and can be
+/// installed beside `chosen`.
 fn optional_names(subrepo: &Subrepo, records: &[&PackageRecord], chosen: &[String]) -> Vec<String> {
     let provides = ProvidesIndex::new(subrepo.kind.version_order(), records.iter().map(|record| &record.identity));
     let recipe = |index: usize| records[index].built.as_ref().and_then(|built| built.recipe.as_ref());
-    let installed =
-        provides.closure((0..records.len()).filter(|&index| chosen.contains(&records[index].identity.name)));
+    let chosen: Vec<usize> =
+        (0..records.len()).filter(|&index| chosen.contains(&records[index].identity.name)).collect();
+    let (installed, exclusions) = (provides.closure(chosen.iter().copied()), Exclusions::new(records, &provides));
     let of_targets = (0..records.len()).filter(|&index| records[index].target().is_some());
     let taken: BTreeSet<_> = installed.into_iter().chain(of_targets).map(recipe).collect();
     let per_target: BTreeSet<_> = subrepo
@@ -201,6 +205,7 @@ fn optional_names(subrepo: &Subrepo, records: &[&PackageRecord], chosen: &[Strin
         is_seriesless
             && !taken.contains(&recipe(*index))
             && recipe(*index).is_some_and(|recipe| !per_target.contains(recipe))
+            && exclusions.installable_sets(&[&chosen[..], &[*index]].concat()).len() == 1
     };
     (0..records.len()).filter(is_optional).map(|index| records[index].identity.name.clone()).collect()
 }

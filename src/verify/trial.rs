@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::inspect::Identity;
 use crate::model::{CpuArch, Dependency, Target, VersionOrder};
-use crate::repo::{PackageRecord, ProvidesIndex, Subrepo};
+use crate::repo::{Exclusions, PackageRecord, ProvidesIndex, Subrepo};
 
 /// A package, and the choices of one of its dependencies.
 pub type Need<'a> = (&'a Identity, &'a Vec<Dependency>);
@@ -46,14 +46,15 @@ impl<'a> Trial<'a> {
     pub fn new(subrepo: &'a Subrepo, target: Option<Target>, is_met: impl Fn(&Need<'a>) -> bool) -> Self {
         let index = Index::of(subrepo);
         let wanted: Vec<usize> = index.newest.iter().copied().filter(|&at| index.is_for(at, target)).collect();
+        let exclusions = Exclusions::new(&index.records, &index.provides);
         let mut earlier = index.previous_release(&wanted, target);
         earlier.retain(|&at| index.outside(&[at]).iter().all(&is_met));
-        let earlier = index.rounds(&earlier).into_iter().next().unwrap_or_default();
+        let earlier = exclusions.installable_sets(&earlier).into_iter().next().unwrap_or_default();
         Self {
             wanted: wanted.iter().map(|&at| index.records[at]).collect(),
             outside: index.outside(&[&wanted[..], &earlier].concat()),
-            rounds: index.rounds(&wanted).iter().map(|round| index.names(round)).collect(),
-            upgrade: index.upgrade(&earlier),
+            rounds: exclusions.installable_sets(&wanted).iter().map(|round| index.names(round)).collect(),
+            upgrade: index.upgrade(&earlier, &exclusions.excluded()),
         }
     }
 }
@@ -90,7 +91,8 @@ impl<'a> Index<'a> {
         needs.filter(|(user, choices)| !self.provides.meets(user, choices)).collect()
     }
 
-    /// The packages of the highest version that `build` made below that of `wanted`.
+    /// The packages of the highest version that `build` made below that of `wanted`. A version of which only
+    /// a part was built does not count: an upgrade from it would leave out the other recipes.
     fn previous_release(&self, wanted: &[usize], target: Option<Target>) -> Vec<usize> {
         let version = |at: usize| self.records[at].built.as_ref().map(|_| self.identity(at).version.as_str());
         let Some(highest) = wanted.iter().filter_map(|&at| version(at)).max_by(|a, b| self.order.compare(a, b)) else {
@@ -99,48 +101,25 @@ impl<'a> Index<'a> {
         let is_lower = |&at: &usize| version(at).is_some_and(|version| self.order.compare(version, highest).is_lt());
         let of_target = (0..self.records.len()).filter(is_lower).filter(|&at| self.is_for(at, target));
         let mut lower: Vec<usize> = of_target.collect();
-        let previous = lower.iter().filter_map(|&at| version(at)).max_by(|a, b| self.order.compare(a, b));
-        lower.retain(|&at| version(at) == previous);
-        lower
-    }
-
-    /// Each pair of names of which a recipe has declared, in some version, that they exclude each other.
-    fn exclusions(&self) -> BTreeSet<(&'a str, &'a str)> {
-        let mut pairs = BTreeSet::new();
-        for &record in &self.records {
-            let (user, excluded) = (&record.identity, record.built.iter().flat_map(|built| &built.excluded));
-            let others = excluded.flat_map(|other| self.provides.meeting(user, other));
-            let others = others.map(|at| self.identity(at).name.as_str()).filter(|name| *name != user.name);
-            pairs.extend(others.map(|other| (user.name.as_str(), other)));
-        }
-        pairs
-    }
-
-    /// Deals the packages into sets in which none excludes another, or what another needs.
-    fn rounds(&self, positions: &[usize]) -> Vec<Vec<usize>> {
-        let exclusions = self.exclusions();
-        let mut rounds = Vec::<(Vec<usize>, BTreeSet<&str>)>::new();
-        for &at in positions {
-            let needed = if exclusions.is_empty() { Vec::new() } else { Vec::from_iter(self.provides.closure([at])) };
-            let needed = self.names(&needed);
-            let clashes = |present: &BTreeSet<&str>| {
-                let mut pairs = exclusions.iter().flat_map(|&(one, other)| [(one, other), (other, one)]);
-                pairs.any(|(one, other)| needed.contains(one) && present.contains(other))
-            };
-            match rounds.iter_mut().find(|(_, present)| !clashes(present)) {
-                Some((members, present)) => {
-                    members.push(at);
-                    present.extend(needed);
-                }
-                None => rounds.push((vec![at], needed)),
+        lower.sort_by(|&a, &b| self.order.compare(&self.identity(a).version, &self.identity(b).version));
+        // Debug packages come and go with a setting.
+        let names = |positions: &[usize]| -> BTreeSet<&str> {
+            let records = positions.iter().map(|&at| self.records[at]).filter(|record| record.debug().is_none());
+            records.map(|record| record.identity.name.as_str()).collect()
+        };
+        let newest: Vec<usize> = wanted.iter().copied().filter(|&at| version(at) == Some(highest)).collect();
+        let (still_made, mut expected, mut previous) = (names(&newest), BTreeSet::new(), Vec::new());
+        for release in lower.chunk_by(|&a, &b| version(a) == version(b)) {
+            let present = &names(release) & &still_made;
+            if present.is_superset(&expected) {
+                (expected, previous) = (present, release.to_vec());
             }
         }
-        rounds.into_iter().map(|(members, _)| members).collect()
+        previous
     }
 
-    fn upgrade(&self, earlier: &[usize]) -> Option<Upgrade<'a>> {
-        let (packages, replaced) =
-            (self.names(earlier), BTreeSet::from_iter(self.exclusions().iter().map(|pair| pair.1)));
+    fn upgrade(&self, earlier: &[usize], replaced: &BTreeSet<&str>) -> Option<Upgrade<'a>> {
+        let packages = self.names(earlier);
         let newest = self.newest.iter().map(|&at| self.identity(at));
         let stays = |new: &&Identity| packages.contains(&*new.name) && !replaced.contains(&*new.name);
         let outdated: Vec<usize> = earlier.iter().copied().filter(|at| !self.newest.contains(at)).collect();

@@ -169,7 +169,7 @@ pub fn instructions(
             added.iter().filter(|item| item.artifact.subrepo == distro && !subrepo.unindexed.contains(&item.path));
         let records: Vec<_> = records.filter_map(|item| subrepo.get(&item.path)).map(AsRef::as_ref).collect();
         let target = records.iter().filter_map(|record| record.target()).min();
-        let names = names_to_install(&records, target);
+        let names = names_to_install(subrepo.kind.version_order(), &records, target);
         if !names.is_empty() {
             let client = RepoClient {
                 settings: &publisher.repository.settings,

@@ -1,5 +1,6 @@
 //! Questions about a set of packages: which meets a dependency, which can be indexed, and which a user has selected.
 
+mod exclusions;
 mod families;
 mod filter;
 mod indexed;
@@ -10,6 +11,7 @@ mod unindexed;
 mod unmet;
 mod upgrades;
 
+pub use exclusions::Exclusions;
 pub use families::{Families, named_subrepos};
 pub use filter::{Filter, Query};
 pub use provides::ProvidesIndex;

@@ -95,12 +95,31 @@ fn a_declared_soname_makes_a_library_outside_lib_public() {
 }
 
 #[test]
+fn the_suggested_command_names_no_packages_that_exclude_each_other() {
+    require!("root", "apt-get");
+    let repo = repo_for(&["gfx942"], &["debian12"]);
+    recipe(&repo, "a-user", &["share/user"], "depends = [\"legacy\"]");
+    recipe(&repo, "docs", &["share/docs"], "");
+    recipe(&repo, "legacy", &["share/legacy"], "");
+    recipe(&repo, "modern", &["share/modern"], "replaces = [\"legacy\"]");
+    let names = ["amdrocm-docs7.14", "amdrocm-modern7.14"];
+    repo.rockpkg("build").ok().says(&format!("apt install {}\n", names.join(" ")));
+    let (page, offered) = (repo.read("repo-out/index.html"), serde_json::json!(names));
+    assert!(page.contains(&format!("\"names\":{offered},\"optional\":[]")), "{page}");
+    repo.client(Manager::Apt, "stable").install(&names).ok();
+}
+
+#[test]
 fn relations_that_cannot_work_are_refused() {
     let repo = repo_for(&["gfx942"], &["debian12"]);
     recipe(&repo, "base", &["share/base"], "");
+    recipe(&repo, "user", &["share/user"], "depends = [\"tool\"]");
+    repo.recipe("all", "summary = \"Everything\"\n[package]\ndepends = [\"base\", \"user\"]");
     for (package, message) in [
         ("conflicts = [\"tool\"]", "`tool` names itself"),
         ("depends = [\"base\"]\nconflicts = [\"base\"]", "`tool` depends on `base`, and excludes it"),
+        ("conflicts = [\"user\"]", "`tool` excludes `user`, which depends on it"),
+        ("conflicts = [\"base\"]", "`all` depends on `tool` and on `base`, but `tool` excludes `base`"),
         ("replaces = [\"base:dev\"]", "`replaces` takes a whole recipe"),
         ("replaces = [{ rpm = \"pkgconfig(z)\" }]", "is no package, so it cannot be replaced"),
         ("provides = [{ name = \"mpi\", version = \">= 3\" }]", "one version of a name, not a range"),
