@@ -255,8 +255,13 @@ fn installed_debs() -> Vec<Identity> {
         .collect()
 }
 
-/// Whether this machine has the path, or the library and symbol version, that an rpm requires.
+/// Whether this machine has the path, the Python, or the library and symbol version that an rpm requires.
 fn machine_provides(required: &Dependency) -> bool {
+    match (required.name.as_str(), &required.version) {
+        ("python(abi)", Some(version)) => return Path::new(&format!("/usr/bin/python{}", version.1)).exists(),
+        ("python3", _) => return Path::new("/usr/bin/python3").exists(),
+        _ => {}
+    }
     let Some((soname, version)) = required.name.strip_suffix(")(64bit)").and_then(|rest| rest.split_once('(')) else {
         // Distros differ on which programs are in `bin` and which in `sbin`.
         let is_there = |path: &str| Path::new(path).exists() || Path::new(&path.replace("/sbin/", "/bin/")).exists();

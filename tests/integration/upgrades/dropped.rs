@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::support::{clients_with, deb_field, drop_recipe, files_of, has_every_client, recipe, repo, repo_for};
-use crate::harness::{Manager, TARGETS, require, tree};
+use crate::harness::{Execute, Manager, TARGETS, require, sh, tree};
 
 #[test]
 fn a_dropped_recipe_is_stranded_until_another_replaces_it() {
@@ -145,4 +145,32 @@ fn a_trial_fails_if_only_the_upgrade_does() {
         .ok()
         .says("share/x is a folder in only one of amdrocm-a7.14 7.14.0-1 and amdrocm-b7.14");
     repo.rockpkg("verify --install").exits(1).says("upgrade from 7.14.0-1").says("conflicts with file");
+}
+
+#[test]
+fn a_trial_does_not_upgrade_from_a_release_of_which_only_a_part_was_built() {
+    require!("root", "apt-get");
+    let repo = repo_for(&["gfx942"], &["debian12"]);
+    recipe(&repo, "a", &["share/a"], "");
+    recipe(&repo, "b", &["share/b"], "");
+    repo.rockpkg("build").ok();
+    repo.rockpkg("build --release 2").ok();
+    repo.rockpkg("build a --release 3").ok();
+    repo.rockpkg("build --release 4").ok();
+    repo.rockpkg("verify --install --json").ok().json_is("/install/0/upgraded_from", "7.14.0-2");
+}
+
+#[test]
+fn a_trial_takes_this_machine_s_python_for_the_one_that_an_rpm_requires() {
+    require!("root", "zypper", "rpm", "/usr/bin/python3");
+    let repo = repo_for(&["gfx942"], &["sles15"]);
+    let version = sh("/usr/bin/python3 -c 'import sys; print(\"%d.%d\" % sys.version_info[:2])'").run().ok().stdout;
+    let needing =
+        |version: &str| format!("external = [\"python3\", {{ rpm = \"python(abi)\", version = \"= {version}\" }}]");
+    recipe(&repo, "tool", &["share/tool"], &needing(version.trim()));
+    repo.rockpkg("build").ok();
+    repo.rockpkg("verify --install --json").ok().json_is("/install/0/result", "passed");
+    recipe(&repo, "tool", &["share/tool"], &needing("3.99"));
+    repo.rockpkg("build --release 2").ok();
+    repo.rockpkg("verify --install").says("this machine lacks python(abi) (= 3.99)");
 }
