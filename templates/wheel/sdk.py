@@ -59,6 +59,12 @@ def run() -> NoReturn:
     os.execv(program, [str(program), *sys.argv[1:]])
 
 
+def _run_first_argument() -> NoReturn:
+    """For a program whose name no console script can have."""
+    del sys.argv[0]
+    run()
+
+
 def _open(library: Path) -> ctypes.CDLL:
     """Also loads what the library's RUNPATH does not lead to."""
     tried = {library.name}

@@ -1,5 +1,6 @@
 //! Python wheels, which pip installs without root.
 
+mod commands;
 mod links;
 mod packages;
 mod stub;

@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, btree_map};
 
+use super::commands::is_command;
 use super::links::{Links, WheelFiles};
 use crate::model::{About, CpuArch, Entry, Error, FileList, Format, Glibc, PackageName, Part, Result, template};
 use crate::pack::artifact::BuildOutput;
@@ -152,9 +153,8 @@ impl WheelBuilder<'_> {
             .filter(|entry| entry.mode & 0o100 != 0)
             .map(|entry| &entry.path)
             .chain(targets.flat_map(|(_, payload)| &payload.alternatives));
-        let is_plain = |name: &&str| name.chars().all(|c| c.is_ascii_alphanumeric() || "._-+".contains(c));
-        let scripts =
-            programs.filter_map(|program| program.strip_prefix("bin/")).filter(is_plain).map(String::from).collect();
+        let names = programs.filter_map(|program| program.strip_prefix("bin/"));
+        let scripts = names.filter(|name| is_command(name)).map(String::from).collect();
         let facts =
             WheelFacts { scripts, platform: self.platform(&originals, glibc, planned), ..WheelFacts::default() };
 

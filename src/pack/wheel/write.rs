@@ -5,6 +5,7 @@ use std::io::Write;
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 
+use super::commands;
 use crate::archive::{ChunkCache, zip};
 use crate::model::{Entry, Result};
 use crate::pack::package::Package;
@@ -57,9 +58,8 @@ pub fn write_wheel(out: impl Write, package: &Package, chunks: &ChunkCache<'_>) 
             format!("Wheel-Version: 1.0\nGenerator: rockpkg\nRoot-Is-Purelib: {is_pure}\nTag: {}\n", tag(package)),
         ),
     ];
-    if let Some(facts) = package.wheel.as_ref().filter(|facts| !facts.scripts.is_empty()) {
-        let scripts: String = facts.scripts.iter().map(|script| format!("{script} = {}:run\n", facts.module)).collect();
-        info.push(about("entry_points.txt", format!("[console_scripts]\n{scripts}")));
+    if let Some(facts) = &package.wheel {
+        info.extend(commands::files(&package.name, &stem(package), facts)?);
     }
     let row = |entry: &Entry| {
         let path = if entry.path.contains([',', '"']) {

@@ -26,18 +26,24 @@ pub enum Installer {
 
 pub struct Venv {
     installer: Installer,
-    folder: TempDir,
+    root: PathBuf,
+    _folder: TempDir,
 }
 
 impl Venv {
     pub fn new(installer: Installer) -> Self {
-        let venv = Self { installer, folder: scratch() };
+        Self::named(installer, "venv")
+    }
+
+    pub fn named(installer: Installer, name: &str) -> Self {
+        let folder = scratch();
+        let venv = Self { installer, root: folder.path().join(name), _folder: folder };
         Command::new(tools::from_pypi("python")).args(["-m", "venv", "--without-pip"]).arg(venv.root()).run().ok();
         venv
     }
 
     fn root(&self) -> &Path {
-        self.folder.path()
+        &self.root
     }
 
     /// One of its programs, with no variable set: neither `LD_LIBRARY_PATH` nor another index.
