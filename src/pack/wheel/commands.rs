@@ -12,13 +12,10 @@ pub fn is_command(name: &str) -> bool {
 
 /// The environment's own commands, which pip would overwrite. uv refuses a wheel that names an interpreter.
 fn is_reserved(name: &str) -> bool {
-    let name = name.to_ascii_lowercase();
-    let name = name.trim_end_matches(".exe").trim_end_matches(".py");
-    let is_version =
-        |rest: &str| rest.is_empty() || rest.starts_with(|c: char| c.is_ascii_digit()) && !rest.contains('-');
-    let has_program = |program: &&str| name.strip_prefix(program).is_some_and(is_version);
-    ["python", "pythonw", "pypy", "graalpy", "pip"].iter().any(has_program)
-        || matches!(name.split('.').next(), Some("activate" | "activate_this"))
+    const PROGRAMS: [&str; 7] = ["python", "pythonw", "pypy", "graalpy", "pip", "activate", "activate_this"];
+    let program = name.split('.').next().unwrap_or(name).trim_end_matches(|c: char| c.is_ascii_digit());
+    // `python3.11-config` is another program.
+    !name.contains('-') && PROGRAMS.iter().any(|own| own.eq_ignore_ascii_case(program))
 }
 
 /// uv refuses a `+`, and the script that an installer writes cuts these endings from its own name.

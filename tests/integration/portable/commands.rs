@@ -2,19 +2,17 @@
 
 use std::os::unix::fs::symlink;
 
-use super::python::{self, Installer, Venv};
-use crate::harness::{Execute, TARGETS, Workspace, scratch, sh};
+use super::python::{self, Installer, Venv, stable, wheels_only};
+use crate::harness::{Execute, Workspace, scratch, sh};
 
-/// Builds a wheel of programs that print their names and arguments, and gives the channel's address.
-fn with_programs(names: &[&str]) -> (Workspace, String) {
-    let workspace = Workspace::with_matrix(&TARGETS, &["debian12"]);
-    workspace.matrix("[output]\nformats = [\"wheel\"]");
+/// Builds a wheel of programs that print their names and arguments.
+fn with_programs(names: &[&str]) -> Workspace {
+    let workspace = wheels_only();
     let make = r#"mkdir -p recipes/kit/bin; cd recipes/kit/bin
         for name; do printf '#!/bin/sh\necho "${0##*/} <$1> $#"; exit 7\n' >"$name"; chmod +x "$name"; done"#;
     sh(make).args(names).current_dir(workspace.root()).run().ok();
     workspace.prebuilt("kit", &[]).build(&[]);
-    let stable = format!("file://{}/stable", workspace.out().display());
-    (workspace, stable)
+    workspace
 }
 
 #[test]
@@ -23,11 +21,11 @@ fn a_name_that_no_entry_point_can_have_is_a_command_too() {
         return;
     }
     let names = ["plain", "amdclang++", "g++-14", "wrf.exe", "run-script.pyw"];
-    let (_workspace, stable) = with_programs(&names);
+    let workspace = with_programs(&names);
     for installer in [Installer::Pip, Installer::Uv] {
         let venv = Venv::named(installer, "my env");
         let empty = venv.listing();
-        venv.install(&stable, &["amdrocm-kit"]).ok();
+        venv.install(&stable(&workspace), &["amdrocm-kit"]).ok();
         let elsewhere = scratch();
         for name in names {
             venv.program(name).args(["a  b", ""]).run().exits(7).prints(&format!("{name} <a  b> 2"));
@@ -67,13 +65,13 @@ fn the_environments_own_commands_stay_its_own() {
         "activate.csh",
         "activate_this.py",
     ];
-    let ordinary = ["python3-config", "pipeline", "activated"];
-    let (_workspace, stable) = with_programs(&[&reserved[..], &ordinary].concat());
+    let ordinary = ["python3-config", "python3.11-config", "pip2pi", "pipeline", "activated"];
+    let workspace = with_programs(&[&reserved[..], &ordinary].concat());
     for installer in [Installer::Pip, Installer::Uv] {
         let venv = Venv::new(installer);
         let commands = || reserved.map(|name| fs_err::read(venv.program(name).get_program()).ok());
         let before = commands();
-        venv.install(&stable, &["amdrocm-kit"]).ok();
+        venv.install(&stable(&workspace), &["amdrocm-kit"]).ok();
         assert!(commands() == before, "one of {reserved:?} was made or replaced");
         let bin = venv.prefix("amdrocm_sdk").join("bin");
         assert!(reserved.iter().all(|name| bin.join(name).is_file()));

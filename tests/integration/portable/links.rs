@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use super::python::{self, Installer, Venv};
-use crate::harness::{Execute, Run, TARGETS, Workspace, compile, require, scratch, sh};
+use super::python::{self, Installer, Venv, stable, wheels_only};
+use crate::harness::{Execute, Run, TARGETS, compile, require, scratch, sh};
 
 /// A library, a program and data of 1 MiB each, which do not compress, under many names.
 const TREE: &str = r#"
@@ -71,20 +71,14 @@ fn within(prefix: &Path, script: &str) -> Run {
     sh(script).arg(prefix).current_dir(scratch().path()).run().ok()
 }
 
-fn wheels_only() -> (Workspace, String) {
-    let workspace = Workspace::with_matrix(&TARGETS, &["debian12"]);
-    workspace.matrix("[output]\nformats = [\"wheel\"]");
-    let stable = format!("file://{}/stable", workspace.out().display());
-    (workspace, stable)
-}
-
 #[test]
 fn a_link_acts_as_one_and_takes_no_space() {
     require!("cc", "ld.gold", "readelf", "unshare", "root");
     if !python::is_available() {
         return;
     }
-    let (workspace, stable) = wheels_only();
+    let workspace = wheels_only();
+    let stable = stable(&workspace);
     let tree = workspace.prebuilt("kit", &[]).path("recipes/kit");
     sh(TREE).arg(workspace.root()).current_dir(&tree).run().ok();
     within(&tree, PROGRAMS_AND_LIBRARIES).prints(EXPECTED);
@@ -130,7 +124,8 @@ fn a_targets_library_has_its_usual_path_while_any_target_is_installed() {
     if !python::is_available() {
         return;
     }
-    let (workspace, stable) = wheels_only();
+    let workspace = wheels_only();
+    let stable = stable(&workspace);
     for target in TARGETS {
         let library = workspace.path(format!("recipes/gpu/{target}.so"));
         compile::hip_library(&library, &[target], &["-Wl,-soname,libgpu.so.1"]);

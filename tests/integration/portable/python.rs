@@ -5,7 +5,7 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
-use crate::harness::{Execute, Run, available, scratch, tools, tree};
+use crate::harness::{Execute, Run, TARGETS, Workspace, available, scratch, tools, tree};
 
 pub fn is_available() -> bool {
     available(&[&tools::from_pypi("pip"), &tools::from_pypi("uv")])
@@ -16,6 +16,16 @@ pub fn script(text: &str) -> Command {
     let mut command = Command::new(tools::from_pypi("python"));
     command.args(["-c", text]);
     command
+}
+
+pub fn wheels_only() -> Workspace {
+    let workspace = Workspace::with_matrix(&TARGETS, &["debian12"]);
+    workspace.matrix("[output]\nformats = [\"wheel\"]");
+    workspace
+}
+
+pub fn stable(workspace: &Workspace) -> String {
+    format!("file://{}/stable", workspace.out().display())
 }
 
 #[derive(Clone, Copy)]

@@ -4,9 +4,9 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::Command;
 
-use super::python::{self, Installer, Venv};
+use super::python::{self, Installer, Venv, stable, wheels_only};
 use super::starter;
-use crate::harness::{Execute, Server, TARGETS, Workspace, checkout, compile, require, scratch, sh, tree};
+use crate::harness::{Execute, Server, TARGETS, checkout, compile, require, scratch, sh, tree};
 
 const LOADED_TARGET: &str = "import ctypes, rocm_sdk
 rocm_sdk.load('libkrylov.so.1').krylov_cg, rocm_sdk.load('libeinsum.so.1').einsum
@@ -67,16 +67,6 @@ fn with_pip_each_extra_installs_runs_and_leaves_nothing() {
 #[test]
 fn with_uv_each_extra_installs_runs_and_leaves_nothing() {
     each_extra_installs_runs_and_leaves_nothing(Installer::Uv);
-}
-
-fn wheels_only() -> Workspace {
-    let workspace = Workspace::with_matrix(&TARGETS, &["debian12"]);
-    workspace.matrix("[output]\nformats = [\"wheel\"]");
-    workspace
-}
-
-fn stable(workspace: &Workspace) -> String {
-    format!("file://{}/stable", workspace.out().display())
 }
 
 #[test]
