@@ -91,6 +91,7 @@ END
 from_pypi pip uv jsonschema pyyaml check-jsonschema spdx-tools
 from_conda_forge seaweedfs weed
 from_conda_forge actionlint actionlint
+from_conda_forge apptainer apptainer bin
 # RHEL's update-alternatives, which is another program than Debian's and SUSE's.
 from_conda_forge chkconfig-cos7-x86_64 alternatives x86_64-conda-linux-gnu/sysroot/usr/sbin
 # Debian 12 and 13 have no dnf5. The other packages are what install scripts and the tests run beside it.

@@ -11,6 +11,7 @@ pub mod path;
 mod platform;
 mod progress;
 pub mod quantity;
+mod reference;
 pub mod system_path;
 pub mod template;
 pub mod wording;
@@ -27,3 +28,4 @@ pub use package::{
 pub use package::{BUILD_ID_FOLDER, DEBUG_SOURCE_FOLDER, DebugContents, Executable};
 pub use platform::{Availability, CpuArch, Distro, GccSeries, Glibc, GpuCode, Manager, Platform, Target};
 pub use progress::{Event, Progress, Silent};
+pub use reference::{image_prefix, is_image_path};

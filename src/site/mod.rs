@@ -4,6 +4,8 @@ mod debuginfod;
 pub mod files;
 mod instructions;
 mod page;
+mod public_files;
+mod registry;
 pub mod server;
 mod spack;
 

@@ -6,20 +6,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
-use axum::body::Body;
 use axum::extract::{Request, State};
-use axum::http::header::{
-    CACHE_CONTROL, CONTENT_TYPE, ETAG, HOST, IF_RANGE, LAST_MODIFIED, RANGE, X_CONTENT_TYPE_OPTIONS,
-};
+use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, HOST, X_CONTENT_TYPE_OPTIONS};
 use axum::http::uri::Authority;
-use axum::http::{HeaderValue, Method, StatusCode, Uri};
+use axum::http::{HeaderValue, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use futures_util::future::select;
 use tokio::signal::unix::{SignalKind, signal};
-use tower_http::services::ServeDir;
 
 use super::debuginfod::Debuginfod;
-use crate::model::{Error, Result, path};
+use super::public_files::PublicFiles;
+use super::registry;
+use crate::model::{Error, Result};
 use crate::repo::Repository;
 use crate::store::{Storage, headers};
 
@@ -27,7 +25,7 @@ use crate::store::{Storage, headers};
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(20);
 
 struct ServerState {
-    root: PathBuf,
+    files: PublicFiles,
     base_url: Option<String>,
     debuginfod: Arc<Debuginfod>,
 }
@@ -40,7 +38,7 @@ pub fn serve(
     on_ready: impl FnOnce(SocketAddr) -> Result<()>,
 ) -> Result<()> {
     let root = fs_err::canonicalize(root)?;
-    let state = Arc::new(ServerState { debuginfod: Debuginfod::new(&root), root, base_url });
+    let state = Arc::new(ServerState { debuginfod: Debuginfod::new(&root), files: PublicFiles { root }, base_url });
     let stop_signal = || {
         let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
         Ok::<_, Error>(async move { drop(select(Box::pin(interrupt.recv()), Box::pin(terminate.recv())).await) })
@@ -63,24 +61,19 @@ pub fn serve(
     })
 }
 
-async fn answer(State(state): State<Arc<ServerState>>, mut request: Request) -> Response {
+async fn answer(State(state): State<Arc<ServerState>>, request: Request) -> Response {
     let not_found = || (StatusCode::NOT_FOUND, [(CACHE_CONTROL, "no-store")], "not found\n").into_response();
     let (is_read, url_path) = ([Method::GET, Method::HEAD].contains(request.method()), request.uri().path().to_owned());
     if is_read && let Some(response) = state.debuginfod.respond(&url_path).await {
         return response;
     }
-    let Some((path, file)) = state.locate(request.uri().path()).await else { return not_found() };
-    if let Some(validator) = request.headers().get(IF_RANGE)
-        && !state.still_has(request.uri(), validator).await
-    {
-        request.headers_mut().remove(RANGE);
+    if registry::is_for_us(&url_path) {
+        return registry::respond(&state.files, state.base_url.as_deref(), request).await;
     }
+    let Some((path, file)) = state.files.locate(&url_path).await else { return not_found() };
     let mut response = match state.client_config(&path, &file, request.headers().get(HOST)).await.filter(|_| is_read) {
         Some(text) => text.into_response(),
-        None => match ServeDir::new(&state.root).try_call(request).await {
-            Ok(response) => response.map(Body::new),
-            Err(_) => return not_found(),
-        },
+        None => state.files.send(request).await.unwrap_or_else(not_found),
     };
     if response.status().is_success() || response.status() == StatusCode::NOT_MODIFIED {
         let fields = [
@@ -94,30 +87,6 @@ async fn answer(State(state): State<Arc<ServerState>>, mut request: Request) -> 
 }
 
 impl ServerState {
-    /// The path in the repository and the real file, unless it is hidden or a link leads out.
-    async fn locate(&self, asked: &str) -> Option<(String, PathBuf)> {
-        let mut path =
-            percent_encoding::percent_decode_str(asked).decode_utf8().ok()?.trim_start_matches('/').to_owned();
-        // apt asks a flat repository for `/./Release`.
-        let is_hidden = |path: &str| path.split('/').any(|part| part.starts_with('.') && part != ".");
-        if is_hidden(&path) {
-            return None;
-        }
-        if tokio::fs::metadata(self.root.join(&path)).await.ok()?.is_dir() {
-            path = path::join(path.trim_end_matches('/'), "index.html");
-        }
-        let file = tokio::fs::canonicalize(self.root.join(&path)).await.ok()?;
-        let is_public = !is_hidden(file.strip_prefix(&self.root).ok()?.to_str()?);
-        (is_public && tokio::fs::metadata(&file).await.ok()?.is_file()).then_some((path, file))
-    }
-
-    /// Whether the file is unchanged since a client got part of it. `ServeDir` would join parts of two versions.
-    async fn still_has(&self, uri: &Uri, validator: &HeaderValue) -> bool {
-        let Ok(probe) = axum::http::Request::head(uri).body(Body::empty()) else { return false };
-        let found = ServeDir::new(&self.root).try_call(probe).await;
-        found.is_ok_and(|found| [ETAG, LAST_MODIFIED].iter().any(|name| found.headers().get(name) == Some(validator)))
-    }
-
     /// A `.sources` or `.repo` file with this server's address in place of a `file://` one, which is no use to its client.
     async fn client_config(&self, path: &str, file: &Path, host: Option<&HeaderValue>) -> Option<String> {
         let (subrepo, _) =

@@ -12,9 +12,11 @@
 pub mod compile;
 pub mod faults;
 mod files;
+#[allow(dead_code, reason = "the tests of images are to come")]
 mod packages;
 mod require;
 mod run;
+#[allow(dead_code, reason = "the tests of images are to come")]
 mod servers;
 mod shared;
 pub mod tools;
@@ -24,6 +26,8 @@ mod workspace;
 pub use files::{checkout, copy_program, lasting, scratch, write, write_script};
 pub use packages::client::{Client, Manager};
 pub(crate) use packages::client::{with_each_format, with_each_manager};
+#[allow(unused_imports, reason = "the tests of images are to come")]
+pub use packages::containers::Containers;
 pub use packages::foreign::Foreign;
 pub use packages::repo::Repo;
 pub use packages::web;
@@ -32,7 +36,9 @@ pub(crate) use require::require;
 pub use run::{Execute, Run, binary, rockpkg, sh};
 pub use servers::http::{Reply, Request, Server};
 pub use servers::ports::reserve_ports;
+pub use servers::registry::Registry;
 pub use servers::s3;
+pub use servers::serving::Serving;
 pub use shared::{key, other_key, shared};
 pub use tools::find_program;
 pub use workspace::{DISTROS, PREFIX, TARGETS, Workspace, matrix_of};

@@ -20,3 +20,12 @@ pub fn program(name: &str, otherwise: &str) -> String {
 pub fn from_pypi(name: &str) -> String {
     unpacked(&format!("python/bin/{name}"))
 }
+
+pub fn nginx() -> String {
+    program("nginx", "nginx/usr/sbin/nginx")
+}
+
+/// Never the machine's own, which would bring its settings.
+pub fn apptainer() -> String {
+    unpacked("apptainer/bin/apptainer")
+}

@@ -2,4 +2,6 @@
 
 pub mod http;
 pub mod ports;
+pub mod registry;
 pub mod s3;
+pub mod serving;

@@ -3,10 +3,14 @@
 //! A port that is only seen to be free can be taken before the server binds it: by another test, or by the kernel
 //! for a connection. So these lie outside the kernel's ephemeral range, and each has a lock.
 
+use std::net::TcpStream;
 use std::ops::RangeInclusive;
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixDatagram};
+use std::path::Path;
+use std::process::Child;
 use std::sync::Mutex;
+use std::time::Duration;
 
 /// Held until the process ends, so that a late request never reaches another test's server.
 static LOCKS: Mutex<Vec<UnixDatagram>> = Mutex::new(Vec::new());
@@ -39,4 +43,12 @@ pub fn reserve_ports(count: u16) -> u16 {
         .expect("some ports outside the ephemeral range are free");
     LOCKS.lock().unwrap().extend(locks);
     first
+}
+
+/// Waits until the server listens. If it ends first, the test fails with its log.
+pub fn wait_for(server: &mut Child, address: &str, log: &Path) {
+    while TcpStream::connect(address).is_err() {
+        assert!(server.try_wait().unwrap().is_none(), "{}", fs_err::read_to_string(log).unwrap());
+        std::thread::sleep(Duration::from_millis(20));
+    }
 }

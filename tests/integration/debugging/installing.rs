@@ -5,8 +5,7 @@ use std::path::PathBuf;
 use super::support::{
     GENERATED_LINE, PROBE_LINE, SOLVER_LINE, TOOL_LINE, build_id, built, can_be_built, copy_of, unpacked,
 };
-use crate::harness::{Client, Manager, PREFIX, Run, require, scratch, shared, tree, web, with_each_manager};
-use crate::mirror::support::Serving;
+use crate::harness::{Client, Manager, PREFIX, Run, Serving, require, scratch, shared, tree, web, with_each_manager};
 
 with_each_manager!(targets_and_series_install_together_show_their_sources_upgrade_and_leave_nothing);
 

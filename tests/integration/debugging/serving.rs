@@ -6,8 +6,8 @@ use super::support::{
     GENERATED_LINE, SOLVER_LINE, TOOL_LINE, build_id, built, can_be_built, copy_of, has_debug_info, unpacked,
 };
 use crate::harness::web::fetch;
-use crate::harness::{Execute, PREFIX, Run, other_key, require, scratch, sh, tree};
-use crate::mirror::support::{Mirror, Serving};
+use crate::harness::{Execute, PREFIX, Run, Serving, other_key, require, scratch, sh, tree};
+use crate::mirror::support::Mirror;
 
 fn list(server: &Serving, file: &Path, function: &str) -> Run {
     let (home, script) = (scratch(), r#"gdb -nx -batch -iex 'set debuginfod enabled on' -ex "list $2,+0" "$1""#);

@@ -1,8 +1,8 @@
 //! Exact copies of a rockpkg repository.
 
-use super::support::{Mirror, Serving, built, fetched_packages, public, repo_of};
+use super::support::{Mirror, built, fetched_packages, public, repo_of};
 use crate::harness::{
-    Execute, Foreign, Manager, PREFIX, Reply, Workspace, other_key, require, tree, web, with_each_manager,
+    Execute, Foreign, Manager, PREFIX, Reply, Serving, Workspace, other_key, require, tree, web, with_each_manager,
 };
 
 with_each_manager!(a_mirror_of_a_served_repository_installs);

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use super::foreign_repo::{ForeignRepo, REAL, repacked};
-use super::support::{Serving, fetched_packages, public};
-use crate::harness::{Client, Execute, Foreign, Manager, Server, other_key, require, scratch, sh, tree, web};
+use super::support::{fetched_packages, public};
+use crate::harness::{Client, Execute, Foreign, Manager, Server, Serving, other_key, require, scratch, sh, tree, web};
 
 fn apt_client(foreign: &ForeignRepo, source: &str) -> Client {
     let client = Client::new(Manager::Apt);

@@ -1,46 +1,11 @@
 //! The manual's nginx snippet, run by the real nginx.
 
-use std::net::TcpStream;
-use std::process::Command;
-use std::time::Duration;
-
 use super::foreign_repo::ForeignRepo;
 use super::serving::{
     assert_caches_are_told_right, assert_nothing_leaks, assert_ranges_and_conditions_hold, with_secrets,
 };
-use super::support::{Mirror, Serving, built, public};
-use crate::harness::{Execute, Foreign, Manager, Repo, Workspace, checkout, require, reserve_ports, tools, tree, web};
-
-fn program() -> String {
-    tools::program("nginx", "nginx/usr/sbin/nginx")
-}
-
-/// Serves the site's repository.
-fn start_nginx(site: &Workspace) -> Serving {
-    let address = format!("127.0.0.1:{}", reserve_ports(1));
-    let manual = fs_err::read_to_string(checkout("docs/mirrors.md")).unwrap();
-    let snippet = manual.split("```nginx\n").nth(1).unwrap().split("```").next().unwrap();
-    let folders =
-        ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(|kind| format!("{kind}_temp_path temp;")).concat();
-    let head = "daemon off; master_process off; pid nginx.pid; events {}";
-    site.file("nginx.conf", format!("{head}\nhttp {{ access_log off; {folders}\n{snippet}}}"));
-    site.replace("nginx.conf", "listen 80;", &format!("listen {address};"));
-    site.replace("nginx.conf", "/srv/rocm", site.out().to_str().unwrap());
-    assert_eq!(snippet.matches("listen ").count(), 1, "only loopback may be bound");
-
-    let command = || {
-        let mut command = Command::new(program());
-        command.args(["-e", "error.log", "-c", "nginx.conf", "-p"]).arg(site.root());
-        command
-    };
-    command().arg("-t").run().ok();
-    let mut serving = Serving { process: command().spawn().unwrap(), url: format!("http://{address}") };
-    while TcpStream::connect(&address).is_err() {
-        assert!(serving.process.try_wait().unwrap().is_none(), "{}", site.read("error.log"));
-        std::thread::sleep(Duration::from_millis(20));
-    }
-    serving
-}
+use super::support::{Mirror, built, public};
+use crate::harness::{Foreign, Manager, Repo, Serving, Workspace, require, tools, tree, web};
 
 /// Every format, both kinds of tarball, a snapshot, and a mirror of another tool's suite.
 fn with_every_kind_of_file() -> Repo {
@@ -65,7 +30,7 @@ fn with_every_kind_of_file() -> Repo {
 
 #[test]
 fn the_manuals_nginx_snippet_sets_the_cache_header_of_serve_on_every_file() {
-    require!(&program(), "gpg", "aptly", "dpkg-deb");
+    require!(&tools::nginx(), "gpg", "aptly", "dpkg-deb");
     let repo = with_every_kind_of_file();
     let files = public(&repo.out()).into_iter().filter(|(path, kind)| kind.starts_with("file") && !path.contains("/."));
     let paths: Vec<String> = files.map(|(path, _)| path).collect();
@@ -73,7 +38,7 @@ fn the_manuals_nginx_snippet_sets_the_cache_header_of_serve_on_every_file() {
         assert!(paths.iter().any(|path| path.ends_with(ending)), "no {ending} among {paths:#?}");
     }
 
-    let (nginx, serve) = (start_nginx(&repo), Serving::start(&repo.out()));
+    let (nginx, serve) = (Serving::nginx(&repo.out()), Serving::start(&repo.out()));
     let http = reqwest::blocking::Client::builder().no_proxy().timeout(None).build().unwrap();
     let difference = |path: &String| {
         let [of_nginx, of_serve] = [&nginx, &serve].map(|server| {
@@ -88,9 +53,9 @@ fn the_manuals_nginx_snippet_sets_the_cache_header_of_serve_on_every_file() {
 
 #[test]
 fn the_manuals_nginx_snippet_serves_as_serve_does() {
-    require!(&program(), "curl");
+    require!(&tools::nginx(), "curl");
     let site = with_secrets();
-    let serving = start_nginx(&site);
+    let serving = Serving::nginx(&site.out());
     assert_nothing_leaks(&site, &serving.url);
     assert_caches_are_told_right(&site, &serving.url);
     assert_ranges_and_conditions_hold(&site, &serving.url);

@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use rustix::process::Signal;
 
-use super::support::{Serving, built};
+use super::support::built;
 use crate::harness::web::fetch;
-use crate::harness::{Execute, Workspace, require, sh, tree};
+use crate::harness::{Execute, Serving, Workspace, require, sh, tree};
 
 const RELEASE_FILE: &str = "stable/debian12/dists/stable/InRelease";
 const PACKAGE: &str = "stable/debian12/pool/main/a/amdrocm-notes/amdrocm-notes_7.14.0-1_amd64.deb";

@@ -1,7 +1,9 @@
 //! Parts of a rockpkg repository, under the operator's own signature.
 
-use super::support::{Mirror, Serving, built, fetched_packages, public, repo_of};
-use crate::harness::{Execute, Foreign, Manager, PREFIX, Reply, other_key, require, tree, web, with_each_manager};
+use super::support::{Mirror, built, fetched_packages, public, repo_of};
+use crate::harness::{
+    Execute, Foreign, Manager, PREFIX, Reply, Serving, other_key, require, tree, web, with_each_manager,
+};
 
 with_each_manager!(one_targets_packages_install_with_the_operators_key_alone);
 

@@ -1,12 +1,9 @@
-//! Repositories to copy, a mirror of one, and a running `rockpkg serve`.
+//! Repositories to copy, and a mirror of one.
 
-use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::Command;
 
-use rustix::process::{Pid, Signal, kill_process};
-
-use crate::harness::{Execute, Foreign, Manager, Repo, Run, Server, Workspace, reserve_ports, rockpkg, shared, tree};
+use crate::harness::{Execute, Foreign, Manager, Repo, Run, Server, Workspace, shared, tree};
 
 /// A built repository for two targets and three distros. `krylov` is per target and needs `runtime`; `notes` stands alone.
 pub fn built() -> PathBuf {
@@ -92,35 +89,4 @@ pub fn fetched_packages(server: &Server) -> Vec<String> {
         names.filter(|name| [".deb", ".rpm", ".tar.gz"].iter().any(|end| name.ends_with(end))).collect();
     names.sort();
     names
-}
-
-/// A server that the test started. It ends with the test.
-pub struct Serving {
-    pub process: Child,
-    pub url: String,
-}
-
-impl Serving {
-    pub fn start(folder: &Path) -> Self {
-        Self::on_port(folder, reserve_ports(1))
-    }
-
-    pub fn on_port(folder: &Path, port: u16) -> Self {
-        let (mut command, port) = (rockpkg(), port.to_string());
-        let mut process =
-            command.args(["serve", "--port", &port, "--out"]).arg(folder).stdout(Stdio::piped()).spawn().unwrap();
-        let mut line = String::new();
-        BufReader::new(process.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
-        Self { url: line.trim_end().trim_end_matches('/').rsplit(' ').next().unwrap().into(), process }
-    }
-
-    pub fn signal(&self, signal: Signal) {
-        kill_process(Pid::from_child(&self.process), signal).unwrap();
-    }
-}
-
-impl Drop for Serving {
-    fn drop(&mut self) {
-        let _ = (self.process.kill(), self.process.wait());
-    }
 }

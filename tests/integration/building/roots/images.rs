@@ -4,9 +4,9 @@ use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-use super::oci::{Layout, Registry, base_layer, layer, skopeo_copy};
+use super::oci::{Layout, base_layer, layer, log_in, push, skopeo_copy};
 use crate::building::support::{materials, packed, reporting, task_key};
-use crate::harness::{Execute, Run, Workspace, binary, copy_program, require, scratch, sh, tree};
+use crate::harness::{Execute, Registry, Run, Workspace, binary, copy_program, require, scratch, sh, tree};
 
 fn with_image(script: &str, image: &str) -> Workspace {
     reporting(script, &format!("[roots.made]\nimage = \"{image}\""))
@@ -103,7 +103,7 @@ fn a_layout_and_an_archive_of_one_image_are_one_root_and_a_changed_one_is_anothe
 #[test]
 fn a_registry_is_read_with_the_saved_login_and_the_lock_file_outlasts_a_moved_tag() {
     require!("bwrap", "skopeo", "docker-registry");
-    let registry = Registry::start();
+    let registry = Registry::with_password();
     let workspace = with_image("cat /etc/place", &format!("{}/base/el:8", registry.host));
     let run = |words: &str| -> Run {
         let mut command = workspace.command();
@@ -112,20 +112,20 @@ fn a_registry_is_read_with_the_saved_login_and_the_lock_file_outlasts_a_moved_ta
         command.args(words.split(' ')).run()
     };
     let first = write_layout(&workspace, "first");
-    registry.push(&workspace.path("image"), "oci", "base/el:8");
+    push(&registry, &workspace.path("image"), "oci", "base/el:8");
     run("plan").ok();
     run("lock").exits(1).says("without credentials").says("podman login");
 
-    registry.log_in(&workspace.path("session/containers/auth.json"));
+    log_in(&registry, &workspace.path("session/containers/auth.json"));
     run("lock").ok();
     let lock = workspace.read("rockpkg.lock");
     assert!(lock.contains(&first) && lock.contains("base/el:8") && !lock.contains("127.0.0.1"), "{lock}");
 
     // Docker's own formats, and Docker's own file of credentials.
     write_layout(&workspace, "second");
-    registry.push(&workspace.path("image"), "v2s2", "base/el:8");
+    push(&registry, &workspace.path("image"), "v2s2", "base/el:8");
     fs_err::remove_dir_all(workspace.path("session")).unwrap();
-    registry.log_in(&workspace.path("home/.docker/config.json"));
+    log_in(&registry, &workspace.path("home/.docker/config.json"));
     run("build --locked").ok().says("layer 2 of 2").never_says("open sesame");
     assert_eq!(packed(&workspace, "report"), "first");
     let materials = materials(&workspace);

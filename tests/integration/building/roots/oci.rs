@@ -1,20 +1,14 @@
-//! OCI layouts with chosen layers, and Debian's docker-registry on loopback.
+//! OCI layouts with chosen layers.
 
-use std::net::TcpStream;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
-use std::time::Duration;
+use std::process::Command;
 
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tar::{EntryType, Header};
-use tempfile::TempDir;
 
 use crate::building::support::small_root;
-use crate::harness::{Execute, reserve_ports, scratch, sh, write};
-
-pub const LOGIN: &str = "builder:open sesame";
-const HTPASSWD: &str = "builder:$2b$04$abcdefghijklmnopqrstuu/LVz6MZlItEy42I2juLihZ66HnQx/cy\n";
+use crate::harness::{Execute, Registry, scratch, sh, write};
 
 /// A gzipped layer with a shell.
 pub fn base_layer() -> Vec<u8> {
@@ -89,47 +83,14 @@ pub fn skopeo_copy(flags: &[&str], from: &str, to: &str) {
     Command::new("skopeo").args(["--insecure-policy", "copy", "--quiet"]).args(flags).args([from, to]).run().ok();
 }
 
-/// It asks for `LOGIN`, and stops when it is dropped.
-pub struct Registry {
-    pub host: String,
-    pub folder: TempDir,
-    child: Child,
+pub fn push(registry: &Registry, layout: &Path, format: &str, name: &str) {
+    let flags = ["--all", "--format", format, "--dest-tls-verify=false", "--dest-creds", Registry::LOGIN];
+    skopeo_copy(&flags, &format!("oci:{}", layout.display()), &format!("docker://{}/{name}", registry.host));
 }
 
-impl Registry {
-    pub fn start() -> Self {
-        let (folder, host) = (scratch(), format!("127.0.0.1:{}", reserve_ports(1)));
-        let settings = format!(
-            "version: 0.1\nstorage: {{filesystem: {{rootdirectory: data}}}}\nhttp: {{addr: '{host}'}}\n\
-             auth: {{htpasswd: {{realm: test, path: htpasswd}}}}\n"
-        );
-        write(folder.path().join("settings.yml"), settings);
-        write(folder.path().join("htpasswd"), HTPASSWD);
-        let mut command = Command::new("docker-registry");
-        command.args(["serve", "settings.yml"]).current_dir(folder.path()).stdout(Stdio::null()).stderr(Stdio::null());
-        let registry = Self { child: command.spawn().unwrap(), folder, host };
-        let is_up = |_| {
-            TcpStream::connect(&registry.host).inspect_err(|_| std::thread::sleep(Duration::from_millis(50))).is_ok()
-        };
-        assert!((0..600).any(is_up), "docker-registry did not start");
-        registry
-    }
-
-    pub fn push(&self, layout: &Path, format: &str, name: &str) {
-        let flags = ["--all", "--format", format, "--dest-tls-verify=false", "--dest-creds", LOGIN];
-        skopeo_copy(&flags, &format!("oci:{}", layout.display()), &format!("docker://{}/{name}", self.host));
-    }
-
-    pub fn log_in(&self, auth_file: &Path) {
-        let (user, password) = LOGIN.split_once(':').unwrap();
-        let mut command = Command::new("skopeo");
-        command.args(["login", "--tls-verify=false", "--username", user, "--password", password, "--authfile"]);
-        command.arg(auth_file).arg(&self.host).run().ok();
-    }
-}
-
-impl Drop for Registry {
-    fn drop(&mut self) {
-        let _ = self.child.kill().and_then(|()| self.child.wait());
-    }
+pub fn log_in(registry: &Registry, auth_file: &Path) {
+    let (user, password) = Registry::LOGIN.split_once(':').unwrap();
+    let mut command = Command::new("skopeo");
+    command.args(["login", "--tls-verify=false", "--username", user, "--password", password, "--authfile"]);
+    command.arg(auth_file).arg(&registry.host).run().ok();
 }
