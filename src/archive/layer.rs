@@ -14,6 +14,10 @@ use super::unpack::{SET_ID_BITS, for_each_tar_entry, is_same_file, is_unpacked};
 use crate::model::{Error, Result, limits};
 use crate::sys::{atomic, chroot};
 
+pub const LAYER_TYPE: &str = "application/vnd.oci.image.layer.v1.tar";
+pub const LAYER_TYPE_GZIP: &str = "application/vnd.oci.image.layer.v1.tar+gzip";
+pub const LAYER_TYPE_ZSTD: &str = "application/vnd.oci.image.layer.v1.tar+zstd";
+
 const WHITEOUT: &[u8] = b".wh.";
 const OPAQUE_WHITEOUT: &[u8] = b".wh..wh..opq";
 

@@ -9,7 +9,7 @@ pub mod tar;
 mod unpack;
 pub mod zip;
 
-pub use compress::{ChunkCache, Codec, Compression, Effort, Framing, gzip, write_stream};
+pub use compress::{ChunkCache, Codec, Compression, Effort, Framing, Member, gzip, write_stream};
 pub use decompress::{LimitedReader, compression_ending, decompress};
-pub use layer::apply_layer;
+pub use layer::{LAYER_TYPE, LAYER_TYPE_GZIP, LAYER_TYPE_ZSTD, apply_layer};
 pub use unpack::{for_each_tar_entry, unpack, unpack_root, unpack_root_tar};

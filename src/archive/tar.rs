@@ -38,6 +38,20 @@ pub fn member<'a>(prefix: &str, entry: &'a Entry, time: u32) -> Member<'a> {
     Member { header: headers(&name, link, kind, entry.mode, entry.size(), time), content: entry.content(), padding }
 }
 
+/// The same member, with these ids for its user and group.
+pub fn owned_by(mut member: Member<'_>, (user, group): (u64, u64)) -> Member<'_> {
+    let start = member.header.len() - BLOCK;
+    let mut header = Header::from_byte_slice(&member.header[start..]).clone();
+    if let Some(fields) = header.as_gnu_mut() {
+        (fields.uname, fields.gname) = Default::default();
+    }
+    header.set_uid(user);
+    header.set_gid(group);
+    header.set_cksum();
+    member.header[start..].copy_from_slice(header.as_bytes());
+    member
+}
+
 /// A member's header, after those that hold a long name or link target.
 fn headers(name: &str, link: &str, kind: EntryType, mode: u32, size: u64, time: u32) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(BLOCK);

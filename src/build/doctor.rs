@@ -102,13 +102,26 @@ fn check_root(roots: Roots<'_>, root: &Root, tasks: &[&Task], tests: &[&PlannedT
             Err(error) => vec![DoctorCheck::of(subject, Err(error))],
         };
     }
+    check_unmade(roots, root, subject, state.map(drop))
+}
+
+/// Nothing runs in a base, so it needs no shell and no tools.
+pub fn check_base(roots: Roots<'_>, root: &Root) -> Vec<DoctorCheck> {
+    let subject = format!("base {}", root.base_of.as_ref().map_or(root.name.clone(), |image| format!("of {image}")));
+    match roots.state(root) {
+        Ok(RootState::Ready(folder)) => vec![DoctorCheck::of(subject, Ok(folder.display().to_string()))],
+        state => check_unmade(roots, root, subject, state.map(drop)),
+    }
+}
+
+fn check_unmade(roots: Roots<'_>, root: &Root, subject: String, state: Result<()>) -> Vec<DoctorCheck> {
     let needs = roots.machine_needs(root);
     let is_among_needs = |error: &Error| {
         needs.iter().any(|(name, found)| found.is_err() && error.message.starts_with(&format!("{name}: ")))
     };
     let state = match state {
         Err(error) if is_among_needs(&error) => None,
-        other => Some(DoctorCheck::of(subject, other.map(|_| "not made yet; the first build makes it".into()))),
+        other => Some(DoctorCheck::of(subject, other.map(|()| "not made yet; the first build makes it".into()))),
     };
     needs.into_iter().map(|(name, found)| DoctorCheck::of(name, found)).chain(state).collect()
 }

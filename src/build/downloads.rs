@@ -24,6 +24,18 @@ impl Downloads<'_> {
         path.inspect(|path| Cache::mark_used(path))
     }
 
+    /// Like `find`, for a file that may never be read. Whoever reads it checks it.
+    pub fn find_unchecked(self, sha256: Digest, size: u64) -> Option<PathBuf> {
+        let path = Some(self.path(sha256)).filter(|path| path.metadata().is_ok_and(|found| found.len() == size));
+        path.inspect(|path| Cache::mark_used(path))
+    }
+
+    /// Removes a file that turned out to be damaged, so that the next run fetches it.
+    pub fn discard(self, sha256: Digest) -> Error {
+        let _ = fs_err::remove_file(self.path(sha256));
+        Error::job(format!("{} was damaged", self.path(sha256).display())).help("run the same command again")
+    }
+
     /// The file with this checksum, which `fetch` writes if it is missing. `span` is where the user gave the checksum.
     pub fn get(self, sha256: Digest, span: &Span, fetch: &dyn Fn(&Path) -> Result<()>) -> Result<PathBuf> {
         let _lock = self.cache.lock(&format!("download-{sha256}"), || {})?;

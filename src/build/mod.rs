@@ -33,7 +33,7 @@ pub use cache::{
     discard_builds, download_builds, report_rebuilt, system_libraries, upload_builds,
 };
 pub use debug::{DebugOutcome, SourceFolder};
-pub use doctor::{DoctorCheck, check_tasks, free_space, without_repeats};
+pub use doctor::{DoctorCheck, check_base, check_tasks, free_space, without_repeats};
 pub use exec::{
     Attempt, CiService, Executor, OpenedFolder, Outcome, Shell, SlurmRunner, TaskReport, TaskStatus, WorkFolder,
     Worker, open_task,
@@ -42,11 +42,13 @@ pub use log::{Ending, Log, LogStatus, tail_of};
 pub use pins::check_pins;
 pub use precompress::Precompressor;
 pub use root::libraries::SystemLibraries;
+pub use root::{Access, Base, BaseLayers, StoredLayer, ready_base};
 pub use root::{
     PinChange, Roots, Sandbox, Unpinned, layer_materials, pin_all_roots, pin_changes, pin_root, refuse_if_locked,
     roots_to_update, stale_roots, unpinned_roots,
 };
 pub use source::{LocalFolders, SourceOrigin, beside_recipe, source_provider};
+pub use source_date::SOURCE_DATE_EPOCH;
 
 // What running a test shares with running a build.
 pub use exec::{JobRequest, relocated_into};

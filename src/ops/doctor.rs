@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::context::GlobalContext;
 use super::lock::pinned_workspace;
-use crate::build::{DoctorCheck, Unpinned, check_tasks, free_space, without_repeats};
+use crate::build::{DoctorCheck, Unpinned, check_base, check_tasks, free_space, without_repeats};
 use crate::model::Result;
 use crate::plan::{BuildRequest, Plan};
 use crate::store::cache::Cache;
@@ -22,6 +22,7 @@ pub fn doctor(context: &GlobalContext<'_>, build: &BuildRequest) -> Result<Docto
     let plan = Plan::new(&workspace, &build.request)?;
     let cache = Cache::peek(&context.cache_folder())?;
     let mut checks = check_tasks(&workspace, &context.key_calculator(&plan, &cache, None));
+    checks.extend(plan.bases().flat_map(|root| check_base(context.roots(&cache), root)));
     checks.push(DoctorCheck::of("key", key(context)));
     checks.push(DoctorCheck::of("cache", free_space(&context.cache_folder())));
     if !context.out().contains("://") {

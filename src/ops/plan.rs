@@ -8,7 +8,7 @@ use super::context::GlobalContext;
 use super::lock::pinned_workspace;
 use crate::build::{CiService, KeyCalculator, SavedPlan, TaskReport, TaskState, Unpinned, backlog, upload_builds};
 use crate::model::{Result, Target};
-use crate::plan::{BuildRequest, Overview, PackageReport, Plan, Release};
+use crate::plan::{BuildRequest, ImageReport, Overview, PackageReport, Plan, Release};
 use crate::repo::{Repository, next_release};
 use crate::split::check_scripts;
 use crate::store::cache::Cache;
@@ -25,6 +25,8 @@ pub struct PlanReport {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tests: Vec<TestReport>,
     pub packages: Vec<PackageReport>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<ImageReport>,
     /// The name that it was saved under.
     pub plan: Option<String>,
     /// What the CI service reads.
@@ -68,6 +70,7 @@ pub fn plan(context: &GlobalContext<'_>, build: &BuildRequest, saving: &Saving) 
         tasks: TaskReport::of_all(&plan, &states),
         tests: plan.tests.iter().map(|test| TestReport::new(test, TestStatus::Planned)).collect(),
         packages: PackageReport::of_all(&plan),
+        images: ImageReport::of_all(&plan),
         plan: name,
         ci,
     })

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::package::Package;
-use crate::build::Outcome;
+use crate::build::{Outcome, Roots};
 use crate::model::{Manager, Target};
 use crate::plan::{Column, Plan};
 use crate::split::{Relocated, Split, Splits};
@@ -28,6 +28,7 @@ pub struct BuildOutput<'a> {
     pub splits: &'a Splits<'a>,
     pub outcomes: &'a [Outcome],
     pub cache: &'a Cache,
+    pub roots: Roots<'a>,
     /// The column of tarballs and wheels, if those are made, and its files that follow the prefix.
     pub portable: Option<(&'a Column, &'a Relocated<'a>)>,
 }

@@ -42,6 +42,8 @@ struct HashedPackage<'a> {
     recipe_scripts: &'a RecipeScripts,
     #[serde(skip_serializing_if = "Option::is_none")]
     recipe_version: &'a Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    image: Option<Digest>,
 }
 
 #[derive(Serialize)]
@@ -102,6 +104,7 @@ impl<'a> HashedPackage<'a> {
             file_time: _,
             // The name and the files' paths hold all that a client sees of it.
             debug: _,
+            image,
         } = package;
         let depends = depends.iter().map(|Dependency { name, version }| HashedDependency {
             name,
@@ -132,6 +135,7 @@ impl<'a> HashedPackage<'a> {
             system: (!system.is_empty()).then(|| system.digest()),
             recipe_scripts,
             recipe_version,
+            image: image.as_ref().map(|image| image.digest()),
         }
     }
 }

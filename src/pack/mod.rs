@@ -8,6 +8,7 @@ mod explain;
 mod fingerprint;
 mod format;
 mod native;
+pub mod oci;
 mod package;
 mod prose;
 mod registry;

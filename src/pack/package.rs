@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use super::oci::Image;
 use crate::inspect::Identity;
 use crate::model::{
     About, DebugContents, Dependency, Entry, FileList, Format, RecipeScripts, Relation, Relations, Scripts, Takeover,
@@ -50,6 +51,8 @@ pub struct Package {
     pub file_time: u32,
     /// Only a debug package has this.
     pub debug: Option<DebugContents>,
+    /// Only an image has this. Its files are in its layers, and not in `files`.
+    pub image: Option<Arc<Image>>,
 }
 
 impl Package {
@@ -76,6 +79,7 @@ impl Package {
             wheel: None,
             file_time: version.file_time(),
             debug: None,
+            image: None,
         }
     }
 

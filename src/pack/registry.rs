@@ -21,6 +21,7 @@ pub fn package_format(format: Format) -> &'static dyn PackageFormat {
         Format::Rpm => &super::rpm::RpmFormat,
         Format::Tarball => &super::tarball::TarballFormat,
         Format::Wheel => &super::wheel::WheelFormat,
+        Format::Image => &super::oci::ImageFormat,
     }
 }
 
@@ -38,11 +39,12 @@ pub fn artifacts(
         |column: &Column| Relocated::new(plan, &splits[column.distro.root.as_str()], column, cache, progress);
     let relocated = column.map(relocate).transpose()?;
     let portable = column.zip(relocated.as_ref());
-    let (output, mut all) = (&BuildOutput { plan, splits, outcomes, cache, portable }, Vec::new());
+    let (output, mut all) = (&BuildOutput { plan, splits, outcomes, cache, roots, portable }, Vec::new());
     for &wanted in &plan.matrix.output.formats {
         all.extend(package_format(wanted).artifacts(output)?);
         all.extend(debug_artifacts(output, wanted, package_format(wanted).dev_suffix())?);
     }
+    all.extend(package_format(Format::Image).artifacts(output)?);
     let column = |artifact: &Artifact| plan.columns.iter().position(|column| column.distro.id == artifact.subrepo);
     all.sort_by_cached_key(|artifact| column(artifact).unwrap_or(usize::MAX));
     Ok(all)

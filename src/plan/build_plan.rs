@@ -5,13 +5,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::column::Column;
+use super::images::{ImagePlanner, PlannedImage};
 use super::planned_test::{self, PlannedTest};
 use super::relations::Parts;
 use super::request::Request;
 use super::tasks::Task;
 use super::{graph, packages, recipes, tasks};
 use crate::model::{Channel, DevSuffix, Distro, Error, PackageName, Result, Target, Version, wording};
-use crate::workspace::{Matrix, ResolvedRecipe, Workspace};
+use crate::workspace::{Matrix, ResolvedRecipe, Root, Workspace};
 
 pub struct Plan<'a> {
     pub matrix: &'a Matrix,
@@ -29,6 +30,8 @@ pub struct Plan<'a> {
     pub portable: Option<Column>,
     /// `portable` as it would be with every target selected.
     pub whole_portable: Option<Column>,
+    /// Those whose distro and recipes are selected.
+    pub images: Vec<PlannedImage<'a>>,
     /// In dependency order.
     pub tasks: Vec<Task>,
     /// The file of every recipe, selected or not.
@@ -74,22 +77,29 @@ impl<'a> Plan<'a> {
         let whole =
             |selected: &Column| column(&selected.distro, selected.all_targets.clone(), selected.all_targets.clone());
         let whole_portable = portable.as_ref().map(whole).transpose()?;
+        let planner = ImagePlanner { graph: &graph, cells: &cells, left_out: &left_out, column: &column };
+        let images = matrix.images.values().filter_map(|wanted| planner.plan(wanted).transpose());
+        let images = images.collect::<Result<Vec<_>>>()?;
         let native = cells.into_iter().filter(|(distro, _)| formats.contains(&distro.manager.format()));
         let columns = native
             .map(|(distro, targets)| column(distro, targets, matrix.targets_of(distro)))
             .collect::<Result<Vec<_>>>()?;
-        if columns.is_empty() && portable.is_none() {
-            return Err(Error::input("the selected distros take none of the formats under [output]")
-                .help("select other distros, or add their format to `formats`"));
+        if columns.is_empty() && portable.is_none() && images.is_empty() {
+            let error = Error::input("the selected distros take none of the formats under [output]");
+            return Err(error.help(match matrix.images.is_empty() {
+                true => "select other distros, or add their format to `formats`",
+                false => "select an image's distro and all its recipes, or add the distros' format to `formats`",
+            }));
         }
-        let planned = || columns.iter().chain(&portable).flat_map(|column| &column.packages);
+        let all_columns = || columns.iter().chain(&portable).chain(images.iter().map(|image| &image.column));
+        let planned = || all_columns().flat_map(|column| &column.packages);
         if let Some(name) = named.iter().find(|name| planned().all(|planned| planned.name.recipe != **name)) {
             return Err(Error::input(format!("`{name}` is built for none of the selected targets"))
                 .at(&workspace.recipes[name].span())
                 .help(format!("its `skip-targets` are {}", wording::list(&graph.nodes[name.as_str()].skipped, ", "))));
         }
-        let tasks = tasks::plan(&graph, columns.iter().chain(&portable))?;
-        let tests = planned_test::plan(&graph, columns.iter().chain(&portable));
+        let tasks = tasks::plan(&graph, all_columns())?;
+        let tests = planned_test::plan(&graph, all_columns());
         Ok(Self {
             matrix,
             channel: request.channel,
@@ -101,6 +111,7 @@ impl<'a> Plan<'a> {
             columns,
             portable,
             whole_portable,
+            images,
             tasks,
             recipe_files: workspace.recipes.values().map(|recipe| recipe.path.clone()).collect(),
             parts: Parts::of_each_recipe(&graph),
@@ -187,7 +198,12 @@ impl<'a> Plan<'a> {
     }
 
     pub fn all_columns(&self) -> impl Iterator<Item = &Column> {
-        self.columns.iter().chain(&self.portable)
+        self.columns.iter().chain(&self.portable).chain(self.images.iter().map(|image| &image.column))
+    }
+
+    /// The roots that the images start from.
+    pub fn bases(&self) -> impl Iterator<Item = &'a Root> {
+        self.images.iter().filter_map(|image| image.base)
     }
 
     pub fn targets(&self) -> BTreeSet<Target> {

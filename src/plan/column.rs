@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::packages::PlannedPackage;
-use crate::model::{Distro, Target};
+use crate::model::{Distro, PackageName, Target};
 
 /// The selected cells of one distro.
 pub struct Column {
@@ -15,6 +15,10 @@ pub struct Column {
 }
 
 impl Column {
+    pub fn package(&self, name: &PackageName) -> Option<&PlannedPackage> {
+        self.packages.iter().find(|planned| planned.name == *name)
+    }
+
     /// A package and its declared dependencies in this column, direct or indirect.
     pub fn closure<'a>(&'a self, start: &'a PlannedPackage) -> Vec<&'a PlannedPackage> {
         let (mut found, mut next) = (vec![start], 0);

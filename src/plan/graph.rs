@@ -62,26 +62,26 @@ impl<'a> Graph<'a> {
         self.matrix.targets.keys().copied().filter(|target| !node.skipped.contains(target))
     }
 
-    fn check_references(&self, node: &Node<'_>) -> Result<()> {
-        let refuse = |reference: &Reference, message: String, help: String| {
-            Err(Error::input(message).at(&reference.span).help(help))
+    /// `more_help` follows the suggestion for a name that is no recipe's.
+    pub fn check_reference(&self, reference: &Reference, more_help: &str) -> Result<()> {
+        let name = &reference.recipe;
+        let Some(other) = self.nodes.get(name.as_str()) else {
+            return refuse(
+                reference,
+                format!("there is no recipe `{name}`"),
+                wording::suggest(name, self.nodes.keys()) + more_help,
+            );
         };
+        if other.recipe.is_meta() && reference.wanted != RecipePart::All {
+            let message = format!("`{name}` is a metapackage, which has no parts");
+            return refuse(reference, message, format!("write `{name}` alone"));
+        }
+        Ok(())
+    }
+
+    fn check_references(&self, node: &Node<'_>) -> Result<()> {
         for reference in node.depends.iter().chain(&node.needs).chain(&node.test_depends) {
-            let name = &reference.recipe;
-            let Some(other) = self.nodes.get(name.as_str()) else {
-                let help = format!(
-                    "{}\npackages of other repositories go under `external`",
-                    wording::suggest(name, self.nodes.keys())
-                );
-                return refuse(reference, format!("there is no recipe `{name}`"), help);
-            };
-            if other.recipe.is_meta() && reference.wanted != RecipePart::All {
-                return refuse(
-                    reference,
-                    format!("`{name}` is a metapackage, which has no parts"),
-                    format!("write `{name}` alone"),
-                );
-            }
+            self.check_reference(reference, "\npackages of other repositories go under `external`")?;
         }
         for reference in &node.depends {
             let name = &reference.recipe;
@@ -152,4 +152,8 @@ impl<'a> Graph<'a> {
             self.nodes.entry(name).and_modify(|node| node.per_target = true);
         }
     }
+}
+
+fn refuse(reference: &Reference, message: String, help: String) -> Result<()> {
+    Err(Error::input(message).at(&reference.span).help(help))
 }

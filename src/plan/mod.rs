@@ -3,6 +3,7 @@
 mod build_plan;
 mod column;
 mod graph;
+mod images;
 mod packages;
 mod planned_test;
 mod recipes;
@@ -14,11 +15,12 @@ mod tasks;
 
 pub use build_plan::Plan;
 pub use column::Column;
+pub use images::PlannedImage;
 pub use packages::PlannedPackage;
 pub use planned_test::{PlannedTest, by_cell};
 pub use recipes::recipe_named;
 pub use relations::{PlannedRelations, RelatedPackages};
-pub use report::{Overview, PackageReport};
+pub use report::{ImageReport, Overview, PackageReport};
 pub use request::{BuildRequest, Release, Request};
 pub use selector::{TargetWord, Targets, Words, support_hint};
 pub use tasks::Task;

@@ -114,7 +114,7 @@ fn main_part(node: &Node<'_>) -> Part {
 
 /// The package that a reference resolves to from a package for `target`, or from a shared one. `None` if the other
 /// recipe skips that target.
-fn referred(graph: &Graph<'_>, reference: &Reference, target: Option<Target>) -> Option<PackageName> {
+pub(super) fn referred(graph: &Graph<'_>, reference: &Reference, target: Option<Target>) -> Option<PackageName> {
     let other = &graph.nodes[reference.recipe.as_str()];
     if target.is_some_and(|target| other.skipped.contains(&target))
         || graph.targets_of(&reference.recipe).next().is_none()

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::build_plan::Plan;
+use super::images::PlannedImage;
 use super::packages::PlannedPackage;
 use crate::model::{Channel, DevSuffix, Format, PackageName, Target};
 
@@ -78,5 +79,32 @@ impl PackageReport {
             external: external.map(|dependency| dependency.to_string()).collect(),
             distros: Vec::new(),
         }
+    }
+}
+
+/// `--json` prints these field names.
+#[derive(Serialize)]
+pub struct ImageReport {
+    pub name: String,
+    /// "scratch", a root's name, or an image without its registry.
+    pub base: String,
+    pub distro: String,
+    pub recipes: BTreeSet<String>,
+    pub tags: Vec<String>,
+}
+
+impl ImageReport {
+    pub fn of_all(plan: &Plan<'_>) -> Vec<Self> {
+        let report = |image: &PlannedImage<'_>| {
+            let suffixes = image.targets().map(Target::name).chain(image.has_every_target().then_some("multiarch"));
+            Self {
+                name: image.wanted.name.clone(),
+                base: image.wanted.base_name.clone(),
+                distro: image.column.distro.id.clone(),
+                recipes: image.named.values().flatten().map(|name| name.recipe.clone()).collect(),
+                tags: suffixes.map(|suffix| format!("{}-{suffix}", plan.version.portable())).collect(),
+            }
+        };
+        plan.images.iter().map(report).collect()
     }
 }

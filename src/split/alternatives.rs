@@ -9,12 +9,19 @@ use minijinja::value::Serde;
 use super::tree::Assigned;
 use crate::model::{Digest, Entry, FileList, Result, Scripts, Target, path, template};
 
+pub const FOLDER: &str = "targets";
+
 pub fn folder(target: Target) -> String {
-    format!("targets/{target}")
+    format!("{FOLDER}/{target}")
 }
 
 pub fn own_path(target: Target, usual_path: &str) -> String {
     format!("{}/{usual_path}", folder(target))
+}
+
+/// The link at a usual path, where no `update-alternatives` sets it.
+pub fn plain_link(target: Target, usual_path: &str) -> Entry {
+    Entry::link(usual_path, path::relative(usual_path, &own_path(target, usual_path)))
 }
 
 /// Moves a target's alternatives to its folder, and repeats there the shared links that lead to

@@ -86,7 +86,7 @@ pub fn script(plan: &Plan<'_>, column: &Column, targets: &BTreeSet<Target>, file
     (plan.matrix.modulefiles.is_some() && !targets.is_empty()).then(script).transpose()
 }
 
-/// What loading a package's module does to the environment, for a test. It must agree with the modulefile.
+/// What loading a package's module does to the environment, for a test or an image. It must agree with the modulefile.
 #[derive(Serialize)]
 pub struct ModuleEnvironment {
     /// Each variable, with a folder below the prefix that goes to its front. A later one goes before an earlier one.
@@ -96,8 +96,8 @@ pub struct ModuleEnvironment {
 }
 
 impl ModuleEnvironment {
-    /// `files` is all that is installed.
-    pub fn of(plan: &Plan<'_>, column: &Column, planned: &PlannedPackage, files: &FileList) -> Self {
+    /// `loaded` are of one target, and `files` is all that is installed.
+    pub fn of(plan: &Plan<'_>, column: &Column, loaded: &[&PlannedPackage], files: &FileList) -> Self {
         let is_folder =
             |path: &String| files.resolve(path).is_some_and(|end| files.get(&end).is_some_and(Entry::is_folder));
         let mut prepended =
@@ -110,26 +110,44 @@ impl ModuleEnvironment {
         let fixed =
             [("LD_LIBRARY_PATH", "lib64"), ("LD_LIBRARY_PATH", "lib"), ("MANPATH", "man"), ("MANPATH", "share/man")];
         let mut if_there: Vec<_> = python.chain(fixed).map(|(name, folder)| (name, folder.to_owned())).collect();
-        if let Some(target) = planned.name.part.target() {
+        if let Some(target) = loaded.iter().find_map(|planned| planned.name.part.target()) {
             let own = [("LD_LIBRARY_PATH", "lib64"), ("LD_LIBRARY_PATH", "lib"), ("PATH", "bin")];
             if_there.extend(own.map(|(name, folder)| (name, alternatives::own_path(target, folder))));
         }
         let there = if_there.into_iter().filter(|(_, folder)| is_folder(folder));
         prepended.extend(there.map(|(name, folder)| (name, format!("/{folder}"))));
-        let needed = column.closure(planned).into_iter().filter(|other| other.name != planned.name);
+        let needed = loaded.iter().flat_map(|planned| column.closure(planned));
         let owned =
             |(name, pieces): (&String, Vec<&str>)| (name.clone(), pieces.into_iter().map(String::from).collect());
-        Self { prepended, set: variables(plan, needed.chain([planned])).into_iter().map(owned).collect() }
+        Self { prepended, set: variables(plan, needed.chain(loaded.iter().copied())).into_iter().map(owned).collect() }
+    }
+
+    /// For the files of several targets, of which none is chosen. The first gives the variables that recipes set.
+    pub fn shared_by<'m>(all: impl Iterator<Item = &'m Self> + Clone) -> Self {
+        let (own, mut seen) = (format!("/{}/", alternatives::FOLDER), BTreeSet::new());
+        let prepended = all.clone().flat_map(|one| &one.prepended);
+        let prepended = prepended.filter(|entry| !entry.1.starts_with(&own) && seen.insert(*entry)).cloned().collect();
+        Self { prepended, set: all.take(1).flat_map(|first| first.set.clone()).collect() }
+    }
+
+    /// Each variable, with a folder that goes to its front. A later one goes before an earlier one.
+    pub fn folders(&self, prefix: &str) -> impl Iterator<Item = (&'static str, String)> {
+        self.prepended.iter().map(move |(name, folder)| (*name, format!("{prefix}{folder}")))
+    }
+
+    /// The variables that recipes set.
+    pub fn variables(&self, prefix: &str) -> BTreeMap<String, String> {
+        self.set.iter().map(|(name, pieces)| (name.clone(), pieces.join(prefix))).collect()
     }
 
     /// `prefix` is where the files are.
     pub fn apply(&self, prefix: &str, environment: &mut BTreeMap<String, String>) {
-        for (name, folder) in &self.prepended {
-            let rest = environment.get(*name).filter(|rest| !rest.is_empty()).map(|rest| format!(":{rest}"));
+        for (name, folder) in self.folders(prefix) {
+            let rest = environment.get(name).filter(|rest| !rest.is_empty()).map(|rest| format!(":{rest}"));
             // An empty entry stands for the system's pages.
-            let rest = rest.or_else(|| (*name == "MANPATH").then(|| ":".into())).unwrap_or_default();
-            environment.insert((*name).into(), format!("{prefix}{folder}{rest}"));
+            let rest = rest.or_else(|| (name == "MANPATH").then(|| ":".into())).unwrap_or_default();
+            environment.insert(name.into(), format!("{folder}{rest}"));
         }
-        environment.extend(self.set.iter().map(|(name, pieces)| (name.clone(), pieces.join(prefix))));
+        environment.extend(self.variables(prefix));
     }
 }

@@ -6,6 +6,7 @@ mod debug;
 mod dev;
 mod environment;
 mod explain;
+mod installed;
 mod libraries;
 mod loader;
 mod outside;

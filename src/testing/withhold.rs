@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::report::Tested;
-use crate::model::{Part, Target};
+use crate::model::{PackageName, Part, Target};
 use crate::pack::Artifact;
 use crate::plan::Plan;
 
@@ -27,9 +27,13 @@ impl<'a> Withheld<'a> {
         Self(all)
     }
 
-    /// Removes those packages, all that depend on them, and the tarballs that hold them.
+    /// Removes those packages, all that depend on them, and the tarballs and images that hold them.
     pub fn remove_from(&self, artifacts: &mut Vec<Artifact>, plan: &Plan<'_>) {
         let is_untested = |artifact: &Artifact| {
+            if let Some(image) = &artifact.package.image {
+                let has = |name: &PackageName, target| self.0.contains(&(&image.distro.root, &name.recipe, target));
+                return image.packages.iter().any(|name| has(name, None) || has(name, name.part.target()));
+            }
             let column = plan.columns.iter().find(|column| column.distro.id == artifact.subrepo);
             let root = column.map_or(&plan.matrix.output.portable.root, |column| &column.distro.root);
             self.0.iter().filter(|(other, ..)| other == root).any(|(_, recipe, target)| match &artifact.recipe {

@@ -19,12 +19,18 @@ pub fn find(start: &Path) -> Option<PathBuf> {
 
 impl Workspace {
     pub fn load(folder: &Path, other_recipes: Option<&Path>) -> Result<Self> {
-        let matrix = Matrix::load(folder)?;
+        let mut matrix = Matrix::load(folder)?;
         let recipes = match other_recipes {
             Some(given) if given.is_dir() => load_recipes(given),
             Some(given) => load_recipes(&folder.join(given)),
             None => load_recipes(&matrix.recipes).map_err(|error| matrix.recipes_span.iter().fold(error, Error::at)),
         }?;
+        // The images' `recipes` were written for the workspace's own folder.
+        if other_recipes.is_some() {
+            matrix
+                .images
+                .retain(|_, image| image.recipes.iter().flatten().all(|one| recipes.contains_key(&one.recipe)));
+        }
         Ok(Self { matrix, recipes })
     }
 }

@@ -14,7 +14,7 @@ mod variables;
 
 pub use folder::{is_workspace, make_private_folder, matrix_in, path_from, private_folder, real_path};
 pub use load::{Workspace, find};
-pub use matrix::{Gpu, MATRIX_FILE, Matrix, Output, matrix_schema};
+pub use matrix::{Gpu, IMAGE_SUBREPO, MATRIX_FILE, Matrix, Output, WantedImage, matrix_schema};
 pub use recipe::{
     Build, Check, DeclaredRelations, External, Python, PythonPackage, Recipe, RecipePart, Reference, Related,
     ResolvedRecipe, Script, Source, SourceKind, System, SystemFile, WheelNames, recipe_schema,

@@ -78,22 +78,23 @@ impl<W: Write> Joiner<W> {
         Ok(())
     }
 
-    /// Ends the stream with some last plain bytes. Returns the size of the whole stream, uncompressed.
-    pub fn finish(mut self, glue: &[u8]) -> Result<u64> {
+    /// Ends the stream with some last plain bytes. Returns the size and CRC of the whole stream, uncompressed.
+    pub fn finish(mut self, glue: &[u8]) -> Result<Plain> {
         if self.splices {
             self.raw_blocks(glue)?;
-            self.size += glue.len() as u64;
+            self.count(Plain::of(glue));
             self.out.write_all(&[1, 0, 0])?;
         } else {
             self.compress_glue(glue)?;
         }
+        let whole = Plain { size: self.size, crc: self.crc.finalize() };
         if self.compression.codec == Codec::Gzip {
             let empty_last_block = [3, 0];
-            let (crc, size) = (self.crc.finalize().to_le_bytes(), (self.size as u32).to_le_bytes());
+            let (crc, size) = (whole.crc.to_le_bytes(), (self.size as u32).to_le_bytes());
             self.out.write_all(&[&empty_last_block[..], &crc, &size].concat())?;
         }
         self.out.flush()?;
-        Ok(self.size)
+        Ok(whole)
     }
 
     fn count(&mut self, plain: Plain) {
@@ -115,7 +116,7 @@ impl<W: Write> Joiner<W> {
             return Err(Error::job("a chunk can only be spliced after a tar header"));
         }
         self.raw_blocks(&glue[..glue.len() - RESET_ZEROS])?;
-        self.size += glue.len() as u64;
+        self.count(Plain::of(glue));
         Ok(self.out.write_all(&RESET_OFFSETS)?)
     }
 

@@ -85,14 +85,14 @@ impl<'a, I: Iterator<Item = Member<'a>>> Segments<'a, I> {
     }
 }
 
-/// Returns the archive's size before compression. Call `ChunkCache::prepare` for its files first.
+/// Returns the archive's size and CRC before compression. Call `ChunkCache::prepare` for its files first.
 pub fn write_stream<'a>(
     out: impl Write,
     members: impl Iterator<Item = Member<'a>> + Clone,
     mut trailer: &[u8],
     framing: Framing,
     chunks: &ChunkCache<'_>,
-) -> Result<u64> {
+) -> Result<Plain> {
     let mut joiner =
         Joiner::new(out, chunks.compression, framing, window_log(largest_chunk(members.clone(), trailer)))?;
     let mut segments = Segments { members: members.peekable(), pending: Vec::new(), is_first: true };

@@ -67,7 +67,9 @@ impl SavedPlan {
         keys: &KeyCalculator<'_>,
         states: &[TaskState],
     ) -> Result<Self> {
-        let tasks = keys.tasks;
+        let (tasks, plan) = (keys.tasks, Plan::new(workspace, &request.request)?);
+        let built_in = tasks.iter().map(|task| &task.root).chain(keys.tests.iter().map(|test| &test.root));
+        let pins = Pins::of(built_in.chain(plan.bases()));
         Ok(Self {
             rockpkg: VERSION.into(),
             release: PlannedRelease::of(workspace, &request.request)?,
@@ -75,7 +77,7 @@ impl SavedPlan {
             excluded,
             tasks: tasks.iter().zip(states).map(|(task, state)| (task.id.clone(), state.inputs.clone())).collect(),
             tests: keys.test_toolchains()?,
-            pins: Pins::of(tasks.iter().map(|task| &task.root).chain(keys.tests.iter().map(|test| &test.root))),
+            pins,
         })
     }
 

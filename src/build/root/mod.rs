@@ -1,6 +1,7 @@
 //! The file systems that builds run in: making them, entering them, and finding programs and libraries in them.
 //! `layers/` has a file for each kind of layer.
 
+mod base;
 mod compose;
 mod in_place;
 mod layers;
@@ -12,6 +13,7 @@ mod roots;
 mod sandbox;
 pub mod toolchain;
 
+pub use base::{Access, Base, BaseLayers, StoredLayer, ready_base};
 pub use layers::layer_materials;
 pub use lock::{
     PinChange, Unpinned, pin_all_roots, pin_changes, pin_root, refuse_if_locked, roots_to_update, stale_roots,

@@ -34,7 +34,7 @@ pub struct Roots<'a> {
 }
 
 /// The root's layer, if it has just one, at its top, and no links or variables.
-fn only_layer(root: &Root) -> Option<&Layer> {
+pub(super) fn only_layer(root: &Root) -> Option<&Layer> {
     match (&root.kind, root.layers()) {
         (RootKind::Layers { links, env, .. }, [only]) if only.into.is_empty() && links.is_empty() && env.is_empty() => {
             Some(only)
@@ -101,12 +101,12 @@ impl<'a> Roots<'a> {
             RootState::Ready(folder) => return Ok(folder),
             RootState::NotMade(folder) => folder,
         };
-        self.progress.note(&format!("making the root `{}`, once; this can take minutes", root.name));
+        self.progress.note(&format!("making {root}, once; this can take minutes"));
         let (started, layers) = (Instant::now(), self.ready_layers(root)?);
         if only_layer(root).is_none() {
             self.make_once(&folder, root, |into| compose(root, &layers, into)).map_err(|error| error.at(&root.span))?;
         }
-        self.progress.note(&format!("made the root `{}` in {} s", root.name, started.elapsed().as_secs()));
+        self.progress.note(&format!("made {root} in {} s", started.elapsed().as_secs()));
         Ok(folder)
     }
 
@@ -120,7 +120,8 @@ impl<'a> Roots<'a> {
             self.progress.report(Event::Started { step });
             let unpack = |into: &Path| {
                 layer_provider(layer).unpack(layer, &self.layer_context(root, &log), into)?;
-                match only_layer(root).is_some() && !["usr", "bin"].iter().any(|top| into.join(top).is_dir()) {
+                let is_entered = root.base_of.is_none() && only_layer(root).is_some();
+                match is_entered && !["usr", "bin"].iter().any(|top| into.join(top).is_dir()) {
                     true => Err(Error::input("this is not a root file system")
                         .help("pack it with `usr` and `etc` at its top, as `tar -cf root.tar -C FOLDER .` does")),
                     false => Ok(()),
@@ -140,7 +141,7 @@ impl<'a> Roots<'a> {
         let (parent, name) = (atomic::parent(folder), folder.file_name().unwrap_or_default().display());
         // The lock is named after the folder, since workspaces that share a cache may name one root differently.
         let _lock = self.cache.lock(&format!("root-{name}"), || {
-            self.progress.note(&format!("waiting for another process to make the root `{}`", root.name))
+            self.progress.note(&format!("waiting for another process to make {root}"))
         })?;
         if !folder.is_dir() {
             // The child of a killed attempt may still be writing to that attempt's folder, so each attempt has its own.

@@ -89,15 +89,21 @@ fn text(plan: &PlanReport) -> String {
         let external = package.external.iter().map(|name| format!("{name}*"));
         [package.name.clone(), wording::some_of(package.depends.iter().cloned().chain(external), 4)]
     });
+    let images = plan.images.iter().map(|image| {
+        let recipes = wording::some_of(&image.recipes, 4);
+        [image.name.clone(), image.base.clone(), image.distro.clone(), recipes, wording::some_of(&image.tags, 3)]
+    });
+    let images = table(["image", "base", "distro", "recipes", "tags"], images);
     let has_external = plan.packages.iter().any(|package| !package.external.is_empty());
     let to_run = plan.tasks.iter().filter(|task| task.status == TaskStatus::ToBuild).count();
     format!(
-        "{}, in {}\n\n{}\n{}{}\n{to_run} of {} will run.\n{}{}",
+        "{}, in {}\n\n{}\n{}{}{}\n{to_run} of {} will run.\n{}{}",
         headline(&plan.overview),
         plan.overview.prefix,
         table(["task", "state", "after"], tasks.chain(tests)),
         table(["package", "depends on"], packages),
         if has_external { "* from another repository\n" } else { "" },
+        if plan.images.is_empty() { String::new() } else { format!("\n{images}") },
         wording::count(plan.tasks.len(), "task"),
         left_out(&plan.overview),
         plan.plan.iter().map(|name| format!("The plan is saved as {name}.\n")).collect::<String>(),

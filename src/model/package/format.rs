@@ -15,6 +15,8 @@ pub enum Format {
     Tarball,
     #[strum(serialize = "wheel")]
     Wheel,
+    #[strum(serialize = "image")]
+    Image,
 }
 
 impl Format {

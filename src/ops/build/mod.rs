@@ -15,10 +15,11 @@ use super::lock::pinned_workspace;
 use super::recipe::{about_its_recipe, with_commands};
 use crate::build::{
     KeyCalculator, Outcome, Precompressor, Roots, SavedPlan, TaskReport, Unpinned, check_pins, discard_builds,
-    download_builds, report_rebuilt,
+    download_builds, ready_base, report_rebuilt,
 };
 use crate::model::{Fault, Format, Result, wording};
 use crate::pack;
+use crate::pack::oci::Chunks;
 use crate::pack::{Artifact, Compressors};
 use crate::plan::{BuildRequest, Plan, Release};
 use crate::provenance::Run;
@@ -69,7 +70,10 @@ fn run_steps(
 
     let cache = context.open_cache()?;
     let compressors = Compressors::new(&cache, matrix);
-    let first_packed = compressors.of(matrix.output.formats.first().copied().unwrap_or(Format::Deb));
+    let first_packed = match (matrix.output.formats.first(), plan.images.first()) {
+        (None, Some(image)) => compressors.with(image.wanted.compression),
+        (format, _) => compressors.of(format.copied().unwrap_or(Format::Deb)),
+    };
     let targets = plan.targets();
     let precompressor = asked.publish.then_some(Precompressor { chunks: first_packed, targets: &targets });
     let keys = KeyCalculator { precompressor, ..context.key_calculator(&plan, &cache, saved.as_ref()) };
@@ -78,6 +82,8 @@ fn run_steps(
     saved.iter().try_for_each(|saved| saved.check_release(&workspace))?;
     let test_command = engine.test_command(context, &workspace, &keys, &states)?;
     let tester = Tester::new(&keys, engine.test_runner(asked.tests, &test_command), context.jobs, keep_going)?;
+    // A base that cannot be had must show before hours of compiling too.
+    plan.bases().try_for_each(|root| ready_base(keys.roots, root).map(drop))?;
     let forced = discard_builds(&cache, &mut states, |index| asked.force && plan.is_named(index))?;
     download_builds(&cache, &plan.tasks, &mut states, |_| true, progress)?;
     let outcomes = engine.run(context, &workspace, &plan, &keys, &states, keep_going)?;
@@ -102,7 +108,7 @@ fn run_steps(
     let (mut artifacts, tested) = prepare_artifacts(&plan, &outcomes, keys.roots, &tester)?;
     let (failure, tests) = (tested.failure(failure), tested.0);
     let Some((storage, signer)) = storage.zip(signer) else {
-        let packages = report::unpacked(&artifacts);
+        let packages = report::unpacked(&artifacts)?;
         return Ok(BuildReport::Unpublished(
             Unpublished { overview: (&plan).into(), tasks, tests, packages, failure }.into(),
         ));

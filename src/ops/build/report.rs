@@ -60,17 +60,18 @@ pub struct Unpacked {
     pub installed_size: u64,
 }
 
-pub fn unpacked(artifacts: &[Artifact]) -> Vec<Unpacked> {
+pub fn unpacked(artifacts: &[Artifact]) -> Result<Vec<Unpacked>> {
     let describe = |Artifact { package, subrepo, target, .. }: &Artifact| {
-        let files = || package.files.iter().filter(|entry| !entry.is_folder());
-        Unpacked {
+        let of_image = package.image.as_ref().map(|image| image.files()).transpose()?;
+        let files = || of_image.as_ref().unwrap_or(&package.files).iter().filter(|entry| !entry.is_folder());
+        Ok(Unpacked {
             name: package.name.clone(),
             format: package.format,
             distro: subrepo.clone(),
             target: *target,
             files: files().count(),
             installed_size: files().map(|entry| entry.size()).sum(),
-        }
+        })
     };
     artifacts.iter().map(describe).collect()
 }

@@ -27,7 +27,7 @@ impl Selection<'_> {
     /// The engine for a wider selection, if other recipes change this one's packages.
     /// With `will_publish`, those that may do so are built to find out.
     pub fn widened(&self, will_publish: bool) -> Result<Option<Engine>> {
-        if !self.plan.is_partial() || self.plan.columns.is_empty() {
+        if !self.plan.is_partial() || self.plan.columns.is_empty() && self.plan.images.is_empty() {
             return Ok(None);
         }
         let (whole, progress) = (Plan::new(self.workspace, &self.build.only([]).request)?, self.context.progress);

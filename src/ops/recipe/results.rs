@@ -21,8 +21,9 @@ pub struct Results<'a> {
     offline: bool,
 }
 
-/// Debs and rpms are what is described, since tarballs and wheels hold the same files.
+/// Debs and rpms are what is described, since tarballs, wheels and images hold the same files.
 pub fn with_native_formats(workspace: &mut Workspace, build: &BuildRequest) {
+    workspace.matrix.images.clear();
     let formats = &mut workspace.matrix.output.formats;
     formats.retain(|format| !format.is_portable());
     if formats.is_empty() || !build.request.distros.is_empty() {

@@ -29,7 +29,7 @@ pub fn write_rpm(
         false => cpio::member(&format!(".{}/", row.lead), row.entry, row.inode, package.file_time),
     });
     let mut payload = Hashing::new(BufWriter::with_capacity(1 << 18, tempfile::tempfile_in(scratch)?));
-    let plain_size = write_stream(&mut payload, members, &cpio::trailer(), Framing::ManyFrames, chunks)?;
+    let plain_size = write_stream(&mut payload, members, &cpio::trailer(), Framing::ManyFrames, chunks)?.size;
 
     let header = header::header(package, &rows, is_large, chunks.compression.codec, payload.digest())?;
     let mut metadata = PackageMetadata { lead: lead(&package.name)?, signature: Header::new_empty(), header };

@@ -31,7 +31,10 @@ pub fn audit(plan: &Plan<'_>, splits: &Splits<'_>, cache: &Cache, progress: &dyn
         let selected = plan.columns.iter().map(|column| &column.distro).filter(|distro| distro.root == *root);
         let mut distros: Vec<&Distro> = selected.collect();
         if distros.is_empty() {
-            distros.push(&plan.matrix.output.portable);
+            distros.extend(plan.portable.iter().map(|column| &column.distro).filter(|distro| distro.root == *root));
+        }
+        for distro in plan.images.iter().map(|image| &image.column.distro).filter(|distro| distro.root == *root) {
+            distros.extend(distros.iter().all(|other| other.id != distro.id).then_some(distro));
         }
         super::debug::check(split, &plan.prefix, progress)?;
         audit_root(plan, split, &distros, cache, progress)

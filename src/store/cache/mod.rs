@@ -9,7 +9,7 @@
 //! | `downloads/`, `roots/` | sources, debs and images' blobs; roots and their layers |
 //! | `pins/` | what layers were resolved to, for workspaces with no lock file |
 //! | `plans/` | saved plans |
-//! | `memos/` | stat caches: digests and facts of files that have not changed |
+//! | `memos/` | digests and facts of files that have not changed, and the digests of images' layers |
 //! | `logs/`, `work/`, `tmp/`, `locks/` | what tasks leave and use |
 //! | `last/` | each task's last inputs, to say why it must run again |
 //!
@@ -18,7 +18,9 @@
 
 pub mod cache_layout;
 mod folder;
+mod memo;
 mod stat_cache;
 
 pub use folder::Cache;
+pub use memo::Memo;
 pub use stat_cache::StatCache;

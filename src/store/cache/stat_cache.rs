@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
 use std::sync::Mutex;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -11,8 +10,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::folder::Cache;
-use crate::model::{Digest, Result};
-use crate::sys::atomic;
+use super::memo::Memo;
+use crate::model::Result;
 
 /// Inode, size, mtime and ctime. Unlike the mtime, the ctime cannot be set back by `cp -p` or `touch`.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -25,7 +24,7 @@ impl Stamp {
 }
 
 pub struct StatCache<T> {
-    path: Option<PathBuf>,
+    memo: Option<Memo>,
     opened: SystemTime,
     known: BTreeMap<String, (Stamp, T)>,
     added: Mutex<Vec<(String, (Stamp, T))>>,
@@ -34,19 +33,12 @@ pub struct StatCache<T> {
 impl<T: Clone + Serialize + DeserializeOwned> StatCache<T> {
     /// A stat cache that is missing or damaged is an empty one.
     pub fn open(cache: &Cache, subject: &str) -> Self {
-        let name = Digest::of_value(&(subject, env!("CARGO_PKG_VERSION")));
-        let path = cache.exists().then(|| cache.path(format!("memos/{name}")));
-        let known = path.as_ref().and_then(|path| {
-            let bytes = fs_err::read(path).ok()?;
-            let (digest, json) = bytes.split_first_chunk::<32>()?;
-            Cache::mark_used(path);
-            (Digest::of(json).0 == *digest).then(|| serde_json::from_slice(json).ok())?
-        });
-        Self { path, known: known.unwrap_or_default(), ..Self::disabled() }
+        let memo = cache.exists().then(|| Memo::of(cache, &subject));
+        Self { known: memo.as_ref().and_then(Memo::read).unwrap_or_default(), memo, ..Self::disabled() }
     }
 
     pub fn disabled() -> Self {
-        Self { path: None, opened: SystemTime::now(), known: BTreeMap::new(), added: Mutex::default() }
+        Self { memo: None, opened: SystemTime::now(), known: BTreeMap::new(), added: Mutex::default() }
     }
 
     pub fn get(&self, name: &str, file: &Metadata) -> Option<T> {
@@ -69,9 +61,8 @@ impl<T: Clone + Serialize + DeserializeOwned> StatCache<T> {
 
     pub fn save(mut self) -> Result<()> {
         let added = self.added.into_inner().expect("no holder panics");
-        let Some(path) = self.path.filter(|_| !added.is_empty()) else { return Ok(()) };
+        let Some(memo) = self.memo.filter(|_| !added.is_empty()) else { return Ok(()) };
         self.known.extend(added);
-        let json = serde_json::to_vec(&self.known)?;
-        atomic::write(&path, &[&Digest::of(&json).0[..], &json].concat())
+        memo.write(&self.known)
     }
 }

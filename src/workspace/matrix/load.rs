@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
+use super::images::{ImageChecker, WantedImage};
 use super::output::{Output, output};
 use super::schema;
 use super::schema::{MATRIX_FILE, MatrixFile};
@@ -41,7 +42,9 @@ pub struct Matrix {
     pub distros: Vec<Distro>,
     /// For each distro, the package that holds each library, or `None` if the distro lacks it.
     pub libraries: BTreeMap<String, BTreeMap<String, Option<String>>>,
+    /// With the bases that images name.
     pub roots: BTreeMap<String, Root>,
+    pub images: BTreeMap<String, WantedImage>,
     pub gpus: BTreeMap<String, Gpu>,
     pub slurm: Slurm,
 }
@@ -86,7 +89,7 @@ impl Matrix {
             recipes_span: product.recipes.as_ref().map(|text| doc.span(text)),
             vars: doc
                 .keyed(&file.vars, Variables::checked_name, |_, value| doc.check(value, Variables::checked_value))?,
-            output: output(doc, &file.output, &distros)?,
+            output: output(doc, &file, &distros)?,
             targets: targets.collect::<Result<_>>()?,
             excluded: BTreeSet::new(),
             libraries: doc.keyed(&file.distros, Distro::checked_id, |(id, _), table| {
@@ -97,6 +100,7 @@ impl Matrix {
             })?,
             distros,
             roots,
+            images: BTreeMap::new(),
             gpus: BTreeMap::new(),
             slurm: Slurm::default().with(&file.slurm, doc, &|text| Ok(text.to_string()))?,
             document: document.clone(),
@@ -113,6 +117,8 @@ impl Matrix {
                 matrix.excluded.extend(ids.iter().map(|id| (target, id.clone())));
             }
         }
+        let checker = ImageChecker { doc, folder, distros: &matrix.distros, output: &matrix.output };
+        matrix.images = checker.images(&file.images, &mut matrix.roots)?;
         matrix.gpus = doc.keyed(&file.gpus, |id| PackageName::checked_word(id, "GPU id"), |_, gpu| matrix.gpu(gpu))?;
         Ok(matrix)
     }

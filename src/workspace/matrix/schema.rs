@@ -34,6 +34,9 @@ pub struct MatrixFile {
     /// File systems to compile in, other than this machine's.
     #[serde(default)]
     pub roots: BTreeMap<Text, RootTable>,
+    /// A table for each container image, such as [images.sdk]. It is made for each target, and for all.
+    #[serde(default)]
+    pub images: BTreeMap<Text, Image>,
     /// GPU products, for `--gpu` and the install page.
     #[serde(default)]
     pub gpus: BTreeMap<Text, Gpu>,
@@ -72,9 +75,9 @@ pub struct Product {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Output {
-    /// Any of "deb", "rpm", "tarball" and "wheel". Default: all.
+    /// Any of "deb", "rpm", "tarball" and "wheel". Default: all. Images are made for [images], whatever this says.
     pub formats: Option<Vec<Text>>,
-    /// Inside debs and rpms: "zstd" (default), or "gzip" for the oldest clients.
+    /// Inside debs, rpms and images: "zstd" (default), or "gzip" for the oldest clients.
     pub compression: Option<Text>,
     /// "fast" (default), or "smallest", which takes many times as long.
     pub level: Option<Text>,
@@ -130,6 +133,21 @@ pub struct Distro {
     /// Like the top-level [libraries], for this distro alone. false says that it lacks one.
     #[serde(default)]
     pub libraries: BTreeMap<Text, Text>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Image {
+    /// What it starts from: "HOST/NAME:TAG", "oci:DIR", "oci-archive:FILE", a name under [roots], or "scratch".
+    pub base: Text,
+    /// The distro whose build it holds. Default: the one that goes into tarballs.
+    pub distro: Option<Text>,
+    /// What is installed, spelled as in `depends`, with all that it depends on. Default: every package.
+    pub recipes: Option<Vec<Text>>,
+    /// Of its layers: "zstd", or "gzip" for old clients. Default: `compression` under [output].
+    pub compression: Option<Text>,
+    /// The address of its sources, for a label. Default: a recipe's `homepage`.
+    pub source: Option<Text>,
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -19,7 +19,7 @@ pub enum RecipePart {
 }
 
 impl Reference {
-    pub(super) fn parse(document: &Document, text: &Text) -> Result<Self> {
+    pub(in crate::workspace) fn parse(document: &Document, text: &Text) -> Result<Self> {
         let lower = text.as_str().to_lowercase();
         let (recipe, part) =
             lower.split_once(':').map_or((lower.as_str(), None), |(recipe, part)| (recipe, Some(part.trim())));

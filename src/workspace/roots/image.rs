@@ -21,7 +21,7 @@ pub enum Image {
 
 impl Image {
     /// Paths are relative to `folder`.
-    pub(super) fn parse(text: &str, folder: &Path) -> Result<Self> {
+    pub(in crate::workspace) fn parse(text: &str, folder: &Path) -> Result<Self> {
         let refuse = |problem: &str| {
             Error::input(format!("`{text}` {problem}"))
                 .help("write HOST/NAME:TAG, HOST/NAME@sha256:DIGEST, oci:DIR[:TAG] or oci-archive:FILE[:TAG]")

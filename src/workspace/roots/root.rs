@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use super::image::Image;
 use super::layer::{Layer, LayerKind};
 use super::layer_kinds::{LayerChecker, path_in_root};
 use super::lock_file::Pins;
@@ -14,6 +15,8 @@ use crate::workspace::toml::{Document, Text};
 pub struct Root {
     pub name: String,
     pub kind: RootKind,
+    /// The image that gave it as its `base`, if it has no table under `[roots]`.
+    pub base_of: Option<String>,
     pub span: Span,
 }
 
@@ -31,7 +34,23 @@ pub enum RootKind {
     },
 }
 
+impl std::fmt::Display for Root {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match &self.base_of {
+            Some(image) => write!(f, "the base of the image `{image}`"),
+            None => write!(f, "the root `{}`", self.name),
+        }
+    }
+}
+
 impl Root {
+    /// It has the name of the image's table.
+    pub(in crate::workspace) fn of_base(image: &str, base: Image, span: Span) -> Self {
+        let layer = Layer { kind: LayerKind::Image(base), into: String::new(), pin: None, span: span.clone() };
+        let kind = RootKind::Layers { layers: vec![layer], links: BTreeMap::new(), env: BTreeMap::new() };
+        Self { name: format!("images.{image}"), kind, base_of: Some(image.into()), span }
+    }
+
     pub fn is_this_machine(&self) -> bool {
         match &self.kind {
             RootKind::Host => true,
@@ -84,9 +103,9 @@ pub fn load_roots(
     };
     let mut roots = doc.keyed(tables, name_of, |(name, key), root| {
         let checker = LayerChecker { doc, root_name: key, folder, glibc: oldest_glibc(name) };
-        Ok(Root { name: name.into(), kind: root_kind(&checker, root)?, span: doc.span(key) })
+        Ok(Root { name: name.into(), kind: root_kind(&checker, root)?, base_of: None, span: doc.span(key) })
     })?;
-    roots.insert("host".into(), Root { name: "host".into(), kind: RootKind::Host, span: doc.start() });
+    roots.insert("host".into(), Root { name: "host".into(), kind: RootKind::Host, base_of: None, span: doc.start() });
     Ok(roots)
 }
 

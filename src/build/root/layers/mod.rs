@@ -8,6 +8,7 @@ mod image;
 mod path;
 mod tarball;
 
+pub use self::image::{KeptImage, digest_of, keep_image};
 use super::provider::{LayerMaterial, LayerProvider};
 use crate::workspace::{Layer, LayerKind};
 

@@ -1,19 +1,22 @@
 //! `image`: an OCI image, from a registry or from a layout on this machine.
 
 mod credentials;
+mod kept;
 mod layout;
 mod registry;
 mod store;
 
 use std::collections::BTreeMap;
 use std::io::BufReader;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use oci_client::manifest::{ImageIndexEntry, OciDescriptor, OciImageIndex, OciImageManifest, OciManifest};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use self::store::{ImageStore, digest_of};
+use self::kept::Kept;
+use self::store::ImageStore;
+pub use self::store::digest_of;
 use crate::archive::apply_layer;
 use crate::build::root::provider::{LayerContext, LayerMaterial, LayerProvider, MachineNeed, pinned_id};
 use crate::build::root::sandbox::Sandbox;
@@ -145,11 +148,14 @@ fn other_platform(platforms: impl IntoIterator<Item = String>) -> Error {
         .help(format!("name an image for linux/{ARCHITECTURE}"))
 }
 
+fn config_bytes(store: &dyn ImageStore, manifest: &OciImageManifest) -> Result<Vec<u8>> {
+    limits::IMAGE_MANIFEST.check(manifest.config.size.unsigned_abs())?;
+    read_limited(fs_err::File::open(store.blob(&manifest.config)?)?, &limits::IMAGE_MANIFEST)
+}
+
 /// The variables that the image sets. It also checks the platform.
 fn environment(store: &dyn ImageStore, manifest: &OciImageManifest) -> Result<BTreeMap<String, String>> {
-    limits::IMAGE_MANIFEST.check(manifest.config.size.unsigned_abs())?;
-    let bytes = read_limited(fs_err::File::open(store.blob(&manifest.config)?)?, &limits::IMAGE_MANIFEST)?;
-    let ImageConfig { architecture, os, config } = parse(&bytes, "configuration")?;
+    let ImageConfig { architecture, os, config } = parse(&config_bytes(store, manifest)?, "configuration")?;
     if architecture != ARCHITECTURE || os != "linux" {
         return Err(other_platform([format!("{os}/{architecture}")]));
     }
@@ -158,10 +164,41 @@ fn environment(store: &dyn ImageStore, manifest: &OciImageManifest) -> Result<BT
     Ok(pairs.map(|(name, value)| (name.into(), value.into())).collect())
 }
 
-fn unpack_image(image: &Image, pinned: Digest, context: &LayerContext<'_>, into: &Path) -> Result<()> {
-    let store = open(image, context)?;
+/// Where the pinned image is read from, and the bytes of its manifest.
+fn open_pinned<'a>(
+    image: &Image,
+    pinned: Digest,
+    context: &'a LayerContext<'a>,
+) -> Result<(Box<dyn ImageStore + 'a>, Vec<u8>)> {
+    let kept = Kept(context.downloads);
+    let store = if kept.has(pinned) { Box::new(kept) } else { open(image, context)? };
     let gone = || context.gone(format!("sha256:{pinned}"), &format!("`{}`", image.name()));
-    let manifest: OciImageManifest = parse(&store.manifest(pinned)?.ok_or_else(gone)?, "manifest")?;
+    store.manifest(pinned)?.ok_or_else(gone).map(|bytes| (store, bytes))
+}
+
+pub struct KeptImage {
+    pub digest: Digest,
+    pub config: serde_json::Value,
+    /// Each with its file, which is not checked yet.
+    pub layers: Vec<(OciDescriptor, PathBuf)>,
+}
+
+/// Puts all of a pinned image among the cache's downloads.
+pub fn keep_image(image: &Image, layer: &Layer, context: &LayerContext<'_>) -> Result<KeptImage> {
+    let (digest, kept) = (pinned_manifest(layer).ok_or_else(|| context.no_pin())?, Kept(context.downloads));
+    if !kept.has(digest) {
+        context.progress.note(&format!("fetching the base {}", image.name()));
+    }
+    let (store, bytes) = open_pinned(image, digest, context)?;
+    let manifest: OciImageManifest = parse(&bytes, "manifest")?;
+    let config = parse(&config_bytes(&*store, &manifest)?, "configuration")?;
+    let files = kept.add(&*store, &manifest, &bytes)?;
+    Ok(KeptImage { digest, config, layers: manifest.layers.into_iter().zip(files).collect() })
+}
+
+fn unpack_image(image: &Image, pinned: Digest, context: &LayerContext<'_>, into: &Path) -> Result<()> {
+    let (store, bytes) = open_pinned(image, pinned, context)?;
+    let manifest: OciImageManifest = parse(&bytes, "manifest")?;
     let environment = environment(&*store, &manifest)?;
     fs_err::create_dir_all(into)?;
     for (index, layer) in manifest.layers.iter().enumerate() {

@@ -1,0 +1,98 @@
+//! A layer that rockpkg writes. Its bytes follow from its files alone, so all of them have one fixed time.
+
+use std::collections::BTreeMap;
+use std::io::{self, BufReader, BufWriter, Read, Write};
+
+use serde::{Deserialize, Serialize};
+
+use crate::archive::{ChunkCache, Compression, Framing, Member, tar, write_stream};
+use crate::build::SOURCE_DATE_EPOCH;
+use crate::model::{Digest, Entry, Error, FileList, Hashing, Result};
+use crate::store::cache::{Cache, Memo};
+
+const BUFFER: usize = 1 << 18;
+
+pub struct Layer {
+    /// A few words for the image's history.
+    pub purpose: String,
+    /// Relative to `/`.
+    pub files: FileList,
+    /// The user and group of the base's folders that are not root's.
+    owners: BTreeMap<String, (u64, u64)>,
+    /// Equal for layers that unpack to the same.
+    pub key: Digest,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Digests {
+    pub digest: Digest,
+    pub size: u64,
+    /// The digest before compression.
+    pub diff_id: Digest,
+}
+
+/// Gives the compressed large files, which images share with the other formats.
+pub trait Chunks: Sync {
+    fn with(&self, compression: Compression) -> &ChunkCache<'_>;
+}
+
+impl Chunks for ChunkCache<'_> {
+    fn with(&self, _: Compression) -> &ChunkCache<'_> {
+        self
+    }
+}
+
+impl Layer {
+    pub fn new(purpose: String, files: FileList, owners: BTreeMap<String, (u64, u64)>) -> Self {
+        Self { key: Digest::of_value(&(files.digest(), &owners)), purpose, files, owners }
+    }
+
+    fn memo(&self, chunks: &ChunkCache<'_>) -> Memo {
+        Memo::of(chunks.cache, &("layer", self.key, chunks.compression.cache_name()))
+    }
+
+    /// What it came to when it was last written with this cache.
+    pub fn known(&self, chunks: &ChunkCache<'_>) -> Option<Digests> {
+        self.memo(chunks).read()
+    }
+
+    fn members(&self) -> impl Iterator<Item = Member<'_>> + Clone {
+        let members = tar::members("", &self.files, SOURCE_DATE_EPOCH as u32).zip(self.files.iter());
+        members.map(|(member, entry)| self.owners.get(&entry.path).copied().into_iter().fold(member, tar::owned_by))
+    }
+
+    pub fn write(&self, out: impl Write + Send, chunks: &ChunkCache<'_>) -> Result<Digests> {
+        let compress = || -> Result<_> {
+            chunks.prepare(self.files.iter().filter_map(Entry::content))?;
+            let mut out = BufWriter::with_capacity(BUFFER, Hashing::new(out));
+            let plain = write_stream(&mut out, self.members(), tar::TRAILER, Framing::OneFrame, chunks)?;
+            Ok((out.get_ref().digest(), out.get_ref().length, plain.crc))
+        };
+        let (compressed, plain) = rayon::join(compress, || self.hash_plain(chunks.cache));
+        let ((digest, size, crc), (diff_id, read_crc)) = (compressed?, plain?);
+        // The chunks were checked against the files' digests. The CRC ties the second read to them, and is nearly free.
+        if crc != read_crc {
+            for content in self.files.iter().filter_map(Entry::content) {
+                chunks.cache.expect(content, Digest::of_reader(chunks.cache.read(content)?)?.0)?;
+            }
+            return Err(Error::job("a layer's files changed while it was written").help("run the same command again"));
+        }
+        let digests = Digests { digest, size, diff_id };
+        self.memo(chunks).write(&digests).map(|()| digests)
+    }
+
+    /// The SHA-256 and the CRC-32 of the uncompressed archive.
+    fn hash_plain(&self, cache: &Cache) -> Result<(Digest, u32)> {
+        let mut out = Hashing::new(flate2::CrcWriter::new(io::sink()));
+        for Member { header, content, padding } in self.members() {
+            out.write_all(&header)?;
+            if let Some(content) = content {
+                let capacity = content.size.clamp(1, BUFFER as u64) as usize;
+                io::copy(&mut BufReader::with_capacity(capacity, cache.read(content)?.take(content.size)), &mut out)?;
+            }
+            out.write_all(&tar::TRAILER[..padding])?;
+        }
+        out.write_all(tar::TRAILER)?;
+        Ok((out.digest(), out.inner.crc().sum()))
+    }
+}

@@ -1,0 +1,74 @@
+//! OCI images: one for each target, and one for all. An artifact's own file is its manifest.
+//!
+//! | layer | holds |
+//! |---|---|
+//! | the base's | its own bytes, or a root's files |
+//! | shared | the packages that every target's image holds |
+//! | shared by some | packages with no target that only some images hold; there is seldom one |
+//! | a target's | its packages, with each alternative as a plain link |
+//!
+//! The image for all targets has the same layers, and a last one with the script that chooses among them.
+
+mod assemble;
+mod config;
+mod image;
+mod layer;
+mod placing;
+#[allow(dead_code, reason = "for the repository")]
+mod write;
+
+use std::io::Write;
+use std::path::Path;
+
+pub use self::image::Image;
+pub use self::layer::Chunks;
+#[allow(unused_imports, reason = "for the repository")]
+pub use self::write::{Blob, BlobStore, MANIFEST_TYPE, WrittenImage, WrittenImages, write_images};
+use super::artifact::{Artifact, BuildOutput};
+use super::format::{PackageFile, PackageFormat};
+use super::package::Package;
+use crate::archive::ChunkCache;
+use crate::inspect::Contents;
+use crate::model::{Result, Version};
+use crate::sign::Signer;
+pub use crate::workspace::IMAGE_SUBREPO as SUBREPO;
+use crate::workspace::Matrix;
+
+pub struct ImageFormat;
+
+impl PackageFormat for ImageFormat {
+    fn artifacts(&self, output: &BuildOutput<'_>) -> Result<Vec<Artifact>> {
+        let each = output.plan.images.iter().map(|planned| assemble::artifacts(output, planned));
+        Ok(each.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+    }
+
+    fn path(&self, artifact: &Artifact, _: &Matrix) -> String {
+        let (package, suffix) = (&artifact.package, image::suffix(artifact.target));
+        let name = package.image.as_ref().map_or(&package.name, |image| &image.name);
+        format!("{name}/manifests/{}-{suffix}", self.version(package.version))
+    }
+
+    fn subrepo(&self) -> Option<&'static str> {
+        Some(SUBREPO)
+    }
+
+    fn version(&self, version: Version) -> String {
+        version.portable()
+    }
+
+    /// Writes the manifest alone. `write_images` gives its blobs too.
+    fn write(
+        &self,
+        out: &mut PackageFile,
+        package: &Package,
+        chunks: &ChunkCache<'_>,
+        _: Option<&Signer>,
+    ) -> Result<()> {
+        let Some(image) = &package.image else { return Ok(()) };
+        Ok(out.write_all(&write::manifest_alone(package, &ChunkCache::new(chunks.cache, image.compression))?)?)
+    }
+
+    fn contents(&self, _: &Path) -> Result<Contents> {
+        Ok(Contents::default())
+    }
+}
