@@ -11,7 +11,9 @@ use super::manifest::{Manifest, PublicationState};
 use super::state::{MirrorState, Mirrored};
 use super::transfer::{Transfer, Transferred};
 use crate::model::{Error, Result, limits, path};
-use crate::repo::{Garbage, Repository, SETTINGS_PATH, SITE_PATH, SiteFiles, mark_published, replace_if_changed};
+use crate::repo::{
+    Garbage, Repository, SETTINGS_PATH, SITE_PATH, SiteFiles, mark_published, replace_if_changed, write_tags,
+};
 use crate::site::files::Site;
 use crate::store::{FileRef, WritableStorage, headers};
 
@@ -155,6 +157,7 @@ impl Copier<'_> {
             }
         }
         storage.replace_release_files(&changed)?;
+        manifests.iter().flat_map(|manifest| &manifest.tags).try_for_each(|steps| write_tags(storage, steps))?;
         storage.remove(&manifests.iter().flat_map(|manifest| manifest.withdrawn.clone()).collect::<Vec<_>>())?;
 
         let Some(original) = self.original else { return Ok(()) };

@@ -20,6 +20,8 @@ pub struct Manifest {
     /// Indexes that were read already.
     pub(super) fetched: Vec<(Checksum, Vec<u8>)>,
     pub(super) release_folders: ReleaseFiles,
+    /// The release files of each subrepo of images, which are written in steps.
+    pub(super) tags: Vec<ReleaseFiles>,
     /// Release files that the source no longer has, and that clients would prefer to the new ones.
     pub(super) withdrawn: Vec<String>,
     /// The files of the manifest that the copy has now.
@@ -71,6 +73,7 @@ impl Manifest {
             indexes,
             fetched,
             release_folders: vec![(metadata.folder.clone(), release_files)],
+            tags: Vec::new(),
             withdrawn,
             before: before
                 .map(|(path, checksum)| FileRef { path: path.clone(), size: None, checksum: checksum.clone() })
@@ -123,7 +126,7 @@ impl Manifest {
     ) -> Result<Self> {
         let signed_head = source.storage.read_required(&publication.head_path(), &limits::RELEASE_FILE)?;
         let (digest, snapshot) = source.head_from_signed(publication, &signed_head)?;
-        let mut release_folders = Vec::new();
+        let (mut release_folders, mut tags) = (Vec::new(), Vec::new());
         for (name, stored) in &snapshot.subrepos {
             let served = ServedSubrepo::read(source, publication, snapshot.channel, name, stored)?;
             if !served.is_current {
@@ -133,7 +136,10 @@ impl Manifest {
                 ))
                 .help("it is being published, or its last publish was interrupted; try again later"));
             }
-            release_folders.extend(served.release_folders);
+            match stored.kind.has_images() {
+                true => tags.push(served.release_folders),
+                false => release_folders.extend(served.release_folders),
+            }
             for metadata in served.all_metadata.into_iter().filter(|metadata| metadata.format == Format::Deb) {
                 let metadata = RepoMetadata { local_copy: copy.map(|copy| copy.storage), ..metadata };
                 for index in metadata.indexes.iter().filter(|index| index.name.ends_with(".gz")) {
@@ -157,17 +163,20 @@ impl Manifest {
                 .unwrap_or_default();
         }
         let objects = history_to_copy(source, copy, publication, digest, had.filter(|_| !before.is_empty()))?;
+        let subrepos = source.subrepos(publication, &snapshot)?;
         Ok(Self {
             name: publication.to_string(),
             date: snapshot.time,
-            packages: Snapshot::packages(publication, &source.subrepos(publication, &snapshot)?),
+            packages: Snapshot::packages(publication, &subrepos),
             indexes: snapshot
                 .indexes(publication)
                 .into_iter()
+                .chain(Snapshot::sidecars(publication, &subrepos))
                 .chain(objects.into_iter().map(|digest| publication.object(digest)))
                 .collect(),
             fetched: Vec::new(),
             release_folders,
+            tags,
             withdrawn: Vec::new(),
             before,
             state: Some(PublicationState { publication: publication.clone(), digest, snapshot, signed_head }),

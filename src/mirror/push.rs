@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::copy::Copier;
+use super::images::ImageImporter;
 use super::manifest::{Lineage, Manifest, lineage};
 use super::report::Copied;
 use super::state::MirrorState;
@@ -92,10 +93,14 @@ fn merge(
     let (transfer, mut sent) = (Transfer::new(source.storage, publisher.storage, publisher.progress), BTreeSet::new());
     for (name, subrepo) in source.subrepos(publication, &snapshot)? {
         draft.open(&name, subrepo.kind)?;
+        let mut images = Vec::new();
         for record in subrepo.records() {
             draft.check_unchanged(&name, &record.path, Some(record.content), record.fingerprint())?;
             // What was pruned there stays pruned.
-            if draft.subrepos[&name].published_as(&record.path).is_none() {
+            let is_new = draft.subrepos[&name].published_as(&record.path).is_none();
+            if is_new && record.image().is_some() {
+                images.push(record);
+            } else if is_new {
                 let file = record.file_ref(publication.path(&format!("{name}/{}", record.path)));
                 let is_first = sent.insert(record.sha256);
                 let local = if is_first && !report.dry_run { transfer.fetch(&file)? } else { Default::default() };
@@ -103,6 +108,7 @@ fn merge(
                 report.moved.count(is_first.then_some(record.size));
             }
         }
+        ImageImporter::new(report.dry_run).add(&transfer, &mut draft, &name, &images, &mut report.moved)?;
     }
     if let (Publication::Named(name), false) = (publication, report.dry_run) {
         publisher.change_journal(|journal| journal.named_snapshot = Some(name.clone()))?;

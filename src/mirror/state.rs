@@ -29,6 +29,9 @@ pub struct MirrorState {
     /// The addresses of other tools' repositories that were copied whole.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub foreign_upstreams: BTreeSet<String>,
+    /// The notice that a partial mirror's page last took from each source, so that it goes when the source drops it.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) notices: BTreeMap<String, String>,
 }
 
 /// Repositories store these field names.

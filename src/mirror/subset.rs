@@ -8,16 +8,17 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use rayon::prelude::*;
 
+use super::images::ImageImporter;
 use super::report::Copied;
 use super::state::{MirrorState, Mirrored};
-use super::transfer::Transfer;
+use super::transfer::{Transfer, Transferred};
 use super::upstream::{MirrorOptions, Upstream};
 use crate::inspect::Identity;
 use crate::model::{Channel, Checksum, Context, Error, Result, Target};
-use crate::repo::edit::commit_and_collect_garbage;
+use crate::repo::edit::{collect_garbage, commit_change};
 use crate::repo::{
-    Draft, Families, Filter, Naming, PackageRecord, ProvidesIndex, PublishOptions, Publisher, Query, SubrepoKind,
-    named_subrepos, package_subrepos,
+    Draft, Families, Filter, Naming, PackageRecord, PageSettings, ProvidesIndex, PublishOptions, Publisher, Query,
+    SubrepoKind, named_subrepos, package_subrepos,
 };
 use crate::store::{FileRef, Upload, WritableStorage};
 use crate::sys::parallel::map_concurrently;
@@ -68,11 +69,16 @@ pub fn copy_subset(
         let mut mirror_state = MirrorState::load(storage)?;
         if let Upstream::Rockpkg(repository) = source {
             publisher.record_families(repository.settings.families.clone())?;
+            let (ours, theirs) = (&publisher.repository.settings.page, &repository.settings.page);
+            let taken_before = mirror_state.notices.remove(&origin.location());
+            mirror_state.notices.extend(theirs.notice.clone().map(|notice| (origin.location(), notice)));
+            publisher.set_page_settings(page_of_part(ours, theirs, taken_before, &filter))?;
         }
         let mut importer = Importer {
             publisher,
             transfer: Transfer::new(origin, storage, options.progress),
             imported: HashMap::new(),
+            images: ImageImporter::new(mirror.dry_run),
         };
         let key = |upstream: &UpstreamSubrepo| {
             format!(
@@ -94,10 +100,8 @@ pub fn copy_subset(
                 mirror.check_age(origin, upstream.date, before.as_ref().map(|before| before.date))?;
                 let mut files = before.map(|before| before.files).unwrap_or_default();
                 let wanted = upstream.follow(&mut draft, &filter, &mut files)?;
-                let new = wanted.iter().filter(|package| !importer.imported.contains_key(&package.file.checksum));
-                new.for_each(|package| report.moved.count(Some(package.file.size.unwrap_or(0))));
                 options.progress.phase("copy", 0);
-                importer.add(&mut draft, upstream, &wanted, mirror.dry_run)?;
+                importer.add(&mut draft, upstream, &wanted, &mut report.moved, mirror.dry_run)?;
                 files.extend(
                     wanted.iter().map(|package| (upstream.path_of(&draft, package), package.file.checksum.clone())),
                 );
@@ -105,9 +109,11 @@ pub fn copy_subset(
             }
             drafts.push(draft);
         }
-        for draft in &mut drafts {
-            let action = format!("mirror {}", origin.location());
-            report.changes.push(commit_and_collect_garbage(publisher, draft, &action, mirror.grace, mirror.dry_run)?);
+        // One channel may take a blob that another drops, so nothing is deleted before all are committed.
+        let action = format!("mirror {}", origin.location());
+        let changes = drafts.iter_mut().map(|draft| commit_change(publisher, draft, &action, mirror.dry_run));
+        for (change, draft) in changes.collect::<Result<Vec<_>>>()?.into_iter().zip(&drafts) {
+            report.changes.push(collect_garbage(publisher, draft, change, mirror.grace)?);
         }
         if !mirror.dry_run {
             if let Upstream::Rockpkg(repository) = source {
@@ -118,6 +124,21 @@ pub fn copy_subset(
         }
         Ok(report)
     })
+}
+
+/// The part's page gets the source's notice, and its names for the GPUs of the selected targets.
+fn page_of_part(
+    ours: &PageSettings,
+    theirs: &PageSettings,
+    notice_taken_before: Option<String>,
+    filter: &Filter,
+) -> PageSettings {
+    let own_notice = ours.notice.clone().filter(|_| ours.notice != notice_taken_before);
+    let selected = theirs.gpus.clone().into_iter().filter(|(_, gpu)| filter.takes_target_anywhere(gpu.target));
+    PageSettings {
+        notice: theirs.notice.clone().or(own_notice),
+        gpus: ours.gpus.clone().into_iter().chain(selected).collect(),
+    }
 }
 
 fn upstreams(
@@ -252,6 +273,7 @@ struct Importer<'a> {
     transfer: Transfer<'a>,
     /// The imported packages by the source's checksum, since distros share them. A dry run has no records.
     imported: HashMap<Checksum, Option<(Arc<PackageRecord>, Upload)>>,
+    images: ImageImporter,
 }
 
 impl Importer<'_> {
@@ -260,12 +282,18 @@ impl Importer<'_> {
         draft: &mut Draft<'_>,
         upstream: &UpstreamSubrepo,
         wanted: &[&Candidate],
+        moved: &mut Transferred,
         dry_run: bool,
     ) -> Result<()> {
+        if upstream.kind.has_images() {
+            let records = Vec::from_iter(wanted.iter().filter_map(|package| package.record.as_ref()));
+            return self.images.add(&self.transfer, draft, &upstream.distro, &records, moved);
+        }
         let new: BTreeMap<&Checksum, &Candidate> =
             wanted.iter().map(|&package| (&package.file.checksum, package)).collect();
         let new: Vec<&Candidate> =
             new.into_values().filter(|package| !self.imported.contains_key(&package.file.checksum)).collect();
+        new.iter().for_each(|package| moved.count(Some(package.file.size.unwrap_or(0))));
         if dry_run {
             self.imported.extend(new.iter().map(|package| (package.file.checksum.clone(), None)));
             return Ok(());

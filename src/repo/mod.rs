@@ -13,15 +13,15 @@ mod upgrade;
 pub use metadata::{RepoMetadata, Section};
 pub use options::PublishOptions;
 pub use publish::{
-    Added, Draft, Garbage, Packer, Publisher, SiteFiles, damaged_files, mark_published, next_release,
-    replace_if_changed, restore_indexes,
+    Added, Draft, Garbage, Packer, Publisher, ScratchBlobs, SiteFiles, damaged_files, mark_published, next_release,
+    replace_if_changed, restore_indexes, write_tags,
 };
 pub use resolve::{
     Exclusions, Families, Filter, ProvidesIndex, Query, UnindexedVersion, named_subrepos, unmet_dependencies,
 };
 pub use state::{
-    BuiltDetails, FORMAT, IndexEntry, Naming, PackageRecord, PageSettings, Publication, RepoSettings, Repository,
-    SETTINGS_PATH, SITE_PATH, SiteSettings, Snapshot, StoredSubrepo, Subrepo, SubrepoKind, base_url, package_subrepos,
-    parse_versioned, refuse_lost_channel, refuse_occupied,
+    BuiltDetails, FORMAT, ImageBlob, ImageSummary, IndexEntry, Naming, PackageRecord, PageSettings, Publication,
+    RepoSettings, Repository, SETTINGS_PATH, SITE_PATH, SiteSettings, Snapshot, StoredFile, StoredSubrepo, Subrepo,
+    SubrepoKind, base_url, package_subrepos, parse_versioned, refuse_lost_channel, refuse_occupied,
 };
 pub use upgrade::{Preview, Stranded, Upgrades, take_recorded};

@@ -22,6 +22,7 @@ mod debugging;
 mod examples;
 mod golden;
 mod history;
+mod images;
 mod input;
 mod keys;
 mod limits;

@@ -206,7 +206,8 @@ impl Command {
 fn list_text(listing: &list::ListReport) -> String {
     let rows = by_package(&listing.packages).into_iter().map(|(entry, distros)| {
         let version = format!("{}{}", entry.version, if entry.indexed { "" } else { " (not indexed)" });
-        [entry.channel.clone(), entry.name.clone(), version, entry.arch.clone(), wording::size(entry.size), distros]
+        let size = wording::size(entry.image.as_ref().map_or(entry.size, |image| image.size));
+        [entry.channel.clone(), entry.name.clone(), version, entry.arch.clone(), size, distros]
     });
     table(["channel", "package", "version", "arch", "size", "distros"], rows)
 }

@@ -118,7 +118,8 @@ fn text(built: &Built) -> String {
             built.overview.channel,
             if distros.len() == 1 { distros.concat() } else { format!("{{{}}}", distros.join(",")) }
         );
-        let size = wording::size(files.iter().map(|file| file.size).sum());
+        let blobs: BTreeSet<_> = files.iter().flat_map(|file| &file.image).flat_map(|image| &image.blobs).collect();
+        let size = wording::size(files.iter().map(|file| file.size).chain(blobs.iter().map(|blob| blob.size)).sum());
         [files[0].format.name().into(), files.len().to_string(), new.to_string(), size, folder]
     });
     text += &table(["format", "files", "new", "size", "where"], rows);

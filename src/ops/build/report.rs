@@ -7,7 +7,7 @@ use crate::model::{Digest, Error, Format, Manager, Result, Target};
 use crate::pack::Artifact;
 use crate::plan::{Overview, Plan};
 use crate::repo::keys::KeyInfo;
-use crate::repo::{Added, Draft, Publisher, Stranded, UnindexedVersion};
+use crate::repo::{Added, Draft, ImageSummary, Publisher, Stranded, UnindexedVersion};
 use crate::site::{Commands, RepoClient, names_to_install};
 use crate::testing::TestReport;
 
@@ -114,6 +114,8 @@ pub struct Published {
     pub sha256: Digest,
     pub new: bool,
     pub indexed: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub image: Option<ImageSummary>,
 }
 
 /// `--json` prints these field names.
@@ -151,6 +153,7 @@ pub fn files(draft: &Draft<'_>, added: &[Added<'_>]) -> Vec<Published> {
             sha256: record.sha256,
             new: item.is_new,
             indexed: !subrepo.unindexed.contains(&item.path),
+            image: ImageSummary::of(record),
         })
     };
     added.iter().filter_map(published).collect()

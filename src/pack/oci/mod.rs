@@ -14,7 +14,6 @@ mod config;
 mod image;
 mod layer;
 mod placing;
-#[allow(dead_code, reason = "for the repository")]
 mod write;
 
 use std::io::Write;
@@ -22,8 +21,7 @@ use std::path::Path;
 
 pub use self::image::Image;
 pub use self::layer::Chunks;
-#[allow(unused_imports, reason = "for the repository")]
-pub use self::write::{Blob, BlobStore, MANIFEST_TYPE, WrittenImage, WrittenImages, write_images};
+pub use self::write::{Blob, BlobStore, WrittenImages, write_images};
 use super::artifact::{Artifact, BuildOutput};
 use super::format::{PackageFile, PackageFormat};
 use super::package::Package;

@@ -9,7 +9,7 @@ use serde::Serialize;
 use crate::model::{Channel, Digest, Result, Target};
 use crate::repo::publish::{Draft, Garbage, Publisher};
 use crate::repo::resolve::UnindexedVersion;
-use crate::repo::state::{PackageRecord, Publication, Repository, Snapshot, Subrepo, package_subrepos};
+use crate::repo::state::{ImageSummary, PackageRecord, Publication, Repository, Snapshot, Subrepo, package_subrepos};
 
 /// `--json` prints these field names.
 #[derive(Serialize)]
@@ -27,6 +27,8 @@ pub struct PackageEntry {
     pub sha256: Digest,
     pub added: Timestamp,
     pub indexed: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub image: Option<ImageSummary>,
 }
 
 impl PackageEntry {
@@ -44,6 +46,7 @@ impl PackageEntry {
             sha256: record.sha256,
             added: Timestamp::from_second(record.added).unwrap_or_default(),
             indexed: !subrepo.unindexed.contains(&record.path),
+            image: ImageSummary::of(record),
         }
     }
 
@@ -150,15 +153,14 @@ pub fn commit_change(
     })
 }
 
-/// Every subrepo of the draft must be open.
-pub fn commit_and_collect_garbage(
+/// Follows `commit_change`. Every subrepo of the draft must be open.
+pub fn collect_garbage(
     publisher: &Publisher<'_>,
-    draft: &mut Draft<'_>,
-    action: &str,
+    draft: &Draft<'_>,
+    change: ChannelChange,
     grace: Duration,
-    dry_run: bool,
 ) -> Result<ChannelChange> {
-    let change = commit_change(publisher, draft, action, dry_run)?;
+    let dry_run = change.dry_run;
     if draft.before.is_none() && change.snapshot.is_none() {
         return Ok(change);
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::model::{Digest, Result};
 use crate::repo::publish::Draft;
-use crate::repo::state::{PackageRecord, Publication};
+use crate::repo::state::{ImageBlob, PackageRecord, Publication};
 use crate::store::{Storage, Upload};
 
 /// Adds records to a draft. Their files lie in the subrepo of the same name in `from`.
@@ -22,6 +22,9 @@ impl<'a> RecordCopier<'a> {
 
     /// A file in a folder is read once, so that damage does not spread. A bucket's is not downloaded.
     pub(super) fn add(&mut self, draft: &mut Draft<'_>, name: &str, record: &Arc<PackageRecord>) -> Result<()> {
+        if record.image().is_some() {
+            return self.add_image(draft, name, record);
+        }
         let path = self.from.path(&format!("{name}/{}", record.path));
         if draft.add(name, record.clone(), Upload::Published(path.clone()))? {
             match self.storage.local_path(&path).is_some() && self.checked.insert(record.sha256) {
@@ -30,5 +33,17 @@ impl<'a> RecordCopier<'a> {
             }
         }
         Ok(())
+    }
+
+    /// The draft finds each intact blob itself, so the check here only says what is wrong with one.
+    fn add_image(&self, draft: &mut Draft<'_>, name: &str, record: &Arc<PackageRecord>) -> Result<()> {
+        if *self.from == draft.publication && draft.subrepos[name].get(&record.path).is_some() {
+            return Ok(());
+        }
+        let supply = |blob: &ImageBlob| {
+            let file = blob.file_ref(&self.from.path(name));
+            file.check(self.storage).map(|()| Upload::Published(file.path))
+        };
+        draft.add_image(name, record.clone(), supply).map(drop)
     }
 }

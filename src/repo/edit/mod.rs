@@ -11,4 +11,4 @@ pub mod prune;
 pub mod remove;
 pub mod rollback;
 
-pub use change::{ChannelChange, PackageEntry, commit_and_collect_garbage, commit_change};
+pub use change::{ChannelChange, PackageEntry, collect_garbage, commit_change};

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::change::{ChannelChange, commit_and_collect_garbage};
+use super::change::{ChannelChange, collect_garbage, commit_change};
 use crate::model::{Channel, ReleaseStage, Result, Version};
 use crate::repo::publish::Publisher;
 use crate::repo::resolve::remove_checked;
@@ -34,7 +34,8 @@ pub fn prune(
         remove_checked(subrepo, &removed).map_err(|error| error.within(distro))?;
     }
     remove_unused_provenance(&mut draft.subrepos);
-    commit_and_collect_garbage(publisher, &mut draft, "prune", retention.grace, dry_run)
+    let change = commit_change(publisher, &mut draft, "prune", dry_run)?;
+    collect_garbage(publisher, &draft, change, retention.grace)
 }
 
 impl Retention {

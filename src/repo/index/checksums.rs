@@ -5,14 +5,13 @@ use std::path::Path;
 use jiff::Timestamp;
 
 use super::format::{IndexFormat, SubrepoRef};
-use super::served::{ReleaseFiles, ServedSubrepo};
+use super::served::{ReleaseFiles, ServedSubrepo, differing};
 use crate::model::{Context, Digest, Error, Result, limits};
 use crate::pack;
 use crate::pack::Package;
 use crate::repo::state::{IndexEntry, PackageRecord, Subrepo};
 use crate::sign::Signer;
 use crate::store::FileRef;
-use crate::sys::parallel::map_concurrently;
 
 const SUMS: &str = "SHA256SUMS";
 const SIGNATURE: &str = "SHA256SUMS.asc";
@@ -57,12 +56,8 @@ pub(super) fn served<'a>(subrepo: &SubrepoRef<'_, 'a>, pages: Pages) -> Result<S
     let Some(sums) = storage.read(&sums_path, &limits::INDEX)? else { return Ok(ServedSubrepo::default()) };
     let signature = storage.read_required(&signature_path, &limits::RELEASE_FILE)?;
     subrepo.repository.keys.verify_detached(&sums, &signature).context(|| storage.name_of(&sums_path))?;
-    let expected = files(&subrepo.load()?, signature, pages);
-    let is_served = |(name, bytes): &(String, Vec<u8>)| {
-        Ok(storage.read(&format!("{folder}/{name}"), &limits::INDEX)?.as_ref() == Some(bytes))
-    };
-    let is_current =
-        !map_concurrently(&expected, is_served).into_iter().collect::<Result<Vec<bool>>>()?.contains(&false);
+    let release_folders = vec![(folder.clone(), files(&subrepo.load()?, signature, pages))];
+    let outdated = differing(storage, &release_folders)?;
     let download = |line: &str| {
         let (checksum, path) = line.split_once("  ").ok_or_else(|| Error::job("a line has no file name"))?;
         FileRef::listed(&folder, path, None, checksum)
@@ -71,7 +66,8 @@ pub(super) fn served<'a>(subrepo: &SubrepoRef<'_, 'a>, pages: Pages) -> Result<S
     Ok(ServedSubrepo {
         all_metadata: Vec::new(),
         downloads: downloads.context(|| storage.name_of(&sums_path))?,
-        is_current,
-        release_folders: vec![(folder, expected)],
+        is_current: outdated.is_empty(),
+        outdated,
+        release_folders,
     })
 }

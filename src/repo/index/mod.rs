@@ -3,6 +3,7 @@
 pub mod apt;
 mod checksums;
 mod format;
+mod oci;
 mod pip;
 mod registry;
 pub mod rpm_md;

@@ -15,6 +15,7 @@ pub fn index_format(kind: SubrepoKind) -> &'static dyn IndexFormat {
         Some(Format::Deb) => &super::apt::AptIndex,
         Some(Format::Rpm) => &super::rpm_md::RpmMdIndex,
         Some(Format::Wheel) => &super::pip::PipIndex,
+        Some(Format::Image) => &super::oci::OciIndex,
         _ => &super::checksums::ChecksumIndex,
     }
 }
@@ -51,12 +52,15 @@ impl StoredSubrepo {
 }
 
 impl Snapshot {
-    /// The packages of these subrepos.
+    /// The packages and blobs of these subrepos.
     pub fn packages(publication: &Publication, subrepos: &BTreeMap<String, Subrepo>) -> Vec<FileRef> {
         let files =
             subrepos.iter().flat_map(|(name, subrepo)| subrepo.files().into_iter().map(move |file| (name, file)));
-        let packages = files.map(|(name, (path, record))| record.file_ref(publication.path(&format!("{name}/{path}"))));
-        packages.chain(subrepos.iter().flat_map(|(name, subrepo)| subrepo.sidecars(&publication.path(name)))).collect()
+        files.map(|(name, file)| file.file_ref(&publication.path(name))).collect()
+    }
+
+    pub fn sidecars(publication: &Publication, subrepos: &BTreeMap<String, Subrepo>) -> Vec<FileRef> {
+        subrepos.iter().flat_map(|(name, subrepo)| subrepo.sidecars(&publication.path(name))).collect()
     }
 
     pub fn indexes(&self, publication: &Publication) -> Vec<FileRef> {
@@ -68,6 +72,7 @@ impl Snapshot {
 
     /// Every package and index that its clients may ask for.
     pub fn files(&self, publication: &Publication, subrepos: &BTreeMap<String, Subrepo>) -> Vec<FileRef> {
-        [Self::packages(publication, subrepos), self.indexes(publication)].concat()
+        [Self::packages(publication, subrepos), Self::sidecars(publication, subrepos), self.indexes(publication)]
+            .concat()
     }
 }

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use crate::model::{Checksum, Result};
+use crate::model::{Checksum, Result, limits, path};
 use crate::repo::metadata::RepoMetadata;
 use crate::repo::state::StoredSubrepo;
-use crate::store::{FileRef, ReleaseFolder};
+use crate::store::{FileRef, ReleaseFolder, Storage};
+use crate::sys::parallel::map_concurrently;
 
 /// Folders of a subrepo, each with the files in it that change together.
 pub type ReleaseFiles = Vec<ReleaseFolder>;
@@ -13,11 +14,23 @@ pub type ReleaseFiles = Vec<ReleaseFolder>;
 #[derive(Default)]
 pub struct ServedSubrepo<'a> {
     pub all_metadata: Vec<RepoMetadata<'a>>,
-    /// What `SHA256SUMS` lists.
+    /// What `SHA256SUMS` or `CHECKSUMS` lists.
     pub downloads: Vec<FileRef>,
     pub release_folders: ReleaseFiles,
     /// Whether the release files match the stored state.
     pub is_current: bool,
+    /// The paths of those that do not, where the state gives their bytes.
+    pub outdated: Vec<String>,
+}
+
+/// The paths of the files that are absent or have other bytes.
+pub(super) fn differing(storage: &dyn Storage, folders: &[ReleaseFolder]) -> Result<Vec<String>> {
+    let files = folders.iter().flat_map(|(folder, files)| files.iter().map(move |file| (folder, file)));
+    let check = |(folder, (name, bytes)): &(&String, &(String, Vec<u8>))| {
+        let path = path::join(folder, name);
+        Ok((storage.read(&path, &limits::INDEX)?.as_ref() != Some(bytes)).then_some(path))
+    };
+    map_concurrently(&Vec::from_iter(files), check).into_iter().filter_map(Result::transpose).collect()
 }
 
 impl<'a> ServedSubrepo<'a> {
@@ -33,6 +46,7 @@ impl<'a> ServedSubrepo<'a> {
             all_metadata,
             downloads: Vec::new(),
             is_current,
+            outdated: Vec::new(),
         }
     }
 

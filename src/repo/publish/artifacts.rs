@@ -6,16 +6,18 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::draft::Draft;
+use super::draft::{Draft, cannot_make_again};
+use super::images::scratch::ScratchBlobs;
 use super::publisher::Publisher;
 use crate::inspect::Identity;
 use crate::model::{Context, Digest, Error, Format, Progress, Result, path};
+use crate::pack::oci::{WrittenImages, write_images};
 use crate::pack::rpm::saved_signature;
 use crate::pack::{Artifact, Compressors, package_format, write_file};
 use crate::plan::Plan;
 use crate::provenance::{PROVENANCE_SUBREPO, ProvenanceDocument, PublishedFile, Run};
 use crate::repo::index::index_format;
-use crate::repo::state::{BuiltDetails, IndexEntry, PackageRecord, Subrepo, SubrepoKind};
+use crate::repo::state::{BuiltDetails, ImageBlob, IndexEntry, PackageRecord, Subrepo, SubrepoKind};
 use crate::store::Upload;
 
 pub struct Packer<'a> {
@@ -36,7 +38,15 @@ pub struct Added<'g> {
 
 impl Added<'_> {
     fn needs_file(&self) -> bool {
+        !self.is_image() && self.needs_adding()
+    }
+
+    fn needs_adding(&self) -> bool {
         self.is_new || self.lost.is_some()
+    }
+
+    fn is_image(&self) -> bool {
+        self.artifact.package.format == Format::Image
     }
 }
 
@@ -61,7 +71,8 @@ impl Packer<'_> {
         self.progress.phase("pack", unpacked.len());
         files.extend(self.pack_all(unpacked.into_values())?);
         let blocked = added.chunk_by(|a, b| a.artifact.subrepo == b.artifact.subrepo).flat_map(|items| {
-            let coming = items.iter().filter(|item| item.is_new).map(|item| &*files[&item.fingerprint].0);
+            let coming =
+                items.iter().filter(|item| item.is_new && !item.is_image()).map(|item| &*files[&item.fingerprint].0);
             draft.subrepos[&items[0].artifact.subrepo].blocked_upgrades(coming)
         });
         blocked.collect::<BTreeSet<_>>().iter().for_each(|warning| self.progress.warn(warning));
@@ -70,7 +81,47 @@ impl Packer<'_> {
             let source = self.equal_tarball(draft, item.artifact, &record).unwrap_or(source);
             item.is_new = draft.add(&item.artifact.subrepo, record, source)?;
         }
+        let images = added.iter_mut().filter(|item| item.is_image() && item.needs_adding());
+        self.add_images(draft, images.collect())?;
         draft.check_system_paths().map(|()| added)
+    }
+
+    /// An image that any channel has keeps its record, and is written only for the blobs that are lost.
+    fn add_images(&self, draft: &mut Draft<'_>, items: Vec<&mut Added<'_>>) -> Result<()> {
+        let Some(name) = items.first().map(|item| &item.artifact.subrepo) else { return Ok(()) };
+        let storage = self.publisher.storage;
+        let (mut records, mut unwritten) = (HashMap::new(), Vec::new());
+        for item in &items {
+            let known = draft.in_every_channel(name).find_map(|(_, subrepo)| subrepo.get(&item.path));
+            let has_all = |record: &Arc<PackageRecord>| {
+                record.blobs().iter().try_fold(true, |all, blob| Ok::<_, Error>(all && draft.has_blob(name, blob)?))
+            };
+            if !known.map_or(Ok(false), has_all)? {
+                unwritten.push(item);
+            }
+            records.extend(known.map(|record| (item.fingerprint, record.clone())));
+        }
+
+        self.progress.phase("pack images", unwritten.len());
+        let packages = Vec::from_iter(unwritten.iter().map(|item| &item.artifact.package));
+        let store = ScratchBlobs { storage, has: &|blob| draft.has_blob(name, blob) };
+        let WrittenImages { images, files } = write_images(&packages, self.compressors, &store)?;
+        for (item, image) in unwritten.into_iter().zip(images) {
+            let file = storage.new_scratch_file(&format!("packed-{}", item.fingerprint))?;
+            fs_err::write(&file, image.manifest)?;
+            let record = self.record(item, &file)?;
+            records.entry(item.fingerprint).or_insert(record);
+        }
+
+        let folder = draft.publication.path(name);
+        let supply = |blob: &ImageBlob| {
+            let file = files.get(&blob.sha256).cloned().map(Upload::Scratch);
+            file.ok_or_else(|| cannot_make_again(storage, &blob.file_ref(&folder).path))
+        };
+        for item in items {
+            item.is_new = draft.add_image(name, records[&item.fingerprint].clone(), supply)?;
+        }
+        Ok(())
     }
 
     /// Returns the documents' paths in the repository. A run that publishes nothing new has none.

@@ -4,10 +4,16 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use super::epochs;
+use super::images::blobs::BlobFinder;
 use crate::inspect::Identity;
 use crate::model::{Channel, Digest, Error, Format, Result, Version, path, unless_damaged};
-use crate::repo::state::{PackageRecord, Publication, Repository, Snapshot, Subrepo, SubrepoKind, refuse_lost_channel};
+use crate::repo::state::{
+    ImageBlob, PackageRecord, Publication, Repository, Snapshot, Subrepo, SubrepoKind, refuse_lost_channel,
+};
 use crate::store::{Upload, WritableStorage};
+
+const NEW_RELEASE: &str =
+    "pass `--release next` to publish it as a new release, or `--channel dev` while you try things out";
 
 pub struct Draft<'r> {
     storage: &'r dyn WritableStorage,
@@ -20,7 +26,7 @@ pub struct Draft<'r> {
     /// The same subrepos in the other channels. A version must have the same content in all of them.
     neighbours: BTreeMap<String, Vec<(Publication, Subrepo)>>,
     other_channels: BTreeMap<Publication, (Digest, Snapshot)>,
-    /// Where to get the bytes of each new record.
+    /// Where to get the bytes of each new record or blob.
     pub(super) sources: HashMap<Digest, Upload>,
     /// Replacements for lost files that the channel still lists.
     pub(super) restored: Vec<(String, Upload)>,
@@ -28,6 +34,13 @@ pub struct Draft<'r> {
     pub(super) unread: Vec<String>,
     /// The size of each file, for the subrepos that were listed.
     sizes: HashMap<String, HashMap<String, u64>>,
+    /// For each open subrepo of images.
+    blobs: HashMap<String, BlobFinder<'r>>,
+}
+
+pub(super) fn cannot_make_again(storage: &dyn WritableStorage, path: &str) -> Error {
+    Error::damage(format!("{} is missing, and cannot be made again byte for byte", storage.name_of(path)))
+        .help("restore it from a backup or a mirror, or publish a new release with `--release next`")
 }
 
 impl<'r> Draft<'r> {
@@ -59,6 +72,7 @@ impl<'r> Draft<'r> {
             restored: Vec::new(),
             unread: Vec::new(),
             sizes: HashMap::new(),
+            blobs: HashMap::new(),
         })
     }
 
@@ -94,7 +108,13 @@ impl<'r> Draft<'r> {
                 }
             }
             self.neighbours.insert(name.into(), others);
-            self.subrepos.insert(name.into(), subrepo.unwrap_or_else(|| Subrepo::empty(kind)));
+            let subrepo = subrepo.unwrap_or_else(|| Subrepo::empty(kind));
+            if kind.has_images() {
+                let others = self.repository.publications().filter(|other| *other != self.publication);
+                let publications = [self.publication.clone()].into_iter().chain(others);
+                self.blobs.insert(name.into(), BlobFinder::new(self.storage, publications, name, &subrepo));
+            }
+            self.subrepos.insert(name.into(), subrepo);
         }
         Ok(self.subrepos.get_mut(name).expect("it was just opened"))
     }
@@ -137,7 +157,7 @@ impl<'r> Draft<'r> {
             if !subrepo.published_as(path).is_none_or(is_same) {
                 let file = path::name(path);
                 return Err(Error::job(format!("{file} was already published to {publication}/{name} with other content, and a version never changes")).help(match fingerprint {
-                    Some(_) => "pass `--release next` to publish it as a new release, or `--channel dev` while you try things out",
+                    Some(_) => NEW_RELEASE,
                     None => "give the new package a higher version or release",
                 }));
             }
@@ -145,13 +165,18 @@ impl<'r> Draft<'r> {
         Ok(())
     }
 
-    /// Whether the channel has a record at this path of an open subrepo, and its file is absent or of another size.
+    /// Whether the channel has a record at this path of an open subrepo, and its file or one of its blobs is absent
+    /// or of another size.
     pub fn has_lost(&mut self, name: &str, path: &str) -> Result<bool> {
         let Some(record) = self.subrepos[name].get(path).filter(|record| !self.sources.contains_key(&record.sha256))
         else {
             return Ok(false);
         };
         let folder = self.publication.path(name);
+        if let Some(image) = record.image() {
+            let is_lost = |blob: &ImageBlob| Ok(self.blobs[name].find(blob)? != Some(blob.file_ref(&folder).path));
+            return Ok(image.blobs.iter().map(is_lost).collect::<Result<Vec<_>>>()?.contains(&true));
+        }
         if !self.sizes.contains_key(name) {
             self.sizes.insert(name.into(), self.storage.list(&folder)?.into_iter().collect());
         }
@@ -160,10 +185,7 @@ impl<'r> Draft<'r> {
 
     /// Returns false if the subrepo has this package already. Its file is then restored, if that was lost.
     pub fn add(&mut self, name: &str, record: Arc<PackageRecord>, source: Upload) -> Result<bool> {
-        if self.channel == Channel::Stable && Version::is_prerelease(&record.identity.version) {
-            return Err(Error::input(format!("`stable` takes no pre-release version, such as {}", record.identity))
-                .help("build the final version with `--channel staging`, test it, and promote that"));
-        }
+        self.refuse_prerelease(&record)?;
         let other_path = self.path_of(name, &record.identity).filter(|path| *path != record.path);
         let record = other_path.map(|path| Arc::new(epochs::moved(&record, path))).unwrap_or(record);
         self.check_unchanged(name, &record.path, Some(record.content), record.fingerprint())?;
@@ -175,11 +197,7 @@ impl<'r> Draft<'r> {
                 self.restored.push((path, source));
                 return Ok(false);
             } else if listed.content != record.content {
-                return Err(Error::damage(format!(
-                    "{} is missing, and cannot be made again byte for byte",
-                    self.storage.name_of(&path)
-                ))
-                .help("restore it from a backup or a mirror, or publish a new release with `--release next`"));
+                return Err(cannot_make_again(self.storage, &path));
             }
             // The same rpm under a new signature takes the lost one's place.
             self.open(name, self.subrepos[name].kind)?.remove(&[record.path.clone()].into());
@@ -188,6 +206,49 @@ impl<'r> Draft<'r> {
         self.sources.entry(record.sha256).or_insert(source);
         self.subrepos.get_mut(name).expect("a subrepo is opened before it is added to").insert(record);
         Ok(true)
+    }
+
+    fn refuse_prerelease(&self, record: &PackageRecord) -> Result<()> {
+        if self.channel == Channel::Stable && Version::is_prerelease(&record.identity.version) {
+            return Err(Error::input(format!("`stable` takes no pre-release version, such as {}", record.identity))
+                .help("build the final version with `--channel staging`, test it, and promote that"));
+        }
+        Ok(())
+    }
+
+    /// Whether the repository has the blob anywhere, or is given it with this draft. The subrepo must be open.
+    pub fn has_blob(&self, name: &str, blob: &ImageBlob) -> Result<bool> {
+        Ok(self.sources.contains_key(&blob.sha256) || self.blobs[name].find(blob)?.is_some())
+    }
+
+    /// Like `add`. `supply` is asked for the blobs that the repository has nowhere.
+    pub fn add_image(
+        &mut self,
+        name: &str,
+        record: Arc<PackageRecord>,
+        supply: impl Fn(&ImageBlob) -> Result<Upload>,
+    ) -> Result<bool> {
+        self.refuse_prerelease(&record)?;
+        // Clients pin an image by its digest, so the same files under another one will not do.
+        self.check_unchanged(name, &record.path, Some(record.content), None)
+            .map_err(|error| error.help(NEW_RELEASE))?;
+        for blob in record.blobs() {
+            if self.sources.contains_key(&blob.sha256) {
+                continue;
+            }
+            let (finder, path) = (&self.blobs[name], blob.file_ref(&self.publication.path(name)).path);
+            let source = finder.find(blob)?.map_or_else(|| supply(blob), |copy| Ok(Upload::Published(copy)))?;
+            if finder.is_listed(blob) && source != Upload::Published(path.clone()) {
+                self.restored.push((path, source.clone()));
+            }
+            self.sources.insert(blob.sha256, source);
+        }
+        let subrepo = self.subrepos.get_mut(name).expect("a subrepo is opened before it is added to");
+        let is_new = subrepo.get(&record.path).is_none();
+        if is_new {
+            subrepo.insert(record);
+        }
+        Ok(is_new)
     }
 
     /// An rpm that is added or promoted again may have a new signature, and so other bytes. While its first file is

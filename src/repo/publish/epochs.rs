@@ -38,7 +38,7 @@ pub(super) fn moved(record: &PackageRecord, path: String) -> PackageRecord {
         IndexEntry::Rpm { primary, .. } => {
             *primary = primary.replacen(&rpm_md_entry::location(&record.path), &rpm_md_entry::location(&moved.path), 1)
         }
-        IndexEntry::Checksum | IndexEntry::Wheel(_) => {}
+        IndexEntry::Checksum | IndexEntry::Wheel(_) | IndexEntry::Image(_) => {}
     }
     moved
 }

@@ -1,8 +1,9 @@
 //! Changes a repository so that it serves at every moment, even if we are killed.
 //!
-//! The order is: packages; indexes and state objects, named by their digest; the head, which is
-//! the commit; the signed release files; and a marker that says those are in place. A run that finds
-//! the marker out of date writes the release files again, and so finishes an interrupted one.
+//! The order is: packages and blobs; indexes, manifests and state objects, named by their digest; the
+//! head, which is the commit; the release files, which include images' tags; and a marker that says
+//! those are in place. A run that finds the marker out of date writes the release files again, and so
+//! finishes an interrupted one.
 
 use std::any::Any;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -13,13 +14,14 @@ use rayon::prelude::*;
 
 use super::batch::ObjectBatch;
 use super::draft::Draft;
+use super::images::tags::{stale_files, write_tags};
 use super::restore::{damaged_files, restore_indexes};
 use super::site_files::{SiteFiles, mark_published, replace_if_changed};
 use crate::model::{Channel, Digest, Progress, Result, limits, wording};
 use crate::repo::index::{Index, ServedSubrepo, SubrepoRef, index_format, indexes_of};
 use crate::repo::state::{
-    Commit, FORMAT, Head, Journal, Marker, Naming, PageSettings, Publication, RepoSettings, Repository, SETTINGS_PATH,
-    SITE_PATH, Snapshot, StoredSubrepo, Subrepo, refuse_occupied,
+    Commit, Head, Journal, Marker, Naming, PageSettings, Publication, RepoSettings, Repository, SETTINGS_PATH,
+    SITE_PATH, Snapshot, StoredFile, StoredSubrepo, Subrepo, refuse_occupied,
 };
 use crate::sign::{Keyring, Signer};
 use crate::store::{ReleaseFolder, Upload, WritableStorage};
@@ -184,7 +186,7 @@ impl<'a> Publisher<'a> {
         let was_finished = marker.as_ref().is_some_and(|marker| marker.keys == self.repository.settings.keys_digest());
         let parent_published = marker.map(|marker| marker.time);
         let snapshot = Snapshot {
-            format: FORMAT,
+            format: Snapshot::format_for(&subrepos),
             id,
             parent,
             parent_published,
@@ -194,7 +196,7 @@ impl<'a> Publisher<'a> {
             subrepos,
         };
         let digest = batch.add_snapshot(&snapshot)?;
-        let head = self.signed_head(publication, digest)?;
+        let head = self.signed_head(publication, digest, &snapshot)?;
 
         self.save_settings()?;
         self.storage.put(&packages)?;
@@ -242,13 +244,11 @@ impl<'a> Publisher<'a> {
             if old.map_or(subrepo.records().is_empty(), is_same) {
                 continue;
             }
-            packages.extend(self.missing_packages(draft, name, old)?);
-            for (path, text) in subrepo
-                .records()
-                .iter()
-                .filter(|record| draft.sources.contains_key(&record.sha256))
-                .filter_map(|record| record.sidecar())
-            {
+            let had = old.map(|stored| self.repository.subrepo(publication, stored)).transpose()?;
+            packages.extend(missing_packages(draft, name, had.as_ref()));
+            let is_new = |path: &str| had.as_ref().is_none_or(|had| had.get(path).is_none());
+            let new = subrepo.records().iter().filter(|record| is_new(&record.path));
+            for (path, text) in new.filter_map(|record| record.sidecar()) {
                 batch.add(publication.path(&format!("{name}/{path}")), Digest::of(text), text.as_bytes())?;
             }
             // Distros with the same packages share their indexes.
@@ -270,38 +270,12 @@ impl<'a> Publisher<'a> {
         Ok(StagedSubrepos { subrepos, packages, changed })
     }
 
-    pub fn signed_head(&self, publication: &Publication, snapshot: Digest) -> Result<Vec<u8>> {
+    pub fn signed_head(&self, publication: &Publication, digest: Digest, snapshot: &Snapshot) -> Result<Vec<u8>> {
         self.signer.cleartext(&serde_json::to_string_pretty(&Head {
-            format: FORMAT,
+            format: snapshot.format,
             publication: publication.to_string(),
-            snapshot,
+            snapshot: digest,
         })?)
-    }
-
-    /// The package files that a subrepo has now and did not have before.
-    fn missing_packages(
-        &self,
-        draft: &Draft<'_>,
-        name: &str,
-        old: Option<&StoredSubrepo>,
-    ) -> Result<Vec<(String, Upload)>> {
-        let old = old.map(|stored| self.repository.subrepo(&draft.publication, stored)).transpose()?;
-        let had: HashMap<String, Digest> =
-            old.iter().flat_map(Subrepo::files).map(|(path, record)| (path, record.sha256)).collect();
-        let in_repository = |path: &str| draft.publication.path(&format!("{name}/{path}"));
-        let missing =
-            draft.subrepos[name].files().into_iter().filter(|(path, record)| had.get(path) != Some(&record.sha256));
-        let with_source = missing.map(|(path, record)| {
-            (
-                in_repository(&path),
-                draft
-                    .sources
-                    .get(&record.sha256)
-                    .cloned()
-                    .unwrap_or_else(|| Upload::Published(in_repository(&record.path))),
-            )
-        });
-        Ok(with_source.filter(|(path, source)| *source != Upload::Published(path.clone())).collect())
     }
 
     /// apt keeps its old index when the date goes back, and fails when it lies more than ten seconds ahead.
@@ -353,7 +327,7 @@ impl<'a> Publisher<'a> {
                     )?);
                 }
                 // The key may have changed, and the old one will expire.
-                self.storage.replace(&publication.head_path(), &self.signed_head(publication, digest)?)?;
+                self.storage.replace(&publication.head_path(), &self.signed_head(publication, digest, snapshot)?)?;
                 self.publish_release_files(publication, digest, snapshot, None)
             }
         }
@@ -381,9 +355,14 @@ impl<'a> Publisher<'a> {
                 .map(in_repository)
                 .collect::<Vec<_>>())
         });
-        let release_folders = release_folders.collect::<Result<Vec<_>>>()?.concat();
+        let release_folders = release_folders.collect::<Result<Vec<_>>>()?;
+        let (mut at_once, mut in_steps) = (Vec::new(), Vec::new());
+        for ((_, stored), folders) in subrepos.iter().zip(release_folders) {
+            if stored.kind.has_images() { in_steps.push(folders) } else { at_once.extend(folders) }
+        }
         replace_if_changed(self.storage, "key.asc", repository.settings.keys.as_bytes())?;
-        self.storage.replace_release_files(&release_folders)?;
+        self.storage.replace_release_files(&at_once)?;
+        in_steps.iter().try_for_each(|steps| write_tags(self.storage, steps))?;
         mark_published(self.site, self.storage, repository, &self.base_url, publication, digest, snapshot)
     }
 
@@ -404,6 +383,8 @@ impl<'a> Publisher<'a> {
             served.is_ok_and(|served| {
                 served.is_current
                     && damaged_files(self.storage, served.plain_indexes()).is_ok_and(|lost| lost.is_empty())
+                    && (!stored.kind.has_images()
+                        || stale_files(self.storage, &served.release_folders).is_ok_and(|stale| stale.is_empty()))
             })
         };
         let unserved = subrepos.iter().zip(map_concurrently(&subrepos, is_served)).filter(|(_, is_served)| !is_served);
@@ -426,4 +407,17 @@ impl<'a> Publisher<'a> {
             self.progress.note(&format!("restored what was lost or damaged: {}", wording::some_of(restored, 6)));
         }
     }
+}
+
+/// The package files and blobs that a subrepo has now and did not have before.
+fn missing_packages(draft: &Draft<'_>, name: &str, old: Option<&Subrepo>) -> Vec<(String, Upload)> {
+    let had: HashMap<String, Digest> =
+        old.into_iter().flat_map(Subrepo::files).map(|file| (file.path, file.sha256)).collect();
+    let in_repository = |path: &str| draft.publication.path(&format!("{name}/{path}"));
+    let missing = draft.subrepos[name].files().into_iter().filter(|file| had.get(&file.path) != Some(&file.sha256));
+    let with_source = missing.map(|StoredFile { path, sha256, record, .. }| {
+        let source = draft.sources.get(&sha256).cloned();
+        (in_repository(&path), source.unwrap_or_else(|| Upload::Published(in_repository(&record.path))))
+    });
+    with_source.filter(|(path, source)| *source != Upload::Published(path.clone())).collect()
 }

@@ -30,7 +30,7 @@ pub fn restore_indexes(
 ) -> Result<Vec<String>> {
     let (stored, folder) = (&snapshot.subrepos[name], publication.path(name));
     let mut files: Vec<FileRef> = stored.index_files(snapshot.channel, &folder).collect();
-    if stored.kind.format() == Some(Format::Wheel) {
+    if matches!(stored.kind.format(), Some(Format::Wheel | Format::Image)) {
         files.extend(repository.subrepo(publication, stored)?.sidecars(&folder));
     }
     let lost = damaged_files(storage, files)?;

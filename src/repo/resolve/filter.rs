@@ -117,6 +117,10 @@ impl Filter {
         self.targets.takes(as_distro(subrepo), target)
     }
 
+    pub fn takes_target_anywhere(&self, target: Target) -> bool {
+        self.targets.takes(None, target)
+    }
+
     pub fn takes_name(&self, name: &str) -> bool {
         self.names.is_empty() || self.names.iter().any(|glob| glob.is_match(name))
     }

@@ -35,6 +35,10 @@ impl SubrepoKind {
         self.format().map_or(self.into(), Format::name)
     }
 
+    pub fn has_images(self) -> bool {
+        self == Self::Portable(Format::Image)
+    }
+
     pub fn manager(self) -> Option<Manager> {
         if let Self::Distro(manager) = self { Some(manager) } else { None }
     }

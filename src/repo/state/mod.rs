@@ -1,5 +1,6 @@
 //! A repository's signed state: its settings, and the snapshots of each channel.
 
+mod image;
 mod journal;
 mod kind;
 mod ownership;
@@ -13,6 +14,8 @@ mod snapshot;
 mod subrepo;
 mod validate;
 
+pub use image::ImageSummary;
+pub use image::entry::{BLOB_FOLDER, ImageBlob, ImageEntry, ImagePath, blob_path, tag_path};
 pub use journal::{Commit, Journal};
 pub use kind::{SubrepoKind, is_distro_subrepo};
 pub use ownership::{PUBLICATION_LIST, listed_publications, refuse_lost_channel, refuse_occupied};
@@ -23,5 +26,5 @@ pub use record::{BuiltDetails, IndexEntry, ListedFile, PackageRecord};
 pub use repository::{Repository, Runs};
 pub use settings::{Marker, Naming, PageSettings, RepoSettings, SETTINGS_PATH, SITE_PATH, SiteSettings};
 pub use snapshot::{FORMAT, Head, IndexFile, Snapshot, StoredSubrepo, parse_versioned, runs};
-pub use subrepo::Subrepo;
+pub use subrepo::{StoredFile, Subrepo};
 pub use validate::base_url;

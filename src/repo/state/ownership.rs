@@ -38,7 +38,8 @@ pub fn refuse_occupied(storage: &dyn WritableStorage) -> Result<()> {
 
 /// Refuses to start a channel that has release files. They are written after a head, so its head was lost.
 pub fn refuse_lost_channel(storage: &dyn WritableStorage, publication: &Publication) -> Result<()> {
-    let is_release_file = |file: &str| ["InRelease", "repomd.xml", "SHA256SUMS"].contains(&path::name(file));
+    let is_release_file =
+        |file: &str| ["InRelease", "repomd.xml", "SHA256SUMS", "CHECKSUMS"].contains(&path::name(file));
     match storage.list(&publication.to_string())?.into_iter().find(|(file, _)| is_release_file(file)) {
         None => Ok(()),
         Some((file, _)) => Err(Error::damage(format!(

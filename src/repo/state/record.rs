@@ -6,6 +6,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::image::entry::{ImageBlob, ImageEntry, blob_path};
 use crate::inspect::Identity;
 use crate::model::{DebugContents, Dependency, Digest, Result, Takeover, Target, Version};
 use crate::pack::rpm::restore_signature;
@@ -92,6 +93,8 @@ pub enum IndexEntry {
     /// Its `METADATA`.
     #[serde(rename = "wheel")]
     Wheel(String),
+    #[serde(rename = "image")]
+    Image(ImageEntry),
 }
 
 impl PackageRecord {
@@ -101,10 +104,23 @@ impl PackageRecord {
         Self { identity, path, size, sha256, content: sha256, added, built: None, index_entry }
     }
 
-    /// The path and text of a file that lies beside the package: a wheel's metadata (PEP 658).
+    /// The path and text of an immutable file that the record holds whole: a wheel's metadata (PEP 658), or an
+    /// image's manifest under its digest.
     pub fn sidecar(&self) -> Option<(String, &str)> {
-        let IndexEntry::Wheel(metadata) = &self.index_entry else { return None };
-        Some((format!("{}.metadata", self.path), metadata))
+        match &self.index_entry {
+            IndexEntry::Wheel(metadata) => Some((format!("{}.metadata", self.path), metadata)),
+            IndexEntry::Image(image) => Some((blob_path(self.sha256), &image.manifest)),
+            _ => None,
+        }
+    }
+
+    pub fn image(&self) -> Option<&ImageEntry> {
+        if let IndexEntry::Image(image) = &self.index_entry { Some(image) } else { None }
+    }
+
+    /// An image's configuration and layers. A package has none.
+    pub fn blobs(&self) -> &[ImageBlob] {
+        self.image().map_or(&[], |image| &image.blobs)
     }
 
     /// The record's file, at a path of the repository.

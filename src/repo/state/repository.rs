@@ -340,7 +340,7 @@ impl<'a> Repository<'a> {
         let retired = joined(&stored.retired, |digest| self.run(publication, digest, &self.retired))?;
         let mut subrepo = Subrepo::new(stored.kind, records, stored.unindexed.clone(), retired);
         subrepo.path_log = stored.path_log.clone();
-        let stray = subrepo.files().into_iter().map(|(path, _)| path).find(|path| !path::stays_inside(path));
+        let stray = subrepo.files().into_iter().map(|file| file.path).find(|path| !path::stays_inside(path));
         let checked = validate::check_subrepo(&subrepo).context(|| format!("the state of `{publication}`"));
         stray.map_or(checked.map(|()| subrepo), |path| {
             Err(Error::job(format!(

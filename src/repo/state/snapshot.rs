@@ -9,7 +9,10 @@ use serde::{Deserialize, Serialize};
 use super::kind::SubrepoKind;
 use crate::model::{Channel, Digest, Error, Result};
 
+/// The format of all that is stored, but for a snapshot with images and its head.
 pub const FORMAT: u32 = 1;
+/// Releases that know no images would take their blobs for garbage, and must refuse such a snapshot.
+const FORMAT_WITH_IMAGES: u32 = 2;
 
 /// Repositories store these field names.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -72,6 +75,11 @@ fn subrepos<'de, D: serde::Deserializer<'de>>(input: D) -> Result<BTreeMap<Strin
 }
 
 impl Snapshot {
+    /// The oldest format that can hold these subrepos.
+    pub fn format_for(subrepos: &BTreeMap<String, StoredSubrepo>) -> u32 {
+        if subrepos.values().any(|stored| stored.kind.has_images()) { FORMAT_WITH_IMAGES } else { FORMAT }
+    }
+
     pub fn objects(&self) -> BTreeSet<Digest> {
         self.subrepos
             .values()
@@ -89,8 +97,8 @@ pub fn parse_versioned<T: serde::de::DeserializeOwned>(json: &[u8]) -> Result<T>
         format: u32,
     }
     match serde_json::from_slice::<FormatField>(json).map_err(|error| Error::from(error).into_damage())?.format {
-        ..=FORMAT => Ok(serde_json::from_slice(json)?),
-        newer => Err(Error::job(format!("it is of format {newer}, and this rockpkg reads up to {FORMAT}"))
+        ..=FORMAT_WITH_IMAGES => Ok(serde_json::from_slice(json)?),
+        newer => Err(Error::job(format!("it is of format {newer}, and this rockpkg reads up to {FORMAT_WITH_IMAGES}"))
             .help("upgrade rockpkg")),
     }
 }

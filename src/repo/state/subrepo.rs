@@ -1,10 +1,11 @@
-//! The packages of one distro in one channel, or the channel's tarballs, or its wheels.
+//! The packages of one distro in one channel, or the channel's tarballs, wheels or images.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::image::entry::blob_path;
 use super::kind::SubrepoKind;
 use super::paths::PathEntry;
 use super::record::PackageRecord;
@@ -27,6 +28,23 @@ impl From<&PackageRecord> for Retired {
     fn from(record: &PackageRecord) -> Self {
         let (name, version) = (record.identity.name.clone(), record.identity.version.clone());
         Self { path: record.path.clone(), name, version, content: record.content, fingerprint: record.fingerprint() }
+    }
+}
+
+/// A package's file, or a blob.
+pub struct StoredFile<'a> {
+    /// The path in its subrepo.
+    pub path: String,
+    pub size: u64,
+    pub sha256: Digest,
+    /// For a blob that images share, the one that was added last.
+    pub record: &'a Arc<PackageRecord>,
+}
+
+impl StoredFile<'_> {
+    /// The file, for a subrepo in `folder`.
+    pub fn file_ref(&self, folder: &str) -> FileRef {
+        FileRef { path: format!("{folder}/{}", self.path), size: Some(self.size), checksum: self.sha256.into() }
     }
 }
 
@@ -147,14 +165,25 @@ impl Subrepo {
         self.records.iter().filter_map(|record| record.sidecar()).map(file_ref).collect()
     }
 
-    /// Each package file's path in the subrepo. An rpm for every architecture lies in the folder of each.
-    pub fn files(&self) -> Vec<(String, &Arc<PackageRecord>)> {
+    /// The files that cannot be derived from the records. An rpm for every architecture lies in the folder of each.
+    pub fn files(&self) -> Vec<StoredFile<'_>> {
+        if self.kind.has_images() {
+            let blobs = self.records.iter().flat_map(|record| record.blobs().iter().map(move |blob| (blob, record)));
+            let distinct = blobs.collect::<BTreeMap<_, _>>().into_iter();
+            return Vec::from_iter(distinct.map(|(blob, record)| StoredFile {
+                path: blob_path(blob.sha256),
+                size: blob.size,
+                sha256: blob.sha256,
+                record,
+            }));
+        }
         let mut others = if self.kind.format() == Some(Format::Rpm) { self.architectures() } else { BTreeSet::new() };
         others.retain(|arch| ![CpuArch::NATIVE.machine, "src"].contains(arch));
         let mut files: Vec<_> = self.records.iter().map(|record| (record.path.clone(), record)).collect();
         for record in self.records.iter().filter(|record| record.identity.fits_every_arch()) {
             files.extend(others.iter().map(|arch| (format!("{arch}/{}", href(&record.path)), record)));
         }
-        files
+        let stored = files.into_iter();
+        stored.map(|(path, record)| StoredFile { path, size: record.size, sha256: record.sha256, record }).collect()
     }
 }

@@ -2,10 +2,12 @@
 //!
 //! A signature says who chose them, and not that they are harmless. So they are checked as they are read.
 
+use super::image::entry::ImagePath;
 use super::paths::PathLog;
+use super::record::PackageRecord;
 use super::snapshot::Snapshot;
 use super::subrepo::Subrepo;
-use crate::model::{Error, Result, path};
+use crate::model::{Digest, Error, Result, path};
 
 /// Checks and tidies a base URL. It goes into clients' files and commands, so it must hold no password.
 pub fn base_url(text: &str) -> Result<String> {
@@ -41,9 +43,14 @@ pub(super) fn check_subrepo(subrepo: &Subrepo) -> Result<()> {
     let retired = subrepo.retired().iter().map(|retired| &retired.path);
     for path in subrepo.records().iter().map(|record| &record.path).chain(retired) {
         check("path", path, "+-._~^:%/")?;
+        if subrepo.kind.has_images() {
+            let image = ImagePath::parse(path).ok_or_else(|| refusal("path", path))?;
+            check("image", image.name, "-._").and(check("tag", image.version_tag, "-._"))?;
+        }
     }
     for record in subrepo.records() {
         check("architecture", &record.identity.arch, "-_")?;
+        check_image(subrepo, record)?;
         let prefix = record.built.as_ref().map_or("", |built| &built.prefix);
         if !prefix.is_empty() && !prefix.strip_prefix('/').is_some_and(path::stays_inside) {
             return Err(refusal("prefix", prefix));
@@ -60,6 +67,15 @@ pub(super) fn check_subrepo(subrepo: &Subrepo) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// An image's tags are written from its record, so that must hold the manifest whose digest it gives.
+fn check_image(subrepo: &Subrepo, record: &PackageRecord) -> Result<()> {
+    match (record.image(), subrepo.kind.has_images()) {
+        (None, false) => Ok(()),
+        (Some(image), true) if Digest::of(&image.manifest) == record.sha256 => check("distro", &image.distro, "-._"),
+        _ => Err(refusal("record of", &record.path)),
+    }
 }
 
 pub(super) fn check_path_log(log: &PathLog) -> Result<()> {

@@ -55,10 +55,10 @@ fn with_credentials() -> Result<AmazonS3Builder> {
     Ok(env::var("AWS_METADATA_ENDPOINT").into_iter().fold(builder, AmazonS3Builder::with_metadata_endpoint))
 }
 
-fn attributes(path: &str) -> Attributes {
+fn attributes(path: &str, bytes: &[u8]) -> Attributes {
     Attributes::from_iter([
         (Attribute::CacheControl, headers::cache_control(path)),
-        (Attribute::ContentType, headers::content_type(path)),
+        (Attribute::ContentType, headers::content_type_of(path, bytes)),
     ])
 }
 
@@ -131,7 +131,7 @@ impl Client {
     /// `None` if the mode's condition does not hold.
     pub fn put(&self, path: &str, bytes: Vec<u8>, mode: PutMode) -> Result<Option<UpdateVersion>> {
         let is_update = matches!(mode, PutMode::Update(_));
-        let options = PutOptions { mode, attributes: attributes(path), ..PutOptions::default() };
+        let options = PutOptions { mode, attributes: attributes(path, &bytes), ..PutOptions::default() };
         match self.runtime.block_on(self.store.put_opts(&self.key(path)?, bytes.into(), options)) {
             Ok(stored) => Ok(Some(stored.into())),
             Err(object_store::Error::AlreadyExists { .. } | object_store::Error::Precondition { .. }) => Ok(None),
@@ -154,7 +154,7 @@ impl Client {
         let failed = |error| self.failed(path, error);
         let upload = self
             .runtime
-            .block_on(self.store.put_multipart_opts(&self.key(path)?, attributes(path).into()))
+            .block_on(self.store.put_multipart_opts(&self.key(path)?, attributes(path, &[]).into()))
             .map_err(failed)?;
         let mut upload = WriteMultipart::new_with_chunk_size(upload, part_size as usize);
         let sent = (0..size.div_ceil(part_size)).try_for_each(|_| {

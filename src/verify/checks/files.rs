@@ -1,4 +1,4 @@
-//! Reads each package once: its hash, an rpm's signature, and the paths that it installs.
+//! Reads each package and blob once: its hash, an rpm's signature, and the paths that it installs.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::io::{self, BufReader, Read};
@@ -10,14 +10,14 @@ use rayon::prelude::*;
 use super::findings::{Findings, ProblemKind};
 use crate::inspect;
 use crate::model::{Context, Digest, Error, Format, Hashing, Progress, Result, wording};
-use crate::repo::{PackageRecord, Repository};
+use crate::repo::{Repository, StoredFile};
 use crate::verify::published::PublishedSubrepo;
 
 /// The path of each file and link. An rpm's also has its content's id, since rpms may share identical files.
 pub type Paths = Vec<(String, Option<String>)>;
 
 struct Copies<'a> {
-    record: &'a PackageRecord,
+    file: StoredFile<'a>,
     format: Option<Format>,
     paths: Vec<String>,
 }
@@ -35,28 +35,28 @@ pub fn check(
     // Hard links of one file are read once.
     let mut files = BTreeMap::<(Digest, Result<(u64, u64), String>), Copies<'_>>::new();
     for published in subrepos {
-        for (in_subrepo, record) in published.subrepo.files() {
-            let path = published.path(&in_subrepo);
+        for file in published.subrepo.files() {
+            let (path, sha256) = (published.path(&file.path), file.sha256);
             let inode =
                 storage.local_path(&path).and_then(|local| local.metadata().ok()).map(|file| (file.dev(), file.ino()));
-            let copies = || Copies { record, format: published.subrepo.kind.format(), paths: Vec::new() };
-            files.entry((record.sha256, inode.ok_or_else(|| path.clone()))).or_insert_with(copies).paths.push(path);
+            let copies = || Copies { file, format: published.subrepo.kind.format(), paths: Vec::new() };
+            files.entry((sha256, inode.ok_or_else(|| path.clone()))).or_insert_with(copies).paths.push(path);
         }
     }
     progress.phase("verify", files.len());
     let files: Vec<Copies<'_>> = files.into_values().collect();
     let expired = Mutex::default();
     let check = |copies: &Copies<'_>| {
-        let result = read(repository, copies, newest.contains(&copies.record.sha256), &expired);
+        let result = read(repository, copies, newest.contains(&copies.file.sha256), &expired);
         progress.tick();
         result
     };
     let mut paths = HashMap::new();
     for (copies, result) in files.iter().zip(files.par_iter().with_max_len(1).map(check).collect::<Vec<_>>()) {
         findings.files += copies.paths.len();
-        findings.bytes += copies.record.size;
+        findings.bytes += copies.file.size;
         match result {
-            Ok(found) => drop(paths.insert(copies.record.sha256, found)),
+            Ok(found) => drop(paths.insert(copies.file.sha256, found)),
             Err((kind, error)) => {
                 let others = Some(copies.paths.len() - 1)
                     .filter(|count| *count > 0)
@@ -82,9 +82,9 @@ fn read(
     wants_paths: bool,
     expired: &Mutex<BTreeSet<String>>,
 ) -> Result<Paths, (ProblemKind, Error)> {
-    let (storage, record, path) = (repository.storage, copies.record, &copies.paths[0]);
+    let (storage, file, path) = (repository.storage, &copies.file, &copies.paths[0]);
     let of_file = |error: Error| (ProblemKind::File, error);
-    let whole = storage.open_required(path).map_err(of_file)?.take(record.size + 1);
+    let whole = storage.open_required(path).map_err(of_file)?.take(file.size + 1);
     let mut input = BufReader::with_capacity(1 << 17, Hashing::new(whole));
     let rpm = (copies.format == Some(Format::Rpm)).then(|| inspect::rpm::read(&mut input));
     let paths = match &rpm {
@@ -93,13 +93,13 @@ fn read(
         None => copies.format.map_or(Ok(Paths::new()), |format| installed_paths(&mut input, format)),
     };
     io::copy(&mut input, &mut io::sink()).context(|| storage.name_of(path)).map_err(of_file)?;
-    if input.get_ref().digest() != record.sha256 {
-        return Err(of_file(record.file_ref(path.clone()).damaged(storage)));
+    if input.get_ref().digest() != file.sha256 {
+        return Err(of_file(file.record.file_ref(path.clone()).damaged(storage)));
     }
     let check_signature = |rpm: inspect::rpm::Rpm| match repository.keys.verify_packets(&rpm.header, &rpm.signatures())
     {
         Err(_) if repository.keys.once_verified(&rpm.header, &rpm.signatures()) => {
-            expired.lock().expect("no holder panics").insert(record.identity.to_string());
+            expired.lock().expect("no holder panics").insert(file.record.identity.to_string());
             Ok(())
         }
         other => other,

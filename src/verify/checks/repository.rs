@@ -92,6 +92,9 @@ impl Findings {
             storage,
             &published.subrepo.sidecars(&published.publication.path(published.name)),
         );
+        if is_finished {
+            self.check_withdrawn_tags(storage, published);
+        }
         let Some(served) = self.note(
             ProblemKind::Signature,
             ServedSubrepo::read(repository, published.publication, channel, published.name, published.stored),
@@ -102,13 +105,28 @@ impl Findings {
             self.check_files(ProblemKind::Index, storage, &served.plain_indexes());
         } else if is_finished {
             let message = format!(
-                "the signed release files of {} are missing, or are not those of snapshot {}",
+                "the signed release files of {} are missing, or are not those of snapshot {}{}{}",
                 storage.name_of(&published.publication.path(published.name)),
-                published.snapshot.id
+                published.snapshot.id,
+                if served.outdated.is_empty() { "" } else { ": " },
+                wording::some_of(&served.outdated, 4)
             );
             self.problems.insert(Problem { kind: ProblemKind::Index, message });
         } else if let Some(packages) = self.note(ProblemKind::Index, served.packages()) {
             self.check_files(ProblemKind::File, storage, &packages);
+        }
+    }
+
+    /// No list hides a tag from clients, so that of an image which left must be gone.
+    fn check_withdrawn_tags(&mut self, storage: &dyn Storage, published: &PublishedSubrepo<'_>) {
+        let check = |tag: &String| {
+            let path = published.path(tag);
+            storage.open(&path)?.map_or(Ok(()), |_| {
+                Err(Error::job(format!("{} is still served, though its image was withdrawn", storage.name_of(&path))))
+            })
+        };
+        for result in map_concurrently(&Vec::from_iter(published.subrepo.withdrawn_tags()), check) {
+            self.note(ProblemKind::Index, result);
         }
     }
 }

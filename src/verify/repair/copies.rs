@@ -8,7 +8,7 @@ use crate::model::{Checksum, Digest, Progress, Result, unless_damaged};
 use crate::repo::{PackageRecord, Publication, Repository, damaged_files, restore_indexes};
 use crate::store::{FileRef, Storage, Upload, WritableStorage};
 
-/// A package that no copy could be found of.
+/// A package or blob that no copy could be found of.
 pub struct Lost {
     pub file: FileRef,
     pub publication: Publication,
@@ -102,10 +102,10 @@ impl Restorer<'_> {
             for (name, stored) in &snapshot.subrepos {
                 let Some(subrepo) = unless_damaged(repository.subrepo(&publication, stored))? else { continue };
                 self.restored.extend(restore_indexes(self.storage, repository, &publication, &snapshot, name)?);
-                packages.extend(subrepo.files().into_iter().map(|(path, record)| Lost {
-                    file: record.file_ref(publication.path(&format!("{name}/{path}"))),
+                packages.extend(subrepo.files().into_iter().map(|file| Lost {
+                    file: file.file_ref(&publication.path(name)),
                     publication: publication.clone(),
-                    record: record.clone(),
+                    record: file.record.clone(),
                 }));
             }
             files.extend(snapshot.indexes(&publication));

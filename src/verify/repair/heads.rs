@@ -15,9 +15,9 @@ impl Publisher<'_> {
         let mut restored = Vec::new();
         for publication in self.repository.publications() {
             if unless_damaged(self.repository.head_digest(&publication))?.flatten().is_none()
-                && let Some(digest) = self.served_snapshot(&publication)?
+                && let Some((digest, snapshot)) = self.served_snapshot(&publication)?
             {
-                self.storage.replace(&publication.head_path(), &self.signed_head(&publication, digest)?)?;
+                self.storage.replace(&publication.head_path(), &self.signed_head(&publication, digest, &snapshot)?)?;
                 restored.push(publication.head_path());
             }
         }
@@ -25,7 +25,7 @@ impl Publisher<'_> {
     }
 
     /// The newest snapshot among the publication's objects that clients are served.
-    fn served_snapshot(&self, publication: &Publication) -> Result<Option<Digest>> {
+    fn served_snapshot(&self, publication: &Publication) -> Result<Option<(Digest, Snapshot)>> {
         let objects = self.storage.list(&publication.path("state/objects"))?;
         let digests = objects.iter().filter_map(|(file, _)| path::name(file).parse().ok());
         let mut snapshots: Vec<(Digest, Snapshot)> =
@@ -35,10 +35,7 @@ impl Publisher<'_> {
         let newest = snapshots.first().map(|(_, snapshot)| snapshot.id);
         let marked = self.repository.marker(publication)?.map(|marker| marker.snapshot);
         snapshots.retain(|(digest, snapshot)| marked.map_or(Some(snapshot.id) == newest, |marked| marked == *digest));
-        Ok(snapshots
-            .into_iter()
-            .find(|(_, snapshot)| self.is_signed_in_full(publication, snapshot).unwrap_or(false))
-            .map(|(digest, _)| digest))
+        Ok(snapshots.into_iter().find(|(_, snapshot)| self.is_signed_in_full(publication, snapshot).unwrap_or(false)))
     }
 
     fn is_signed_in_full(&self, publication: &Publication, snapshot: &Snapshot) -> Result<bool> {

@@ -1,13 +1,14 @@
-//! Packs lost packages again from cached builds. A file is kept only if it has the published checksum.
+//! Packs lost packages and blobs again from cached builds. A file is kept only if it has the published checksum.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::copies::{Lost, Restorer};
 use crate::model::Result;
+use crate::pack::oci::write_images;
 use crate::pack::{Artifact, Compressors, write_file};
 use crate::provenance::PROVENANCE_SUBREPO;
-use crate::repo::{PackageRecord, Repository};
+use crate::repo::{ImageBlob, PackageRecord, Repository, ScratchBlobs};
 
 /// The values of `SOURCE_DATE_EPOCH` that the version's provenance records.
 pub fn file_times(repository: &Repository<'_>, package: &Lost, version: &str) -> BTreeSet<Option<u32>> {
@@ -51,19 +52,37 @@ pub fn by_version<'a>(lost: &'a [Lost], product: &str) -> BTreeMap<&'a String, V
 
 impl Restorer<'_> {
     pub fn repack(&mut self, lost: &[&Lost], artifacts: &[Artifact], compressors: &Compressors<'_>) -> Result<()> {
-        for Lost { file, record, .. } in lost {
+        let (blobs, packages): (Vec<&Lost>, Vec<&Lost>) = lost.iter().partition(|lost| lost.record.image().is_some());
+        for Lost { file, record, .. } in packages {
             let local = self.storage.scratch().join(format!("repacked-{}", record.sha256));
-            let is_it = |artifact: &&Artifact| {
-                artifact.package.name == record.identity.name
-                    && Some(artifact.package.fingerprint()) == record.fingerprint()
-            };
-            if let Some(artifact) = artifacts.iter().find(is_it).filter(|_| !local.exists()) {
+            if let Some(artifact) = artifact_of(record, artifacts).filter(|_| !local.exists()) {
                 compressors.prepare([&artifact.package].into_iter())?;
                 write_file(&local, &artifact.package, compressors.of(artifact.package.format), None)?;
                 record.sign_as_before(&local)?;
             }
             self.put(file, &local)?;
         }
+        self.write_blobs(&blobs, artifacts, compressors)
+    }
+
+    fn write_blobs(&mut self, lost: &[&Lost], artifacts: &[Artifact], compressors: &Compressors<'_>) -> Result<()> {
+        let images = lost.iter().filter_map(|lost| artifact_of(&lost.record, artifacts));
+        let images = BTreeMap::from_iter(images.map(|artifact| (&artifact.package.name, &artifact.package)));
+        let images = Vec::from_iter(images.into_values());
+        compressors.prepare(images.iter().copied())?;
+        let has = |blob: &ImageBlob| Ok(lost.iter().all(|lost| lost.file.checksum != blob.sha256.into()));
+        let written = write_images(&images, compressors, &ScratchBlobs { storage: self.storage, has: &has })?;
+        for (digest, local) in written.files {
+            for Lost { file, .. } in lost.iter().filter(|lost| lost.file.checksum == digest.into()) {
+                self.put(file, &local)?;
+            }
+        }
         Ok(())
     }
+}
+
+fn artifact_of<'a>(record: &PackageRecord, artifacts: &'a [Artifact]) -> Option<&'a Artifact> {
+    artifacts.iter().find(|artifact| {
+        artifact.package.name == record.identity.name && Some(artifact.package.fingerprint()) == record.fingerprint()
+    })
 }

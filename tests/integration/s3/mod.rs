@@ -4,5 +4,5 @@ mod credentials;
 mod installing;
 mod pushing;
 mod racing;
-mod support;
+pub mod support;
 mod working;

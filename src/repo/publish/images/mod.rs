@@ -1,0 +1,5 @@
+//! What publishing does for container images alone.
+
+pub(super) mod blobs;
+pub(super) mod scratch;
+pub(super) mod tags;

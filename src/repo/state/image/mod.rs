@@ -1,0 +1,7 @@
+//! Container images in a snapshot.
+
+pub(super) mod entry;
+mod summary;
+mod tags;
+
+pub use summary::ImageSummary;

@@ -1,0 +1,7 @@
+//! Images as part of a channel. skopeo is the judge, through `rockpkg serve`.
+
+mod buckets;
+mod damage;
+mod editing;
+mod mirrors;
+pub mod support;
