@@ -9,4 +9,4 @@ mod registry;
 pub mod server;
 mod spack;
 
-pub use instructions::{Commands, RepoClient, names_to_install};
+pub use instructions::{Commands, Release, RepoClient, names_to_install};

@@ -80,7 +80,7 @@ pub fn render(repository: &Repository<'_>, base_url: &str) -> Result<String> {
             let commands = stored.kind.manager().map(|manager| {
                 let client = RepoClient { settings, base_url: BASE, publication: &publication, distro: name, manager };
                 let names = ["@PACKAGES@".to_owned()];
-                Ok::<_, Error>([client.commands(&names)?, client.commands_on_a_copy(&names)?])
+                Ok::<_, Error>([client.commands(&names, None)?, client.commands_on_a_copy(&names, None)?])
             });
             methods.push(Method {
                 channel: snapshot.channel,
@@ -221,10 +221,7 @@ fn debug_names(subrepo: &Subrepo, records: &[&PackageRecord], chosen: &[String])
 
 fn tarball_commands(url: &str, record: &PackageRecord) -> Result<Commands> {
     let folder = record.path.rsplit_once(".tar.").map_or(record.path.as_str(), |(stem, _)| stem);
-    Commands::render(
-        "site/tarball.sh",
-        |step| context!(step, url, folder, file => &record.path, sha256 => record.sha256.to_string()),
-    )
+    instructions::tarball(url, &record.path, folder, &record.sha256.to_string())
 }
 
 fn pip_commands(url: &str, wheels: &[&PackageRecord], target: Option<Target>) -> Result<Commands> {
@@ -243,8 +240,10 @@ fn pip_commands(url: &str, wheels: &[&PackageRecord], target: Option<Target>) ->
     let names: Vec<String> = wheels.iter().map(|record| record.identity.name.clone()).collect();
     let wanted = wheels.iter().find_map(requirement).map_or_else(|| names.clone(), |top| vec![top]);
     let is_prerelease = wheels.iter().any(|record| Version::is_prerelease(&record.identity.version));
-    Commands::render(
-        "site/pip.sh",
-        |step| context!(step, url, is_prerelease, wanted => Serde(&wanted), names => Serde(&names)),
-    )
+    let words =
+        |words: &[String]| Vec::from_iter(words.iter().map(|word| crate::model::wording::shell_word(word))).join(" ");
+    let top = wanted[0].split('[').next().unwrap_or_default();
+    let wheels =
+        instructions::Wheels { index_url: url, top, wanted: &words(&wanted), all_names: &words(&names), is_prerelease };
+    instructions::wheels(instructions::PythonTool::Pip, &wheels)
 }

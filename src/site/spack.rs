@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::model::{CpuArch, Digest, Result, Target, Version, VersionOrder, template};
 use crate::pack::tarball;
-use crate::repo::{Publication, Repository, Snapshot};
+use crate::repo::{Publication, RepoSettings, Repository, Snapshot};
 
 #[derive(Serialize)]
 struct Tarball<'a> {
@@ -18,6 +18,31 @@ struct Tarball<'a> {
     sha256: Digest,
     prefix: &'a str,
     series: &'a str,
+}
+
+/// What Spack calls the product.
+pub struct Names {
+    pub package: String,
+    /// Also the namespace of its repository.
+    pub module: String,
+    class: String,
+}
+
+impl Names {
+    pub fn of(settings: &RepoSettings) -> Self {
+        let name = settings.name.replace('.', "-");
+        let starts_with_digit = name.starts_with(|c: char| c.is_ascii_digit());
+        let module = format!("{}{}", if starts_with_digit { "_" } else { "" }, name.replace('-', "_"));
+        let capitalized = |word: &str| {
+            word.chars().take(1).flat_map(char::to_uppercase).chain(word.chars().skip(1)).collect::<String>()
+        };
+        let class = format!(
+            "{}{}",
+            if starts_with_digit { "_" } else { "" },
+            name.split('-').map(capitalized).collect::<String>()
+        );
+        Self { package: name, module, class }
+    }
 }
 
 /// The text of each file, with its path below the publication's `spack` folder.
@@ -45,13 +70,7 @@ pub fn files(
     });
     let tarballs: Vec<Tarball<'_>> = tarballs.collect();
 
-    let name = repository.settings.name.replace('.', "-");
-    let starts_with_digit = name.starts_with(|c: char| c.is_ascii_digit());
-    let module = format!("{}{}", if starts_with_digit { "_" } else { "" }, name.replace('-', "_"));
-    let capitalized =
-        |word: &str| word.chars().take(1).flat_map(char::to_uppercase).chain(word.chars().skip(1)).collect::<String>();
-    let class =
-        format!("{}{}", if starts_with_digit { "_" } else { "" }, name.split('-').map(capitalized).collect::<String>());
+    let Names { package: name, module, class } = Names::of(&repository.settings);
     // Spack wants one source for each version, whatever its variants. Ours is a line of text.
     let stamp = format!("{name}\n");
     let targets: BTreeSet<Target> = tarballs.iter().map(|tarball| tarball.target).collect();

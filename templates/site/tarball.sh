@@ -1,11 +1,16 @@
+{% set part = file ~ ".part" %}
 {% if step == "add" %}
-curl -fLO {{ url }}/{{ file | sh }}
-echo {{ (sha256 ~ "  " ~ file) | sh }} | sha256sum -c
+(
+  curl -fL -o {{ part | sh }} {{ (url ~ "/" ~ file) | sh }} &&
+  echo {{ (sha256 ~ "  " ~ part) | sh }} | sha256sum -c &&
+  mv {{ part | sh }} {{ file | sh }}
+)
 {% elif step == "install" %}
-mkdir -p {{ folder | sh }}
-tar -xf {{ file | sh }} -C {{ folder | sh }}
+{% set script = ("./" ~ folder ~ "/env.sh") | sh %}
+mkdir -p {{ folder | sh }} &&
+tar -xf {{ file | sh }} -C {{ folder | sh }} &&
 {# A product without modulefiles has no script either. #}
-test ! -e {{ (folder ~ "/env.sh") | sh }} || . {{ (folder ~ "/env.sh") | sh }}
+if [ -e {{ script }} ]; then . {{ script }}; fi
 {% elif step == "remove" %}
 rm -r {{ folder | sh }} {{ file | sh }}
 {% endif %}

@@ -8,7 +8,7 @@ use crate::pack::Artifact;
 use crate::plan::{Overview, Plan};
 use crate::repo::keys::KeyInfo;
 use crate::repo::{Added, Draft, ImageSummary, Publisher, Stranded, UnindexedVersion};
-use crate::site::{Commands, RepoClient, names_to_install};
+use crate::site::{Commands, Release, RepoClient, names_to_install};
 use crate::testing::TestReport;
 
 #[derive(Serialize)]
@@ -165,6 +165,8 @@ pub fn instructions(
     draft: &Draft<'_>,
     added: &[Added<'_>],
 ) -> Result<Vec<Instructions>> {
+    let (series, version) = (plan.version.product.series(), plan.version.native());
+    let release = Release { product: &plan.matrix.name, series: &series, version: &version };
     let mut all = Vec::new();
     for column in &plan.columns {
         let (distro, manager) = (column.distro.id.as_str(), column.distro.manager);
@@ -182,7 +184,11 @@ pub fn instructions(
                 distro,
                 manager,
             };
-            all.push(Instructions { distro: distro.into(), manager, commands: client.commands(&names)? });
+            all.push(Instructions {
+                distro: distro.into(),
+                manager,
+                commands: client.commands(&names, Some(&release))?,
+            });
         }
     }
     Ok(all)

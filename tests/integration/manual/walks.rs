@@ -26,9 +26,9 @@ fn the_readmes_walk_through_ends_with_a_stable_release_that_installs() {
     let block = |start: &str| blocks.iter().map(|[.., body]| body).find(|body| body.starts_with(start)).unwrap();
     let built = types(&client, block("rockpkg init")).ok().says("not AMD's libraries");
 
-    let printed = built.stdout.split_once("Install on debian12:\n").unwrap().1.lines().take(2).collect::<Vec<_>>();
-    let add = printed.join("\n").replace("staging", "stable");
-    types(&client, &format!("{add}\n{}", block("sudo apt install"))).ok();
+    let printed = built.stdout.split_once("Install on debian12:\n").unwrap().1;
+    let add = printed.split_once("sudo apt install amdrocm").unwrap().0.replace("staging", "stable");
+    types(&client, &format!("{add}{}", block("sudo apt install"))).ok();
     assert_eq!(client.installed("amdrocm")["amdrocm-hpc-sdk7.14-gfx942"], "7.14.0-1");
 }
 

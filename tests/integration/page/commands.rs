@@ -94,7 +94,7 @@ fn each_methods_commands_work_on_a_plain_copy_at_another_address() {
     let visitor = Visitor::new(&browser, Manager::Apt);
     let report = r#"kernel-report $(find . -name '*.hsaco')"#;
     let run = visitor.types(&format!("@add; @install; {report}; @remove; test -z \"$(ls -A)\""));
-    run.ok().says(".tar.gz: OK").says("einsum_matmul").says("gfx90a").never_says("gfx942");
+    run.ok().says(".part: OK").says("einsum_matmul").says("gfx90a").never_says("gfx942");
 
     browser.pick("gpu=mi300x method=pip");
     let left = "find .venv -iname '*rocm*' -o -name kernel-report";
