@@ -7,7 +7,7 @@ use crate::archive::ar;
 use crate::model::{Facts, Result};
 
 /// Goes up whenever `facts` may give another answer for the same bytes. Stored facts of another version are not used.
-pub const FACTS_VERSION: u32 = 1;
+pub const FACTS_VERSION: u32 = 2;
 
 const ELF_MAGIC: &[u8] = b"\x7fELF";
 
@@ -27,6 +27,24 @@ pub fn facts(file: impl Read + Seek) -> Result<Option<Facts>> {
     Ok(Some(facts).filter(|facts| *facts != Facts::default()))
 }
 
+/// As `facts`, for an ELF file alone and without the GPU code in its sections, which takes long to read.
+pub fn loader_facts(file: impl Read + Seek) -> Result<Option<Facts>> {
+    let (mut file, mut facts) = (BufReader::new(file), Facts::default());
+    let size = file.seek(SeekFrom::End(0))?;
+    if !magic(&mut file, 0, size)?.starts_with(ELF_MAGIC) {
+        return Ok(None);
+    }
+    facts.damage = elf::read_tables(&mut file, 0, size, &mut facts).err().map(|error| error.message.clone());
+    Ok(Some(facts))
+}
+
+fn magic(file: &mut (impl Read + Seek), start: u64, size: u64) -> Result<Vec<u8>> {
+    let mut magic = Vec::new();
+    file.seek(SeekFrom::Start(start))?;
+    file.take(size.min(32)).read_to_end(&mut magic)?;
+    Ok(magic)
+}
+
 fn read_part(
     file: &mut (impl Read + Seek),
     start: u64,
@@ -34,9 +52,7 @@ fn read_part(
     is_whole_file: bool,
     facts: &mut Facts,
 ) -> Result<()> {
-    let mut magic = Vec::new();
-    file.seek(SeekFrom::Start(start))?;
-    file.by_ref().take(size.min(32)).read_to_end(&mut magic)?;
+    let magic = magic(file, start, size)?;
     if magic.starts_with(ELF_MAGIC) {
         elf::read(file, start, size, facts)
     } else if gpu_code::starts(&magic) {

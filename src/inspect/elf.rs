@@ -13,20 +13,25 @@ use crate::model::{CpuArch, Elf, Error, Facts, GpuCode, Result, SymbolNeed, limi
 
 type Ranges = Vec<(u64, u64)>;
 
+/// Linux starts no program whose interpreter has a longer path.
+const LONGEST_INTERPRETER: u64 = 4096;
+
 pub fn read(file: &mut (impl Read + Seek), start: u64, size: u64, facts: &mut Facts) -> Result<()> {
-    let cache = ReadCache::new(&mut *file);
-    let data = cache.range(start, size);
-    let bundles = match FileKind::parse(data)? {
-        FileKind::Elf32 => read_sections::<FileHeader32<Endianness>, _>(data, facts)?,
-        _ => read_sections::<FileHeader64<Endianness>, _>(data, facts)?,
-    };
-    drop(cache);
-    bundles
+    read_tables(file, start, size, facts)?
         .into_iter()
         .try_for_each(|(offset, size)| gpu_code::read_all(file, start.saturating_add(offset), size, &mut facts.gpu))
 }
 
 /// Returns where the file's sections of GPU code lie.
+pub fn read_tables(file: &mut (impl Read + Seek), start: u64, size: u64, facts: &mut Facts) -> Result<Ranges> {
+    let cache = ReadCache::new(file);
+    let data = cache.range(start, size);
+    match FileKind::parse(data)? {
+        FileKind::Elf32 => read_sections::<FileHeader32<Endianness>, _>(data, facts),
+        _ => read_sections::<FileHeader64<Endianness>, _>(data, facts),
+    }
+}
+
 fn read_sections<'a, H: FileHeader<Endian = Endianness>, R: ReadRef<'a>>(data: R, facts: &mut Facts) -> Result<Ranges> {
     let header = H::parse(data)?;
     let endian = header.endian()?;
@@ -51,6 +56,10 @@ fn read_sections<'a, H: FileHeader<Endian = Endianness>, R: ReadRef<'a>>(data: R
         // A library may name an interpreter too, so that it can be run.
         dynamic.is_program =
             header.e_type(endian) == elf::ET_EXEC || segment(elf::PT_INTERP).is_some() && dynamic.soname.is_none();
+        dynamic.interpreter = segment(elf::PT_INTERP)
+            .filter(|segment| dynamic.is_program && segment.p_filesz(endian).into() <= LONGEST_INTERPRETER)
+            .and_then(|segment| segment.interpreter(endian, data).ok()?)
+            .map(text);
         // Without this segment, our CPU architecture's loader assumes an executable stack.
         dynamic.needs_executable_stack =
             segment(elf::PT_GNU_STACK).is_none_or(|stack| stack.p_flags(endian).contains(elf::PF_X));

@@ -50,6 +50,7 @@ pub const ARCHIVE_ENTRIES: Limit = items("entries in an archive", 4_000_000);
 pub const ARCHIVE_NAME: Limit = bytes("a name or extended header in an archive", MIB);
 pub const ARCHIVE_UNPACKED: Limit = bytes("an archive, unpacked", 256 * GIB);
 pub const IMAGE_MANIFEST: Limit = bytes("an image's manifest, index or configuration", 4 * MIB);
+pub const LOADER_FILE: Limit = bytes("an image's dynamic loader or its cache", 16 * MIB);
 pub const RELEASE_FILE: Limit = bytes("a signed release file", 16 * MIB);
 pub const PROVENANCE: Limit = bytes("an SBOM or a statement of provenance", 64 * MIB);
 pub const INDEX: Limit = bytes("an index, unpacked", 2 * GIB);

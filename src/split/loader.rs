@@ -132,9 +132,34 @@ fn is_public(tree: &Tree<'_>, path: &str, file: &Entry) -> bool {
         || soname.is_some_and(|soname| tree.recipe.relations.sonames.contains(soname))
 }
 
+/// The absolute folders in which the loader looks for one file's libraries, before the system's.
+pub struct SearchPath {
+    pub folders: Vec<String>,
+    /// What the libraries that the file loads inherit.
+    pub rpath: Vec<String>,
+}
+
+impl SearchPath {
+    /// `origin` is the file's folder. With no DT_RUNPATH it searches its own DT_RPATH, then that of each file which
+    /// led to it, and then `library_path`. A DT_RUNPATH replaces both DT_RPATHs, and comes after `library_path`.
+    pub fn of(elf: &Elf, origin: &str, inherited: Vec<String>, library_path: &[String]) -> Self {
+        let expanded = |folders: &[String]| Vec::from_iter(folders.iter().filter_map(|text| absolute(text, origin)));
+        if elf.runpath.is_empty() {
+            let rpath = [expanded(&elf.rpath), inherited].concat();
+            Self { folders: [&rpath, library_path].concat(), rpath }
+        } else {
+            Self { folders: [library_path, &expanded(&elf.runpath)].concat(), rpath: inherited }
+        }
+    }
+}
+
+/// A path with `$ORIGIN` filled in. One that depends on the working folder does not count.
+pub fn absolute(text: &str, origin: &str) -> Option<String> {
+    Some(text.replace("${ORIGIN}", origin).replace("$ORIGIN", origin)).filter(|path| path.starts_with('/'))
+}
+
 impl<'a> Loader<'a> {
-    /// Loads breadth first, each soname once. A file with no DT_RUNPATH searches its own DT_RPATH and
-    /// then that of each file which led to it.
+    /// Loads breadth first, each soname once.
     fn load(&mut self, first: Provider<'a>, first_elf: &'a Elf) {
         let task = first.tree.task;
         let mut loaded: BTreeMap<&str, Option<Provider<'a>>> =
@@ -142,13 +167,11 @@ impl<'a> Loader<'a> {
         let mut left = VecDeque::from([(first, Vec::new())]);
         while let Some((user, inherited)) = left.pop_front() {
             let Some(elf) = user.file.elf() else { continue };
-            let (who, origin) = ((user.tree.task.recipe.as_str(), task.target), path::folder(user.path));
-            let has_runpath = !elf.runpath.is_empty();
-            let own = self.folders(if has_runpath { &elf.runpath } else { &elf.rpath }, origin);
-            let rpath = if has_runpath { inherited } else { [own.clone(), inherited].concat() };
-            let searched =
-                [if has_runpath { own } else { rpath.clone() }, self.folders(CpuArch::NATIVE.library_folders, origin)]
-                    .concat();
+            let who = (user.tree.task.recipe.as_str(), task.target);
+            let origin = path::join(self.prefix, path::folder(user.path));
+            let SearchPath { folders, rpath } = SearchPath::of(elf, &origin, inherited, &[]);
+            let folders = folders.iter().map(String::as_str).chain(CpuArch::NATIVE.library_folders.iter().copied());
+            let searched: Vec<String> = folders.filter_map(|folder| self.own_folder(folder)).collect();
             for soname in elf.needed.iter().filter(|soname| self.providers.0.contains_key(soname.as_str())) {
                 let found = match loaded.get(soname.as_str()) {
                     // Only the first file that missed it is reported.
@@ -176,25 +199,17 @@ impl<'a> Loader<'a> {
         }
     }
 
-    /// The folders of a search path that lie in the prefix, relative to it. A folder that depends on
-    /// the working folder does not count.
-    fn folders(&self, search_path: &[impl AsRef<str>], origin: &str) -> Vec<String> {
-        let origin = path::join(self.prefix, origin);
-        let folder = |text: &str| {
-            let absolute = text.replace("${ORIGIN}", &origin).replace("$ORIGIN", &origin);
-            let mut parts: Vec<&str> = absolute.strip_prefix('/')?.split('/').collect();
-            parts.retain(|part| !matches!(*part, "" | "."));
-            // `..` comes after the links before it, and may leave the prefix and enter it again.
-            let mut reached = String::new();
-            for part in parts {
-                reached = if part == ".." { path::folder(&reached).into() } else { format!("{reached}/{part}") };
-                if let Some(end) = self.in_prefix(&reached).and_then(|inside| self.links.resolve(inside)) {
-                    reached = format!("{}/{end}", self.prefix).trim_end_matches('/').into();
-                }
+    /// Where an absolute folder leads, relative to the prefix, if that is in the prefix.
+    fn own_folder(&self, folder: &str) -> Option<String> {
+        // `..` comes after the links before it, and may leave the prefix and enter it again.
+        let mut reached = String::new();
+        for part in folder.split('/').filter(|part| !matches!(*part, "" | ".")) {
+            reached = if part == ".." { path::folder(&reached).into() } else { format!("{reached}/{part}") };
+            if let Some(end) = self.in_prefix(&reached).and_then(|inside| self.links.resolve(inside)) {
+                reached = format!("{}/{end}", self.prefix).trim_end_matches('/').into();
             }
-            self.in_prefix(&reached).map(String::from)
-        };
-        search_path.iter().filter_map(|text| folder(text.as_ref())).collect()
+        }
+        self.in_prefix(&reached).map(String::from)
     }
 
     fn in_prefix<'p>(&self, absolute: &'p str) -> Option<&'p str> {

@@ -19,7 +19,7 @@ mod selection;
 mod system;
 mod tree;
 
-pub use audit::audit;
+pub use audit::{ImageContents, audit, audit_images};
 pub use debug::DebugPayload;
 pub use environment::ModuleEnvironment;
 pub use explain::Placement;

@@ -39,8 +39,21 @@ pub struct Elf {
     /// True for an executable, false for a library.
     #[serde(rename = "is_program", default)]
     pub is_program: bool,
+    /// The dynamic loader that a program names.
+    #[serde(rename = "interpreter", default, skip_serializing_if = "Option::is_none")]
+    pub interpreter: Option<String>,
     #[serde(rename = "needs_executable_stack", default)]
     pub needs_executable_stack: bool,
+}
+
+impl Elf {
+    /// What this file needs of a library that it loads by this name, and that library lacks. The loader accepts a
+    /// library that has no versions at all.
+    pub fn versions_lacking_in<'a>(&'a self, soname: &str, library: &Elf) -> impl Iterator<Item = &'a SymbolNeed> {
+        let defined = &library.defined_versions;
+        let needs = self.symbol_needs.iter().filter(move |need| need.library == soname && !defined.is_empty());
+        needs.filter(|need| !defined.contains(&need.version))
+    }
 }
 
 /// A symbol version needed from a library, with one symbol that uses it.

@@ -176,6 +176,7 @@ fn prepare_artifacts(
     let splits = split_by_root(plan, outcomes, roots).map_err(|error| about_its_recipe(error, plan))?;
     audit(plan, &splits, roots.cache, roots.progress)?;
     let mut artifacts = pack::artifacts(plan, &splits, outcomes, roots)?;
+    pack::oci::audit(plan, &splits, &artifacts, roots.cache, roots.progress)?;
     let tested = tester.test_for_publishing(plan, &splits, &mut artifacts)?;
     Ok((artifacts, tested))
 }

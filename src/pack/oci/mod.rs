@@ -10,6 +10,7 @@
 //! The image for all targets has the same layers, and a last one with the script that chooses among them.
 
 mod assemble;
+mod audit;
 mod config;
 mod image;
 mod layer;
@@ -19,6 +20,7 @@ mod write;
 use std::io::Write;
 use std::path::Path;
 
+pub use self::audit::audit;
 pub use self::image::Image;
 pub use self::layer::Chunks;
 pub use self::write::{Blob, BlobStore, WrittenImages, write_images};

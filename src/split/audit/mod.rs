@@ -4,25 +4,26 @@ mod build_paths;
 mod gcc_runtime;
 mod glibc;
 mod gpu_code;
+mod image;
 mod input;
 mod libraries;
 mod links;
 mod modes;
+mod report;
 mod search_paths;
 mod stack;
 
 use std::collections::BTreeSet;
 
-use self::input::{AuditInput, Finding};
+pub use self::image::{ImageContents, audit_images};
+use self::input::AuditInput;
+use self::report::Report;
 use super::outside;
 use super::payloads::{Split, Splits};
-use crate::model::{Distro, Error, Progress, Result, Step, wording};
+use crate::model::{Distro, Error, Progress, Result, Step};
 use crate::plan::Plan;
 use crate::store::cache::Cache;
 use crate::workspace::Check;
-
-/// Further findings of one check in one recipe are only counted.
-const MOST_SHOWN: usize = 8;
 
 /// Checks each root's builds for the selected distros that use them.
 pub fn audit(plan: &Plan<'_>, splits: &Splits<'_>, cache: &Cache, progress: &dyn Progress) -> Result<()> {
@@ -48,7 +49,7 @@ fn audit_root(
     cache: &Cache,
     progress: &dyn Progress,
 ) -> Result<()> {
-    let (mut errors, mut reported) = (Vec::new(), BTreeSet::new());
+    let (mut report, mut reported) = (Report::new(progress), BTreeSet::new());
     for tree in &split.trees {
         let (input, recipe) = (AuditInput { plan, split, tree, distros, cache }, &tree.task.recipe);
         for (check, mut findings) in [
@@ -64,21 +65,12 @@ fn audit_root(
         ] {
             // Shared files are in every target's tree, and are reported once.
             findings.retain(|finding| reported.insert((recipe, finding.problem.clone())));
-            findings.sort_by_key(|finding| !finding.is_error);
-            let (name, unshown) = (check.name(), findings.len().saturating_sub(MOST_SHOWN));
-            for Finding { is_error, problem, remedy } in findings.into_iter().take(MOST_SHOWN) {
-                let message = format!("{recipe}: {problem} [{name}]");
-                if is_error && !tree.recipe.allow.contains(&check) {
-                    errors.push(Error::job(message).about(tree.task.subject(Step::Split)).help(format!(
-                        "{remedy}\nto ship it as it is, add to the recipe:  [audit] allow = [\"{name}\"]"
-                    )));
-                } else {
-                    progress.warn(&message);
-                }
+            if tree.recipe.allow.contains(&check) {
+                findings.sort_by_key(|finding| !finding.is_error);
+                findings.iter_mut().for_each(|finding| finding.is_error = false);
             }
-            if unshown > 0 {
-                progress.warn(&format!("{recipe}: {unshown} more like these [{name}]"));
-            }
+            let about_task = |error: Error| error.about(tree.task.subject(Step::Split));
+            report.add(recipe, check, findings, "the recipe:  [audit]", about_task);
         }
         let recipe_lists = [&tree.recipe.config, &tree.recipe.host_files, &tree.recipe.target_files]
             .into_iter()
@@ -90,11 +82,5 @@ fn audit_root(
             }
         }
     }
-    match errors.len() {
-        0 => Ok(()),
-        count => Err(Error::many(
-            format!("the audit found {}; nothing was published", wording::count(count, "problem")),
-            errors,
-        )),
-    }
+    report.finish()
 }

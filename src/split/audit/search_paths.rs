@@ -41,10 +41,7 @@ fn out_of_reach(entry: &Entry, elf: &Elf, location: &Location, is_loaded: bool) 
 }
 
 fn missing_version(entry: &Entry, elf: &Elf, location: &Location) -> Option<Finding> {
-    // The loader accepts a library that has no versions at all.
-    let defined = Some(&location.file.elf()?.defined_versions).filter(|defined| !defined.is_empty())?;
-    let mut needs = elf.symbol_needs.iter().filter(|need| need.library == path::name(&location.path));
-    let need = needs.find(|need| !defined.contains(&need.version))?;
+    let need = elf.versions_lacking_in(path::name(&location.path), location.file.elf()?).next()?;
     Some(Finding::error(
         format!("`{}` needs {need}, which `{}` does not have", entry.path, location.path),
         "ship the library that it was linked against",

@@ -1,13 +1,13 @@
 //! The matrix's `[images]`, checked.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use super::output::{CODECS, Output};
 use super::schema;
 use crate::archive::Compression;
 use crate::model::{Distro, Error, PackageName, Result, Span, wording};
-use crate::workspace::recipe::Reference;
+use crate::workspace::recipe::{Check, Reference};
 use crate::workspace::roots::{Image, Root};
 use crate::workspace::toml::{Document, Text};
 
@@ -26,6 +26,7 @@ pub struct WantedImage {
     pub recipes: Option<Vec<Reference>>,
     pub compression: Compression,
     pub source: Option<String>,
+    pub allow: BTreeSet<Check>,
     pub span: Span,
 }
 
@@ -91,6 +92,8 @@ impl ImageChecker<'_> {
         }
         let references = |texts: &Vec<Text>| texts.iter().map(|text| Reference::parse(doc, text)).collect();
         let codec = table.compression.as_ref().map(|text| doc.choice(text, "a compression", &CODECS)).transpose()?;
+        let checks = [Check::Glibc, Check::Libraries].map(|check| (check.name(), check));
+        let check = |text| doc.choice(text, "a check of the audit of images", &checks);
         let image = WantedImage {
             name: name.into(),
             base,
@@ -99,6 +102,7 @@ impl ImageChecker<'_> {
             recipes: table.recipes.as_ref().map(references).transpose()?,
             compression: Compression { codec: codec.unwrap_or(self.output.packages.codec), ..self.output.packages },
             source: table.source.as_ref().map(Text::to_string).filter(|source| !source.is_empty()),
+            allow: table.audit.allow.iter().map(check).collect::<Result<_>>()?,
             span: doc.span(key),
         };
         Ok((image, own_root))

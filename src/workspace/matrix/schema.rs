@@ -148,6 +148,17 @@ pub struct Image {
     pub compression: Option<Text>,
     /// The address of its sources, for a label. Default: a recipe's `homepage`.
     pub source: Option<Text>,
+    /// Exceptions to the audit of this image.
+    #[serde(default)]
+    pub audit: ImageAudit,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ImageAudit {
+    /// Checks whose errors become warnings: "glibc", "libraries".
+    #[serde(default)]
+    pub allow: Vec<Text>,
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -7,7 +7,7 @@ mod host_code;
 mod loader;
 mod paths;
 mod stored_facts;
-mod support;
+pub mod support;
 mod targets;
 
 use crate::harness::{Run, Workspace, tree};

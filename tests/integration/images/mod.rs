@@ -1,3 +1,4 @@
 //! Container images.
 
+mod audit;
 mod channel;
