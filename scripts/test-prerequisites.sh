@@ -9,7 +9,7 @@ has llvm-objcopy || need "llvm-$version=llvm-objcopy-$version"
 need g++ make binutils=readelf patch git curl strace bubblewrap=bwrap mmdebstrap
 need autoconf automake libtool=libtoolize meson pkgconf
 need time=/usr/bin/time util-linux=unshare mount zstd xz-utils=xz bzip2 gnupg=gpg gpg-agent gpgv
-need docker-registry skopeo podman openssl debian-archive-keyring=/usr/share/keyrings/debian-archive-keyring.gpg
+need docker-registry skopeo podman umoci openssl debian-archive-keyring=/usr/share/keyrings/debian-archive-keyring.gpg
 need dnf zypper rpm=rpmbuild createrepo-c=createrepo_c aptly reprepro iproute2=ss
 need chromium chromium-driver=chromedriver zsh dash groff-base=groff lintian rpmlint
 need slurmctld slurmd slurm-client=sbatch munge=munged procps=pgrep hostname faketime

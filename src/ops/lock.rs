@@ -15,16 +15,34 @@ use crate::plan::BuildRequest;
 use crate::store::cache::Cache;
 use crate::workspace::{LOCK_FILE, Pins, Workspace};
 
-/// The workspace, with pins on the roots that the request builds in.
+/// The workspace, with pins on the roots that the request builds in and on its images' bases.
 pub(super) fn pinned_workspace(
     context: &GlobalContext<'_>,
     build: &BuildRequest,
     unpinned: Unpinned,
 ) -> Result<Workspace> {
+    with_pins(context, build, unpinned, true)
+}
+
+/// For a command that packs nothing, and so must not need an image's base.
+pub(super) fn pinned_without_bases(
+    context: &GlobalContext<'_>,
+    build: &BuildRequest,
+    unpinned: Unpinned,
+) -> Result<Workspace> {
+    with_pins(context, build, unpinned, false)
+}
+
+fn with_pins(
+    context: &GlobalContext<'_>,
+    build: &BuildRequest,
+    unpinned: Unpinned,
+    with_bases: bool,
+) -> Result<Workspace> {
     let mut workspace = context.workspace(build)?;
     let lock = Pins::read(&context.folder)?;
     workspace.matrix.set_pins(&lock.clone().unwrap_or_default());
-    let names = unpinned_roots(&workspace, &build.request)?;
+    let names = unpinned_roots(&workspace, &build.request, with_bases)?;
     if names.is_empty() {
         return Ok(workspace);
     }

@@ -44,7 +44,7 @@ impl Run<'_> {
         let subjects = files.iter().map(|file| (file.path.clone(), file.sha256));
         let subjects = subjects.chain([(format!("{PROVENANCE_SUBREPO}/{}", sbom.file_name), Digest::of(&sbom.bytes))]);
         let subjects = subjects.map(|(name, sha256)| Subject { name, digest: Sha256 { sha256 } }).collect();
-        let statement = Statement::new(subjects, slsa::predicate(self, now)).seal(signer)?;
+        let statement = Statement::new(subjects, slsa::predicate(self, files, now)).seal(signer)?;
         Ok([sbom, document("provenance", STATEMENT_ENDING, statement)])
     }
 }

@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use crate::build::{Outcome, StagedTree};
 use crate::model::Digest;
 use crate::pack::Artifact;
+use crate::pack::oci::Image;
 use crate::plan::{Plan, Request, Task};
+use crate::workspace::Root;
 
 pub struct Run<'a> {
     pub plan: &'a Plan<'a>,
@@ -24,6 +26,10 @@ pub struct PublishedFile<'a> {
 }
 
 impl Run<'_> {
+    pub(super) fn base_of(&self, image: &Image) -> Option<&Root> {
+        self.plan.images.iter().find(|planned| planned.wanted.name == image.name)?.base
+    }
+
     pub(super) fn built(&self) -> impl Iterator<Item = (&Task, &StagedTree)> {
         self.plan.tasks.iter().zip(self.outcomes).filter_map(|(task, outcome)| Some((task, outcome.staged_tree()?)))
     }

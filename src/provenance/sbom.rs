@@ -7,8 +7,10 @@ use serde_json::{Value, json};
 
 use super::materials::SourceDescriptor;
 use super::run::{PublishedFile, Run};
+use crate::build::{Base, layer_materials};
 use crate::model::{Digest, Format, path, purl};
 use crate::pack;
+use crate::workspace::{PinnedPackage, Root};
 
 const TOOL: &str = concat!("rockpkg-", env!("CARGO_PKG_VERSION"));
 const UNKNOWN: &str = "NOASSERTION";
@@ -39,6 +41,7 @@ pub fn document(run: &Run<'_>, name: &str, files: &[PublishedFile<'_>], now: Tim
         .map(|file| ((&file.artifact.subrepo, &file.artifact.package.name), sbom.add_package(run, file, &maker)))
         .collect();
 
+    let mut bases = BTreeMap::new();
     for PublishedFile { artifact, .. } in files {
         let (package, id) = (&artifact.package, &ids[&(&artifact.subrepo, &artifact.package.name)]);
         sbom.relate(DOCUMENT, "DESCRIBES", id);
@@ -52,9 +55,17 @@ pub fn document(run: &Run<'_>, name: &str, files: &[PublishedFile<'_>], now: Tim
         }
         for (task, source) in sources.iter().filter(|_| !artifact.is_meta) {
             let fits_target = artifact.target.is_none() || task.target.is_none() || artifact.target == task.target;
-            if fits_target && artifact.recipe.as_ref().is_none_or(|recipe| *recipe == task.recipe) {
+            let is_held = match &package.image {
+                Some(image) => image.packages.iter().any(|name| name.recipe == task.recipe),
+                None => artifact.recipe.as_ref().is_none_or(|recipe| *recipe == task.recipe),
+            };
+            if fits_target && is_held {
                 sbom.relate(id, "GENERATED_FROM", source);
             }
+        }
+        if let Some((image, base)) = package.image.as_ref().and_then(|image| Some((image, image.base.as_ref()?))) {
+            let base = bases.entry(&image.name).or_insert_with(|| sbom.add_base(base, run.base_of(image)));
+            sbom.relate(id, "DESCENDANT_OF", base);
         }
     }
     let relationship =
@@ -79,6 +90,11 @@ fn sha256(digest: impl ToString) -> Value {
 
 fn package_url(url: &str) -> Value {
     json!([{ "referenceCategory": "PACKAGE-MANAGER", "referenceType": "purl", "referenceLocator": url }])
+}
+
+fn image_url(name: &str, manifest: Digest, qualifiers: &[(&str, &str)]) -> Value {
+    let url = purl("oci", &format!("{}=sha256:{manifest}", name.to_lowercase()), qualifiers);
+    url.as_deref().map_or(json!([]), package_url)
 }
 
 impl Sbom {
@@ -112,10 +128,47 @@ impl Sbom {
             "externalRefs": purl(&kind, &format!("{}={version}", package.name), arch.as_slice()).as_deref().map(package_url),
             "primaryPackagePurpose": if package.format == Format::Tarball { "ARCHIVE" } else { "INSTALL" },
         });
+        if let Some(image) = &package.image {
+            fields["primaryPackagePurpose"] = "CONTAINER".into();
+            fields["externalRefs"] = image_url(&image.name, file.sha256, &[("tag", path::name(&file.path))]);
+        }
         if let Some((recipe, version)) = file.artifact.recipe.as_ref().zip(package.about.recipe_version.as_ref()) {
             fields["sourceInfo"] = format!("{recipe} {version}").into();
         }
         self.add("Package", &package.name, file.sha256, fields)
+    }
+
+    /// It holds the packages that its root's pins list, and those that its dpkg does.
+    fn add_base(&mut self, base: &Base, root: Option<&Root>) -> String {
+        let mut fields = json!({ "licenseDeclared": UNKNOWN, "primaryPackagePurpose": "OPERATING-SYSTEM" });
+        if let Some(manifest) = base.manifest() {
+            let name = path::name(base.name.trim_start_matches("oci:").trim_start_matches("oci-archive:"));
+            fields["primaryPackagePurpose"] = "CONTAINER".into();
+            fields["checksums"] = sha256(manifest);
+            fields["externalRefs"] = image_url(name.split([':', '@']).next().unwrap_or(name), manifest, &[]);
+        }
+        let id = self.add("Base", &base.name, base.digest, fields);
+        let (mut debs, family, mut held) = (base.debs(), base.family(), Vec::new());
+        for layer in root.iter().flat_map(|root| root.layers()) {
+            let pinned = layer.pin.iter().flat_map(|pin| &pin.packages);
+            for (PinnedPackage { name, version, .. }, material) in pinned.zip(layer_materials(layer)) {
+                debs.retain(|other, its_version| (other, &*its_version) != (name, version));
+                held.push((name.clone(), version.clone(), material.uri, Some(material.sha256)));
+            }
+        }
+        let kind = format!("deb/{}", if family.is_empty() { "debian" } else { &family });
+        held.extend(debs.into_iter().map(|(name, version)| {
+            let url = purl(&kind, &format!("{name}={version}"), &[]);
+            (name, version, url, None)
+        }));
+        for (name, version, url, checksum) in held {
+            let mut fields = json!({ "versionInfo": version, "licenseDeclared": UNKNOWN });
+            url.iter().for_each(|url| fields["externalRefs"] = package_url(url));
+            checksum.iter().for_each(|digest| fields["checksums"] = sha256(digest));
+            let package = self.add("Installed", &name, Digest::of_value(&(version, url, checksum)), fields);
+            self.relate(&id, "CONTAINS", &package);
+        }
+        id
     }
 
     fn add_source(&mut self, run: &Run<'_>, source: &SourceDescriptor) -> String {

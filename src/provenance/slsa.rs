@@ -6,13 +6,13 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::materials::SourceDescriptor;
-use super::run::Run;
+use super::run::{PublishedFile, Run};
 use super::statement::Parameters;
 use crate::build::{beside_recipe, layer_materials};
 use crate::model::{Digest, Span, path, purl};
 use crate::workspace::{PinnedPackage, Root};
 
-pub fn predicate(run: &Run<'_>, now: Timestamp) -> Value {
+pub fn predicate(run: &Run<'_>, files: &[PublishedFile<'_>], now: Timestamp) -> Value {
     let plan = run.plan;
     let parameters = Parameters {
         product: plan.matrix.name.clone(),
@@ -39,7 +39,7 @@ pub fn predicate(run: &Run<'_>, now: Timestamp) -> Value {
             "buildType": "urn:rockpkg:build:v1",
             "externalParameters": parameters,
             "internalParameters": { "tasks": tasks },
-            "resolvedDependencies": dependencies(run),
+            "resolvedDependencies": dependencies(run, files),
         },
         "runDetails": {
             "builder": { "id": "urn:rockpkg:builder", "version": { "rockpkg": env!("CARGO_PKG_VERSION") } },
@@ -49,7 +49,7 @@ pub fn predicate(run: &Run<'_>, now: Timestamp) -> Value {
 }
 
 /// Lists each dependency once. An annotation gives its kind, and the recipe or root that it belongs to.
-fn dependencies(run: &Run<'_>) -> Vec<Value> {
+fn dependencies(run: &Run<'_>, files: &[PublishedFile<'_>]) -> Vec<Value> {
     let mut all = BTreeMap::<String, Value>::new();
     let mut add = |annotations: Value, name: &str, uri: Option<String>, digest: Option<(&str, String)>| {
         let mut descriptor = json!({ "name": name, "annotations": annotations });
@@ -89,7 +89,13 @@ fn dependencies(run: &Run<'_>) -> Vec<Value> {
         }
         root_packages.extend(staged.info.root_packages.iter().map(|package| (&task.root.name, package)));
     }
-    let roots: BTreeMap<&String, &Root> = run.built().map(|(task, _)| (&task.root.name, &task.root)).collect();
+    let mut roots: BTreeMap<&String, &Root> = run.built().map(|(task, _)| (&task.root.name, &task.root)).collect();
+    for image in files.iter().filter_map(|file| file.artifact.package.image.as_deref()) {
+        if let Some((base, root)) = image.base.as_ref().zip(run.base_of(image)) {
+            add(json!({ "kind": "image-base", "image": image.name }), &base.name, None, sha256(&base.digest));
+            roots.extend(root.base_of.is_none().then_some((&root.name, root)));
+        }
+    }
     for (root, layer) in roots.into_iter().flat_map(|(name, root)| root.layers().iter().map(move |layer| (name, layer)))
     {
         for material in layer_materials(layer) {

@@ -60,7 +60,8 @@ pub fn find(root: &Path, sonames: &BTreeSet<String>) -> BTreeMap<String, Option<
 
 /// The version of each deb that is installed in a root.
 pub fn packages(root: &Path) -> BTreeMap<String, String> {
-    let status = fs_err::read_to_string(root.join("var/lib/dpkg/status")).unwrap_or_default();
+    let status = Sandbox(root).real_path(Path::new("/var/lib/dpkg/status"));
+    let status = status.and_then(|file| fs_err::read_to_string(file).ok()).unwrap_or_default();
     let installed = status.split("\n\n").filter_map(|text| deb::paragraph(text).ok());
     installed.filter_map(|fields| Some((fields.get("Package")?.into(), fields.get("Version")?.into()))).collect()
 }

@@ -6,6 +6,7 @@ mod compression;
 mod cpio;
 mod deb;
 mod extract;
+mod image;
 mod member;
 mod rpm;
 mod tar;
@@ -19,7 +20,8 @@ pub use member::{Contents, Member, Role};
 pub use rpm::unsigned_rpm_digest;
 
 use self::compression::compressed;
-use crate::model::Result;
+use crate::model::{Result, limits};
+use crate::sys::read_limited;
 
 impl Contents {
     pub fn of_deb(file: &Path) -> Result<Self> {
@@ -36,6 +38,20 @@ impl Contents {
 
     pub fn of_wheel(file: &Path) -> Result<Self> {
         Self::read(file, wheel::add)
+    }
+
+    pub fn of_image_manifest(file: &Path) -> Result<Self> {
+        Self::read(file, |input, found| image::add("manifest", &read_limited(input, &limits::IMAGE_MANIFEST)?, found))
+    }
+
+    pub fn of_image_configuration(file: &Path) -> Result<Self> {
+        Self::read(file, |input, found| {
+            image::add("configuration", &read_limited(input, &limits::IMAGE_MANIFEST)?, found)
+        })
+    }
+
+    pub fn of_layer(file: &Path) -> Result<Self> {
+        Self::read(file, |input, found| tar::add(input, "/", found))
     }
 
     fn read(file: &Path, add: impl FnOnce(BufReader<fs_err::File>, &mut Self) -> Result<()>) -> Result<Self> {

@@ -57,7 +57,9 @@ fn rebuild_batch(
     build: &BuildRequest,
     report: &mut Rebuilt,
 ) -> Result<()> {
-    let workspace = pinned_workspace(context, build, Unpinned::Resolve)?;
+    let mut workspace = pinned_workspace(context, build, Unpinned::Resolve)?;
+    // Their bases need not be fetched for other packages.
+    workspace.matrix.images.retain(|_, _| batch.packages.iter().any(|chosen| chosen.record.image().is_some()));
     // A recipe that the workspace lacks shows as packages that it does not make.
     let build = build.only(batch.recorded.only.iter().filter(|name| workspace.recipes.contains_key(*name)).cloned());
     let plan = Plan::new(&workspace, &build.request)?;

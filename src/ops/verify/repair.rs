@@ -52,7 +52,9 @@ fn repack(
     lost: &[&Lost],
     restorer: &mut Restorer<'_>,
 ) -> Result<()> {
-    let workspace = pinned_workspace(context, build, Unpinned::UseCached)?;
+    let mut workspace = pinned_workspace(context, build, Unpinned::UseCached)?;
+    // A base that cannot be had must not keep other packages from being packed.
+    workspace.matrix.images.retain(|_, _| lost.iter().any(|lost| lost.record.image().is_some()));
     let (plan, cache) = (Plan::new(&workspace, &build.request)?, context.open_cache()?);
     let mut states = context.key_calculator(&plan, &cache, None).task_states()?;
     download_builds(&cache, &plan.tasks, &mut states, |_| true, context.progress)?;

@@ -7,9 +7,10 @@ use serde_json::json;
 
 use super::image::{Image, suffix};
 use super::layer::Layer;
+use super::notes;
 use super::placing::layer_on;
 use crate::build::{Base, BaseLayers, ready_base};
-use crate::model::{About, Context, Entry, FileList, Format, PackageName, Result, Target, template, wording};
+use crate::model::{About, Context, Entry, Error, FileList, Format, PackageName, Result, Target, template, wording};
 use crate::pack::artifact::{Artifact, BuildOutput};
 use crate::pack::package::Package;
 use crate::plan::{Plan, PlannedImage, PlannedPackage};
@@ -51,6 +52,12 @@ pub fn artifacts(output: &BuildOutput<'_>, planned: &PlannedImage<'_>) -> Result
 
         let selected = planned.targets().filter_map(|target| assembler.select(target).transpose());
         let selected = selected.collect::<Result<Vec<_>>>()?;
+        if assembler.shared.is_none() && selected.iter().any(|one| one.own.is_none() && one.shared_by_some.is_none()) {
+            let error = Error::input("its recipes install no file").at(&planned.wanted.span);
+            return Err(error.help("name a recipe that builds something in `recipes`"));
+        }
+        let held = Vec::from_iter(selected.iter().flat_map(|one| &one.packages).copied());
+        notes::warn(planned, assembler.base.as_deref(), &held, output.roots.progress);
         let mut all = Vec::from_iter(selected.iter().map(|one| assembler.of_target(one)));
         if selected.len() == planned.named.len() {
             all.push(assembler.of_every_target(&selected)?);

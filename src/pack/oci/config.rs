@@ -55,7 +55,7 @@ pub fn config(package: &Package, image: &Image, diff_ids: impl Iterator<Item = D
 
 /// The manifest has them too, as annotations.
 pub fn labels(package: &Package, image: &Image) -> BTreeMap<String, String> {
-    let (about, stored) = (&package.about, image.base.as_ref().filter(|_| image.base_layer.is_none()));
+    let (about, base) = (&package.about, image.base.as_ref().and_then(|base| base.manifest()));
     let standard = [
         ("title", Some(about.summary.clone())),
         ("version", Some(package.version.portable())),
@@ -63,7 +63,7 @@ pub fn labels(package: &Package, image: &Image) -> BTreeMap<String, String> {
         ("source", image.source.clone()),
         ("authors", Some(about.maintainer.clone())),
         ("vendor", about.vendor.clone()),
-        ("base.digest", stored.map(|base| format!("sha256:{}", base.digest))),
+        ("base.digest", base.map(|digest| format!("sha256:{digest}"))),
     ];
     let recipes = BTreeSet::from_iter(image.packages.iter().map(|name| &name.recipe));
     let own = [

@@ -14,6 +14,7 @@ mod audit;
 mod config;
 mod image;
 mod layer;
+mod notes;
 mod placing;
 mod write;
 
@@ -23,7 +24,7 @@ use std::path::Path;
 pub use self::audit::audit;
 pub use self::image::Image;
 pub use self::layer::Chunks;
-pub use self::write::{Blob, BlobStore, WrittenImages, write_images};
+pub use self::write::{Blob, BlobStore, WrittenImage, WrittenImages, write_images};
 use super::artifact::{Artifact, BuildOutput};
 use super::format::{PackageFile, PackageFormat};
 use super::package::Package;
@@ -68,7 +69,7 @@ impl PackageFormat for ImageFormat {
         Ok(out.write_all(&write::manifest_alone(package, &ChunkCache::new(chunks.cache, image.compression))?)?)
     }
 
-    fn contents(&self, _: &Path) -> Result<Contents> {
-        Ok(Contents::default())
+    fn contents(&self, file: &Path) -> Result<Contents> {
+        Contents::of_image_manifest(file)
     }
 }

@@ -6,6 +6,7 @@ use rayon::prelude::*;
 
 use super::choice::Batch;
 use super::compare::Pair;
+use super::images::compare_images;
 use super::report::Compared;
 use crate::model::{Progress, Result};
 use crate::pack::{Artifact, Compressors};
@@ -33,12 +34,18 @@ pub fn compare_all(
     let compressors = Compressors::new(cache, plan.matrix);
     compressors.prepare(distinct.values().filter_map(|pair| pair.rebuilt))?;
     progress.phase("compare", distinct.len());
-    let compared = distinct.into_par_iter().map(|(content_id, pair)| {
+    let is_image = |pair: &Pair<'_>| pair.rebuilt.is_some_and(|package| package.image.is_some());
+    let (images, packages): (BTreeMap<_, _>, BTreeMap<_, _>) =
+        distinct.into_iter().partition(|(_, pair)| is_image(pair));
+    let compared = packages.into_par_iter().map(|(content_id, pair)| {
         let found = pair.compare(storage, &compressors, cache.temporary_folder()?.path())?;
         progress.tick();
         Ok((content_id, found))
     });
-    let compared = compared.collect::<Result<BTreeMap<_, _>>>()?;
+    let mut compared = compared.collect::<Result<BTreeMap<_, _>>>()?;
+    let (content_ids, images): (Vec<_>, Vec<_>) = images.into_iter().unzip();
+    let of_images = compare_images(&images, storage, &compressors, cache.temporary_folder()?.path())?;
+    compared.extend(content_ids.into_iter().zip(of_images).inspect(|_| progress.tick()));
     let row = |pair: &Pair<'_>| {
         let (result, differences) = compared[&pair.content_id()].clone();
         Compared { path: pair.path.clone(), result, differences }

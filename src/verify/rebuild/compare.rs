@@ -38,6 +38,12 @@ pub struct Difference {
     pub role: Option<Role>,
 }
 
+impl Difference {
+    pub(super) fn of_whole(path: &str, how: String) -> Self {
+        Self { path: path.into(), how, role: None }
+    }
+}
+
 /// A published package, and what the workspace now makes in its place.
 pub struct Pair<'a> {
     pub path: String,
@@ -63,7 +69,6 @@ impl Pair<'_> {
         let fetch = || self.record.file_ref(self.path.clone()).fetch(storage, &fetched).map(|()| fetched.clone());
         let theirs = storage.local_path(&self.path).map_or_else(fetch, Ok)?;
         let handler = pack::package_format(format);
-        let of_whole = |path: &str, how: String| Difference { path: path.into(), how, role: None };
 
         let (mut verdict, mut found) = (Verdict::Identical, Vec::new());
         if handler.unsigned_digest(&theirs)? != handler.unsigned_digest(rebuilt)? {
@@ -72,18 +77,21 @@ impl Pair<'_> {
                 Ok(published) => differences(&published, &handler.contents(rebuilt)?, package),
                 Err(error) if error.fault == Fault::Interrupted => return Err(error),
                 Err(error) => {
-                    return Ok((Verdict::Different, vec![of_whole("package", format!("unreadable: {error}"))]));
+                    return Ok((
+                        Verdict::Different,
+                        vec![Difference::of_whole("package", format!("unreadable: {error}"))],
+                    ));
                 }
             };
         }
         if !index::entry_agrees(self.record, &theirs, format) {
-            found.push(of_whole("index entry", "not what the package says".into()));
+            found.push(Difference::of_whole("index entry", "not what the package says".into()));
         }
         Ok((if found.is_empty() { verdict } else { Verdict::Different }, found))
     }
 }
 
-fn differences(published: &Contents, rebuilt: &Contents, package: &Package) -> Vec<Difference> {
+pub(super) fn differences(published: &Contents, rebuilt: &Contents, package: &Package) -> Vec<Difference> {
     let (published, rebuilt, documents) =
         (&published.members, &rebuilt.members, pack::package_format(package.format).documents(package));
     let difference = |path: &String| {

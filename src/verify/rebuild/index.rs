@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use oci_client::manifest::OciImageManifest;
+
 use crate::archive::decompress;
 use crate::model::{Checksum, Digest, Format, Result, Version, limits};
 use crate::repo::index::{ServedSubrepo, indexes_of, read_record};
@@ -24,9 +26,18 @@ pub fn entry_agrees(record: &PackageRecord, file: &Path, format: Format) -> bool
             read_record(file, format).is_ok_and(|found| entry_digest(&found) == entry_digest(record))
         }
         (Format::Wheel, IndexEntry::Wheel(listed)) => wheel_metadata(file) == Some(Digest::of(listed)),
-        (_, IndexEntry::Checksum) => format != Format::Wheel,
+        (Format::Image, IndexEntry::Image(_)) => listed_blobs(file).is_some_and(|listed| {
+            listed.eq(record.blobs().iter().map(|blob| (format!("sha256:{}", blob.sha256), blob.size)))
+        }),
+        (_, IndexEntry::Checksum) => format == Format::Tarball,
         _ => false,
     }
+}
+
+/// The digest and size of each blob, if the file is a manifest.
+fn listed_blobs(file: &Path) -> Option<impl Iterator<Item = (String, u64)>> {
+    let OciImageManifest { config, layers, .. } = serde_json::from_slice(&fs_err::read(file).ok()?).ok()?;
+    Some([config].into_iter().chain(layers).map(|blob| (blob.digest, blob.size.unsigned_abs())))
 }
 
 fn wheel_metadata(file: &Path) -> Option<Digest> {
@@ -58,7 +69,8 @@ fn serves_its_records(repository: &Repository<'_>, published: &PublishedSubrepo<
     if subrepo.kind.manager().is_none() {
         let has_its_version = |record: &PackageRecord| {
             let version = Version::from_native(&record.identity.version);
-            version.is_some_and(|version| record.path.contains(&format!("-{}-", version.portable())))
+            let lead = if subrepo.kind.has_images() { "/manifests/" } else { "-" };
+            version.is_some_and(|version| record.path.contains(&format!("{lead}{}-", version.portable())))
         };
         return Ok(served.is_current && subrepo.indexed().all(|record| has_its_version(record)));
     }

@@ -4,6 +4,7 @@ mod batch;
 pub mod choice;
 mod compare;
 mod consent;
+mod images;
 pub mod index;
 mod report;
 mod request;

@@ -22,7 +22,7 @@ pub fn recipe_names(workspace: &Path, folders: &[PathBuf]) -> BTreeSet<String> {
 pub fn request_of(batch: &Batch<'_>, matrix: &Matrix, vars: Vec<(String, String)>) -> Request {
     let distro = |chosen: &Chosen<'_>| match chosen.published.subrepo.kind.manager() {
         Some(_) => chosen.published.name.to_owned(),
-        None => matrix.output.portable.id.clone(),
+        None => chosen.record.image().map_or(&matrix.output.portable.id, |image| &image.distro).clone(),
     };
     Request {
         gfx: batch.targets().into_iter().map(String::from).collect(),
@@ -33,7 +33,7 @@ pub fn request_of(batch: &Batch<'_>, matrix: &Matrix, vars: Vec<(String, String)
     }
 }
 
-/// The tasks of these packages' recipes, or all of a root's for a tarball or wheel, and those that they need.
+/// The tasks of these packages' recipes, or all of a root's for a tarball, wheel or image, and those that they need.
 pub fn wanted_tasks(plan: &Plan<'_>, batch: &Batch<'_>) -> BTreeSet<usize> {
     let names: BTreeSet<&String> = batch
         .packages

@@ -8,7 +8,7 @@ mod linting;
 mod rebuilding;
 mod releases;
 mod relocating;
-mod starter;
+pub mod starter;
 mod tampering;
 mod tarballs;
 mod verifying;

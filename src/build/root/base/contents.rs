@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::build::downloads::Downloads;
+use crate::build::root::libraries;
 use crate::model::{Digest, FileList, Hashing, Result};
 use crate::store::cache::Cache;
 use crate::sys::chroot;
@@ -54,6 +55,21 @@ impl Access {
 }
 
 impl Base {
+    /// The version of each deb that is installed in it.
+    pub fn debs(&self) -> BTreeMap<String, String> {
+        libraries::packages(&self.folder)
+    }
+
+    /// The `ID` in its os-release file.
+    pub fn family(&self) -> String {
+        libraries::family(&self.folder)
+    }
+
+    /// The digest of its manifest, unless it is a root.
+    pub fn manifest(&self) -> Option<Digest> {
+        matches!(self.layers, BaseLayers::Stored(_)).then_some(self.digest)
+    }
+
     /// Whether a path leads to a file, through any links.
     pub fn has_file(&self, path: &str) -> bool {
         has_file(&self.folder, path)

@@ -25,15 +25,19 @@ fn lacks_pin(layer: &Layer) -> bool {
     layer.pin.is_none() && layer.request().is_some()
 }
 
-/// The roots that the request builds in or makes images from, and that lack a pin.
-pub fn unpinned_roots(workspace: &Workspace, request: &Request) -> Result<BTreeSet<String>> {
+/// The roots that the request builds in, or `with_bases` makes images from, and that lack a pin.
+pub fn unpinned_roots(workspace: &Workspace, request: &Request, with_bases: bool) -> Result<BTreeSet<String>> {
     let is_unpinned = |root: &Root| root.layers().iter().any(lacks_pin);
     if !workspace.matrix.roots.values().any(is_unpinned) {
         return Ok(BTreeSet::new());
     }
     let plan = Plan::new(workspace, request)?;
     let used = plan.tasks.iter().map(|task| &task.root).chain(plan.tests.iter().map(|test| &test.root));
-    Ok(used.chain(plan.bases()).filter(|root| is_unpinned(root)).map(|root| root.name.clone()).collect())
+    Ok(used
+        .chain(plan.bases().filter(|_| with_bases))
+        .filter(|root| is_unpinned(root))
+        .map(|root| root.name.clone())
+        .collect())
 }
 
 /// Pins a root that a command is about to use.
