@@ -94,6 +94,11 @@ fn text(plan: &PlanReport) -> String {
         [image.name.clone(), image.base.clone(), image.distro.clone(), recipes, wording::some_of(&image.tags, 3)]
     });
     let images = table(["image", "base", "distro", "recipes", "tags"], images);
+    let (packages, images) = match (plan.packages.is_empty(), plan.images.is_empty()) {
+        (_, true) => (table(["package", "depends on"], packages), String::new()),
+        (true, false) => (String::new(), images),
+        (false, false) => (table(["package", "depends on"], packages), format!("\n{images}")),
+    };
     let has_external = plan.packages.iter().any(|package| !package.external.is_empty());
     let to_run = plan.tasks.iter().filter(|task| task.status == TaskStatus::ToBuild).count();
     format!(
@@ -101,9 +106,9 @@ fn text(plan: &PlanReport) -> String {
         headline(&plan.overview),
         plan.overview.prefix,
         table(["task", "state", "after"], tasks.chain(tests)),
-        table(["package", "depends on"], packages),
+        packages,
         if has_external { "* from another repository\n" } else { "" },
-        if plan.images.is_empty() { String::new() } else { format!("\n{images}") },
+        images,
         wording::count(plan.tasks.len(), "task"),
         left_out(&plan.overview),
         plan.plan.iter().map(|name| format!("The plan is saved as {name}.\n")).collect::<String>(),

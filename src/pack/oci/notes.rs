@@ -35,7 +35,7 @@ pub fn warn(image: &PlannedImage<'_>, base: Option<&Base>, packages: &[&PlannedP
     {
         progress.warn(&format!(
             "the image `{name}` asks for gzip, but its base has zstd layers, which old clients cannot read\n\
-             convert the base with `skopeo copy --dest-compress-format gzip --dest-force-compress-format`"
+             convert the base with `skopeo copy --dest-compress-format gzip`"
         ));
     }
 }

@@ -38,6 +38,7 @@ fn a_build_of_one_recipe_gives_the_image_that_a_build_of_all_does() {
     let workspace = workspace("base = \"scratch\"\nrecipes = [\"suite\"]");
     workspace.per_target("solver").per_target("other");
     workspace.recipe("suite", "summary = \"A suite\"\n[package]\ndepends = [\"solver\"]");
+    workspace.run(["plan", "suite"]).ok().says("IMAGE").never_says("PACKAGE");
     let unpublished = workspace.build(&["suite", "--no-publish", "--json"]).json();
     assert_eq!(
         (&unpublished["packages"][2]["name"], &unpublished["packages"][2]["files"]),
