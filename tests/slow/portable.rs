@@ -3,17 +3,27 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use crate::harness::{Client, Execute, Foreign, Manager, Workspace, lasting, require, rockpkg, scratch, sh, tree};
+use crate::harness::{
+    Client, Containers, Execute, Foreign, Manager, Serving, Workspace, lasting, require, rockpkg, scratch, sh, tree,
+};
 use crate::support::{Example, made_root, measured_build};
 use crate::tracers::{PROGRAM, assert_command_traces};
 
 const PREFIX: &str = "/opt/amdrocm/core-7.2";
 const SYSROOT: &str = "opt/gcc8/x86_64-conda-linux-gnu/sysroot";
+const TAG: &str = "7.2.4-gfx942";
 /// AMD's packages of the runtime, for which empty ones stand in.
 const RUNTIME: [&str; 6] = ["hip-runtime-amd", "hsa-rocr", "comgr", "rocblas", "rocsparse", "rocrand"];
 
 fn built(flags: &[&str]) -> Example {
-    let example = Example::new("rocm-portable");
+    build(Example::new("rocm-portable").without_images(), flags)
+}
+
+fn built_with_image() -> Example {
+    build(Example::new("rocm-portable"), &["--gfx", "gfx942"])
+}
+
+fn build(example: Example, flags: &[&str]) -> Example {
     let (run, cost) = example.build(&[&["--locked"], flags].concat());
     println!("{}build: {cost}", run.ok().stderr);
     example
@@ -55,9 +65,9 @@ fn all_targets_build_for_all_distros_each_with_its_own_code_and_within_what_rhel
 
 #[test]
 #[ignore = "makes the root, and compiles rocALUTION"]
-fn the_template_gives_the_same_packages_for_14_distros_in_an_empty_cache() {
-    require!("micromamba", "bwrap", "/usr/bin/time");
-    let (first, second) = (built(&["--gfx", "gfx942"]).workspace, Workspace::empty());
+fn the_template_gives_the_same_image_and_packages_for_14_distros_in_an_empty_cache() {
+    require!("micromamba", "bwrap", "mmdebstrap", "/usr/bin/time");
+    let (first, second) = (built_with_image().workspace, Workspace::empty());
     rockpkg().args(["init", "--template", "portable"]).arg(second.root()).run().ok();
     let (run, cost) = measured_build(&second, &second.path("empty"), &["--gfx", "gfx942"]);
     println!("{}build in an empty cache: {cost}", run.ok().never_says("updated rockpkg.lock").stderr);
@@ -65,7 +75,31 @@ fn the_template_gives_the_same_packages_for_14_distros_in_an_empty_cache() {
     let packages = tree::packages(&second.out());
     assert_eq!(packages, tree::packages(&first.out()));
     assert_eq!(tree::find(&second.out(), "amdrocm-rocalution7.2-gfx942*.{deb,rpm}").len(), 14);
+    let manifest = format!("repo-out/stable/oci/sdk/manifests/{TAG}");
+    assert_eq!(second.read(&manifest), first.read(&manifest));
     println!("{} files are the same", packages.len());
+}
+
+#[test]
+#[ignore = "compiles rocALUTION, and makes an image of 2.5 GB"]
+fn podman_pulls_the_image_and_in_it_a_conjugate_gradient_program_compiles_and_converges() {
+    require!("root", "micromamba", "bwrap", "mmdebstrap", "podman", "/usr/bin/time");
+    let example = built_with_image();
+    let (serving, containers) = (Serving::start(&example.workspace.out()), Containers::new());
+    let name = format!("{}/stable/sdk:{TAG}", serving.host());
+    containers.pull(&name).ok();
+    let source = String::from_utf8(example.read("cg.cpp")).unwrap();
+    let in_image = |script: &str| containers.run(&name, &["sh", "-ec", script, "sh", &source]).ok();
+
+    let readme = String::from_utf8(example.read("README.md")).unwrap();
+    let command = readme.split("sh -c '").nth(1).unwrap().split('\'').next().unwrap();
+    let run = in_image(&format!(r#"cd /tmp; printf %s "$1" >cg.cpp; {command}"#)).stdout_has("converged");
+    println!("{}", run.lines().iter().find(|line| line.contains("iterations")).unwrap());
+    in_image("ldd /tmp/cg")
+        .stdout_has(&format!("=> {PREFIX}/targets/gfx942/lib/librocalution_hip.so"))
+        .stdout_has("x86_64-linux-gnu/librocsparse.so.1");
+    // HIP opens this one only when it finds a GPU.
+    in_image("ldd /usr/lib/x86_64-linux-gnu/libamd_comgr.so.3").stdout_has("libLLVM").never_says("not found");
 }
 
 /// Debian 13, bootstrapped from a lock file, with Debian's builds of the ROCm 7.2 libraries laid over it.

@@ -22,6 +22,14 @@ impl Example {
         Self { workspace, cache: lasting(&format!("cache-{name}")), source }
     }
 
+    /// For tests of its packages, which then need not make and copy the images' base.
+    pub fn without_images(self) -> Self {
+        let mut matrix: toml::Table = self.workspace.read("arch-matrix.toml").parse().unwrap();
+        matrix.remove("images");
+        self.workspace.file("arch-matrix.toml", matrix.to_string());
+        self
+    }
+
     pub fn read(&self, name: &str) -> Vec<u8> {
         fs_err::read(self.source.join(name)).unwrap()
     }
@@ -31,7 +39,7 @@ impl Example {
     }
 
     pub fn root(&self) -> PathBuf {
-        let copy = Self::new(self.source.file_name().unwrap().to_str().unwrap()).workspace;
+        let copy = Self::new(self.source.file_name().unwrap().to_str().unwrap()).without_images().workspace;
         fs_err::remove_dir_all(copy.path("recipes")).unwrap();
         made_root(&copy, &self.cache)
     }
