@@ -83,7 +83,7 @@ impl Layer {
 
     /// The SHA-256 and the CRC-32 of the uncompressed archive.
     fn hash_plain(&self, cache: &Cache) -> Result<(Digest, u32)> {
-        let mut out = Hashing::new(flate2::CrcWriter::new(io::sink()));
+        let mut out = Hashing::new(Crc::default());
         for Member { header, content, padding } in self.members() {
             out.write_all(&header)?;
             if let Some(content) = content {
@@ -93,6 +93,21 @@ impl Layer {
             out.write_all(&tar::TRAILER[..padding])?;
         }
         out.write_all(tar::TRAILER)?;
-        Ok((out.digest(), out.inner.crc().sum()))
+        Ok((out.digest(), out.inner.0.finalize()))
+    }
+}
+
+/// flate2's `CrcWriter` does not use the processor's instructions here, and takes over half as long as the SHA-256.
+#[derive(Default)]
+struct Crc(crc32fast::Hasher);
+
+impl Write for Crc {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.update(bytes);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
