@@ -167,19 +167,24 @@ fn a_base_that_is_too_old_and_a_library_of_ours_that_hides_a_newer_one_are_error
     user(&format!("base/{SYSTEM}/libtheirs.so.1"), "libtwice.so.1", "TWICE_2", &["-shared"]);
     link(&workspace.path("recipes/demo/bin/hidden"), &["libtheirs.so.1"], &[]);
     declare(&workspace, &["libtheirs.so.1".into()]);
+    // As a package this takes the distro's zlib, but the image's LD_LIBRARY_PATH leads to ours.
+    versioned(&workspace.path("recipes/demo/lib/libz.so.1"), "libz.so.1", &["ZLIB_1"]);
+    user("recipes/demo/bin/zipped", "libz.so.1", "ZLIB_2", &[]);
 
     refused(&workspace)
-        .says("the audit found 2 problems")
+        .says("the audit found 3 problems")
         .says(&format!(
             "bin/new` needs f_GLIBCXX_3_4_30@GLIBCXX_3.4.30, which `/{SYSTEM}/libstdc++.so.6` does not have"
         ))
         .says("[glibc]")
         .says("a `base` that has a newer libstdc++.so.6")
-        .says("the image's libtwice.so.1 hides the base's");
+        .says("ship a newer libtwice.so.1, or `exclude` ours")
+        .says("bin/zipped` needs f_ZLIB_2@ZLIB_2");
     let start = pulled(&workspace);
     start("old").ok();
     start("new").fails().says("version `GLIBCXX_3.4.30' not found");
     start("hidden").fails().says("version `TWICE_2' not found");
+    start("zipped").fails().says("version `ZLIB_2' not found");
 }
 
 #[test]
@@ -241,6 +246,7 @@ fn a_library_may_count_on_the_program_that_loads_it() {
     link(&workspace.path("recipes/demo/lib/plugins/libplugin.so"), &["libprivate.so.1"], &[]);
     declare(&workspace, &["libprivate.so.1".into()]);
     refused(&workspace).says("libplugin.so` needs libprivate.so.1");
-    link(&workspace.path("recipes/demo/bin/tool"), &["libprivate.so.1"], &["-Wl,-rpath,/opt/own"]);
+    let too_deep = format!("-Wl,-rpath,{}:/opt/own", "/a".repeat(60_000));
+    link(&workspace.path("recipes/demo/bin/tool"), &["libprivate.so.1"], &[&too_deep]);
     workspace.build(&[]).says("libprivate.so.1, and loads only where another file finds that library for it");
 }

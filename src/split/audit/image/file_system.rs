@@ -48,7 +48,7 @@ pub struct Base {
     /// `None` for `scratch`.
     top: Option<PathBuf>,
     nodes: RefCell<HashMap<String, Option<Node>>>,
-    /// The first path of each file name that has `.so` in it.
+    /// One path for each file name that has `.so` in it.
     libraries: OnceCell<BTreeMap<String, String>>,
 }
 
@@ -63,10 +63,10 @@ impl Base {
 
     /// `inside` is relative, and is not there unless each of its folders is a real one.
     fn node(&self, inside: &str) -> Option<Node> {
-        let top = self.top.as_ref()?;
         if inside.is_empty() {
             return Some(Node::Folder);
         }
+        let top = self.top.as_ref()?;
         if let Some(known) = self.nodes.borrow().get(inside) {
             return known.clone();
         }
@@ -79,7 +79,7 @@ impl Base {
     fn library_named(&self, name: &str) -> Option<&String> {
         let top = self.top.as_ref()?;
         let list = || {
-            let found = WalkDir::new(top).sort_by(|a, b| b.file_name().cmp(a.file_name())).into_iter().flatten();
+            let found = WalkDir::new(top).sort_by_file_name().into_iter().flatten();
             let paths = found.filter_map(|entry| Some(entry.path().strip_prefix(top).ok()?.to_str()?.to_owned()));
             paths.filter(|path| path.contains(".so")).map(|path| (path::name(&path).to_owned(), path)).collect()
         };
@@ -120,14 +120,13 @@ impl FileSystem<'_> {
     pub fn file(&self, absolute: &str) -> Option<File> {
         let mut is_there = true;
         let read_link = |step: &Path| {
-            let step = step.to_str()?.trim_start_matches('/').trim_end_matches("/.");
-            let node = if step.is_empty() { Some(Node::Folder) } else { self.node(step) };
-            is_there &= node.is_some();
+            let node = is_there.then(|| self.node(step.to_str()?.trim_start_matches('/').trim_end_matches("/.")))?;
+            is_there = node.is_some();
             if let Some(Node::Link(to)) = node { Some(to) } else { None }
         };
-        let end = chroot::follow_links(Path::new(absolute), read_link).ok()?;
+        let end = chroot::follow_links(Path::new(absolute), read_link).ok().filter(|_| is_there)?;
         let path = end.components().collect::<PathBuf>().to_str()?.to_owned();
-        let Node::File { mode, facts } = self.node(&path[1..]).filter(|_| is_there)? else { return None };
+        let Node::File { mode, facts } = self.node(&path[1..])? else { return None };
         Some(File { is_own: self.own.get(&path[1..]).is_some(), is_executable: mode & 0o111 != 0, facts, path })
     }
 

@@ -68,15 +68,15 @@ fn missing_library(input: &ImageInput<'_>, first: &File, Load { user, soname, ..
 
 fn missing_version(input: &ImageInput<'_>, first: &File, load: &Load, found: &File) -> Option<Problem> {
     let Load { user, soname, .. } = load;
-    // The audit of packages has compared our files with each other.
-    let elf = user.elf().filter(|_| !(user.is_own && found.is_own))?;
-    let lacking = elf.versions_lacking_in(soname, found.elf()?).next()?;
+    let lacking = user.elf()?.versions_lacking_in(soname, found.elf()?).next()?;
     let is_runtime =
         runtime_package(soname).is_some() || GccSeries::ALL.iter().any(|series| series.soname() == soname.as_str());
     let problem = format!("{}, which `{}` does not have", need(first, user, &lacking.to_string()), found.path);
     let remedy = match (user.is_own, found.is_own) {
-        (true, _) => input.add_to_base(&format!("a newer {soname}")) + ", or a `distro` that is built in an older root",
-        (false, true) => format!("the image's {soname} hides the base's; ship a newer one, or `exclude` it"),
+        (true, false) => {
+            input.add_to_base(&format!("a newer {soname}")) + ", or a `distro` that is built in an older root"
+        }
+        (_, true) => format!("ship a newer {soname}, or `exclude` ours so that the base's is loaded"),
         (false, false) => input.add_to_base(&format!("a newer {soname}")),
     };
     Some(Problem {
