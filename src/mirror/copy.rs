@@ -173,6 +173,6 @@ impl Copier<'_> {
                 mark_published(&Site, storage, &copy, &base_url, publication, *digest, snapshot)?;
             }
         }
-        Ok(())
+        Site.write_page(storage, &copy, &base_url)
     }
 }

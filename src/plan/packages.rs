@@ -84,12 +84,8 @@ fn describe(graph: &Graph<'_>, name: &PackageName, all: &BTreeSet<Target>) -> Re
     let relations = relations::plan(graph, name, &graph.resolved[&(name.recipe.clone(), any_target)].relations)?;
     let mut about = node.recipe.about(&graph.variables, target, graph.matrix)?;
     match name.part {
-        Part::Host => about.summary += " (files that all targets share)",
-        Part::Dev => about.summary += " (development files)",
         Part::Target(target) if !about.summary.contains(target.name()) => about.summary += &format!(" ({target})"),
-        Part::EveryTarget => about.summary += " (every target)",
-        Part::Newest => about.summary += " (newest series)",
-        Part::Whole | Part::Target(_) => {}
+        part => about.summary += part.summary_note(),
     }
     let is_meta = node.recipe.is_meta() || matches!(name.part, Part::EveryTarget | Part::Newest);
     Ok(PlannedPackage {

@@ -97,14 +97,20 @@ impl SiteFiles for Site {
         publication: &Publication,
         snapshot: &Snapshot,
     ) -> Result<Vec<String>> {
-        let shared =
-            [(KEYS.into(), repository.settings.keys.clone()), (PAGE.into(), page::render(repository, base_url)?)];
+        let mut shared = vec![(KEYS.into(), repository.settings.keys.clone())];
+        if let Publication::Channel(_) = publication {
+            shared.push((PAGE.into(), page::render(repository, base_url)?));
+        }
         let mut changed = Vec::new();
         for (path, text) in files_of_publication(repository, base_url, publication, snapshot)?.into_iter().chain(shared)
         {
             changed.extend(replace_if_changed(storage, &path, text.as_bytes())?.then_some(path));
         }
         Ok(changed)
+    }
+
+    fn write_page(&self, storage: &dyn WritableStorage, repository: &Repository<'_>, base_url: &str) -> Result<()> {
+        replace_if_changed(storage, PAGE, page::render(repository, base_url)?.as_bytes()).map(drop)
     }
 
     /// Checks only that a file is there and has its last line. The rest of its text depends on the address, which
@@ -122,7 +128,8 @@ impl SiteFiles for Site {
                 let needed = configs.get(&path).map(|text| ending(text)).unwrap_or_default();
                 (path, needed)
             });
-        let shared = [(KEYS.into(), ending(&repository.settings.keys)), (PAGE.into(), "</html>".into())];
+        let page = matches!(publication, Publication::Channel(_)).then(|| (PAGE.into(), "</html>".into()));
+        let shared = [(KEYS.into(), ending(&repository.settings.keys))].into_iter().chain(page);
         let is_missing = |(path, needed): &(String, String)| {
             let bytes = repository.storage.read(path, &limits::INDEX)?.unwrap_or_default();
             Ok((bytes.is_empty() || !String::from_utf8_lossy(&bytes).contains(needed)).then(|| path.clone()))

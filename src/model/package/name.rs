@@ -21,6 +21,17 @@ impl Part {
     pub fn target(self) -> Option<Target> {
         if let Self::Target(target) = self { Some(target) } else { None }
     }
+
+    /// What follows the recipe's summary in a package that all targets share.
+    pub fn summary_note(self) -> &'static str {
+        match self {
+            Self::Host => " (files that all targets share)",
+            Self::Dev => " (development files)",
+            Self::EveryTarget => " (every target)",
+            Self::Newest => " (newest series)",
+            Self::Whole | Self::Target(_) => "",
+        }
+    }
 }
 
 /// How a package of development files ends: Debian says `-dev`, and Fedora `-devel`.

@@ -8,7 +8,7 @@ use crate::model::error::{Error, Result};
 use crate::model::package::{Format, PackageName};
 use crate::model::wording;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Manager {
     #[serde(rename = "apt")]
     Apt,

@@ -129,7 +129,7 @@ impl WheelBuilder<'_> {
             .closure(same)
             .into_iter()
             .filter(|other| !other.is_meta && other.name.part.target().is_none_or(|own| Some(own) == target));
-        let summary = planned.about.summary.trim_end_matches(" (newest series)").into();
+        let summary = planned.about.summary.trim_end_matches(Part::Newest.summary_note()).into();
         let package =
             self.package(name, About { summary, ..planned.about.clone() }, FileList::default(), WheelFacts::default());
         Package { exact_depends: needed.filter_map(|other| self.name(other)).collect(), ..package }

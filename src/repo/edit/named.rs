@@ -52,7 +52,7 @@ pub fn create(publisher: &mut Publisher<'_>, name: String, channel: Channel) -> 
     if !exists {
         publisher.change_settings(None, |settings| settings.snapshots.extend([name.clone()]))?;
     }
-    publisher.change_journal(|journal| journal.named_snapshot = None)?;
+    publisher.end_named()?;
     Ok(NamedSnapshot { url: format!("{}/{publication}", publisher.base_url), change })
 }
 
@@ -85,7 +85,7 @@ pub fn delete(publisher: &mut Publisher<'_>, name: String, dry_run: bool) -> Res
         }
         publisher.storage.remove(&garbage.deleted_files)?;
         publisher.finish()?;
-        publisher.change_journal(|journal| journal.named_snapshot = None)?;
+        publisher.end_named()?;
     }
     Ok(Deleted { name: name.clone(), dry_run, garbage })
 }

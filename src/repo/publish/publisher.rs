@@ -109,6 +109,12 @@ impl<'a> Publisher<'a> {
         if *journal == before { Ok(()) } else { journal.save(self.storage) }
     }
 
+    /// The last step of making or deleting a named snapshot.
+    pub fn end_named(&self) -> Result<()> {
+        self.site.write_page(self.storage, &self.repository, &self.base_url)?;
+        self.change_journal(|journal| journal.named_snapshot = None)
+    }
+
     /// Refuses to go on unless our key is the one that signs this repository.
     pub fn require_signer(self) -> Result<Self> {
         match &self.repository.settings.signer {

@@ -83,7 +83,7 @@ impl Publisher<'_> {
             self.finish_named(&name)?;
         }
         self.finish()?;
-        self.change_journal(|journal| journal.named_snapshot = None)
+        self.journal().named_snapshot.map_or(Ok(()), |_| self.end_named())
     }
 
     /// A named snapshot that has a head exists, since clients may have seen it.

@@ -34,6 +34,10 @@ pub trait SiteFiles: Sync {
         snapshot: &Snapshot,
     ) -> Result<Vec<String>>;
 
+    /// The install page shows every publication, so `write` takes it along only for a channel, of which there are few.
+    /// Whoever adds or deletes a named snapshot calls this.
+    fn write_page(&self, storage: &dyn WritableStorage, repository: &Repository<'_>, base_url: &str) -> Result<()>;
+
     /// The paths of the files that are absent or cut short.
     fn missing(
         &self,

@@ -24,6 +24,10 @@ impl<'a, 'p> Exclusions<'a, 'p> {
         Self { provides, pairs }
     }
 
+    pub fn pairs(&self) -> &BTreeSet<(&'a str, &'a str)> {
+        &self.pairs
+    }
+
     /// The names that another package excludes.
     pub fn excluded(&self) -> BTreeSet<&'a str> {
         self.pairs.iter().map(|pair| pair.1).collect()

@@ -6,7 +6,7 @@ use super::commands::Commands;
 use crate::model::Result;
 use crate::repo::{Publication, RepoSettings};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum ContainerTool {
     Podman,
     Docker,

@@ -4,16 +4,12 @@
 
 mod client;
 mod commands;
-#[allow(dead_code)]
 mod container;
 mod names;
-#[allow(dead_code)]
 mod portable;
 
 pub use client::{Release, RepoClient};
 pub use commands::Commands;
-#[allow(unused_imports)]
 pub use container::{ContainerTool, Image, container};
 pub use names::names_to_install;
-#[allow(unused_imports)]
 pub use portable::{PythonTool, Wheels, spack, tarball, wheels};

@@ -9,7 +9,7 @@ use crate::model::Result;
 use crate::repo::{Publication, RepoSettings};
 use crate::site::spack::Names;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum PythonTool {
     Pip,
     Uv,

@@ -2,6 +2,7 @@
 
 use std::io::{BufRead, BufReader};
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
 use rustix::process::{Pid, Signal, geteuid, kill_process_group};
@@ -15,13 +16,23 @@ pub const OTHER_HOST: &str = "mirror.test";
 
 pub const TAB: &str = "\u{e004}";
 pub const ENTER: &str = "\u{e007}";
+pub const LEFT: &str = "\u{e012}";
 pub const RIGHT: &str = "\u{e014}";
 pub const DOWN: &str = "\u{e015}";
+pub const SHIFT: &str = "\u{e008}";
 pub const CONTROL: &str = "\u{e009}";
 
 pub fn is_available() -> bool {
     available(&["chromium", "chromedriver"])
 }
+
+/// Starts the browser, or leaves the test as `require!` does.
+macro_rules! require_browser {
+    () => {
+        if $crate::page::browser::is_available() { $crate::page::browser::Browser::start() } else { return }
+    };
+}
+pub(super) use require_browser;
 
 pub struct Browser {
     driver: Child,
@@ -72,9 +83,25 @@ impl Browser {
 
     /// Loads a page afresh, even if only its fragment differs.
     pub fn open(&self, url: &str) {
-        for url in ["about:blank", url] {
-            self.post("/url", json!({ "url": url }));
-        }
+        self.visit("about:blank");
+        self.visit(url);
+    }
+
+    pub fn open_file(&self, repository: &Path) {
+        self.open(&format!("file://{}/index.html", repository.display()));
+    }
+
+    pub fn visit(&self, url: &str) {
+        self.post("/url", json!({ "url": url }));
+    }
+
+    /// Goes to this fragment of the page that is open.
+    pub fn follow(&self, fragment: &str) {
+        self.value(&format!("location.hash = {}", json!(fragment)));
+    }
+
+    pub fn back(&self) {
+        self.post("/back", json!({}));
     }
 
     #[track_caller]

@@ -1,151 +1,179 @@
-//! What the page offers and shows.
+//! What the page offers, and what its choices install.
+
+use std::collections::BTreeSet;
 
 use serde_json::json;
 
-use super::browser::{self, Browser, CONTROL, DOWN, ENTER, OTHER_HOST, RIGHT, TAB};
-use crate::harness::{Execute, Repo, Server, Workspace, available, key, sh};
+use super::browser::{Browser, require_browser};
+use super::support::{TEXT, site};
+use crate::harness::{Client, Execute, Foreign, Manager, Repo, Server, Workspace, key, require, scratch, sh};
+use crate::portable::python::{self, Installer, Venv};
 
-const TEXT: &str = "</script><b id=bold>bold</b> <!-- &amp; $& @BASE@";
-
-const GPUS: &str = r#"
-[gpus]
-mi250 = { name = "MI250", family = "instinct", target = "gfx90a" }
-mi300x = { name = "MI300X", family = "instinct", target = "gfx942" }
-rx7900 = { name = "RX <i id=bold>7900</i>", family = "radeon", target = "gfx1100", distros = ["rhel"] }
-"#;
-
-/// gfx90a is not built for SLES, and the nightly channel has one cell.
-fn repo() -> Repo {
-    let workspace = Workspace::with_matrix(&["gfx90a", "gfx942", "gfx1100"], &["debian12", "rhel8", "rhel9", "sles15"]);
-    let matrix = "arch-matrix.toml";
-    workspace.replace(matrix, "[matrix]", "[matrix]\nexclude = [{ target = \"gfx90a\", distro = \"sles\" }]");
-    workspace.replace(matrix, "[product]", &format!("[product]\nnotice = '{TEXT}'")).matrix(GPUS);
-    workspace.per_target("tuner").prebuilt("notes", &[("share/notes.txt", "hello")]);
-    workspace.replace("recipes/notes.toml", "The notes of a test", TEXT);
-    let repo = Repo::of(workspace);
-    repo.rockpkg("build").ok();
-    repo.rockpkg("build --channel nightly --date 2026-12-25 --gfx gfx942 --distro rhel9").ok();
-    repo
+/// The words of a command that name what it installs.
+fn names(browser: &Browser) -> Vec<String> {
+    let line = browser.install_line();
+    line.split(' ').filter(|word| word.starts_with("amdrocm-") && *word != "amdrocm-stable").map(String::from).collect()
 }
 
 #[test]
 fn the_page_offers_what_is_published_and_supported() {
-    if !browser::is_available() || !available(&["gpg", "curl"]) {
-        return;
-    }
-    let repo = repo();
-    let (server, browser) = (Server::start(&repo.out()), Browser::start());
-    let elsewhere = server.url().replace("127.0.0.1", OTHER_HOST);
-    for check in [only_supported_ways, the_address_keeps_the_choice, the_tables_and_the_key, a_phone_in_the_dark] {
-        browser.open(&server.url());
-        check(&browser, &repo);
-        browser.assert_no_errors();
-    }
-    // Only the first may use the clipboard object.
-    for url in [server.url(), elsewhere] {
-        browser.open(&url);
-        the_keyboard_alone(&browser);
-    }
-    assert!(server.take_requests().iter().all(|request| request.path.is_empty()), "the page needs no other file");
+    let (browser, server) = (require_browser!(), Server::start(&site()));
+    browser.open(&server.url());
+    assert_eq!(browser.options("channel"), ["stable", "nightly", "snapshots/paper"]);
+    assert_eq!(browser.options("series"), ["7.14", "7.13"]);
+    assert_eq!(browser.options("family"), ["instinct", "radeon", "other", "all"]);
+    assert_eq!(browser.options("gpu"), ["mi250", "mi300x"]);
+    assert_eq!(browser.options("distribution"), ["debian", "rhel", "linux"]);
+    assert_eq!(browser.options("product"), ["default", "hpc", "hpc-sdk", "profiler", "tuner", "tuner:dev"]);
+    browser.pick("gpu=mi300x distribution=sles");
+    assert_eq!(browser.texts("[aria-label='Needs root'] .pill"), ["zypper", "Docker"]);
+    assert_eq!(browser.texts("[aria-label='No root'] .pill"), ["tarball", "pip", "uv", "Spack", "podman", "Apptainer"]);
+    assert_eq!(browser.text("#chosen"), "Version 7.14.0-1 · gfx942 · SLES 15 · stable · needs root");
 
-    browser.open(&format!("file://{}/index.html#method=tarball", repo.out().display()));
-    let unpack = [browser.text("#commands-add"), browser.text("#commands-install")].join("\n");
-    sh(&format!("{unpack}\ncat */share/notes.txt")).current_dir(repo.root()).run().ok().says("hello");
+    browser.pick("series=7.13");
+    assert_eq!(names(&browser), ["amdrocm-hpc7.13-gfx942", "amdrocm-hpc-sdk7.13-gfx942"]);
+    browser.pick("channel=snapshots/paper");
+    assert!(browser.text("#commands-add").contains("/snapshots/paper/sles15/amdrocm-snapshots-paper.repo"));
+    assert!(browser.text("#question-channel").contains("stable as it was on 20"));
+    browser.pick("channel=nightly");
+    assert!(browser.text("#commands-add").contains("/nightly/rhel9/"));
+    assert_eq!(browser.options("gpu"), ["mi300x"]);
+
+    browser.pick("channel=stable family=radeon");
+    assert_eq!(browser.options("distribution"), ["rhel", "linux"]);
+    assert_eq!(browser.text("#gpu option"), "RX <i id=bold>7900</i> XTX (gfx1100)");
+    browser.pick("product=profiler");
+    assert_eq!([browser.text("#question-product p"), browser.text("#notice")], [TEXT, TEXT]);
+    assert_eq!(browser.value("document.getElementById('bold')"), json!(null));
+
+    // Every way of every publication has all its words filled in.
+    for channel in browser.options("channel") {
+        for gpu in ["mi300x", "all"] {
+            browser.follow(&format!("channel={channel}&gpu={gpu}"));
+            for method in browser.options("method") {
+                browser.follow(&format!("channel={channel}&gpu={gpu}&method={method}"));
+                let steps = browser.text("#steps");
+                let is_placeholder = |part: &str| !part.is_empty() && part.chars().all(|c| c.is_ascii_uppercase());
+                assert!(!steps.split('@').any(is_placeholder), "{steps}");
+                assert!(steps.contains(&channel) || gpu == "all" && channel == "nightly", "{steps}");
+            }
+        }
+    }
+    browser.follow("gpu=mi250&method=podman&image=tools&series=7.13");
+    assert_eq!(browser.options("image"), ["sdk", "tools"]);
+    let host = server.url().replace("http://", "");
+    assert!(browser.text("#commands-install").contains(&format!("{host}/stable/tools:7.13.0-gfx90a")));
+    browser.pick("family=all method=apptainer");
+    assert!(browser.text("#commands-install").contains("/stable/tools:7.13.0-multiarch"));
+    assert_eq!(browser.text("#chosen"), "Version 7.13.0 · All GPUs · stable · needs no root");
+    assert!(server.take_requests().iter().all(|request| request.path.is_empty()), "the page needs no other file");
     browser.assert_no_errors();
 }
 
-fn only_supported_ways(browser: &Browser, _: &Repo) {
-    assert_eq!(browser.options("family"), ["instinct", "radeon"]);
-    assert_eq!(browser.options("gpu"), ["mi250", "mi300x"]);
-    assert_eq!(browser.options("distribution"), ["debian", "rhel"]);
-    browser.pick("gpu=mi300x distribution=sles");
-    assert_eq!(browser.options("method"), ["zypper", "tarball", "pip"]);
-    assert_eq!(browser.options("channel"), ["stable"]);
-    browser.pick("distribution=rhel distro=rhel9 channel=nightly");
-    assert!(browser.text("#commands-add").contains("/nightly/rhel9/"));
-    browser.pick("distro=rhel8");
-    assert_eq!(browser.chosen(), "instinct mi300x rhel rhel8 dnf stable");
-    browser.pick("distribution=debian family=radeon");
-    assert_eq!(browser.options("distribution"), ["rhel"]);
-    assert!(browser.text("#commands-install").contains("amdrocm-tuner7.14-gfx1100"));
-    assert_eq!(browser.text("option"), "RX <i id=bold>7900</i> (gfx1100)");
-    assert_eq!(browser.value("document.getElementById('bold')"), json!(null));
-}
-
-fn the_address_keeps_the_choice(browser: &Browser, _: &Repo) {
-    browser.pick("gpu=mi300x distribution=rhel distro=rhel8 method=pip");
-    let (address, commands) = (browser.value("location.href"), browser.text("#steps"));
-    let address = address.as_str().unwrap();
-    browser.open(address);
-    assert_eq!((&*browser.chosen(), browser.text("#steps")), ("instinct mi300x rhel rhel8 pip stable", commands));
-    let page = address.split('#').next().unwrap();
-    browser.open(&format!("{page}#gpu=rx7900&distro=rhel8"));
-    assert_eq!(browser.chosen(), "radeon rx7900 rhel rhel8 dnf stable");
-    browser.open(&format!("{page}#gpu=mi250&distro=sles15&method=zypper&with=unknown&channel=%"));
-    assert_eq!(browser.chosen(), "instinct mi250 debian debian12 apt stable");
-}
-
-fn the_tables_and_the_key(browser: &Browser, repo: &Repo) {
-    let rows = |table: &str| -> Vec<String> {
-        browser.texts(&format!("{table} tbody tr")).iter().map(|row| row.replace('\t', " ")).collect()
+#[test]
+fn apt_installs_all_gpus_or_one_product() {
+    require!("root", "apt-get");
+    let browser = require_browser!();
+    browser.open_file(&site());
+    let client = Client::new(Manager::Apt).with(&site(), "stable");
+    let install = |link: &str, shown: &[&str]| {
+        browser.follow(link);
+        assert_eq!(names(&browser), shown);
+        let before = BTreeSet::from_iter(client.installed("amdrocm-").into_keys());
+        client.install(shown).ok();
+        let added = client.installed("amdrocm-").into_keys().filter(|name| !before.contains(name));
+        Vec::from_iter(added).join(" ").replace("amdrocm-", "")
     };
-    assert_eq!(rows("#grid"), ["gfx90a ✓ ✓ ✓ – ✓ ✓", "gfx942 ✓ ✓ ✓ ✓ ✓ ✓", "gfx1100 ✓ ✓ ✓ ✓ ✓ ✓"]);
-    assert_eq!(rows("#packages").len(), repo.listed("--channel stable --distro debian12").len());
-    browser.click("#search");
-    browser.press(&["B", "o", "l", "d", " ", "7", ".", "1"]);
-    let package = repo.published("stable/debian12", "amdrocm-notes7.14_*");
-    let size = package.metadata().unwrap().len();
-    let size = if size < 1024 { format!("{size} B") } else { format!("{:.1} KiB", size as f64 / 1024.0) };
-    assert_eq!(rows("#packages"), [format!("amdrocm-notes7.14 7.14.0-1 {size} {TEXT}")]);
-    let link = browser.value("decodeURIComponent(document.querySelector('#packages a').pathname.slice(1))");
-    assert_eq!(repo.out().join(link.as_str().unwrap()), package);
-    assert_eq!(browser.text(".notice"), TEXT);
-
-    let show = r#"gpg --homedir "$1" --show-keys --with-colons "$2" | awk -F: '$1 == "fpr" { print $10; exit }'"#;
-    let fingerprint = sh(show).arg(repo.root()).arg(key()).run().ok().stdout;
-    assert_eq!(browser.text("#keys code").replace(' ', ""), fingerprint.trim());
-    assert!(browser.text("#keys").contains("does not expire"));
-}
-
-fn a_phone_in_the_dark(browser: &Browser, _: &Repo) {
-    let brightness = || browser.value(r"+getComputedStyle(document.body).backgroundColor.match(/\d+/)[0]").as_u64();
-    assert!(brightness().unwrap() > 200);
-    browser.emulate("setEmulatedMedia", json!({ "features": [{ "name": "prefers-color-scheme", "value": "dark" }] }));
-    assert!(brightness().unwrap() < 50);
-    browser.emulate(
-        "setDeviceMetricsOverride",
-        json!({ "width": 340, "height": 700, "deviceScaleFactor": 1, "mobile": true }),
+    assert_eq!(install("product=profiler", &["amdrocm-profiler7.14"]), "profiler7.14");
+    assert_eq!(
+        install(
+            "gpu=mi250&series=7.13&product=tuner:dev&with=amdrocm-profiler",
+            &["amdrocm-tuner-dev7.13", "amdrocm-tuner7.13-gfx90a", "amdrocm-profiler7.13"]
+        ),
+        "profiler7.13 tuner-dev7.13 tuner-host7.13 tuner7.13-gfx90a"
     );
-    assert_eq!(browser.value("document.documentElement.scrollWidth"), 340);
-    browser.emulate("clearDeviceMetricsOverride", json!({}));
-}
-
-fn the_keyboard_alone(browser: &Browser) {
-    browser.press(&[TAB, TAB, DOWN, TAB, RIGHT, TAB, RIGHT, TAB, RIGHT, ENTER]);
-    assert_eq!(browser.chosen(), "instinct mi300x rhel rhel8 tarball stable");
-    browser.press(&[TAB, TAB, TAB, ENTER]);
-    browser.click("#search");
-    browser.press(&[&format!("{CONTROL}v")]);
-    let pasted = browser.value("document.getElementById('search').value");
-    assert_eq!(pasted, browser.text("#commands-install").replace('\n', " "));
+    let all = install("gpu=all", &["amdrocm-hpc7.14", "amdrocm-hpc-sdk7.14"]);
+    assert!(["gfx90a", "gfx942", "gfx1100"].iter().all(|gfx| all.contains(&format!("tuner7.14-{gfx}"))), "{all}");
+    assert!(browser.text("#remarks").starts_with("For all 3 targets."));
+    browser.pick("distribution=sles");
+    assert!(browser.text("#remarks").starts_with("For gfx942 and gfx1100 only."));
 }
 
 #[test]
-fn the_page_gives_the_day_that_the_key_expires() {
-    if !browser::is_available() || !available(&["gpg", "curl"]) {
+fn uv_installs_all_gpus_or_one_product() {
+    if !python::is_available() {
         return;
     }
+    let (browser, server) = (require_browser!(), Server::start(&site()));
+    browser.open(&server.url());
+    for (link, shown, installed) in [
+        ("product=profiler", "rocm[profiler]==7.14.0", "profiler"),
+        ("gpu=mi250&product=tuner&series=7.13", "amdrocm-tuner-gfx90a==7.13.0", "tuner tuner-gfx90a"),
+        ("gpu=mi300x&product=hpc-sdk", "rocm[devel,device-gfx942]==7.14.0", "hpc-sdk tuner tuner-dev tuner-gfx942"),
+        ("gpu=all&product=hpc", "rocm[device-all,hpc]==7.14.0", "hpc tuner tuner-gfx1100 tuner-gfx90a tuner-gfx942"),
+    ] {
+        browser.follow(&format!("method=uv&{link}"));
+        let line = browser.text("#commands-install").replace('\'', "");
+        let wanted: Vec<&str> = line.split_whitespace().filter(|word| word.contains("==")).collect();
+        assert_eq!(wanted, [shown]);
+        let venv = Venv::new(Installer::Uv);
+        venv.install(&format!("{}/stable", server.url()), &wanted).ok();
+        let names = venv.names();
+        let ours = names.iter().filter_map(|name| name.strip_prefix("amdrocm-"));
+        assert_eq!(Vec::from_iter(ours).join(" "), installed);
+    }
+}
+
+#[test]
+fn the_page_names_no_packages_that_exclude_each_other_and_has_a_word_for_added_ones() {
+    require!("dpkg-deb");
+    let browser = require_browser!();
+    let repo = Repo::of(Workspace::with_matrix(&["gfx942"], &["debian12"]));
+    for (name, package) in
+        [("a-user", "depends = ['legacy']"), ("docs", ""), ("legacy", ""), ("modern", "replaces = ['legacy']")]
+    {
+        repo.prebuilt(name, &[(&format!("share/{name}"), name)]);
+        repo.append(&format!("recipes/{name}.toml"), &format!("[package]\n{package}"));
+    }
+    repo.rockpkg("build").ok();
+    repo.add(&[repo.deb(Foreign::new("t-tool", "1-1"))], "--distro debian13").ok();
+    browser.open_file(&repo.out());
+    assert_eq!(names(&browser), ["amdrocm-docs7.14", "amdrocm-modern7.14"]);
+    assert!(browser.options("with").is_empty());
+    browser.pick("product=docs with=amdrocm-a-user");
+    browser.follow("product=docs&with=amdrocm-a-user&with=amdrocm-modern");
+    assert_eq!(names(&browser), ["amdrocm-docs7.14", "amdrocm-a-user"]);
+    assert_eq!(browser.unmet(), ["Also install: modern is not offered with the other choices. It is left out."]);
+    browser.follow("distro=debian13");
+    assert!(browser.install_line().ends_with(" PACKAGE") && browser.text("#remarks").contains("in place of PACKAGE"));
+    assert_eq!(browser.texts("#packages a"), ["t-tool"]);
+    browser.assert_no_errors();
+}
+
+#[test]
+fn a_page_that_is_opened_as_a_file_has_commands_that_work_and_the_key() {
+    require!("gpg", "curl");
+    let (browser, home) = (require_browser!(), scratch());
+    browser.open_file(&site());
+    browser.pick("method=tarball");
+    let unpack = [browser.text("#commands-add"), browser.text("#commands-install")].join("\n");
+    sh(&format!("{unpack}\ncat */share/profiler.txt")).current_dir(home.path()).run().ok().says("hello");
+
+    let show = r#"gpg --homedir "$1" --show-keys --with-colons "$2" | awk -F: '$1 == "fpr" { print $10; exit }'"#;
+    let fingerprint = sh(show).arg(home.path()).arg(key()).run().ok().stdout;
+    assert_eq!(browser.text("#keys code").replace(' ', ""), fingerprint.trim());
+    assert!(browser.text("#keys").contains("does not expire"));
+
     let workspace = Workspace::with_matrix(&["gfx942"], &["debian12"]);
     let generate = ["key", "generate", "--name", "A <a@example.org>", "--bits", "2048", "--expires", "3y"];
     workspace.keyless().args(generate).args(["--output", "secret.asc"]).run().ok();
     workspace.prebuilt("notes", &[("share/notes.txt", "hello")]);
     workspace.keyless().args(["build", "--key", "secret.asc"]).run().ok();
-    let browser = Browser::start();
-    browser.open(&format!("file://{}/index.html", workspace.out().display()));
+    browser.open_file(&workspace.out());
     let show =
         r#"date -u +%F -d @"$(gpg --homedir . --show-keys --with-colons repo-out/key.asc | grep ^pub | cut -d: -f7)""#;
     let day = sh(show).current_dir(workspace.root()).run().ok().stdout;
     assert!(browser.text("#keys").contains(&format!("expires on {}", day.trim())), "{}", browser.text("#keys"));
-    assert_eq!(browser.text("#commands-install"), "sudo apt install amdrocm-notes7.14");
+    assert_eq!(names(&browser), ["amdrocm-notes7.14"]);
     browser.assert_no_errors();
 }

@@ -5,7 +5,7 @@ mod describing;
 mod index;
 mod links;
 mod modules;
-mod python;
+pub mod python;
 mod relocating;
 mod spack;
 pub mod starter;

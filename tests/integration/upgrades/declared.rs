@@ -104,8 +104,6 @@ fn the_suggested_command_names_no_packages_that_exclude_each_other() {
     recipe(&repo, "modern", &["share/modern"], "replaces = [\"legacy\"]");
     let names = ["amdrocm-docs7.14", "amdrocm-modern7.14"];
     repo.rockpkg("build").ok().says(&format!("apt install {}\n", names.join(" ")));
-    let (page, offered) = (repo.read("repo-out/index.html"), serde_json::json!(names));
-    assert!(page.contains(&format!("\"names\":{offered},\"optional\":[]")), "{page}");
     repo.client(Manager::Apt, "stable").install(&names).ok();
 }
 
