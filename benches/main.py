@@ -9,8 +9,8 @@ from pathlib import Path
 
 import payloads
 import scale
-from measure import HEADING, Sample, emptied, measure, report, run
-from peers import Indexers, Packers
+from measure import HEADING, Sample, emptied, measure, ratio, report, row, run
+from peers import ImageBuilders, Indexers, Packers
 
 ALL_THREE = ["deb", "rpm", "tarball"]
 THREE_PEERS = "dpkg-deb, rpmbuild, tar and zstd"
@@ -44,6 +44,8 @@ class Bench:
             "tar": f"*{version}*.zst",
         }
         out = workspace / "repo-out"
+        if (out / "stable/oci").exists():
+            return sample.making_image(out / "stable/oci")
         return sample.making(**{kind: file for kind, pattern in patterns.items() for file in out.rglob(pattern)})
 
     def large(self) -> None:
@@ -60,6 +62,25 @@ class Bench:
         report("librocblas0 to deb, rpm and .tar.zst, cold", cold, THREE_PEERS, their_three)
         report("the same under a new version", again, THREE_PEERS, their_three)
         report("the deb alone, cold", deb, "dpkg-deb -Zzstd -z9", their_deb)
+
+    def image(self) -> None:
+        payload = payloads.rocblas(self.work)
+        table = '[images.sdk]\nbase = "scratch"\n'
+        cold, again, gzip, umoci, buildah, buildah_again = [], [], [], [], [], []
+        for _ in range(self.runs):
+            builders = ImageBuilders(payload, self.work / "run/peers")
+            workspace = self.workspace(payload, [], table)
+            cold.append(self.build(workspace))
+            # buildah's hard links change the files' status times, after which rockpkg would hash them again.
+            again.append(self.build(workspace, "1.0.1"))
+            buildah.append(builders.buildah_cold())
+            buildah_again.append(builders.buildah_again())
+            gzip.append(self.build(self.workspace(payload, [], table + 'compression = "gzip"')))
+            umoci.append(builders.umoci())
+        report("librocblas0 to an image, cold", cold, "buildah commit and push, zstd", buildah)
+        print(row("", "umoci insert, gzip", umoci, ratio(cold, umoci)), flush=True)
+        report("the same under a new version", again, "buildah build --layers and push, zstd", buildah_again)
+        report('that image with `compression = "gzip"`, cold', gzip, "umoci insert, gzip", umoci)
 
     def small(self) -> None:
         payload = payloads.headers(self.work)
@@ -116,7 +137,7 @@ class Bench:
 
 def main() -> None:
     groups: list[Callable[[Bench], None]] = [
-        Bench.large, Bench.small, Bench.repository, Bench.tenfold, Bench.smallest, Bench.scale,
+        Bench.large, Bench.image, Bench.small, Bench.repository, Bench.tenfold, Bench.smallest, Bench.scale,
     ]  # fmt: skip
     names = [group.__name__ for group in groups]
     parser = argparse.ArgumentParser(prog="benches/run", description=__doc__)

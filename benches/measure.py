@@ -32,6 +32,10 @@ class Sample:
         self.sizes = {kind: file.stat().st_size for kind, file in files.items()}
         return self
 
+    def making_image(self, layout: Path) -> "Sample":
+        """The largest blob in the folder is the payload's layer."""
+        return self.making(layer=max(layout.glob("blobs/sha256/*"), key=lambda blob: blob.stat().st_size))
+
 
 def run(*command: Word, cwd: Path | None = None) -> str:
     done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, check=False)
@@ -70,12 +74,17 @@ HEADING = "| work | tool | seconds | CPU seconds | peak MiB | MB | as fast |\n|-
 
 
 def report(work: str, ours: Sequence[Sample], peer: str = "", theirs: Sequence[Sample] = ()) -> None:
-    def row(first: str, tool: str, sample: Sample, last: str) -> str:
-        sizes = ", ".join(f"{kind} {size / 1e6:.1f}" for kind, size in sample.sizes.items())
-        figures = f"{sample.seconds:.2f} | {sample.cpu_seconds:.1f} | {sample.peak_mib:.0f}"
-        return f"| {first} | {tool} | {figures} | {sizes} | {last} |"
-
-    ratio = f"**{median(theirs).seconds / median(ours).seconds:.1f}×**" if theirs else ""
-    print(row(work, "rockpkg", median(ours), ratio), flush=True)
+    print(row(work, "rockpkg", ours, ratio(ours, theirs) if theirs else ""), flush=True)
     if theirs:
-        print(row("", peer, median(theirs), ""), flush=True)
+        print(row("", peer, theirs, ""), flush=True)
+
+
+def ratio(ours: Sequence[Sample], theirs: Sequence[Sample]) -> str:
+    return f"**{median(theirs).seconds / median(ours).seconds:.1f}×**"
+
+
+def row(work: str, tool: str, samples: Sequence[Sample], last: str) -> str:
+    sample = median(samples)
+    sizes = ", ".join(f"{kind} {size / 1e6:.1f}" for kind, size in sample.sizes.items())
+    figures = f"{sample.seconds:.2f} | {sample.cpu_seconds:.1f} | {sample.peak_mib:.0f}"
+    return f"| {work} | {tool} | {figures} | {sizes} | {last} |"

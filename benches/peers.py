@@ -57,6 +57,50 @@ class Packers:
         return measure("sh", "-c", pipe, cwd=self.folder).making(tar=self.folder / "bench.tar.zst")
 
 
+class ImageBuilders:
+    """umoci and buildah, each writing an image of one layer to an OCI layout."""
+
+    def __init__(self, payload: Path, folder: Path) -> None:
+        self.payload, self.folder = payload, emptied(folder)
+        self.layout = folder / "layout"
+        self.buildah = ["buildah", "--storage-driver=overlay", f"--root={folder}/root", f"--runroot={folder}/run"]
+
+    def umoci(self) -> Sample:
+        """It reads the payload where it lies, and has only gzip."""
+        emptied(self.layout).rmdir()
+        image = f"--image={self.layout}:bench"
+        run("umoci", "init", f"--layout={self.layout}")
+        run("umoci", "new", image)
+        return measure("umoci", "insert", "--rootless", image, self.payload, "/opt/bench").making_image(self.layout)
+
+    def buildah_cold(self) -> Sample:
+        """It is spared the copy into its container. Only `push` writes zstd."""
+        emptied(self.layout).rmdir()
+        container = run(*self.buildah, "from", "scratch").strip()
+        (layer,) = self.folder.glob("root/overlay/*/diff")
+        (layer / "opt").mkdir()
+        run("cp", "-al", self.payload, layer / "opt/bench")
+        sample = measure(*self.buildah, "commit", container, "bench").then(self.push())
+        run(*self.buildah, "rm", container)
+        run(*self.buildah, "rmi", "--all")
+        return sample
+
+    def buildah_again(self) -> Sample:
+        """A Containerfile under a new version, with the layer in buildah's cache and in the layout."""
+        file = self.folder / "Containerfile"
+        file.write_text("FROM scratch\nCOPY . /opt/bench\nARG VERSION\nLABEL version=$VERSION\n")
+        build = [*self.buildah, "build", "--layers", "--network=none", "--tag=bench", f"--file={file}"]
+        run(*build, "--build-arg=VERSION=1.0.0", self.payload)
+        self.push()
+        sample = measure(*build, "--build-arg=VERSION=1.0.1", self.payload).then(self.push())
+        run(*self.buildah, "rmi", "--all", "--force")
+        return sample
+
+    def push(self) -> Sample:
+        sample = measure(*self.buildah, "push", "--compression-format=zstd", "bench", f"oci:{self.layout}:bench")
+        return sample.making_image(self.layout)
+
+
 class Indexers:
     """apt-ftparchive, aptly and createrepo_c, over hard links of the packages. None of them signs."""
 
