@@ -43,14 +43,18 @@ const byGeneration = (a, b) => a.length - b.length || (a < b ? -1 : 1);
 /** @template T @param {T[]} values */
 export const distinct = (values) => [...new Set(values)];
 
-const versions = new Map(data.version_order.map((at, rank) => [data.versions[at][0], { rank, portable: data.versions[at][1] }]));
+const versions = new Map(
+  data.version_order.map((at, rank) => [data.versions[at][0], { rank, portable: data.versions[at][1] }]),
+);
 /** @param {string} version */
 export const portable = (version) => versions.get(version)?.portable ?? "";
 /** @param {string[]} all */
-export const newest = (all) => all.toSorted((a, b) => (versions.get(a)?.rank ?? -1) - (versions.get(b)?.rank ?? -1)).at(-1);
+export const newest = (all) =>
+  all.toSorted((a, b) => (versions.get(a)?.rank ?? -1) - (versions.get(b)?.rank ?? -1)).at(-1);
 
 /** @param {Subrepo} a @param {Subrepo} b */
-const distrosFirst = (a, b) => Number(!a.family) - Number(!b.family) || naturally(a.family ?? "", b.family ?? "") || naturally(a.name, b.name);
+const distrosFirst = (a, b) =>
+  Number(!a.family) - Number(!b.family) || naturally(a.family ?? "", b.family ?? "") || naturally(a.name, b.name);
 
 /** The channels, and then the named snapshots from the newest back. @type {Publication[]} */
 export const publications = data.publications
@@ -58,13 +62,19 @@ export const publications = data.publications
     path,
     name: path.replace("snapshots/", ""),
     taken,
-    subrepos: subrepos.map(([subrepo, listing]) => ({ ...data.subrepos[subrepo], ...data.listings[listing] })).toSorted(distrosFirst),
+    subrepos: subrepos
+      .map(([subrepo, listing]) => ({ ...data.subrepos[subrepo], ...data.listings[listing] }))
+      .toSorted(distrosFirst),
   }))
-  .toSorted((a, b) => (a.taken && b.taken ? Date.parse(b.taken[1]) - Date.parse(a.taken[1]) : Number(!b.taken) - Number(!a.taken)));
+  .toSorted((a, b) =>
+    a.taken && b.taken ? Date.parse(b.taken[1]) - Date.parse(a.taken[1]) : Number(!b.taken) - Number(!a.taken),
+  );
 
 /** @param {Series[]} series */
 export const targetsOf = (series) =>
-  distinct(series.flatMap(({ installs }) => installs.map(([target]) => target))).filter((target) => target.startsWith("gfx")).toSorted(byGeneration);
+  distinct(series.flatMap(({ installs }) => installs.map(([target]) => target)))
+    .filter((target) => target.startsWith("gfx"))
+    .toSorted(byGeneration);
 
 export const published = targetsOf(data.listings.flatMap((listing) => listing.series));
 const products = Object.entries(data.gpus).map(([id, gpu]) => ({ id, ...gpu }));
@@ -83,7 +93,10 @@ const knownOffers = new Map();
 
 /** The targets share an offer, in which a tab stands for the target. @param {number} at @param {string} target */
 function offerFor(at, target) {
-  const filled = () => JSON.parse(JSON.stringify(data.offers[at]), (_, value) => (typeof value === "string" ? value.replaceAll("\t", target) : value));
+  const filled = () =>
+    JSON.parse(JSON.stringify(data.offers[at]), (_, value) =>
+      typeof value === "string" ? value.replaceAll("\t", target) : value,
+    );
   const offer = knownOffers.get(`${at} ${target}`) ?? /** @type {Offer} */ (filled());
   knownOffers.set(`${at} ${target}`, offer);
   return offer;
@@ -94,13 +107,33 @@ export function installOf(subrepo, name, wanted) {
   const series = subrepo.series.find((other) => other.name === name);
   const found = series?.installs.find(([target]) => target === wanted || target === "any");
   if (!series || !found) return undefined;
-  return { target: found[0], product: series.product, version: data.versions[found[1]][0], offer: offerFor(found[2], found[0]), relations: data.relations[series.relations] };
+  return {
+    target: found[0],
+    product: series.product,
+    version: data.versions[found[1]][0],
+    offer: offerFor(found[2], found[0]),
+    relations: data.relations[series.relations],
+  };
 }
 
-const TITLES = new Map([["rhel", "RHEL"], ["sles", "SLES"], ["oracle", "Oracle Linux"], ["rocky", "Rocky Linux"], ["opensuse", "openSUSE"]]);
+const TITLES = new Map([
+  ["rhel", "RHEL"],
+  ["sles", "SLES"],
+  ["oracle", "Oracle Linux"],
+  ["rocky", "Rocky Linux"],
+  ["opensuse", "openSUSE"],
+]);
 /** @param {string} word */
 export const titled = (word) => TITLES.get(word) ?? word.charAt(0).toUpperCase() + word.slice(1);
 /** @param {SubrepoEntry} distro */
-export const release = ({ name, family }) => (family && name.startsWith(family) && name.slice(family.length).replace(/^[.-]/, "").replace(/^(\d\d)(\d\d)$/, "$1.$2")) || name;
+export const release = ({ name, family }) =>
+  (family &&
+    name.startsWith(family) &&
+    name
+      .slice(family.length)
+      .replace(/^[.-]/, "")
+      .replace(/^(\d\d)(\d\d)$/, "$1.$2")) ||
+  name;
 /** @param {SubrepoEntry} distro */
-export const distroTitle = (distro) => (distro.name === distro.family ? titled(distro.name) : `${titled(distro.family ?? "")} ${release(distro)}`);
+export const distroTitle = (distro) =>
+  distro.name === distro.family ? titled(distro.name) : `${titled(distro.family ?? "")} ${release(distro)}`;

@@ -10,7 +10,12 @@ import { METHODS, pulledIn, waysOf } from "./ways.js";
 
 /** Where a link's parts do not go together, the earlier is kept: commands for another GPU or distro are of no use. */
 const PRIORITY = ["gpu", "family", "distro", "distribution", "channel", "series", "method", "product", "image", "with"];
-const OTHER_KEYS = new Map([["gfx", "gpu"], ["target", "gpu"], ["snapshot", "channel"], ["os", "distro"]]);
+const OTHER_KEYS = new Map([
+  ["gfx", "gpu"],
+  ["target", "gpu"],
+  ["snapshot", "channel"],
+  ["os", "distro"],
+]);
 
 /** @param {string} text */
 const wordsOf = (text) => text.toLowerCase().match(/[\p{L}\d]+/gu) ?? [];
@@ -29,7 +34,10 @@ function knownAnswers(key) {
     series: () => data.listings.flatMap(({ series }) => series.map(({ name }) => option(name || "none"))),
     family: () => gpus.map(({ family }) => option(family, titled(family))),
     gpu: () => gpus.map(({ id, name }) => option(id, name)),
-    distribution: () => [...distros.map(({ family }) => option(family ?? "", titled(family ?? ""))), option("linux", "Other Linux")],
+    distribution: () => [
+      ...distros.map(({ family }) => option(family ?? "", titled(family ?? ""))),
+      option("linux", "Other Linux"),
+    ],
     distro: () => [...distros.map((distro) => option(distro.name, distroTitle(distro))), option("any")],
     method: () => METHODS.map(({ id, title }) => option(id, title)),
     product: () => products.filter(({ kind }) => kind !== "image").map(({ id }) => option(id)),
@@ -46,8 +54,14 @@ function meaning(key, typed) {
   const endsSo = ({ label }) => wordsOf(label).some((_, at, words) => words.slice(at).join("") === plain);
   const byEnd = key === "gpu" ? known.filter(endsSo) : [];
   // Signs tell versions apart, and snapshots that are named after them.
-  const fits = ["series", "channel"].includes(key) ? (/** @type {string} */ text) => text.toLowerCase() === typed.trim().toLowerCase() : (/** @type {string} */ text) => plainly(text) === plain;
-  return known.find(({ value }) => value === typed) ?? known.find(({ value, label }) => fits(value) || fits(label)) ?? (byEnd.length === 1 ? byEnd[0] : undefined);
+  /** @param {string} text */
+  const fits = (text) =>
+    ["series", "channel"].includes(key) ? text.toLowerCase() === typed.trim().toLowerCase() : plainly(text) === plain;
+  return (
+    known.find(({ value }) => value === typed) ??
+    known.find(({ value, label }) => fits(value) || fits(label)) ??
+    (byEnd.length === 1 ? byEnd[0] : undefined)
+  );
 }
 
 /** @param {string} typedKey @param {string} typed @returns {Ask | undefined} */
@@ -56,7 +70,8 @@ function understand(typedKey, typed) {
   if (!PRIORITY.includes(key)) return undefined;
   const wider = { gpu: "family", distro: "distribution" }[key];
   if (wider && !meaning(key, typed) && meaning(wider, typed)) key = wider;
-  const meant = typedKey === "snapshot" ? `snapshots/${typed}` : key === "method" && typed === "container" ? "podman" : typed;
+  const meant =
+    typedKey === "snapshot" ? `snapshots/${typed}` : key === "method" && typed === "container" ? "podman" : typed;
   const [option, question] = [meaning(key, meant), [...QUESTIONS, ALSO].find((other) => other.key === key)];
   return question && { question, option: option ?? { value: meant, label: quoted(typed) }, isKnown: Boolean(option) };
 }
@@ -70,20 +85,33 @@ const nameOf = (option) => option.full ?? option.label;
 export function unmet(asks, { answers, way, product }) {
   const present = pulledIn(way.install.relations, product.names);
   /** @param {string} value */
-  const comesAnyway = (value) => way.install.offer.products.some(({ beside, names }) => beside?.[0] === value && present.has(names[0]));
+  const comesAnyway = (value) =>
+    way.install.offer.products.some(({ beside, names }) => beside?.[0] === value && present.has(names[0]));
   return asks.flatMap(({ question, option, isKnown }) => {
     const chosen = answers.find((answer) => answer.question === question)?.chosen ?? [];
-    if (chosen.some(({ value }) => value === option.value) || (question === ALSO && comesAnyway(option.value))) return [];
-    const instead = question === ALSO || !chosen.length ? "It is left out" : `These commands are for ${listed(chosen.map(nameOf))}`;
-    return [`${question.title}: ${nameOf(option)} is ${isKnown ? "not offered with the other choices" : "not in this repository"}. ${instead}.`];
+    if (chosen.some(({ value }) => value === option.value) || (question === ALSO && comesAnyway(option.value)))
+      return [];
+    if (question === ALSO && isKnown && !way.method.isManager)
+      return [
+        `${question.title}: ${nameOf(option)} cannot be picked with ${way.method.title}, which may install it anyway.`,
+      ];
+    const instead =
+      question === ALSO || !chosen.length ? "It is left out" : `These commands are for ${listed(chosen.map(nameOf))}`;
+    return [
+      `${question.title}: ${nameOf(option)} is ${isKnown ? "not offered with the other choices" : "not in this repository"}. ${instead}.`,
+    ];
   });
 }
 
 /** The choice that meets most of a link, and a sentence for each part that it does not. @param {URLSearchParams} link */
 export function follow(link) {
-  const pairs = [...link].filter(([key]) => key !== "q" && !key.startsWith("utm_") && !(link.get(key) === "" && document.getElementById(key)));
+  const pairs = [...link].filter(
+    ([key]) => key !== "q" && !key.startsWith("utm_") && !(link.get(key) === "" && document.getElementById(key)),
+  );
   const understood = pairs.map(([key, value]) => understand(key.toLowerCase(), value));
-  const asks = understood.flatMap((ask) => ask ?? []).toSorted((a, b) => PRIORITY.indexOf(a.question.key) - PRIORITY.indexOf(b.question.key));
+  const asks = understood
+    .flatMap((ask) => ask ?? [])
+    .toSorted((a, b) => PRIORITY.indexOf(a.question.key) - PRIORITY.indexOf(b.question.key));
   /** @param {string} key */
   const asked = (key) => asks.filter(({ question }) => question.key === key).map(({ option }) => option.value);
   let ways = offered.filter(({ path, taken }, at) => !taken || !at || asked("channel").includes(path)).flatMap(waysOf);
@@ -92,13 +120,20 @@ export function follow(link) {
     if (fitting.length) ways = fitting;
   }
   /** @type {Wishes} */
-  const wishes = Object.fromEntries(QUESTIONS.map(({ key, of }) => {
-    const values = of(ways[0]).map(({ value }) => value);
-    return [key, [...asked(key).filter((value) => values.includes(value)), ...values].slice(0, 1)];
-  }));
+  const wishes = Object.fromEntries(
+    QUESTIONS.map(({ key, of }) => {
+      const values = of(ways[0]).map(({ value }) => value);
+      return [key, [...asked(key).filter((value) => values.includes(value)), ...values].slice(0, 1)];
+    }),
+  );
   const choice = settle({ ...wishes, with: asked("with") });
-  const unknown = pairs.filter((_, at) => !understood[at]).map(([key]) => `This page knows no ${quoted(key)} in a link. It is left out.`);
+  const unknown = pairs
+    .filter((_, at) => !understood[at])
+    .map(([key]) => `This page knows no ${quoted(key)} in a link. It is left out.`);
   const { publication } = choice.way;
-  const moved = publication !== offered[0] && !asked("channel").length ? [`Channel: ${offered[0].name} does not have this. These commands are for ${publication.name}.`] : [];
+  const moved =
+    publication !== offered[0] && !asked("channel").length
+      ? [`Channel: ${offered[0].name} does not have this. These commands are for ${publication.name}.`]
+      : [];
   return { choice, notes: [...unmet(asks, choice), ...moved, ...unknown] };
 }

@@ -49,16 +49,27 @@ function onSearch() {
   showPackages(current.choice.way, search.value);
   const link = linkInAddress();
   link.set("q", search.value);
-  history[history.state?.isSearch ? "replaceState" : "pushState"]({ wishes: current.wishes, isSearch: true }, "", fragment(link));
+  history[history.state?.isSearch ? "replaceState" : "pushState"](
+    { wishes: current.wishes, isSearch: true },
+    "",
+    fragment(link),
+  );
 }
 
 /** @param {Key} key */
 function describe(key) {
-  const expiry = key.expires ? `${Date.parse(key.expires) < Date.now() ? "expired" : "expires"} on ${key.expires.slice(0, 10)}` : "does not expire";
+  const expiry = key.expires
+    ? `${Date.parse(key.expires) < Date.now() ? "expired" : "expires"} on ${key.expires.slice(0, 10)}`
+    : "does not expire";
   const caution = key.development ? " It is a development key, not meant for production." : "";
   return [
     element("p", {}, element("code", {}, key.fingerprint.replace(/.{4}(?!$)/g, "$& "))),
-    element("p", { className: "quiet" }, `This key of ${key.user} ${key.role} the repository. It ${expiry}.${caution} `, element("a", { href: "key.asc" }, "key.asc")),
+    element(
+      "p",
+      { className: "quiet" },
+      `This key of ${key.user} ${key.role} the repository. It ${expiry}.${caution} `,
+      element("a", { href: "key.asc" }, "key.asc"),
+    ),
   ];
 }
 

@@ -9,7 +9,12 @@ import { byId, element } from "./dom.js";
 
 const MOST_ROWS = 300;
 
-const gpuNames = new Map([...Map.groupBy(gpus, ({ target }) => target)].map(([target, of]) => [target, of.map(({ id, name }) => `${id} ${name}`).join(" ")]));
+const gpuNames = new Map(
+  [...Map.groupBy(gpus, ({ target }) => target)].map(([target, of]) => [
+    target,
+    of.map(({ id, name }) => `${id} ${name}`).join(" "),
+  ]),
+);
 
 /** @type {WeakMap<Subrepo, Row[]>} */
 const knownRows = new WeakMap();
@@ -23,7 +28,12 @@ function rowsOf(subrepo) {
     const text = [name, ...spellings, summary, gpuNames.get(target ?? "")].join(" ").toLowerCase();
     return { name, version: version || spellings[0], bytes, summary, path: parts.join(version), text };
   };
-  const rows = knownRows.get(subrepo) ?? subrepo.rows.flatMap(([first, count]) => data.rows.slice(first, first + count)).map(read).toSorted((a, b) => naturally(a.name, b.name) || naturally(b.version, a.version));
+  const rows =
+    knownRows.get(subrepo) ??
+    subrepo.rows
+      .flatMap(([first, count]) => data.rows.slice(first, first + count))
+      .map(read)
+      .toSorted((a, b) => naturally(a.name, b.name) || naturally(b.version, a.version));
   knownRows.set(subrepo, rows);
   return rows;
 }
@@ -36,7 +46,11 @@ function size(bytes) {
 
 /** @param {Way} way @param {string} query */
 export function showPackages({ publication, subrepo }, query) {
-  const [words, all, where] = [query.toLowerCase().split(/\s+/), rowsOf(subrepo), `${publication.path}/${subrepo.name}`];
+  const [words, all, where] = [
+    query.toLowerCase().split(/\s+/),
+    rowsOf(subrepo),
+    `${publication.path}/${subrepo.name}`,
+  ];
   const found = all.filter(({ text }) => words.every((word) => text.includes(word)));
   const rows = found.slice(0, MOST_ROWS).map(({ name, version, bytes, summary, path }) => {
     const link = element("a", { href: `${where}/${path.split("/").map(encodeURIComponent).join("/")}` }, name);
@@ -44,6 +58,10 @@ export function showPackages({ publication, subrepo }, query) {
   });
   const headings = ["Name", "Version", "Size", "Description"].map((title) => element("th", { scope: "col" }, title));
   byId("packages-section").hidden = false;
-  byId("packages").replaceChildren(element("thead", { hidden: !rows.length }, element("tr", {}, ...headings)), element("tbody", {}, ...rows));
-  byId("count").textContent = `${found.length} of ${all.length} in ${where}${found.length > rows.length ? `; the first ${rows.length} are shown` : ""}`;
+  byId("packages").replaceChildren(
+    element("thead", { hidden: !rows.length }, element("tr", {}, ...headings)),
+    element("tbody", {}, ...rows),
+  );
+  byId("count").textContent =
+    `${found.length} of ${all.length} in ${where}${found.length > rows.length ? `; the first ${rows.length} are shown` : ""}`;
 }

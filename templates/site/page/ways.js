@@ -20,7 +20,9 @@ export const METHODS = [
 
 /** @param {Publication} publication */
 export const seriesOf = (publication) =>
-  distinct(publication.subrepos.flatMap(({ series }) => series.map(({ name }) => name))).toSorted((a, b) => naturally(b, a));
+  distinct(publication.subrepos.flatMap(({ series }) => series.map(({ name }) => name))).toSorted((a, b) =>
+    naturally(b, a),
+  );
 
 /** @param {Publication} publication @param {string} series @param {Gpu} gpu @returns {Way[]} */
 function waysFor(publication, series, gpu) {
@@ -35,7 +37,9 @@ function waysFor(publication, series, gpu) {
   const portables = ways.filter(({ subrepo }) => !subrepo.family);
   const supported = ways
     .filter(({ subrepo }) => subrepo.family && (gpu.distros?.includes(subrepo.name) ?? true))
-    .toSorted(({ subrepo: a }, { subrepo: b }) => naturally(a.family ?? "", b.family ?? "") || naturally(b.name, a.name));
+    .toSorted(
+      ({ subrepo: a }, { subrepo: b }) => naturally(a.family ?? "", b.family ?? "") || naturally(b.name, a.name),
+    );
   return [
     ...supported.flatMap((native) => [native, ...portables].map((way) => ({ ...way, distro: native.subrepo }))),
     ...portables.map((way) => ({ ...way, distro: null })),
@@ -43,12 +47,14 @@ function waysFor(publication, series, gpu) {
 }
 
 /** Made only for the publication that is asked for, since there may be hundreds. @param {Publication} publication */
-export const waysOf = (publication) => seriesOf(publication).flatMap((series) => gpus.flatMap((gpu) => waysFor(publication, series, gpu)));
+export const waysOf = (publication) =>
+  seriesOf(publication).flatMap((series) => gpus.flatMap((gpu) => waysFor(publication, series, gpu)));
 
 /** These packages and all that they need. @param {Relations} relations @param {string[]} names */
 export function pulledIn(relations, names) {
   const all = new Set(names);
-  for (const name of all) if (Object.hasOwn(relations.needs, name)) relations.needs[name].forEach((needed) => all.add(needed));
+  for (const name of all)
+    if (Object.hasOwn(relations.needs, name)) relations.needs[name].forEach((needed) => all.add(needed));
   return all;
 }
 
@@ -61,5 +67,7 @@ export function goTogether(relations, names) {
 /** The products that are the same for every target, and that this one neither pulls in nor excludes. @param {Install} install @param {Product} product */
 export function additions({ offer, relations }, product) {
   const present = pulledIn(relations, product.names);
-  return offer.products.filter(({ beside, names }) => beside && !present.has(names[0]) && goTogether(relations, [...product.names, ...names]));
+  return offer.products.filter(
+    ({ beside, names }) => beside && !present.has(names[0]) && goTogether(relations, [...product.names, ...names]),
+  );
 }

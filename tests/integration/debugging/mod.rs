@@ -4,4 +4,4 @@ mod building;
 mod installing;
 mod publishing;
 mod serving;
-mod support;
+pub mod support;

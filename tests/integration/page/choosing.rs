@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::browser::{Browser, require_browser};
 use super::support::{TEXT, site};
+use crate::debugging;
 use crate::harness::{Client, Execute, Foreign, Manager, Repo, Server, Workspace, key, require, scratch, sh};
 use crate::portable::python::{self, Installer, Venv};
 
@@ -121,6 +122,20 @@ fn uv_installs_all_gpus_or_one_product() {
         let names = venv.names();
         let ours = names.iter().filter_map(|name| name.strip_prefix("amdrocm-"));
         assert_eq!(Vec::from_iter(ours).join(" "), installed);
+    }
+}
+
+#[test]
+fn the_debug_step_names_the_symbols_of_what_the_product_pulls_in() {
+    if !debugging::support::can_be_built() {
+        return;
+    }
+    let browser = require_browser!();
+    browser.open_file(&debugging::support::built().join("repo-out"));
+    let solver = "amdrocm-solver-host7.14-dbgsym amdrocm-solver7.14-gfx942-dbgsym";
+    for (link, names) in [("product=tool", "amdrocm-tool7.14-dbgsym"), ("gpu=gfx942&product=solver", solver)] {
+        browser.follow(link);
+        assert_eq!(browser.text("#commands-debug"), format!("sudo apt install {names}"));
     }
 }
 

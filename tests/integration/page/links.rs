@@ -47,6 +47,10 @@ fn a_link_is_honoured_or_the_page_says_what_it_shows_instead() {
         ("gpu=all&method=spack", format!("Method: Spack {apart} These commands are for apt.")),
         ("method=tarball&product=profiler", format!("Product: profiler {apart} These commands are for Everything.")),
         ("method=pip&image=sdk", format!("Image: sdk {apart} It is left out.")),
+        (
+            "method=pip&with=amdrocm-profiler",
+            "Also install: profiler cannot be picked with pip, which may install it anyway.".into(),
+        ),
         ("with=unknown", format!("Also install: “unknown” {absent} It is left out.")),
         ("constructor=mi300x", "This page knows no “constructor” in a link. It is left out.".into()),
     ] {
