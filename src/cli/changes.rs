@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::output::{Output, table};
 use crate::mirror::Copied;
+use crate::mirror::registry::Pushed;
 use crate::model::{Result, VersionOrder, wording};
 use crate::ops::GlobalContext;
 use crate::repo::Garbage;
@@ -99,6 +100,25 @@ pub fn copied(context: &GlobalContext<'_>, copied: Copied) -> Result<Output> {
             copied.from,
             copied.to,
             garbage_text(&copied.garbage, copied.dry_run),
+        )
+    })
+}
+
+pub fn pushed(pushed: Pushed) -> Result<Output> {
+    Output::new(pushed, |pushed| {
+        let rows = pushed.tags.iter().map(|tag| [tag.name.clone(), tag.sha256.short()]);
+        let signatures = pushed.copied_signatures.map(|count| format!(" and {}", wording::count(count, "signature")));
+        format!(
+            "{}{} {}{} to {}: {} ({}) sent, {} mounted; {} there already.\n",
+            if pushed.tags.is_empty() { String::new() } else { table(["image", "digest"], rows) },
+            if pushed.dry_run { "Would push" } else { "Pushed" },
+            wording::count(pushed.tags.len(), "tag"),
+            signatures.unwrap_or_default(),
+            pushed.to,
+            wording::count(pushed.sent.copied_files, "blob"),
+            wording::size(pushed.sent.copied_bytes),
+            pushed.mounted_blobs,
+            wording::count(pushed.unchanged_tags, "tag"),
         )
     })
 }

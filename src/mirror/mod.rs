@@ -5,6 +5,7 @@ mod exact;
 mod images;
 mod manifest;
 pub mod push;
+pub mod registry;
 mod report;
 mod restore;
 mod state;

@@ -73,6 +73,9 @@ pub fn push(
     options.publish(storage, None, &[], dry_run, |publisher| {
         report.exact = false;
         publisher.record_families(source.settings.families.clone())?;
+        if source.settings.image_prefix.is_some() {
+            publisher.record_image_prefix()?;
+        }
         publications.iter().try_for_each(|publication| merge(publisher, source, publication, &mut report))?;
         Ok(report)
     })

@@ -74,6 +74,9 @@ pub fn copy_subset(
             mirror_state.notices.extend(theirs.notice.clone().map(|notice| (origin.location(), notice)));
             publisher.set_page_settings(page_of_part(ours, theirs, taken_before, &filter))?;
         }
+        if upstreams.iter().any(|upstream| upstream.kind.has_images()) {
+            publisher.record_image_prefix()?;
+        }
         let mut importer = Importer {
             publisher,
             transfer: Transfer::new(origin, storage, options.progress),

@@ -28,4 +28,4 @@ pub use package::{
 pub use package::{BUILD_ID_FOLDER, DEBUG_SOURCE_FOLDER, DebugContents, Executable};
 pub use platform::{Availability, CpuArch, Distro, GccSeries, Glibc, GpuCode, Manager, Platform, Target};
 pub use progress::{Event, Progress, Silent};
-pub use reference::{image_prefix, is_image_path};
+pub use reference::{LOCAL_IMAGE_PREFIX, image_prefix, is_image_path};

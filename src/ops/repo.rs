@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::context::GlobalContext;
+use crate::mirror::registry::{PushRequest, Pushed, push_to_registry};
 use crate::mirror::{Copied, push};
 use crate::model::{Channel, Result};
 use crate::plan::Words;
@@ -126,4 +127,9 @@ pub fn push(
 ) -> Result<Copied> {
     let (origin, destination) = (store::open_storage(&context.out())?, store::open_writable(destination)?);
     push::push(&context.publish_options(), &Repository::open(&*origin, None)?, &*destination, channel, grace, dry_run)
+}
+
+pub fn push_images(context: &GlobalContext<'_>, request: &PushRequest) -> Result<Pushed> {
+    let origin = store::open_storage(&context.out())?;
+    push_to_registry(&context.publish_options(), &Repository::open(&*origin, None)?, request)
 }

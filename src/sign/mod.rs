@@ -3,6 +3,7 @@
 mod certificate;
 mod fast_rsa;
 mod keyring;
+mod message;
 mod secret;
 mod signer;
 mod store;

@@ -58,7 +58,7 @@ impl Signer {
         Ok(signer)
     }
 
-    fn sign(&self, data: &[u8], kind: SignatureType) -> Result<Signature> {
+    pub(super) fn sign(&self, data: &[u8], kind: SignatureType) -> Result<Signature> {
         let (fingerprint, text_mode) =
             (self.certificate.fingerprint(), (kind == SignatureType::Text).then_some("--textmode"));
         let (mut command, help) = match &self.backend {

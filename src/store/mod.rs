@@ -7,6 +7,7 @@ mod folder;
 pub mod headers;
 pub mod http;
 mod location;
+pub mod registry;
 mod storage;
 mod web;
 

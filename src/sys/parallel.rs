@@ -1,6 +1,6 @@
 //! Threads for computing and for waiting on servers.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use crate::model::{Error, Result};
 
@@ -21,6 +21,20 @@ pub fn map_with_threads<I: Sync, T: Send>(at_once: usize, items: &[I], work: imp
     });
     done.sort_by_key(|(index, _)| *index);
     done.into_iter().map(|(_, result)| result).collect()
+}
+
+/// Like `map_with_threads`, but starts no item after one has failed.
+pub fn try_with_threads<I: Sync, T: Send>(
+    at_once: usize,
+    items: &[I],
+    work: impl Fn(&I) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let has_failed = AtomicBool::new(false);
+    let unless_failed = |item: &I| {
+        let work = || work(item).inspect_err(|_| has_failed.store(true, Ordering::Relaxed));
+        (!has_failed.load(Ordering::Relaxed)).then(work)
+    };
+    map_with_threads(at_once, items, unless_failed).into_iter().flatten().collect()
 }
 
 /// Sizes the pool that all of rayon's parallel iterators use.

@@ -12,11 +12,9 @@
 pub mod compile;
 pub mod faults;
 mod files;
-#[allow(dead_code, reason = "the tests of images are to come")]
 mod packages;
 mod require;
 mod run;
-#[allow(dead_code, reason = "the tests of images are to come")]
 mod servers;
 mod shared;
 pub mod tools;
@@ -26,7 +24,6 @@ mod workspace;
 pub use files::{checkout, copy_program, lasting, scratch, write, write_script};
 pub use packages::client::{Client, Manager};
 pub(crate) use packages::client::{with_each_format, with_each_manager};
-#[allow(unused_imports, reason = "the tests of images are to come")]
 pub use packages::containers::Containers;
 pub use packages::foreign::Foreign;
 pub use packages::repo::Repo;

@@ -32,6 +32,7 @@ mod packages;
 mod page;
 mod portable;
 mod publishing;
+mod registry;
 mod reproducible;
 mod s3;
 mod starter;

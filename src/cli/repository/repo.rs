@@ -7,7 +7,8 @@ use crate::cli::changes::by_package;
 use crate::cli::flags::{Cells, DryRun, Grace, InChannel};
 use crate::cli::output::{Output, minute, table};
 use crate::cli::values::checked;
-use crate::model::{Channel, Result, wording};
+use crate::mirror::registry::{Destination, PushRequest};
+use crate::model::{Channel, Error, Result, wording};
 use crate::ops;
 use crate::ops::GlobalContext;
 use crate::repo::edit::named::Deleted;
@@ -141,13 +142,19 @@ pub enum Command {
         #[command(flatten)]
         dry: DryRun,
     },
-    /// Upload what changed to a bucket
+    /// Upload what changed to a bucket, or the images to a registry
     Push {
-        /// s3://bucket/prefix
+        /// s3://bucket/prefix, or docker://HOST/PATH
         destination: String,
         /// Only this channel [default: every channel and named snapshot]
         #[arg(long, value_name = "C", value_parser = checked(str::parse::<Channel>))]
         channel: Option<Channel>,
+        /// Write the images' signatures to this folder or bucket, since a registry cannot hold them
+        #[arg(long, value_name = "DIR")]
+        lookaside: Option<String>,
+        /// Speak to the registry without TLS
+        #[arg(long)]
+        plain_http: bool,
         #[command(flatten)]
         grace: Grace,
         #[command(flatten)]
@@ -192,7 +199,14 @@ impl Command {
                     format!("The snapshot is at {}\n", named.url)
                 });
             }
-            Self::Push { destination, channel, grace, dry } => {
+            Self::Push { destination, channel, lookaside, plain_http, grace, dry } => {
+                if let Some(destination) = Destination::parse(&destination)? {
+                    let request = PushRequest { destination, channel, lookaside, plain_http, dry_run: dry.dry_run };
+                    return changes::pushed(ops::repo::push_images(context, &request)?);
+                } else if lookaside.is_some() || plain_http {
+                    return Err(Error::input("`--lookaside` and `--plain-http` are for a registry")
+                        .help("name one as docker://HOST/PATH, or leave them out"));
+                }
                 return changes::copied(
                     context,
                     ops::repo::push(context, &destination, channel, grace.grace, dry.dry_run)?,

@@ -120,6 +120,9 @@ fn run_steps(
     options.recover(&mut publisher, false)?;
     publisher.set_page_settings(PageSettings::of(matrix))?;
     publisher.record_families(matrix.families())?;
+    if artifacts.iter().any(|artifact| artifact.package.image.is_some()) {
+        publisher.record_image_prefix()?;
+    }
     if build.request.release == Some(Release::Next) {
         publisher.take_next_release(&mut plan, &mut artifacts)?;
     }

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::change::{ChannelChange, PackageEntry, commit_change};
 use super::copy_records::RecordCopier;
-use crate::model::{Channel, Error, Result, wording};
+use crate::model::{Channel, Error, Result, is_image_path, wording};
 use crate::repo::publish::{Garbage, Publisher};
 use crate::repo::state::Publication;
 
@@ -28,6 +28,10 @@ pub fn create(publisher: &mut Publisher<'_>, name: String, channel: Channel) -> 
     let (mut draft, mut copier) =
         (publisher.draft_of_named(&name, channel)?, RecordCopier::new(repository.storage, &from));
     for (distro, subrepo) in repository.subrepos(&from, &head)? {
+        if !is_image_path(&name) && !subrepo.tagged_images().is_empty() {
+            return Err(Error::input(format!("no client could pull an image of the snapshot `{name}`"))
+                .help("name it with lower-case letters and digits, and a single `.`, `_` or `-` between them"));
+        }
         draft.open(&distro, subrepo.kind)?;
         subrepo.indexed().try_for_each(|record| copier.add(&mut draft, &distro, record))?;
         draft.open(&distro, subrepo.kind)?.unindexed.clear();

@@ -3,6 +3,7 @@
 pub mod apt;
 mod checksums;
 mod format;
+mod image_signatures;
 mod oci;
 mod pip;
 mod registry;
@@ -11,5 +12,6 @@ pub mod rpm_md_entry;
 mod served;
 
 pub use format::{Index, SubrepoRef};
+pub use image_signatures::ImageSignatures;
 pub use registry::{index_format, indexes_of, read_record};
 pub use served::{ReleaseFiles, ServedSubrepo};

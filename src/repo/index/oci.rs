@@ -1,4 +1,4 @@
-//! The files that a registry's clients read first: each tag's manifest, each image's list of tags, and `CHECKSUMS`.
+//! The files that a registry's clients read first: signatures, each tag's manifest, the lists of tags, and `CHECKSUMS`.
 //!
 //! They are release files, so a tag appears only after the commit and leaves with its image. There are more of them
 //! with each version, so they are not replaced all at once: they come in steps, each of which names only what
@@ -13,6 +13,7 @@ use oci_client::manifest::{OciDescriptor, OciImageManifest};
 
 use super::checksums::ChecksumIndex;
 use super::format::{IndexFormat, SubrepoRef};
+use super::image_signatures;
 use super::served::{ReleaseFiles, ServedSubrepo, differing};
 use crate::model::{Context, Error, Result, limits};
 use crate::pack::Package;
@@ -40,7 +41,8 @@ impl IndexFormat for OciIndex {
 
     fn release_files(&self, subrepo: &SubrepoRef<'_, '_>, _: Timestamp, signer: &Signer) -> Result<ReleaseFiles> {
         let images = subrepo.load()?;
-        Ok(steps(&images, signer.cleartext(&checksums(&images))?, ""))
+        let signatures = image_signatures::sign_all(subrepo, &images, signer)?;
+        Ok([vec![(String::new(), signatures)], steps(&images, signer.cleartext(&checksums(&images))?, "")].concat())
     }
 
     fn served<'a>(&self, subrepo: &SubrepoRef<'_, 'a>) -> Result<ServedSubrepo<'a>> {
@@ -51,9 +53,10 @@ impl IndexFormat for OciIndex {
         };
         let listed = subrepo.repository.keys.verify_cleartext(&signed).context(|| storage.name_of(&path))?;
         let images = subrepo.load()?;
-        let release_folders = steps(&images, signed, &folder);
+        let mut release_folders = steps(&images, signed, &folder);
         let mut outdated = differing(storage, &release_folders)?;
         outdated.extend((!listed.lines().eq(checksums(&images).lines())).then(|| path.clone()));
+        release_folders.insert(0, (folder.clone(), image_signatures::served(subrepo, &images, &mut outdated)?));
         // A series tag may have moved on since the list was signed, so each manifest is named by its digest.
         let manifest = |line: &str| {
             let (digest, _) = line.split_once("  ").ok_or_else(|| Error::job("a line has no file name"))?;

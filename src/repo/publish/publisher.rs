@@ -17,7 +17,7 @@ use super::draft::Draft;
 use super::images::tags::{stale_files, write_tags};
 use super::restore::{damaged_files, restore_indexes};
 use super::site_files::{SiteFiles, mark_published, replace_if_changed};
-use crate::model::{Channel, Digest, Progress, Result, limits, wording};
+use crate::model::{Channel, Digest, Progress, Result, image_prefix, limits, wording};
 use crate::repo::index::{Index, ServedSubrepo, SubrepoRef, index_format, indexes_of};
 use crate::repo::state::{
     Commit, Head, Journal, Marker, Naming, PageSettings, Publication, RepoSettings, Repository, SETTINGS_PATH,
@@ -75,10 +75,13 @@ impl<'a> Publisher<'a> {
                 Repository::with_settings(storage, RepoSettings::new(naming, certificate)?)?
             }
         };
-        let mut unsaved = Vec::new();
-        let keys = repository.keys.armored()?;
-        if is_new || keys != repository.settings.keys {
-            repository.settings.keys = keys;
+        let (mut unsaved, stored) = (Vec::new(), repository.settings.clone());
+        repository.settings.keys = repository.keys.armored()?;
+        // Only an address that is given renames the images, since the remembered one is not signed.
+        if let Some((prefix, given)) = repository.settings.image_prefix.as_mut().zip(base_url) {
+            *prefix = image_prefix(given);
+        }
+        if is_new || repository.settings != stored {
             unsaved.push((SETTINGS_PATH, signer.cleartext(&serde_json::to_string_pretty(&repository.settings)?)?));
         }
         let (base_url, site_settings) = site.base_url(storage, &repository, base_url)?;
@@ -132,6 +135,13 @@ impl<'a> Publisher<'a> {
     pub fn record_families(&mut self, families: impl IntoIterator<Item = (String, String)>) -> Result<()> {
         let mut settings = self.repository.settings.clone();
         settings.add_families(families);
+        self.stage_settings(settings)
+    }
+
+    /// For a job that brings images: the first ones take their names from the base URL. It is stored with the first commit.
+    pub fn record_image_prefix(&mut self) -> Result<()> {
+        let mut settings = self.repository.settings.clone();
+        settings.image_prefix.get_or_insert_with(|| image_prefix(&self.base_url));
         self.stage_settings(settings)
     }
 
@@ -319,6 +329,9 @@ impl<'a> Publisher<'a> {
         let is_signed = |marker: &Marker| marker.snapshot == digest && marker.keys == settings.keys_digest();
         match self.repository.marker(publication)?.filter(is_signed) {
             Some(marker) if marker.is_for(digest, settings, &self.base_url) => Ok(()),
+            Some(_) if snapshot.subrepos.values().any(|stored| stored.kind.has_images()) => {
+                self.publish_release_files(publication, digest, snapshot, Some(&BTreeSet::new()))
+            }
             Some(_) => {
                 mark_published(self.site, self.storage, &self.repository, &self.base_url, publication, digest, snapshot)
             }
@@ -339,7 +352,13 @@ impl<'a> Publisher<'a> {
         }
     }
 
-    /// Signs and writes the release files of the subrepos that `only` names, or of all.
+    /// Whether the publication's images may be signed for other names than they have now.
+    fn may_be_renamed(&self, publication: &Publication) -> Result<bool> {
+        let site = self.repository.settings.site_digest(&self.base_url);
+        Ok(self.repository.marker(publication)?.is_some_and(|marker| marker.site != site))
+    }
+
+    /// Signs and writes the release files of the subrepos that `only` names and of renamed images, or of all.
     fn publish_release_files(
         &self,
         publication: &Publication,
@@ -348,8 +367,12 @@ impl<'a> Publisher<'a> {
         only: Option<&BTreeSet<String>>,
     ) -> Result<()> {
         let (repository, signer, date) = (&self.repository, self.signer, self.date(Some(snapshot)));
-        let subrepos: Vec<_> =
-            snapshot.subrepos.iter().filter(|(name, _)| only.is_none_or(|only| only.contains(*name))).collect();
+        let has_images = snapshot.subrepos.values().any(|stored| stored.kind.has_images());
+        let is_renamed = has_images && self.may_be_renamed(publication)?;
+        let is_due = |(name, stored): &(&String, &StoredSubrepo)| {
+            only.is_none_or(|only| only.contains(*name)) || is_renamed && stored.kind.has_images()
+        };
+        let subrepos: Vec<_> = snapshot.subrepos.iter().filter(is_due).collect();
         let release_folders = subrepos.par_iter().map(|(name, stored)| {
             let subrepo = SubrepoRef { repository, publication, channel: snapshot.channel, name, stored };
             let in_repository = |(folder, files): ReleaseFolder| {
@@ -385,6 +408,10 @@ impl<'a> Publisher<'a> {
             restored.extend(restore_indexes(self.storage, &self.repository, publication, snapshot, name)?);
         }
         let is_served = |(name, stored): &(&String, &StoredSubrepo)| {
+            // Those are not lost, and are written before this job ends.
+            if stored.kind.has_images() && self.may_be_renamed(publication).unwrap_or(false) {
+                return true;
+            }
             let served = ServedSubrepo::read(&self.repository, publication, snapshot.channel, name, stored);
             served.is_ok_and(|served| {
                 served.is_current

@@ -14,8 +14,8 @@ mod snapshot;
 mod subrepo;
 mod validate;
 
-pub use image::ImageSummary;
 pub use image::entry::{BLOB_FOLDER, ImageBlob, ImageEntry, ImagePath, blob_path, tag_path};
+pub use image::{ImageSummary, TaggedImage};
 pub use journal::{Commit, Journal};
 pub use kind::{SubrepoKind, is_distro_subrepo};
 pub use ownership::{PUBLICATION_LIST, listed_publications, refuse_lost_channel, refuse_occupied};

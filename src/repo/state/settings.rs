@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::snapshot::FORMAT;
-use crate::model::{Digest, Distro, Result};
+use crate::model::{Digest, Distro, LOCAL_IMAGE_PREFIX, Result};
 use crate::sign::Certificate;
 use crate::workspace::{Gpu, Matrix};
 
@@ -36,6 +36,9 @@ pub struct RepoSettings {
     /// The family of each distro whose id does not spell it, such as `noble`.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub families: BTreeMap<String, String>,
+    /// The start of the names that images are signed for. The first images set it, and `--base-url` changes it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub image_prefix: Option<String>,
 }
 
 /// What the install page takes from the matrix of the last build.
@@ -65,6 +68,7 @@ impl RepoSettings {
             deleted_snapshots: BTreeSet::new(),
             page: PageSettings::default(),
             families: BTreeMap::new(),
+            image_prefix: None,
         })
     }
 
@@ -78,9 +82,16 @@ impl RepoSettings {
         self.snapshots.contains(name) || self.deleted_snapshots.contains(name)
     }
 
-    /// Changes when the client configs and the page must be written again.
+    pub fn signed_image_prefix(&self) -> &str {
+        self.image_prefix.as_deref().unwrap_or(LOCAL_IMAGE_PREFIX)
+    }
+
+    /// Changes when the client configs, the page and the signatures of images must be written again.
     pub fn site_digest(&self, base_url: &str) -> Digest {
-        Digest::of_value(&(base_url, &self.page))
+        match &self.image_prefix {
+            None => Digest::of_value(&(base_url, &self.page)),
+            Some(prefix) => Digest::of_value(&(base_url, &self.page, prefix)),
+        }
     }
 
     /// Changes when release files must be signed again.

@@ -1,7 +1,7 @@
 //! Keys that the real gpg made, signing through gpg-agent or a command, and rotation.
 
 mod fitness;
-mod gpg;
+pub mod gpg;
 mod rotation;
 mod secrets;
 mod signing;

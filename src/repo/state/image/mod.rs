@@ -5,3 +5,4 @@ mod summary;
 mod tags;
 
 pub use summary::ImageSummary;
+pub use tags::TaggedImage;

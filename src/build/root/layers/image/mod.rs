@@ -1,6 +1,5 @@
 //! `image`: an OCI image, from a registry or from a layout on this machine.
 
-mod credentials;
 mod kept;
 mod layout;
 mod registry;
