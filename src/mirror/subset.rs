@@ -156,7 +156,7 @@ fn upstreams(
             let mut heads = repository.readable_channels()?;
             let publications = repository.selected_publications(mirror.channel)?;
             heads.retain(|publication, _| publications.contains(publication));
-            let known = heads.values().flat_map(|(_, snapshot)| snapshot.subrepos.keys());
+            let known = heads.values().flat_map(|(_, snapshot)| snapshot.kinds());
             let filter = query.resolve(matrix, Some(&repository.settings), known)?;
             for (publication, (_, snapshot)) in &heads {
                 // The source's provenance is left out, since it describes rpms with the source's signature.
@@ -208,7 +208,7 @@ fn upstreams(
                 date: metadata.date,
                 packages: packages.collect(),
             });
-            query.resolve(matrix, None, named.keys())?
+            query.resolve(matrix, None, [(distro, kind)].into_iter())?
         }
     };
     Ok((filter, upstreams))

@@ -20,11 +20,6 @@ pub trait PackageFormat: Sync {
     /// Where an artifact lies in its subrepo.
     fn path(&self, artifact: &Artifact, matrix: &Matrix) -> String;
 
-    /// The subrepo of a portable format. The others have one for each distro.
-    fn subrepo(&self) -> Option<&'static str> {
-        None
-    }
-
     fn dev_suffix(&self) -> DevSuffix {
         DevSuffix::Dev
     }

@@ -23,7 +23,7 @@ pub fn verify(context: &GlobalContext<'_>, options: &VerifyOptions) -> Result<Ve
     report.signer = Some(repository.settings.signer.clone());
 
     let heads = findings.read_heads(&repository, options.channel)?;
-    let names = heads.iter().flat_map(|(_, (_, snapshot))| snapshot.subrepos.keys());
+    let names = heads.iter().flat_map(|(_, (_, snapshot))| snapshot.kinds());
     let filter =
         options.query.resolve(context.matrix_for(&options.query).as_ref(), Some(&repository.settings), names)?;
     let mut subrepos = findings.read_subrepos(&repository, &heads, &filter)?;

@@ -49,10 +49,6 @@ impl PackageFormat for ImageFormat {
         format!("{name}/manifests/{}-{suffix}", self.version(package.version))
     }
 
-    fn subrepo(&self) -> Option<&'static str> {
-        Some(SUBREPO)
-    }
-
     fn version(&self, version: Version) -> String {
         version.portable()
     }

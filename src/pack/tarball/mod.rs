@@ -54,10 +54,6 @@ impl PackageFormat for TarballFormat {
         format!("{}-{version}-{}.tar.{ending}", matrix.name, suffix(artifact.target))
     }
 
-    fn subrepo(&self) -> Option<&'static str> {
-        Some(SUBREPO)
-    }
-
     fn version(&self, version: Version) -> String {
         version.portable()
     }

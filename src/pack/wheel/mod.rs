@@ -46,10 +46,6 @@ impl PackageFormat for WheelFormat {
         format!("{}/{}", artifact.package.name, write::file_name(&artifact.package))
     }
 
-    fn subrepo(&self) -> Option<&'static str> {
-        Some(SUBREPO)
-    }
-
     fn version(&self, version: Version) -> String {
         version.portable()
     }

@@ -28,7 +28,7 @@ pub fn list(
         Some(publication) => [(publication.clone(), repository.required_head(&publication)?)].into(),
         None => repository.channel_heads()?,
     };
-    let known = heads.values().flat_map(|(_, snapshot)| snapshot.subrepos.keys());
+    let known = heads.values().flat_map(|(_, snapshot)| snapshot.kinds());
     let filter = query.resolve(matrix, Some(&repository.settings), known)?;
     let mut selected = Vec::new();
     for (publication, (_, snapshot)) in &heads {

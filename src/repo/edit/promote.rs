@@ -9,7 +9,7 @@ use crate::model::{Channel, Context, Error, Progress, Result, VersionOrder, word
 use crate::provenance::PROVENANCE_SUBREPO;
 use crate::repo::publish::Publisher;
 use crate::repo::resolve::{Filter, ProvidesIndex, Query, UnindexedVersion};
-use crate::repo::state::{PackageRecord, Publication, Subrepo, SubrepoKind, versions_built};
+use crate::repo::state::{PackageRecord, Publication, Subrepo, SubrepoKind, package_subrepos, versions_built};
 use crate::workspace::Matrix;
 
 pub fn check_channels(from: &Publication, to: Channel) -> Result<()> {
@@ -34,7 +34,7 @@ pub fn promote(
     let (_, snapshot) = repository.required_head(from)?;
     let mut subrepos = repository.subrepos(from, &snapshot)?;
     let documents = subrepos.remove(PROVENANCE_SUBREPO);
-    let filter = query.resolve(matrix, Some(&repository.settings), subrepos.keys())?;
+    let filter = query.resolve(matrix, Some(&repository.settings), package_subrepos(snapshot.kinds()))?;
     subrepos.retain(|name, _| filter.takes_distro(name));
     let (mut draft, mut copier) = (publisher.draft(to)?, RecordCopier::new(repository.storage, from));
     let (mut versions, mut dependencies) = (BTreeSet::new(), DependencyNotes::default());

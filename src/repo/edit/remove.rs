@@ -30,9 +30,9 @@ pub fn remove(
     let request = Digest::of_value(&(REMOVAL, globs, cells, &query.version, with_dependents));
     let remove = |publisher: &Publisher<'_>| {
         let mut draft = publisher.draft(channel)?;
-        publisher.repository.required_head(&draft.publication)?;
+        let (_, head) = publisher.repository.required_head(&draft.publication)?;
         draft.open_all()?;
-        let filter = query.resolve(matrix, Some(&publisher.repository.settings), draft.subrepos.keys())?;
+        let filter = query.resolve(matrix, Some(&publisher.repository.settings), head.kinds())?;
         check_every_word_selects(&filter, channel, &draft.subrepos)?;
         let mut names = BTreeSet::new();
         for (distro, subrepo) in package_subrepos(&mut draft.subrepos).filter(|(distro, _)| filter.takes_distro(distro))

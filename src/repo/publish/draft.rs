@@ -79,7 +79,7 @@ impl<'r> Draft<'r> {
     /// The subrepos of this channel, then those of the others.
     pub fn known_subrepos(&self) -> impl Iterator<Item = (&String, SubrepoKind)> {
         let snapshots = self.before.iter().chain(self.other_channels.values());
-        snapshots.flat_map(|(_, snapshot)| &snapshot.subrepos).map(|(name, stored)| (name, stored.kind))
+        snapshots.flat_map(|(_, snapshot)| snapshot.kinds())
     }
 
     pub fn kind_of(&self, name: &str) -> Option<SubrepoKind> {

@@ -7,7 +7,7 @@ use globset::{Glob, GlobMatcher};
 use super::families::Families;
 use crate::model::{Error, Result, Target, wording};
 use crate::plan::{TargetWord, Targets, Words, support_hint};
-use crate::repo::state::{PackageRecord, RepoSettings, Subrepo, is_distro_subrepo};
+use crate::repo::state::{PackageRecord, RepoSettings, Subrepo, SubrepoKind};
 use crate::workspace::Matrix;
 
 /// The selection flags as typed. A flag that is left out selects everything.
@@ -56,7 +56,7 @@ impl Query {
         &self,
         matrix: Option<&Matrix>,
         settings: Option<&RepoSettings>,
-        subrepos: impl Iterator<Item = &'a String>,
+        subrepos: impl Iterator<Item = (&'a String, SubrepoKind)>,
     ) -> Result<Filter> {
         let mut gpus = matrix.map(|matrix| matrix.gpus.clone()).unwrap_or_default();
         gpus.extend(settings.into_iter().flat_map(|settings| settings.page.gpus.clone()));
@@ -68,31 +68,39 @@ impl Query {
         };
         let targets = Targets::new(&self.gfx, &self.gpus, &gpus, str::parse, unknown_gpu)?;
 
-        let (families, subrepos) = (Families::new(settings, matrix), subrepos.collect::<BTreeSet<_>>());
+        let (families, subrepos) = (Families::new(settings, matrix), subrepos.collect::<BTreeMap<_, _>>());
+        let portable = subrepos.iter().filter(|(_, kind)| kind.manager().is_none()).map(|(&name, _)| name.clone());
+        let portable = Portable(portable.collect());
         let mut distros = BTreeMap::new();
         for word in &self.distros.named {
-            let ids = families.select(word, subrepos.iter().copied());
+            let ids = families.select(word, subrepos.keys().copied());
             if ids.is_empty() {
-                let known: BTreeSet<&str> = subrepos.iter().flat_map(|id| [id.as_str(), families.of(id)]).collect();
+                let known: BTreeSet<&str> = subrepos.keys().flat_map(|id| [id.as_str(), families.of(id)]).collect();
                 return Err(Error::input(format!("the repository has nothing for `{word}`"))
                     .help(wording::suggest(word, known)));
-            } else if !ids.iter().any(|id| targets.reaches(as_distro(id))) {
+            } else if !ids.iter().any(|id| targets.reaches(portable.as_distro(id))) {
                 return Err(Error::input(format!("no selected GPU is supported on `{word}`"))
                     .help(support_hint(&targets.words).unwrap_or_default()));
             }
             distros.insert(word.clone(), ids.into_iter().cloned().collect());
         }
         let (names, version) = (self.names.clone(), self.version.clone());
-        Ok(Filter { targets, distros, takes_all_distros: self.distros.takes_all(), names, version })
+        Ok(Filter { targets, portable, distros, takes_all_distros: self.distros.takes_all(), names, version })
     }
 }
 
-fn as_distro(subrepo: &str) -> Option<&str> {
-    is_distro_subrepo(subrepo).then_some(subrepo)
+/// The subrepos that are no distro's. The name does not tell: where there are no images, a distro may be called `oci`.
+struct Portable(BTreeSet<String>);
+
+impl Portable {
+    fn as_distro<'a>(&self, subrepo: &'a str) -> Option<&'a str> {
+        (!self.0.contains(subrepo)).then_some(subrepo)
+    }
 }
 
 pub struct Filter {
     targets: Targets,
+    portable: Portable,
     /// Each word of `--distro`, with the subrepos that it names.
     distros: BTreeMap<String, BTreeSet<String>>,
     takes_all_distros: bool,
@@ -106,7 +114,7 @@ impl Filter {
     }
 
     pub fn takes_distro(&self, subrepo: &str) -> bool {
-        (self.takes_all_distros || self.names_distro(subrepo)) && self.targets.reaches(as_distro(subrepo))
+        (self.takes_all_distros || self.names_distro(subrepo)) && self.targets.reaches(self.portable.as_distro(subrepo))
     }
 
     pub fn takes_all_targets(&self) -> bool {
@@ -114,7 +122,7 @@ impl Filter {
     }
 
     pub fn takes_target(&self, subrepo: &str, target: Target) -> bool {
-        self.targets.takes(as_distro(subrepo), target)
+        self.targets.takes(self.portable.as_distro(subrepo), target)
     }
 
     pub fn takes_target_anywhere(&self, target: Target) -> bool {
@@ -147,7 +155,9 @@ impl Filter {
 
     /// Refuses a word of `--gfx` or `--gpu` that selects none of these cells.
     pub fn check_targets(&self, cells: &BTreeSet<(&str, Target)>) -> Result<()> {
-        let is_used = |word: &TargetWord| cells.iter().any(|(subrepo, target)| word.takes(as_distro(subrepo), *target));
+        let is_used = |word: &TargetWord| {
+            cells.iter().any(|(subrepo, target)| word.takes(self.portable.as_distro(subrepo), *target))
+        };
         let Some(word) = self.targets.words.iter().find(|word| !is_used(word)) else { return Ok(()) };
         let known: BTreeSet<Target> = cells.iter().map(|(_, target)| *target).collect();
         let others = || match known.is_empty() {

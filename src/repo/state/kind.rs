@@ -53,11 +53,6 @@ impl SubrepoKind {
     }
 }
 
-/// Whether a subrepo's name is a distro's id.
-pub fn is_distro_subrepo(name: &str) -> bool {
-    name != PROVENANCE_SUBREPO && Format::ALL.iter().all(|&format| pack::package_format(format).subrepo() != Some(name))
-}
-
 /// The names that snapshots store.
 impl From<SubrepoKind> for &str {
     fn from(kind: SubrepoKind) -> Self {

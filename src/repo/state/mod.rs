@@ -17,7 +17,7 @@ mod validate;
 pub use image::entry::{BLOB_FOLDER, ImageBlob, ImageEntry, ImagePath, blob_path, tag_path};
 pub use image::{ImageSummary, TaggedImage};
 pub use journal::{Commit, Journal};
-pub use kind::{SubrepoKind, is_distro_subrepo};
+pub use kind::SubrepoKind;
 pub use ownership::{PUBLICATION_LIST, listed_publications, refuse_lost_channel, refuse_occupied};
 pub use paths::{LogWriter, OwnedPath, PackageFacts, PathEntry, PathLog, Role};
 pub use provenance::{package_subrepos, remove_unused_provenance, versions_built};

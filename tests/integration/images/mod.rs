@@ -1,5 +1,5 @@
 //! Container images.
 
 mod audit;
-mod channel;
+pub mod channel;
 mod making;

@@ -1,9 +1,9 @@
 //! `build`, and the commands of `rockpkg repo`.
 
 use super::support::{
-    blob, blobs, inode, names, needed, night, parts, pulled, stored_tags, tags_of, two_nights, workspace,
+    IMAGES, blob, blobs, inode, names, needed, night, parts, pulled, stored_tags, tags_of, two_nights, workspace,
 };
-use crate::harness::{Execute, other_key, require, sh, tree};
+use crate::harness::{Execute, Foreign, Repo, other_key, require, sh, tree};
 
 const FIRST: &str = "7.14.0a20260101";
 const SECOND: &str = "7.14.0a20260102";
@@ -119,8 +119,7 @@ fn a_prune_keeps_each_blob_while_an_image_or_a_client_needs_it() {
     assert_eq!(blobs(&out, "nightly"), needed(&out, "nightly", &tags));
     assert_eq!(pulled(&out, "snapshots/january"), both);
 
-    // The named snapshot still has what the prune deleted.
-    repo.rockpkg("repo rollback --channel nightly").ok();
+    repo.rockpkg(&format!("repo promote snapshots/january nightly --version {FIRST}")).ok();
     assert_eq!(stored_tags(&out, "nightly"), both);
     repo.rockpkg("repo snapshot january --delete").ok();
     assert!(tree::find(&out.join("snapshots/january"), "*").is_empty());
@@ -163,4 +162,18 @@ fn a_rotation_signs_the_list_of_tags_again_and_changes_no_digest() {
     assert_ne!(repo.read("repo-out/nightly/oci/CHECKSUMS"), old_list);
     repo.keyless().args(["verify", "--trust"]).arg(other_key()).run().ok();
     assert_eq!(stored_tags(&repo.out(), "nightly"), before);
+}
+
+#[test]
+fn where_there_are_no_images_a_distro_may_be_called_oci() {
+    require!("dpkg-deb");
+    let repo = two_nights();
+    let deb = [repo.deb(Foreign::new("tool-gfx942", "1-1"))];
+    repo.untouched_by(|| repo.add(&deb, "--distro oci").exits(2).says("holds image packages"));
+
+    let other = Repo::new();
+    other.file("arch-matrix.toml", repo.read("arch-matrix.toml").replace(IMAGES, "").replace("formats = []", ""));
+    other.add(&deb, "--distro oci,debian12").ok();
+    other.rockpkg("repo list --gpu mi300x --json").ok().json_is("/packages/0/distro", "debian12");
+    assert_eq!([other.listed("--gpu mi300x").len(), other.listed("--gfx gfx942").len()], [1, 2]);
 }

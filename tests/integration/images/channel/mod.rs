@@ -3,5 +3,6 @@
 mod buckets;
 mod damage;
 mod editing;
+mod interruptions;
 mod mirrors;
 pub mod support;
