@@ -131,11 +131,11 @@ fn name_of(destination: &Destination, NewTag { target, tag, .. }: &NewTag<'_>) -
 
 /// Returns the tags to set, those that move last, and how many others are right already.
 fn new_tags<'a>(destination: &Destination, targets: &'a [Target<'a>]) -> Result<(Vec<NewTag<'a>>, usize)> {
-    let images = targets.iter().flat_map(|target| target.images.iter().rev().map(move |image| (target, image)));
+    let images = targets.iter().flat_map(|target| target.images.iter().map(move |image| (target, image)));
     let all = images.flat_map(|(target, image)| image.tags().map(move |tag| NewTag { target, image, tag }));
     let (mut all, mut new, mut unchanged) = (Vec::from_iter(all), Vec::new(), 0);
     let moves = |tag: &NewTag<'_>| tag.tag != tag.image.version_tag;
-    all.sort_by_key(moves);
+    all.sort_by_key(|tag| (moves(tag), &tag.target.repository, tag.tag));
     let found = try_with_threads(8, &all, |NewTag { target, tag, .. }| target.writer.digest_of_tag(tag))?;
     for (tag, found) in all.into_iter().zip(found) {
         match found {

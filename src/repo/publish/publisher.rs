@@ -36,6 +36,8 @@ pub struct Publisher<'a> {
     pub progress: &'a dyn Progress,
     /// Settings that are written with the first commit, so that a refused job leaves no trace.
     unsaved: Mutex<Vec<(&'static str, Vec<u8>)>>,
+    /// Whether this job has another base URL for the images, whose signatures are then outdated and not lost.
+    renames_images: bool,
     journal: Mutex<Journal>,
     /// The digest that the journal records each commit under.
     pub(super) request: Option<Digest>,
@@ -87,6 +89,7 @@ impl<'a> Publisher<'a> {
         let (base_url, site_settings) = site.base_url(storage, &repository, base_url)?;
         unsaved.extend(site_settings.map(|json| (SITE_PATH, json)));
         Ok(Self {
+            renames_images: repository.settings.image_prefix != stored.image_prefix,
             storage,
             signer,
             site,
@@ -352,12 +355,6 @@ impl<'a> Publisher<'a> {
         }
     }
 
-    /// Whether the publication's images may be signed for other names than they have now.
-    fn may_be_renamed(&self, publication: &Publication) -> Result<bool> {
-        let site = self.repository.settings.site_digest(&self.base_url);
-        Ok(self.repository.marker(publication)?.is_some_and(|marker| marker.site != site))
-    }
-
     /// Signs and writes the release files of the subrepos that `only` names and of renamed images, or of all.
     fn publish_release_files(
         &self,
@@ -368,7 +365,11 @@ impl<'a> Publisher<'a> {
     ) -> Result<()> {
         let (repository, signer, date) = (&self.repository, self.signer, self.date(Some(snapshot)));
         let has_images = snapshot.subrepos.values().any(|stored| stored.kind.has_images());
-        let is_renamed = has_images && self.may_be_renamed(publication)?;
+        let site = repository.settings.site_digest(&self.base_url);
+        let is_renamed = has_images && repository.marker(publication)?.is_some_and(|marker| marker.site != site);
+        if is_renamed {
+            self.save_settings()?;
+        }
         let is_due = |(name, stored): &(&String, &StoredSubrepo)| {
             only.is_none_or(|only| only.contains(*name)) || is_renamed && stored.kind.has_images()
         };
@@ -408,10 +409,6 @@ impl<'a> Publisher<'a> {
             restored.extend(restore_indexes(self.storage, &self.repository, publication, snapshot, name)?);
         }
         let is_served = |(name, stored): &(&String, &StoredSubrepo)| {
-            // Those are not lost, and are written before this job ends.
-            if stored.kind.has_images() && self.may_be_renamed(publication).unwrap_or(false) {
-                return true;
-            }
             let served = ServedSubrepo::read(&self.repository, publication, snapshot.channel, name, stored);
             served.is_ok_and(|served| {
                 served.is_current
@@ -429,6 +426,7 @@ impl<'a> Publisher<'a> {
         restored.extend(
             unserved
                 .iter()
+                .filter(|name| !(self.renames_images && snapshot.subrepos[*name].kind.has_images()))
                 .map(|name| format!("the signed release files of {}", publication.path(name)))
                 .chain(missing),
         );

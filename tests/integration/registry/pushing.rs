@@ -1,6 +1,7 @@
 //! `repo push docker://`, judged by docker-registry's own log.
 
 use std::io::Read;
+use std::process::Command;
 
 use super::support::{built, copy, last_layer, manifest_file, push, push_command, workspace};
 use crate::harness::web::fetch;
@@ -65,7 +66,7 @@ fn one_channel_is_pushed_with_mounts_from_another_and_its_series_tag_follows_a_r
     assert_eq!(count(&writes(&registry), "/v2/stable/"), writes(&registry).len());
     push("staging")
         .json_is("/copied_files", 0)
-        .json_is("/tags/2/name", format!("{}/staging/sdk:7.14.1-gfx90a", registry.host));
+        .json_is("/tags/0/name", format!("{}/staging/sdk:7.14.1-gfx90a", registry.host));
 
     repo.rockpkg("repo rollback").ok();
     assert_eq!(push("stable").json_is("/copied_files", 0).json()["tags"].as_array().unwrap().len(), 3);
@@ -95,22 +96,23 @@ fn neither_a_damaged_blob_nor_other_content_for_a_version_is_pushed() {
 }
 
 #[test]
-#[ignore = "the bound leaves out the size of the program"]
 fn a_large_layer_is_never_whole_in_memory() {
     require!("docker-registry", "/usr/bin/time");
-    const SIZE: u64 = 96 << 20;
+    const SIZE: u64 = 48 << 20;
     let (registry, repo) = (Registry::open(), workspace());
     let mut noise = Vec::new();
     fs_err::File::open("/dev/urandom").unwrap().take(SIZE).read_to_end(&mut noise).unwrap();
     repo.prebuilt("noise", &[]).file("recipes/noise/share/noise", noise);
     repo.rockpkg("build").ok();
-    let push = push_command(&repo.out(), &registry.host, "--json");
-    let mut timed = std::process::Command::new("/usr/bin/time");
-    timed.args(["-f", "%M", "-o"]).arg(repo.path("peak")).arg(push.get_program()).args(push.get_args());
-    timed.envs(push.get_envs().filter_map(|(name, value)| Some((name, value?)))).current_dir(repo.root());
-    assert!(timed.run().ok().json()["copied_bytes"].as_u64().unwrap() > SIZE);
-    let peak = repo.read("peak").trim().parse::<u64>().unwrap() << 10;
-    assert!(peak < SIZE * 2 / 3, "{peak} bytes");
+    let peak = |flags: &str| {
+        let (push, mut timed) = (push_command(&repo.out(), &registry.host, flags), Command::new("/usr/bin/time"));
+        timed.args(["-f", "%M", "-o"]).arg(repo.path("peak")).arg(push.get_program()).args(push.get_args());
+        timed.envs(push.get_envs().filter_map(|(name, value)| Some((name, value?)))).current_dir(repo.root());
+        assert!(timed.run().ok().json()["copied_bytes"].as_u64().unwrap() > SIZE);
+        repo.read("peak").trim().parse::<u64>().unwrap() << 10
+    };
+    let [idle, busy] = ["--json --dry-run", "--json"].map(peak);
+    assert!(busy < idle + SIZE / 2, "{busy} bytes, and {idle} for a dry run");
 }
 
 #[test]

@@ -71,7 +71,7 @@ fn a_new_base_url_signs_again_and_its_path_is_part_of_the_name() {
 
     // This time with a change to the channel that is not to its images.
     repo.replace("arch-matrix.toml", "formats = []\n\n[images.sdk]\nbase = \"scratch\"", "formats = [\"tarball\"]");
-    repo.rockpkg(&format!("build --version 7.14.2 --base-url http://127.0.0.1:{port}")).ok();
+    repo.rockpkg(&format!("build --version 7.14.2 --base-url http://127.0.0.1:{port}")).ok().never_says("restored");
     client.set_policy(&policy(&format!("127.0.0.1:{port}"), &repo.out().join("key.asc"), None));
     fetch_image(&client, &format!("127.0.0.1:{port}/stable/sdk:7.14-gfx942")).ok();
     repo.rockpkg("verify").ok();
@@ -113,7 +113,6 @@ fn a_sign_command_is_asked_only_for_the_new_images() {
 }
 
 #[test]
-#[ignore = "repair passes over a repository that was moved"]
 fn verify_names_a_bad_signature_and_repair_signs_again() {
     let repo = copy();
     let [damaged, swapped, lost] =
@@ -126,8 +125,10 @@ fn verify_names_a_bad_signature_and_repair_signs_again() {
     for file in [&damaged, &swapped, &lost] {
         assert!(problems.contains(file.file_name().unwrap().to_str().unwrap()), "{problems}");
     }
-    repo.rockpkg("verify --repair").ok();
+    repo.rockpkg("verify --repair").ok().says("stable/oci");
+    repo.rockpkg("verify --repair --base-url http://127.0.0.1:1").ok();
     repo.rockpkg("verify").ok();
+    assert!(repo.read("repo-out/state/repository").contains(r#""image_prefix": "127.0.0.1:1""#));
 
     repo.rockpkg("repo remove --version 7.14.0").ok();
     assert_eq!(tree::find(&repo.out().join("stable/oci/sdk/signatures"), "*").len(), 3);
