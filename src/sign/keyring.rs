@@ -171,7 +171,7 @@ fn open_cleartext(message: &[u8]) -> Result<(String, Vec<Signature>)> {
     Ok((message.signed_text(), message.signatures().to_vec()))
 }
 
-fn issuers(signature: &Signature) -> Vec<String> {
+pub(super) fn issuers(signature: &Signature) -> Vec<String> {
     let ids = signature.issuer_key_id().into_iter().map(hex::encode_upper);
     ids.chain(signature.issuer_fingerprint().into_iter().map(|fingerprint| hex::encode_upper(fingerprint.as_bytes())))
         .collect()

@@ -3,7 +3,7 @@
 use pgp::packet::{LiteralData, OnePassSignature, Packet, PacketParser, PacketTrait, SignatureType};
 use pgp::types::KeyId;
 
-use super::keyring::Keyring;
+use super::keyring::{Keyring, issuers};
 use super::signer::Signer;
 use crate::model::{Error, Result};
 
@@ -17,6 +17,12 @@ impl Signer {
         LiteralData::from_bytes(Vec::new(), data.to_vec().into())?.to_writer_with_header(&mut bytes)?;
         signature.to_writer_with_header(&mut bytes)?;
         Ok(bytes)
+    }
+
+    /// It takes a signature to tell, since gpg and a sign command choose for themselves.
+    pub fn uses_a_subkey(&self) -> Result<bool> {
+        let (signature, primary) = (self.sign(b"rockpkg", SignatureType::Binary)?, self.certificate.fingerprint());
+        Ok(issuers(&signature).iter().any(|id| !primary.ends_with(id)))
     }
 }
 

@@ -143,9 +143,16 @@ impl<'a> Publisher<'a> {
 
     /// For a job that brings images: the first ones take their names from the base URL. It is stored with the first commit.
     pub fn record_image_prefix(&mut self) -> Result<()> {
-        let mut settings = self.repository.settings.clone();
-        settings.image_prefix.get_or_insert_with(|| image_prefix(&self.base_url));
-        self.stage_settings(settings)
+        if self.repository.settings.image_prefix.is_some() {
+            return Ok(());
+        }
+        if self.signer.uses_a_subkey()? {
+            self.progress.warn(
+                "a subkey signs the images, and podman and skopeo from before mid-2025 refuse that; `rockpkg key rotate` moves to a key that signs by itself",
+            );
+        }
+        let image_prefix = Some(image_prefix(&self.base_url));
+        self.stage_settings(RepoSettings { image_prefix, ..self.repository.settings.clone() })
     }
 
     fn stage_settings(&mut self, settings: RepoSettings) -> Result<()> {

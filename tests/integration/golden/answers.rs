@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use super::outline::outline;
 use super::support::{assert_golden, every_feature, locked, run, small_repository};
-use crate::harness::{Execute, Workspace, checkout, other_key, require, rockpkg, tree};
+use crate::harness::{Execute, Registry, Workspace, checkout, other_key, require, rockpkg, tree};
+use crate::registry::support::{built, push};
 
 /// Runs the commands in turn. Each must end with this exit code.
 fn answers(workspace: &Workspace, code: i32, lines: &[&str]) -> String {
@@ -68,6 +69,13 @@ fn changing_a_repository_answers_as_before() {
         "mirror repo-out --trust repo-out/key.asc --out part --channel stable --distro rhel9 --gfx gfx942",
     ];
     assert_golden("answers_repository", &answers(&workspace, 0, &lines));
+}
+
+#[test]
+fn pushing_images_answers_as_before() {
+    require!("docker-registry");
+    let answer = push(&built(), &Registry::open().host, "--json").ok().json();
+    assert_golden("answers_pushing_images", &outline([&answer]));
 }
 
 #[test]

@@ -5,4 +5,4 @@ mod logins;
 mod protocol;
 mod pushing;
 mod signatures;
-mod support;
+pub mod support;

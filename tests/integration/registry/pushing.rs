@@ -5,7 +5,7 @@ use std::process::Command;
 
 use super::support::{built, copy, last_layer, manifest_file, push, push_command, workspace};
 use crate::harness::web::fetch;
-use crate::harness::{Execute, Registry, Reply, Repo, Server, Serving, require, reserve_ports, scratch, tree};
+use crate::harness::{Execute, Registry, Reply, Repo, Server, Serving, require, reserve_ports, s3, scratch, tree};
 
 /// The requests that change something.
 fn writes(registry: &Registry) -> Vec<String> {
@@ -144,4 +144,16 @@ fn a_destination_that_takes_no_push_is_named_with_the_mend() {
     push(&out, &closed, "--channel nightly").exits(2).says("nightly");
     push(&crate::mirror::support::built(), &closed, "").exits(2).says("has no container images");
     Repo::new().rockpkg("repo push copy --lookaside store").exits(2).says("for a registry");
+}
+
+#[test]
+fn a_bucket_is_pushed_from_and_holds_the_signatures() {
+    require!("docker-registry", "curl", &s3::server_program());
+    let (registry, repo, bucket) = (Registry::open(), copy(), s3::Bucket::new());
+    let (source, store) = (format!("{}/rocm", bucket.location()), format!("{}/signatures", bucket.location()));
+    repo.command().envs(bucket.environment()).args(["repo", "push", &source]).run().ok();
+    let mut command = push_command(source.as_ref(), &registry.host, &format!("--channel stable --lookaside {store}"));
+    command.envs(bucket.environment()).run().ok().stdout_has("Pushed 9 tags and 12 signatures");
+    let expected = fs_err::read(manifest_file(&repo.out(), "7.14-gfx942")).unwrap();
+    assert_eq!(manifest(&registry, "stable/sdk/manifests/7.14-gfx942"), expected);
 }

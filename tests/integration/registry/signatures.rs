@@ -173,3 +173,14 @@ fn a_pushed_copy_is_accepted_with_its_lookaside_store() {
     write(client.path("etc/containers/registries.d/rocm.yaml"), settings);
     client.pull(&name).ok();
 }
+
+#[test]
+fn a_key_that_signs_with_a_subkey_gets_a_warning() {
+    require!("gpg");
+    let (repo, gpg) = (workspace(), Gpg::new());
+    let fingerprint = gpg.generate("", "", "ed25519 cert never");
+    gpg.run("", &format!("--quick-add-key {fingerprint} ed25519 sign never"));
+    gpg.export("", "--export-secret-keys", &repo, "subkey.asc");
+    repo.rockpkg_keyless("build --key subkey.asc").ok().says("a subkey signs the images");
+    repo.rockpkg("build --out other").ok().never_says("subkey");
+}
