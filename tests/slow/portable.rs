@@ -33,8 +33,9 @@ fn build(example: Example, flags: &[&str]) -> Example {
 #[test]
 #[ignore = "compiles rocALUTION for 15 targets"]
 fn all_targets_build_for_all_distros_each_with_its_own_code_and_within_what_rhel_8_has() {
-    require!("micromamba", "bwrap", "readelf", "/usr/bin/time");
-    let workspace = built(&[]).workspace;
+    require!("micromamba", "bwrap", "mmdebstrap", "readelf", "/usr/bin/time");
+    let workspace = build(Example::new("rocm-portable"), &[]).workspace;
+    assert_eq!(tree::find(&workspace.out().join("stable/oci/sdk/manifests"), "7.2.4-*").len(), 16);
     println!("{}", workspace.run(["verify"]).ok().stdout);
     let unpacked = scratch();
     let debs = tree::find(&workspace.out().join("stable/debian12"), "*.deb");
