@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use super::instructions::RepoClient;
-use super::{page, spack};
+use super::{page, redirects, spack};
 use crate::model::{Channel, Result, limits, unless_damaged};
 use crate::repo::{
     Publication, Repository, SITE_PATH, SiteFiles, SiteSettings, Snapshot, StoredSubrepo, replace_if_changed,
@@ -106,11 +106,16 @@ impl SiteFiles for Site {
         {
             changed.extend(replace_if_changed(storage, &path, text.as_bytes())?.then_some(path));
         }
+        changed.extend(redirects::write(storage, repository, publication)?);
+        if let Publication::Channel(_) = publication {
+            changed.extend(redirects::write_all(storage, repository)?);
+        }
         Ok(changed)
     }
 
     fn write_page(&self, storage: &dyn WritableStorage, repository: &Repository<'_>, base_url: &str) -> Result<()> {
-        replace_if_changed(storage, PAGE, page::render(repository, base_url)?.as_bytes()).map(drop)
+        replace_if_changed(storage, PAGE, page::render(repository, base_url)?.as_bytes())?;
+        redirects::write_all(storage, repository).map(drop)
     }
 
     /// Checks only that a file is there and has its last line. The rest of its text depends on the address, which

@@ -5,8 +5,9 @@ pub mod files;
 mod instructions;
 mod page;
 mod public_files;
+mod redirects;
 mod registry;
 pub mod server;
 mod spack;
 
-pub use instructions::{Commands, Release, RepoClient, names_to_install};
+pub use instructions::{Commands, ContainerTool, Image, Release, RepoClient, container, names_to_install};

@@ -12,6 +12,7 @@ use crate::model::{Manager, Result, wording};
 use crate::ops;
 use crate::ops::GlobalContext;
 use crate::ops::build::{BuildOptions, BuildReport, Built, Engine, Published, Tests, Unpublished};
+use crate::site::Commands;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -106,6 +107,12 @@ fn with_equal_distros(packages: &[Published]) -> Vec<(&[Published], Vec<&str>)> 
     rows
 }
 
+fn steps(title: &str, commands: &Commands) -> String {
+    let lines =
+        [&commands.add, &commands.check, &commands.install, &commands.run].into_iter().flat_map(|step| step.lines());
+    format!("\n{title}:\n{}", String::from_iter(lines.map(|line| format!("    {line}\n"))))
+}
+
 fn text(built: &Built) -> String {
     let outcome = built.snapshot.map_or("nothing changed".into(), |id| format!("published as snapshot {id}"));
     let tallies = tally(&built.tasks) + &test::tally(&built.tests);
@@ -126,9 +133,11 @@ fn text(built: &Built) -> String {
 
     for manager in Manager::ALL {
         if let Some(first) = built.install.iter().find(|way| way.manager == manager) {
-            let commands = format!("{}\n{}", first.commands.add, first.commands.install).replace('\n', "\n    ");
-            text += &format!("\nInstall on {}:\n    {commands}\n", first.distro);
+            text += &steps(&format!("Install on {}", first.distro), &first.commands);
         }
+    }
+    if let Some(first) = built.pull.first() {
+        text += &steps(&format!("Run the image {} with podman", first.image), &first.commands);
     }
     let kind = if built.key.development { "the development key" } else { "the key" };
     text += &format!("\nSigned with {kind} {}.\n", built.key.fingerprint);

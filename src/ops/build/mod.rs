@@ -150,6 +150,7 @@ fn run_steps(
         unindexed: report::unindexed(&plan, &draft, &artifacts),
         stranded,
         install: report::instructions(&plan, &publisher, &draft, &added)?,
+        pull: report::pull_instructions(&publisher, &draft, &added)?,
         failure,
         tests,
     };

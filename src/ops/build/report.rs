@@ -1,14 +1,16 @@
 //! What a build made, where it is, and how to install it.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use crate::build::TaskReport;
-use crate::model::{Digest, Error, Format, Manager, Result, Target};
+use crate::model::{Digest, Error, Format, Manager, Result, Target, image_prefix};
 use crate::pack::Artifact;
 use crate::plan::{Overview, Plan};
 use crate::repo::keys::KeyInfo;
 use crate::repo::{Added, Draft, ImageSummary, Publisher, Stranded, UnindexedVersion};
-use crate::site::{Commands, Release, RepoClient, names_to_install};
+use crate::site::{Commands, ContainerTool, Image, Release, RepoClient, container, names_to_install};
 use crate::testing::TestReport;
 
 #[derive(Serialize)]
@@ -96,6 +98,8 @@ pub struct Built {
     pub unindexed: Vec<UnindexedVersion>,
     pub stranded: Vec<Stranded>,
     pub install: Vec<Instructions>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub pull: Vec<PullInstructions>,
     #[serde(skip)]
     pub failure: Option<Error>,
 }
@@ -123,6 +127,14 @@ pub struct Published {
 pub struct Instructions {
     pub distro: String,
     pub manager: Manager,
+    #[serde(flatten)]
+    pub commands: Commands,
+}
+
+/// The commands for podman. `--json` prints these field names.
+#[derive(Serialize)]
+pub struct PullInstructions {
+    pub image: String,
     #[serde(flatten)]
     pub commands: Commands,
 }
@@ -192,4 +204,38 @@ pub fn instructions(
         }
     }
     Ok(all)
+}
+
+/// For each image, with the first of this run's targets.
+pub fn pull_instructions(
+    publisher: &Publisher<'_>,
+    draft: &Draft<'_>,
+    added: &[Added<'_>],
+) -> Result<Vec<PullInstructions>> {
+    let mut files = files(draft, added);
+    files.sort_by_key(|file| (file.target.is_none(), file.target));
+    let mut first = BTreeMap::new();
+    for (file, image) in files.iter().filter(|file| file.indexed).filter_map(|file| Some((file, file.image.as_ref()?)))
+    {
+        first.entry(&image.name).or_insert((&image.tag, file.target));
+    }
+    let base_url = &publisher.base_url;
+    let folder = publisher.storage.local_path("").filter(|_| base_url.starts_with("file:"));
+    let folder =
+        folder.map(|folder| fs_err::canonicalize(folder).map(|folder| folder.display().to_string())).transpose()?;
+    let instructions = |(name, (tag, target)): (&String, (&String, Option<Target>))| {
+        let image = Image {
+            settings: &publisher.repository.settings,
+            base_url,
+            prefix: &image_prefix(base_url),
+            publication: &draft.publication,
+            image: name,
+            tag,
+            is_multiarch: target.is_none(),
+            is_plain_http: !base_url.starts_with("https:"),
+            folder: folder.as_deref(),
+        };
+        Ok(PullInstructions { image: name.clone(), commands: container(ContainerTool::Podman, &image)? })
+    };
+    first.into_iter().map(instructions).collect()
 }

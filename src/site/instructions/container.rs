@@ -35,7 +35,7 @@ pub fn container(tool: ContainerTool, image: &Image<'_>) -> Result<Commands> {
         ContainerTool::Apptainer => "apptainer",
     };
     let values = context!(
-        tool, base_url, prefix, is_multiarch, is_plain_http, folder, signed_prefix => prefix,
+        tool, base_url, prefix, is_multiarch, is_plain_http, folder, signed_prefix => settings.signed_image_prefix(),
         name => format!("{prefix}/{publication}/{image}:{tag}"), sif => format!("{image}_{tag}.sif"),
         policy => format!("{}-policy.json", settings.name),
     );

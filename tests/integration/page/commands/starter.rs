@@ -1,42 +1,14 @@
-//! The page's own commands, run in throwaway roots.
+//! Installing and removing the starter, at its own address and from a copy.
 
-use super::browser::{self, Browser, OTHER_HOST};
-use crate::harness::{Client, Manager, PREFIX, Run, Server, available, scratch, tree};
+use super::support::Visitor;
+use crate::harness::{Manager, PREFIX, Server, available, scratch, tree};
+use crate::page::browser::{self, Browser, OTHER_HOST};
 use crate::portable::starter;
-
-/// The user is root already, and says yes. zypper would ask the terminal.
-const USER: &str = r#"cd /home/visitor; export PIP_CONFIG_FILE=/dev/null PIP_DISABLE_PIP_VERSION_CHECK=1
-sudo() { if [ "$1" = zypper ]; then shift; zypper --non-interactive "$@"; else "$@"; fi; }"#;
 
 fn can_run() -> bool {
     available(&["root", "apt-get", "dnf", "zypper", "rpmbuild", "curl"])
         && browser::is_available()
         && starter::can_be_built()
-}
-
-struct Visitor<'a> {
-    browser: &'a Browser,
-    client: Client,
-}
-
-impl<'a> Visitor<'a> {
-    fn new(browser: &'a Browser, manager: Manager) -> Self {
-        let client = Client::new(manager);
-        client.write("/etc/hosts", format!("127.0.0.1 localhost {OTHER_HOST}\n"));
-        fs_err::create_dir_all(client.changed("/home/visitor")).unwrap();
-        Self { browser, client }
-    }
-
-    /// In one shell, with `@add` and the like standing for what the page shows.
-    #[track_caller]
-    fn types(&self, script: &str) -> Run {
-        let shown = |word: &str| match word.strip_prefix('@') {
-            Some(step) => self.browser.texts(&format!("#commands-{step}")).pop().expect("the page shows this step"),
-            None => word.to_owned(),
-        };
-        let script: Vec<String> = script.split("; ").map(shown).collect();
-        self.client.run(&["bash", "-ec", &format!("{USER}\nexec < <(yes)\n{}", script.join("\n"))])
-    }
 }
 
 fn installs_and_removes_packages(browser: &Browser, manager: Manager, server: &Server) {
@@ -48,15 +20,15 @@ fn installs_and_removes_packages(browser: &Browser, manager: Manager, server: &S
         browser.pick("with=amdrocm-profiler");
     }
     let visitor = Visitor::new(browser, manager);
-    visitor.types("@add; @install").ok();
+    visitor.runs("@add; @install").ok();
     let report = format!("{PREFIX}/bin/kernel-report {PREFIX}/lib/einsum/*.hsaco; test -f {PREFIX}/include/krylov.h");
-    visitor.types(&report).ok().says(target).says("einsum_matmul");
+    visitor.runs(&report).ok().says(target).says("einsum_matmul");
     assert_eq!(tree::find(&visitor.client.changed(PREFIX), "*.hsaco").len(), 1);
     let is_download = |path: &str| path.contains(target) && (path.ends_with(".deb") || path.ends_with(".rpm"));
     assert!(server.take_requests().iter().any(|request| is_download(&request.path)));
 
     // zypper keeps its cookies in YaST's folder.
-    visitor.types("@remove; @forget; rmdir /home/visitor; rm -rf /var/lib/YaST2").ok();
+    visitor.runs("@remove; @forget; rmdir /home/visitor; rm -rf /var/lib/YaST2").ok();
     visitor.client.assert_clean();
     assert!(tree::find(&visitor.client.changed("/etc"), "amdrocm*").is_empty());
 }
@@ -72,7 +44,7 @@ fn the_package_managers_commands_install_and_remove() {
     browser.open(&server.url());
     for manager in Manager::ALL {
         installs_and_removes_packages(&browser, manager, &server);
-        assert!(!browser.text("#commands-add").contains("sed"), "the ready file is right as it is");
+        assert!(!browser.text("#commands-add").contains("sed -i 's|"), "the ready file is right as it is");
     }
     browser.assert_no_errors();
 }
@@ -93,12 +65,12 @@ fn each_methods_commands_work_on_a_plain_copy_at_another_address() {
     browser.pick("gpu=mi250 distribution=debian method=tarball");
     let visitor = Visitor::new(&browser, Manager::Apt);
     let report = r#"kernel-report $(find . -name '*.hsaco')"#;
-    let run = visitor.types(&format!("@add; @install; {report}; @remove; test -z \"$(ls -A)\""));
+    let run = visitor.runs(&format!("@add; @install; {report}; @remove; test -z \"$(ls -A)\""));
     run.ok().says(".part: OK").says("einsum_matmul").says("gfx90a").never_says("gfx942");
 
     browser.pick("gpu=mi300x method=pip");
     let left = "find .venv -iname '*rocm*' -o -name kernel-report";
-    let run = visitor.types(&format!("@add; @install; {report}; @remove; test -z \"$({left})\""));
+    let run = visitor.runs(&format!("@add; @install; {report}; @remove; test -z \"$({left})\""));
     run.ok().says("einsum_matmul").says("rocm-sdk-devel").says("gfx942").never_says("gfx90a");
     browser.assert_no_errors();
 }
