@@ -44,8 +44,8 @@ pub use precompress::Precompressor;
 pub use root::libraries::SystemLibraries;
 pub use root::{Access, Base, BaseLayers, StoredLayer, ready_base};
 pub use root::{
-    PinChange, Roots, Sandbox, Unpinned, layer_materials, pin_all_roots, pin_changes, pin_root, refuse_if_locked,
-    roots_to_update, stale_roots, unpinned_roots,
+    PinChange, Roots, Sandbox, Unpinned, describe_roots, layer_materials, pin_all_roots, pin_changes, pin_root,
+    refuse_if_locked, roots_to_update, stale_roots, unpinned_roots,
 };
 pub use source::{LocalFolders, SourceOrigin, beside_recipe, source_provider};
 pub use source_date::SOURCE_DATE_EPOCH;

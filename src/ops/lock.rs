@@ -7,10 +7,10 @@ use serde::Serialize;
 
 use super::context::GlobalContext;
 use crate::build::{
-    PinChange, Unpinned, pin_all_roots, pin_changes, pin_root, refuse_if_locked, roots_to_update, stale_roots,
-    unpinned_roots,
+    PinChange, Unpinned, describe_roots, pin_all_roots, pin_changes, pin_root, refuse_if_locked, roots_to_update,
+    stale_roots, unpinned_roots,
 };
-use crate::model::{Result, wording};
+use crate::model::Result;
 use crate::plan::BuildRequest;
 use crate::store::cache::Cache;
 use crate::workspace::{LOCK_FILE, Pins, Workspace};
@@ -21,32 +21,24 @@ pub(super) fn pinned_workspace(
     build: &BuildRequest,
     unpinned: Unpinned,
 ) -> Result<Workspace> {
-    with_pins(context, build, unpinned, true)
+    pinned_for_images(context, build, unpinned, &|_| true)
 }
 
-/// For a command that packs nothing, and so must not need an image's base.
-pub(super) fn pinned_without_bases(
+/// Of the bases, it pins only those of the images that `packs` names. A command must not need any other.
+pub(super) fn pinned_for_images(
     context: &GlobalContext<'_>,
     build: &BuildRequest,
     unpinned: Unpinned,
-) -> Result<Workspace> {
-    with_pins(context, build, unpinned, false)
-}
-
-fn with_pins(
-    context: &GlobalContext<'_>,
-    build: &BuildRequest,
-    unpinned: Unpinned,
-    with_bases: bool,
+    packs: &dyn Fn(&str) -> bool,
 ) -> Result<Workspace> {
     let mut workspace = context.workspace(build)?;
     let lock = Pins::read(&context.folder)?;
     workspace.matrix.set_pins(&lock.clone().unwrap_or_default());
-    let names = unpinned_roots(&workspace, &build.request, with_bases)?;
+    let names = unpinned_roots(&workspace, &build.request, packs)?;
     if names.is_empty() {
         return Ok(workspace);
     }
-    refuse_if_locked(context.locked, &names)?;
+    refuse_if_locked(context.locked, &workspace.matrix, &names)?;
     let cache = if unpinned == Unpinned::UseCached {
         Cache::peek(&context.cache_folder())
     } else {
@@ -57,7 +49,7 @@ fn with_pins(
     }
     if lock.is_some() && unpinned == Unpinned::UpdateLockFile {
         Pins::of(workspace.matrix.roots.values()).write(&context.folder)?;
-        context.progress.note(&format!("updated {LOCK_FILE} for the root {}", wording::list(&names, ", ")));
+        context.progress.note(&format!("updated {LOCK_FILE} for {}", describe_roots(&workspace.matrix, &names)));
     }
     Ok(workspace)
 }
@@ -74,7 +66,7 @@ pub struct LockReport {
 pub fn lock(context: &GlobalContext<'_>, update: Option<&[String]>) -> Result<LockReport> {
     let mut matrix = context.required_matrix()?;
     let updated = update.map_or(Ok(BTreeSet::new()), |names| roots_to_update(&matrix, names))?;
-    refuse_if_locked(context.locked, &updated)?;
+    refuse_if_locked(context.locked, &matrix, &updated)?;
     let before = match Pins::read(&context.folder) {
         // Updating every root replaces a lock file that cannot be read.
         Err(_) if update.is_some_and(<[String]>::is_empty) => None,
@@ -82,7 +74,7 @@ pub fn lock(context: &GlobalContext<'_>, update: Option<&[String]>) -> Result<Lo
     };
     let (exists, before) = (before.is_some(), before.unwrap_or_default());
     matrix.set_pins(&before);
-    refuse_if_locked(context.locked, stale_roots(&matrix, &before))?;
+    refuse_if_locked(context.locked, &matrix, stale_roots(&matrix, &before))?;
 
     pin_all_roots(context.roots(&context.open_local_cache()?), &mut matrix, &updated)?;
     let after = Pins::of(matrix.roots.values());

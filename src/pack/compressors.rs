@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::oci::{Chunks, Image};
+use super::oci::{self, Chunks};
 use super::package::Package;
 use super::registry;
 use crate::archive::{ChunkCache, Codec, Compression};
@@ -24,12 +24,14 @@ impl<'a> Compressors<'a> {
     /// Compresses the large files of all packages at once, so that writing a package only joins chunks.
     pub fn prepare<'p>(&self, packages: impl Iterator<Item = &'p Package> + Clone) -> Result<()> {
         let images = packages.clone().filter_map(|package| package.image.as_deref());
-        for chunks in &self.chunks {
-            let images = images.clone().filter(|image| image.compression == chunks.compression);
-            let layers = BTreeMap::from_iter(images.flat_map(Image::written_layers).map(|layer| (layer.key, layer)));
-            let unknown = layers.into_values().filter(|layer| layer.known(chunks).is_none());
-            chunks.prepare(unknown.flat_map(|layer| layer.files.iter()).filter_map(Entry::content))?;
-        }
+        let layers = images.flat_map(|image| {
+            image.written_layers().map(|layer| {
+                ((layer.key, image.compression.codec == Codec::Gzip), (&**layer, self.with(image.compression)))
+            })
+        });
+        oci::prepare(
+            BTreeMap::from_iter(layers).into_values().filter(|(layer, chunks)| layer.known(chunks).is_none()),
+        )?;
         Format::ALL.iter().try_for_each(|&format| {
             let packages = packages.clone().filter(|package| package.format == format);
             let files = packages.flat_map(|package| package.files.iter().chain(package.system.iter()));

@@ -96,7 +96,8 @@ pub struct ImageReport {
 impl ImageReport {
     pub fn of_all(plan: &Plan<'_>) -> Vec<Self> {
         let report = |image: &PlannedImage<'_>| {
-            let suffixes = image.targets().map(Target::name).chain(image.has_every_target().then_some("multiarch"));
+            let suffixes =
+                image.targets().map(Some).chain(image.has_every_target().then_some(None)).map(Target::name_or_all);
             Self {
                 name: image.wanted.name.clone(),
                 base: image.wanted.base_name.clone(),

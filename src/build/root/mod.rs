@@ -16,8 +16,8 @@ pub mod toolchain;
 pub use base::{Access, Base, BaseLayers, StoredLayer, ready_base};
 pub use layers::layer_materials;
 pub use lock::{
-    PinChange, Unpinned, pin_all_roots, pin_changes, pin_root, refuse_if_locked, roots_to_update, stale_roots,
-    unpinned_roots,
+    PinChange, Unpinned, describe_roots, pin_all_roots, pin_changes, pin_root, refuse_if_locked, roots_to_update,
+    stale_roots, unpinned_roots,
 };
 pub use overlay::Overlay;
 pub use roots::{RootState, Roots};

@@ -6,7 +6,7 @@ use crate::build::downloads::Downloads;
 use crate::build::log::Log;
 use crate::model::{Digest, Error, Progress, Result};
 use crate::store::cache::{Cache, StatCache};
-use crate::workspace::{Layer, Pin, PinnedPackage};
+use crate::workspace::{Layer, Pin, PinnedPackage, Root};
 
 /// The methods from `resolve` on matter only to a kind that is pinned: one that has a `Layer::request`.
 pub trait LayerProvider {
@@ -81,8 +81,7 @@ impl LayerMaterial {
 }
 
 pub struct LayerContext<'a> {
-    /// The name of the layer's root.
-    pub root: &'a str,
+    pub root: &'a Root,
     pub cache: &'a Cache,
     pub downloads: Downloads<'a>,
     pub log: &'a Log,
@@ -92,14 +91,15 @@ pub struct LayerContext<'a> {
 impl LayerContext<'_> {
     /// The error for a pinned package or image that is no longer available.
     pub fn gone(&self, pinned: impl std::fmt::Display, origin: &str) -> Error {
-        Error::job(format!("the root `{}` is pinned to what {origin} no longer has: {pinned}", self.root)).help(format!(
-            "`rockpkg lock --update {}` takes today's versions, which compiles its recipes again\nto keep the old ones, use a cache or a mirror that still has them",
-            self.root
+        let (root, name) = (self.root, &self.root.name);
+        let cost = if root.base_of.is_some() { "changes the image" } else { "compiles its recipes again" };
+        Error::job(format!("{root} is pinned to what {origin} no longer has: {pinned}")).help(format!(
+            "`rockpkg lock --update {name}` takes today's versions, which {cost}\nto keep the old ones, use a cache or a mirror that still has them"
         ))
     }
 
     pub fn no_pin(&self) -> Error {
-        Error::input("this layer has no pin").help(format!("run `rockpkg lock --update {}`", self.root))
+        Error::input("this layer has no pin").help(format!("run `rockpkg lock --update {}`", self.root.name))
     }
 }
 

@@ -165,7 +165,7 @@ impl<'a> Roots<'a> {
     }
 
     pub fn layer_context(self, root: &'a Root, log: &'a Log) -> LayerContext<'a> {
-        LayerContext { root: &root.name, cache: self.cache, downloads: self.downloads(), log, progress: self.progress }
+        LayerContext { root, cache: self.cache, downloads: self.downloads(), log, progress: self.progress }
     }
 
     /// What this machine must have to make the root, sorted by name.

@@ -52,6 +52,11 @@ impl Target {
         PROCESSORS[self.0].0
     }
 
+    /// How the name of a tarball or an image ends. `None` stands for all targets.
+    pub fn name_or_all(target: Option<Self>) -> &'static str {
+        target.map_or("multiarch", Self::name)
+    }
+
     fn find(name: &str) -> Option<Self> {
         Self::all().find(|target| target.name().eq_ignore_ascii_case(name))
     }

@@ -9,7 +9,7 @@ use super::selection::Selection;
 use crate::build::{TaskReport, Unpinned, check_pins, download_builds};
 use crate::model::{Error, Fault, Result};
 use crate::ops::context::GlobalContext;
-use crate::ops::lock::pinned_without_bases;
+use crate::ops::lock::pinned_for_images;
 use crate::ops::recipe::with_commands;
 use crate::plan::{BuildRequest, Overview, Plan};
 use crate::split::split_by_root;
@@ -41,7 +41,7 @@ fn test_recipes(
     require_gpu: bool,
     named: Option<&BTreeSet<String>>,
 ) -> Result<TestRun> {
-    let workspace = pinned_without_bases(context, build, Unpinned::UpdateLockFile)?;
+    let workspace = pinned_for_images(context, build, Unpinned::UpdateLockFile, &|_| false)?;
     let mut plan = Plan::new(&workspace, &build.request)?;
     let named = &named.unwrap_or(&plan.named).clone();
     plan.keep_tests_of(named)?;

@@ -4,7 +4,7 @@ use super::commands::Commands;
 use crate::build::Unpinned;
 use crate::model::{Error, Result, wording};
 use crate::ops::context::GlobalContext;
-use crate::ops::lock::pinned_without_bases;
+use crate::ops::lock::pinned_for_images;
 use crate::plan::{BuildRequest, Plan, recipe_named};
 use crate::workspace::Workspace;
 
@@ -19,7 +19,7 @@ impl SelectedRecipe {
     pub fn new(context: &GlobalContext<'_>, build: &BuildRequest, typed: &str, unpinned: Unpinned) -> Result<Self> {
         let name = recipe_named(&context.workspace(build)?, typed)?;
         let build = build.only([name.clone()]);
-        Ok(Self { name, workspace: pinned_without_bases(context, &build, unpinned)?, build })
+        Ok(Self { name, workspace: pinned_for_images(context, &build, unpinned, &|_| false)?, build })
     }
 
     pub fn plan(&self) -> Result<Plan<'_>> {

@@ -10,7 +10,7 @@ use super::results::{Results, with_native_formats};
 use crate::build::Unpinned;
 use crate::model::{Error, Format, Result, path, wording};
 use crate::ops::context::GlobalContext;
-use crate::ops::lock::pinned_workspace;
+use crate::ops::lock::pinned_for_images;
 use crate::pack::{Artifact, ExplainedFile, ExplainedRelation, MovedPaths, Search};
 use crate::plan::{BuildRequest, Plan, recipe_named};
 use crate::repo::Preview;
@@ -34,7 +34,7 @@ pub fn why(context: &GlobalContext<'_>, build: &BuildRequest, typed: &str) -> Re
     if word.trim().is_empty() {
         return Err(Error::input("`why` has nothing to look for").help("name a package, a recipe, a library or a path"));
     }
-    let mut workspace = pinned_workspace(context, build, Unpinned::UseCached)?;
+    let mut workspace = pinned_for_images(context, build, Unpinned::UseCached, &|_| false)?;
     with_native_formats(&mut workspace, build);
     let results = Results::of(context, &workspace, build, |_| true)?;
     let is_a_name = !word.contains('/') || word.ends_with(".toml") && !word.starts_with('/');

@@ -3,7 +3,7 @@
 use crate::build::{Executor, KeyCalculator, TaskReport, Unpinned};
 use crate::model::Result;
 use crate::ops::context::GlobalContext;
-use crate::ops::lock::pinned_workspace;
+use crate::ops::lock::pinned_for_images;
 use crate::pack;
 use crate::plan::{BuildRequest, Plan};
 use crate::repo::{Filter, Repository, take_recorded};
@@ -57,9 +57,9 @@ fn rebuild_batch(
     build: &BuildRequest,
     report: &mut Rebuilt,
 ) -> Result<()> {
-    let mut workspace = pinned_workspace(context, build, Unpinned::Resolve)?;
-    // Their bases need not be fetched for other packages.
-    workspace.matrix.images.retain(|_, _| batch.packages.iter().any(|chosen| chosen.record.image().is_some()));
+    let packs = |image: &str| batch.packages.iter().any(|chosen| chosen.record.image_name() == Some(image));
+    let mut workspace = pinned_for_images(context, build, Unpinned::Resolve, &packs)?;
+    workspace.matrix.images.retain(|name, _| packs(name));
     // A recipe that the workspace lacks shows as packages that it does not make.
     let build = build.only(batch.recorded.only.iter().filter(|name| workspace.recipes.contains_key(*name)).cloned());
     let plan = Plan::new(&workspace, &build.request)?;

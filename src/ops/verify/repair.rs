@@ -3,7 +3,7 @@
 use crate::build::{Outcome, Unpinned, download_builds};
 use crate::model::{Result, Version};
 use crate::ops::context::GlobalContext;
-use crate::ops::lock::pinned_workspace;
+use crate::ops::lock::pinned_for_images;
 use crate::pack;
 use crate::pack::Compressors;
 use crate::plan::{BuildRequest, Plan, Request};
@@ -52,9 +52,10 @@ fn repack(
     lost: &[&Lost],
     restorer: &mut Restorer<'_>,
 ) -> Result<()> {
-    let mut workspace = pinned_workspace(context, build, Unpinned::UseCached)?;
-    // A base that cannot be had must not keep other packages from being packed.
-    workspace.matrix.images.retain(|_, _| lost.iter().any(|lost| lost.record.image().is_some()));
+    // A base that cannot be had must not keep other files from being packed.
+    let packs = |image: &str| lost.iter().any(|lost| lost.record.image_name() == Some(image));
+    let mut workspace = pinned_for_images(context, build, Unpinned::UseCached, &packs)?;
+    workspace.matrix.images.retain(|name, _| packs(name));
     let (plan, cache) = (Plan::new(&workspace, &build.request)?, context.open_cache()?);
     let mut states = context.key_calculator(&plan, &cache, None).task_states()?;
     download_builds(&cache, &plan.tasks, &mut states, |_| true, context.progress)?;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use super::image::{Image, suffix};
+use super::image::Image;
 use super::layer::Layer;
 use super::notes;
 use super::placing::layer_on;
@@ -154,7 +154,7 @@ impl<'a> Assembler<'a> {
         let named = self.planned.named[&held[0].target].iter().filter_map(|name| packages.get(name));
         let homepage = named.chain(packages.values()).find_map(|about| about.homepage.clone());
         let about = About {
-            summary: format!("{} {} ({})", plan.matrix.name, wanted.name, suffix(target)),
+            summary: format!("{} {} ({})", plan.matrix.name, wanted.name, Target::name_or_all(target)),
             license: all_licenses(packages.values().map(|about| about.license.as_str()).collect()),
             maintainer: plan.matrix.maintainer.clone(),
             vendor: plan.matrix.vendor.clone(),
@@ -173,7 +173,7 @@ impl<'a> Assembler<'a> {
             source: wanted.source.clone().or(homepage),
             compression: wanted.compression,
         };
-        let name = format!("{}-{}-{}", plan.matrix.name, wanted.name, suffix(target));
+        let name = format!("{}-{}-{}", plan.matrix.name, wanted.name, Target::name_or_all(target));
         let plain = Package::plain(Format::Image, name, plan.version, about, FileList::default());
         Artifact {
             subrepo: IMAGE_SUBREPO.into(),

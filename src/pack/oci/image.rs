@@ -30,11 +30,6 @@ pub struct Image {
     pub compression: Compression,
 }
 
-/// What stands for the target in a tag.
-pub fn suffix(target: Option<Target>) -> &'static str {
-    target.map_or("multiarch", Target::name)
-}
-
 impl Image {
     /// The layers that rockpkg writes, from the lowest up.
     pub fn written_layers(&self) -> impl Iterator<Item = &Arc<Layer>> + Clone {

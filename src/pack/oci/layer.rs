@@ -36,10 +36,14 @@ pub trait Chunks: Sync {
     fn with(&self, compression: Compression) -> &ChunkCache<'_>;
 }
 
-impl Chunks for ChunkCache<'_> {
-    fn with(&self, _: Compression) -> &ChunkCache<'_> {
-        self
+/// Compresses the large files of all these layers at once, so that one which several hold is compressed once.
+pub fn prepare<'a>(layers: impl Iterator<Item = (&'a Layer, &'a ChunkCache<'a>)>) -> Result<()> {
+    let mut by_codec = BTreeMap::<_, (_, Vec<_>)>::new();
+    for (layer, chunks) in layers {
+        let (_, contents) = by_codec.entry(chunks.compression.codec.extension()).or_insert((chunks, Vec::new()));
+        contents.extend(layer.files.iter().filter_map(Entry::content));
     }
+    by_codec.into_values().try_for_each(|(chunks, contents)| chunks.prepare(contents.into_iter()))
 }
 
 impl Layer {
@@ -61,9 +65,9 @@ impl Layer {
         members.map(|(member, entry)| self.owners.get(&entry.path).copied().into_iter().fold(member, tar::owned_by))
     }
 
+    /// Call `prepare` first.
     pub fn write(&self, out: impl Write + Send, chunks: &ChunkCache<'_>) -> Result<Digests> {
         let compress = || -> Result<_> {
-            chunks.prepare(self.files.iter().filter_map(Entry::content))?;
             let mut out = BufWriter::with_capacity(BUFFER, Hashing::new(out));
             let plain = write_stream(&mut out, self.members(), tar::TRAILER, Framing::OneFrame, chunks)?;
             Ok((out.get_ref().digest(), out.get_ref().length, plain.crc))

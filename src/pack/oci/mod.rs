@@ -18,19 +18,18 @@ mod notes;
 mod placing;
 mod write;
 
-use std::io::Write;
 use std::path::Path;
 
 pub use self::audit::audit;
 pub use self::image::Image;
-pub use self::layer::Chunks;
+pub use self::layer::{Chunks, prepare};
 pub use self::write::{Blob, BlobStore, WrittenImage, WrittenImages, write_images};
 use super::artifact::{Artifact, BuildOutput};
 use super::format::{PackageFile, PackageFormat};
 use super::package::Package;
 use crate::archive::ChunkCache;
 use crate::inspect::Contents;
-use crate::model::{Result, Version};
+use crate::model::{Error, Result, Target, Version};
 use crate::sign::Signer;
 pub use crate::workspace::IMAGE_SUBREPO as SUBREPO;
 use crate::workspace::Matrix;
@@ -44,7 +43,7 @@ impl PackageFormat for ImageFormat {
     }
 
     fn path(&self, artifact: &Artifact, _: &Matrix) -> String {
-        let (package, suffix) = (&artifact.package, image::suffix(artifact.target));
+        let (package, suffix) = (&artifact.package, Target::name_or_all(artifact.target));
         let name = package.image.as_ref().map_or(&package.name, |image| &image.name);
         format!("{name}/manifests/{}-{suffix}", self.version(package.version))
     }
@@ -53,16 +52,8 @@ impl PackageFormat for ImageFormat {
         version.portable()
     }
 
-    /// Writes the manifest alone. `write_images` gives its blobs too.
-    fn write(
-        &self,
-        out: &mut PackageFile,
-        package: &Package,
-        chunks: &ChunkCache<'_>,
-        _: Option<&Signer>,
-    ) -> Result<()> {
-        let Some(image) = &package.image else { return Ok(()) };
-        Ok(out.write_all(&write::manifest_alone(package, &ChunkCache::new(chunks.cache, image.compression))?)?)
+    fn write(&self, _: &mut PackageFile, _: &Package, _: &ChunkCache<'_>, _: Option<&Signer>) -> Result<()> {
+        Err(Error::job("an image is several files, which `write_images` writes"))
     }
 
     fn contents(&self, file: &Path) -> Result<Contents> {

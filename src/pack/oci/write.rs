@@ -1,7 +1,6 @@
 //! Writes the blobs and manifests of a run's images. A layer that several images hold is written once.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
@@ -9,13 +8,13 @@ use serde_json::{Value, json};
 
 use super::config;
 use super::image::Image;
-use super::layer::{Chunks, Digests, Layer};
+use super::layer::{Chunks, Digests, Layer, prepare};
 use crate::archive::{ChunkCache, Codec, LAYER_TYPE_GZIP, LAYER_TYPE_ZSTD};
 use crate::build::{BaseLayers, StoredLayer};
 use crate::model::{Digest, Result};
 use crate::pack::package::Package;
 
-pub const MANIFEST_TYPE: &str = oci_client::manifest::OCI_IMAGE_MEDIA_TYPE;
+const MANIFEST_TYPE: &str = oci_client::manifest::OCI_IMAGE_MEDIA_TYPE;
 const CONFIG_TYPE: &str = oci_client::manifest::IMAGE_CONFIG_MEDIA_TYPE;
 
 #[derive(Clone, Debug)]
@@ -67,29 +66,33 @@ pub fn write_images(packages: &[&Package], chunks: &dyn Chunks, store: &dyn Blob
         let chunks = chunks.with(image.compression);
         distinct.extend(image.written_layers().map(|layer| ((layer.key, media_type(image)), (&**layer, chunks))));
     }
+    let is_there =
+        |(_, media_type): LayerId, Digests { digest, size, .. }| store.has(&Blob { media_type, digest, size });
+    let kept = |(&id, (layer, chunks)): (&LayerId, &(&Layer, &ChunkCache<'_>))| match layer.known(chunks) {
+        Some(known) => is_there(id, known).map(|is_there| is_there.then_some((id, known))).transpose(),
+        None => None,
+    };
+    let mut digests = distinct.par_iter().filter_map(kept).collect::<Result<BTreeMap<LayerId, Digests>>>()?;
+    distinct.retain(|id, _| !digests.contains_key(id));
+    prepare(distinct.values().copied())?;
+
     let write = |(id, (layer, chunks)): (LayerId, (&Layer, &ChunkCache<'_>))| {
-        let is_there = |Digests { digest, size, .. }| store.has(&Blob { media_type: id.1, digest, size });
-        if let Some(known) = layer.known(chunks)
-            && is_there(known)?
-        {
-            return Ok((id, known, None));
-        }
         let file = store.new_file(&format!("layer-{}.{}", layer.key, chunks.compression.codec.extension()))?;
         let digests = layer.write(fs_err::File::create(&file)?, chunks)?;
-        if is_there(digests)? {
+        if is_there(id, digests)? {
             fs_err::remove_file(&file)?;
             return Ok((id, digests, None));
         }
         Ok((id, digests, Some(file)))
     };
     let layers = Vec::from_iter(distinct).into_par_iter().with_max_len(1).map(write).collect::<Result<Vec<_>>>()?;
-    let digests: BTreeMap<LayerId, Digests> = layers.iter().map(|(id, digests, _)| (*id, *digests)).collect();
+    digests.extend(layers.iter().map(|(id, digests, _)| (*id, *digests)));
     let files = layers.into_iter().filter_map(|(_, digests, file)| Some((digests.digest, file?))).collect();
 
     let mut written = WrittenImages { images: Vec::new(), files };
     let mut seen = BTreeSet::new();
     for (package, image) in images {
-        let (config, one) = describe(package, image, |layer| Ok(digests[&(layer.key, media_type(image))]))?;
+        let (config, one) = describe(package, image, &digests)?;
         let mut add = |blob: &Blob, write: &dyn Fn(&Path) -> Result<()>| -> Result<()> {
             if seen.insert(blob.digest) && !written.files.contains_key(&blob.digest) && !store.has(blob)? {
                 let file = store.new_file(&format!("blob-{}", blob.digest))?;
@@ -107,25 +110,14 @@ pub fn write_images(packages: &[&Package], chunks: &dyn Chunks, store: &dyn Blob
     Ok(written)
 }
 
-/// Compresses only the layers that the cache does not know, and keeps none.
-pub fn manifest_alone(package: &Package, chunks: &ChunkCache<'_>) -> Result<Vec<u8>> {
-    let digests = |layer: &Layer| layer.known(chunks).map_or_else(|| layer.write(io::sink(), chunks), Ok);
-    package.image.as_ref().map_or(Ok(Vec::new()), |image| Ok(describe(package, image, digests)?.1.manifest))
-}
-
 /// The configuration's bytes, and the manifest that lists them.
-fn describe(
-    package: &Package,
-    image: &Image,
-    digests: impl Fn(&Layer) -> Result<Digests>,
-) -> Result<(Vec<u8>, WrittenImage)> {
-    let of_base =
-        |&StoredLayer { media_type, digest, size, diff_id, .. }| Ok((Blob { media_type, digest, size }, diff_id));
+fn describe(package: &Package, image: &Image, digests: &BTreeMap<LayerId, Digests>) -> Result<(Vec<u8>, WrittenImage)> {
+    let of_base = |&StoredLayer { media_type, digest, size, diff_id, .. }| (Blob { media_type, digest, size }, diff_id);
     let ours = image.written_layers().map(|layer| {
-        let Digests { digest, size, diff_id } = digests(layer)?;
-        Ok((Blob { media_type: media_type(image), digest, size }, diff_id))
+        let Digests { digest, size, diff_id } = digests[&(layer.key, media_type(image))];
+        (Blob { media_type: media_type(image), digest, size }, diff_id)
     });
-    let layers = stored_layers(image).iter().map(of_base).chain(ours).collect::<Result<Vec<_>>>()?;
+    let layers = Vec::from_iter(stored_layers(image).iter().map(of_base).chain(ours));
     let config = serde_json::to_vec(&config::config(package, image, layers.iter().map(|(_, diff_id)| *diff_id)))?;
     let first = Blob { media_type: CONFIG_TYPE, digest: Digest::of(&config), size: config.len() as u64 };
     let blobs = Vec::from_iter([first].into_iter().chain(layers.into_iter().map(|(blob, _)| blob)));

@@ -17,10 +17,6 @@ pub const SUBREPO: &str = "tarball";
 
 pub struct TarballFormat;
 
-fn suffix(target: Option<Target>) -> &'static str {
-    target.map_or("multiarch", Target::name)
-}
-
 impl PackageFormat for TarballFormat {
     fn artifacts(&self, output: &BuildOutput<'_>) -> Result<Vec<Artifact>> {
         let (plan, Some((column, relocated))) = (output.plan, output.portable) else { return Ok(Vec::new()) };
@@ -31,8 +27,9 @@ impl PackageFormat for TarballFormat {
         let tarball = |target: Option<Target>| {
             let included = target.map_or_else(|| targets.clone(), |target| [target].into());
             let files = relocated.list(&output.split_of(column).prefix_for(plan, column, &included)?)?;
-            let about = About { summary: format!("The whole prefix ({})", suffix(target)), ..About::default() };
-            let name = format!("{}-{}", plan.matrix.name, suffix(target));
+            let about =
+                About { summary: format!("The whole prefix ({})", Target::name_or_all(target)), ..About::default() };
+            let name = format!("{}-{}", plan.matrix.name, Target::name_or_all(target));
             let package = Package::plain(Format::Tarball, name, plan.version, about, files);
             Ok(Artifact {
                 subrepo: SUBREPO.into(),
@@ -51,7 +48,7 @@ impl PackageFormat for TarballFormat {
 
     fn path(&self, artifact: &Artifact, matrix: &Matrix) -> String {
         let (version, ending) = (self.version(artifact.package.version), matrix.output.tarballs.codec.extension());
-        format!("{}-{version}-{}.tar.{ending}", matrix.name, suffix(artifact.target))
+        format!("{}-{version}-{}.tar.{ending}", matrix.name, Target::name_or_all(artifact.target))
     }
 
     fn version(&self, version: Version) -> String {

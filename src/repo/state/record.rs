@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::image::entry::{ImageBlob, ImageEntry, blob_path};
+use super::image::entry::{ImageBlob, ImageEntry, ImagePath, blob_path};
 use crate::inspect::Identity;
 use crate::model::{DebugContents, Dependency, Digest, Result, Takeover, Target, Version};
 use crate::pack::rpm::restore_signature;
@@ -116,6 +116,11 @@ impl PackageRecord {
 
     pub fn image(&self) -> Option<&ImageEntry> {
         if let IndexEntry::Image(image) = &self.index_entry { Some(image) } else { None }
+    }
+
+    /// The `NAME` of `[images.NAME]`.
+    pub fn image_name(&self) -> Option<&str> {
+        self.image().and(ImagePath::parse(&self.path)).map(|path| path.name)
     }
 
     /// An image's configuration and layers. A package has none.

@@ -69,7 +69,6 @@ impl Restorer<'_> {
         let images = lost.iter().filter_map(|lost| artifact_of(&lost.record, artifacts));
         let images = BTreeMap::from_iter(images.map(|artifact| (&artifact.package.name, &artifact.package)));
         let images = Vec::from_iter(images.into_values());
-        compressors.prepare(images.iter().copied())?;
         let has = |blob: &ImageBlob| Ok(lost.iter().all(|lost| lost.file.checksum != blob.sha256.into()));
         let written = write_images(&images, compressors, &ScratchBlobs { storage: self.storage, has: &has })?;
         for (digest, local) in written.files {

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::output::{CODECS, Output};
 use super::schema;
 use crate::archive::Compression;
-use crate::model::{Distro, Error, PackageName, Result, Span, wording};
+use crate::model::{Distro, Error, PackageName, Result, Span, is_image_path, wording};
 use crate::workspace::recipe::{Check, Reference};
 use crate::workspace::roots::{Image, Root};
 use crate::workspace::toml::{Document, Text};
@@ -134,9 +134,9 @@ fn checked_name(text: &str) -> Result<String> {
         return Err(Error::input(format!("`{name}` cannot be the name of an image"))
             .help("registries use that word in their addresses; pick another"));
     }
-    match name.ends_with(['.', '-']) || ["..", ".-", "-."].iter().any(|pair| name.contains(pair)) {
-        true => Err(Error::input(format!("a registry does not take the name `{name}`"))
+    match is_image_path(&name) {
+        true => Ok(name),
+        false => Err(Error::input(format!("a registry does not take the name `{name}`"))
             .help("a `.` must stand between letters or digits, and a `-` may not be last")),
-        false => Ok(name),
     }
 }

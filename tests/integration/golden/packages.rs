@@ -39,3 +39,23 @@ fn nightly_packages_with_other_compression_keep_theirs() {
     workspace.command().args(flags.split(' ')).env("SOURCE_DATE_EPOCH", "1700000000").run().ok();
     assert_golden("packages_nightly", &digests(&workspace, "nightly"));
 }
+
+/// A manifest's digest covers the configuration and every layer.
+#[test]
+fn images_keep_their_digests_and_fingerprints() {
+    let workspace = every_feature();
+    workspace.file("root/bin/sh", "not a shell").file("root/usr/share/motd", "hello");
+    workspace.matrix("[output]\nformats = []\n[roots.small]\npath = \"root\"");
+    for (name, keys) in [("plain", "base = 'scratch'"), ("rooted", "base = 'small'\ncompression = 'gzip'")] {
+        workspace.matrix(&format!("[images.{name}]\n{keys}\ndistro = 'bookworm'\naudit.allow = ['libraries']"));
+    }
+    run(&workspace, "build").ok();
+    let row = |record: &serde_json::Value| {
+        let [fingerprint, sha256, path] =
+            [&record["own"]["fingerprint"], &record["sha256"], &record["path"]].map(|text| text.as_str().unwrap());
+        format!("{fingerprint:.16} {sha256:.16} {path}\n")
+    };
+    let records = records(&workspace.out().join("stable"), "records");
+    let images = records.iter().filter(|(folder, _)| folder == "oci").map(|(_, record)| row(record));
+    assert_golden("images", &images.collect::<std::collections::BTreeSet<_>>().into_iter().collect::<String>());
+}

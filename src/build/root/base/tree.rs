@@ -59,7 +59,8 @@ pub fn base(roots: Roots<'_>, root: &Root) -> Result<Base> {
 fn settled(entry: &Entry, cache: &Cache) -> Result<Entry> {
     let mode = match entry.mode {
         _ if entry.is_folder() && ["tmp", "var/tmp"].contains(&entry.path.as_str()) => 0o1777,
-        mode if entry.link_target().is_some() || mode & 0o1000 != 0 => mode,
+        mode if entry.link_target().is_some() => mode,
+        mode if entry.is_folder() && mode & 0o1000 != 0 => mode & 0o1777,
         // Root owns every file here, so none may give its rights to whoever runs it.
         mode => mode & 0o755,
     };

@@ -41,13 +41,23 @@ pub fn stale_roots<'a>(matrix: &'a Matrix, pins: &'a Pins) -> impl Iterator<Item
     matrix.roots.values().filter(is_stale).map(|root| &root.name).chain(removed)
 }
 
-pub fn refuse_if_locked<'a>(is_locked: bool, roots: impl IntoIterator<Item = &'a String>) -> Result<()> {
-    let roots = wording::list(roots.into_iter().map(|name| format!("`{name}`")), ", ");
+/// For a message. A name that the matrix no longer has may have been a root's or a base's, so it stands alone.
+pub fn describe_roots<'a>(matrix: &Matrix, names: impl IntoIterator<Item = &'a String>) -> String {
+    let describe = |name| matrix.roots.get(name).map_or_else(|| format!("`{name}`"), Root::to_string);
+    wording::list(names.into_iter().map(describe), ", ")
+}
+
+pub fn refuse_if_locked<'a>(
+    is_locked: bool,
+    matrix: &Matrix,
+    names: impl IntoIterator<Item = &'a String>,
+) -> Result<()> {
+    let roots = describe_roots(matrix, names);
     match is_locked && !roots.is_empty() {
-        true => Err(Error::input(format!(
-            "{LOCK_FILE} is not up to date for the root {roots}, and `--locked` forbids changing it"
-        ))
-        .help(format!("run `rockpkg lock` without `--locked`, and commit {LOCK_FILE}"))),
+        true => {
+            Err(Error::input(format!("{LOCK_FILE} is not up to date for {roots}, and `--locked` forbids changing it"))
+                .help(format!("run `rockpkg lock` without `--locked`, and commit {LOCK_FILE}")))
+        }
         false => Ok(()),
     }
 }

@@ -4,5 +4,5 @@ mod cached;
 mod changes;
 mod resolve;
 
-pub use changes::{PinChange, pin_changes, refuse_if_locked, roots_to_update, stale_roots};
+pub use changes::{PinChange, describe_roots, pin_changes, refuse_if_locked, roots_to_update, stale_roots};
 pub use resolve::{Unpinned, pin_all_roots, pin_root, unpinned_roots};

@@ -25,19 +25,20 @@ fn lacks_pin(layer: &Layer) -> bool {
     layer.pin.is_none() && layer.request().is_some()
 }
 
-/// The roots that the request builds in, or `with_bases` makes images from, and that lack a pin.
-pub fn unpinned_roots(workspace: &Workspace, request: &Request, with_bases: bool) -> Result<BTreeSet<String>> {
+/// The roots that lack a pin: those that the request builds in, and the bases of the images that `packs` names.
+pub fn unpinned_roots(
+    workspace: &Workspace,
+    request: &Request,
+    packs: &dyn Fn(&str) -> bool,
+) -> Result<BTreeSet<String>> {
     let is_unpinned = |root: &Root| root.layers().iter().any(lacks_pin);
     if !workspace.matrix.roots.values().any(is_unpinned) {
         return Ok(BTreeSet::new());
     }
     let plan = Plan::new(workspace, request)?;
     let used = plan.tasks.iter().map(|task| &task.root).chain(plan.tests.iter().map(|test| &test.root));
-    Ok(used
-        .chain(plan.bases().filter(|_| with_bases))
-        .filter(|root| is_unpinned(root))
-        .map(|root| root.name.clone())
-        .collect())
+    let bases = plan.images.iter().filter(|image| packs(&image.wanted.name)).filter_map(|image| image.base);
+    Ok(used.chain(bases).filter(|root| is_unpinned(root)).map(|root| root.name.clone()).collect())
 }
 
 /// Pins a root that a command is about to use.

@@ -26,7 +26,7 @@ fn a_docker_image_in_a_registry_is_pinned_kept_byte_for_byte_and_then_taken_from
     let name = format!("{}/library/small:1", registry.host);
     copy_base(&["--format", "v2s2", "--dest-tls-verify=false"], &format!("docker://{name}"));
     let workspace = with_tool(workspace(&format!("base = {name:?}")));
-    workspace.run(["build", "--locked"]).exits(2).says("`images.sdk`").says("rockpkg lock");
+    workspace.run(["build", "--locked"]).exits(2).says("for the base of the image `sdk`").says("rockpkg lock");
     workspace.run(["lock"]).ok().says("images.sdk");
     assert!(workspace.read("rockpkg.lock").contains("image: library/small:1"));
     workspace.run(["build", "--locked", "--offline"]).exits(1).says("`--offline`");
@@ -90,7 +90,8 @@ fn a_root_becomes_one_layer_that_tells_nothing_of_the_machine_or_the_day() {
         workspace.matrix("[roots.tools]\npath = 'root'\nenv = { PATH = '/opt/bin' }\n[images.tools]\nbase = 'tools'");
         small_root(&workspace.path("root"));
         let traces = r#"umask "$1"; mkdir -p tmp var/log/apt; echo "apt:*:$2:0" >etc/shadow; chmod 640 etc/shadow
-            for file in etc/hostname tmp/left var/log/apt/term.log; do echo "$2" >$file; done; echo same >etc/motd"#;
+            for file in etc/hostname tmp/left var/log/apt/term.log; do echo "$2" >$file; done; echo same >etc/motd
+            echo >bin/raised; chmod 5777 bin/raised; mkdir var/spool; chmod 3777 var/spool"#;
         sh(traces).args([umask, day]).current_dir(workspace.path("root")).run().ok();
         workspace.build(&["--gfx", "gfx942"]);
         let image = Image::published(&workspace, GFX942);
@@ -99,11 +100,41 @@ fn a_root_becomes_one_layer_that_tells_nothing_of_the_machine_or_the_day() {
     });
     assert_eq!(images[0], images[1]);
     let (members, config, _) = &images[0];
-    for member in
-        ["drwxrwxrwt 0/0 tmp/", "-rw-r----- 0/0 etc/shadow", "-rw-r--r-- 0/0 etc/motd", "drwxr-xr-x 0/0 var/log/apt/"]
-    {
+    for member in [
+        "drwxrwxrwt 0/0 tmp/",
+        "-rwxr-xr-x 0/0 bin/raised",
+        "drwxrwxrwt 0/0 var/spool/",
+        "-rw-r----- 0/0 etc/shadow",
+        "-rw-r--r-- 0/0 etc/motd",
+        "drwxr-xr-x 0/0 var/log/apt/",
+    ] {
         assert!(members.contains(&member.into()), "{member} in {members:#?}");
     }
     assert_eq!(config["config"]["Cmd"][0], "/bin/sh");
     assert!(config["config"]["Env"].to_string().contains("PATH=/opt/rocm/core-7.14/bin:/opt/bin:/usr/local/sbin:"));
+}
+
+#[test]
+fn a_command_needs_no_base_but_those_of_the_images_that_it_packs() {
+    let workspace = with_tool(workspace("base = \"scratch\""));
+    workspace.run(["lock"]).ok();
+    workspace.build(&[]);
+    workspace.matrix("[images.later]\nbase = \"oci:absent\"");
+    let image = Image::published(&workspace, GFX942);
+    fs_err::remove_file(image.blob(&image.layers()[0])).unwrap();
+    workspace.run(["verify", "--repair", "--locked"]).ok().says("blobs/sha256");
+    workspace.run(["verify", "--rebuild"]).ok().says("3 identical");
+    workspace.run(["why", "tool", "--locked"]).ok();
+}
+
+#[test]
+fn a_pin_that_its_layout_has_lost_is_called_the_base_of_its_image() {
+    require!("umoci");
+    let workspace = with_tool(on_base(""));
+    workspace.file("rockpkg.lock", "version = 1\n[roots]\n");
+    workspace.run(["plan", "--save", "night"]).ok().says("updated rockpkg.lock for the base of the image `sdk`");
+    let change = "umoci config --image base:1 --config.env LANG=new && umoci gc --layout base";
+    sh(change).current_dir(workspace.root()).run().ok();
+    let run = workspace.run(["build"]).exits(1).says("the base of the image `sdk` is pinned to");
+    run.says("rockpkg lock --update images.sdk").never_says("compiles");
 }
