@@ -39,14 +39,24 @@ pub fn member<'a>(prefix: &str, entry: &'a Entry, time: u32) -> Member<'a> {
 }
 
 /// The same member, with these ids for its user and group.
-pub fn owned_by(mut member: Member<'_>, (user, group): (u64, u64)) -> Member<'_> {
+pub fn owned_by(member: Member<'_>, (user, group): (u64, u64)) -> Member<'_> {
+    with_header(member, |header| {
+        if let Some(fields) = header.as_gnu_mut() {
+            (fields.uname, fields.gname) = Default::default();
+        }
+        header.set_uid(user);
+        header.set_gid(group);
+    })
+}
+
+pub fn dated(member: Member<'_>, time: u32) -> Member<'_> {
+    with_header(member, |header| header.set_mtime(time.into()))
+}
+
+fn with_header(mut member: Member<'_>, change: impl FnOnce(&mut Header)) -> Member<'_> {
     let start = member.header.len() - BLOCK;
     let mut header = Header::from_byte_slice(&member.header[start..]).clone();
-    if let Some(fields) = header.as_gnu_mut() {
-        (fields.uname, fields.gname) = Default::default();
-    }
-    header.set_uid(user);
-    header.set_gid(group);
+    change(&mut header);
     header.set_cksum();
     member.header[start..].copy_from_slice(header.as_bytes());
     member

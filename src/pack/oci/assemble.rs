@@ -68,8 +68,9 @@ pub fn artifacts(output: &BuildOutput<'_>, planned: &PlannedImage<'_>) -> Result
 }
 
 fn tree_layer(base: &Base) -> Result<Option<Arc<Layer>>> {
-    let BaseLayers::Tree(files) = &base.layers else { return Ok(None) };
-    Ok(Some(layer_on(None, format!("the root {}", base.name), FileList::new(files.iter().cloned())?)?.into()))
+    let BaseLayers::Tree { files, times } = &base.layers else { return Ok(None) };
+    let layer = layer_on(None, format!("the root {}", base.name), FileList::new(files.iter().cloned())?)?;
+    Ok(Some(layer.with_times(times.clone()).into()))
 }
 
 impl<'a> Assembler<'a> {

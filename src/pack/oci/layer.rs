@@ -1,4 +1,5 @@
-//! A layer that rockpkg writes. Its bytes follow from its files alone, so all of them have one fixed time.
+//! A layer that rockpkg writes. Its bytes follow from its files alone, so they have one fixed time, but for
+//! those whose time another file records.
 
 use std::collections::BTreeMap;
 use std::io::{self, BufReader, BufWriter, Read, Write};
@@ -19,6 +20,8 @@ pub struct Layer {
     pub files: FileList,
     /// The user and group of the base's folders that are not root's.
     owners: BTreeMap<String, (u64, u64)>,
+    /// The files that have another time.
+    times: BTreeMap<String, u32>,
     /// Equal for layers that unpack to the same.
     pub key: Digest,
 }
@@ -48,7 +51,12 @@ pub fn prepare<'a>(layers: impl Iterator<Item = (&'a Layer, &'a ChunkCache<'a>)>
 
 impl Layer {
     pub fn new(purpose: String, files: FileList, owners: BTreeMap<String, (u64, u64)>) -> Self {
-        Self { key: Digest::of_value(&(files.digest(), &owners)), purpose, files, owners }
+        Self { key: Digest::of_value(&(files.digest(), &owners)), purpose, files, owners, times: BTreeMap::new() }
+    }
+
+    pub fn with_times(self, times: BTreeMap<String, u32>) -> Self {
+        let key = if times.is_empty() { self.key } else { Digest::of_value(&(self.key, &times)) };
+        Self { key, times, ..self }
     }
 
     fn memo(&self, chunks: &ChunkCache<'_>) -> Memo {
@@ -62,7 +70,10 @@ impl Layer {
 
     fn members(&self) -> impl Iterator<Item = Member<'_>> + Clone {
         let members = tar::members("", &self.files, SOURCE_DATE_EPOCH as u32).zip(self.files.iter());
-        members.map(|(member, entry)| self.owners.get(&entry.path).copied().into_iter().fold(member, tar::owned_by))
+        members.map(|(member, entry)| {
+            let member = self.owners.get(&entry.path).copied().into_iter().fold(member, tar::owned_by);
+            self.times.get(&entry.path).copied().into_iter().fold(member, tar::dated)
+        })
     }
 
     /// Call `prepare` first.

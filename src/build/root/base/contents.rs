@@ -29,7 +29,11 @@ pub struct Base {
 
 pub enum BaseLayers {
     Stored(Vec<StoredLayer>),
-    Tree(FileList),
+    Tree {
+        files: FileList,
+        /// The files that must keep their dates.
+        times: BTreeMap<String, u32>,
+    },
 }
 
 pub struct StoredLayer {

@@ -1,5 +1,6 @@
 //! The base of an image that we make: another image's layers as they are, or a root made into one layer.
 
+mod bytecode;
 mod contents;
 mod stored;
 mod tree;

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use serde_json::json;
 
+use super::bytecode::source_times;
 use super::contents::{Access, Base, BaseLayers, has_file};
 use crate::build::root::roots::Roots;
 use crate::build::root::sandbox::{ENVIRONMENT_FILE, Sandbox, WORK_FOLDER};
@@ -12,13 +13,23 @@ use crate::model::{Digest, Entry, FileList, Result, path};
 use crate::store::cache::Cache;
 use crate::workspace::Root;
 
-/// These folders stay, without their files.
-const EMPTIED: [&str; 9] =
-    ["dev", "proc", "run", "sys", "tmp", "var/tmp", "var/cache/ldconfig", "var/cache/apt", "var/lib/apt/lists"];
+/// These folders stay, with nothing in them.
+const EMPTIED: [&str; 7] = ["dev", "proc", "run", "sys", "tmp", "var/tmp", "var/lib/apt/lists"];
+/// These keep only their folders.
+const LOGS_AND_CACHES: [&str; 2] = ["var/log/", "var/cache/"];
+/// It cannot be made again.
+const DEBCONF_ANSWERS: &str = "var/cache/debconf/";
 /// A container runtime supplies its own.
 const OF_THE_MACHINE: [&str; 4] = ["etc/hostname", "etc/resolv.conf", "etc/machine-id", "var/lib/dbus/machine-id"];
 /// mmdebstrap leaves in it the mirror that it used, or a temporary folder.
 const APT_SOURCES: &str = "etc/apt/sources.list";
+/// The starts of the paths of keys that debs make as they are installed. Everyone who pulls the image would have them.
+const NEW_KEYS: [&str; 4] = [
+    "etc/munge/munge.key",
+    "etc/ssh/ssh_host_",
+    "etc/ssl/certs/ssl-cert-snakeoil.",
+    "etc/ssl/private/ssl-cert-snakeoil.",
+];
 
 pub fn base(roots: Roots<'_>, root: &Root) -> Result<Base> {
     let folder = roots.ready(root)?;
@@ -27,8 +38,7 @@ pub fn base(roots: Roots<'_>, root: &Root) -> Result<Base> {
         EMPTIED.contains(&path::folder(inside))
             || OF_THE_MACHINE.contains(&inside)
             || [ENVIRONMENT_FILE, &WORK_FOLDER[1..]].contains(&inside)
-            || inside == APT_SOURCES && root.debian_suite().is_some()
-            || inside.starts_with("var/log/") && !found.is_dir()
+            || is_generated(inside, root) && !found.symlink_metadata().is_ok_and(|found| found.is_dir())
     };
     let scanned = scan_cached(&folder, roots.cache, &is_left_out, None)?;
     let files = FileList::new(scanned.iter().map(|entry| settled(entry, roots.cache)).collect::<Result<Vec<_>>>()?)?;
@@ -48,11 +58,18 @@ pub fn base(roots: Roots<'_>, root: &Root) -> Result<Base> {
     Ok(Base {
         name: root.name.clone(),
         digest: Digest::of_value(&(files.digest(), &config)),
-        layers: BaseLayers::Tree(files),
+        layers: BaseLayers::Tree { times: source_times(&folder, &files)?, files },
         config: json!({ "config": config }),
         folder,
         unusual_folders,
     })
+}
+
+fn is_generated(inside: &str, root: &Root) -> bool {
+    let starts_with = |starts: &[&str]| starts.iter().any(|start| inside.starts_with(start));
+    starts_with(&LOGS_AND_CACHES) && !inside.starts_with(DEBCONF_ANSWERS)
+        || starts_with(&NEW_KEYS)
+        || inside == APT_SOURCES && root.debian_suite().is_some()
 }
 
 /// The entry without what follows from a umask or a date.
