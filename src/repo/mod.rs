@@ -22,6 +22,7 @@ pub use resolve::{
 pub use state::{
     BuiltDetails, FORMAT, ImageBlob, ImageSummary, IndexEntry, Naming, PackageRecord, PageSettings, Publication,
     RepoSettings, Repository, SETTINGS_PATH, SITE_PATH, SiteSettings, Snapshot, StoredFile, StoredSubrepo, Subrepo,
-    SubrepoKind, TaggedImage, base_url, package_subrepos, parse_versioned, refuse_lost_channel, refuse_occupied,
+    SubrepoKind, TaggedImage, base_url, blob_path, package_subrepos, parse_versioned, refuse_lost_channel,
+    refuse_occupied, shown_name,
 };
 pub use upgrade::{Preview, Stranded, Upgrades, take_recorded};

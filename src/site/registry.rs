@@ -12,8 +12,9 @@ use serde_json::{Value, json};
 use super::public_files::PublicFiles;
 use crate::model::limits::Limit;
 use crate::model::{Digest, image_prefix, is_image_path, limits, unless_damaged};
-use crate::repo::{Publication, Repository};
+use crate::repo::{Publication, Repository, blob_path};
 use crate::store::{Folder, headers};
+use crate::workspace::IMAGE_SUBREPO;
 
 const CONTENT_DIGEST: HeaderName = HeaderName::from_static("docker-content-digest");
 
@@ -99,12 +100,12 @@ impl<'a> Image<'a> {
             above.strip_prefix(prefix.split_once('/')?.1)?.strip_prefix('/')?.parse().ok()
         };
         let publication: Publication = above.parse().ok().or_else(below_base_url).ok_or(NO_IMAGE)?;
-        let subrepo = publication.path("oci");
+        let subrepo = publication.path(IMAGE_SUBREPO);
         Ok(Self { files, name, folder: format!("{subrepo}/{image}"), subrepo })
     }
 
     fn blob_path(&self, digest: Digest) -> String {
-        format!("{}/blobs/sha256/{digest}", self.subrepo)
+        format!("{}/{}", self.subrepo, blob_path(digest))
     }
 
     async fn read(&self, path: &str, limit: &Limit) -> Option<Vec<u8>> {

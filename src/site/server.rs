@@ -67,10 +67,14 @@ async fn answer(State(state): State<Arc<ServerState>>, request: Request) -> Resp
     if is_read && let Some(response) = state.debuginfod.respond(&url_path).await {
         return response;
     }
-    if registry::is_for_us(&url_path) {
-        return registry::respond(&state.files, state.base_url.as_deref(), request).await;
-    }
-    let Some((path, file)) = state.files.locate(&url_path).await else { return not_found() };
+    // A mirror of another tool's repository may have a folder `v2`, so files come first.
+    let (path, file) = match state.files.locate(&url_path).await {
+        Some(found) => found,
+        None if registry::is_for_us(&url_path) => {
+            return registry::respond(&state.files, state.base_url.as_deref(), request).await;
+        }
+        None => return not_found(),
+    };
     let mut response = match state.client_config(&path, &file, request.headers().get(HOST)).await.filter(|_| is_read) {
         Some(text) => text.into_response(),
         None => state.files.send(request).await.unwrap_or_else(not_found),

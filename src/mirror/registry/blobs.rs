@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::target::{NewTag, Target};
 use crate::mirror::transfer::Transferred;
 use crate::model::{Digest, Progress, Result};
-use crate::pack::oci::SUBREPO;
 use crate::repo::ImageBlob;
 use crate::store::Storage;
 use crate::sys::parallel::try_with_threads;
+use crate::workspace::IMAGE_SUBREPO;
 
 const UPLOADS_AT_ONCE: usize = 4;
 
@@ -54,7 +54,7 @@ impl BlobSender<'_> {
                 } else {
                     sent += 1;
                     if !self.dry_run {
-                        writer.put_blob(self.storage, &blob.file_ref(&publication.path(SUBREPO)), digest)?;
+                        writer.put_blob(self.storage, &blob.file_ref(&publication.path(IMAGE_SUBREPO)), digest)?;
                     }
                 }
             }

@@ -11,11 +11,11 @@ use super::lookaside;
 use super::target::{NewTag, Target};
 use crate::mirror::transfer::Transferred;
 use crate::model::{Channel, Digest, Error, Result, unless_damaged};
-use crate::pack::oci::SUBREPO;
 use crate::repo::{Publication, PublishOptions, Repository, Subrepo, TaggedImage};
 use crate::store;
 use crate::store::registry::RegistryWriter;
 use crate::sys::parallel::try_with_threads;
+use crate::workspace::IMAGE_SUBREPO;
 
 pub struct PushRequest {
     pub destination: Destination,
@@ -116,7 +116,7 @@ pub fn push_to_registry(
 fn image_subrepos(source: &Repository<'_>, selected: &[Publication]) -> Result<Vec<(Publication, Subrepo)>> {
     let mut subrepos = Vec::new();
     for (publication, (_, snapshot)) in source.readable_heads(source.publications())?.0 {
-        if let Some(stored) = snapshot.subrepos.get(SUBREPO).filter(|stored| stored.kind.has_images()) {
+        if let Some(stored) = snapshot.subrepos.get(IMAGE_SUBREPO).filter(|stored| stored.kind.has_images()) {
             let subrepo = source.subrepo(&publication, stored);
             let subrepo = if selected.contains(&publication) { Some(subrepo?) } else { unless_damaged(subrepo)? };
             subrepos.extend(subrepo.map(|subrepo| (publication, subrepo)));

@@ -31,7 +31,6 @@ use crate::archive::ChunkCache;
 use crate::inspect::Contents;
 use crate::model::{Error, Result, Target, Version};
 use crate::sign::Signer;
-pub use crate::workspace::IMAGE_SUBREPO as SUBREPO;
 use crate::workspace::Matrix;
 
 pub struct ImageFormat;

@@ -10,10 +10,10 @@ use serde_json::Value;
 
 use super::format::SubrepoRef;
 use crate::model::{Digest, Error, Result, limits};
-use crate::pack::oci::SUBREPO;
 use crate::repo::state::{Publication, Repository, Subrepo, TaggedImage};
 use crate::sign::{Keyring, Signer};
 use crate::sys::parallel::try_with_threads;
+use crate::workspace::IMAGE_SUBREPO;
 
 pub struct ImageSignatures<'s, 'a> {
     repository: &'s Repository<'a>,
@@ -36,7 +36,7 @@ impl<'s, 'a> ImageSignatures<'s, 'a> {
             )
         };
         let path = format!("{}/signatures/sha256-{digest}.json", image.name);
-        let whole_path = publication.path(&format!("{SUBREPO}/{path}"));
+        let whole_path = publication.path(&format!("{IMAGE_SUBREPO}/{path}"));
         Self { repository, path, whole_path, digest, claims: [image.version_tag, &image.series_tag].map(claim) }
     }
 

@@ -9,7 +9,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use jiff::Timestamp;
-use oci_client::manifest::{OciDescriptor, OciImageManifest};
 
 use super::checksums::ChecksumIndex;
 use super::format::{IndexFormat, SubrepoRef};
@@ -30,11 +29,7 @@ impl IndexFormat for OciIndex {
     fn record(&self, file: &Path, package: &Package, path: &str) -> Result<PackageRecord> {
         let image = package.image.as_ref().ok_or_else(|| Error::job("it is no image"))?;
         let manifest = fs_err::read_to_string(file)?;
-        let OciImageManifest { config, layers, .. } = serde_json::from_str(&manifest)?;
-        let blob = |OciDescriptor { digest, size, .. }| {
-            Ok(ImageBlob { sha256: digest.trim_start_matches("sha256:").parse()?, size: size.unsigned_abs() })
-        };
-        let blobs = [config].into_iter().chain(layers).map(blob).collect::<Result<_>>()?;
+        let blobs = ImageBlob::listed_in(&manifest)?;
         let entry = ImageEntry { distro: image.distro.id.clone(), targets: image.targets.clone(), manifest, blobs };
         Ok(PackageRecord { index_entry: IndexEntry::Image(entry), ..ChecksumIndex.record(file, package, path)? })
     }

@@ -111,6 +111,7 @@ impl Packer<'_> {
             fs_err::write(&file, image.manifest)?;
             let record = self.record(item, &file)?;
             records.entry(item.fingerprint).or_insert(record);
+            self.progress.tick();
         }
 
         let folder = draft.publication.path(name);

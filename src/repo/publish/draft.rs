@@ -6,9 +6,9 @@ use std::sync::Arc;
 use super::epochs;
 use super::images::blobs::BlobFinder;
 use crate::inspect::Identity;
-use crate::model::{Channel, Digest, Error, Format, Result, Version, path, unless_damaged};
+use crate::model::{Channel, Digest, Error, Format, Result, Version, unless_damaged};
 use crate::repo::state::{
-    ImageBlob, PackageRecord, Publication, Repository, Snapshot, Subrepo, SubrepoKind, refuse_lost_channel,
+    ImageBlob, PackageRecord, Publication, Repository, Snapshot, Subrepo, SubrepoKind, refuse_lost_channel, shown_name,
 };
 use crate::store::{Upload, WritableStorage};
 
@@ -155,7 +155,7 @@ impl<'r> Draft<'r> {
                 Some(old_content) == content || fingerprint.is_some() && old_fingerprint == fingerprint
             };
             if !subrepo.published_as(path).is_none_or(is_same) {
-                let file = path::name(path);
+                let file = shown_name(path);
                 return Err(Error::job(format!("{file} was already published to {publication}/{name} with other content, and a version never changes")).help(match fingerprint {
                     Some(_) => NEW_RELEASE,
                     None => "give the new package a higher version or release",

@@ -14,7 +14,7 @@ mod snapshot;
 mod subrepo;
 mod validate;
 
-pub use image::entry::{BLOB_FOLDER, ImageBlob, ImageEntry, ImagePath, blob_path, tag_path};
+pub use image::entry::{BLOB_FOLDER, ImageBlob, ImageEntry, ImagePath, blob_path, shown_name, tag_path};
 pub use image::{ImageSummary, TaggedImage};
 pub use journal::{Commit, Journal};
 pub use kind::SubrepoKind;

@@ -2,12 +2,13 @@
 //!
 //! A signature says who chose them, and not that they are harmless. So they are checked as they are read.
 
-use super::image::entry::ImagePath;
+use super::image::entry::{ImageBlob, ImageEntry, ImagePath};
 use super::paths::PathLog;
 use super::record::PackageRecord;
 use super::snapshot::Snapshot;
 use super::subrepo::Subrepo;
 use crate::model::{Digest, Error, Result, path};
+use crate::workspace::IMAGE_SUBREPO;
 
 /// Checks and tidies a base URL. It goes into clients' files and commands, so it must hold no password.
 pub fn base_url(text: &str) -> Result<String> {
@@ -31,6 +32,10 @@ pub(super) fn check_stored_url(stored: &str) -> Result<()> {
 }
 
 pub(super) fn check_snapshot(snapshot: &Snapshot) -> Result<()> {
+    // Publishing images deletes other files from their folder.
+    if let Some((name, _)) = snapshot.kinds().find(|(name, kind)| kind.has_images() && *name != IMAGE_SUBREPO) {
+        return Err(refusal("folder of images", name));
+    }
     let mut indexes = snapshot.subrepos.values().flat_map(|stored| &stored.indexes);
     indexes.try_for_each(|index| check("architecture", &index.arch, "-_").and(check("index", &index.role, "")))
 }
@@ -69,11 +74,15 @@ pub(super) fn check_subrepo(subrepo: &Subrepo) -> Result<()> {
     Ok(())
 }
 
-/// An image's tags are written from its record, so that must hold the manifest whose digest it gives.
+/// An image's tags are written from its record, and its blobs are kept and copied by it. So the record must hold the
+/// manifest whose digest it gives, and list that manifest's blobs.
 fn check_image(subrepo: &Subrepo, record: &PackageRecord) -> Result<()> {
+    let agrees = |ImageEntry { manifest, blobs, .. }: &ImageEntry| {
+        Digest::of(manifest) == record.sha256 && ImageBlob::listed_in(manifest).is_ok_and(|listed| listed == *blobs)
+    };
     match (record.image(), subrepo.kind.has_images()) {
         (None, false) => Ok(()),
-        (Some(image), true) if Digest::of(&image.manifest) == record.sha256 => check("distro", &image.distro, "-._"),
+        (Some(image), true) if agrees(image) => check("distro", &image.distro, "-._"),
         _ => Err(refusal("record of", &record.path)),
     }
 }

@@ -5,7 +5,6 @@ use std::collections::btree_map::Entry;
 use std::path::{Path, PathBuf};
 
 use super::compare::{Difference, Pair, Verdict, differences};
-use super::index;
 use crate::inspect::Contents;
 use crate::model::{Digest, Error, Fault, Format, Result};
 use crate::pack::oci::{Blob, BlobStore, WrittenImage, write_images};
@@ -63,15 +62,12 @@ pub fn compare_images(
         let manifest = scratch.join("published");
         fs_err::write(&manifest, pair.record.image().map_or("", |entry| &entry.manifest))?;
         let is_identical = pair.record.sha256 == Digest::of(&rebuilt.manifest);
-        let mut found = match comparer.differences(pair, &manifest, package, &rebuilt) {
+        let found = match comparer.differences(pair, &manifest, package, &rebuilt) {
             Err(error) if error.fault != Fault::Interrupted => {
                 vec![Difference::of_whole("image", format!("unreadable: {error}"))]
             }
             found => found?,
         };
-        if !index::entry_agrees(pair.record, &manifest, Format::Image) {
-            found.push(Difference::of_whole("index entry", "not what the manifest says".into()));
-        }
         let same = if is_identical { Verdict::Identical } else { Verdict::SameFiles };
         Ok((if found.is_empty() { same } else { Verdict::Different }, found))
     };

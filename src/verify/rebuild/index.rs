@@ -3,8 +3,6 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use oci_client::manifest::OciImageManifest;
-
 use crate::archive::decompress;
 use crate::model::{Checksum, Digest, Format, Result, Version, limits};
 use crate::repo::index::{ServedSubrepo, indexes_of, read_record};
@@ -26,18 +24,9 @@ pub fn entry_agrees(record: &PackageRecord, file: &Path, format: Format) -> bool
             read_record(file, format).is_ok_and(|found| entry_digest(&found) == entry_digest(record))
         }
         (Format::Wheel, IndexEntry::Wheel(listed)) => wheel_metadata(file) == Some(Digest::of(listed)),
-        (Format::Image, IndexEntry::Image(_)) => listed_blobs(file).is_some_and(|listed| {
-            listed.eq(record.blobs().iter().map(|blob| (format!("sha256:{}", blob.sha256), blob.size)))
-        }),
         (_, IndexEntry::Checksum) => format == Format::Tarball,
         _ => false,
     }
-}
-
-/// The digest and size of each blob, if the file is a manifest.
-fn listed_blobs(file: &Path) -> Option<impl Iterator<Item = (String, u64)>> {
-    let OciImageManifest { config, layers, .. } = serde_json::from_slice(&fs_err::read(file).ok()?).ok()?;
-    Some([config].into_iter().chain(layers).map(|blob| (blob.digest, blob.size.unsigned_abs())))
 }
 
 fn wheel_metadata(file: &Path) -> Option<Digest> {

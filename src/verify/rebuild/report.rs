@@ -7,7 +7,8 @@ use serde::Serialize;
 use super::compare::{Difference, Verdict};
 use super::consent::Recorded;
 use crate::inspect::Role;
-use crate::model::{Error, path, wording};
+use crate::model::{Error, wording};
+use crate::repo::shown_name;
 
 /// `--json` prints these field names.
 #[derive(Default, Serialize)]
@@ -60,7 +61,7 @@ impl Rebuilt {
 
 impl Compared {
     fn problem(&self) -> Option<Error> {
-        let name = path::name(&self.path);
+        let name = shown_name(&self.path);
         match self.result {
             Verdict::Identical | Verdict::SameFiles => return None,
             Verdict::NotRebuilt => return Some(Error::job(format!("the workspace does not make {name}"))),

@@ -131,6 +131,15 @@ fn serve_pages_tags_gives_their_digests_and_tells_bad_requests_apart() {
 }
 
 #[test]
+fn a_file_below_v2_is_still_served() {
+    let repo = copy();
+    repo.file("repo-out/v2/el9/notes.txt", "a file");
+    let serving = Serving::start(&repo.out());
+    assert_eq!(fetch(&format!("{}/v2/el9/notes.txt", serving.url), &[]).body, b"a file");
+    assert_is_a_registry(&repo.out(), &serving);
+}
+
+#[test]
 fn a_snapshot_with_images_needs_a_name_that_clients_can_pull() {
     let repo = copy();
     repo.untouched_by(|| repo.rockpkg("repo snapshot RC1").exits(2).says("lower-case"));

@@ -1,5 +1,7 @@
 //! What a repository or a cache says stays data.
 
+use std::path::Path;
+
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
@@ -37,6 +39,33 @@ fn a_name_or_prefix_that_rockpkg_never_writes_reaches_no_mirror_and_no_trial() {
             assert!(!copy.path("mirror/index.html").exists());
         }
         copy.rockpkg("verify --json").exits(1).says("which rockpkg never writes");
+    }
+}
+
+#[test]
+fn an_image_in_another_folder_or_with_other_blobs_than_its_manifests_reaches_no_mirror() {
+    require!("gpg");
+    let workspace = Workspace::with_matrix(&["gfx942"], &["debian12"]);
+    workspace.matrix("[output]\nformats = []\n[images.sdk]\nbase = \"scratch\"");
+    workspace.prebuilt("tool", &[("share/tool.txt", "hello")]).build(&[]);
+    let edits: [fn(&Path); 2] = [
+        |out| {
+            state::edit_records(out, |_, record| _ = record["listing"]["image"]["blobs"].as_array_mut().unwrap().pop())
+        },
+        |out| {
+            state::edit_subrepos(out, |subrepos| {
+                let images = subrepos.remove("oci").unwrap();
+                subrepos.insert("debian12".into(), images);
+            })
+        },
+    ];
+    for edit in edits {
+        let copy = Repo::new();
+        tree::copy(&workspace.out(), &copy.out());
+        edit(&copy.out());
+        for line in ["mirror repo-out --trust repo-out/key.asc --out part --gfx gfx942", "verify --json"] {
+            copy.rockpkg(line).exits(1).says("which rockpkg never writes");
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 
 use crate::harness::{Execute, key, scratch, sh};
@@ -41,9 +41,7 @@ pub fn records(out: &Path, folder: &str) -> Vec<Value> {
 
 /// `change` gets each record with its folder. The provenance is dropped, and the indexes stay as they are.
 pub fn edit_records(out: &Path, mut change: impl FnMut(&str, &mut Value)) {
-    edit_signed(&out.join("stable/state/head"), |head| {
-        let mut snapshot = load(out, &head["snapshot"]);
-        let subrepos = snapshot["shelves"].as_object_mut().unwrap();
+    edit_subrepos(out, |subrepos| {
         subrepos.remove("provenance");
         for (folder, subrepo) in subrepos {
             for digest in subrepo["records"].as_array_mut().unwrap() {
@@ -52,6 +50,13 @@ pub fn edit_records(out: &Path, mut change: impl FnMut(&str, &mut Value)) {
                 *digest = store(out, &run);
             }
         }
+    });
+}
+
+pub fn edit_subrepos(out: &Path, change: impl FnOnce(&mut Map<String, Value>)) {
+    edit_signed(&out.join("stable/state/head"), |head| {
+        let mut snapshot = load(out, &head["snapshot"]);
+        change(snapshot["shelves"].as_object_mut().unwrap());
         head["snapshot"] = store(out, &snapshot);
         let marker = out.join("stable/state/published");
         let mut published: Value = serde_json::from_slice(&fs_err::read(&marker).unwrap()).unwrap();

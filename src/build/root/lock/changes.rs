@@ -17,11 +17,13 @@ pub struct PinChange {
     pub to: Option<String>,
 }
 
-/// The roots that `--update` names. No name means all.
+/// The roots that `--update` names. No name means all, and `images.NAME` means that image's base.
 pub fn roots_to_update(matrix: &Matrix, names: &[String]) -> Result<BTreeSet<String>> {
     let known = || matrix.roots.keys().filter(|name| *name != "host");
     let root = |typed: &String| {
-        known().find(|name| name.eq_ignore_ascii_case(typed.trim())).cloned().ok_or_else(|| {
+        let word = typed.trim().to_lowercase();
+        let base = || matrix.images.get(word.strip_prefix("images.")?)?.base.as_ref();
+        known().find(|name| name.eq_ignore_ascii_case(&word)).or_else(base).cloned().ok_or_else(|| {
             Error::input(format!("`{typed}` is not a root of this matrix")).help(wording::suggest(typed, known()))
         })
     };

@@ -1,4 +1,4 @@
-//! Writes the release files of a subrepo of images, at a cost that follows the change and not the subrepo's size.
+//! Writes the release files of a subrepo of images, of which a publish changes only a few.
 
 use std::collections::HashSet;
 

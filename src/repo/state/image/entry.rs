@@ -7,8 +7,8 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Digest, Target};
-use crate::store::FileRef;
+use crate::model::{Digest, Result, Target, path};
+use crate::store::{FileRef, headers};
 
 /// Repositories store these field names.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -30,6 +30,26 @@ pub struct ImageBlob {
 }
 
 impl ImageBlob {
+    /// A manifest's configuration, then its layers.
+    pub fn listed_in(manifest: &str) -> Result<Vec<Self>> {
+        #[derive(Deserialize)]
+        struct Descriptor<'a> {
+            digest: &'a str,
+            size: u64,
+        }
+        #[derive(Deserialize)]
+        struct Manifest<'a> {
+            #[serde(borrow)]
+            config: Descriptor<'a>,
+            layers: Vec<Descriptor<'a>>,
+        }
+        let Manifest { config, layers } = serde_json::from_str(manifest)?;
+        let blob = |Descriptor { digest, size }| {
+            Ok(Self { sha256: digest.strip_prefix("sha256:").unwrap_or_default().parse()?, size })
+        };
+        [config].into_iter().chain(layers).map(blob).collect()
+    }
+
     /// The blob's file, for a subrepo in `folder`.
     pub fn file_ref(&self, folder: &str) -> FileRef {
         let path = format!("{folder}/{}", blob_path(self.sha256));
@@ -69,4 +89,12 @@ impl<'a> ImagePath<'a> {
 /// A tag's path in its subrepo.
 pub fn tag_path(image: &str, tag: &str) -> String {
     format!("{image}/manifests/{tag}")
+}
+
+/// What a message calls the record at this path: a package by its file's name, and an image as `sdk:7.14.0-gfx942`.
+pub fn shown_name(record_path: &str) -> String {
+    match path::folder(record_path).strip_suffix("/manifests").filter(|_| !headers::is_package(record_path)) {
+        Some(image) => format!("{}:{}", path::name(image), path::name(record_path)),
+        None => path::name(record_path).into(),
+    }
 }

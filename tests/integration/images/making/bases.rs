@@ -56,7 +56,7 @@ fn a_base_changes_only_with_the_lock_file_and_a_saved_plan_carries_its_pin() {
     workspace.build(&["--plan", "night"]);
     assert_eq!(Image::published(&workspace, GFX942).env()["LANG"], "C");
 
-    workspace.run(["build"]).fails().says("--release next");
+    workspace.run(["build"]).fails().says("sdk:7.14.0-gfx90a was already published").says("--release next");
     workspace.build(&["--release", "next"]);
     assert_eq!(Image::published(&workspace, GFX942).env()["LANG"], "new");
 }
@@ -89,10 +89,12 @@ fn a_root_becomes_one_layer_that_tells_nothing_of_the_machine_or_the_day() {
         let workspace = with_tool(workspace("base = \"Small\"\n[roots.small]\npath = \"root\""));
         workspace.matrix("[roots.tools]\npath = 'root'\nenv = { PATH = '/opt/bin' }\n[images.tools]\nbase = 'tools'");
         small_root(&workspace.path("root"));
-        let traces = r#"umask "$1"; mkdir -p tmp var/log/apt; echo "apt:*:$2:0" >etc/shadow; chmod 640 etc/shadow
-            for file in etc/hostname tmp/left var/log/apt/term.log; do echo "$2" >$file; done; echo same >etc/motd
+        let traces = r#"umask "$1"; mkdir -p tmp var/log/apt var/cache/fontconfig etc/ssh; echo "apt:*:$2:0" >etc/shadow; chmod 640 etc/shadow
+            for file in etc/hostname tmp/left var/log/apt/term.log var/cache/fontconfig/a.cache etc/ssh/ssh_host_rsa_key
+            do echo "$2" >$file; done; echo same >etc/motd
             echo >bin/raised; chmod 5777 bin/raised; mkdir var/spool; chmod 3777 var/spool"#;
         sh(traces).args([umask, day]).current_dir(workspace.path("root")).run().ok();
+        workspace.run(["lock", "--update", "images.sdk"]).ok();
         workspace.build(&["--gfx", "gfx942"]);
         let image = Image::published(&workspace, GFX942);
         let tools = Image::published(&workspace, "stable/tools:7.14-gfx942");
@@ -137,4 +139,19 @@ fn a_pin_that_its_layout_has_lost_is_called_the_base_of_its_image() {
     sh(change).current_dir(workspace.root()).run().ok();
     let run = workspace.run(["build"]).exits(1).says("the base of the image `sdk` is pinned to");
     run.says("rockpkg lock --update images.sdk").never_says("compiles");
+}
+
+#[test]
+fn python_takes_a_roots_bytecode_in_the_image_if_it_does_in_the_root() {
+    require!("zstd", "python3");
+    let workspace = with_tool(workspace("base = \"small\"\n[roots.small]\npath = \"root\""));
+    small_root(&workspace.path("root"));
+    let compile = "mkdir modules; cd modules; echo 'a = 1' | tee fresh.py >stale.py; touch -d 2024-05-01 *.py
+        python3 -m compileall --invalidation-mode timestamp .; echo 'a = 2' >stale.py";
+    sh(compile).current_dir(workspace.path("root")).run().ok();
+    workspace.build(&["--gfx", "gfx942"]);
+    let image = Image::published(&workspace, GFX942);
+    let import = r#"tar -xf "$1" modules; cd modules; python3 -Bv -c 'import fresh, stale' 2>&1"#;
+    let run = sh(import).arg(image.blob(&image.layers()[0])).current_dir(workspace.root()).run().ok();
+    run.never_says("bytecode is stale for 'fresh'").says("bytecode is stale for 'stale'");
 }

@@ -52,6 +52,6 @@ fn a_rebuild_finds_images_identical_or_names_the_files_and_settings_that_differ(
     workspace
         .replace("recipes/solver.toml", "echo host", "echo other")
         .append("recipes/solver.toml", "[module]\nenv = { A = \"b\" }");
-    let run = workspace.run(["verify", "--rebuild"]).exits(1).says("7.14.0-gfx942 differs in 1 file and 1 field");
+    let run = workspace.run(["verify", "--rebuild"]).exits(1).says("sdk:7.14.0-gfx942 differs in 1 file and 1 field");
     run.says("/var/opt/rocm/core-7.14/lib/solver.txt: other content").says("configuration.config.Env: other content");
 }
