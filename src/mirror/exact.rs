@@ -1,6 +1,7 @@
 //! Mirrors a whole repository, with its upstream's signatures.
 
 use super::copy::Copier;
+use super::images::warn_if_renamed;
 use super::manifest::{Lineage, Manifest, lineage};
 use super::report::Copied;
 use super::state::MirrorState;
@@ -53,6 +54,7 @@ pub fn copy_whole(
                 }
                 _ => mirror_state.keys.insert(origin.location(), repository.settings.keys.clone()),
             };
+            warn_if_renamed(repository, copy.as_ref(), &publications, options.progress)?;
             (
                 publications
                     .iter()

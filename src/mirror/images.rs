@@ -1,15 +1,39 @@
-//! Gives a draft another repository's images, and fetches only the blobs that ours lacks.
+//! What copying does for container images alone.
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::transfer::{Transfer, Transferred};
-use crate::model::{Digest, Result};
-use crate::repo::{Draft, ImageBlob, PackageRecord};
+use crate::model::{Digest, Progress, Result, wording};
+use crate::repo::{Draft, ImageBlob, PackageRecord, Publication, Repository};
 use crate::store::Upload;
 use crate::sys::parallel::map_concurrently;
 
+/// An exact copy takes its source's settings, so the images of the publications that are not copied keep signatures
+/// for names that the settings no longer give.
+pub fn warn_if_renamed(
+    source: &Repository<'_>,
+    copy: Option<&Repository<'_>>,
+    copied: &[Publication],
+    progress: &dyn Progress,
+) -> Result<()> {
+    let Some(copy) = copy.filter(|copy| copy.settings.image_prefix != source.settings.image_prefix) else {
+        return Ok(());
+    };
+    let (mut others, _) = copy.readable_heads(copy.publications().filter(|other| !copied.contains(other)))?;
+    others.retain(|_, (_, snapshot)| snapshot.has_images());
+    if !others.is_empty() {
+        progress.warn(&format!(
+            "images are now signed for {}, and those of {} in the copy are not\nrun this once without `--channel`, or for each channel",
+            source.settings.signed_image_prefix(),
+            wording::some_of(others.keys().map(|other| format!("`{other}`")), 6)
+        ));
+    }
+    Ok(())
+}
+
+/// Gives a draft another repository's images, and fetches only the blobs that ours lacks.
 pub struct ImageImporter {
     dry_run: bool,
     /// The blobs that this run has fetched, since channels share them.

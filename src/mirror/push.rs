@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::copy::Copier;
-use super::images::ImageImporter;
+use super::images::{ImageImporter, warn_if_renamed};
 use super::manifest::{Lineage, Manifest, lineage};
 use super::report::Copied;
 use super::state::MirrorState;
@@ -50,6 +50,7 @@ pub fn push(
             }
             Some((Lineage::Differs, _)) => {}
             Some((Lineage::Follows, _)) | None => {
+                warn_if_renamed(source, copy.as_ref(), &publications, options.progress)?;
                 let manifests = publications
                     .iter()
                     .map(|publication| Manifest::of_publication(source, publication, copy.as_ref()))

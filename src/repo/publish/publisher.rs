@@ -339,7 +339,7 @@ impl<'a> Publisher<'a> {
         let is_signed = |marker: &Marker| marker.snapshot == digest && marker.keys == settings.keys_digest();
         match self.repository.marker(publication)?.filter(is_signed) {
             Some(marker) if marker.is_for(digest, settings, &self.base_url) => Ok(()),
-            Some(_) if snapshot.subrepos.values().any(|stored| stored.kind.has_images()) => {
+            Some(_) if snapshot.has_images() => {
                 self.publish_release_files(publication, digest, snapshot, Some(&BTreeSet::new()))
             }
             Some(_) => {
@@ -371,9 +371,9 @@ impl<'a> Publisher<'a> {
         only: Option<&BTreeSet<String>>,
     ) -> Result<()> {
         let (repository, signer, date) = (&self.repository, self.signer, self.date(Some(snapshot)));
-        let has_images = snapshot.subrepos.values().any(|stored| stored.kind.has_images());
         let site = repository.settings.site_digest(&self.base_url);
-        let is_renamed = has_images && repository.marker(publication)?.is_some_and(|marker| marker.site != site);
+        let is_renamed =
+            snapshot.has_images() && repository.marker(publication)?.is_some_and(|marker| marker.site != site);
         if is_renamed {
             self.save_settings()?;
         }

@@ -80,6 +80,10 @@ impl Snapshot {
         if subrepos.values().any(|stored| stored.kind.has_images()) { FORMAT_WITH_IMAGES } else { FORMAT }
     }
 
+    pub fn has_images(&self) -> bool {
+        self.subrepos.values().any(|stored| stored.kind.has_images())
+    }
+
     pub fn kinds(&self) -> impl Iterator<Item = (&String, SubrepoKind)> {
         self.subrepos.iter().map(|(name, stored)| (name, stored.kind))
     }

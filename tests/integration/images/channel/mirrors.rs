@@ -121,3 +121,19 @@ fn a_push_to_a_folder_that_another_job_changed_adds_the_new_images() {
     assert_eq!(stored_tags(&copy, "nightly"), wanted);
     repo.rockpkg("verify --out copy").ok();
 }
+
+#[test]
+fn a_copy_of_one_channel_names_the_others_whose_images_are_signed_for_an_old_base_url() {
+    let repo = two_nights();
+    let copies = [("mirror repo-out --trust repo-out/key.asc --out copy", "copy"), ("repo push pushed", "pushed")];
+    repo.rockpkg("repo snapshot january --channel nightly").ok();
+    copies.iter().for_each(|(line, _)| _ = repo.rockpkg(line).ok());
+    repo.rockpkg(&format!("{} --base-url http://127.0.0.2", night(&repo, 3))).ok();
+    for (line, folder) in copies {
+        repo.rockpkg(&format!("{line} --channel nightly"))
+            .ok()
+            .says("those of `snapshots/january` in the copy are not");
+        repo.rockpkg(line).ok().never_says("are now signed");
+        repo.rockpkg(&format!("verify --out {folder}")).ok();
+    }
+}
