@@ -107,9 +107,9 @@ fn with_equal_distros(packages: &[Published]) -> Vec<(&[Published], Vec<&str>)> 
     rows
 }
 
-fn steps(title: &str, commands: &Commands) -> String {
-    let lines =
-        [&commands.add, &commands.check, &commands.install, &commands.run].into_iter().flat_map(|step| step.lines());
+fn steps(title: &str, commands: &Commands, switch: Option<&String>) -> String {
+    let install = switch.unwrap_or(&commands.install);
+    let lines = [&commands.add, &commands.check, install, &commands.run].into_iter().flat_map(|step| step.lines());
     format!("\n{title}:\n{}", String::from_iter(lines.map(|line| format!("    {line}\n"))))
 }
 
@@ -133,11 +133,11 @@ fn text(built: &Built) -> String {
 
     for manager in Manager::ALL {
         if let Some(first) = built.install.iter().find(|way| way.manager == manager) {
-            text += &steps(&format!("Install on {}", first.distro), &first.commands);
+            text += &steps(&format!("Install on {}", first.distro), &first.commands, first.switch.as_ref());
         }
     }
     if let Some(first) = built.pull.first() {
-        text += &steps(&format!("Run the image {} with podman", first.image), &first.commands);
+        text += &steps(&format!("Run the image {} with podman", first.image), &first.commands, None);
     }
     let kind = if built.key.development { "the development key" } else { "the key" };
     text += &format!("\nSigned with {kind} {}.\n", built.key.fingerprint);

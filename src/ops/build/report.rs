@@ -127,8 +127,12 @@ pub struct Published {
 pub struct Instructions {
     pub distro: String,
     pub manager: Manager,
+    /// Its `install` is one plain command, which scripts add flags to.
     #[serde(flatten)]
     pub commands: Commands,
+    /// Installs too, and first moves what the machine has from the repository's other channels to this one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub switch: Option<String>,
 }
 
 /// The commands for podman. `--json` prints these field names.
@@ -179,6 +183,7 @@ pub fn instructions(
 ) -> Result<Vec<Instructions>> {
     let (series, version) = (plan.version.product.series(), plan.version.native());
     let release = Release { product: &plan.matrix.name, series: &series, version: &version };
+    let has_others = publisher.repository.listed()?.iter().any(|other| *other != draft.publication);
     let mut all = Vec::new();
     for column in &plan.columns {
         let (distro, manager) = (column.distro.id.as_str(), column.distro.manager);
@@ -196,11 +201,12 @@ pub fn instructions(
                 distro,
                 manager,
             };
-            all.push(Instructions {
-                distro: distro.into(),
-                manager,
-                commands: client.commands(&names, Some(&release))?,
-            });
+            let (mut commands, mut switch) = (client.commands(&names, None)?, None);
+            if has_others {
+                let preferring = client.commands(&names, Some(&release))?;
+                (commands.add, switch) = (preferring.add, Some(preferring.install));
+            }
+            all.push(Instructions { distro: distro.into(), manager, commands, switch });
         }
     }
     Ok(all)

@@ -6,7 +6,7 @@ use crate::harness::{Client, DISTROS, Manager, Repo, Run, Server, Workspace, sha
 use crate::page::browser::{Browser, OTHER_HOST};
 
 /// The user is root already, and says yes.
-const SUDO: &str = r#"sudo() {
+pub const SUDO: &str = r#"sudo() {
     case $1 in
         apt) shift; apt -y "$@" ;;
         dnf) shift; dnf -y --noplugins "$@" ;;
