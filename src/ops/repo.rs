@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::context::GlobalContext;
-use crate::mirror::registry::{PushRequest, Pushed, push_to_registry};
+use crate::mirror::registry::{Destination, PushRequest, Pushed, push_to_registry};
 use crate::mirror::{Copied, push};
 use crate::model::{Channel, Result};
 use crate::plan::Words;
@@ -125,8 +125,13 @@ pub fn push(
     grace: Duration,
     dry_run: bool,
 ) -> Result<Copied> {
-    let (origin, destination) = (store::open_storage(&context.out())?, store::open_writable(destination)?);
-    push::push(&context.publish_options(), &Repository::open(&*origin, None)?, &*destination, channel, grace, dry_run)
+    let (origin, copy) = (store::open_storage(&context.out())?, store::open_writable(destination)?);
+    let (repository, options) = (Repository::open(&*origin, None)?, context.publish_options());
+    let channels = repository.readable_channels()?;
+    if channels.values().flat_map(|(_, snapshot)| snapshot.subrepos.values()).any(|stored| stored.kind.has_images()) {
+        Destination::refuse_without_scheme(destination)?;
+    }
+    push::push(&options, &repository, &*copy, channel, grace, dry_run)
 }
 
 pub fn push_images(context: &GlobalContext<'_>, request: &PushRequest) -> Result<Pushed> {

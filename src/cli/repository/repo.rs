@@ -221,6 +221,8 @@ fn list_text(listing: &list::ListReport) -> String {
     let rows = by_package(&listing.packages).into_iter().map(|(entry, distros)| {
         let version = format!("{}{}", entry.version, if entry.indexed { "" } else { " (not indexed)" });
         let size = wording::size(entry.image.as_ref().map_or(entry.size, |image| image.size));
+        let tag = entry.image.as_ref().map(|image| format!(", as {}:{}", image.name, image.tag));
+        let distros = distros + &tag.unwrap_or_default();
         [entry.channel.clone(), entry.name.clone(), version, entry.arch.clone(), size, distros]
     });
     table(["channel", "package", "version", "arch", "size", "distros"], rows)

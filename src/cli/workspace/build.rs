@@ -136,8 +136,11 @@ fn text(built: &Built) -> String {
             text += &steps(&format!("Install on {}", first.distro), &first.commands, first.switch.as_ref());
         }
     }
-    if let Some(first) = built.pull.first() {
+    if let [first, others @ ..] = &built.pull[..] {
         text += &steps(&format!("Run the image {} with podman", first.image), &first.commands, None);
+        text.extend(
+            others.iter().map(|other| format!("The image {} is run likewise, under its own name.\n", other.image)),
+        );
     }
     let kind = if built.key.development { "the development key" } else { "the key" };
     text += &format!("\nSigned with {kind} {}.\n", built.key.fingerprint);

@@ -1,6 +1,7 @@
 //! Where in a registry the images go.
 
 use std::fmt;
+use std::path::Path;
 
 use crate::model::{Error, Result, is_image_path, path};
 use crate::repo::Publication;
@@ -14,7 +15,14 @@ pub struct Destination {
 impl Destination {
     /// `None` if the text names something other than a registry.
     pub fn parse(text: &str) -> Result<Option<Self>> {
-        let Some(rest) = text.strip_prefix("docker://") else { return Ok(None) };
+        let rest = match text.split_once("://") {
+            Some(("docker", rest)) => rest,
+            Some((scheme @ ("http" | "https" | "oci" | "oras"), _)) => {
+                return Err(Error::input(format!("cannot publish to an address that starts with {scheme}://"))
+                    .help("name a folder, s3://bucket/prefix, or a registry as docker://HOST/PATH"));
+            }
+            _ => return Ok(None),
+        };
         let (host, path) = rest.split_once('/').unwrap_or((rest, ""));
         let (host, path) = (host.to_ascii_lowercase(), path.trim_end_matches('/'));
         let (name, port) = host.split_once(':').map_or((&*host, None), |(name, port)| (name, Some(port)));
@@ -33,6 +41,18 @@ impl Destination {
             refuse(format!("`{}` must be lower-case words between slashes, with no tag", path.escape_debug()))
         } else {
             Ok(Some(Self { path: path.into(), host }))
+        }
+    }
+
+    /// Refuses a folder that does not exist and is spelled as podman spells a registry.
+    pub fn refuse_without_scheme(folder: &str) -> Result<()> {
+        let first = folder.split('/').next().unwrap_or_default();
+        match Self::parse(&format!("docker://{folder}")) {
+            Ok(Some(registry)) if !Path::new(first).exists() => {
+                Err(Error::input(format!("`{folder}` may be a registry or a new folder"))
+                    .help(format!("write {registry} or ./{folder}")))
+            }
+            _ => Ok(()),
         }
     }
 

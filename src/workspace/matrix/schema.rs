@@ -135,6 +135,7 @@ pub struct Distro {
     pub libraries: BTreeMap<Text, Text>,
 }
 
+/// Each image is a table with a name, such as [images.sdk].
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Image {

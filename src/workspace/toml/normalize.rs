@@ -137,7 +137,7 @@ impl<'a> Normalizer<'a> {
         find_tables(self.whole, "", key, &mut tables);
         match &tables[..] {
             [table] if !known.keys().any(|name| strsim::levenshtein(name, key) == 1) => {
-                format!("`{key}` belongs {}", in_table(table))
+                format!("`{key}` belongs {}\nthe keys here are {}", in_table(table), wording::list(known.keys(), ", "))
             }
             [] if key.starts_with(|c: char| c.is_ascii_digit()) => {
                 let (outer, name) = field.split_once('.').unwrap_or(("table", field));

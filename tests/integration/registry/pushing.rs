@@ -5,7 +5,9 @@ use std::process::Command;
 
 use super::support::{built, copy, last_layer, manifest_file, push, push_command, workspace};
 use crate::harness::web::fetch;
-use crate::harness::{Execute, Registry, Reply, Repo, Server, Serving, require, reserve_ports, s3, scratch, tree};
+use crate::harness::{
+    Execute, Registry, Reply, Repo, Server, Serving, require, reserve_ports, rockpkg, s3, scratch, tree,
+};
 
 /// The requests that change something.
 fn writes(registry: &Registry) -> Vec<String> {
@@ -141,6 +143,13 @@ fn a_destination_that_takes_no_push_is_named_with_the_mend() {
     ] {
         push(&out, destination, "").exits(2).says(cause).never_says("sesame");
     }
+    let folder = scratch();
+    for destination in [format!("{closed}/rocm"), format!("http://{closed}"), format!("oci://{closed}")] {
+        let mut push = rockpkg();
+        push.args(["repo", "push", &destination, "--out"]).arg(&out).current_dir(folder.path());
+        push.run().exits(2).says("docker://");
+    }
+    assert!(tree::find(folder.path(), "*").is_empty());
     push(&out, &closed, "--channel nightly").exits(2).says("nightly");
     push(&crate::mirror::support::built(), &closed, "").exits(2).says("has no container images");
     Repo::new().rockpkg("repo push copy --lookaside store").exits(2).says("for a registry");

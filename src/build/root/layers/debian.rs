@@ -64,10 +64,19 @@ impl LayerProvider for DebianLayer<'_> {
 }
 
 fn mmdebstrap() -> Result<PathBuf> {
-    process::find("mmdebstrap").ok_or_else(|| {
+    let program = process::find("mmdebstrap").ok_or_else(|| {
         Error::job("a `debian` root is made with mmdebstrap, which is not installed")
             .help("install the package `mmdebstrap`")
-    })
+    })?;
+    // These are the modes that it picks from. When none works, its own error names only a flag.
+    let can_unshare = || process::output(process::command(&program).args(["--unshare-helper", "true"]), &[]).is_ok();
+    if rustix::process::geteuid().is_root() || process::find("fakechroot").is_some() || can_unshare() {
+        return Ok(program);
+    }
+    Err(Error::job("mmdebstrap cannot make a user namespace with several ids for this user").help(
+        "install the package `uidmap` and have root give the user a range in /etc/subuid and /etc/subgid\n\
+         or use a root of `debs`, `conda` or `image` layers, which needs none",
+    ))
 }
 
 /// apt reads keys and local repositories as another user, so everyone must be able to read their folder.

@@ -100,3 +100,16 @@ fn a_folder_root_may_hold_what_its_user_cannot_read() {
     Command::new(workspace.path("rockpkg")).arg("build").uid(65534).gid(65534).current_dir(workspace.root()).run().ok();
     assert_eq!(packed(&workspace, "report"), "inside\n");
 }
+
+#[test]
+fn doctor_says_when_a_user_lacks_the_ids_that_a_debian_root_needs() {
+    require!("root", "mmdebstrap");
+    let workspace = reporting("true", "[roots.made]\ndebian = \"trixie\"");
+    copy_program(binary(), workspace.path("rockpkg"));
+    sh("chown -R 65534 .").current_dir(workspace.root()).run().ok();
+    // This path has mmdebstrap alone, so neither newuidmap nor fakechroot is found.
+    workspace.symlink("bin/mmdebstrap", "/usr/bin/mmdebstrap");
+    let mut doctor = Command::new(workspace.path("rockpkg"));
+    doctor.arg("doctor").env("PATH", workspace.path("bin")).uid(65534).gid(65534).current_dir(workspace.root());
+    doctor.run().exits(1).says("/etc/subuid").says("`uidmap`");
+}
