@@ -98,24 +98,22 @@ impl SiteFiles for Site {
         snapshot: &Snapshot,
     ) -> Result<Vec<String>> {
         let mut shared = vec![(KEYS.into(), repository.settings.keys.clone())];
+        // These come first, since the install page's mark says that they are there.
+        let mut changed = Vec::from_iter(redirects::write(storage, repository, publication)?);
         if let Publication::Channel(_) = publication {
+            changed.extend(redirects::write_all(storage, repository)?);
             shared.push((PAGE.into(), page::render(repository, base_url)?));
         }
-        let mut changed = Vec::new();
         for (path, text) in files_of_publication(repository, base_url, publication, snapshot)?.into_iter().chain(shared)
         {
             changed.extend(replace_if_changed(storage, &path, text.as_bytes())?.then_some(path));
-        }
-        changed.extend(redirects::write(storage, repository, publication)?);
-        if let Publication::Channel(_) = publication {
-            changed.extend(redirects::write_all(storage, repository)?);
         }
         Ok(changed)
     }
 
     fn write_page(&self, storage: &dyn WritableStorage, repository: &Repository<'_>, base_url: &str) -> Result<()> {
-        replace_if_changed(storage, PAGE, page::render(repository, base_url)?.as_bytes())?;
-        redirects::write_all(storage, repository).map(drop)
+        redirects::write_all(storage, repository)?;
+        replace_if_changed(storage, PAGE, page::render(repository, base_url)?.as_bytes()).map(drop)
     }
 
     /// Checks only that a file is there and has its last line. The rest of its text depends on the address, which
@@ -141,6 +139,7 @@ impl SiteFiles for Site {
         };
         map_concurrently(&Vec::from_iter(of_publication.chain(shared)), is_missing)
             .into_iter()
+            .chain([redirects::missing(repository.storage, publication)])
             .filter_map(Result::transpose)
             .collect()
     }

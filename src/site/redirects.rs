@@ -1,16 +1,14 @@
 //! The page at each channel's and named snapshot's own address, which leads to the install page.
-//!
-//! Repositories of 0.3.0 and before have none, so the lack of one is no damage.
 
 use minijinja::context;
 
 use crate::model::{Result, limits, template};
 use crate::repo::{Publication, Repository};
-use crate::store::WritableStorage;
+use crate::store::{Storage, WritableStorage};
 use crate::sys::parallel::map_concurrently;
 
-/// Tells our page from one that an operator put there.
-const MARK: &str = "<!-- Written by rockpkg. -->";
+/// Tells our page from one that an operator put there. The install page has it too, unless it is of 0.3.0 or before.
+pub const MARK: &str = "<!-- Written by rockpkg. -->";
 
 /// Returns the page's path if it changed.
 pub fn write(
@@ -29,6 +27,14 @@ pub fn write(
     let text = template::render("site/redirect.html", &values)?;
     let differs = present != text.as_bytes();
     differs.then(|| storage.replace(&path, text.as_bytes()).map(|()| path)).transpose()
+}
+
+/// Returns the page's path if it is lost. A repository whose install page lacks the mark never had these pages.
+pub fn missing(storage: &dyn Storage, publication: &Publication) -> Result<Option<String>> {
+    let (path, read) = (publication.path("index.html"), |path: &str| storage.read(path, &limits::INDEX));
+    let is_lost = read(&path)?.unwrap_or_default().is_empty()
+        && memchr::memmem::find(&read("index.html")?.unwrap_or_default(), MARK.as_bytes()).is_some();
+    Ok(is_lost.then_some(path))
 }
 
 /// Writes the page of each publication that this copy serves. A named snapshot is never published again.

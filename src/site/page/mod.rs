@@ -14,6 +14,7 @@ use minijinja::context;
 use minijinja::value::Serde;
 
 use self::data::PageData;
+use super::redirects::MARK;
 use crate::model::{Result, template};
 use crate::repo::Repository;
 
@@ -24,6 +25,7 @@ pub fn render(repository: &Repository<'_>, base_url: &str) -> Result<String> {
     let (settings, data) = (&repository.settings, PageData::read(repository, base_url)?);
     let values = context!(
         name => &settings.name, notice => Serde(&settings.page.notice), style => source("page.css"), script => script(),
+        mark => MARK,
         has_address => data.address.is_some(), keys => Serde(&data.keys), plain => Serde(plain::sections(settings, &data)?),
         // No text of a recipe can end the script element.
         data => serde_json::to_string(&data)?.replace('<', "\\u003c"),

@@ -45,8 +45,7 @@ fn verify_sees_the_loss_of_every_file() {
     }
     // The indexes of release 1, which nothing lists any more.
     unseen.retain(|path| !path.contains("/by-hash/") && !path.ends_with(".xml.gz"));
-    // Repositories of earlier releases lack this one.
-    assert_eq!(unseen, ["stable/index.html"]);
+    assert_eq!(unseen, Vec::<String>::new());
     repo.rockpkg_keyless("verify").ok();
 }
 
