@@ -1,4 +1,4 @@
-//! The indexes and state objects of one commit. They are named by their content, and wait in the scratch folder.
+//! What one commit uploads. Its indexes and state objects are named by their content, and wait in the scratch folder.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
@@ -6,8 +6,10 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use serde::Serialize;
 
+use super::draft::Draft;
 use crate::model::{Digest, Result};
-use crate::repo::state::{Publication, Repository, Runs, Snapshot, StoredSubrepo, Subrepo, runs};
+use crate::repo::index::{Index, indexes_of};
+use crate::repo::state::{Publication, Repository, Runs, Snapshot, StoredFile, StoredSubrepo, Subrepo, runs};
 use crate::store::{Upload, WritableStorage};
 
 pub struct ObjectBatch<'a> {
@@ -88,4 +90,67 @@ impl<'a> ObjectBatch<'a> {
     pub fn put(self) -> Result<()> {
         self.storage.put(&self.files.into_iter().collect::<Vec<_>>())
     }
+}
+
+pub struct StagedSubrepos {
+    /// Every subrepo of the next snapshot.
+    pub subrepos: BTreeMap<String, StoredSubrepo>,
+    /// The package files to upload.
+    pub packages: Vec<(String, Upload)>,
+    /// The subrepos whose release files must be written again.
+    pub changed: BTreeSet<String>,
+}
+
+/// Adds the objects and indexes of each changed subrepo to the batch.
+pub fn stage_subrepos(draft: &Draft<'_>, batch: &mut ObjectBatch<'_>) -> Result<StagedSubrepos> {
+    let publication = &draft.publication;
+    let mut subrepos = draft.before.as_ref().map(|(_, snapshot)| snapshot.subrepos.clone()).unwrap_or_default();
+    let (mut packages, mut changed, mut indexes) = (Vec::new(), BTreeSet::new(), HashMap::new());
+    for (name, subrepo) in &draft.subrepos {
+        let old = subrepos.get(name);
+        let mut stored = batch.add_subrepo(subrepo, draft.repository)?;
+        let is_same = |old: &StoredSubrepo| {
+            (old.kind, &old.records, &old.retired, &old.unindexed)
+                == (stored.kind, &stored.records, &stored.retired, &stored.unindexed)
+        };
+        if old.map_or(subrepo.records().is_empty(), is_same) {
+            continue;
+        }
+        let had = old.map(|stored| draft.repository.subrepo(publication, stored)).transpose()?;
+        packages.extend(missing_packages(draft, name, had.as_ref()));
+        let is_new = |path: &str| had.as_ref().is_none_or(|had| had.get(path).is_none());
+        let new = subrepo.records().iter().filter(|record| is_new(&record.path));
+        for (path, text) in new.filter_map(|record| record.sidecar()) {
+            batch.add(publication.path(&format!("{name}/{path}")), Digest::of(text), text.as_bytes())?;
+        }
+        // Distros with the same packages share their indexes.
+        let key = (subrepo.kind.format(), stored.records.clone(), stored.retired.clone(), stored.unindexed.clone());
+        if !indexes.contains_key(&key) {
+            indexes.insert(key.clone(), indexes_of(subrepo)?);
+        }
+        stored.indexes = indexes[&key].iter().map(|index: &Index| index.file.clone()).collect();
+        for (file, index) in stored.index_files(draft.channel, &publication.path(name)).zip(&indexes[&key]) {
+            if !old.is_some_and(|old| old.indexes.contains(&index.file)) {
+                batch.add(file.path, index.file.sha256, &index.bytes)?;
+            }
+        }
+        if old.is_none_or(|old| old.indexes != stored.indexes || stored.indexes.is_empty()) {
+            changed.insert(name.clone());
+        }
+        subrepos.insert(name.clone(), stored);
+    }
+    Ok(StagedSubrepos { subrepos, packages, changed })
+}
+
+/// The package files and blobs that a subrepo has now and did not have before.
+fn missing_packages(draft: &Draft<'_>, name: &str, old: Option<&Subrepo>) -> Vec<(String, Upload)> {
+    let had: HashMap<String, Digest> =
+        old.into_iter().flat_map(Subrepo::files).map(|file| (file.path, file.sha256)).collect();
+    let in_repository = |path: &str| draft.publication.path(&format!("{name}/{path}"));
+    let missing = draft.subrepos[name].files().into_iter().filter(|file| had.get(&file.path) != Some(&file.sha256));
+    let with_source = missing.map(|StoredFile { path, sha256, record, .. }| {
+        let source = draft.sources.get(&sha256).cloned();
+        (in_repository(&path), source.unwrap_or_else(|| Upload::Published(in_repository(&record.path))))
+    });
+    with_source.filter(|(path, source)| *source != Upload::Published(path.clone())).collect()
 }

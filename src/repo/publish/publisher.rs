@@ -6,25 +6,25 @@
 //! finishes an interrupted one.
 
 use std::any::Any;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::sync::Mutex;
 
 use jiff::{SignedDuration, Timestamp};
 use rayon::prelude::*;
 
-use super::batch::ObjectBatch;
+use super::batch::{ObjectBatch, StagedSubrepos, stage_subrepos};
 use super::draft::Draft;
 use super::images::tags::{stale_files, write_tags};
 use super::restore::{damaged_files, restore_indexes};
 use super::site_files::{SiteFiles, mark_published, replace_if_changed};
 use crate::model::{Channel, Digest, Progress, Result, image_prefix, limits, wording};
-use crate::repo::index::{Index, ServedSubrepo, SubrepoRef, index_format, indexes_of};
+use crate::repo::index::{ServedSubrepo, SubrepoRef, index_format};
 use crate::repo::state::{
     Commit, Head, Journal, Marker, Naming, PageSettings, Publication, RepoSettings, Repository, SETTINGS_PATH,
-    SITE_PATH, Snapshot, StoredFile, StoredSubrepo, Subrepo, refuse_occupied,
+    SITE_PATH, Snapshot, StoredSubrepo, refuse_occupied,
 };
 use crate::sign::{Keyring, Signer};
-use crate::store::{ReleaseFolder, Upload, WritableStorage};
+use crate::store::{ReleaseFolder, WritableStorage};
 use crate::sys::parallel::map_concurrently;
 
 pub struct Publisher<'a> {
@@ -43,15 +43,6 @@ pub struct Publisher<'a> {
     pub(super) request: Option<Digest>,
     pub(super) unreported_rollbacks: BTreeSet<Digest>,
     _lock: Box<dyn Any + Send + Sync>,
-}
-
-struct StagedSubrepos {
-    /// Every subrepo of the next snapshot.
-    subrepos: BTreeMap<String, StoredSubrepo>,
-    /// The package files to upload.
-    packages: Vec<(String, Upload)>,
-    /// The subrepos whose release files must be written again.
-    changed: BTreeSet<String>,
 }
 
 impl<'a> Publisher<'a> {
@@ -201,7 +192,7 @@ impl<'a> Publisher<'a> {
         self.restore_opened(draft)?;
         let present = before.map(|(_, snapshot)| snapshot.objects()).unwrap_or_default();
         let mut batch = ObjectBatch::new(self.storage, publication, present);
-        let StagedSubrepos { subrepos, packages, changed } = self.stage_subrepos(draft, &mut batch)?;
+        let StagedSubrepos { subrepos, packages, changed } = stage_subrepos(draft, &mut batch)?;
         if before.map_or(subrepos.is_empty(), |(_, snapshot)| snapshot.subrepos == subrepos) {
             return self.finish().map(|()| None);
         }
@@ -253,47 +244,6 @@ impl<'a> Publisher<'a> {
             ));
         }
         Ok(())
-    }
-
-    /// Adds the objects and indexes of each changed subrepo to the batch.
-    fn stage_subrepos(&self, draft: &Draft<'_>, batch: &mut ObjectBatch<'_>) -> Result<StagedSubrepos> {
-        let publication = &draft.publication;
-        let mut subrepos = draft.before.as_ref().map(|(_, snapshot)| snapshot.subrepos.clone()).unwrap_or_default();
-        let (mut packages, mut changed, mut indexes) = (Vec::new(), BTreeSet::new(), HashMap::new());
-        for (name, subrepo) in &draft.subrepos {
-            let old = subrepos.get(name);
-            let mut stored = batch.add_subrepo(subrepo, &self.repository)?;
-            let is_same = |old: &StoredSubrepo| {
-                (old.kind, &old.records, &old.retired, &old.unindexed)
-                    == (stored.kind, &stored.records, &stored.retired, &stored.unindexed)
-            };
-            if old.map_or(subrepo.records().is_empty(), is_same) {
-                continue;
-            }
-            let had = old.map(|stored| self.repository.subrepo(publication, stored)).transpose()?;
-            packages.extend(missing_packages(draft, name, had.as_ref()));
-            let is_new = |path: &str| had.as_ref().is_none_or(|had| had.get(path).is_none());
-            let new = subrepo.records().iter().filter(|record| is_new(&record.path));
-            for (path, text) in new.filter_map(|record| record.sidecar()) {
-                batch.add(publication.path(&format!("{name}/{path}")), Digest::of(text), text.as_bytes())?;
-            }
-            // Distros with the same packages share their indexes.
-            let key = (subrepo.kind.format(), stored.records.clone(), stored.retired.clone(), stored.unindexed.clone());
-            if !indexes.contains_key(&key) {
-                indexes.insert(key.clone(), indexes_of(subrepo)?);
-            }
-            stored.indexes = indexes[&key].iter().map(|index: &Index| index.file.clone()).collect();
-            for (file, index) in stored.index_files(draft.channel, &publication.path(name)).zip(&indexes[&key]) {
-                if !old.is_some_and(|old| old.indexes.contains(&index.file)) {
-                    batch.add(file.path, index.file.sha256, &index.bytes)?;
-                }
-            }
-            if old.is_none_or(|old| old.indexes != stored.indexes || stored.indexes.is_empty()) {
-                changed.insert(name.clone());
-            }
-            subrepos.insert(name.clone(), stored);
-        }
-        Ok(StagedSubrepos { subrepos, packages, changed })
     }
 
     pub fn signed_head(&self, publication: &Publication, digest: Digest, snapshot: &Snapshot) -> Result<Vec<u8>> {
@@ -445,17 +395,4 @@ impl<'a> Publisher<'a> {
             self.progress.note(&format!("restored what was lost or damaged: {}", wording::some_of(restored, 6)));
         }
     }
-}
-
-/// The package files and blobs that a subrepo has now and did not have before.
-fn missing_packages(draft: &Draft<'_>, name: &str, old: Option<&Subrepo>) -> Vec<(String, Upload)> {
-    let had: HashMap<String, Digest> =
-        old.into_iter().flat_map(Subrepo::files).map(|file| (file.path, file.sha256)).collect();
-    let in_repository = |path: &str| draft.publication.path(&format!("{name}/{path}"));
-    let missing = draft.subrepos[name].files().into_iter().filter(|file| had.get(&file.path) != Some(&file.sha256));
-    let with_source = missing.map(|StoredFile { path, sha256, record, .. }| {
-        let source = draft.sources.get(&sha256).cloned();
-        (in_repository(&path), source.unwrap_or_else(|| Upload::Published(in_repository(&record.path))))
-    });
-    with_source.filter(|(path, source)| *source != Upload::Published(path.clone())).collect()
 }
