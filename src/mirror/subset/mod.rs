@@ -8,12 +8,12 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use rayon::prelude::*;
 
-use super::images::ImageImporter;
-use super::report::Copied;
-use super::state::{MirrorState, Mirrored};
-use super::transfer::{Transfer, Transferred};
-use super::upstream::{MirrorOptions, Upstream};
 use crate::inspect::Identity;
+use crate::mirror::images::ImageImporter;
+use crate::mirror::report::Copied;
+use crate::mirror::state::{MirrorState, Mirrored};
+use crate::mirror::transfer::{Transfer, Transferred};
+use crate::mirror::upstream::{MirrorOptions, Upstream};
 use crate::model::{Channel, Checksum, Context, Error, Result, Target};
 use crate::repo::edit::{collect_garbage, commit_change};
 use crate::repo::{
