@@ -1,5 +1,5 @@
 //! The pull side of the OCI distribution spec, and the signatures extension of containers/image, over a
-//! repository's files. The nginx example in `docs/mirrors.md` maps the same addresses.
+//! repository's files. The nginx example in `docs/serving.md` maps the same addresses.
 
 use axum::extract::Request;
 use axum::http::header::{ALLOW, CACHE_CONTROL, CONTENT_TYPE, ETAG, IF_NONE_MATCH, LINK, X_CONTENT_TYPE_OPTIONS};

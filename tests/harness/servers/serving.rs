@@ -41,7 +41,7 @@ impl Serving {
 
     pub fn nginx_on_port(folder: &Path, port: u16) -> Self {
         let (address, settings) = (format!("127.0.0.1:{port}"), scratch());
-        let manual = fs_err::read_to_string(checkout("docs/mirrors.md")).unwrap();
+        let manual = fs_err::read_to_string(checkout("docs/serving.md")).unwrap();
         let snippet = manual.split("```nginx\n").nth(1).unwrap().split("```").next().unwrap();
         assert!(
             snippet.contains("listen 80;") && snippet.matches("listen ").count() == 1,
