@@ -33,6 +33,7 @@ pub(crate) use require::require;
 pub use run::{Execute, Run, binary, rockpkg, sh};
 pub use servers::http::{Reply, Request, Server};
 pub use servers::ports::reserve_ports;
+pub use servers::proxy::{Fault, Proxy};
 pub use servers::registry::Registry;
 pub use servers::s3;
 pub use servers::serving::Serving;

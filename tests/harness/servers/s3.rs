@@ -151,7 +151,7 @@ impl Relay {
     }
 }
 
-fn read_request(input: &mut impl BufRead, lead: &str) -> Option<(Request, Vec<u8>)> {
+pub(super) fn read_request(input: &mut impl BufRead, lead: &str) -> Option<(Request, Vec<u8>)> {
     let mut head = String::new();
     while !head.ends_with("\r\n\r\n") {
         input.read_line(&mut head).ok().filter(|count| *count > 0)?;

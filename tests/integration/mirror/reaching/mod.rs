@@ -1,0 +1,3 @@
+//! How a mirror reaches its upstream: through faults and outages, with secrets, and at a limited rate.
+
+mod faults;
