@@ -4,18 +4,19 @@ use std::path::{Path, PathBuf};
 
 use crate::model::{Digest, Error, Result, Span, limits};
 use crate::store::cache::Cache;
-use crate::store::http;
+use crate::store::http::{self, Retry, Session};
 use crate::sys::atomic;
 
 #[derive(Clone, Copy)]
 pub struct Downloads<'a> {
     pub cache: &'a Cache,
     pub offline: bool,
+    pub retry: Retry,
 }
 
 impl Downloads<'_> {
     fn path(self, sha256: Digest) -> PathBuf {
-        self.cache.path(format!("downloads/{sha256}"))
+        path_in(self.cache, sha256)
     }
 
     /// The file with this checksum, if it is there and undamaged.
@@ -31,9 +32,10 @@ impl Downloads<'_> {
     }
 
     /// Removes a file that turned out to be damaged, so that the next run fetches it.
-    pub fn discard(self, sha256: Digest) -> Error {
-        let _ = fs_err::remove_file(self.path(sha256));
-        Error::job(format!("{} was damaged", self.path(sha256).display())).help("run the same command again")
+    pub fn discard(cache: &Cache, sha256: Digest) -> Error {
+        let path = path_in(cache, sha256);
+        let _ = fs_err::remove_file(&path);
+        Error::job(format!("{} was damaged", path.display())).help("run the same command again")
     }
 
     /// The file with this checksum, which `fetch` writes if it is missing. `span` is where the user gave the checksum.
@@ -83,6 +85,13 @@ impl Downloads<'_> {
         atomic::move_into_place(file, &self.path(sha256)).map(|()| sha256)
     }
 
+    /// Resumes what is in `to`, and starts again if the result then has another checksum. The caller checks it.
+    pub fn download_url(self, url: &str, sha256: Option<Digest>, to: &Path) -> Result<()> {
+        let session = Session::new(url, &self.retry.into())?;
+        let is_valid = || sha256.map_or(Ok(true), |sha256| Ok(digest_of(to)? == sha256));
+        http::download(&session, &session.address, to, limits::ARCHIVE_UNPACKED.max, &is_valid)
+    }
+
     pub fn refuse_if_offline(self, reason: &str) -> Result<()> {
         match self.offline {
             true => Err(Error::job(format!("{reason}, and `--offline` forbids fetching it"))
@@ -92,16 +101,12 @@ impl Downloads<'_> {
     }
 }
 
+fn path_in(cache: &Cache, sha256: Digest) -> PathBuf {
+    cache.path(format!("downloads/{sha256}"))
+}
+
 fn digest_of(path: &Path) -> Result<Digest> {
     Ok(Digest::of_reader(fs_err::File::open(path)?)?.0)
-}
-
-pub fn download_url(url: &str, sha256: Digest, to: &Path) -> Result<()> {
-    http::download(url, to, limits::ARCHIVE_UNPACKED.max, |_, found| Ok(found == sha256)).map(drop)
-}
-
-pub fn download_unchecked(url: &str, to: &Path) -> Result<()> {
-    http::fetch(url, to, limits::ARCHIVE_UNPACKED.max, || Ok(true)).map(drop)
 }
 
 fn checksum_to_paste(sha256: Digest) -> String {

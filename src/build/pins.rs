@@ -1,8 +1,8 @@
 //! Finds the checksums and commits that a workspace leaves out or has outdated, and refuses it with the lines to paste.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
-use super::downloads::download_unchecked;
 use super::log::Log;
 use super::root::Roots;
 use super::source::{Fetcher, find_python_pin, source_provider};
@@ -33,7 +33,8 @@ pub fn check_pins(tasks: &[Task], roots: Roots<'_>) -> Result<()> {
     for task in tasks {
         for layer in task.root.layers() {
             if let LayerKind::Download { url, sha256: Err(error) } = &layer.kind {
-                report(url.clone(), error, &|| downloads.find_checksum(&|to| download_unchecked(url, to)).map(Some));
+                let find = || downloads.find_checksum(&|to| downloads.download_url(url, None, to)).map(Some);
+                report(url.clone(), error, &find);
             }
         }
         let source = source_provider(task);
@@ -43,7 +44,7 @@ pub fn check_pins(tasks: &[Task], roots: Roots<'_>) -> Result<()> {
         }
         for package in task.build.python.packages() {
             if let Err(error) = &package.sha256 {
-                report(package.name.clone(), error, &|| find_python_pin(package).map(Some));
+                report(package.name.clone(), error, &|| find_python_pin(package, downloads).map(Some));
             }
         }
     }
@@ -62,7 +63,9 @@ fn source_log(task: &Task, roots: Roots<'_>) -> Result<Log> {
 /// The cache knows a download by its checksum alone. If a recipe gets a new address and keeps its checksum, the old
 /// file would be built, so each checksum is tried once with each further address.
 fn outdated(tasks: &[Task], roots: Roots<'_>) -> Result<Vec<Error>> {
-    let (downloads, mut errors, mut seen) = (roots.downloads(), Vec::new(), BTreeSet::new());
+    let (mut downloads, mut errors, mut seen) = (roots.downloads(), Vec::new(), BTreeSet::new());
+    // The build can do without the answer, so it does not wait for an outage to end.
+    downloads.retry.time.get_or_insert(Duration::from_secs(2));
     for task in tasks {
         let (SourceKind::Url { sha256: Ok(sha256), .. }
         | SourceKind::Debian { sha256: Ok(sha256), .. }

@@ -13,6 +13,7 @@ use crate::ops::GlobalContext;
 use crate::plan::{BuildRequest, Release, Request};
 use crate::repo::{Query, Section, base_url};
 use crate::sign::Access;
+use crate::store::{Retry, WebOptions};
 use crate::sys::env;
 use crate::workspace;
 
@@ -46,6 +47,9 @@ pub struct Global {
     /// Fetch no source and make no root; use what is in the cache
     #[arg(long, global = true, env = "ROCKPKG_OFFLINE", value_parser = FalseyValueParser::new())]
     offline: bool,
+    /// How long to wait for a web server that fails; 0 tries once [default: 2m, or 15s if it has never answered]
+    #[arg(long, global = true, env = "ROCKPKG_RETRY_FOR", value_name = "TIME", value_parser = checked(values::duration))]
+    retry_for: Option<std::time::Duration>,
     /// Fail unless rockpkg.lock pins every root that is used, and never change it
     #[arg(long, global = true, env = "ROCKPKG_LOCKED", value_parser = FalseyValueParser::new())]
     locked: bool,
@@ -61,7 +65,7 @@ pub struct Global {
 }
 
 impl Global {
-    pub fn context(self, searches_upward: bool, progress: &dyn Progress) -> Result<GlobalContext<'_>> {
+    pub fn context(self, searches_upward: bool, progress: &'static dyn Progress) -> Result<GlobalContext<'static>> {
         let here = std::env::current_dir()?;
         let folder = match self.workspace {
             Some(folder) if searches_upward && !folder.is_dir() => {
@@ -89,6 +93,7 @@ impl Global {
             base_url: self.base_url,
             jobs: self.jobs.map_or_else(|| std::thread::available_parallelism().map_or(1, NonZero::get), usize::from),
             offline: self.offline,
+            retry: Retry { time: self.retry_for, progress },
             locked: self.locked,
             allow_dev_key: self.allow_dev_key,
             progress,
@@ -134,6 +139,32 @@ pub struct Grace {
     /// How long files stay after the last index that listed them, for clients in mid-update
     #[arg(long, value_name = "TIME", default_value = "6h", value_parser = checked(values::duration))]
     pub grace: std::time::Duration,
+}
+
+#[derive(clap::Args)]
+pub struct Connection {
+    /// Users and passwords by server, as in .netrc or apt's auth.conf
+    #[arg(long, value_name = "FILE")]
+    credentials: Option<PathBuf>,
+    /// Certificates of authorities to trust beside the system's, as PEM
+    #[arg(long, value_name = "FILE")]
+    ca_cert: Option<PathBuf>,
+    /// A certificate to show to the server, as PEM
+    #[arg(long, value_name = "FILE", value_parser = checked(values::key), allow_hyphen_values = true)]
+    client_cert: Option<PathBuf>,
+    /// Its key [default: the one in the certificate's file]
+    #[arg(long, value_name = "FILE", requires = "client_cert", value_parser = checked(values::key), allow_hyphen_values = true)]
+    client_key: Option<PathBuf>,
+    /// The most bytes a second for all downloads together, such as 500K or 20M
+    #[arg(long, value_name = "RATE", value_parser = checked(values::size))]
+    limit_rate: Option<u64>,
+}
+
+impl Connection {
+    pub fn options(self, retry: Retry) -> WebOptions {
+        let Self { credentials, ca_cert, client_cert, client_key, limit_rate } = self;
+        WebOptions { retry, limit_rate, client_cert, client_key, ca_cert, credentials }
+    }
 }
 
 #[derive(clap::Args)]

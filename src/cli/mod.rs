@@ -27,9 +27,9 @@ pub fn main() -> ExitCode {
     // SAFETY: no other thread has been started yet.
     unsafe { env::remove_empty("ROCKPKG_") };
     let Cli { command, global } = Cli::try_parse().unwrap_or_else(|error| output::exit_for_usage(&error));
-    let (console, as_json) = (Console::new(global.verbose), global.json);
+    let (console, as_json): (&'static Console, _) = (Box::leak(Console::new(global.verbose).into()), global.json);
     let searches_upward = !matches!(command, Command::Init(_));
-    let result = global.context(searches_upward, &console).and_then(|context| {
+    let result = global.context(searches_upward, console).and_then(|context| {
         umask::make_new_files_readable();
         parallel::set_compute_threads(context.jobs)?;
         // The server stops by itself, once its downloads are over.

@@ -9,10 +9,11 @@ use super::state::MirrorState;
 use crate::model::{Channel, Error, Result};
 use crate::repo::{Query, RepoMetadata, Repository, Section};
 use crate::sign::Keyring;
-use crate::store::Storage;
+use crate::store::{Storage, WebOptions};
 
 pub struct MirrorOptions {
     pub url: String,
+    pub web: WebOptions,
     pub trust: Vec<PathBuf>,
     pub section: Section,
     pub channel: Option<Channel>,

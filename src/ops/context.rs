@@ -11,7 +11,7 @@ use crate::sign::Access;
 use crate::site::files::Site;
 use crate::store;
 use crate::store::cache::Cache;
-use crate::store::{Client as BucketClient, WritableStorage};
+use crate::store::{Client as BucketClient, Retry, WritableStorage};
 use crate::workspace::{
     MATRIX_FILE, Matrix, Workspace, is_workspace, make_private_folder, matrix_in, path_from, private_folder, real_path,
 };
@@ -28,6 +28,7 @@ pub struct GlobalContext<'a> {
     pub base_url: Option<String>,
     pub jobs: usize,
     pub offline: bool,
+    pub retry: Retry,
     /// Whether a root that the lock file does not pin is an error.
     pub locked: bool,
     pub allow_dev_key: bool,
@@ -133,7 +134,7 @@ impl GlobalContext<'_> {
     }
 
     pub fn roots<'b>(&'b self, cache: &'b Cache) -> Roots<'b> {
-        Roots { cache, offline: self.offline, progress: self.progress }
+        Roots { cache, offline: self.offline, retry: self.retry, progress: self.progress }
     }
 
     pub fn key_calculator<'b>(

@@ -6,8 +6,9 @@ use crate::model::Result;
 use crate::store;
 
 pub fn mirror(context: &GlobalContext<'_>, mirror: &MirrorOptions) -> Result<Copied> {
-    let (origin, storage) = (store::open_storage(&mirror.url)?, context.storage()?);
-    let (upstream, options) = (mirror.open_upstream(&*origin, &*storage)?, context.publish_options());
+    let (origin, storage) = (store::open_storage(&mirror.url, &mirror.web)?, context.storage()?);
+    let upstream = mirror.open_upstream(&*origin, &*storage).map_err(|error| origin.refusal().unwrap_or(error))?;
+    let options = context.publish_options();
     let Some(query) = &mirror.subset else { return copy_whole(&options, mirror, &upstream, &*storage) };
     let matrix = match upstream {
         Upstream::Rockpkg(_) => context.matrix_for(query),

@@ -27,7 +27,7 @@ fn change<T>(
 }
 
 fn read<T>(context: &GlobalContext<'_>, job: impl FnOnce(&Repository<'_>) -> Result<T>) -> Result<T> {
-    job(&Repository::open(&*store::open_storage(&context.out())?, None)?)
+    job(&Repository::open(&*store::open_storage(&context.out(), &context.retry.into())?, None)?)
 }
 
 pub fn add(
@@ -125,7 +125,8 @@ pub fn push(
     grace: Duration,
     dry_run: bool,
 ) -> Result<Copied> {
-    let (origin, copy) = (store::open_storage(&context.out())?, store::open_writable(destination)?);
+    let (origin, copy) =
+        (store::open_storage(&context.out(), &context.retry.into())?, store::open_writable(destination)?);
     let (repository, options) = (Repository::open(&*origin, None)?, context.publish_options());
     let channels = repository.readable_channels()?;
     if channels.values().flat_map(|(_, snapshot)| snapshot.subrepos.values()).any(|stored| stored.kind.has_images()) {
@@ -135,6 +136,6 @@ pub fn push(
 }
 
 pub fn push_images(context: &GlobalContext<'_>, request: &PushRequest) -> Result<Pushed> {
-    let origin = store::open_storage(&context.out())?;
+    let origin = store::open_storage(&context.out(), &context.retry.into())?;
     push_to_registry(&context.publish_options(), &Repository::open(&*origin, None)?, request)
 }

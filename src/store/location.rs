@@ -1,12 +1,13 @@
 //! Opens the storage that a path or URL names.
 
 use std::os::unix::ffi::OsStringExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::bucket::Bucket;
 use super::folder::Folder;
-use super::http;
+use super::http::{self, WebOptions};
 use super::storage::{Storage, WritableStorage};
+use super::throttle::{Throttle, Throttled};
 use super::web::Web;
 use crate::model::{Error, Result};
 
@@ -24,12 +25,27 @@ pub fn open_writable(location: &str) -> Result<Box<dyn WritableStorage>> {
     }
 }
 
-/// A folder, a bucket or a web address.
-pub fn open_storage(location: &str) -> Result<Box<dyn Storage>> {
-    match location.split_once("://") {
-        Some(("http" | "https", _)) => Ok(Box::new(Web(location.trim_end_matches('/').into()))),
-        None | Some(("file" | "s3", _)) => Ok(open_writable(location)?),
-        Some(_) => Err(Error::input(format!("cannot read {}", http::shown(location)))
-            .help("name a folder, an http or https address, or s3://bucket/prefix")),
-    }
+/// A folder, a bucket or a web address. Of the options, only the rate applies to the first two.
+pub fn open_storage(location: &str, options: &WebOptions) -> Result<Box<dyn Storage>> {
+    let storage: Box<dyn Storage> = match location.split_once("://") {
+        Some(("http" | "https", _)) => return Ok(Box::new(Web::new(location, options)?)),
+        // As the name of a folder, it would be shown with its secrets.
+        None if has_secret(location) && !Path::new(location).exists() => {
+            return Err(Error::input("the repository is no folder, and no address").help("put `https://` before it"));
+        }
+        None | Some(("file" | "s3", _)) => open_writable(location)?,
+        Some(_) => {
+            return Err(Error::input(format!("cannot read {}", http::shown(location)))
+                .help("name a folder, an http or https address, or s3://bucket/prefix"));
+        }
+    };
+    Ok(match options.limit_rate {
+        Some(_) => Box::new(Throttled(storage, Throttle::new(options.limit_rate).into())),
+        None => storage,
+    })
+}
+
+fn has_secret(location: &str) -> bool {
+    let has_password = location.split_once('@').is_some_and(|(login, _)| login.contains(':'));
+    has_password || location.split_once('?').is_some_and(|(_, query)| query.contains('='))
 }

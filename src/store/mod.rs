@@ -9,10 +9,12 @@ pub mod http;
 mod location;
 pub mod registry;
 mod storage;
+mod throttle;
 mod web;
 
 pub use bucket::Client;
 pub use file_ref::FileRef;
 pub use folder::{Folder, PARTIAL_DOWNLOADS};
+pub use http::{Retry, WebOptions};
 pub use location::{open_storage, open_writable};
 pub use storage::{ReleaseFolder, Storage, Upload, WritableStorage};

@@ -19,6 +19,16 @@ pub trait Storage: Sync {
         None
     }
 
+    /// The web address, if a client needs no credentials to read it.
+    fn public_url(&self) -> Option<String> {
+        None
+    }
+
+    /// Why every file has seemed missing so far, if that may be for want of credentials.
+    fn refusal(&self) -> Option<Error> {
+        None
+    }
+
     /// Writes at most `most` bytes of a file to `to`, unchecked. A storage that can resume a partial `to` does so, and
     /// starts again if `is_valid` then rejects the result.
     fn download(&self, path: &str, most: u64, to: &Path, _is_valid: &dyn Fn() -> Result<bool>) -> Result<()> {

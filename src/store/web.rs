@@ -2,38 +2,63 @@
 
 use std::io::Read;
 use std::path::Path;
+use std::sync::Arc;
 
 use percent_encoding::utf8_percent_encode;
+use reqwest::Url;
 
-use super::http;
+use super::http::{self, Session, WebOptions};
 use super::storage::Storage;
-use crate::model::Result;
 use crate::model::limits::Limit;
+use crate::model::{Error, Result};
 
-pub struct Web(pub String);
+pub struct Web {
+    location: String,
+    session: Arc<Session>,
+}
 
 impl Web {
-    fn url(&self, path: &str) -> String {
-        format!("{}/{}", self.0, utf8_percent_encode(path, http::UNSAFE_IN_PATHS))
+    pub fn new(address: &str, options: &WebOptions) -> Result<Self> {
+        let location = http::shown(address).trim_end_matches('/').into();
+        Ok(Self { location, session: Session::new(address, options)?.into() })
+    }
+
+    /// The address's query stays at the end, as in dnf and zypper.
+    fn url(&self, path: &str) -> Url {
+        let mut url = self.session.address.clone();
+        let folder = self.session.address.path().trim_end_matches('/');
+        url.set_path(&format!("{folder}/{}", utf8_percent_encode(path, http::UNSAFE_IN_PATHS)));
+        url
     }
 }
 
 impl Storage for Web {
     fn location(&self) -> String {
-        http::shown(&self.0).trim_end_matches('/').into()
+        self.location.clone()
+    }
+
+    fn public_url(&self) -> Option<String> {
+        self.session.is_public.then(|| self.location())
+    }
+
+    fn refusal(&self) -> Option<Error> {
+        self.session.is_shut_out().then(|| {
+            Error::input(format!("{} answered 403 Forbidden, and served no file", self.location)).help(
+                "check the address and its token, `--credentials` and `--client-cert`; a bucket also answers so for \
+                 files that it lacks, so check `--suite` too",
+            )
+        })
     }
 
     fn open(&self, path: &str) -> Result<Option<Box<dyn Read + Send>>> {
-        Ok(http::get(&self.url(path))?.map(|(_, body)| Box::new(body) as _))
+        Ok(http::open(&self.session, &self.url(path))?.map(|body| Box::new(body) as _))
     }
 
     fn read(&self, path: &str, limit: &Limit) -> Result<Option<Vec<u8>>> {
-        http::read(&self.url(path), limit)
+        Ok(http::read(&self.session, &self.url(path), limit)?.map(|(_, bytes)| bytes))
     }
 
     fn download(&self, path: &str, most: u64, to: &Path, is_valid: &dyn Fn() -> Result<bool>) -> Result<()> {
-        // The caller checks the file too. Only a resumed one is checked here, since it may have to be fetched again.
-        let is_fresh = to.metadata().map_or(true, |found| found.len() == 0);
-        http::fetch(&self.url(path), to, most, || Ok(is_fresh || is_valid()?)).map(drop)
+        http::download(&self.session, &self.url(path), to, most, is_valid)
     }
 }

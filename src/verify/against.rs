@@ -9,7 +9,6 @@ use super::published::PublishedSubrepo;
 use crate::model::{Context, Format, Result};
 use crate::repo::index::ServedSubrepo;
 use crate::repo::{RepoMetadata, Repository, Section};
-use crate::store;
 use crate::store::Storage;
 
 /// Where no index lists the paths, the packages themselves are read, unless that means a longer download than this.
@@ -36,17 +35,16 @@ pub struct SharedPath {
 pub fn compare(
     repository: &Repository<'_>,
     subrepos: &[PublishedSubrepo<'_>],
-    url: &str,
+    storage: &dyn Storage,
     section: &Section,
 ) -> Result<Overlap> {
-    let storage = store::open_storage(url)?;
     let mut overlap = Overlap {
         repository: storage.location(),
         names: BTreeSet::new(),
         paths: BTreeSet::new(),
         all_paths_compared: true,
     };
-    let all_metadata = all_metadata(&*storage, section)?;
+    let all_metadata = all_metadata(storage, section)?;
     for format in [Format::Deb, Format::Rpm]
         .into_iter()
         .filter(|format| all_metadata.iter().any(|metadata| metadata.format == *format))
@@ -86,7 +84,7 @@ pub fn compare(
                 continue;
             }
             for package in &packages {
-                paths_of(&*storage, &package.file.path, format)?
+                paths_of(storage, &package.file.path, format)?
                     .iter()
                     .for_each(|path| visit(path, &package.identity.name));
             }

@@ -151,12 +151,11 @@ impl Machine<'_> {
             return not_tried("a throwaway root needs root rights".into());
         }
         let folder = storage.local_path("");
-        let Some(base_url) = folder
-            .as_ref()
-            .map(|_| format!("file://{MOUNT}"))
-            .or(Some(storage.location()).filter(|url| url.starts_with("http")))
-        else {
-            return not_tried("clients cannot read s3:// addresses; name the bucket's web address with `--out`".into());
+        let Some(base_url) = folder.as_ref().map(|_| format!("file://{MOUNT}")).or(storage.public_url()) else {
+            return not_tried(match storage.location().starts_with("s3://") {
+                true => "clients cannot read s3:// addresses; name the bucket's web address with `--out`".into(),
+                false => "clients are given no credentials or certificates; mirror it, and verify the mirror".into(),
+            });
         };
 
         let Trial { wanted, outside, .. } = trial;

@@ -265,7 +265,7 @@ impl TaskRunner<'_> {
                 unmet.iter().for_each(|unmet| self.progress.warn(&unmet.warning(task)));
                 Ok(())
             }
-            (Err(_), Some(unmet), _) if unmet.is_fatal => Err(unmet.error(task, self.downloads.offline)),
+            (Err(_), Some(unmet), _) if unmet.is_fatal => Err(unmet.error(task, self.downloads)),
             (Err(error), _, Some(target))
                 if toolchain::rejects_target(&String::from_utf8_lossy(&log.tail()), target) =>
             {

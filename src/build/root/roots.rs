@@ -16,6 +16,7 @@ use crate::build::downloads::Downloads;
 use crate::build::log::Log;
 use crate::build::scan::file_stat_cache;
 use crate::model::{Digest, Error, Event, Progress, Result};
+use crate::store::Retry;
 use crate::store::cache::{Cache, StatCache};
 use crate::sys::atomic;
 use crate::workspace::{Layer, Root, RootKind};
@@ -30,6 +31,7 @@ pub enum RootState {
 pub struct Roots<'a> {
     pub cache: &'a Cache,
     pub offline: bool,
+    pub retry: Retry,
     pub progress: &'a dyn Progress,
 }
 
@@ -45,7 +47,7 @@ pub(super) fn only_layer(root: &Root) -> Option<&Layer> {
 
 impl<'a> Roots<'a> {
     pub fn downloads(self) -> Downloads<'a> {
-        Downloads { cache: self.cache, offline: self.offline }
+        Downloads { cache: self.cache, offline: self.offline, retry: self.retry }
     }
 
     /// `None` for a root that is used in place. Marks the root and its layers as used, so that they are

@@ -5,14 +5,15 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::Arc;
 
 use serde::Deserialize;
 
 use super::provider::HostProgram;
-use crate::build::downloads::download_url;
+use crate::build::downloads::Downloads;
 use crate::model::{CpuArch, Digest, Error, Result, Span, limits, template, wording};
 use crate::store::http;
-use crate::sys::{credentials, process, read_limited};
+use crate::sys::{credentials, process};
 
 pub const PIP: HostProgram = HostProgram { name: "python3", package: "python3-pip" };
 
@@ -51,6 +52,7 @@ struct Listing {
 /// The list of one project's files.
 pub struct IndexPage<'a> {
     pub requirement: &'a str,
+    downloads: Downloads<'a>,
     address: reqwest::Url,
     html: String,
 }
@@ -62,15 +64,16 @@ pub fn project_of(requirement: &str) -> String {
 }
 
 impl<'a> IndexPage<'a> {
-    pub fn of(requirement: &'a str) -> Result<Self> {
+    pub fn of(requirement: &'a str, downloads: Downloads<'a>) -> Result<Self> {
         let project = project_of(requirement);
         let missing = || {
             Error::input(format!("the package index has no `{project}`"))
                 .help("check the name with `pip index versions NAME`")
         };
         let address = format!("{}/{project}/", pip_index()?.trim_end_matches('/'));
-        let (address, page) = http::get(&address)?.ok_or_else(missing)?;
-        Ok(Self { requirement, address, html: String::from_utf8_lossy(&read_limited(page, &limits::INDEX)?).into() })
+        let session = Arc::new(http::Session::new(&address, &downloads.retry.into())?);
+        let (address, page) = http::read(&session, &session.address, &limits::INDEX)?.ok_or_else(missing)?;
+        Ok(Self { requirement, downloads, address, html: String::from_utf8_lossy(&page).into() })
     }
 
     pub fn download(
@@ -80,7 +83,7 @@ impl<'a> IndexPage<'a> {
         to: &Path,
         to_paste: &dyn Fn(&Self) -> Result<String>,
     ) -> Result<()> {
-        download_url(self.address_of(sha256, span, to_paste)?.as_str(), sha256, to)
+        self.downloads.download_url(self.address_of(sha256, span, to_paste)?.as_str(), Some(sha256), to)
     }
 
     /// The file with this checksum. If there is none of the wanted version, `to_paste` gives the error's help.

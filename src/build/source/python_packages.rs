@@ -28,7 +28,7 @@ pub fn fetch_python_packages(python: &Python, downloads: Downloads<'_>, work: &P
             if folder.join(sha256.to_string()).exists() {
                 continue;
             }
-            let download = |to: &Path| IndexPage::of(name)?.download(sha256, span, to, &to_paste);
+            let download = |to: &Path| IndexPage::of(name, downloads)?.download(sha256, span, to, &to_paste);
             let file = downloads.get(sha256, span, &download);
             file.and_then(|file| unpack(&file, &folder.join(sha256.to_string()))).map_err(|error| error.at(span))?;
         }
@@ -37,8 +37,8 @@ pub fn fetch_python_packages(python: &Python, downloads: Downloads<'_>, work: &P
 }
 
 /// Help with the entry to paste for a package that has no checksum.
-pub fn find_python_pin(package: &PythonPackage) -> Result<String> {
-    to_paste(&IndexPage::of(&package.name)?)
+pub fn find_python_pin(package: &PythonPackage, downloads: Downloads<'_>) -> Result<String> {
+    to_paste(&IndexPage::of(&package.name, downloads)?)
 }
 
 fn to_paste(page: &IndexPage<'_>) -> Result<String> {
@@ -94,14 +94,14 @@ impl UnmetRequirements {
     }
 
     /// Looks each one up in the index, for the lines to paste.
-    pub fn error(&self, task: &Task, offline: bool) -> Error {
+    pub fn error(&self, task: &Task, downloads: Downloads<'_>) -> Error {
         let Self { key, python, unmet, .. } = self;
         let problem = |Unmet { requirement, of }: &Unmet| match of {
             Some(owner) => format!("{owner} requires `{requirement}`, which nothing supplies"),
             None => format!("no file that is pinned for `{requirement}` has that version and fits Python 3.{python}"),
         };
-        let line = |Unmet { requirement, .. }: &Unmet| match (!offline)
-            .then(|| IndexPage::of(requirement)?.newest(Some(*python), PREFERENCE))
+        let line = |Unmet { requirement, .. }: &Unmet| match (!downloads.offline)
+            .then(|| IndexPage::of(requirement, downloads)?.newest(Some(*python), PREFERENCE))
         {
             Some(Ok(files)) => entry(requirement, &files[0]),
             Some(Err(error)) => format!("{requirement:?}, # {error}"),

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::cli::changes;
-use crate::cli::flags::{AptSection, Cells, DryRun, Grace};
+use crate::cli::flags::{AptSection, Cells, Connection, DryRun, Grace};
 use crate::cli::output::Output;
 use crate::cli::values::checked;
 use crate::mirror::MirrorOptions;
@@ -34,6 +34,8 @@ pub struct Args {
     #[arg(long)]
     allow_older: bool,
     #[command(flatten)]
+    connection: Connection,
+    #[command(flatten)]
     grace: Grace,
     #[command(flatten)]
     dry: DryRun,
@@ -45,6 +47,7 @@ impl Args {
         let is_subset = !query.names.is_empty() || query.names_cells();
         let mirror = MirrorOptions {
             url: self.url,
+            web: self.connection.options(context.retry),
             trust: self.trust,
             section: self.section.into(),
             channel: self.channel,

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::cli::flags::{AptSection, Cells};
+use crate::cli::flags::{AptSection, Cells, Connection};
 use crate::cli::output::{Output, table};
 use crate::cli::values;
 use crate::cli::values::checked;
@@ -28,6 +28,9 @@ pub struct Args {
     /// First mend what follows from the state, is in the cache, or is at a mirror's upstream
     #[arg(long)]
     repair: bool,
+    /// For --repair: a mirror's upstream with its token or password, which the mirror does not remember
+    #[arg(long = "upstream", value_name = "URL", requires = "repair")]
+    upstreams: Vec<String>,
     /// Also install, upgrade and remove each cell's packages with the real clients, in throwaway roots; needs root
     #[arg(long)]
     install: bool,
@@ -51,12 +54,13 @@ pub struct Args {
     against: Option<String>,
     #[command(flatten)]
     section: AptSection,
+    #[command(flatten)]
+    connection: Connection,
 }
 
 impl Args {
     pub fn run(self, context: &GlobalContext<'_>) -> Result<Output> {
-        let Self { channel, cells, trust, repair, install, rebuild, names, version, vars, recipes, against, section } =
-            self;
+        let Self { channel, cells, trust, repair, install, rebuild, names, version, vars, recipes, against, .. } = self;
         let checks = VerifyOptions {
             channel,
             query: cells.query(&names, version)?,
@@ -66,7 +70,9 @@ impl Args {
             rebuild,
             flags: RebuildFlags { vars, recipes },
             against,
-            section: section.into(),
+            section: self.section.into(),
+            upstreams: self.upstreams,
+            web: self.connection.options(context.retry),
         };
         let verified = ops::verify::verify(context, &checks)?;
         let failure = verified.failure();

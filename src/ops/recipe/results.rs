@@ -9,6 +9,7 @@ use crate::pack;
 use crate::pack::{Artifact, Explained};
 use crate::plan::{BuildRequest, Plan};
 use crate::split::{Splits, split_by_root};
+use crate::store::Retry;
 use crate::store::cache::Cache;
 use crate::workspace::Workspace;
 
@@ -19,6 +20,7 @@ pub struct Results<'a> {
     pub unbuilt: BTreeMap<String, String>,
     pub cache: Cache,
     offline: bool,
+    retry: Retry,
 }
 
 /// Debs and rpms are what is described, since tarballs, wheels and images hold the same files.
@@ -71,7 +73,7 @@ impl<'a> Results<'a> {
             }
         }
         let outcomes = plan.tasks.iter().map(|task| states.get(&task.id).map_or(Outcome::NotRun, Outcome::of_cached));
-        Ok(Self { outcomes: outcomes.collect(), plan, unbuilt, cache, offline: context.offline })
+        Ok(Self { outcomes: outcomes.collect(), plan, unbuilt, cache, offline: context.offline, retry: context.retry })
     }
 
     /// Shows `visit` the packages of all builds, after `amend`. If those cannot be split together, it is shown each of
@@ -83,7 +85,7 @@ impl<'a> Results<'a> {
         mut visit: impl FnMut(&[Explained<'_>], &Splits<'_>),
     ) -> Option<Unsplit> {
         let mut split = |outcomes: &[Outcome], is_whole: bool| -> Result<()> {
-            let roots = Roots { cache: &self.cache, offline: self.offline, progress: &Silent };
+            let roots = Roots { cache: &self.cache, offline: self.offline, retry: self.retry, progress: &Silent };
             let splits = split_by_root(&self.plan, outcomes, roots)?;
             let mut artifacts = pack::artifacts(&self.plan, &splits, outcomes, roots)?;
             if is_whole {

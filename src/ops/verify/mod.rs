@@ -11,7 +11,7 @@ use crate::store;
 use crate::verify::{Verified, VerifyOptions, against, install};
 
 pub fn verify(context: &GlobalContext<'_>, options: &VerifyOptions) -> Result<Verified> {
-    let (storage, progress) = (store::open_storage(&context.out())?, context.progress);
+    let (storage, progress) = (store::open_storage(&context.out(), &options.web)?, context.progress);
     if options.rebuild {
         context.required_matrix()?;
     }
@@ -19,7 +19,8 @@ pub fn verify(context: &GlobalContext<'_>, options: &VerifyOptions) -> Result<Ve
     let repaired = options.repair.then(|| repair::repair(context, trust.as_ref(), options)).transpose()?;
     let mut report = Verified { repository: storage.location(), repaired, ..Verified::default() };
     let findings = &mut report.findings;
-    let Some(repository) = findings.open(&*storage, options, trust.as_ref(), progress)? else { return Ok(report) };
+    let opened = findings.open(&*storage, options, trust.as_ref(), progress);
+    let Some(repository) = storage.refusal().map_or(opened, Err)? else { return Ok(report) };
     report.signer = Some(repository.settings.signer.clone());
 
     let heads = findings.read_heads(&repository, options.channel)?;
@@ -37,7 +38,9 @@ pub fn verify(context: &GlobalContext<'_>, options: &VerifyOptions) -> Result<Ve
     }
     subrepos.retain(|published| published.subrepo.kind.manager().is_some());
     if let Some(url) = &options.against {
-        report.against = Some(against::compare(&repository, &subrepos, url, &options.section)?);
+        let other = store::open_storage(url, &options.web)?;
+        let compared = against::compare(&repository, &subrepos, &*other, &options.section);
+        report.against = Some(other.refusal().map_or(compared, Err)?);
     }
     if options.install {
         report.install = Some(install::try_all(&repository, &subrepos, &filter, &|| context.open_cache(), progress)?);

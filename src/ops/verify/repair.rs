@@ -15,13 +15,9 @@ use crate::verify::{Lost, Restorer, VerifyOptions, by_version, file_times, recor
 
 /// Returns what was restored.
 pub fn repair(context: &GlobalContext<'_>, trust: Option<&Keyring>, options: &VerifyOptions) -> Result<Vec<String>> {
-    repair_repository(
-        &context.publish_options(),
-        &*context.storage()?,
-        trust,
-        &options.section,
-        |repository, lost, restorer| from_cache(context, repository, lost, &options.flags, restorer),
-    )
+    repair_repository(&context.publish_options(), &*context.storage()?, trust, options, |repository, lost, restorer| {
+        from_cache(context, repository, lost, &options.flags, restorer)
+    })
 }
 
 fn from_cache(

@@ -1,7 +1,7 @@
 //! Reads the state that is to be checked. What cannot be read is a finding, and the rest is still checked.
 
 use super::findings::{Findings, ProblemKind};
-use crate::model::{Channel, Digest, Fault, Progress, Result};
+use crate::model::{Channel, Digest, Error, Fault, Progress, Result};
 use crate::provenance::PROVENANCE_SUBREPO;
 use crate::repo::{Filter, Publication, RepoMetadata, Repository, Section, Snapshot};
 use crate::sign::Keyring;
@@ -20,7 +20,10 @@ impl Findings {
         trust: Option<&Keyring>,
         progress: &dyn Progress,
     ) -> Result<Option<Repository<'a>>> {
-        match self.note(ProblemKind::Signature, Repository::find(storage, trust)) {
+        // A problem has no help, and a server that cannot be read needs one.
+        let advise =
+            |error: &Error| error.help.iter().filter(|_| !error.is_damage).for_each(|help| progress.note(help));
+        match self.note(ProblemKind::Signature, Repository::find(storage, trust).inspect_err(advise)) {
             Some(None) => {}
             found => return Ok(found.flatten()),
         }

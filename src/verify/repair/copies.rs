@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::model::{Checksum, Digest, Progress, Result, unless_damaged};
+use crate::model::{Checksum, Digest, Error, Progress, Result, unless_damaged};
 use crate::repo::{PackageRecord, Publication, Repository, damaged_files, restore_indexes};
 use crate::store::{FileRef, Storage, Upload, WritableStorage};
 
@@ -22,6 +22,12 @@ pub struct Restorer<'a> {
     pub upstreams: &'a [Box<dyn Storage>],
     pub progress: &'a dyn Progress,
     pub restored: Vec<String>,
+}
+
+pub(super) fn warn_unsupplied(progress: &dyn Progress, upstream: &dyn Storage, what: &str, error: Error) {
+    let error = upstream.refusal().unwrap_or(error);
+    let help = error.help.as_ref().map(|help| format!("\n{help}")).unwrap_or_default();
+    progress.warn(&format!("upstream cannot supply {what}: {error}{help}"));
 }
 
 impl Restorer<'_> {
@@ -46,7 +52,7 @@ impl Restorer<'_> {
         for upstream in self.upstreams {
             match file.fetch(&**upstream, &local) {
                 Ok(()) => return self.put(file, &local),
-                Err(error) => self.progress.warn(&format!("upstream cannot supply {}: {error}", file.path)),
+                Err(error) => warn_unsupplied(self.progress, &**upstream, &file.path, error),
             }
         }
         Ok(false)

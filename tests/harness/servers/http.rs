@@ -32,6 +32,8 @@ pub enum Reply {
     File(String),
     Body(Vec<u8>),
     Status(u16),
+    /// 503, with these header lines.
+    Unavailable(&'static str),
     Redirect(String),
     /// Close without an answer.
     HangUp,
@@ -145,6 +147,7 @@ impl State {
             Reply::File(path) => self.file(&path, range),
             Reply::Body(body) => (200, String::new(), body),
             Reply::Status(status) => (status, String::new(), Vec::new()),
+            Reply::Unavailable(headers) => (503, format!("{headers}\r\n"), Vec::new()),
             Reply::Redirect(location) => (302, format!("Location: {location}\r\n"), Vec::new()),
             Reply::HangUp => return Ok(()),
         };

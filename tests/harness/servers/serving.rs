@@ -40,7 +40,7 @@ impl Serving {
     }
 
     pub fn nginx_on_port(folder: &Path, port: u16) -> Self {
-        let (address, settings) = (format!("127.0.0.1:{port}"), scratch());
+        let address = format!("127.0.0.1:{port}");
         let manual = fs_err::read_to_string(checkout("docs/serving.md")).unwrap();
         let snippet = manual.split("```nginx\n").nth(1).unwrap().split("```").next().unwrap();
         assert!(
@@ -49,6 +49,12 @@ impl Serving {
         );
         let snippet =
             snippet.replace("listen 80;", &format!("listen {address};")).replace("/srv/rocm", folder.to_str().unwrap());
+        Self::nginx_with(&snippet, &address)
+    }
+
+    /// `snippet` has the `server` blocks, of which one listens at `address`.
+    pub fn nginx_with(snippet: &str, address: &str) -> Self {
+        let settings = scratch();
         let folders =
             ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(|kind| format!("{kind}_temp_path temp;")).concat();
         let head = "daemon off; master_process off; pid nginx.pid; events {}";
@@ -57,7 +63,7 @@ impl Serving {
         let mut command = Command::new(tools::nginx());
         let mut process =
             command.args(["-e", "error.log", "-c", "nginx.conf", "-p"]).arg(settings.path()).spawn().unwrap();
-        wait_for(&mut process, &address, &settings.path().join("error.log"));
+        wait_for(&mut process, address, &settings.path().join("error.log"));
         Self { process, url: format!("http://{address}"), _settings: Some(settings) }
     }
 

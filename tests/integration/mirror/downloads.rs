@@ -29,16 +29,16 @@ fn only_the_file_that_was_cut_off_is_fetched_again() {
         let (mirror, server) = Mirror::over_http(&upstream.out());
         let is_third = |request: &Request| request.path.contains("a3_");
         server.on_request(move |request| if is_third(request) { Reply::CutOff(50) } else { Reply::Normal });
-        mirror.run("").exits(1).says("a3_1-1_amd64.deb");
+        mirror.run("--retry-for 0").exits(1).says("a3_1-1_amd64.deb");
         assert_eq!(mirror.files("{*Release,a3*}"), [""; 0]);
 
         server.on_request(move |_| if honours_range { Reply::Normal } else { Reply::IgnoreRange });
-        let attempts = fetched_packages(&server).iter().filter(|name| name.starts_with("a3")).count();
+        server.take_requests();
         mirror.run("").ok();
         let asked: Vec<Request> =
             server.take_requests().into_iter().filter(|request| request.path.ends_with(".deb")).collect();
         assert!(asked.len() == 1 && is_third(&asked[0]), "{asked:#?}");
-        assert_eq!(asked[0].headers["range"], format!("bytes={}-", 50 * attempts));
+        assert_eq!(asked[0].headers["range"], "bytes=50-");
         mirror.verify("").ok();
         assert!(!mirror.out().join(".partial").exists());
     }
@@ -55,7 +55,7 @@ fn a_wrong_beginning_from_an_earlier_run_is_thrown_away() {
     let upstream = repo_of(&["first"]);
     let (mirror, server) = Mirror::over_http(&upstream.out());
     server.on_request(|request| if request.path.ends_with(".deb") { Reply::CutOff(20) } else { Reply::Normal });
-    mirror.run("").exits(1);
+    mirror.run("--retry-for 0").exits(1);
     let partial = tree::find_one(&mirror.out().join(".partial"), "*");
     tree::damage(&partial);
     let resumed = format!("bytes={}-", partial.metadata().unwrap().len());

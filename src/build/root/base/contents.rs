@@ -88,6 +88,6 @@ impl StoredLayer {
     pub fn copy_to(&self, file: &Path, cache: &Cache) -> Result<()> {
         let mut out = Hashing::new(fs_err::File::create(file)?);
         io::copy(&mut BufReader::with_capacity(1 << 18, fs_err::File::open(&self.file)?), &mut out)?;
-        if out.digest() == self.digest { Ok(()) } else { Err(Downloads { cache, offline: true }.discard(self.digest)) }
+        if out.digest() == self.digest { Ok(()) } else { Err(Downloads::discard(cache, self.digest)) }
     }
 }

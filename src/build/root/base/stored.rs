@@ -8,6 +8,7 @@ use oci_client::manifest::OciDescriptor;
 
 use super::contents::{Access, Base, BaseLayers, StoredLayer};
 use crate::archive::{LAYER_TYPE, LAYER_TYPE_GZIP, LAYER_TYPE_ZSTD, for_each_tar_entry};
+use crate::build::downloads::Downloads;
 use crate::build::root::layers::{KeptImage, digest_of, keep_image};
 use crate::build::root::roots::Roots;
 use crate::model::{Digest, Error, Result, limits, path};
@@ -55,7 +56,7 @@ fn unusual_folders(roots: Roots<'_>, image: Digest, layers: &[StoredLayer]) -> R
     }
     let mut folders = BTreeMap::new();
     for layer in layers {
-        let file = roots.downloads().find(layer.digest).ok_or_else(|| roots.downloads().discard(layer.digest))?;
+        let file = roots.downloads().find(layer.digest).ok_or_else(|| Downloads::discard(roots.cache, layer.digest))?;
         add_folders(&file, &mut folders)?;
     }
     memo.write(&folders).map(|()| folders)

@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use crate::archive::unpack_root;
-use crate::build::downloads::download_url;
 use crate::build::root::provider::{LayerContext, LayerProvider, missing_path, short_name};
 use crate::build::scan::file_digest;
 use crate::model::{Context, Digest, Error, Result};
@@ -54,7 +53,8 @@ impl LayerProvider for DownloadLayer<'_> {
 
     fn unpack(&self, layer: &Layer, context: &LayerContext<'_>, into: &Path) -> Result<()> {
         let sha256 = self.sha256.clone()?;
-        let archive = context.downloads.get(sha256, &layer.span, &|to| download_url(self.url, sha256, to))?;
+        let download = |to: &Path| context.downloads.download_url(self.url, Some(sha256), to);
+        let archive = context.downloads.get(sha256, &layer.span, &download)?;
         unpack_tarball(&archive, into).context(|| http::shown(self.url))
     }
 }

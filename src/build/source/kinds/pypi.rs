@@ -21,19 +21,23 @@ impl SourceProvider for PypiSource<'_> {
 
     fn fetch(&self, task: &Task, fetcher: Fetcher<'_>, into: &Path) -> Result<()> {
         let (sha256, span) = (self.sha256.clone()?, &task.build.source.pin_span);
-        fetcher.archive(task, sha256, into, &|to| IndexPage::of(self.package)?.download(sha256, span, to, &to_paste))
+        fetcher.archive(task, sha256, into, &|to| {
+            IndexPage::of(self.package, fetcher.downloads)?.download(sha256, span, to, &to_paste)
+        })
     }
 
     fn unpinned(&self) -> Option<&Error> {
         self.sha256.as_ref().err()
     }
 
-    fn find_pin(&self, _: &Task, _: Fetcher<'_>) -> Result<Option<String>> {
-        to_paste(&IndexPage::of(self.package)?).map(Some)
+    fn find_pin(&self, _: &Task, fetcher: Fetcher<'_>) -> Result<Option<String>> {
+        to_paste(&IndexPage::of(self.package, fetcher.downloads)?).map(Some)
     }
 
-    fn check_pin(&self, task: &Task, _: Fetcher<'_>) -> Result<()> {
-        IndexPage::of(self.package)?.address_of(self.sha256.clone()?, &task.build.source.pin_span, &to_paste).map(drop)
+    fn check_pin(&self, task: &Task, fetcher: Fetcher<'_>) -> Result<()> {
+        IndexPage::of(self.package, fetcher.downloads)?
+            .address_of(self.sha256.clone()?, &task.build.source.pin_span, &to_paste)
+            .map(drop)
     }
 
     fn origin(&self, _: &Task) -> SourceOrigin {

@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use crate::build::downloads::{download_unchecked, download_url};
 use crate::build::source::provider::{Fetcher, SourceOrigin, SourceProvider, archive_id, public_url};
 use crate::model::{Digest, Error, Result};
 use crate::plan::Task;
@@ -20,7 +19,7 @@ impl SourceProvider for UrlSource<'_> {
 
     fn fetch(&self, task: &Task, fetcher: Fetcher<'_>, into: &Path) -> Result<()> {
         let sha256 = self.sha256.clone()?;
-        fetcher.archive(task, sha256, into, &|to| download_url(self.url, sha256, to))
+        fetcher.archive(task, sha256, into, &|to| fetcher.downloads.download_url(self.url, Some(sha256), to))
     }
 
     fn unpinned(&self) -> Option<&Error> {
@@ -28,11 +27,11 @@ impl SourceProvider for UrlSource<'_> {
     }
 
     fn find_pin(&self, _: &Task, fetcher: Fetcher<'_>) -> Result<Option<String>> {
-        fetcher.downloads.find_checksum(&|to| download_unchecked(self.url, to)).map(Some)
+        fetcher.downloads.find_checksum(&|to| fetcher.downloads.download_url(self.url, None, to)).map(Some)
     }
 
     fn check_pin(&self, task: &Task, fetcher: Fetcher<'_>) -> Result<()> {
-        let download = |to: &Path| download_unchecked(self.url, to);
+        let download = |to: &Path| fetcher.downloads.download_url(self.url, None, to);
         fetcher.downloads.check(self.sha256.clone()?, &task.build.source.pin_span, &download)
     }
 

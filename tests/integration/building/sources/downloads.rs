@@ -35,7 +35,7 @@ fn a_download_is_retried_and_goes_on_where_it_was_cut_off() {
 fn the_next_run_resumes_a_download_even_if_the_server_ignores_ranges() {
     let (workspace, server, _) = served();
     server.on_request(|_| Reply::CutOff(100));
-    workspace.run(["build"]).exits(1).says("cannot fetch").says("tool.toml");
+    workspace.run(["build", "--retry-for", "0"]).exits(1).says("cannot fetch").says("tool.toml");
     assert_nothing_published(&workspace);
     let taken = 100 * ranges(&server).len();
     server.on_request(|_| Reply::IgnoreRange);

@@ -65,6 +65,6 @@ impl ImageStore for Kept<'_> {
 
     fn blob(&self, descriptor: &OciDescriptor) -> Result<PathBuf> {
         let digest = digest_of(&descriptor.digest)?;
-        self.0.find(digest).ok_or_else(|| self.0.discard(digest))
+        self.0.find(digest).ok_or_else(|| Downloads::discard(self.0.cache, digest))
     }
 }
