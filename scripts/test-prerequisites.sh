@@ -14,7 +14,7 @@ need dnf zypper rpm=rpmbuild createrepo-c=createrepo_c aptly reprepro iproute2=s
 need chromium chromium-driver=chromedriver zsh dash groff-base=groff lintian rpmlint
 need slurmctld slurmd slurm-client=sbatch munge=munged procps=pgrep hostname faketime
 need pkgconf=pkg-config man-db=man
-need gdb
+need gdb systemd=systemd-analyze
 # What Lmod and Environment Modules run on.
 need tcl=tclsh lua5.3
 for library in filesystem json posix term; do need "lua-$library=/usr/share/doc/lua-$library"; done

@@ -98,5 +98,11 @@ from_conda_forge chkconfig-cos7-x86_64 alternatives x86_64-conda-linux-gnu/sysro
 debian_root forky dnf5 dash coreutils findutils grep
 # The two conflict, and each changes every login shell.
 unpacked modules lmod environment-modules
+# Installed, Prometheus would start its server. Debian 12 has promtool in that package, and later releases in its own.
+if ! has promtool && ! has "$tools/promtool"; then
+    has apt-get && update_apt
+    unpacked promtool "$(apt-cache pkgnames promtool | grep -x promtool || echo prometheus)"
+fi
+has goaccess || unpacked goaccess goaccess libmaxminddb0 libncursesw6
 # Installed, it would serve on port 80. Which of the two holds the program depends on the release.
 has nginx || unpacked nginx nginx-light nginx

@@ -58,6 +58,11 @@ impl Console {
     }
 }
 
+/// For the server's logs, whose threads must hold no lock of the console while a reader stalls them.
+pub fn print_lines(lines: &str) -> std::io::Result<()> {
+    std::io::stderr().write_all(lines.as_bytes())
+}
+
 fn new_bar(name: &str, steps: usize) -> ProgressBar {
     let layout = match steps {
         0 => "{prefix:>9.bold} {spinner} {elapsed}",

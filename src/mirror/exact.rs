@@ -67,5 +67,6 @@ pub fn copy_whole(
     let copier = Copier { storage, original, base_url: options.base_url, grace: mirror.grace, dry_run: mirror.dry_run };
     let (moved, garbage) =
         copier.copy(&manifests, Transfer::new(origin, storage, options.progress), &mut mirror_state)?;
-    Ok(Copied { moved, garbage, ..Copied::new(origin.location(), storage.location(), mirror.dry_run) })
+    let index_date = manifests.iter().map(|manifest| manifest.date).max();
+    Ok(Copied { moved, garbage, index_date, ..Copied::new(origin.location(), storage.location(), mirror.dry_run) })
 }

@@ -1,5 +1,6 @@
 //! What a mirror run or a push did.
 
+use jiff::Timestamp;
 use serde::Serialize;
 
 use super::transfer::Transferred;
@@ -14,6 +15,9 @@ pub struct Copied {
     pub dry_run: bool,
     /// True if the copy has the source's own signatures.
     pub exact: bool,
+    /// When upstream made the newest of the indexes that were read.
+    #[serde(skip)]
+    pub index_date: Option<Timestamp>,
     #[serde(flatten)]
     pub moved: Transferred,
     #[serde(flatten)]
@@ -29,6 +33,7 @@ impl Copied {
             to,
             dry_run,
             exact: true,
+            index_date: None,
             moved: Transferred::default(),
             garbage: Garbage::default(),
             changes: Vec::new(),

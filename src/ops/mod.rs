@@ -13,6 +13,7 @@ pub mod recipe;
 pub mod repo;
 pub mod serve;
 pub mod task;
+pub mod upstreams;
 pub mod verify;
 
 pub use context::GlobalContext;

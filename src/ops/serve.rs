@@ -4,12 +4,12 @@ use std::net::SocketAddr;
 
 use super::context::GlobalContext;
 use crate::model::Result;
-use crate::site::server;
+use crate::site::server::{self, ServeOptions};
 
 pub fn serve(
     context: &GlobalContext<'_>,
-    address: SocketAddr,
+    options: &ServeOptions,
     on_ready: impl FnOnce(SocketAddr) -> Result<()>,
 ) -> Result<()> {
-    server::serve(&server::root_of(&*context.storage()?)?, address, context.base_url.clone(), on_ready)
+    server::serve(&*context.storage()?, options, context.base_url.clone(), on_ready)
 }

@@ -7,6 +7,7 @@ mod metadata;
 mod options;
 mod publish;
 mod resolve;
+mod stamps;
 mod state;
 mod upgrade;
 
@@ -19,6 +20,7 @@ pub use publish::{
 pub use resolve::{
     Exclusions, Families, Filter, ProvidesIndex, Query, UnindexedVersion, named_subrepos, unmet_dependencies,
 };
+pub use stamps::{STAMPS, Stamp};
 pub use state::{
     BuiltDetails, FORMAT, ImageBlob, ImageSummary, IndexEntry, Naming, PackageRecord, PageSettings, Publication,
     RepoSettings, Repository, SETTINGS_PATH, SITE_PATH, SiteSettings, Snapshot, StoredFile, StoredSubrepo, Subrepo,

@@ -9,9 +9,9 @@ use oci_client::manifest::{OCI_IMAGE_MEDIA_TYPE, OciImageManifest};
 use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 
-use super::public_files::PublicFiles;
+use super::public_files::{PublicFiles, blocking, unless_absent};
 use crate::model::limits::Limit;
-use crate::model::{Digest, image_prefix, is_image_path, limits, unless_damaged};
+use crate::model::{Digest, Error, image_prefix, is_image_path, limits, path, unless_damaged};
 use crate::repo::{Publication, Repository, blob_path};
 use crate::store::{Folder, headers};
 use crate::workspace::IMAGE_SUBREPO;
@@ -20,6 +20,23 @@ const CONTENT_DIGEST: HeaderName = HeaderName::from_static("docker-content-diges
 
 /// A status, one of the spec's error codes, and a message.
 type Refusal = (StatusCode, &'static str, &'static str);
+
+enum Failure {
+    Refused(Refusal),
+    Unreadable(Error),
+}
+
+impl From<Refusal> for Failure {
+    fn from(refusal: Refusal) -> Self {
+        Self::Refused(refusal)
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Unreadable(error)
+    }
+}
 
 const READ_ONLY: Refusal = (StatusCode::METHOD_NOT_ALLOWED, "UNSUPPORTED", "this registry is read-only");
 const NO_ENDPOINT: Refusal = (StatusCode::NOT_FOUND, "UNSUPPORTED", "this registry has no such endpoint");
@@ -35,40 +52,46 @@ pub fn is_for_us(url_path: &str) -> bool {
     url_path == "/v2" || url_path.starts_with("/v2/") || url_path.starts_with("/extensions/v2/")
 }
 
-pub async fn respond(files: &PublicFiles, base_url: Option<&str>, request: Request) -> Response {
-    let mut response = route(files, base_url, request).await.unwrap_or_else(|(status, code, message)| {
-        let body = json_response(&json!({ "errors": [{ "code": code, "message": message }] }));
-        (status, [(CACHE_CONTROL, "no-store"), (ALLOW, "GET, HEAD")], body).into_response()
-    });
+pub async fn respond(files: &PublicFiles, base_url: Option<&str>, request: Request) -> Result<Response, Error> {
+    let mut response = match route(files, base_url, request).await {
+        Ok(response) => response,
+        Err(Failure::Refused((status, code, message))) => {
+            let body = json_response(&json!({ "errors": [{ "code": code, "message": message }] }));
+            (status, [(CACHE_CONTROL, "no-store"), (ALLOW, "GET, HEAD")], body).into_response()
+        }
+        Err(Failure::Unreadable(error)) => return Err(error),
+    };
     let fields = response.headers_mut();
     fields.entry(CACHE_CONTROL).or_insert(HeaderValue::from_static(headers::cache_control("")));
     fields.insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     fields.insert("docker-distribution-api-version", HeaderValue::from_static("registry/2.0"));
     fields.insert("x-registry-supports-signatures", HeaderValue::from_static("1"));
-    response
+    Ok(response)
 }
 
 fn json_response(value: &Value) -> Response {
     ([(CONTENT_TYPE, "application/json")], value.to_string()).into_response()
 }
 
-async fn route(files: &PublicFiles, base_url: Option<&str>, request: Request) -> Result<Response, Refusal> {
+async fn route(files: &PublicFiles, base_url: Option<&str>, request: Request) -> Result<Response, Failure> {
     if ![Method::GET, Method::HEAD].contains(request.method()) {
-        return Err(READ_ONLY);
+        return Err(READ_ONLY.into());
     }
     let url_path = percent_decode_str(request.uri().path()).decode_utf8_lossy().into_owned();
     let (api, rest) = url_path.split_once("/v2").ok_or(NO_ENDPOINT)?;
     if rest.len() <= 1 {
         return Ok(json_response(&json!({})));
     }
-    let [reference, kind, name] = rest[1..].rsplitn(3, '/').collect::<Vec<_>>()[..] else { return Err(NO_ENDPOINT) };
+    let [reference, kind, name] = rest[1..].rsplitn(3, '/').collect::<Vec<_>>()[..] else {
+        return Err(NO_ENDPOINT.into());
+    };
     let image = || Image::named(files, base_url, name);
     match (api, kind, reference) {
         ("", "manifests", _) => image()?.manifest(reference, request.headers()).await,
         ("", "blobs", _) => image()?.blob(parse_digest(reference)?, request).await,
         ("", "tags", "list") => image()?.tags(request.uri().query().unwrap_or_default()).await,
-        ("/extensions", "signatures", _) => Ok(image()?.signatures(parse_digest(reference)?).await),
-        _ => Err(NO_ENDPOINT),
+        ("/extensions", "signatures", _) => image()?.signatures(parse_digest(reference)?).await,
+        _ => Err(NO_ENDPOINT.into()),
     }
 }
 
@@ -91,16 +114,22 @@ struct Image<'a> {
 }
 
 impl<'a> Image<'a> {
-    /// The name may start with the base URL's path, which a proxy takes off every other address.
-    fn named(files: &'a PublicFiles, base_url: Option<&str>, name: &'a str) -> Result<Self, Refusal> {
+    /// The name may start with the base URL's path, which a proxy takes off every other address, and with the subfolder
+    /// of a mirror.
+    fn named(files: &'a PublicFiles, base_url: Option<&str>, name: &'a str) -> Result<Self, Failure> {
         let (above, image) = is_image_path(name).then_some(name).ok_or(BAD_NAME)?.rsplit_once('/').ok_or(NO_IMAGE)?;
-        let below_base_url = || {
-            let remembered = || unless_damaged(Repository::site_settings(&Folder::new(&files.root))).ok()??.base_url;
-            let prefix = image_prefix(&base_url.map(String::from).or_else(remembered)?);
-            above.strip_prefix(prefix.split_once('/')?.1)?.strip_prefix('/')?.parse().ok()
+        let remembered = || unless_damaged(Repository::site_settings(&Folder::new(&files.root)));
+        let is_publication = |folder: &str| folder.parse::<Publication>().is_ok();
+        let prefix = match base_url {
+            _ if is_publication(above) => None,
+            Some(url) => Some(image_prefix(url)),
+            None => remembered()?.and_then(|site| site.base_url).map(|url| image_prefix(&url)),
         };
-        let publication: Publication = above.parse().ok().or_else(below_base_url).ok_or(NO_IMAGE)?;
-        let subrepo = publication.path(IMAGE_SUBREPO);
+        let folder = prefix.and_then(|prefix| path::below(above, prefix.split_once('/')?.1)).unwrap_or(above);
+        if !is_publication(folder) && !folder.match_indices('/').any(|(at, _)| is_publication(&folder[at + 1..])) {
+            return Err(NO_IMAGE.into());
+        }
+        let subrepo = path::join(folder, IMAGE_SUBREPO);
         Ok(Self { files, name, folder: format!("{subrepo}/{image}"), subrepo })
     }
 
@@ -108,22 +137,22 @@ impl<'a> Image<'a> {
         format!("{}/{}", self.subrepo, blob_path(digest))
     }
 
-    async fn read(&self, path: &str, limit: &Limit) -> Option<Vec<u8>> {
-        let (_, file) = self.files.locate(path).await?;
-        limit.check(tokio::fs::metadata(&file).await.ok()?.len()).ok()?;
-        tokio::fs::read(file).await.ok()
+    async fn read(&self, path: &str, limit: &Limit) -> Result<Option<Vec<u8>>, Error> {
+        let (Some((_, file)), most) = (self.files.locate(path).await?, limit.max) else { return Ok(None) };
+        let read = move || (fs_err::metadata(&file)?.len() <= most).then(|| fs_err::read(&file)).transpose();
+        blocking(move || Ok(unless_absent(read())?.flatten())).await
     }
 
-    async fn manifest(&self, reference: &str, asked: &HeaderMap) -> Result<Response, Refusal> {
+    async fn manifest(&self, reference: &str, asked: &HeaderMap) -> Result<Response, Failure> {
         let path = match reference.contains(':') {
             true => self.blob_path(parse_digest(reference)?),
             false => is_tag(reference).then(|| format!("{}/manifests/{reference}", self.folder)).ok_or(NO_MANIFEST)?,
         };
         // Layers and configurations lie among the manifests.
         let is_manifest = |bytes: &Vec<u8>| serde_json::from_slice::<OciImageManifest>(bytes).is_ok();
-        let Some(bytes) = self.read(&path, &limits::IMAGE_MANIFEST).await.filter(is_manifest) else {
-            let has_image = self.files.locate(&format!("{}/tags/list", self.folder)).await.is_some();
-            return Err(if has_image { NO_MANIFEST } else { NO_IMAGE });
+        let Some(bytes) = self.read(&path, &limits::IMAGE_MANIFEST).await?.filter(is_manifest) else {
+            let has_image = self.files.locate(&format!("{}/tags/list", self.folder)).await?.is_some();
+            return Err(Failure::Refused(if has_image { NO_MANIFEST } else { NO_IMAGE }));
         };
         let digest = format!("sha256:{}", Digest::of(&bytes));
         let etag = format!("\"{digest}\"");
@@ -139,10 +168,10 @@ impl<'a> Image<'a> {
     }
 
     /// The image need not be there, so that a pull under way outlasts its removal.
-    async fn blob(&self, digest: Digest, mut request: Request) -> Result<Response, Refusal> {
-        let (path, _) = self.files.locate(&self.blob_path(digest)).await.ok_or(NO_BLOB)?;
+    async fn blob(&self, digest: Digest, mut request: Request) -> Result<Response, Failure> {
+        let (path, _) = self.files.locate(&self.blob_path(digest)).await?.ok_or(NO_BLOB)?;
         *request.uri_mut() = format!("/{path}").parse().map_err(|_| NO_BLOB)?;
-        let response = self.files.send(request).await.ok_or(NO_BLOB)?;
+        let response = self.files.send(request).await?.ok_or(NO_BLOB)?;
         if response.status().is_client_error() {
             return Ok(response);
         }
@@ -150,11 +179,11 @@ impl<'a> Image<'a> {
         Ok((fields, response).into_response())
     }
 
-    async fn tags(&self, query: &str) -> Result<Response, Refusal> {
+    async fn tags(&self, query: &str) -> Result<Response, Failure> {
         let parameter = |name: &str| query.split('&').find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='));
         let count = parameter("n").map_or(Ok(usize::MAX), |count| count.parse().map_err(|_| BAD_COUNT))?;
         let last = percent_decode_str(parameter("last").unwrap_or_default()).decode_utf8_lossy();
-        let stored = self.read(&format!("{}/tags/list", self.folder), &limits::RELEASE_FILE).await.ok_or(NO_IMAGE)?;
+        let stored = self.read(&format!("{}/tags/list", self.folder), &limits::RELEASE_FILE).await?.ok_or(NO_IMAGE)?;
         let stored: Value = serde_json::from_slice(&stored).map_err(|_| NO_IMAGE)?;
         let all = stored["tags"].as_array().into_iter().flatten().filter_map(Value::as_str);
         let mut tags: Vec<&str> = all.filter(|tag| is_tag(tag) && **tag > *last).collect();
@@ -167,10 +196,12 @@ impl<'a> Image<'a> {
     }
 
     /// Clients give up on an error here even if their policy asks for no signature.
-    async fn signatures(&self, digest: Digest) -> Response {
-        match self.read(&format!("{}/signatures/sha256-{digest}.json", self.folder), &limits::RELEASE_FILE).await {
-            Some(bytes) => ([(CONTENT_TYPE, "application/json")], bytes).into_response(),
-            None => json_response(&json!({ "signatures": [] })),
-        }
+    async fn signatures(&self, digest: Digest) -> Result<Response, Failure> {
+        Ok(
+            match self.read(&format!("{}/signatures/sha256-{digest}.json", self.folder), &limits::RELEASE_FILE).await? {
+                Some(bytes) => ([(CONTENT_TYPE, "application/json")], bytes).into_response(),
+                None => json_response(&json!({ "signatures": [] })),
+            },
+        )
     }
 }

@@ -25,6 +25,10 @@ pub fn nginx() -> String {
     program("nginx", "nginx/usr/sbin/nginx")
 }
 
+pub fn promtool() -> String {
+    program("promtool", "promtool/usr/bin/promtool")
+}
+
 /// Never the machine's own, which would bring its settings.
 pub fn apptainer() -> String {
     unpacked("apptainer/bin/apptainer")

@@ -28,6 +28,7 @@ mod keys;
 mod limits;
 mod manual;
 mod mirror;
+mod operating;
 mod packages;
 mod page;
 mod portable;

@@ -56,6 +56,6 @@ impl Args {
             grace: self.grace.grace,
             dry_run: self.dry.dry_run,
         };
-        changes::copied(context, ops::mirror::mirror(context, &mirror)?)
+        changes::copied(context, ops::upstreams::update(context, &mirror, None)?)
     }
 }

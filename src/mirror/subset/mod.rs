@@ -125,6 +125,7 @@ pub fn copy_subset(
             mirror_state.save(storage)?;
             importer.transfer.finish()?;
         }
+        report.index_date = upstreams.iter().map(|upstream| upstream.date).max();
         Ok(report)
     })
 }

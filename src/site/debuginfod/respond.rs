@@ -1,13 +1,14 @@
 //! Turns a debuginfod request into a response that is streamed from a package.
 
+use std::collections::HashMap;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use axum::body::{Body, Bytes};
+use axum::http::HeaderName;
 use axum::http::header::{CACHE_CONTROL, CONTENT_LENGTH, CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
-use axum::http::{HeaderName, StatusCode};
 use axum::response::{IntoResponse, Response};
 use tokio::runtime::Handle;
 use tokio::sync::{Semaphore, mpsc, oneshot};
@@ -15,7 +16,8 @@ use tokio::sync::{Semaphore, mpsc, oneshot};
 use super::index::{BuildIdIndex, Candidate, Wanted};
 use crate::inspect::extract;
 use crate::model::{Error, Result};
-use crate::repo::Repository;
+use crate::repo::{Repository, SETTINGS_PATH};
+use crate::site::public_files::{PublicFiles, blocking};
 use crate::store::Folder;
 
 /// Each holds a decompressor's window, of up to 128 MiB.
@@ -25,46 +27,58 @@ const CHUNK_SIZE: u64 = 1 << 16;
 const STALL: Duration = Duration::from_secs(60);
 
 pub struct Debuginfod {
-    root: PathBuf,
-    index: Mutex<BuildIdIndex>,
+    files: PublicFiles,
+    /// By the real folder of each repository that has been asked.
+    indexes: Mutex<HashMap<PathBuf, BuildIdIndex>>,
     transfers: Arc<Semaphore>,
 }
 
-fn parse(url_path: &str) -> Option<(String, Wanted)> {
-    let decoded = percent_encoding::percent_decode_str(url_path).decode_utf8().ok()?;
-    let (build_id, rest) = decoded.trim_start_matches('/').strip_prefix("buildid/")?.split_once('/')?;
+/// The repository's URL path, the build id, and what is wanted of it.
+fn parse(url_path: &str) -> Option<(&str, String, Wanted)> {
+    let (repository, rest) = url_path.split_once("/buildid/")?;
+    let decoded = percent_encoding::percent_decode_str(rest).decode_utf8().ok()?;
+    let (build_id, rest) = decoded.split_once('/')?;
     let wanted = match rest {
         "debuginfo" => Wanted::Debuginfo,
         "executable" => Wanted::Executable,
         _ => Wanted::Source(rest.strip_prefix("source/")?.into()),
     };
-    Some((build_id.to_ascii_lowercase(), wanted))
+    Some((repository, build_id.to_ascii_lowercase(), wanted))
 }
 
 impl Debuginfod {
-    /// `root` has no link in its path.
-    pub fn new(root: &Path) -> Arc<Self> {
-        Arc::new(Self { root: root.into(), index: Mutex::default(), transfers: Semaphore::new(MOST_TRANSFERS).into() })
+    pub fn new(files: PublicFiles) -> Arc<Self> {
+        Arc::new(Self { files, indexes: Mutex::default(), transfers: Semaphore::new(MOST_TRANSFERS).into() })
     }
 
     /// `None` if the request is no debuginfod request, or no package has the file.
-    pub async fn respond(self: &Arc<Self>, url_path: &str) -> Option<Response> {
-        let ((build_id, wanted), server) = (parse(url_path)?, self.clone());
-        let found = tokio::task::spawn_blocking(move || server.candidates(&build_id, &wanted)).await.ok()?;
-        let Ok(candidates) = found else { return Some(failure("the repository's state cannot be read")) };
-        let is_known = !candidates.is_empty();
-        let permit = is_known.then(|| self.transfers.clone().acquire_owned())?.await.ok()?;
+    pub async fn respond(self: &Arc<Self>, url_path: &str) -> Result<Option<Response>> {
+        let Some((repository, build_id, wanted)) = parse(url_path) else { return Ok(None) };
+        // A mirror of another tool's repository has no state.
+        let Some((settings, _)) = self.files.locate(&format!("{repository}/{SETTINGS_PATH}")).await? else {
+            return Ok(None);
+        };
+        let (folder, server) = (self.files.root.join(settings.trim_end_matches(SETTINGS_PATH)), self.clone());
+        let (folder, candidates) = blocking(move || {
+            let folder = fs_err::canonicalize(folder)?;
+            server.candidates(&folder, &build_id, &wanted).map(|candidates| (folder, candidates))
+        })
+        .await?;
+        if candidates.is_empty() {
+            return Ok(None);
+        }
+        let permit = self.transfers.clone().acquire_owned().await;
         let ((size_sender, size), (sender, mut chunks)) = (oneshot::channel(), mpsc::channel(4));
-        let (server, runtime) = (self.clone(), Handle::current());
+        let runtime = Handle::current();
         let transfer = tokio::task::spawn_blocking(move || {
             let (_permit, mut size_sender) = (permit, Some(size_sender));
-            server.extract_from_any(&candidates, |size, file| {
+            Self::extract_from_any(&folder, &candidates, |size, file| {
                 size_sender.take().and_then(|sender| sender.send(size).ok()).ok_or_else(Error::interrupted)?;
                 send(file, &sender, &runtime)
             })
         });
         let Ok(size) = size.await else {
-            return transfer.await.ok()?.err().map(|_| failure("the package that holds it cannot be read"));
+            return transfer.await.map_err(|error| Error::from_cause(&error))?.map(|()| None);
         };
         // If the transfer ends early, the body is shorter than its length says, which clients notice.
         let body = futures_util::stream::poll_fn(move |context| chunks.poll_recv(context));
@@ -75,27 +89,27 @@ impl Debuginfod {
             (X_CONTENT_TYPE_OPTIONS, "nosniff".into()),
             (CACHE_CONTROL, "public, max-age=86400".into()),
         ];
-        Some((headers, Body::from_stream(body)).into_response())
+        Ok(Some((headers, Body::from_stream(body)).into_response()))
     }
 
-    fn candidates(&self, build_id: &str, wanted: &Wanted) -> Result<Vec<Candidate>> {
-        let storage = Folder::new(&self.root);
-        // A mirror of another tool's repository has no state.
+    fn candidates(&self, folder: &Path, build_id: &str, wanted: &Wanted) -> Result<Vec<Candidate>> {
+        let storage = Folder::new(folder);
         let Some(repository) = Repository::find(&storage, None)? else { return Ok(Vec::new()) };
-        let mut index = self.index.lock().expect("no holder panics");
+        let mut indexes = self.indexes.lock().expect("no holder panics");
+        let index = indexes.entry(folder.into()).or_default();
         index.refresh(&repository)?;
         Ok(index.candidates(build_id, wanted))
     }
 
     /// The first package that can be read decides, so a request for a file that is not there opens only one.
     fn extract_from_any(
-        &self,
+        folder: &Path,
         candidates: &[Candidate],
         mut take: impl FnMut(u64, &mut dyn Read) -> Result<()>,
     ) -> Result<()> {
         let mut result = Ok(());
         for Candidate { package, format, paths } in candidates {
-            let real = self.root.join(package).canonicalize().ok().filter(|real| real.starts_with(&self.root));
+            let real = folder.join(package).canonicalize().ok().filter(|real| real.starts_with(folder));
             let (real, mut has_started) = (real.ok_or_else(|| Error::damage(format!("{package} is missing"))), false);
             let start = |size: u64, file: &mut dyn Read| {
                 has_started = true;
@@ -118,10 +132,4 @@ fn send(file: &mut dyn Read, sender: &mpsc::Sender<io::Result<Bytes>>, runtime: 
         }
         runtime.block_on(sender.send_timeout(Ok(chunk.into()), STALL)).map_err(|_| Error::interrupted())?;
     }
-}
-
-/// Clients remember a 404 for some minutes, and ask again after this.
-fn failure(why: &str) -> Response {
-    let text = format!("{why}; `rockpkg verify` says more\n");
-    (StatusCode::SERVICE_UNAVAILABLE, [(CACHE_CONTROL, "no-store")], text).into_response()
 }

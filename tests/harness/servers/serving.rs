@@ -25,9 +25,12 @@ impl Serving {
     }
 
     pub fn on_port(folder: &Path, port: u16) -> Self {
-        let (mut command, port) = (rockpkg(), port.to_string());
-        let mut process =
-            command.args(["serve", "--port", &port, "--out"]).arg(folder).stdout(Stdio::piped()).spawn().unwrap();
+        Self::spawn(rockpkg().args(["serve", "--port", &port.to_string(), "--out"]).arg(folder).stderr(Stdio::null()))
+    }
+
+    /// Runs a command that becomes `rockpkg serve`.
+    pub fn spawn(command: &mut Command) -> Self {
+        let mut process = command.stdout(Stdio::piped()).spawn().unwrap();
         let mut line = String::new();
         BufReader::new(process.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
         let url = line.trim_end().trim_end_matches('/').rsplit(' ').next().unwrap().into();

@@ -29,7 +29,9 @@ fn gdb_shows_source_lines_through_a_whole_mirror_and_through_one_of_rpms_alone()
         let (mirror, _upstream) = Mirror::over_http(&repository);
         mirror.run(&flags).ok();
         mirror.verify("").ok();
-        let server = Serving::start(&mirror.out());
+        // The part is served as one of the mirrors in a folder.
+        let mut server = Serving::start(&if flags.is_empty() { mirror.out() } else { mirror.machine.root().into() });
+        server.url += if flags.is_empty() { "" } else { "/repo-out" };
         list(&server, &tool, "main").ok().says(TOOL_LINE);
         list(&server, &tool, "generated").ok().says(GENERATED_LINE);
         list(&server, &library, "built_for").ok().says(SOLVER_LINE);

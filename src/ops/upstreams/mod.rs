@@ -1,0 +1,5 @@
+//! Keeps mirrors up to date.
+
+mod update;
+
+pub use update::update;
