@@ -15,7 +15,7 @@ use crate::repo::{
     Garbage, Repository, SETTINGS_PATH, SITE_PATH, SiteFiles, mark_published, replace_if_changed, write_tags,
 };
 use crate::site::files::Site;
-use crate::store::{FileRef, WritableStorage, headers};
+use crate::store::{FileRef, Switch, WritableStorage, headers};
 
 /// The caller holds the storage's lock. `original` is the source, if it is a rockpkg repository.
 pub struct Copier<'a> {
@@ -34,8 +34,11 @@ impl Copier<'_> {
         mirror_state: &mut MirrorState,
     ) -> Result<(Transferred, Garbage)> {
         let all = |part: fn(&Manifest) -> &Vec<FileRef>| manifests.iter().flat_map(part).cloned().collect::<Vec<_>>();
-        let (packages, indexes, before) =
+        let (packages, indexes, mut before) =
             (all(|manifest| &manifest.packages), all(|manifest| &manifest.indexes), all(|manifest| &manifest.before));
+        // A run that was stopped may have replaced these, so they are read again.
+        let unsettled: HashSet<&String> = mirror_state.pending.values().flatten().collect();
+        before.retain(|file| !unsettled.contains(&file.path));
         transfer.list_destination(&before, self.dry_run)?;
         self.refuse_others_files(&packages, &before, &transfer.present, mirror_state)?;
         for manifest in manifests {
@@ -44,20 +47,20 @@ impl Copier<'_> {
         if !self.dry_run && mirror_state.pending.values().any(|paths| !paths.is_empty()) {
             mirror_state.save(self.storage)?;
         }
-        manifests
-            .iter()
-            .flat_map(|manifest| &manifest.fetched)
-            .try_for_each(|(checksum, bytes)| transfer.add_fetched(checksum, bytes))?;
+        for (checksum, local) in manifests.iter().flat_map(|manifest| &manifest.fetched) {
+            transfer.add_fetched(checksum, &local.path);
+        }
         transfer.copy_missing(&packages)?;
         transfer.copy_missing(&indexes)?;
-        let sizes = transfer.present.clone();
+        let sizes = std::mem::take(&mut transfer.present);
         let moved = transfer.finish()?;
 
         let now = Timestamp::now();
         for manifest in manifests {
             let gone = mirror_state.pending.remove(&manifest.name).into_iter().flatten().map(|path| (path, now));
             mirror_state.superseded.entry(manifest.name.clone()).or_default().extend(gone);
-            if self.original.is_none() {
+            if let Some(release) = &manifest.release {
+                mirror_state.releases.insert(manifest.name.clone(), release.clone());
                 let files = manifest
                     .packages
                     .iter()
@@ -73,11 +76,25 @@ impl Copier<'_> {
             garbage.add_named(self.storage, name)?;
         }
         if !self.dry_run {
-            self.publish(manifests)?;
+            self.publish(manifests, &sizes)?;
             self.storage.remove(&garbage.deleted_files)?;
             mirror_state.save(self.storage)?;
         }
         Ok((moved, garbage))
+    }
+
+    /// For a copy that is current: deletes what has had its grace period. `present` is its files, with their sizes.
+    pub fn tidy(&self, name: &str, present: &BTreeMap<String, u64>, mirror_state: &mut MirrorState) -> Result<Garbage> {
+        if mirror_state.superseded.get(name).is_none_or(BTreeMap::is_empty) {
+            return Ok(Garbage::default());
+        }
+        let manifest = Manifest { name: name.into(), ..Manifest::default() };
+        let garbage = self.expire(&[manifest], mirror_state, present, Timestamp::now());
+        if !self.dry_run {
+            self.storage.remove(&garbage.deleted_files)?;
+            mirror_state.save(self.storage)?;
+        }
+        Ok(garbage)
     }
 
     /// An index may list any path. A file that we did not put there is replaced only if it is a package.
@@ -138,7 +155,7 @@ impl Copier<'_> {
         garbage
     }
 
-    fn publish(&self, manifests: &[Manifest]) -> Result<()> {
+    fn publish(&self, manifests: &[Manifest], present: &BTreeMap<String, u64>) -> Result<()> {
         let storage = self.storage;
         if let Some(original) = self.original {
             replace_if_changed(storage, SETTINGS_PATH, &original.signed_settings)?;
@@ -148,17 +165,26 @@ impl Copier<'_> {
             replace_if_changed(storage, &state.publication.head_path(), &state.signed_head)?;
         }
         let mut changed = Vec::new();
-        for (folder, files) in manifests.iter().flat_map(|manifest| &manifest.release_folders) {
-            let differs = |(name, bytes): &(String, Vec<u8>)| {
-                Ok(storage.read(&path::join(folder, name), &limits::INDEX)?.as_ref() != Some(bytes))
-            };
-            if files.iter().map(differs).collect::<Result<Vec<bool>>>()?.contains(&true) {
-                changed.push((folder.clone(), files.clone()));
+        for manifest in manifests {
+            for (folder, files) in &manifest.release_folders {
+                let differs = |(name, bytes): &(String, Vec<u8>)| {
+                    Ok(storage.read(&path::join(folder, name), &limits::INDEX)?.as_ref() != Some(bytes))
+                };
+                let indexes = manifest.plain_indexes.iter().filter(|(own, ..)| own == folder);
+                let switch = Switch {
+                    folder,
+                    indexes: indexes.map(|(_, path, local)| (path.clone(), local.path.clone())).collect(),
+                    files,
+                    withdrawn: manifest.withdrawn.iter().filter(|path| present.contains_key(*path)).cloned().collect(),
+                };
+                let differs = files.iter().map(differs).collect::<Result<Vec<bool>>>()?.contains(&true);
+                if differs || !switch.indexes.is_empty() || !switch.withdrawn.is_empty() {
+                    changed.push(switch);
+                }
             }
         }
-        storage.replace_release_files(&changed)?;
+        storage.switch(&changed)?;
         manifests.iter().flat_map(|manifest| &manifest.tags).try_for_each(|steps| write_tags(storage, steps))?;
-        storage.remove(&manifests.iter().flat_map(|manifest| manifest.withdrawn.clone()).collect::<Vec<_>>())?;
 
         let Some(original) = self.original else { return Ok(()) };
         let copy = Repository::with_settings(storage, original.settings.clone())?;

@@ -1,11 +1,11 @@
 //! Mirrors a whole repository, with its upstream's signatures.
 
 use super::copy::Copier;
+use super::foreign::{listing_if_current, manifest_of};
 use super::images::warn_if_renamed;
 use super::manifest::{Lineage, Manifest, lineage};
 use super::report::Copied;
 use super::state::MirrorState;
-use super::transfer::Transfer;
 use super::upstream::{MirrorOptions, Upstream, older};
 use crate::model::{Error, Result};
 use crate::repo::{PublishOptions, Repository, refuse_occupied};
@@ -34,7 +34,10 @@ pub fn copy_whole(
         Error::input(format!("{} holds another repository", storage.location()))
             .help("give each mirror a folder of its own with `--out`")
     };
-    let (manifests, original) = match source {
+    let original = if let Upstream::Rockpkg(repository) = source { Some(&**repository) } else { None };
+    let copier = Copier { storage, original, base_url: options.base_url, grace: mirror.grace, dry_run: mirror.dry_run };
+    let report = Copied::new(origin.location(), storage.location(), mirror.dry_run);
+    let manifests = match source {
         Upstream::Foreign(_) if copy.is_some() => return Err(occupied()),
         Upstream::Foreign(metadata) => {
             mirror.check_age(
@@ -42,8 +45,14 @@ pub fn copy_whole(
                 metadata.date,
                 mirror_state.mirrored.get(&metadata.folder).map(|mirrored| mirrored.date),
             )?;
-            mirror_state.foreign_upstreams.insert(origin.location());
-            (vec![Manifest::of_metadata(metadata, &mirror_state)?], None)
+            metadata.downloads.use_scratch(storage.scratch());
+            if !mirror_state.foreign_upstreams.insert(origin.location())
+                && let Some(present) = listing_if_current(metadata, storage, &mirror_state)?
+            {
+                let garbage = copier.tidy(&metadata.folder, &present, &mut mirror_state)?;
+                return Ok(Copied { garbage, index_date: Some(metadata.date), ..report });
+            }
+            vec![manifest_of(metadata, storage, &mirror_state, options.progress)?]
         }
         Upstream::Rockpkg(repository) => {
             let publications = repository.selected_publications(mirror.channel)?;
@@ -52,21 +61,15 @@ pub fn copy_whole(
                 Some(Lineage::Differs) if !mirror.allow_older => {
                     return Err(older(origin, "than this mirror, or has another history"));
                 }
-                _ => mirror_state.keys.insert(origin.location(), repository.settings.keys.clone()),
+                _ => mirror_state.keys.insert(origin.location(), mirror.keys_to_remember(repository)?),
             };
             warn_if_renamed(repository, copy.as_ref(), &publications, options.progress)?;
-            (
-                publications
-                    .iter()
-                    .map(|publication| Manifest::of_publication(repository, publication, copy.as_ref()))
-                    .collect::<Result<_>>()?,
-                Some(&**repository),
-            )
+            let manifest = |publication| Manifest::of_publication(repository, publication, copy.as_ref());
+            publications.iter().map(manifest).collect::<Result<_>>()?
         }
     };
-    let copier = Copier { storage, original, base_url: options.base_url, grace: mirror.grace, dry_run: mirror.dry_run };
     let (moved, garbage) =
-        copier.copy(&manifests, Transfer::new(origin, storage, options.progress), &mut mirror_state)?;
+        copier.copy(&manifests, mirror.transfer(source, storage, options.progress)?, &mut mirror_state)?;
     let index_date = manifests.iter().map(|manifest| manifest.date).max();
-    Ok(Copied { moved, garbage, index_date, ..Copied::new(origin.location(), storage.location(), mirror.dry_run) })
+    Ok(Copied { moved, garbage, index_date, ..report })
 }

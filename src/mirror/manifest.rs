@@ -5,28 +5,31 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::state::MirrorState;
-use crate::model::{Checksum, Digest, Error, Format, Result, limits, path, unless_damaged};
+use super::state::CopiedRelease;
+use crate::model::{Checksum, Digest, Error, Format, Result, limits, unless_damaged};
 use crate::repo::index::{ReleaseFiles, ServedSubrepo};
-use crate::repo::{Publication, RepoMetadata, Repository, Snapshot};
+use crate::repo::{IndexFile, Publication, RepoMetadata, Repository, Snapshot};
 use crate::store::{FileRef, Storage};
-use crate::sys::parallel::map_concurrently;
 
+#[derive(Default)]
 pub struct Manifest {
     pub name: String,
     pub date: Timestamp,
     pub packages: Vec<FileRef>,
     pub(super) indexes: Vec<FileRef>,
     /// Indexes that were read already.
-    pub(super) fetched: Vec<(Checksum, Vec<u8>)>,
+    pub(super) fetched: Vec<(Checksum, IndexFile)>,
+    /// Indexes that change together with a release file, and that the copy lacks: its folder, then their own path.
+    pub(super) plain_indexes: Vec<(String, String, IndexFile)>,
     pub(super) release_folders: ReleaseFiles,
     /// The release files of each subrepo of images, which are written in steps.
     pub(super) tags: Vec<ReleaseFiles>,
-    /// Release files that the source no longer has, and that clients would prefer to the new ones.
-    pub(super) withdrawn: Vec<String>,
+    /// Release files and indexes that the source no longer has, and that clients would prefer to the new ones.
+    pub(super) withdrawn: BTreeSet<String>,
     /// The files of the manifest that the copy has now.
     pub(super) before: Vec<FileRef>,
     pub(super) state: Option<PublicationState>,
+    pub(super) release: Option<CopiedRelease>,
 }
 
 pub(super) struct PublicationState {
@@ -37,59 +40,15 @@ pub(super) struct PublicationState {
 }
 
 impl Manifest {
-    pub fn of_metadata(metadata: &RepoMetadata<'_>, mirror_state: &MirrorState) -> Result<Self> {
-        let (mut indexes, mut fetched, mut release_files) = (Vec::new(), Vec::new(), Vec::new());
-        let (lead, packages) = (path::join(&metadata.folder, ""), metadata.files()?);
-        for (index, bytes) in
-            metadata.indexes.iter().zip(map_concurrently(&metadata.indexes, |index| metadata.read(index)))
-        {
-            let Some(bytes) = bytes? else {
-                if metadata.format == Format::Rpm {
-                    return Err(Error::job(format!("{} is missing", metadata.storage.name_of(&index.file.path))));
-                }
-                continue;
-            };
-            indexes.extend(index.by_hash.clone().map(|path| FileRef { path, ..index.file.clone() }));
-            // An index whose name does not change with its content must change together with the release file.
-            match index.file.path.strip_prefix(&lead).filter(|name| !name.contains(&index.file.checksum.to_string())) {
-                Some(name) => release_files.push((name.to_owned(), bytes.clone())),
-                None => indexes.push(index.file.clone()),
-            }
-            fetched.push((index.file.checksum.clone(), bytes));
-        }
-        release_files.extend(metadata.release_files.iter().cloned());
-        let is_withdrawn =
-            |name: &&str| metadata.format == Format::Deb && release_files.iter().all(|(kept, _)| kept != name);
-        let withdrawn = ["InRelease", "Release.gpg", "Release"]
-            .into_iter()
-            .filter(is_withdrawn)
-            .map(|name| format!("{lead}{name}"))
-            .collect();
-        let before = mirror_state.mirrored.get(&metadata.folder).into_iter().flat_map(|mirrored| &mirrored.files);
-        Ok(Self {
-            name: metadata.folder.clone(),
-            date: metadata.date,
-            packages,
-            indexes,
-            fetched,
-            release_folders: vec![(metadata.folder.clone(), release_files)],
-            tags: Vec::new(),
-            withdrawn,
-            before: before
-                .map(|(path, checksum)| FileRef { path: path.clone(), size: None, checksum: checksum.clone() })
-                .collect(),
-            state: None,
-        })
-    }
-
-    /// The paths that the copy has and this manifest lacks, and the other way round.
+    /// The paths that the copy has and this manifest lacks, the other way round, and those whose content changes.
     pub(super) fn changing_paths(&self) -> Vec<String> {
         let is_state =
             |path: &String| self.state.as_ref().is_some_and(|own| path.starts_with(&own.publication.path("state/")));
-        let old: BTreeSet<&String> = self.before.iter().map(|file| &file.path).collect();
-        let new: BTreeSet<&String> = self.packages.iter().chain(&self.indexes).map(|file| &file.path).collect();
+        let old = BTreeSet::from_iter(self.before.iter().map(|file| (&file.path, &file.checksum)));
+        let new =
+            BTreeSet::from_iter(self.packages.iter().chain(&self.indexes).map(|file| (&file.path, &file.checksum)));
         // History is kept for ever.
-        old.symmetric_difference(&new).filter(|path| !is_state(path)).map(|path| path.to_string()).collect()
+        old.symmetric_difference(&new).map(|(path, _)| path.to_string()).filter(|path| !is_state(path)).collect()
     }
 
     /// The publications whose state in the copy is the source's current one, or is lost.
@@ -126,7 +85,7 @@ impl Manifest {
     ) -> Result<Self> {
         let signed_head = source.storage.read_required(&publication.head_path(), &limits::RELEASE_FILE)?;
         let (digest, snapshot) = source.head_from_signed(publication, &signed_head)?;
-        let (mut release_folders, mut tags) = (Vec::new(), Vec::new());
+        let (mut release_folders, mut tags, mut plain_indexes) = (Vec::new(), Vec::new(), Vec::new());
         for (name, stored) in &snapshot.subrepos {
             let served = ServedSubrepo::read(source, publication, snapshot.channel, name, stored)?;
             if !served.is_current {
@@ -143,13 +102,10 @@ impl Manifest {
             for metadata in served.all_metadata.into_iter().filter(|metadata| metadata.format == Format::Deb) {
                 let metadata = RepoMetadata { local_copy: copy.map(|copy| copy.storage), ..metadata };
                 for index in metadata.indexes.iter().filter(|index| index.name.ends_with(".gz")) {
-                    let bytes = metadata.read(index)?.ok_or_else(|| {
-                        Error::job(format!("{} is missing", source.storage.name_of(&index.file.path)))
-                    })?;
-                    release_folders
-                        .iter_mut()
-                        .filter(|(folder, _)| *folder == metadata.folder)
-                        .for_each(|(_, files)| files.insert(0, (index.name.clone(), bytes.clone())));
+                    let local = metadata.fetch_required(index)?;
+                    if !local.is_in_place {
+                        plain_indexes.push((metadata.folder.clone(), index.file.path.clone(), local));
+                    }
                 }
             }
         }
@@ -174,12 +130,12 @@ impl Manifest {
                 .chain(Snapshot::sidecars(publication, &subrepos))
                 .chain(objects.into_iter().map(|digest| publication.object(digest)))
                 .collect(),
-            fetched: Vec::new(),
+            plain_indexes,
             release_folders,
             tags,
-            withdrawn: Vec::new(),
             before,
             state: Some(PublicationState { publication: publication.clone(), digest, snapshot, signed_head }),
+            ..Self::default()
         })
     }
 }

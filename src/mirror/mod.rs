@@ -2,6 +2,7 @@
 
 mod copy;
 mod exact;
+mod foreign;
 mod images;
 mod manifest;
 pub mod push;

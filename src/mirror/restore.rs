@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
+use jiff::Timestamp;
+
 use super::copy::Copier;
+use super::foreign::manifest_of;
 use super::manifest::Manifest;
 use super::state::MirrorState;
 use super::transfer::Transfer;
@@ -20,16 +23,25 @@ pub fn copy_again(
     section: &Section,
     mirror_state: &mut MirrorState,
 ) -> Result<Vec<String>> {
-    let Some(trust) = trust else { return Ok(Vec::new()) };
-    let original = Repository::find(upstream, Some(trust))?.filter(|_| section.suite.is_none());
+    let original = match trust.filter(|_| section.suite.is_none()) {
+        Some(trust) => Repository::find(upstream, Some(trust))?,
+        None => None,
+    };
     let manifests = match &original {
         Some(original) => Manifest::unchanged_publications(original, storage)?,
+        None if mirror_state.releases.is_empty() && trust.is_none() => Vec::new(),
         None => {
-            let metadata =
-                RepoMetadata { local_copy: Some(storage), ..RepoMetadata::find(upstream, section, Some(trust))? };
-            let is_same =
-                mirror_state.mirrored.get(&metadata.folder).is_some_and(|mirrored| mirrored.date == metadata.date);
-            Vec::from_iter(is_same.then(|| Manifest::of_metadata(&metadata, mirror_state)).transpose()?)
+            let metadata = RepoMetadata { local_copy: Some(storage), ..RepoMetadata::find(upstream, section, trust)? };
+            metadata.downloads.use_scratch(storage.scratch());
+            let (folder, has_date) = (&metadata.folder, metadata.date != Timestamp::default());
+            // The very files that the mirror took need no signature.
+            let is_same = mirror_state.releases.get(folder).is_some_and(|had| had.digest == metadata.release_digest())
+                || metadata.is_trusted
+                    && has_date
+                    && mirror_state.mirrored.get(folder).is_some_and(|mirrored| mirrored.date == metadata.date);
+            Vec::from_iter(
+                is_same.then(|| manifest_of(&metadata, storage, mirror_state, options.progress)).transpose()?,
+            )
         }
     };
     if manifests.is_empty() {

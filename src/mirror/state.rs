@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Checksum, Context, Result, limits, path, unless_damaged};
+use crate::model::{Checksum, Context, Digest, Result, limits, path, unless_damaged};
 use crate::repo::{FORMAT, parse_versioned, replace_if_changed};
 use crate::store::{FileRef, Storage, WritableStorage};
 
@@ -29,6 +29,9 @@ pub struct MirrorState {
     /// The addresses of other tools' repositories that were copied whole.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub foreign_upstreams: BTreeSet<String>,
+    /// What the last run took of each suite or rpm-md folder that is copied whole.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) releases: BTreeMap<String, CopiedRelease>,
     /// The notice that a partial mirror's page last took from each source, so that it goes when the source drops it.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(super) notices: BTreeMap<String, String>,
@@ -41,6 +44,19 @@ pub struct Mirrored {
     pub files: BTreeMap<String, Checksum>,
 }
 
+/// With this, a run can tell that nothing is new without reading an index. Repositories store these field names.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct CopiedRelease {
+    /// Of the release files and the section.
+    pub digest: Digest,
+    /// The paths of the indexes that change together with the release files.
+    pub plain_indexes: BTreeSet<String>,
+    /// The paths of the indexes of which upstream served no sound variant.
+    pub unserved: BTreeSet<String>,
+    /// The size of all files but the release files, if the indexes gave it.
+    pub bytes: Option<u64>,
+}
+
 impl MirrorState {
     pub fn load(storage: &dyn Storage) -> Result<Self> {
         let parse = |json: Vec<u8>| parse_versioned(&json).context(|| storage.name_of(PATH));
@@ -49,6 +65,7 @@ impl MirrorState {
         // These paths get deleted.
         mirror_state.superseded.values_mut().for_each(|files| files.retain(|file, _| path::stays_inside(file)));
         mirror_state.pending.values_mut().for_each(|files| files.retain(|file| path::stays_inside(file)));
+        mirror_state.releases.values_mut().for_each(|had| had.plain_indexes.retain(|file| path::stays_inside(file)));
         Ok(Self { format: FORMAT, ..mirror_state })
     }
 

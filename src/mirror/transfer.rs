@@ -1,11 +1,14 @@
 //! Copies the files that a storage lacks. Each content is fetched once, and checked.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::PathBuf;
+use std::io::{self, BufReader};
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use crate::model::{Checksum, Error, Progress, Result};
+use crate::inspect;
+use crate::model::{Checksum, Context, Error, Hashing, Progress, Result};
+use crate::sign::Keyring;
 use crate::store::{FileRef, PARTIAL_DOWNLOADS, Storage, Upload, WritableStorage};
 use crate::sys::atomic;
 use crate::sys::parallel::map_concurrently;
@@ -41,6 +44,8 @@ pub struct Transfer<'a> {
     /// Other bytes for a path that the old index still lists. They go in last.
     replacements: Vec<(String, Upload)>,
     moved: Transferred,
+    /// If given, each file that is fetched is an rpm that one of these signed.
+    pub(super) rpm_signers: Option<Keyring>,
 }
 
 impl<'a> Transfer<'a> {
@@ -56,6 +61,7 @@ impl<'a> Transfer<'a> {
             sources: HashMap::new(),
             replacements: Vec::new(),
             moved: Transferred::default(),
+            rpm_signers: None,
         }
     }
 
@@ -66,12 +72,9 @@ impl<'a> Transfer<'a> {
         Ok(())
     }
 
-    /// Bytes that need not be fetched again.
-    pub(super) fn add_fetched(&mut self, checksum: &Checksum, bytes: &[u8]) -> Result<()> {
-        let local = self.to.new_scratch_file(&checksum.to_string())?;
-        fs_err::write(&local, bytes)?;
-        self.sources.insert(checksum.clone(), Upload::Scratch(local));
-        Ok(())
+    /// A checked file that need not be fetched again.
+    pub(super) fn add_fetched(&mut self, checksum: &Checksum, local: &Path) {
+        self.sources.insert(checksum.clone(), Upload::Scratch(local.into()));
     }
 
     fn is_there(&self, file: &FileRef) -> bool {
@@ -110,7 +113,8 @@ impl<'a> Transfer<'a> {
             for (copies, source) in batch.iter().zip(map_concurrently(batch, source)) {
                 let Ok(source) = source.map_err(|error| failure = Some(error)) else { continue };
                 for file in copies {
-                    let is_listed = self.known.get(&file.path).is_some_and(|old| *old != file.checksum);
+                    let is_listed = self.present.contains_key(&file.path)
+                        && self.known.get(&file.path).is_none_or(|old| *old != file.checksum);
                     if is_listed { &mut self.replacements } else { &mut new }.push((file.path.clone(), source.clone()));
                 }
             }
@@ -131,7 +135,14 @@ impl<'a> Transfer<'a> {
             }
         };
         self.progress.tick();
-        local
+        let (local, name) = (local?, || self.from.name_of(&file.path));
+        let size = fs_err::metadata(&local)?.len();
+        if let Some(listed) = file.size.filter(|listed| *listed != size) {
+            return Err(Error::damage(format!("{} has {size} bytes, and its index says {listed}", name()))
+                .help("clients refuse it too; tell the repository's owner"));
+        }
+        self.rpm_signers.iter().try_for_each(|keys| check_signed(&local, keys)).context(name)?;
+        Ok(local)
     }
 
     fn discard(&self, placed: &[(String, Upload)]) -> Result<()> {
@@ -154,4 +165,17 @@ impl<'a> Transfer<'a> {
         }
         Ok(self.moved)
     }
+}
+
+/// rpm takes a signature that was good when it was made.
+fn check_signed(local: &Path, keys: &Keyring) -> Result<()> {
+    let mut input = BufReader::with_capacity(1 << 17, fs_err::File::open(local)?);
+    let rpm = inspect::rpm::read(&mut input)?;
+    if !keys.once_verified(&rpm.header, &rpm.signatures()) {
+        let help = "give the key that signs the rpms with `--trust`, or leave `--trust` out to check checksums alone";
+        keys.verify_packets(&rpm.header, &rpm.signatures()).map_err(|error| error.help(help))?;
+    }
+    let mut payload = Hashing::new(input);
+    io::copy(&mut payload, &mut io::sink())?;
+    rpm.check_digests(&payload)
 }

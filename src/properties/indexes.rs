@@ -27,6 +27,7 @@ fn read_metadata<const N: usize>(files: [(&'static str, Vec<u8>); N]) -> Result<
     let storage = InMemory(files.into());
     let metadata = RepoMetadata::find(&storage, &Section::default(), None)?;
     metadata.for_each_path(&mut |_, _| {})?;
+    metadata.files()?;
     let packages = metadata.packages()?;
     Ok(ProvidesIndex::new(
         pack::package_format(metadata.format).version_order(),
@@ -65,7 +66,10 @@ fn no_altered_rpm_index_causes_a_panic() {
     let repomd = |index: &[u8]| {
         let data = |role| {
             let (sum, rest) = (Digest::of(index), "<location href=\"index\"/><timestamp>1767312000</timestamp>");
-            format!("<data type=\"{role}\"><checksum>{sum}</checksum><size>{}</size>{rest}</data>", index.len())
+            format!(
+                "<data type=\"{role}\"><checksum type=\"sha256\">{sum}</checksum><size>{}</size>{rest}</data>",
+                index.len()
+            )
         };
         format!("<repomd>{}{}</repomd>", data("primary"), data("filelists")).into_bytes()
     };

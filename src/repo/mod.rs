@@ -11,7 +11,7 @@ mod stamps;
 mod state;
 mod upgrade;
 
-pub use metadata::{RepoMetadata, Section};
+pub use metadata::{Fetched, IndexFile, ListedIndex, RepoMetadata, Section};
 pub use options::PublishOptions;
 pub use publish::{
     Added, Draft, Garbage, Packer, Publisher, ScratchBlobs, SiteFiles, damaged_files, mark_published, next_release,

@@ -16,10 +16,11 @@ pub struct FileRef {
 
 impl FileRef {
     /// From another tool's index, whose paths are relative to `base`.
-    pub fn listed(base: &str, relative: &str, size: Option<&str>, checksum: &str) -> Result<Self> {
-        let tidy = relative.trim_start_matches("./");
+    pub fn listed(base: &str, relative: &str, size: Option<&str>, checksum: Checksum) -> Result<Self> {
+        // A client appends the path to the repository's address, and the server resolves `.`, `..` and `//`.
+        let (tidy, _) = path::without_dots(relative).unwrap_or_default();
         // Names with a leading dot are reserved for the lock, the mirror state and incoming files.
-        if !path::stays_inside(tidy) || tidy.starts_with('.') {
+        if !path::stays_inside(&tidy) || tidy.starts_with('.') {
             return Err(Error::job(format!(
                 "it lists `{:.200}`, which leaves the repository's folder",
                 relative.escape_debug().to_string()
@@ -27,7 +28,7 @@ impl FileRef {
             .help("nothing was changed; tell the repository's owner"));
         }
         let size = size.map(|size| size.parse().map_err(|_| Error::job(format!("`{size:.40}` is not a size"))));
-        Ok(Self { path: path::join(base, tidy), size: size.transpose()?, checksum: checksum.parse()? })
+        Ok(Self { path: path::join(base, &tidy), size: size.transpose()?, checksum })
     }
 
     /// The most bytes to read.
@@ -37,7 +38,7 @@ impl FileRef {
 
     pub fn is_in(&self, local: &Path) -> Result<bool> {
         let file = atomic::if_present(fs_err::File::open(local))?;
-        file.map_or(Ok(false), |file| self.checksum.matches(file))
+        file.map_or(Ok(false), |file| self.checksum.matches(file.take(self.max_size().saturating_add(1))))
     }
 
     pub fn damaged(&self, storage: &dyn Storage) -> Error {

@@ -2,7 +2,7 @@
 
 use std::any::Any;
 use std::collections::BTreeSet;
-use std::io::{self, Read};
+use std::io::{self, BufReader, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
@@ -14,7 +14,7 @@ use rustix::io::Errno;
 use walkdir::WalkDir;
 
 use super::http;
-use super::storage::{ReleaseFolder, Storage, Upload, WritableStorage};
+use super::storage::{Storage, Switch, Upload, WritableStorage};
 use crate::model::{Context, Error, Progress, Result, path};
 use crate::sys::{Lock, atomic};
 
@@ -105,36 +105,44 @@ impl Folder {
     }
 
     /// A copy of a folder, made of hard links, with some files replaced.
-    fn prepare_switch(
-        &self,
-        folder: &str,
-        files: &[(String, Vec<u8>)],
-        to_flush: &mut BTreeSet<PathBuf>,
-    ) -> Result<PathBuf> {
-        files.iter().try_for_each(|(name, _)| self.checked(&path::join(folder, name)).map(drop))?;
+    fn prepare_switch(&self, switch: &Switch<'_>, to_flush: &mut BTreeSet<PathBuf>) -> Result<PathBuf> {
+        let (folder, names) = (switch.folder, new_names(switch));
+        names.iter().try_for_each(|name| self.checked(&path::join(folder, name)).map(drop))?;
         let (live, next) = (self.root.join(folder), atomic::temporary_folder_in(&self.scratch)?.keep());
         fs_err::create_dir_all(&live)?;
-        let last_change = files.iter().filter_map(|(name, _)| live.join(name).metadata().ok()?.modified().ok()).max();
+        let last_change = names.iter().filter_map(|name| live.join(name).metadata().ok()?.modified().ok()).max();
         let time = last_change.map_or_else(SystemTime::now, a_second_after);
-        for (name, bytes) in files {
+        let mut write = |name: &str, content: &mut dyn Read| {
             let path = next.join(name);
             fs_err::create_dir_all(atomic::parent(&path))?;
-            fs_err::write(&path, bytes)?;
-            fs_err::File::open(&path)?.file().set_modified(time)?;
+            let mut file = fs_err::File::create(&path)?;
+            io::copy(&mut BufReader::with_capacity(1 << 17, content), &mut file)?;
             to_flush.insert(path);
+            file.file().set_modified(time)
+        };
+        for (name, (_, local)) in names.iter().zip(&switch.indexes) {
+            write(name, &mut fs_err::File::open(local)?)?;
         }
+        switch.files.iter().try_for_each(|(name, bytes)| write(name, &mut &bytes[..]))?;
+        let withdrawn = BTreeSet::from_iter(switch.withdrawn.iter().map(|path| self.root.join(path)));
         for entry in WalkDir::new(&live).into_iter().filter(|_| !folder.is_empty()) {
             let entry = entry?;
             let copy = next.join(entry.path().strip_prefix(&live).unwrap_or(entry.path()));
             if entry.file_type().is_dir() {
                 fs_err::create_dir_all(&copy)?;
                 to_flush.insert(copy);
-            } else if !to_flush.contains(&copy) {
+            } else if !to_flush.contains(&copy) && !withdrawn.contains(entry.path()) {
                 link_or_copy(entry.path(), &copy)?;
             }
         }
         Ok(next)
     }
+}
+
+/// The names in its folder of the files that a switch writes, in order.
+fn new_names<'s>(switch: &'s Switch<'_>) -> Vec<&'s str> {
+    let indexes = switch.indexes.iter().map(|(path, _)| path::below(path, switch.folder).unwrap_or(path));
+    indexes.chain(switch.files.iter().map(|(name, _)| name.as_str())).collect()
 }
 
 /// apt keeps its old index unless a release file's time has grown by a whole second, so wait for that.
@@ -229,27 +237,28 @@ impl WritableStorage for Folder {
         self.flush_names([path].into_iter())
     }
 
-    fn replace_release_files(&self, folders: &[ReleaseFolder]) -> Result<()> {
+    fn switch(&self, switches: &[Switch<'_>]) -> Result<()> {
         let mut to_flush = BTreeSet::new();
-        let prepared = folders.iter().map(|(folder, files)| self.prepare_switch(folder, files, &mut to_flush));
+        let prepared = switches.iter().map(|switch| self.prepare_switch(switch, &mut to_flush));
         let prepared = prepared.collect::<Result<Vec<_>>>()?;
         self.flush_all(&to_flush)?;
-        for ((folder, files), next) in folders.iter().zip(prepared) {
+        for (switch @ Switch { folder, .. }, next) in switches.iter().zip(prepared) {
             let live = self.root.join(folder);
             let exchange = || rustix::fs::renameat_with(CWD, &next, CWD, &live, RenameFlags::EXCHANGE);
             // The top folder holds the lock and the scratch folder, so it cannot be exchanged.
             match if folder.is_empty() { Err(Errno::NOTSUP) } else { exchange() } {
                 // NFS and some others cannot exchange two folders.
                 Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP | Errno::XDEV) => {
-                    for (name, _) in files {
+                    for name in new_names(switch) {
                         atomic::move_into_place(&next.join(name), &live.join(name))?;
                     }
+                    self.remove(&switch.withdrawn)?;
                     atomic::flush(&live)?;
                 }
                 other => other.map_err(io::Error::from).context(|| format!("cannot replace {}", live.display()))?,
             }
         }
-        self.flush_names(folders.iter().map(|(folder, _)| folder.as_str()))
+        self.flush_names(switches.iter().map(|switch| switch.folder))
     }
 
     fn list(&self, folder: &str) -> Result<Vec<(String, u64)>> {

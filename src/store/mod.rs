@@ -17,4 +17,4 @@ pub use file_ref::FileRef;
 pub use folder::{Folder, PARTIAL_DOWNLOADS};
 pub use http::{Retry, WebOptions};
 pub use location::{open_storage, open_writable};
-pub use storage::{ReleaseFolder, Storage, Upload, WritableStorage};
+pub use storage::{ReleaseFolder, Storage, Switch, Upload, WritableStorage};

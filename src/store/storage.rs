@@ -67,6 +67,17 @@ pub enum Upload {
 /// A folder, with the name and bytes of each of its release files.
 pub type ReleaseFolder = (String, Vec<(String, Vec<u8>)>);
 
+/// What changes in one folder when its release files do.
+pub struct Switch<'a> {
+    pub folder: &'a str,
+    /// Indexes below the folder that keep their names: each one's path, and a local file with its new content.
+    pub indexes: Vec<(String, PathBuf)>,
+    /// The name and bytes of each release file.
+    pub files: &'a [(String, Vec<u8>)],
+    /// The paths of files below the folder that go.
+    pub withdrawn: Vec<String>,
+}
+
 pub trait WritableStorage: Storage {
     /// The repository's URL when no `--base-url` is given.
     fn default_url(&self) -> Result<String>;
@@ -91,8 +102,14 @@ pub trait WritableStorage: Storage {
     /// Replaces one mutable file, atomically and durably.
     fn replace(&self, path: &str, bytes: &[u8]) -> Result<()>;
 
-    /// Replaces each folder's release files: all at once if the storage can do that, or else in the order given.
-    fn replace_release_files(&self, folders: &[ReleaseFolder]) -> Result<()>;
+    /// Changes each folder: all at once if the storage can do that, or else in the order given.
+    fn switch(&self, switches: &[Switch<'_>]) -> Result<()>;
+
+    fn replace_release_files(&self, folders: &[ReleaseFolder]) -> Result<()> {
+        let switches =
+            folders.iter().map(|(folder, files)| Switch { folder, indexes: Vec::new(), files, withdrawn: Vec::new() });
+        self.switch(&Vec::from_iter(switches))
+    }
 
     /// Every file below a folder, with its size.
     fn list(&self, folder: &str) -> Result<Vec<(String, u64)>>;

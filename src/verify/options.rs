@@ -11,6 +11,7 @@ pub struct VerifyOptions {
     pub channel: Option<Channel>,
     pub query: Query,
     pub trust: Option<PathBuf>,
+    pub unsigned: bool,
     pub repair: bool,
     /// For `repair`: the addresses of a mirror's upstreams, with their secrets.
     pub upstreams: Vec<String>,

@@ -21,8 +21,11 @@ pub struct Args {
     #[arg(value_name = "NAME")]
     names: Vec<String>,
     /// The public keys that sign it
-    #[arg(long, required = true, value_name = "KEYFILE")]
+    #[arg(long, required_unless_present = "unsigned", value_name = "KEYFILE")]
     trust: Vec<PathBuf>,
+    /// Take an index that has no signature; checksums are still checked, and with --trust so are rpms' own signatures
+    #[arg(long)]
+    unsigned: bool,
     #[command(flatten)]
     cells: Cells,
     /// Only this channel; for a subset of another tool's repository, the channel to put it in
@@ -33,6 +36,9 @@ pub struct Args {
     /// Take an index that is older than the one mirrored before
     #[arg(long)]
     allow_older: bool,
+    /// Take an apt index whose Valid-Until has passed
+    #[arg(long)]
+    allow_expired: bool,
     #[command(flatten)]
     connection: Connection,
     #[command(flatten)]
@@ -53,6 +59,8 @@ impl Args {
             channel: self.channel,
             subset: is_subset.then_some(query),
             allow_older: self.allow_older,
+            allow_expired: self.allow_expired,
+            unsigned: self.unsigned,
             grace: self.grace.grace,
             dry_run: self.dry.dry_run,
         };

@@ -25,6 +25,9 @@ pub struct Args {
     /// Public keys, one of which must have signed the repository [default: its own]
     #[arg(long, value_name = "KEYFILE")]
     trust: Option<PathBuf>,
+    /// For another tool's repository: check its checksums alone
+    #[arg(long, conflicts_with = "trust")]
+    unsigned: bool,
     /// First mend what follows from the state, is in the cache, or is at a mirror's upstream
     #[arg(long)]
     repair: bool,
@@ -65,6 +68,7 @@ impl Args {
             channel,
             query: cells.query(&names, version)?,
             trust,
+            unsigned: self.unsigned,
             repair,
             install,
             rebuild,

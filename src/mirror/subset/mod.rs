@@ -79,7 +79,7 @@ pub fn copy_subset(
         }
         let mut importer = Importer {
             publisher,
-            transfer: Transfer::new(origin, storage, options.progress),
+            transfer: mirror.transfer(source, storage, options.progress)?,
             imported: HashMap::new(),
             images: ImageImporter::new(mirror.dry_run),
         };
@@ -120,7 +120,7 @@ pub fn copy_subset(
         }
         if !mirror.dry_run {
             if let Upstream::Rockpkg(repository) = source {
-                mirror_state.keys.insert(origin.location(), repository.settings.keys.clone());
+                mirror_state.keys.insert(origin.location(), mirror.keys_to_remember(repository)?);
             }
             mirror_state.save(storage)?;
             importer.transfer.finish()?;

@@ -60,7 +60,7 @@ pub(super) fn served<'a>(subrepo: &SubrepoRef<'_, 'a>, pages: Pages) -> Result<S
     let outdated = differing(storage, &release_folders)?;
     let download = |line: &str| {
         let (checksum, path) = line.split_once("  ").ok_or_else(|| Error::job("a line has no file name"))?;
-        FileRef::listed(&folder, path, None, checksum)
+        FileRef::listed(&folder, path, None, checksum.parse()?)
     };
     let downloads = String::from_utf8_lossy(&sums).lines().map(download).collect::<Result<_>>();
     Ok(ServedSubrepo {

@@ -55,7 +55,7 @@ impl IndexFormat for OciIndex {
         // A series tag may have moved on since the list was signed, so each manifest is named by its digest.
         let manifest = |line: &str| {
             let (digest, _) = line.split_once("  ").ok_or_else(|| Error::job("a line has no file name"))?;
-            FileRef::listed(&folder, &blob_path(digest.parse()?), None, digest)
+            FileRef::listed(&folder, &blob_path(digest.parse()?), None, digest.parse()?)
         };
         let downloads = listed.lines().map(manifest).collect::<Result<BTreeSet<_>>>();
         Ok(ServedSubrepo {

@@ -1,220 +1,172 @@
-//! Reads an apt repository's `Release` and indexes.
+//! Reads an apt repository's indexes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::BufRead;
 
-use deb822_fast::Paragraph;
-
-use super::release::{IndexReader, ListedIndex, ListedPackage, RepoMetadata, Section, unsigned};
+use super::downloads::Fetched;
+use super::fields::{Fields, for_each_entry};
+use super::indexes::unpacked;
+use super::release::{ENDINGS, ListedIndex, ListedPackage, RepoMetadata};
 use crate::inspect::deb;
-use crate::inspect::deb::field;
-use crate::model::{Context, Error, Format, Result, limits, path, wording};
-use crate::sign::Keyring;
-use crate::store::{FileRef, Storage};
+use crate::model::{Checksum, Context, Error, Result, limits, path};
+use crate::store::FileRef;
 
-/// The endings of an index's variants, the one that is best to fetch first.
-const ENDINGS: [&str; 5] = [".zst", ".gz", ".xz", ".bz2", ""];
+/// The endings of an index's variants, the one that is best to fetch and unpack first.
+const QUICKEST: [&str; 7] = [".zst", ".gz", ".xz", ".lz4", ".lzma", ".bz2", ""];
+/// Each algorithm, and its field in `Sources`. The last two are weak.
+const CHECKSUMS: [(&str, &str); 4] =
+    [("SHA256", "Checksums-Sha256"), ("SHA512", "Checksums-Sha512"), ("SHA1", "Checksums-Sha1"), ("MD5Sum", "Files")];
+const RELATIONS: [&str; 8] =
+    ["Pre-Depends", "Depends", "Recommends", "Suggests", "Enhances", "Conflicts", "Breaks", "Replaces"];
 
-impl<'a> RepoMetadata<'a> {
-    /// A suite that ends in `/` is the folder of a flat repository.
-    pub fn apt(storage: &'a dyn Storage, base: &str, suite: &str, trust: Option<&Keyring>) -> Result<Option<Self>> {
-        let below =
-            suite.strip_suffix('/').map_or(format!("dists/{suite}"), |flat| flat.trim_start_matches(['.', '/']).into());
-        if !below.is_empty() && !path::stays_inside(&below) {
-            return Err(Error::input(format!("`{suite}` is not a suite"))
-                .help("give it as a sources list has it, such as `stable`"));
-        }
-        let folder = path::join(base, &below).trim_end_matches('/').to_owned();
-        let read = |name: &str| storage.read(&path::join(&folder, name), &limits::RELEASE_FILE);
-        let name_of = |name: &str| storage.name_of(&path::join(&folder, name));
-        let (inline, plain, detached) = (read("InRelease")?, read("Release")?, read("Release.gpg")?);
-        if let (Some(keys), Some(plain), Some(detached)) = (trust, &plain, &detached) {
-            keys.verify_detached(plain, detached).context(|| name_of("Release"))?;
-        }
-        let text = match (&inline, &plain, trust) {
-            (Some(signed), _, Some(keys)) => keys.verify_cleartext(signed).context(|| name_of("InRelease"))?,
-            (Some(signed), _, None) => Keyring::unverified_text(signed).context(|| name_of("InRelease"))?,
-            (None, Some(_), Some(_)) if detached.is_none() => {
-                return Err(unsigned(storage, &path::join(&folder, "Release")));
+type Variants<'i> = Vec<&'i ListedIndex>;
+
+impl RepoMetadata<'_> {
+    /// The variants of each index that passes the test, in the order of `endings`. Empty ones are left out.
+    fn variants(&self, endings: [&str; 7], is_wanted: impl Fn(&ListedIndex) -> bool) -> Vec<Variants<'_>> {
+        let mut variants = BTreeMap::<&str, Variants<'_>>::new();
+        for ending in endings {
+            for index in self.indexes.iter().filter(|index| index.name[index.stem().len()..] == *ending) {
+                variants.entry(index.stem()).or_default().push(index);
             }
-            (None, Some(plain), _) => String::from_utf8_lossy(plain).into_owned(),
-            (None, None, _) => return Ok(None),
-        };
-        // A `Release` with no signature of its own is trusted only if it equals the signed text.
-        let plain =
-            plain.filter(|plain| detached.is_some() || String::from_utf8_lossy(plain).trim_end() == text.trim_end());
-        let files = [("Release.gpg", detached), ("Release", plain), ("InRelease", inline)];
-        let release_files = files.into_iter().filter_map(|(name, bytes)| Some((name.into(), bytes?))).collect();
-        let (date, indexes) = release(&text, &folder).context(|| name_of("Release"))?;
-        Ok(Some(Self {
-            storage,
-            format: Format::Deb,
-            base: base.into(),
-            folder,
-            date,
-            release_files,
-            indexes,
-            local_copy: None,
-        }))
+        }
+        let is_empty = |index: &&ListedIndex| index.is_empty();
+        variants.into_values().filter(|variants| is_wanted(variants[0]) && !variants.iter().any(is_empty)).collect()
     }
 
-    pub(super) fn narrow_apt(&mut self, section: &Section) -> Result<()> {
-        let lists: Vec<&str> = self
-            .indexes
-            .iter()
-            .filter(|index| path::name(&index.name).starts_with("Packages"))
-            .map(|index| index.name.as_str())
-            .collect();
-        let components: Vec<&str> = lists.iter().filter_map(|name| Some(name.split_once("/binary-")?.0)).collect();
-        let architectures: Vec<&str> = lists.iter().filter_map(|name| architecture(name)).chain(["source"]).collect();
-        for (what, wanted, mut known) in
-            [("component", &section.components, components), ("architecture", &section.architectures, architectures)]
+    /// Visits each entry of every `Packages`, or of every `Sources`.
+    fn entries(&self, name: &str, mut visit: impl FnMut(&Fields<'_>) -> Result<()>) -> Result<()> {
+        let (mut served, mut missing) = (Vec::new(), Vec::new());
+        for variants in
+            self.variants(QUICKEST, |index| index.is_list(&self.section) && path::name(index.stem()) == name)
         {
-            known.sort_unstable();
-            known.dedup();
-            if let Some(name) = wanted.iter().find(|name| !known.contains(&name.as_str())) {
-                return Err(Error::input(format!("{} has no {what} `{name}`", self.storage.name_of(&self.folder)))
-                    .help(wording::suggest(name, known)));
+            let Some((name, text)) = self.open(&variants)? else {
+                missing.push(variants);
+                continue;
+            };
+            served.push(variants[0]);
+            for_each_entry(text, &mut visit).context(|| name)?;
+        }
+        self.check_missing_lists(&served, &missing)
+    }
+
+    /// A server may leave out whole architectures or components that its release file lists, as Ubuntu's do. Any other
+    /// list that is missing would fail a client.
+    fn check_missing_lists(&self, served: &[&ListedIndex], missing: &[Variants<'_>]) -> Result<()> {
+        let architectures = BTreeSet::from_iter(served.iter().map(|index| index.architecture()));
+        let components = BTreeSet::from_iter(served.iter().map(|index| index.component()));
+        for variants in missing {
+            let (arch, component) = (variants[0].architecture(), variants[0].component());
+            let (has_arch, has_component) = (architectures.contains(&arch), components.contains(&component));
+            let is_named = |names: &[String], name: Option<&str>| names.iter().any(|wanted| Some(&**wanted) == name);
+            let is_optional = arch == Some("all") || component.is_some_and(|name| name.ends_with("/debian-installer"));
+            let is_needed = has_arch && has_component
+                || served.is_empty() && path::name(variants[0].stem()) == "Packages"
+                || !has_arch && is_named(&self.section.architectures, arch)
+                || !has_component && !served.is_empty() && is_named(&self.section.components, component);
+            let mut was_served = false;
+            for (copy, index) in self.local_copy.iter().flat_map(|copy| variants.iter().map(move |index| (copy, index)))
+            {
+                was_served |= copy.open(&index.file.path)?.is_some();
+            }
+            if was_served || is_needed && (!is_optional || served.is_empty()) {
+                return Err(Error::job(format!("{} is missing", self.storage.name_of(&variants[0].file.path))).help(
+                    "the repository may be in mid-update; if it no longer serves this, leave it out with `--arch` or `--component`",
+                ));
             }
         }
-        self.indexes.retain(|ListedIndex { name, .. }| {
-            let in_component = |component: &String| name.starts_with(&format!("{component}/")) || !name.contains('/');
-            let fits = |arch: &str| {
-                arch == "all"
-                    || section.architectures.is_empty()
-                    || section.architectures.iter().any(|wanted| wanted == arch)
-            };
-            (section.components.is_empty() || section.components.iter().any(in_component))
-                && architecture(name).is_none_or(fits)
-        });
         Ok(())
     }
 
-    /// The variants of each index whose name passes the test.
-    fn variants(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<Vec<&ListedIndex>> {
-        let mut variants = BTreeMap::<&str, Vec<&ListedIndex>>::new();
-        for ending in ENDINGS {
-            for index in &self.indexes {
-                if let Some(stem) = index
-                    .name
-                    .strip_suffix(ending)
-                    .filter(|stem| !path::name(stem).contains('.') && is_wanted(path::name(stem)))
-                {
-                    variants.entry(stem).or_default().push(index);
+    /// apt takes the first variant of a list that it finds, and checks it both packed and unpacked.
+    pub(super) fn check_apt_lists(&self) -> Result<()> {
+        for variants in self.variants(ENDINGS, |index| index.is_list(&self.section)) {
+            let is_served = |index: &&&ListedIndex| !matches!(self.fetch(index), Ok(Fetched::Missing));
+            let Some(first) = variants.iter().find(is_served) else { continue };
+            let local = self.fetch_required(first)?;
+            if let Some(plain) = variants.last().filter(|last| last.name == last.stem() && last.name != first.name) {
+                let is_sound = unpacked(&local.path, first).and_then(|text| plain.file.checksum.matches(text));
+                if !is_sound.context(|| self.storage.name_of(&first.file.path))? {
+                    return Err(plain.file.damaged(self.storage).help("tell the repository's owner"));
                 }
             }
         }
-        variants.into_values().collect()
+        Ok(())
     }
 
-    fn entries(&self, name: &str, mut visit: impl FnMut(&Paragraph) -> Result<()>) -> Result<()> {
-        let indexes = self.variants(|stem| stem == name);
-        indexes.iter().try_for_each(|variants| self.parse(variants, |text| for_each_paragraph(text, &mut visit)))
+    /// apt takes a weak checksum only from a source whose signature it does not check.
+    fn checksums(&self) -> &'static [(&'static str, &'static str)] {
+        &CHECKSUMS[..if self.is_trusted { 2 } else { 4 }]
+    }
+
+    /// The file of an entry of `Packages`.
+    fn deb_file(&self, entry: &Fields<'_>) -> Result<FileRef> {
+        let required = |name| entry.get(name).ok_or_else(|| Error::job(format!("it has no `{name}` field")));
+        let checksum = self.checksums().iter().find_map(|(name, _)| Some(Checksum::new(name, entry.get(name)?)));
+        let checksum = checksum.ok_or_else(|| {
+            Error::job("it has no SHA-256 or SHA-512 checksum").help("ask the repository's owner to publish SHA-256")
+        })?;
+        FileRef::listed(&self.base, required("Filename")?, Some(required("Size")?), checksum?)
     }
 
     pub(super) fn apt_packages(&self, visit: &mut dyn FnMut(ListedPackage) -> Result<()>) -> Result<()> {
         self.entries("Packages", |entry| {
-            let (identity, value) = (deb::identity(entry)?, |name| field(entry, name));
-            let checksum = value("SHA256").or(value("SHA512")).or(value("SHA1")).unwrap_or_default();
-            let file = FileRef::listed(&self.base, value("Filename").unwrap_or_default(), value("Size"), checksum)
-                .context(|| &identity)?;
-            visit(ListedPackage { identity, file })
+            let identity = deb::identity(&entry.iter().map(|(name, value)| (name.into(), value.into())).collect())?;
+            visit(ListedPackage { file: self.deb_file(entry).context(|| &identity)?, identity })
         })
     }
 
-    pub(super) fn apt_sources(&self) -> Result<Vec<FileRef>> {
-        let mut files = Vec::new();
-        self.entries("Sources", |entry| {
-            let folder = field(entry, "Directory").filter(|folder| *folder != ".").unwrap_or_default();
-            limits::INDEX_PATH.check(folder.len() as u64)?;
-            let file = |[checksum, size, name]: [&str; 3]| {
-                FileRef::listed(&self.base, &path::join(folder, name), Some(size), checksum)
-            };
-            for row in rows(field(entry, "Checksums-Sha256").or(field(entry, "Checksums-Sha512"))) {
-                files.push(file(row)?);
-            }
-            limits::INDEX_ITEMS.check(files.len() as u64)
+    pub(super) fn apt_files(&self, visit: &mut dyn FnMut(FileRef) -> Result<()>) -> Result<()> {
+        self.entries("Packages", |entry| {
+            let name = entry.get("Package").ok_or_else(|| Error::job("an entry has no `Package` field"))?;
+            visit(check_relations(entry).and_then(|()| self.deb_file(entry)).context(|| name.escape_debug())?)
         })?;
-        Ok(files)
+        self.entries("Sources", |entry| {
+            let folder = entry.get("Directory").unwrap_or_default();
+            limits::INDEX_PATH.check(folder.len() as u64)?;
+            let Some((algorithm, field)) = self.checksums().iter().find(|(_, field)| entry.get(field).is_some()) else {
+                return Ok(());
+            };
+            entry.rows(field)?.into_iter().try_for_each(|[digits, size, name]| {
+                let checksum = Checksum::new(algorithm, digits)?;
+                visit(FileRef::listed(&self.base, &path::join(folder, name), Some(size), checksum)?)
+            })
+        })
     }
 
     pub(super) fn apt_paths(&self, visit: &mut dyn FnMut(&str, &str)) -> Result<bool> {
-        let contents = self.variants(|stem| stem.starts_with("Contents-") && stem != "Contents-source");
-        for variants in &contents {
-            self.parse(variants, |mut text| {
-                let mut line = Vec::new();
-                while text.read_until(b'\n', &mut line)? > 0 {
-                    if let Some((file, owners)) = String::from_utf8_lossy(&line).trim_end().rsplit_once([' ', '\t']) {
-                        let file = format!("/{}", file.trim_end());
-                        owners.split(',').for_each(|owner| visit(&file, path::name(owner)));
-                    }
-                    line.clear();
-                    text.get_mut().restart();
+        let is_contents =
+            |name: &str| name.starts_with("Contents-") && name != "Contents-source" && !name.contains('.');
+        let mut has_paths = false;
+        for variants in self.variants(QUICKEST, |index| is_contents(path::name(index.stem()))) {
+            let Some((name, mut text)) = self.open(&variants)? else { continue };
+            has_paths = true;
+            let mut line = Vec::new();
+            while text.read_until(b'\n', &mut line).context(|| &name)? > 0 {
+                if let Some((file, owners)) = String::from_utf8_lossy(&line).trim_end().rsplit_once([' ', '\t']) {
+                    let file = format!("/{}", file.trim_end());
+                    owners.split(',').for_each(|owner| visit(&file, path::name(owner)));
                 }
-                Ok(())
-            })?;
-        }
-        Ok(!contents.is_empty())
-    }
-}
-
-/// Splits each line of a checksum field into checksum, size and name.
-fn rows(list: Option<&str>) -> impl Iterator<Item = [&str; 3]> {
-    list.into_iter().flat_map(str::lines).filter_map(|line| line.split_whitespace().collect::<Vec<_>>().try_into().ok())
-}
-
-fn release(text: &str, folder: &str) -> Result<(jiff::Timestamp, Vec<ListedIndex>)> {
-    let release = deb::paragraph(text)?;
-    let date = field(&release, "Date").unwrap_or_default();
-    let parser = jiff::fmt::rfc2822::DateTimeParser::new().relaxed_weekday(true);
-    let date = parser
-        .parse_timestamp(date.replace("UTC", "+0000"))
-        .map_err(|_| Error::job(format!("its date `{date:.60}` cannot be read")))?;
-    let has_by_hash = field(&release, "Acquire-By-Hash") == Some("yes");
-    // apt asks by the strongest checksum that it is given.
-    let list = field(&release, "SHA512")
-        .or(field(&release, "SHA256"))
-        .ok_or_else(|| Error::job("it has no SHA-256 or SHA-512 checksums"))?;
-    let index = |[checksum, size, name]: [&str; 3]| {
-        let file = FileRef::listed(folder, name, Some(size), checksum)?;
-        let by_hash =
-            path::join(path::folder(&file.path), &format!("by-hash/{}/{}", file.checksum.algorithm(), file.checksum));
-        Ok(ListedIndex { name: name.into(), by_hash: has_by_hash.then_some(by_hash), file })
-    };
-    // apt-ftparchive lists the `Release` that it is writing.
-    Ok((
-        date,
-        rows(Some(list))
-            .filter(|[_, _, name]| !["Release", "InRelease", "Release.gpg"].contains(name))
-            .map(index)
-            .collect::<Result<_>>()?,
-    ))
-}
-
-/// The CPU architecture that an index is for, if its path names one.
-fn architecture(name: &str) -> Option<&str> {
-    let leads = ["binary-", "installer-", "Contents-udeb-", "Contents-", "Components-", "Commands-"];
-    name.split('/').find_map(|part| {
-        (part == "source")
-            .then_some(part)
-            .or_else(|| leads.iter().find_map(|lead| part.strip_prefix(lead)?.split('.').next()))
-    })
-}
-
-fn for_each_paragraph(mut text: IndexReader<'_>, mut visit: impl FnMut(&Paragraph) -> Result<()>) -> Result<()> {
-    let mut entry = Vec::new();
-    loop {
-        let start = entry.len();
-        let is_end = text.read_until(b'\n', &mut entry)? == 0;
-        if entry[start..].trim_ascii().is_empty() {
-            if start > 0 {
-                visit(&deb::paragraph(&String::from_utf8_lossy(&entry))?)?;
+                line.clear();
+                text.get_mut().restart();
             }
-            entry.clear();
-            text.get_mut().restart();
         }
-        if is_end {
-            return Ok(());
+        Ok(has_paths)
+    }
+}
+
+/// One dependency that apt cannot parse makes it refuse the whole index.
+fn check_relations(entry: &Fields<'_>) -> Result<()> {
+    let is_readable = |item: &str| {
+        let (name, version) = item.split_once('(').map_or((item, None), |(name, rest)| (name, Some(rest)));
+        let is_closed = |version: &str| version.split_once(')').is_some_and(|(_, rest)| rest.trim_ascii().is_empty());
+        name.split_ascii_whitespace().count() == 1 && !name.contains(')') && version.is_none_or(is_closed)
+    };
+    for (name, list) in RELATIONS.into_iter().filter_map(|name| Some((name, entry.get(name)?))) {
+        if let Some(item) = list.split_terminator([',', '|']).find(|item| !is_readable(item)) {
+            let item = item.trim_ascii().escape_debug();
+            return Err(Error::job(format!("its `{name}` has `{item}`, which apt cannot read")));
         }
     }
+    Ok(())
 }

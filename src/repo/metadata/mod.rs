@@ -1,9 +1,14 @@
 //! Reads an apt or rpm-md repository as its clients do, whoever made it.
 
 mod apt;
+mod downloads;
+mod fields;
+mod indexes;
 mod packages;
 mod release;
 mod rpm_md;
+mod suite;
 mod xml;
 
-pub use release::{RepoMetadata, Section};
+pub use downloads::{Fetched, IndexFile};
+pub use release::{ListedIndex, RepoMetadata, Section};

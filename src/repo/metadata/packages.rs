@@ -11,11 +11,8 @@ use crate::store::{FileRef, Storage};
 impl<'a> RepoMetadata<'a> {
     /// Opens whichever kind of repository lies at the top of the storage. Without `trust`, no signature is checked.
     pub fn find(storage: &'a dyn Storage, section: &Section, trust: Option<&Keyring>) -> Result<Self> {
-        let found = match &section.suite {
-            Some(suite) => Self::apt(storage, "", suite, trust)?,
-            None => Self::rpm_md(storage, "", trust)?
-                .map_or_else(|| Self::apt(storage, "", "./", trust), |found| Ok(Some(found)))?,
-        };
+        let rpm_md = if section.suite.is_none() { Self::rpm_md(storage, "", trust)? } else { None };
+        let found = rpm_md.map_or_else(|| Self::apt_section(storage, "", section, trust), |found| Ok(Some(found)))?;
         let missing = || {
             match &section.suite {
             Some(suite) => Error::input(format!("{} has no apt suite `{suite}`", storage.location())).help("give the address and the suite as a sources list has them"),
@@ -23,11 +20,7 @@ impl<'a> RepoMetadata<'a> {
                 .help("give the folder that holds `state` (rockpkg) or `repodata` (rpm-md), or for apt the one that holds `dists`, with `--suite`"),
         }
         };
-        let mut metadata = found.ok_or_else(missing)?;
-        if metadata.format == Format::Deb {
-            metadata.narrow_apt(section)?;
-        }
-        Ok(metadata)
+        found.ok_or_else(missing)
     }
 
     /// Every binary package, each once.
@@ -45,10 +38,20 @@ impl<'a> RepoMetadata<'a> {
         Ok(packages)
     }
 
-    /// Every file that the indexes list, sources too.
+    /// Every file that the indexes list, sources too, each once and in order.
     pub fn files(&self) -> Result<Vec<FileRef>> {
-        let sources = if self.format == Format::Deb { self.apt_sources()? } else { Vec::new() };
-        Ok(self.packages()?.into_iter().map(|package| package.file).chain(sources).collect())
+        let mut files = BTreeSet::new();
+        let mut keep = |file| {
+            files.insert(file);
+            limits::INDEX_ITEMS.check(files.len() as u64)
+        };
+        if self.format == Format::Deb { self.apt_files(&mut keep) } else { self.rpm_files(&mut keep) }?;
+        Ok(Vec::from_iter(files))
+    }
+
+    /// Fails if clients would, for want of a sound index.
+    pub fn check_needed_indexes(&self) -> Result<()> {
+        if self.format == Format::Deb { self.check_apt_lists() } else { self.check_rpm_indexes() }
     }
 
     /// Calls `visit` with each path that a package installs, and the package's name.

@@ -1,14 +1,22 @@
-//! A signed release file and the indexes that it lists, checked.
+//! A release file, and the indexes that it lists.
 
 use std::io::{BufReader, Read};
+use std::sync::OnceLock;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
-use crate::archive::{LimitedReader, decompress};
+use super::downloads::{Downloads, Fetched};
+use crate::archive::LimitedReader;
 use crate::inspect::Identity;
-use crate::model::{Context, Error, Format, Result, limits};
+use crate::model::{Digest, Error, Format, Result, path};
 use crate::store::{FileRef, Storage};
-use crate::sys::read_limited;
+
+/// The endings of an apt index's variants, in the order in which apt tries them.
+pub const ENDINGS: [&str; 7] = [".xz", ".bz2", ".lzma", ".gz", ".lz4", ".zst", ""];
+pub const APT_RELEASE_NAMES: [&str; 3] = ["Release.gpg", "Release", "InRelease"];
+pub const RPM_RELEASE_NAMES: [&str; 3] = ["repomd.xml.key", "repomd.xml.asc", "repomd.xml"];
+/// apt's allowance for clocks that differ.
+const CLOCK_SKEW: SignedDuration = SignedDuration::from_secs(10);
 
 pub struct RepoMetadata<'a> {
     pub storage: &'a dyn Storage,
@@ -16,12 +24,27 @@ pub struct RepoMetadata<'a> {
     /// The folder that packages' paths are relative to, and that of the release file.
     pub base: String,
     pub folder: String,
+    /// The start of 1970 if it has none.
     pub date: Timestamp,
+    pub validity: Validity,
+    /// Whether a trusted key signed it.
+    pub is_trusted: bool,
     /// The release file and its signatures, in the order in which they are to be published.
     pub release_files: Vec<(String, Vec<u8>)>,
+    /// Those of the section.
     pub indexes: Vec<ListedIndex>,
+    pub section: Section,
     /// A copy, which is asked for an index first.
     pub local_copy: Option<&'a dyn Storage>,
+    pub downloads: Downloads,
+}
+
+/// The time in which apt takes a release file.
+#[derive(Default)]
+pub struct Validity {
+    pub(super) from: Option<Timestamp>,
+    /// `Err` holds a date that apt cannot read.
+    pub(super) until: Option<Result<Timestamp, String>>,
 }
 
 pub struct ListedIndex {
@@ -30,6 +53,7 @@ pub struct ListedIndex {
     pub file: FileRef,
     /// Where it also lies under its checksum.
     pub by_hash: Option<String>,
+    pub(super) fetched: OnceLock<Result<Fetched>>,
 }
 
 /// A package as an index lists it.
@@ -39,7 +63,7 @@ pub struct ListedPackage {
 }
 
 /// Which part of an apt repository is meant. An rpm-md repository needs none of it.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Section {
     pub suite: Option<String>,
     pub components: Vec<String>,
@@ -49,45 +73,110 @@ pub struct Section {
 pub type IndexReader<'a> = BufReader<LimitedReader<LimitedReader<Box<dyn Read + 'a>>>>;
 
 pub fn unsigned(storage: &dyn Storage, path: &str) -> Error {
-    Error::job(format!("{} is not signed", storage.name_of(path))).help("rockpkg trusts only signed repositories")
+    Error::job(format!("{} is not signed", storage.name_of(path)))
+        .help("if its owner signs no index, pass `--unsigned`: checksums are then still checked")
 }
 
-impl RepoMetadata<'_> {
-    /// An index's checked bytes. apt lists variants that need not exist.
-    pub fn read(&self, index: &ListedIndex) -> Result<Option<Vec<u8>>> {
-        let mut is_damaged = false;
-        for (storage, is_origin) in
-            self.local_copy.map(|storage| (storage, false)).into_iter().chain([(self.storage, true)])
-        {
-            for path in index.by_hash.iter().chain([&index.file.path]) {
-                let Some(input) = storage.open(path)? else { continue };
-                let (most, name) = (index.file.max_size(), || storage.name_of(path));
-                limits::INDEX.check(most).context(name)?;
-                let bytes = read_limited(input.take(most + 1), &limits::INDEX).context(name)?;
-                if index.file.checksum.matches(&bytes[..])? {
-                    return Ok(Some(bytes));
-                }
-                is_damaged |= is_origin;
-            }
-        }
-        if is_damaged {
-            Err(index.file.damaged(self.storage).help("the repository may be in mid-update; try again"))
-        } else {
-            Ok(None)
+impl<'a> RepoMetadata<'a> {
+    pub(super) fn new(storage: &'a dyn Storage, format: Format, base: &str, folder: String) -> Self {
+        Self {
+            storage,
+            format,
+            base: base.into(),
+            folder,
+            date: Timestamp::default(),
+            validity: Validity::default(),
+            is_trusted: false,
+            release_files: Vec::new(),
+            indexes: Vec::new(),
+            section: Section::default(),
+            local_copy: None,
+            downloads: Downloads::default(),
         }
     }
 
-    /// Parses the first of an index's variants that exists.
-    pub fn parse<T>(&self, variants: &[&ListedIndex], parse: impl FnOnce(IndexReader<'_>) -> Result<T>) -> Result<T> {
-        for index in variants {
-            if let Some(bytes) = self.read(index)? {
-                let text = decompress(&bytes[..], &limits::INDEX)
-                    .map(|text| BufReader::new(LimitedReader::new(text, &limits::INDEX_ENTRY)));
-                return text.and_then(parse).context(|| self.storage.name_of(&index.file.path));
-            }
+    /// The names that its release files can have, in the order in which they are published.
+    pub fn release_names(&self) -> [&'static str; 3] {
+        if self.format == Format::Deb { APT_RELEASE_NAMES } else { RPM_RELEASE_NAMES }
+    }
+
+    /// The names of the files that can hold its signature.
+    pub fn signature_names(&self) -> &'static [&'static str] {
+        if self.format == Format::Deb { &["InRelease", "Release.gpg"] } else { &["repomd.xml.asc"] }
+    }
+
+    pub fn has_signature(&self) -> bool {
+        self.release_files.iter().any(|(name, _)| self.signature_names().contains(&name.as_str()))
+    }
+
+    /// Changes with the release files, and with the choice among their indexes.
+    pub fn release_digest(&self) -> Digest {
+        let files = Vec::from_iter(self.release_files.iter().map(|(name, bytes)| (name, Digest::of(bytes))));
+        let indexes = Vec::from_iter(self.indexes.iter().map(|index| (&index.file.path, &index.file.checksum)));
+        Digest::of_value(&(files, indexes))
+    }
+}
+
+impl Validity {
+    pub fn check(&self, allow_expired: bool) -> Result<()> {
+        let now = Timestamp::now();
+        if let Some(date) = self.from.filter(|date| *date > now + CLOCK_SKEW) {
+            return Err(Error::job(format!("its release file is dated {date:.0}, which is in the future"))
+                .help("apt refuses it until then; check this machine's clock, or tell the repository's owner"));
         }
-        let path =
-            variants.first().map_or(format!("{}: its list of packages", self.folder), |index| index.file.path.clone());
-        Err(Error::job(format!("{} is missing", self.storage.name_of(&path))))
+        let problem = match self.until.as_ref().filter(|_| !allow_expired) {
+            Some(Ok(until)) if *until < now => format!("its release file expired on {until:.0}"),
+            Some(Err(text)) => format!("apt cannot read its `Valid-Until`, `{:.60}`", text.escape_debug().to_string()),
+            _ => return Ok(()),
+        };
+        Err(Error::job(problem).help(
+            "the server may be stale; to take it all the same pass `--allow-expired`, and give a copy's clients `Check-Valid-Until: no`",
+        ))
+    }
+}
+
+impl Section {
+    pub fn is_flat(&self) -> bool {
+        self.suite.as_ref().is_none_or(|suite| suite.ends_with('/'))
+    }
+}
+
+impl ListedIndex {
+    pub(super) fn new(name: &str, file: FileRef, by_hash: Option<String>) -> Self {
+        Self { name: name.into(), file, by_hash, fetched: OnceLock::new() }
+    }
+
+    pub fn paths(&self) -> impl DoubleEndedIterator<Item = &String> {
+        self.by_hash.iter().chain([&self.file.path])
+    }
+
+    /// The name that its variants share.
+    pub fn stem(&self) -> &str {
+        ENDINGS.iter().find_map(|ending| self.name.strip_suffix(ending)).unwrap_or(&self.name)
+    }
+
+    /// apt asks for no variant of an index that unpacks to nothing.
+    pub fn is_empty(&self) -> bool {
+        self.name == self.stem() && self.file.size == Some(0)
+    }
+
+    /// Whether it is a `Packages` or `Sources` in a place where apt looks for one.
+    pub(super) fn is_list(&self, section: &Section) -> bool {
+        ["Packages", "Sources"].contains(&path::name(self.stem()))
+            && if section.is_flat() { !self.name.contains('/') } else { self.component().is_some() }
+    }
+
+    pub(super) fn component(&self) -> Option<&str> {
+        self.name.rsplit_once("/binary-").or_else(|| self.name.rsplit_once("/source/")).map(|(component, _)| component)
+    }
+
+    /// The CPU architecture that it is for, if its path names one.
+    pub(super) fn architecture(&self) -> Option<&str> {
+        let leads = ["binary-", "installer-", "Contents-udeb-", "Contents-", "Components-", "Commands-"];
+        self.name.split('/').find_map(|part| {
+            (part == "source")
+                .then_some(part)
+                .or_else(|| leads.iter().find_map(|lead| part.strip_prefix(lead)?.split('.').next()))
+        })
     }
 }

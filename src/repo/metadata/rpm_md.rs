@@ -1,14 +1,19 @@
 //! Reads an rpm-md repository's `repomd.xml` and indexes.
 
+use std::collections::BTreeMap;
 use std::io::BufReader;
 
-use super::release::{ListedIndex, ListedPackage, RepoMetadata, unsigned};
+use super::release::{ListedIndex, ListedPackage, RPM_RELEASE_NAMES, RepoMetadata, unsigned};
 use super::xml::{Element, for_each_element};
 use crate::archive::{LimitedReader, decompress};
 use crate::inspect::Identity;
-use crate::model::{Constraint, Context, Dependency, Error, Format, Relation, Result, limits, path};
+use crate::model::{Checksum, Constraint, Context, Dependency, Error, Format, Relation, Result, limits, path};
 use crate::sign::Keyring;
 use crate::store::{FileRef, Storage};
+
+/// The types of index that dnf or zypper fetches whenever they are listed. dnf prefers those that add `_zck`.
+const NEEDED: [&str; 9] =
+    ["primary", "filelists", "updateinfo", "group", "group_gz", "modules", "prestodelta", "deltainfo", "susedata"];
 
 impl<'a> RepoMetadata<'a> {
     pub fn rpm_md(storage: &'a dyn Storage, base: &str, trust: Option<&Keyring>) -> Result<Option<Self>> {
@@ -22,31 +27,42 @@ impl<'a> RepoMetadata<'a> {
             let signature = signature.as_ref().ok_or_else(|| unsigned(storage, &repomd_path))?;
             keys.verify_detached(&repomd, signature).context(|| storage.name_of(&repomd_path))?;
         }
-        let (mut indexes, mut seconds) = (Vec::new(), 0.0_f64);
+        let (mut indexes, mut seconds) = (BTreeMap::new(), 0.0_f64);
         let text =
             BufReader::new(LimitedReader::new(decompress(&repomd[..], &limits::RELEASE_FILE)?, &limits::INDEX_ENTRY));
         let entry = |data: &Element, _: &Element| {
-            let size = data.child("size").map(|size| size.text.trim());
-            let file = FileRef::listed(base, data.location()?, size, data.text_of("checksum"))?;
             seconds = seconds.max(data.text_of("timestamp").parse().unwrap_or(0.0));
-            indexes.push(ListedIndex { name: data.attribute("type").into(), file, by_hash: None });
+            indexes.insert(data.attribute("type").to_owned(), data.file(base, data.text_of("size"))?);
             Ok(())
         };
         for_each_element(text, "data", entry).context(|| storage.name_of(&repomd_path))?;
-        let files =
-            [("repomd.xml.key", read("repomd.xml.key")?), ("repomd.xml.asc", signature), ("repomd.xml", Some(repomd))];
-        let release_files = files.into_iter().filter_map(|(name, bytes)| Some((name.into(), bytes?))).collect();
+        let files = RPM_RELEASE_NAMES.into_iter().zip([read("repomd.xml.key")?, signature, Some(repomd)]);
+        let release_files = files.filter_map(|(name, bytes)| Some((name.into(), bytes?))).collect();
         let date = jiff::Timestamp::from_second(seconds as i64).unwrap_or_default();
         Ok(Some(Self {
-            storage,
-            format: Format::Rpm,
-            base: base.into(),
-            folder,
             date,
+            is_trusted: trust.is_some(),
             release_files,
-            indexes,
-            local_copy: None,
+            indexes: indexes.into_iter().map(|(name, file)| ListedIndex::new(&name, file, None)).collect(),
+            ..Self::new(storage, Format::Rpm, base, folder)
         }))
+    }
+
+    pub(super) fn check_rpm_indexes(&self) -> Result<()> {
+        let mut needed = self.indexes.iter().filter(|index| NEEDED.contains(&index.name.trim_end_matches("_zck")));
+        needed.try_for_each(|index| self.fetch_required(index).map(drop))
+    }
+
+    /// The file of an entry of `primary`.
+    fn rpm_file(&self, package: &Element) -> Result<FileRef> {
+        package.file(&self.base, package.child("size").map_or("", |size| size.attribute("package")))
+    }
+
+    pub(super) fn rpm_files(&self, visit: &mut dyn FnMut(FileRef) -> Result<()>) -> Result<()> {
+        let entry = |package: &Element, _: &Element| {
+            visit(self.rpm_file(package).context(|| package.text_of("name").escape_debug())?)
+        };
+        self.parse(&self.of_type("primary"), |text| for_each_element(text, "package", entry))
     }
 
     fn of_type(&self, name: &str) -> Vec<&ListedIndex> {
@@ -56,11 +72,7 @@ impl<'a> RepoMetadata<'a> {
     pub(super) fn rpm_packages(&self, visit: &mut dyn FnMut(ListedPackage) -> Result<()>) -> Result<()> {
         let entry = |package: &Element, _: &Element| {
             let identity = identity(package)?;
-            let size = package.child("size").map(|size| size.attribute("package"));
-            let file = package
-                .location()
-                .and_then(|href| FileRef::listed(&self.base, href, size, package.text_of("checksum")));
-            visit(ListedPackage { file: file.context(|| &identity)?, identity })
+            visit(ListedPackage { file: self.rpm_file(package).context(|| &identity)?, identity })
         };
         self.parse(&self.of_type("primary"), |text| for_each_element(text, "package", entry))
     }
@@ -113,14 +125,19 @@ fn identity(package: &Element) -> Result<Identity> {
 }
 
 impl Element {
-    fn location(&self) -> Result<&str> {
-        match self.child("location").map(|location| (location.attribute("base"), location.attribute("href"))) {
-            Some(("", href)) => Ok(href),
-            Some((base, _)) => Err(Error::job(format!(
-                "it sends clients to another server, {base:.200}, so no copy of it can stand alone"
-            ))),
-            None => Err(Error::job("an entry has no location")),
+    /// From its `location` and `checksum`. Clients take a size of 0 as none.
+    fn file(&self, base: &str, size: &str) -> Result<FileRef> {
+        let location = self.child("location").ok_or_else(|| Error::job("an entry has no location"))?;
+        let (server, href) = (location.attribute("base"), location.attribute("href"));
+        if let Some(server) = Some(server).filter(|server| !server.is_empty()).or(href.contains("://").then_some(href))
+        {
+            return Err(Error::job(format!(
+                "it sends clients to another server, {server:.200}, so no copy of it can stand alone"
+            )));
         }
+        let algorithm = self.child("checksum").map_or("", |checksum| checksum.attribute("type"));
+        let size = Some(size).filter(|size| !["", "0"].contains(size));
+        FileRef::listed(base, href, size, Checksum::new(algorithm, self.text_of("checksum"))?)
     }
 
     fn version(&self) -> String {

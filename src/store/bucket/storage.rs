@@ -15,7 +15,7 @@ use super::client::Client;
 use super::lease::Lease;
 use crate::model::{Error, Progress, Result, path};
 use crate::store::headers;
-use crate::store::storage::{ReleaseFolder, Storage, Upload, WritableStorage};
+use crate::store::storage::{Storage, Switch, Upload, WritableStorage};
 use crate::sys::atomic;
 use crate::sys::parallel::map_concurrently;
 
@@ -130,13 +130,17 @@ impl WritableStorage for Bucket {
         Ok(())
     }
 
-    fn replace_release_files(&self, folders: &[ReleaseFolder]) -> Result<()> {
+    fn switch(&self, folders: &[Switch<'_>]) -> Result<()> {
         // apt keeps its old index unless a release file's time has grown by a whole second.
         if !folders.is_empty() {
             std::thread::sleep(Duration::from_secs(1));
         }
-        let in_order = |(folder, files): &ReleaseFolder| {
-            files.iter().try_for_each(|(name, bytes)| self.replace(&path::join(folder, name), bytes))
+        let in_order = |Switch { folder, indexes, files, withdrawn }: &Switch<'_>| {
+            self.put(&Vec::from_iter(
+                indexes.iter().map(|(path, local)| (path.clone(), Upload::Scratch(local.clone()))),
+            ))?;
+            files.iter().try_for_each(|(name, bytes)| self.replace(&path::join(folder, name), bytes))?;
+            if withdrawn.is_empty() { Ok(()) } else { self.remove(withdrawn) }
         };
         map_concurrently(folders, in_order).into_iter().collect()
     }

@@ -28,16 +28,16 @@ impl Findings {
             found => return Ok(found.flatten()),
         }
         let absent = Repository::absent(storage);
-        match trust {
+        match trust.is_some() || options.unsigned {
             _ if absent.is_damage => Ok(self.note(ProblemKind::State, Err(absent))),
-            Some(_) if options.query.names_cells() => {
+            true if options.query.names_cells() => {
                 Err(absent
                     .help("another tool's repository is checked whole: leave out `--gfx`, `--gpu` and `--distro`"))
             }
-            Some(trust) if !options.rebuild => {
-                self.check_foreign(storage, &options.section, trust, progress).map(|()| None)
-            }
-            _ => Err(absent.help("name one with `--out`; another tool's repository is checked with `--trust KEYFILE`")),
+            true if !options.rebuild => self.check_foreign(storage, &options.section, trust, progress).map(|()| None),
+            _ => Err(absent.help(
+                "name one with `--out`; another tool's repository is checked with `--trust KEYFILE` or `--unsigned`",
+            )),
         }
     }
 
@@ -45,15 +45,18 @@ impl Findings {
         &mut self,
         storage: &dyn Storage,
         section: &Section,
-        trust: &Keyring,
+        trust: Option<&Keyring>,
         progress: &dyn Progress,
     ) -> Result<()> {
         progress.phase("verify", 0);
-        let metadata = match RepoMetadata::find(storage, section, Some(trust)) {
+        let metadata = match RepoMetadata::find(storage, section, trust) {
             Err(error) if error.fault == Fault::Input => return Err(error),
             other => self.note(ProblemKind::Signature, other),
         };
         if let Some(metadata) = metadata {
+            if let Err(error) = metadata.validity.check(false) {
+                progress.warn(&format!("apt refuses {}: {error}", storage.name_of(&metadata.folder)));
+            }
             self.publications.push(metadata.folder.clone());
             self.check_metadata(&metadata);
         }

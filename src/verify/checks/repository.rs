@@ -31,13 +31,10 @@ impl Findings {
 
     /// Each copy of an index that exists must match its checksum.
     fn check_indexes(&mut self, metadata: &RepoMetadata<'_>) {
-        let copies = metadata.indexes.iter().flat_map(|index| {
-            index
-                .by_hash
-                .iter()
-                .chain([&index.file.path])
-                .map(|path| FileRef { path: path.clone(), ..index.file.clone() })
-        });
+        let copies = metadata
+            .indexes
+            .iter()
+            .flat_map(|index| index.paths().map(|path| FileRef { path: path.clone(), ..index.file.clone() }));
         let is_there = |file: &FileRef| metadata.storage.open(&file.path).map_or(true, |found| found.is_some());
         self.check_files(ProblemKind::Index, metadata.storage, &copies.filter(is_there).collect::<Vec<_>>());
     }

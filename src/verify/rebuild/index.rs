@@ -6,7 +6,7 @@ use std::path::Path;
 use crate::archive::decompress;
 use crate::model::{Checksum, Digest, Format, Result, Version, limits};
 use crate::repo::index::{ServedSubrepo, indexes_of, read_record};
-use crate::repo::{IndexEntry, PackageRecord, Repository, SubrepoKind};
+use crate::repo::{Fetched, IndexEntry, PackageRecord, Repository, SubrepoKind};
 use crate::sys::read_limited;
 use crate::verify::published::PublishedSubrepo;
 
@@ -70,8 +70,9 @@ fn serves_its_records(repository: &Repository<'_>, published: &PublishedSubrepo<
         .collect();
     for metadata in &served.all_metadata {
         for index in metadata.indexes.iter().filter(|index| !derived.contains(&index.file.checksum)) {
-            let Some(bytes) = metadata.read(index)? else { return Ok(false) };
-            if !derived.contains(&Checksum::from(Digest::of_reader(decompress(&bytes[..], &limits::INDEX)?)?.0)) {
+            let Fetched::Sound(local) = metadata.fetch(index)? else { return Ok(false) };
+            let text = decompress(fs_err::File::open(&local.path)?, &limits::INDEX)?;
+            if !derived.contains(&Checksum::from(Digest::of_reader(text)?.0)) {
                 return Ok(false);
             }
         }

@@ -25,7 +25,7 @@ fn apt(workspace: &Workspace, packages: &[u8], claimed_size: Option<usize>) {
 fn rpm_md(workspace: &Workspace, primary: &[u8], filelists: &[u8]) {
     let data = |(role, bytes)| {
         let sum = index(workspace, role, bytes);
-        format!("<data type=\"{role}\"><checksum>{sum}</checksum><location href=\"{role}\"/></data>")
+        format!("<data type=\"{role}\"><checksum type=\"sha256\">{sum}</checksum><location href=\"{role}\"/></data>")
     };
     let all = [("primary", primary), ("filelists", filelists)].map(data).concat();
     workspace.file("other/repodata/repomd.xml", format!("<repomd>{all}</repomd>"));
@@ -86,7 +86,7 @@ fn an_index_that_unpacks_to_too_much_or_lists_too_much_is_refused() {
     let entry = |number| {
         let (sum, needs) = ("0".repeat(64), "a|".repeat(90_000));
         let text = format!(
-            "Package: a\nVersion: 1\nArchitecture: all\nFilename: {number}\nSHA256: {sum}\nDepends: {needs}a\n\n"
+            "Package: a\nVersion: 1\nArchitecture: all\nFilename: {number}\nSize: 1\nSHA256: {sum}\nDepends: {needs}a\n\n"
         );
         repeated(text.as_bytes(), 1)
     };

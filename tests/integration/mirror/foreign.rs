@@ -185,7 +185,7 @@ fn a_flat_apt_repository_is_mirrored_unless_it_is_older_or_a_path_leaves_it() {
     let mirror = foreign.mirror_at(foreign.public().display());
     let outside = mirror.machine.path("escaped.deb");
     fs_err::copy(&package, foreign.0.path("escaped.deb")).unwrap();
-    for path in ["../escaped.deb", "pool/../../escaped.deb", outside.to_str().unwrap(), ".mirror.json"] {
+    for path in ["../escaped.deb", "pool/../../escaped.deb", "/../escaped.deb", ".mirror.json"] {
         foreign.flat(&index(path), "Tue, 02 Jan 2024 00:00:00 UTC");
         mirror.run("").exits(1).says("leaves the repository's folder");
         assert!(!outside.exists() && public(&mirror.out()).is_empty(), "{path}");
