@@ -7,6 +7,8 @@ use reqwest::Url;
 use crate::model::{Context, Error, Result, limits};
 use crate::sys::read_limited;
 
+const FORM: &str = "the file needs a line like `machine HOST login USER password PASSWORD`";
+
 #[derive(Default)]
 pub struct Login {
     pub user: String,
@@ -14,7 +16,6 @@ pub struct Login {
 }
 
 /// Each login with its `machine`, which is `None` for the `default` entry.
-#[derive(Default)]
 pub struct Netrc(Vec<(Option<String>, Login)>);
 
 /// Takes the next word off `text`. One in double quotes may hold spaces, and `\` before a quote.
@@ -49,11 +50,13 @@ fn matches(machine: &str, url: &Url) -> bool {
 
 impl Netrc {
     pub fn read(file: &Path) -> Result<Self> {
+        if !file.exists() && file.to_string_lossy().contains([':', ' ']) {
+            return Err(Error::input("`--credentials` names no file").help(format!("it takes no login itself; {FORM}")));
+        }
         let bytes = read_limited(fs_err::File::open(file)?, &limits::KEY_FILE).context(|| file.display())?;
-        Some(Self::parse(&String::from_utf8_lossy(&bytes))).filter(|netrc| !netrc.0.is_empty()).ok_or_else(|| {
-            Error::input(format!("{} holds no login", file.display()))
-                .help("write a line like `machine HOST login USER password PASSWORD`")
-        })
+        Some(Self::parse(&String::from_utf8_lossy(&bytes)))
+            .filter(|netrc| !netrc.0.is_empty())
+            .ok_or_else(|| Error::input(format!("{} holds no login", file.display())).help(FORM))
     }
 
     fn parse(text: &str) -> Self {

@@ -1,6 +1,7 @@
 //! Servers that are away for a while, and failures that no wait mends.
 
 use std::process::Stdio;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -67,7 +68,11 @@ fn a_server_that_starts_ten_seconds_late_is_waited_for() {
 #[test]
 fn a_server_that_stays_away_is_given_up_once_and_not_for_each_file() {
     let (mut mirror, server) = Mirror::over_http(&built());
-    server.on_request(|request| if request.path.contains("amdrocm") { Reply::HangUp } else { Reply::Normal });
+    let is_away = AtomicBool::new(false);
+    server.on_request(move |request| {
+        is_away.fetch_or(request.path.contains("amdrocm"), Ordering::SeqCst);
+        if is_away.load(Ordering::SeqCst) { Reply::HangUp } else { Reply::Normal }
+    });
     mirror.run("--retry-for 1s").exits(1).says("tried for 1 s").says("--retry-for");
     let mut asked = fetched_packages(&server);
     asked.dedup();

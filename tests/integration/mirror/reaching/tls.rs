@@ -70,6 +70,7 @@ fn a_private_upstream_is_mirrored_verified_and_repaired_and_no_secret_is_kept() 
         (&url, &format!("{client} --credentials wrong.conf"), 1, "refused the user and the password"),
         (&url, &format!("{client} --credentials other.conf"), 1, &format!("`machine {url} login")),
         (&url, "--credentials passwords", 2, "passwords holds no login"),
+        (&url, &format!("--credentials me:{SECRET}"), 2, "names no file"),
         (&url, "--credentials nowhere", 2, "nowhere"),
         (&url, "--ca-cert auth.conf", 2, "auth.conf holds no certificate"),
         (&url, "--client-cert client.pem", 2, "--client-key"),
