@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import mirror
 import payloads
 import scale
 from measure import HEADING, Sample, emptied, measure, ratio, report, row, run
@@ -131,13 +132,17 @@ class Bench:
         report("its gfx1030 kernels to a deb (one run)", [fast])
         report('the same with `level = "smallest"`', [ours], "dpkg-deb -Zxz", [theirs])
 
+    def mirror(self) -> None:
+        mirror.compare(self.rockpkg, self.key(), self.work, self.runs)
+
     def scale(self) -> None:
         scale.compare(self.rockpkg, self.key(), self.work)
 
 
 def main() -> None:
     groups: list[Callable[[Bench], None]] = [
-        Bench.large, Bench.image, Bench.small, Bench.repository, Bench.tenfold, Bench.smallest, Bench.scale,
+        Bench.large, Bench.image, Bench.small, Bench.repository, Bench.tenfold, Bench.smallest, Bench.mirror,
+        Bench.scale,
     ]  # fmt: skip
     names = [group.__name__ for group in groups]
     parser = argparse.ArgumentParser(prog="benches/run", description=__doc__)

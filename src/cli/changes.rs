@@ -90,6 +90,7 @@ pub fn copied(context: &GlobalContext<'_>, copied: Copied) -> Result<Output> {
         .iter()
         .flat_map(|change| &change.unindexed)
         .for_each(|unindexed| context.progress.warn(&unindexed.to_string()));
+    copied.rebuilt.iter().for_each(|rebuilt| context.progress.warn(&rebuilt.to_string()));
     Output::new(copied, |copied| {
         format!(
             "{}{} {} ({}) from {} to {}.\n{}",

@@ -122,6 +122,12 @@ fn identity(metadata: &PackageMetadata) -> Result<Identity> {
     .checked()
 }
 
+/// Whether `primary.xml` lists the path. Clients look for a required path there first, and in the file lists only if
+/// they must.
+pub fn is_in_primary(path: &str) -> bool {
+    path.starts_with("/etc/") || path.contains("bin/") || path == "/usr/lib/sendmail"
+}
+
 pub fn relation(flags: DependencyFlags) -> Option<Relation> {
     match [DependencyFlags::LESS, DependencyFlags::EQUAL, DependencyFlags::GREATER].map(|flag| flags.contains(flag)) {
         [true, false, false] => Some(Relation::Below),

@@ -19,4 +19,4 @@ pub use report::Copied;
 pub use restore::copy_again;
 pub use state::MirrorState;
 pub use subset::copy_subset;
-pub use upstream::{MirrorOptions, Upstream};
+pub use upstream::{MirrorOptions, PartOptions, Upstream};

@@ -24,6 +24,32 @@ pub struct Copied {
     pub garbage: Garbage,
     /// What was published under our own signature.
     pub changes: Vec<ChannelChange>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub rebuilt: Vec<Rebuilt>,
+}
+
+/// A package that upstream has with other content than a part published it with.
+/// `--json` prints these field names.
+#[derive(Serialize)]
+pub struct Rebuilt {
+    pub channel: String,
+    pub distro: String,
+    pub name: String,
+    pub version: String,
+    pub arch: String,
+    /// False if the part no longer has its own build, and so goes without this version.
+    pub kept: bool,
+}
+
+impl std::fmt::Display for Rebuilt {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { channel, distro, name, version, arch, kept } = self;
+        let outcome = match kept {
+            true => "kept the build that was mirrored before",
+            false => "left it out, since the build that was mirrored before is gone",
+        };
+        write!(f, "{channel}/{distro}: upstream rebuilt {name} {version} ({arch}) under the same version; {outcome}")
+    }
 }
 
 impl Copied {
@@ -37,6 +63,7 @@ impl Copied {
             moved: Transferred::default(),
             garbage: Garbage::default(),
             changes: Vec::new(),
+            rebuilt: Vec::new(),
         }
     }
 }

@@ -35,6 +35,18 @@ pub struct MirrorState {
     /// The notice that a partial mirror's page last took from each source, so that it goes when the source drops it.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub(super) notices: BTreeMap<String, String>,
+    /// For each subrepo of a partial mirror, under its key in `mirrored`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) parts: BTreeMap<String, PartState>,
+}
+
+/// Repositories store these field names.
+#[derive(Default, Serialize, Deserialize)]
+pub struct PartState {
+    /// The names that any run selected, as against those that came as dependencies.
+    pub chosen: Option<BTreeSet<String>>,
+    /// Upstream's files that turned out to be other builds of versions that we have published.
+    pub rebuilt: BTreeSet<Checksum>,
 }
 
 /// Repositories store these field names.

@@ -1,5 +1,6 @@
 //! What a mirror copies from, and the keys that it trusts.
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -23,12 +24,20 @@ pub struct MirrorOptions {
     pub channel: Option<Channel>,
     /// `None` for an exact copy.
     pub subset: Option<Query>,
+    pub part: PartOptions,
     pub allow_older: bool,
     pub allow_expired: bool,
     /// Take an index that has no signature. With no `trust`, one that is there is not checked either.
     pub unsigned: bool,
     pub grace: Duration,
     pub dry_run: bool,
+}
+
+/// What a partial mirror takes of the names that it selects.
+pub struct PartOptions {
+    /// How many versions of each to keep.
+    pub latest: Option<NonZeroUsize>,
+    pub recommends: bool,
 }
 
 pub enum Upstream<'a> {

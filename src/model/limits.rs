@@ -57,6 +57,7 @@ pub const INDEX: Limit = bytes("an index, unpacked", 2 * GIB);
 pub const INDEX_ENTRY: Limit = bytes("one entry of an index", 16 * MIB);
 pub const INDEX_ITEMS: Limit = items("files and dependencies in a repository's indexes", 16_000_000);
 pub const INDEX_PATH: Limit = bytes("a folder's path in an index", 4096);
+pub const RICH_DEPTH: Limit = items("levels of brackets in an rpm's dependency", 64);
 pub const XML_DEPTH: Limit = items("levels of nesting in an XML index", 16);
 pub const XML_PARTS: Limit = items("elements and attributes in one entry of an XML index", 1_000_000);
 

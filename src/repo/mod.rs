@@ -11,7 +11,9 @@ mod stamps;
 mod state;
 mod upgrade;
 
-pub use metadata::{Fetched, IndexFile, ListedIndex, RepoMetadata, Section};
+pub use metadata::{
+    Capability, Expression, Fetched, IndexFile, ListedIndex, MultiArch, Operator, RepoMetadata, Section, Solvable,
+};
 pub use options::PublishOptions;
 pub use publish::{
     Added, Draft, Garbage, Packer, Publisher, ScratchBlobs, SiteFiles, damaged_files, mark_published, next_release,

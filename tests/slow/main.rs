@@ -13,6 +13,7 @@
 #[path = "../harness/mod.rs"]
 mod harness;
 
+mod mirror;
 mod portable;
 mod repositories;
 mod rocalution;

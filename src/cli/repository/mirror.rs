@@ -1,18 +1,19 @@
 //! `rockpkg mirror`
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use crate::cli::changes;
 use crate::cli::flags::{AptSection, Cells, Connection, DryRun, Grace};
 use crate::cli::output::Output;
 use crate::cli::values::checked;
-use crate::mirror::MirrorOptions;
+use crate::mirror::{MirrorOptions, PartOptions};
 use crate::model::{Channel, Result};
 use crate::ops;
 use crate::ops::GlobalContext;
 
-/// With no names, --gfx, --gpu or --distro, the copy is exact and keeps upstream's signatures. With any of
-/// them it is a subset with its dependencies, signed with your key.
+/// With no names, --gfx, --gpu, --distro or --latest, the copy is exact and keeps upstream's signatures. With
+/// any of them it is a subset with its dependencies, signed with your key.
 #[derive(clap::Args)]
 pub struct Args {
     /// The repository to copy: an address or a folder
@@ -28,6 +29,12 @@ pub struct Args {
     unsigned: bool,
     #[command(flatten)]
     cells: Cells,
+    /// Keep only the newest N versions of each selected name, and what they need
+    #[arg(long, value_name = "N")]
+    latest: Option<NonZeroUsize>,
+    /// In a subset, also take what packages recommend
+    #[arg(long)]
+    recommends: bool,
     /// Only this channel; for a subset of another tool's repository, the channel to put it in
     #[arg(long, value_name = "C", value_parser = checked(str::parse::<Channel>))]
     channel: Option<Channel>,
@@ -50,7 +57,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, context: &GlobalContext<'_>) -> Result<Output> {
         let query = self.cells.query(&self.names, None)?;
-        let is_subset = !query.names.is_empty() || query.names_cells();
+        let is_subset = !query.names.is_empty() || query.names_cells() || self.latest.is_some();
         let mirror = MirrorOptions {
             url: self.url,
             web: self.connection.options(context.retry),
@@ -58,6 +65,7 @@ impl Args {
             section: self.section.into(),
             channel: self.channel,
             subset: is_subset.then_some(query),
+            part: PartOptions { latest: self.latest, recommends: self.recommends },
             allow_older: self.allow_older,
             allow_expired: self.allow_expired,
             unsigned: self.unsigned,

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::version_order::VersionOrder;
 use crate::model::error::{Error, Result};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Relation {
     #[serde(rename = "<")]
     Below,
@@ -28,7 +28,7 @@ impl Relation {
         ["<<", "<=", "=", ">=", ">>"][self as usize]
     }
 
-    fn admits(self, order: Ordering) -> bool {
+    pub fn admits(self, order: Ordering) -> bool {
         match self {
             Self::Below => order.is_lt(),
             Self::AtMost => order.is_le(),

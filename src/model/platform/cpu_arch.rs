@@ -40,4 +40,9 @@ impl CpuArch {
         ],
         backported_glibc_versions: &["GLIBC_ABI_DT_X86_64_PLT"],
     };
+
+    /// Whether a machine of one rpm architecture also installs the other's packages, from its own repositories.
+    pub fn is_multilib(machine: &str, arch: &str) -> bool {
+        matches!((machine, arch), ("x86_64", "i686" | "i586" | "i486" | "i386") | ("s390x", "s390") | ("ppc64", "ppc"))
+    }
 }

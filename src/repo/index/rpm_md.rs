@@ -36,9 +36,10 @@ impl IndexFormat for RpmMdIndex {
             ("other", "otherdata", "other"),
         ];
         let index = |(arch, part): (&str, usize)| {
-            let records = subrepo
-                .indexed()
-                .filter(|record| record.identity.arch == arch || record.identity.fits_every_arch() && arch != "src");
+            let records = subrepo.indexed().filter(|record| {
+                let is_shared = record.identity.fits_every_arch() && arch != "src" || record.is_multilib_for(arch);
+                record.identity.arch == arch || is_shared
+            });
             let entries = records.filter_map(|record| match &record.index_entry {
                 IndexEntry::Rpm { primary, filelists, other } => Some([primary, filelists, other][part].as_str()),
                 _ => None,

@@ -11,7 +11,7 @@ use quick_xml::events::{BytesEnd, BytesStart, BytesText, Event};
 use quick_xml::name::QName;
 use rpm::{DependencyFlags, IndexSignatureTag};
 
-use crate::inspect::rpm::{Rpm, RpmFile, relation};
+use crate::inspect::rpm::{Rpm, RpmFile, is_in_primary, relation};
 use crate::model::{DEBUG_SOURCE_FOLDER, DebugContents, Digest, Error, Format, Result, limits};
 use crate::pack::rpm::{BUILD_HOST, href};
 use crate::repo::state::IndexEntry;
@@ -202,9 +202,5 @@ fn rpm_specific(lines: &mut Lines, Rpm { metadata, header_range, .. }: &Rpm, fil
     lines.relations("rpm:suggests", &metadata.get_suggests()?)?;
     lines.relations("rpm:supplements", &metadata.get_supplements()?)?;
     lines.relations("rpm:enhances", &metadata.get_enhances()?)?;
-    // Clients look for a required path here first, and in the file lists only if they must.
-    let is_often_required = |file: &&RpmFile| {
-        file.path.starts_with("/etc/") || file.path.contains("bin/") || file.path == "/usr/lib/sendmail"
-    };
-    Ok(files.iter().filter(is_often_required).try_for_each(|file| lines.file(file))?)
+    Ok(files.iter().filter(|file| is_in_primary(&file.path)).try_for_each(|file| lines.file(file))?)
 }

@@ -7,6 +7,7 @@ use super::downloads::Fetched;
 use super::fields::{Fields, for_each_entry};
 use super::indexes::unpacked;
 use super::release::{ENDINGS, ListedIndex, ListedPackage, RepoMetadata};
+use super::solvable::Solvable;
 use crate::inspect::deb;
 use crate::model::{Checksum, Context, Error, Result, limits, path};
 use crate::store::FileRef;
@@ -113,6 +114,14 @@ impl RepoMetadata<'_> {
         self.entries("Packages", |entry| {
             let identity = deb::identity(&entry.iter().map(|(name, value)| (name.into(), value.into())).collect())?;
             visit(ListedPackage { file: self.deb_file(entry).context(|| &identity)?, identity })
+        })
+    }
+
+    pub(super) fn apt_solvables(&self, visit: &mut dyn FnMut(Solvable, FileRef) -> Result<()>) -> Result<()> {
+        self.entries("Packages", |entry| {
+            let solvable = Solvable::of_deb(entry)?;
+            let file = self.deb_file(entry).context(|| solvable.identity.name.escape_debug())?;
+            visit(solvable, file)
         })
     }
 

@@ -7,8 +7,10 @@ mod indexes;
 mod packages;
 mod release;
 mod rpm_md;
+mod solvable;
 mod suite;
 mod xml;
 
 pub use downloads::{Fetched, IndexFile};
 pub use release::{ListedIndex, RepoMetadata, Section};
+pub use solvable::{Capability, Expression, MultiArch, Operator, Solvable};

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::release::{ListedPackage, RepoMetadata, Section};
+use super::solvable::Solvable;
 use crate::inspect::Identity;
 use crate::model::{Error, Format, Result, limits};
 use crate::sign::Keyring;
@@ -36,6 +37,17 @@ impl<'a> RepoMetadata<'a> {
         };
         if self.format == Format::Deb { self.apt_packages(&mut keep) } else { self.rpm_packages(&mut keep) }?;
         Ok(packages)
+    }
+
+    /// Visits every entry of a binary package, as a resolver needs it.
+    pub fn for_each_solvable(&self, visit: &mut dyn FnMut(Solvable, FileRef)) -> Result<()> {
+        let mut items = 0;
+        let mut count = |solvable: Solvable, file| {
+            items += 1 + solvable.count();
+            visit(solvable, file);
+            limits::INDEX_ITEMS.check(items as u64)
+        };
+        if self.format == Format::Deb { self.apt_solvables(&mut count) } else { self.rpm_solvables(&mut count) }
     }
 
     /// Every file that the indexes list, sources too, each once and in order.

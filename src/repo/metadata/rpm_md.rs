@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::io::BufReader;
 
 use super::release::{ListedIndex, ListedPackage, RPM_RELEASE_NAMES, RepoMetadata, unsigned};
+use super::solvable::Solvable;
 use super::xml::{Element, for_each_element};
 use crate::archive::{LimitedReader, decompress};
 use crate::inspect::Identity;
@@ -77,6 +78,24 @@ impl<'a> RepoMetadata<'a> {
         self.parse(&self.of_type("primary"), |text| for_each_element(text, "package", entry))
     }
 
+    pub(super) fn rpm_solvables(&self, visit: &mut dyn FnMut(Solvable, FileRef) -> Result<()>) -> Result<()> {
+        let entry = |package: &Element, _: &Element| {
+            let name = || package.text_of("name").escape_debug();
+            visit(Solvable::of_rpm(package).context(name)?, self.rpm_file(package).context(name)?)
+        };
+        self.parse(&self.of_type("primary"), |text| for_each_element(text, "package", entry))
+    }
+
+    /// Calls `visit` with each path in the file lists, if there are any, and with its package's checksum.
+    pub fn for_each_rpm_path(&self, visit: &mut dyn FnMut(&str, &str)) -> Result<()> {
+        let entry = |file: &Element, package: &Element| {
+            visit(&file.text, package.attribute("pkgid"));
+            Ok(())
+        };
+        let lists = self.of_type("filelists");
+        if lists.is_empty() { Ok(()) } else { self.parse(&lists, |text| for_each_element(text, "file", entry)) }
+    }
+
     pub(super) fn rpm_paths(&self, visit: &mut dyn FnMut(&str, &str)) -> Result<bool> {
         let lists = self.of_type("filelists");
         let entry = |file: &Element, package: &Element| {
@@ -138,13 +157,5 @@ impl Element {
         let algorithm = self.child("checksum").map_or("", |checksum| checksum.attribute("type"));
         let size = Some(size).filter(|size| !["", "0"].contains(size));
         FileRef::listed(base, href, size, Checksum::new(algorithm, self.text_of("checksum"))?)
-    }
-
-    fn version(&self) -> String {
-        let epoch =
-            Some(self.attribute("epoch")).filter(|epoch| !["", "0"].contains(epoch)).map(|epoch| format!("{epoch}:"));
-        let release =
-            Some(self.attribute("rel")).filter(|release| !release.is_empty()).map(|release| format!("-{release}"));
-        [epoch.unwrap_or_default(), self.attribute("ver").into(), release.unwrap_or_default()].concat()
     }
 }

@@ -40,6 +40,15 @@ impl Element {
     pub fn text_of(&self, name: &'static str) -> &str {
         self.child(name).map_or("", |child| child.text.trim())
     }
+
+    /// `[epoch:]version[-release]`, from an element of rpm-md that has them as attributes.
+    pub fn version(&self) -> String {
+        let epoch =
+            Some(self.attribute("epoch")).filter(|epoch| !["", "0"].contains(epoch)).map(|epoch| format!("{epoch}:"));
+        let release =
+            Some(self.attribute("rel")).filter(|release| !release.is_empty()).map(|release| format!("-{release}"));
+        [epoch.unwrap_or_default(), self.attribute("ver").into(), release.unwrap_or_default()].concat()
+    }
 }
 
 /// Calls `visit` with each element of this name, and with its parent's start tag. Nothing else is kept in memory.

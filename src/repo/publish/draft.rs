@@ -209,7 +209,7 @@ impl<'r> Draft<'r> {
     }
 
     fn refuse_prerelease(&self, record: &PackageRecord) -> Result<()> {
-        if self.channel == Channel::Stable && Version::is_prerelease(&record.identity.version) {
+        if self.channel == Channel::Stable && !record.is_mirrored && Version::is_prerelease(&record.identity.version) {
             return Err(Error::input(format!("`stable` takes no pre-release version, such as {}", record.identity))
                 .help("build the final version with `--channel staging`, test it, and promote that"));
         }

@@ -40,7 +40,7 @@ struct Newest<'a> {
 
 fn exact_depends(record: &PackageRecord) -> impl Iterator<Item = &Dependency> {
     let choices = record.identity.depends.iter().filter(|choices| choices.len() == 1);
-    choices.flatten().filter(|dependency| dependency.is_exact() && record.identity.arch != "src")
+    choices.flatten().filter(|dependency| dependency.is_exact() && record.identity.arch != "src" && !record.is_mirrored)
 }
 
 /// rpm adds the architecture in brackets to a name that must be of one architecture.
@@ -197,6 +197,8 @@ fn groups(subrepo: &Subrepo) -> Vec<Vec<&PackageRecord>> {
 impl Subrepo {
     /// Indexes every unindexed group that breaks nothing. What is indexed already stays so.
     pub fn update_index(&mut self) {
+        let is_held = |path: &&String| self.get(path).is_some_and(|record| !record.is_mirrored);
+        self.unindexed = self.unindexed.iter().filter(is_held).cloned().collect();
         if self.unindexed.is_empty() {
             return;
         }

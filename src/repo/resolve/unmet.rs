@@ -14,13 +14,14 @@ pub fn unmet_dependencies(subrepo: &Subrepo, outside: &mut BTreeSet<String>) -> 
     let names: HashSet<&str> = subrepo.ever_published().map(|(name, _)| name).collect();
     let mut problems = BTreeSet::new();
     let mut unmet = HashSet::new();
-    for user in provides.packages.iter().filter(|package| package.arch != "src") {
+    for record in subrepo.indexed().filter(|record| record.identity.arch != "src") {
+        let user = &record.identity;
         // An exact dependency on a package's own version names a sibling from the same build.
         let is_ours = |wanted: &Dependency| {
             names.contains(wanted.name.as_str()) || wanted.is_exact() && wanted.admits(order, &user.version)
         };
         for choices in user.depends.iter().filter(|choices| !provides.meets(user, choices)) {
-            if choices.iter().all(is_ours) {
+            if !record.is_mirrored && choices.iter().all(is_ours) {
                 unmet.extend(choices.iter().map(std::ptr::from_ref));
                 problems.insert(format!("{user} needs {}, which is missing", wording::list(choices, " or ")));
             } else {

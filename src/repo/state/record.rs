@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::image::entry::{ImageBlob, ImageEntry, ImagePath, blob_path};
 use crate::inspect::Identity;
-use crate::model::{DebugContents, Dependency, Digest, Result, Takeover, Target, Version};
+use crate::model::{CpuArch, DebugContents, Dependency, Digest, Result, Takeover, Target, Version};
 use crate::pack::rpm::restore_signature;
 use crate::store::FileRef;
 
@@ -31,6 +31,10 @@ pub struct PackageRecord {
     pub added: i64,
     #[serde(rename = "own", default, skip_serializing_if = "Option::is_none")]
     pub built: Option<BuiltDetails>,
+    /// Whether `mirror` took it from another tool's repository. Clients must then find it as they would there, so it is
+    /// not held to our rules for channels, indexes and dependencies.
+    #[serde(rename = "mirrored", default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_mirrored: bool,
     #[serde(rename = "listing")]
     pub index_entry: IndexEntry,
 }
@@ -101,7 +105,12 @@ impl PackageRecord {
     /// The record of a file that is being added now, and that holds no signature.
     pub fn new(identity: Identity, path: String, sha256: Digest, size: u64, index_entry: IndexEntry) -> Self {
         let added = jiff::Timestamp::now().as_second();
-        Self { identity, path, size, sha256, content: sha256, added, built: None, index_entry }
+        Self { identity, path, size, sha256, content: sha256, added, built: None, is_mirrored: false, index_entry }
+    }
+
+    /// Whether an rpm of another architecture is listed for this one too, as upstream listed it.
+    pub fn is_multilib_for(&self, machine: &str) -> bool {
+        self.is_mirrored && CpuArch::is_multilib(machine, &self.identity.arch)
     }
 
     /// The path and text of an immutable file that the record holds whole: a wheel's metadata (PEP 658), or an

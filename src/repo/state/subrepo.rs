@@ -131,6 +131,14 @@ impl Subrepo {
         self.records.push(record);
     }
 
+    /// Sets `is_mirrored` in the records at these paths, which release 0.4.0 did not.
+    pub fn mark_mirrored(&mut self, paths: &BTreeSet<String>) {
+        for record in self.records.iter_mut().filter(|record| !record.is_mirrored && paths.contains(&record.path)) {
+            Arc::make_mut(record).is_mirrored = true;
+            self.by_path.insert(record.path.clone(), record.clone());
+        }
+    }
+
     pub fn remove(&mut self, paths: &BTreeSet<String>) {
         for path in paths {
             self.unindexed.remove(path);
@@ -153,6 +161,13 @@ impl Subrepo {
         let retired =
             self.retired.iter().filter_map(|retired| retired.path.rsplit_once('.')?.0.rsplit(separator).next());
         present.chain(retired).filter(|arch| !["all", "noarch"].contains(arch)).chain([native]).collect()
+    }
+
+    /// Those whose index also lists rpms of another architecture.
+    pub fn multilib_architectures(&self) -> BTreeSet<&str> {
+        let mut all = if self.kind.format() == Some(Format::Rpm) { self.architectures() } else { BTreeSet::new() };
+        all.retain(|arch| self.records.iter().any(|record| record.is_multilib_for(arch)));
+        all
     }
 
     /// The files that lie beside the packages, for a subrepo in `folder`.
@@ -182,6 +197,10 @@ impl Subrepo {
         let mut files: Vec<_> = self.records.iter().map(|record| (record.path.clone(), record)).collect();
         for record in self.records.iter().filter(|record| record.identity.fits_every_arch()) {
             files.extend(others.iter().map(|arch| (format!("{arch}/{}", href(&record.path)), record)));
+        }
+        for arch in self.multilib_architectures() {
+            let records = self.records.iter().filter(|record| record.is_multilib_for(arch));
+            files.extend(records.map(|record| (format!("{arch}/{}", href(&record.path)), record)));
         }
         let stored = files.into_iter();
         stored.map(|(path, record)| StoredFile { path, size: record.size, sha256: record.sha256, record }).collect()

@@ -25,6 +25,8 @@ pub fn check(subrepo: &Subrepo, paths: &HashMap<Digest, Paths>) -> Vec<String> {
             let clashes = |(first, other_content): &&(&PackageRecord, &Option<String>)| {
                 let other = &first.identity;
                 other.name != package.name
+                    // Upstream answers for these, and may settle it with a diversion.
+                    && !(record.is_mirrored && first.is_mirrored)
                     && package.installs_beside(other)
                     && (content.is_none() || content != *other_content)
                     && !excludes(order, record, other)

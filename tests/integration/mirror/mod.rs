@@ -7,6 +7,7 @@ mod foreign;
 mod foreign_repo;
 mod interruptions;
 mod nginx;
+mod parts;
 mod reaching;
 mod serving;
 mod subsets;
