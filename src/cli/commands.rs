@@ -60,7 +60,7 @@ pub enum Command {
     Cache(cache::Args),
     /// Say what this machine lacks for a build
     Doctor(doctor::Args),
-    /// Print the JSON Schema of arch-matrix.toml or of a recipe, for editors
+    /// Print the JSON Schema of arch-matrix.toml, a recipe or a file of upstreams, for editors
     Schema(schema::Args),
     /// Print a shell's completion script
     Completions(completions::Args),

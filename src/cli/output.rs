@@ -40,6 +40,11 @@ impl Output {
         Self { failure, ..self }
     }
 
+    /// Its JSON and its text, for a report of several jobs.
+    pub fn into_parts(self) -> Result<(Value, String)> {
+        Ok((self.json.map_or(Ok(json!({})), |json| json())?, self.text))
+    }
+
     /// Returns the failure, once it is printed.
     pub fn print(self, as_json: bool) -> Option<Error> {
         let mut text = self.text;

@@ -138,6 +138,11 @@ impl Error {
         self
     }
 
+    pub fn blame_job(mut self) -> Self {
+        self.0.fault = Fault::Job;
+        self
+    }
+
     pub fn within(mut self, what: impl Display) -> Self {
         self.0.message = excerpt(&format!("{what}: {}", self.message));
         self

@@ -29,6 +29,8 @@ impl Stamp {
 
     /// The caller holds the storage's lock.
     pub fn write(storage: &dyn WritableStorage, upstream: &str, index_date: Option<Timestamp>) -> Result<()> {
+        // An index with no date is read as one of 1970.
+        let index_date = index_date.filter(|date| *date > Timestamp::UNIX_EPOCH);
         let text = index_date.map(|date| format!("{date:.0}\n")).unwrap_or_default();
         storage.replace(&Self::path(upstream), text.as_bytes())
     }

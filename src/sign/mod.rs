@@ -12,4 +12,4 @@ pub use certificate::Certificate;
 pub use keyring::Keyring;
 pub use secret::{Key, NewKey};
 pub use signer::{Access, Signer};
-pub use store::KeyStore;
+pub use store::{KeyStore, key_id};

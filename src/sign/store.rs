@@ -11,7 +11,7 @@ pub struct KeyStore {
 }
 
 /// 16 or 40 hex digits, as gpg prints them or as people paste them.
-fn key_id(text: &str) -> Option<String> {
+pub fn key_id(text: &str) -> Option<String> {
     let id = text.trim().trim_start_matches("0x").replace(' ', "").to_uppercase();
     ([16, 40].contains(&id.len()) && id.chars().all(|c| c.is_ascii_hexdigit())).then_some(id)
 }

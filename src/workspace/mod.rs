@@ -1,4 +1,4 @@
-//! The matrix, recipes and lock file as written, checked.
+//! The matrix, recipes, lock file and file of upstreams as written, checked.
 
 mod folder;
 mod load;
@@ -10,6 +10,7 @@ mod settings;
 mod slurm;
 mod templates;
 mod toml;
+mod upstreams;
 mod variables;
 
 pub use folder::{is_workspace, make_private_folder, matrix_in, path_from, private_folder, real_path};
@@ -24,4 +25,5 @@ pub use roots::{AptPackages, AptSource, Image, LOCK_FILE, Layer, LayerKind, Pin,
 pub use settings::Settings;
 pub use slurm::Slurm;
 pub use templates::Template;
+pub use upstreams::{Table, UpstreamsFile};
 pub use variables::Variables;

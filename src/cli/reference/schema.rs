@@ -1,6 +1,7 @@
 //! `rockpkg schema`
 
 use crate::cli::output::Output;
+use crate::cli::repository::mirror;
 use crate::model::Result;
 use crate::workspace;
 
@@ -8,6 +9,7 @@ use crate::workspace;
 enum File {
     Matrix,
     Recipe,
+    Mirrors,
 }
 
 #[derive(clap::Args)]
@@ -22,6 +24,7 @@ impl Args {
         let schema = match self.file {
             File::Matrix => workspace::matrix_schema(),
             File::Recipe => workspace::recipe_schema(),
+            File::Mirrors => mirror::schema(),
         };
         Output::new(schema, |schema| format!("{schema:#}\n"))
     }

@@ -5,29 +5,35 @@ use crate::model::{Digest, Result};
 use crate::ops::context::GlobalContext;
 use crate::ops::mirror::mirror;
 use crate::repo::{Publication, Stamp};
+use crate::store::WritableStorage;
 
 /// `name` is the upstream's in a file of upstreams.
 pub fn update(context: &GlobalContext<'_>, options: &MirrorOptions, name: Option<&str>) -> Result<Copied> {
-    let (copied, storage) = (mirror(context, options), context.storage()?);
-    // Only a folder can be served.
-    let Some(folder) = storage.local_path("").filter(|_| !options.dry_run) else { return copied };
-    match (&copied, name) {
-        (Ok(copied), _) => {
-            let (_lock, unnamed) = (storage.lock(context.progress)?, default_name(options, &copied.from));
-            Stamp::write(&*storage, name.unwrap_or(&unnamed), copied.index_date)?;
-            // That of an earlier run without the file would grow old, and raise an alert.
-            if name.is_some_and(|name| name != unnamed) {
-                storage.remove(&[Stamp::path(&unnamed)])?;
-            }
+    let copied = mirror(context, options)?;
+    if let Some(storage) = folder_to_stamp(context, options)? {
+        let (_lock, unnamed) = (storage.lock(context.progress)?, default_name(options, &copied.from));
+        Stamp::write(&*storage, name.unwrap_or(&unnamed), copied.index_date)?;
+        // That of an earlier run without the file would grow old, and raise an alert.
+        if name.is_some_and(|name| name != unnamed) {
+            storage.remove(&[Stamp::path(&unnamed)])?;
         }
-        // An upstream that has never worked needs an alert too. Others' folders are left alone, and the run's own
-        // error is the one to report.
-        (Err(_), Some(name)) if !folder.exists() || folder.join(".lock").exists() => {
-            let _ = storage.lock(context.progress).and_then(|_lock| Stamp::write_if_absent(&*storage, name));
-        }
-        (Err(_), _) => {}
     }
-    copied
+    Ok(copied)
+}
+
+/// An upstream that has never worked needs an alert too. A folder that holds others' files is left alone.
+pub(super) fn record_failure(context: &GlobalContext<'_>, options: &MirrorOptions, name: &str) -> Result<()> {
+    let Some(storage) = folder_to_stamp(context, options)? else { return Ok(()) };
+    if storage.open(".lock")?.is_some() || storage.list("")?.is_empty() {
+        let _lock = storage.lock(context.progress)?;
+        Stamp::write_if_absent(&*storage, name)?;
+    }
+    Ok(())
+}
+
+/// A bucket cannot be served, so it gets no stamp.
+fn folder_to_stamp(context: &GlobalContext<'_>, options: &MirrorOptions) -> Result<Option<Box<dyn WritableStorage>>> {
+    Ok(Some(context.storage()?).filter(|storage| !options.dry_run && storage.local_path("").is_some()))
 }
 
 /// Tells apart the runs that may share a folder. Metrics are public and an address may hold a token, so a part is

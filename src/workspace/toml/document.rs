@@ -30,8 +30,19 @@ pub struct Document(Arc<SourceText>);
 impl Document {
     pub fn read<T: DeserializeOwned + JsonSchema>(path: &Path) -> Result<(Self, T)> {
         let document = Self::open(path)?;
-        let value = document.parse()?;
+        let value = document.parse(&document.0.text, &schema_of::<T>())?;
         Ok((document, value))
+    }
+
+    /// For a file that may hold secrets. Errors quote what `mask` returns, in which each byte must keep its place.
+    pub fn read_masked<T: DeserializeOwned>(
+        path: &Path,
+        schema: &Value,
+        mask: impl FnOnce(&str) -> String,
+    ) -> Result<(Self, T)> {
+        let Self(file) = Self::open(path)?;
+        let document = Self(Arc::new(SourceText { name: file.name.clone(), text: mask(&file.text) }));
+        document.parse(&file.text, schema).map(|value| (document, value))
     }
 
     /// For a file that rockpkg wrote, which needs no normalizing.
@@ -52,11 +63,11 @@ impl Document {
         Ok(Self(Arc::new(SourceText { name, text })))
     }
 
-    fn parse<T: DeserializeOwned + JsonSchema>(&self) -> Result<T> {
+    fn parse<T: DeserializeOwned>(&self, text: &str, schema: &Value) -> Result<T> {
         let located = |error| self.located(error);
-        let table = DeTable::parse(&self.0.text).map_err(|error| {
-            let before = self.0.text.get(..error.span().map_or(0, |range| range.start));
-            let line = before.and_then(|before| self.0.text.lines().nth(before.matches('\n').count()));
+        let table = DeTable::parse(text).map_err(|error| {
+            let before = text.get(..error.span().map_or(0, |range| range.start));
+            let line = before.and_then(|before| text.lines().nth(before.matches('\n').count()));
             located(error.clone()).within("this is not valid TOML").help(match line {
                 Some(line) if line.contains(['“', '”', '‘', '’']) => "use straight quotes: \"like this\"",
                 Some(line) if line.contains(['\u{a0}', '\u{200b}', '\u{202f}', '\u{feff}']) => {
@@ -68,8 +79,8 @@ impl Document {
                 }
             })
         })?;
-        let schema = schema_of::<T>();
-        let normalized = Normalizer { file: &self.0, whole: &schema }.table(table.into_inner(), 0..0, &schema, "")?;
+        let normalized =
+            Normalizer { file: &self.0, text, whole: schema }.table(table.into_inner(), 0..0, schema, "")?;
         T::deserialize(toml::de::Deserializer::from(Spanned::new(0..0, normalized))).map_err(located)
     }
 

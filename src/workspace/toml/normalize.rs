@@ -13,7 +13,9 @@ use crate::model::{Error, Result, SourceText, Span, wording};
 type Node<'a> = Spanned<DeValue<'a>>;
 
 pub struct Normalizer<'a> {
+    /// What errors quote. It may hide secrets that `text` has.
     pub file: &'a Arc<SourceText>,
+    pub text: &'a str,
     /// The schema of the whole file.
     pub whole: &'a Value,
 }
@@ -62,7 +64,7 @@ impl<'a> Normalizer<'a> {
             }
             DeValue::String(text) if takes("string") => DeValue::String(self.text(&text, &span, field)?.into()),
             DeValue::Integer(_) | DeValue::Float(_) | DeValue::Boolean(_) | DeValue::Datetime(_) if takes("number") => {
-                DeValue::String(self.file.text[span.clone()].into())
+                DeValue::String(self.text[span.clone()].into())
             }
             DeValue::Boolean(flag) if takes("boolean") => DeValue::Boolean(flag),
             DeValue::String(text) if takes("boolean") && ["true", "false"].contains(&&*text.trim().to_lowercase()) => {

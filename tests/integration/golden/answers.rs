@@ -72,6 +72,14 @@ fn changing_a_repository_answers_as_before() {
 }
 
 #[test]
+fn updating_a_file_of_upstreams_answers_as_before() {
+    let workspace = small_repository();
+    let tables = "[mirrors.works]\nurl = 'repo-out'\n[mirrors.fails]\nurl = 'absent'";
+    workspace.file("mirrors.toml", format!("[defaults]\nout = 'srv'\ntrust = 'repo-out/key.asc'\n{tables}"));
+    assert_golden("answers_upstreams", &answers(&workspace, 1, &["mirror --config mirrors.toml"]));
+}
+
+#[test]
 fn pushing_images_answers_as_before() {
     require!("docker-registry");
     let answer = push(&built(), &Registry::open().host, "--json").ok().json();

@@ -70,6 +70,10 @@ fn each_mirror_in_a_folder_shows_when_it_last_ran_and_how_old_its_index_is() {
     mirror("repo-out/whole", "up").ok();
     mirror("repo-out/a/\"b\\", "up/stable/debian12 --suite stable").ok();
     mirror("repo-out/part", "up amdrocm-notes --distro debian12").ok();
+    // It has no date, and so no age.
+    let checksum = tree::sha256(&site.file("flat/Packages", "").path("flat/Packages"));
+    site.file("flat/Release", format!("SHA256:\n {checksum} 0 Packages\n"));
+    site.run("mirror flat --suite ./ --unsigned --out repo-out/undated".split(' ')).ok();
     let serving = Serving::start(&site.out());
     site.file("scraped", get(&serving, "/metrics").1);
     sh(r#""$1" check metrics <scraped"#).arg(tools::promtool()).current_dir(site.root()).run().ok();
@@ -79,6 +83,7 @@ fn each_mirror_in_a_folder_shows_when_it_last_ran_and_how_old_its_index_is() {
     let ages = starting_with(&found, "mirror_index_age_seconds");
     assert!(ages.len() == 3 && ages.iter().all(|age| (age - upstream_age).abs() < 10.0), "{found:#?}");
     assert!(found.contains_key(r#"mirror_index_age_seconds{repository="a/\"b\\",upstream="stable"}"#), "{found:#?}");
+    assert_eq!(starting_with(&found, "mirror_last_success").len(), 4);
     assert_eq!(starting_with(&found, "key_remaining_seconds"), [f64::INFINITY; 2]);
 
     let last_success =

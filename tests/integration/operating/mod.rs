@@ -5,3 +5,5 @@ mod connections;
 mod metrics;
 mod subfolders;
 mod support;
+mod units;
+mod upstreams;

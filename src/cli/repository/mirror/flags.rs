@@ -1,21 +1,18 @@
-//! `rockpkg mirror`
+//! The flags of one run of `mirror`. Each is also a key of the file of upstreams.
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use crate::cli::changes;
 use crate::cli::flags::{AptSection, Cells, Connection, DryRun, Grace};
-use crate::cli::output::Output;
 use crate::cli::values::checked;
 use crate::mirror::{MirrorOptions, PartOptions};
 use crate::model::{Channel, Result};
-use crate::ops;
 use crate::ops::GlobalContext;
 
 /// With no names, --gfx, --gpu, --distro or --latest, the copy is exact and keeps upstream's signatures. With
 /// any of them it is a subset with its dependencies, signed with your key.
 #[derive(clap::Args)]
-pub struct Args {
+pub struct Flags {
     /// The repository to copy: an address or a folder
     url: String,
     /// Only these packages, in whose names `*` stands for any text
@@ -54,11 +51,11 @@ pub struct Args {
     dry: DryRun,
 }
 
-impl Args {
-    pub fn run(self, context: &GlobalContext<'_>) -> Result<Output> {
+impl Flags {
+    pub fn options(self, context: &GlobalContext<'_>) -> Result<MirrorOptions> {
         let query = self.cells.query(&self.names, None)?;
         let is_subset = !query.names.is_empty() || query.names_cells() || self.latest.is_some();
-        let mirror = MirrorOptions {
+        Ok(MirrorOptions {
             url: self.url,
             web: self.connection.options(context.retry),
             trust: self.trust,
@@ -71,7 +68,6 @@ impl Args {
             unsigned: self.unsigned,
             grace: self.grace.grace,
             dry_run: self.dry.dry_run,
-        };
-        changes::copied(context, ops::upstreams::update(context, &mirror, None)?)
+        })
     }
 }
