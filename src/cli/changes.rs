@@ -1,6 +1,6 @@
 //! Shows packages, and what a job did to them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::output::{Output, table};
 use crate::mirror::Copied;
@@ -45,6 +45,16 @@ pub fn difference(added: &[PackageEntry], removed: &[PackageEntry], most: usize)
     }
 }
 
+pub fn metadata_text(changed: &BTreeSet<String>) -> String {
+    listing("Metadata that differs", changed)
+}
+
+/// A line of upstream's words, or nothing if there are none.
+fn listing(heading: &str, words: &BTreeSet<String>) -> String {
+    let shown = words.iter().map(|word| wording::first_chars(word, 100).escape_debug());
+    if words.is_empty() { String::new() } else { format!("{heading}: {}.\n", wording::some_of(shown, 12)) }
+}
+
 fn change_text(change: &ChannelChange) -> String {
     let counts = format!("{} added, {} removed", change.added.len(), change.removed.len());
     let outcome = match change.snapshot {
@@ -54,8 +64,9 @@ fn change_text(change: &ChannelChange) -> String {
     };
     let garbage = change.garbage.as_ref().map(|garbage| garbage_text(garbage, change.dry_run)).unwrap_or_default();
     format!(
-        "{}{}: {outcome}\n{garbage}",
+        "{}{}{}: {outcome}\n{garbage}",
         difference(&change.added, &change.removed, if change.dry_run { usize::MAX } else { MOST_ROWS }),
+        metadata_text(&change.changed_metadata),
         change.channel
     )
 }
@@ -94,7 +105,8 @@ pub fn copied(context: &GlobalContext<'_>, copied: Copied) -> Result<Output> {
     Output::new(copied, |copied| {
         format!(
             "{}{} {} ({}) from {} to {}.\n{}",
-            copied.changes.iter().map(change_text).collect::<String>(),
+            copied.changes.iter().map(change_text).collect::<String>()
+                + &listing("Metadata that a part does not carry", &copied.dropped_metadata),
             if copied.dry_run { "Would copy" } else { "Copied" },
             wording::count(copied.moved.copied_files, "file"),
             wording::size(copied.moved.copied_bytes),

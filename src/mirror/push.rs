@@ -96,7 +96,7 @@ fn merge(
     };
     let (transfer, mut sent) = (Transfer::new(source.storage, publisher.storage, publisher.progress), BTreeSet::new());
     for (name, subrepo) in source.subrepos(publication, &snapshot)? {
-        draft.open(&name, subrepo.kind)?;
+        draft.open(&name, subrepo.kind)?.take_additional(&subrepo, subrepo.records());
         let mut images = Vec::new();
         for record in subrepo.records() {
             draft.check_unchanged(&name, &record.path, Some(record.content), record.fingerprint())?;

@@ -1,5 +1,7 @@
 //! What a mirror run or a push did.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -24,6 +26,9 @@ pub struct Copied {
     pub garbage: Garbage,
     /// What was published under our own signature.
     pub changes: Vec<ChannelChange>,
+    /// The types in upstream's `repomd.xml` that a part goes without.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub dropped_metadata: BTreeSet<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub rebuilt: Vec<Rebuilt>,
 }
@@ -63,6 +68,7 @@ impl Copied {
             moved: Transferred::default(),
             garbage: Garbage::default(),
             changes: Vec::new(),
+            dropped_metadata: BTreeSet::new(),
             rebuilt: Vec::new(),
         }
     }

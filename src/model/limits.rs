@@ -60,6 +60,9 @@ pub const INDEX_PATH: Limit = bytes("a folder's path in an index", 4096);
 pub const RICH_DEPTH: Limit = items("levels of brackets in an rpm's dependency", 64);
 pub const XML_DEPTH: Limit = items("levels of nesting in an XML index", 16);
 pub const XML_PARTS: Limit = items("elements and attributes in one entry of an XML index", 1_000_000);
+pub const YAML_DEPTH: Limit = items("levels of nesting in a module's YAML", 64);
+pub const YAML_VALUES: Limit = items("keys and values in a module's YAML", 1_000_000);
+pub const ADDITIONAL_METADATA: Limit = bytes("an upstream's modules and groups, or a part's advisories", 256 * MIB);
 
 impl Limit {
     pub fn check(&self, found: u64) -> Result<()> {

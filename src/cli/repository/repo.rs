@@ -242,6 +242,7 @@ fn deleted_text(deleted: &Deleted) -> String {
 }
 
 fn diff_text(diff: &history::SnapshotDiff) -> String {
-    let rows = changes::difference(&diff.added, &diff.removed, usize::MAX);
+    let rows =
+        changes::difference(&diff.added, &diff.removed, usize::MAX) + &changes::metadata_text(&diff.changed_metadata);
     format!("{rows}From {} to {}: {} added, {} removed\n", diff.from, diff.to, diff.added.len(), diff.removed.len())
 }

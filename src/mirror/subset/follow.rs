@@ -9,11 +9,13 @@ use super::upstream::{Candidate, UpstreamSubrepo, solvable_of};
 use crate::mirror::report::Rebuilt;
 use crate::mirror::state::PartState;
 use crate::mirror::upstream::PartOptions;
-use crate::model::{Checksum, Context, Progress, Result, wording};
+use crate::model::{Checksum, Context, Digest, Progress, Result, wording};
 use crate::repo::{Draft, Filter, PackageRecord, ProvidesIndex, Subrepo};
 use crate::store::Upload;
 
 pub struct Follower<'a, 'r, 'u> {
+    /// Stands for upstream's address.
+    pub source: Digest,
     pub draft: &'a mut Draft<'r>,
     pub upstream: &'a mut UpstreamSubrepo<'u>,
     pub options: &'a PartOptions,
@@ -44,6 +46,7 @@ impl Follower<'_, '_, '_> {
                 rebuilt.push(self.set_aside(package)?);
             }
         };
+        self.take_additional(&lacking)?;
         let candidates = Vec::from_iter(lacking.iter().map(|&package| &self.upstream.packages[package]));
         importer.add(self.draft, self.upstream, &candidates)?;
 
@@ -62,6 +65,20 @@ impl Follower<'_, '_, '_> {
         self.drop_old(&selection, &wanted)?;
         rebuilt.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(rebuilt)
+    }
+
+    /// Comes before the packages, since a modular rpm is refused without its module. Committing drops what is about no package.
+    fn take_additional(&mut self, coming: &[Package]) -> Result<()> {
+        let UpstreamSubrepo { distro, kind, packages, documents, metadata, .. } = &*self.upstream;
+        let (records, mut documents) = (self.subrepo().records().to_vec(), documents.clone());
+        let present = Vec::from_iter(records.iter().map(|record| &record.identity));
+        if let Some(metadata) = metadata {
+            let all = present.iter().copied().chain(coming.iter().map(|&package| packages[package].identity()));
+            let names: HashSet<&str> = all.map(|package| package.name.as_str()).collect();
+            documents.extend(metadata.advisories(|name| names.contains(name))?);
+        }
+        self.draft.open(distro, *kind)?.additional.replace(self.source, documents, &present);
+        Ok(())
     }
 
     fn subrepo(&self) -> &Subrepo {

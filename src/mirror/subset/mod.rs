@@ -15,7 +15,7 @@ use upstream::{UpstreamSubrepo, upstreams};
 use crate::mirror::report::Copied;
 use crate::mirror::state::{MirrorState, Mirrored};
 use crate::mirror::upstream::{MirrorOptions, Upstream};
-use crate::model::Result;
+use crate::model::{Digest, Result};
 use crate::repo::edit::{collect_garbage, commit_change};
 use crate::repo::{Filter, Naming, PageSettings, PublishOptions, Query};
 use crate::store::WritableStorage;
@@ -54,6 +54,9 @@ pub fn copy_subset(
             mirror_state.notices.extend(theirs.notice.clone().map(|notice| (origin.location(), notice)));
             publisher.set_page_settings(page_of_part(ours, theirs, taken_before, &filter))?;
         }
+        if let Upstream::Foreign(metadata) = source {
+            report.dropped_metadata = metadata.dropped_types();
+        }
         if upstreams.iter().any(|upstream| upstream.kind.has_images()) {
             publisher.record_image_prefix()?;
         }
@@ -80,8 +83,15 @@ pub fn copy_subset(
                 let mut files = before.map(|before| before.files).unwrap_or_default();
                 let state = mirror_state.parts.entry(key(upstream)).or_default();
                 let (draft, options, progress) = (&mut draft, &mirror.part, options.progress);
-                let follower =
-                    Follower { draft, upstream: &mut *upstream, options, files: &mut files, state, progress };
+                let follower = Follower {
+                    source: Digest::of(origin.location()),
+                    draft,
+                    upstream: &mut *upstream,
+                    options,
+                    files: &mut files,
+                    state,
+                    progress,
+                };
                 report.rebuilt.extend(follower.follow(&filter, &mut importer)?);
                 mirror_state.mirrored.insert(key(upstream), Mirrored { date: upstream.date, files });
             }

@@ -1,12 +1,12 @@
 //! Which of upstream's packages a part holds.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::resolver::{Package, Pool, Resolver};
 use super::upstream::UpstreamSubrepo;
 use crate::mirror::upstream::PartOptions;
 use crate::model::Result;
-use crate::repo::Filter;
+use crate::repo::{Filter, ModularPackages};
 
 #[derive(Default)]
 pub struct Selection {
@@ -21,6 +21,7 @@ pub struct Selection {
 struct Selector<'a> {
     upstream: &'a UpstreamSubrepo<'a>,
     pool: &'a Pool<'a>,
+    modular: ModularPackages<'a>,
     options: &'a PartOptions,
 }
 
@@ -39,7 +40,8 @@ impl UpstreamSubrepo<'_> {
     fn resolve<T>(&mut self, options: &PartOptions, job: impl Fn(&Selector<'_>) -> T) -> Result<T> {
         loop {
             let pool = Pool::new(self.kind.version_order(), self.packages.iter().map(|it| &it.solvable).collect());
-            let result = job(&Selector { upstream: self, pool: &pool, options });
+            let modular = ModularPackages::new(&self.documents, self.packages.iter().map(|it| it.identity()));
+            let result = job(&Selector { upstream: self, pool: &pool, modular, options });
             if self.has_file_lists || !pool.needs_file_lists.get() {
                 return Ok(result);
             }
@@ -62,7 +64,7 @@ impl Selector<'_> {
         let mut versions = HashMap::<_, usize>::new();
         let is_recent = |&package: &Package| {
             self.options.latest.is_none_or(|most| {
-                let count = versions.entry(self.upstream.series_of(package)).or_default();
+                let count = versions.entry(self.series_of(package)).or_default();
                 *count += 1;
                 *count <= most.get()
             })
@@ -84,7 +86,8 @@ impl Selector<'_> {
         let (mut resolver, mut selection) = (Resolver::new(self.pool, self.options.recommends), Selection::default());
         for &package in &selected {
             let allowed = |other| is_named(package) || fits(other);
-            let is_installable = resolver.add(package, fits) || is_named(package) && resolver.add(package, &allowed);
+            let is_installable =
+                self.add(&mut resolver, package, fits) || is_named(package) && resolver.add(package, &allowed);
             if !is_installable {
                 if !resolver.add_regardless(package, &allowed) {
                     continue;
@@ -94,7 +97,8 @@ impl Selector<'_> {
             selection.chosen.insert(package);
         }
         let essential = self.essential();
-        resolver.add_together(&(&selection.chosen | &essential), fits);
+        let is_seen = |package| fits(package) && (!self.modular.is_hidden(package) || selected.contains(&package));
+        resolver.add_together(&(&selection.chosen | &essential), &is_seen);
 
         let (mut tried, mut further) = (selected, &essential | &self.successors(&selection.chosen));
         loop {
@@ -104,9 +108,16 @@ impl Selector<'_> {
                 return Selection { kept: resolver.kept, ..selection };
             }
             for package in std::mem::take(&mut further) {
-                _ = resolver.add(package, fits) || resolver.add_regardless(package, fits);
+                _ = self.add(&mut resolver, package, fits) || resolver.add_regardless(package, fits);
             }
         }
+    }
+
+    /// Prefers what dnf sees with the default streams and the package's own.
+    fn add(&self, resolver: &mut Resolver<'_>, package: Package, fits: &dyn Fn(Package) -> bool) -> bool {
+        let brought: HashSet<Package> = self.modular.brings(package).into_iter().chain([package]).collect();
+        let is_seen = |other| fits(other) && (!self.modular.is_hidden(other) || brought.contains(&other));
+        resolver.add(package, &is_seen) || self.modular.hides_any() && resolver.add(package, fits)
     }
 
     /// Debs need the essential packages without saying so. An upstream that has no dpkg is not the base distro, and
@@ -128,14 +139,13 @@ impl Selector<'_> {
     fn companions(&self, package: Package) -> Vec<Package> {
         // Our own rule would not index newer packages beside an old one that has no newer version.
         let is_ours = self.upstream.packages[package].record.as_ref().is_some_and(|record| !record.is_mirrored);
-        Vec::from_iter(self.pool.versions(package).next().filter(|_| is_ours && self.upstream.kind.manager().is_some()))
+        let newest = self.pool.versions(package).next().filter(|_| is_ours && self.upstream.kind.manager().is_some());
+        self.modular.brings(package).into_iter().chain(newest).collect()
     }
-}
 
-impl UpstreamSubrepo<'_> {
     /// `--latest` counts the versions of each of these.
-    fn series_of(&self, package: Package) -> (&str, &str) {
-        let identity = self.packages[package].identity();
-        (&identity.name, &identity.arch)
+    fn series_of(&self, package: Package) -> (&str, &str, Option<(&str, &str)>) {
+        let identity = self.upstream.packages[package].identity();
+        (&identity.name, &identity.arch, self.modular.stream_of(identity))
     }
 }

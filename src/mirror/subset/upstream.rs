@@ -9,7 +9,7 @@ use crate::inspect::Identity;
 use crate::mirror::upstream::{MirrorOptions, Upstream};
 use crate::model::{Channel, Error, Result, Target};
 use crate::repo::{
-    Families, Filter, IndexEntry, PackageRecord, Query, RepoMetadata, Solvable, SubrepoKind, named_subrepos,
+    Document, Families, Filter, IndexEntry, PackageRecord, Query, RepoMetadata, Solvable, SubrepoKind, named_subrepos,
     package_subrepos,
 };
 use crate::store::FileRef;
@@ -50,6 +50,8 @@ pub struct UpstreamSubrepo<'a> {
     pub date: Timestamp,
     /// In the order that `Pool` needs.
     pub packages: Vec<Candidate>,
+    /// Its modules and groups, and a rockpkg source's advisories.
+    pub documents: Vec<Document>,
     /// Only another tool's repository has this.
     pub metadata: Option<&'a RepoMetadata<'a>>,
     pub has_file_lists: bool,
@@ -117,16 +119,14 @@ pub fn upstreams<'a>(
                             is_kept_build: false,
                         })
                     };
+                    let subrepo = repository.subrepo(publication, stored)?;
                     upstreams.push(UpstreamSubrepo {
                         channel: snapshot.channel,
                         distro: distro.clone(),
                         kind: stored.kind,
                         date: snapshot.time,
-                        packages: repository
-                            .subrepo(publication, stored)?
-                            .indexed()
-                            .map(candidate)
-                            .collect::<Result<_>>()?,
+                        packages: subrepo.indexed().map(candidate).collect::<Result<_>>()?,
+                        documents: subrepo.additional.merged(),
                         metadata: None,
                         has_file_lists: false,
                     });
@@ -159,6 +159,7 @@ pub fn upstreams<'a>(
                 kind,
                 date: metadata.date,
                 packages,
+                documents: metadata.modules_and_groups()?,
                 metadata: Some(metadata),
                 has_file_lists: false,
             });

@@ -1,6 +1,6 @@
 //! Commits a draft, and reports what it changed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -9,7 +9,9 @@ use serde::Serialize;
 use crate::model::{Channel, Digest, Result, Target};
 use crate::repo::publish::{Draft, Garbage, Publisher};
 use crate::repo::resolve::UnindexedVersion;
-use crate::repo::state::{ImageSummary, PackageRecord, Publication, Repository, Snapshot, Subrepo, package_subrepos};
+use crate::repo::state::{
+    AdditionalMetadata, ImageSummary, PackageRecord, Publication, Repository, Snapshot, Subrepo, package_subrepos,
+};
 
 /// `--json` prints these field names.
 #[derive(Serialize)]
@@ -76,6 +78,20 @@ impl PackageEntry {
     }
 }
 
+/// The modules, advisories and groups that came, changed or went.
+pub(super) fn changed_metadata(
+    before: &BTreeMap<String, Subrepo>,
+    after: &BTreeMap<String, Subrepo>,
+) -> BTreeSet<String> {
+    let none = AdditionalMetadata::default();
+    let differences = |name: &String| {
+        let [old, new] =
+            [before, after].map(|subrepos| subrepos.get(name).map_or(&none, |subrepo| &subrepo.additional));
+        old.differences(new)
+    };
+    BTreeSet::from_iter(before.keys().chain(after.keys())).into_iter().flat_map(differences).collect()
+}
+
 /// What a job did to one channel.
 /// `--json` prints these field names.
 #[derive(Serialize)]
@@ -86,6 +102,8 @@ pub struct ChannelChange {
     pub snapshot: Option<u64>,
     pub added: Vec<PackageEntry>,
     pub removed: Vec<PackageEntry>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub changed_metadata: BTreeSet<String>,
     #[serde(rename = "held")]
     pub unindexed: Vec<UnindexedVersion>,
     #[serde(flatten)]
@@ -122,6 +140,7 @@ fn change_of(repository: &Repository<'_>, snapshot: &Snapshot, dry_run: bool) ->
         snapshot: (!dry_run).then_some(snapshot.id),
         added: PackageEntry::only_in(&publication, &after, &before),
         removed: PackageEntry::only_in(&publication, &before, &after),
+        changed_metadata: changed_metadata(&before, &after),
         unindexed: UnindexedVersion::of(snapshot.channel, &after),
         garbage: None,
     })
@@ -148,6 +167,7 @@ pub fn commit_change(
         snapshot: if dry_run { None } else { publisher.commit(draft, action)? },
         added: PackageEntry::only_in(&draft.publication, &draft.subrepos, &before),
         removed: PackageEntry::only_in(&draft.publication, &before, &draft.subrepos),
+        changed_metadata: changed_metadata(&before, &draft.subrepos),
         unindexed: UnindexedVersion::of(draft.channel, &draft.subrepos),
         garbage: None,
     })

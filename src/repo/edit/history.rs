@@ -1,9 +1,11 @@
 //! A channel's snapshots, and the difference between two states.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::change::PackageEntry;
+use super::change::{PackageEntry, changed_metadata};
 use crate::model::{Channel, Error, Result};
 use crate::repo::state::{Publication, Repository, Snapshot};
 
@@ -45,6 +47,8 @@ pub struct SnapshotDiff {
     pub to: String,
     pub added: Vec<PackageEntry>,
     pub removed: Vec<PackageEntry>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub changed_metadata: BTreeSet<String>,
 }
 
 /// Each state is an id in `channel`, another channel, `channel@id`, or a named snapshot.
@@ -91,5 +95,6 @@ pub fn diff(
         to: format!("{new_publication}@{}", new.id),
         added: PackageEntry::only_in(&new_publication, &new_subrepos, &old_subrepos),
         removed: PackageEntry::only_in(&old_publication, &old_subrepos, &new_subrepos),
+        changed_metadata: changed_metadata(&old_subrepos, &new_subrepos),
     })
 }

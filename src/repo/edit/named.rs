@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::change::{ChannelChange, PackageEntry, commit_change};
+use super::change::{ChannelChange, PackageEntry, changed_metadata, commit_change};
 use super::copy_records::RecordCopier;
 use crate::model::{Channel, Error, Result, is_image_path, wording};
 use crate::repo::publish::{Garbage, Publisher};
@@ -32,7 +32,7 @@ pub fn create(publisher: &mut Publisher<'_>, name: String, channel: Channel) -> 
             return Err(Error::input(format!("no client could pull an image of the snapshot `{name}`"))
                 .help("name it with lower-case letters and digits, and a single `.`, `_` or `-` between them"));
         }
-        draft.open(&distro, subrepo.kind)?;
+        draft.open(&distro, subrepo.kind)?.take_additional(&subrepo, subrepo.indexed());
         subrepo.indexed().try_for_each(|record| copier.add(&mut draft, &distro, record))?;
         draft.open(&distro, subrepo.kind)?.unindexed.clear();
     }
@@ -43,6 +43,7 @@ pub fn create(publisher: &mut Publisher<'_>, name: String, channel: Channel) -> 
         if old.channel != channel
             || !PackageEntry::only_in(&publication, &subrepos, &draft.subrepos).is_empty()
             || !PackageEntry::only_in(&publication, &draft.subrepos, &subrepos).is_empty()
+            || !changed_metadata(&subrepos, &draft.subrepos).is_empty()
         {
             return Err(Error::input(format!("the snapshot `{name}` has other content, and a snapshot never changes"))
                 .help("pick another name"));

@@ -61,6 +61,7 @@ pub fn promote(
         versions.extend(versions_built(records.iter().chain(&needed).copied()));
 
         let promoted = draft.open(name, subrepo.kind)?;
+        promoted.take_additional(subrepo, records.iter().chain(&needed).copied());
         promoted.update_index();
         let mut served = records;
         served.retain(|record| !promoted.unindexed.contains(&record.path));

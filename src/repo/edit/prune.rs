@@ -39,15 +39,17 @@ pub fn prune(
 }
 
 impl Retention {
-    /// A name includes its series and target, so versions are counted for each name. Unindexed versions
-    /// do not count, or a few failed nightly builds would push out every installable one.
+    /// A name includes its series and target, so versions are counted for each name and module stream. Unindexed
+    /// versions do not count, or a few failed nightly builds would push out every installable one.
     fn expired(&self, subrepo: &Subrepo) -> BTreeSet<String> {
         let mut lines = BTreeMap::<_, Vec<&PackageRecord>>::new();
+        let modules = subrepo.additional.modules();
         // A debug package stays for as long as the package that it describes.
         let records = subrepo.records().iter().filter(|record| record.debug().is_none());
         for record in records.filter(|_| self.keep.is_some() || self.keep_days.is_some()) {
             let series = record.built.as_ref().map(|built| &built.series);
-            lines.entry((&record.identity.name, &record.identity.arch, series)).or_default().push(record);
+            let stream = modules.stream_of(&record.identity);
+            lines.entry((&record.identity.name, &record.identity.arch, series, stream)).or_default().push(record);
         }
         let oldest_kept =
             self.keep_days.map(|days| Timestamp::now() - SignedDuration::from_hours(24 * i64::from(days)));

@@ -47,7 +47,8 @@ pub fn rollback(
                         .help("a prune deletes old files; pick a later snapshot, or build that version again")
                 })?;
             }
-            draft.open(&name, kind)?.unindexed = old.unindexed.clone();
+            let subrepo = draft.open(&name, kind)?;
+            (subrepo.unindexed, subrepo.additional) = (old.unindexed.clone(), old.additional.clone());
         }
         commit_change(publisher, &mut draft, &format!("{ROLLBACK} to snapshot {id}"), dry_run)
     };

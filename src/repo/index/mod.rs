@@ -8,6 +8,7 @@ mod oci;
 mod pip;
 mod registry;
 pub mod rpm_md;
+mod rpm_md_additional;
 pub mod rpm_md_entry;
 mod served;
 

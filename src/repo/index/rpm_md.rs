@@ -10,8 +10,8 @@ use minijinja::value::Serde;
 use rayon::prelude::*;
 
 use super::format::{Index, IndexFormat, SubrepoRef};
-use super::rpm_md_entry;
 use super::served::{ReleaseFiles, ServedSubrepo};
+use super::{rpm_md_additional, rpm_md_entry};
 use crate::inspect;
 use crate::inspect::rpm::Rpm;
 use crate::model::{Channel, Digest, Hashing, Result, template};
@@ -40,34 +40,38 @@ impl IndexFormat for RpmMdIndex {
                 let is_shared = record.identity.fits_every_arch() && arch != "src" || record.is_multilib_for(arch);
                 record.identity.arch == arch || is_shared
             });
+            let Some(&(role, top, schema)) = roles.get(part) else {
+                let documents = subrepo.additional.narrowed(records.map(|record| &record.identity));
+                return rpm_md_additional::indexes(&documents, arch);
+            };
             let entries = records.filter_map(|record| match &record.index_entry {
                 IndexEntry::Rpm { primary, filelists, other } => Some([primary, filelists, other][part].as_str()),
                 _ => None,
             });
-            let (role, top, schema) = roles[part];
             let count = entries.clone().count();
             let start = format!(
                 "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<{top} xmlns=\"{SCHEMAS}/{schema}\" xmlns:rpm=\"{SCHEMAS}/rpm\" packages=\"{count}\">\n"
             );
             let end = format!("</{top}>\n");
-            Index::new(role, arch, &[vec![start.as_str()], entries.collect(), vec![&end]].concat().concat())
+            Ok(vec![Index::new(role, arch, &[vec![start.as_str()], entries.collect(), vec![&end]].concat().concat())?])
         };
+        // The part after the last role is the additional metadata.
         let parts: Vec<(&str, usize)> = subrepo
             .architectures()
             .into_iter()
-            .flat_map(|arch| (0..roles.len()).map(move |part| (arch, part)))
+            .flat_map(|arch| (0..=roles.len()).map(move |part| (arch, part)))
             .collect();
-        parts.into_par_iter().map(index).collect()
+        Ok(parts.into_par_iter().map(index).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
     }
 
     fn index_path(&self, _: Channel, index: &IndexFile) -> String {
-        format!("{}/repodata/{}-{}.xml.gz", index.arch, index.sha256, index.role)
+        format!("{}/repodata/{}", index.arch, file_name(index))
     }
 
     fn release_files(&self, subrepo: &SubrepoRef<'_, '_>, date: Timestamp, signer: &Signer) -> Result<ReleaseFiles> {
         let folder = |indexes: &[IndexFile]| {
-            let repomd =
-                template::render("repo/repomd", &context!(time => date.as_second(), indexes => Serde(indexes)))?;
+            let named = Vec::from_iter(indexes.iter().map(|index| (index, file_name(index))));
+            let repomd = template::render("repo/repomd", &context!(time => date.as_second(), indexes => Serde(named)))?;
             let files = vec![
                 ("repomd.xml.key".into(), subrepo.repository.settings.keys.clone().into_bytes()),
                 ("repomd.xml.asc".into(), signer.detached(repomd.as_bytes())?),
@@ -89,6 +93,14 @@ impl IndexFormat for RpmMdIndex {
     }
 }
 
+fn file_name(IndexFile { sha256, role, .. }: &IndexFile) -> String {
+    match role.as_str() {
+        "modules" => format!("{sha256}-modules.yaml.gz"),
+        "group_gz" => format!("{sha256}-comps.xml.gz"),
+        _ => format!("{sha256}-{role}.xml.gz"),
+    }
+}
+
 pub fn read_rpm_record(file: &Path) -> Result<PackageRecord> {
     let mut input = BufReader::with_capacity(1 << 16, Hashing::new(fs_err::File::open(file)?));
     let rpm = inspect::rpm::read(&mut input)?;
@@ -99,5 +111,11 @@ pub fn read_rpm_record(file: &Path) -> Result<PackageRecord> {
 pub fn rpm_record(rpm: &Rpm, sha256: Digest, size: u64) -> Result<PackageRecord> {
     let path = pool_path(&rpm.identity);
     let entry = rpm_md_entry::write(rpm, &path, sha256, size)?;
-    Ok(PackageRecord { content: rpm.content(), ..PackageRecord::new(rpm.identity.clone(), path, sha256, size, entry) })
+    let label = rpm.metadata.header.get_entry_data_as_string(rpm::IndexTag::RPMTAG_MODULARITYLABEL).ok();
+    let modularity_label = label.filter(|label| !label.is_empty() && rpm.identity.arch != "src").map(String::from);
+    Ok(PackageRecord {
+        content: rpm.content(),
+        modularity_label,
+        ..PackageRecord::new(rpm.identity.clone(), path, sha256, size, entry)
+    })
 }

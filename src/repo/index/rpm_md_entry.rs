@@ -19,7 +19,7 @@ use crate::repo::state::IndexEntry;
 type Attributes<'a> = [(&'a str, &'a str)];
 
 /// Writes a tag or a text element on each line.
-struct Lines(quick_xml::Writer<Vec<u8>>);
+pub(super) struct Lines(quick_xml::Writer<Vec<u8>>);
 
 /// Escapes text, and drops the characters that XML cannot hold at all.
 fn escaped(text: &str) -> Cow<'_, str> {
@@ -34,7 +34,7 @@ fn tag<'a>(name: &'a str, attributes: &Attributes<'a>) -> BytesStart<'a> {
 }
 
 impl Lines {
-    fn of(write: impl FnOnce(&mut Self) -> io::Result<()>) -> Result<String> {
+    pub(super) fn of(write: impl FnOnce(&mut Self) -> io::Result<()>) -> Result<String> {
         let mut lines = Self(quick_xml::Writer::new(Vec::new()));
         write(&mut lines)?;
         String::from_utf8(lines.0.into_inner()).map_err(|error| Error::from_cause(&error))
@@ -49,13 +49,13 @@ impl Lines {
         self.line(Event::Empty(tag(name, attributes)))
     }
 
-    fn text(&mut self, name: &str, attributes: &Attributes<'_>, text: &str) -> io::Result<()> {
+    pub(super) fn text(&mut self, name: &str, attributes: &Attributes<'_>, text: &str) -> io::Result<()> {
         self.0.write_event(Event::Start(tag(name, attributes)))?;
         self.0.write_event(Event::Text(BytesText::from_escaped(escaped(text))))?;
         self.line(Event::End(BytesEnd::new(name)))
     }
 
-    fn parent(
+    pub(super) fn parent(
         &mut self,
         name: &str,
         attributes: &Attributes<'_>,

@@ -1,5 +1,6 @@
 //! Reads an apt or rpm-md repository as its clients do, whoever made it.
 
+mod additional;
 mod apt;
 mod downloads;
 mod fields;

@@ -7,10 +7,10 @@ use crate::model::{Error, Result, limits};
 
 #[derive(Default)]
 pub struct Element {
-    name: String,
-    attributes: Vec<(String, String)>,
+    pub(super) name: String,
+    pub(super) attributes: Vec<(String, String)>,
     pub text: String,
-    children: Vec<Element>,
+    pub(super) children: Vec<Element>,
 }
 
 impl Element {

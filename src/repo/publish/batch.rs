@@ -51,11 +51,14 @@ impl<'a> ObjectBatch<'a> {
             self.add_runs(runs(subrepo.retired(), |retired| retired.content).collect(), &repository.retired)?;
         let unsaved = Some(&subrepo.unsaved_paths[..]).filter(|entries| !entries.is_empty());
         let path_log = [subrepo.path_log.clone(), self.add_runs(Vec::from_iter(unsaved), &repository.paths)?].concat();
+        let entries = Vec::from_iter(subrepo.additional.entries.iter().cloned());
+        let additional = self.add_runs(runs(&entries, Digest::of_value).collect(), &repository.additional)?;
         Ok(StoredSubrepo {
             kind: subrepo.kind,
             records,
             retired,
             path_log,
+            additional,
             unindexed: subrepo.unindexed.clone(),
             indexes: Vec::new(),
         })
@@ -110,8 +113,8 @@ pub fn stage_subrepos(draft: &Draft<'_>, batch: &mut ObjectBatch<'_>) -> Result<
         let old = subrepos.get(name);
         let mut stored = batch.add_subrepo(subrepo, draft.repository)?;
         let is_same = |old: &StoredSubrepo| {
-            (old.kind, &old.records, &old.retired, &old.unindexed)
-                == (stored.kind, &stored.records, &stored.retired, &stored.unindexed)
+            (old.kind, &old.records, &old.retired, &old.unindexed, &old.additional)
+                == (stored.kind, &stored.records, &stored.retired, &stored.unindexed, &stored.additional)
         };
         if old.map_or(subrepo.records().is_empty(), is_same) {
             continue;
@@ -124,7 +127,13 @@ pub fn stage_subrepos(draft: &Draft<'_>, batch: &mut ObjectBatch<'_>) -> Result<
             batch.add(publication.path(&format!("{name}/{path}")), Digest::of(text), text.as_bytes())?;
         }
         // Distros with the same packages share their indexes.
-        let key = (subrepo.kind.format(), stored.records.clone(), stored.retired.clone(), stored.unindexed.clone());
+        let key = (
+            subrepo.kind.format(),
+            stored.records.clone(),
+            stored.retired.clone(),
+            stored.unindexed.clone(),
+            stored.additional.clone(),
+        );
         if !indexes.contains_key(&key) {
             indexes.insert(key.clone(), indexes_of(subrepo)?);
         }

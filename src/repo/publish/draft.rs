@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::epochs;
 use super::images::blobs::BlobFinder;
 use crate::inspect::Identity;
-use crate::model::{Channel, Digest, Error, Format, Result, Version, unless_damaged};
+use crate::model::{Channel, Digest, Error, Format, Manager, Result, Version, unless_damaged};
 use crate::repo::state::{
     ImageBlob, PackageRecord, Publication, Repository, Snapshot, Subrepo, SubrepoKind, refuse_lost_channel, shown_name,
 };
@@ -202,6 +202,7 @@ impl<'r> Draft<'r> {
             // The same rpm under a new signature takes the lost one's place.
             self.open(name, self.subrepos[name].kind)?.remove(&[record.path.clone()].into());
         }
+        self.refuse_without_module(name, &record)?;
         let (record, source) = self.as_signed_before(name, &record, &source).unwrap_or((record, source));
         self.sources.entry(record.sha256).or_insert(source);
         self.subrepos.get_mut(name).expect("a subrepo is opened before it is added to").insert(record);
@@ -214,6 +215,21 @@ impl<'r> Draft<'r> {
                 .help("build the final version with `--channel staging`, test it, and promote that"));
         }
         Ok(())
+    }
+
+    /// zypper knows no modules, and installs such an rpm like any other.
+    fn refuse_without_module(&self, name: &str, record: &PackageRecord) -> Result<()> {
+        let (subrepo, package) = (&self.subrepos[name], &record.identity);
+        let label = record.modularity_label.as_ref().filter(|_| subrepo.kind.manager() == Some(Manager::Dnf));
+        let Some(label) = label.filter(|_| !subrepo.additional.has_module_of(package)) else { return Ok(()) };
+        Err(Error::input(format!(
+            "{package} was built for the module `{:.120}`, but no module lists it, so dnf would refuse to install it",
+            label.escape_debug().to_string()
+        ))
+        .help(format!(
+            "take it from a repository that has its module, with `rockpkg mirror URL {} --distro {name}`, or build it again without a `ModularityLabel`",
+            package.name
+        )))
     }
 
     /// Whether the repository has the blob anywhere, or is given it with this draft. The subrepo must be open.
@@ -284,8 +300,11 @@ impl<'r> Draft<'r> {
         self.subrepos.values().try_for_each(|subrepo| subrepo.check_system_paths(is_new))
     }
 
-    /// Decides what is indexed. Committing does this too.
+    /// Decides what is indexed, of packages and of the metadata about them. Committing does this too.
     pub fn update_index(&mut self) {
-        self.subrepos.values_mut().for_each(Subrepo::update_index);
+        for subrepo in self.subrepos.values_mut() {
+            subrepo.update_index();
+            subrepo.drop_unused_additional();
+        }
     }
 }

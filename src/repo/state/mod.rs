@@ -1,5 +1,6 @@
 //! A repository's signed state: its settings, and the snapshots of each channel.
 
+mod additional;
 mod image;
 mod journal;
 mod kind;
@@ -14,6 +15,7 @@ mod snapshot;
 mod subrepo;
 mod validate;
 
+pub use additional::{AdditionalMetadata, Document, ModularPackages, ModuleDocument, XmlElement};
 pub use image::entry::{BLOB_FOLDER, ImageBlob, ImageEntry, ImagePath, blob_path, shown_name, tag_path};
 pub use image::{ImageSummary, TaggedImage};
 pub use journal::{Commit, Journal};

@@ -37,6 +37,9 @@ pub struct PackageRecord {
     pub is_mirrored: bool,
     #[serde(rename = "listing")]
     pub index_entry: IndexEntry,
+    /// The module that an rpm was built for. It is known only while the file is being added.
+    #[serde(skip)]
+    pub modularity_label: Option<String>,
 }
 
 /// What is known of a package that `rockpkg build` made.
@@ -105,7 +108,18 @@ impl PackageRecord {
     /// The record of a file that is being added now, and that holds no signature.
     pub fn new(identity: Identity, path: String, sha256: Digest, size: u64, index_entry: IndexEntry) -> Self {
         let added = jiff::Timestamp::now().as_second();
-        Self { identity, path, size, sha256, content: sha256, added, built: None, is_mirrored: false, index_entry }
+        Self {
+            identity,
+            path,
+            size,
+            sha256,
+            content: sha256,
+            added,
+            built: None,
+            is_mirrored: false,
+            modularity_label: None,
+            index_entry,
+        }
     }
 
     /// Whether an rpm of another architecture is listed for this one too, as upstream listed it.

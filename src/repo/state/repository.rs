@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use rayon::prelude::*;
 use serde::de::DeserializeOwned;
 
+use super::additional::AdditionalEntry;
 use super::ownership::{PUBLICATION_LIST, REPAIR, listed_publications, refuse_lost_settings};
 use super::paths::{PathEntry, PathLog};
 use super::publication::Publication;
@@ -39,6 +40,7 @@ pub struct Repository<'a> {
     pub records: Runs<PackageRecord>,
     pub retired: Runs<Retired>,
     pub paths: Runs<PathEntry>,
+    pub additional: Runs<AdditionalEntry>,
     listed: OnceLock<BTreeSet<Publication>>,
 }
 
@@ -119,6 +121,7 @@ impl<'a> Repository<'a> {
             records: Mutex::default(),
             retired: Mutex::default(),
             paths: Mutex::default(),
+            additional: Mutex::default(),
             listed: OnceLock::new(),
         })
     }
@@ -340,6 +343,8 @@ impl<'a> Repository<'a> {
         let retired = joined(&stored.retired, |digest| self.run(publication, digest, &self.retired))?;
         let mut subrepo = Subrepo::new(stored.kind, records, stored.unindexed.clone(), retired);
         subrepo.path_log = stored.path_log.clone();
+        let additional = joined(&stored.additional, |digest| self.run(publication, digest, &self.additional))?;
+        subrepo.additional.entries.extend(additional);
         let stray = subrepo.files().into_iter().map(|file| file.path).find(|path| !path::stays_inside(path));
         let checked = validate::check_subrepo(&subrepo).context(|| format!("the state of `{publication}`"));
         stray.map_or(checked.map(|()| subrepo), |path| {

@@ -9,10 +9,12 @@ use serde::{Deserialize, Serialize};
 use super::kind::SubrepoKind;
 use crate::model::{Channel, Digest, Error, Result};
 
-/// The format of all that is stored, but for a snapshot with images and its head.
+/// The format of all that is stored, but for a snapshot with images or additional metadata, and its head.
 pub const FORMAT: u32 = 1;
 /// Releases that know no images would take their blobs for garbage, and must refuse such a snapshot.
 const FORMAT_WITH_IMAGES: u32 = 2;
+/// Releases that know no modules, advisories or groups would drop them at their next publish.
+const FORMAT_WITH_ADDITIONAL: u32 = 3;
 
 /// Repositories store these field names.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -50,6 +52,9 @@ pub struct StoredSubrepo {
     /// Objects that each hold a run of the path log.
     #[serde(rename = "paths", default, skip_serializing_if = "Vec::is_empty")]
     pub path_log: Vec<Digest>,
+    /// Objects that each hold a run of the modules, advisories and groups.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub additional: Vec<Digest>,
     #[serde(rename = "held")]
     pub unindexed: BTreeSet<String>,
     pub indexes: Vec<IndexFile>,
@@ -59,7 +64,7 @@ pub struct StoredSubrepo {
 /// Repositories store these field names.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct IndexFile {
-    /// `Packages`, `primary`, `filelists` or `other`.
+    /// `Packages`, or its type in `repomd.xml`.
     pub role: String,
     pub arch: String,
     pub size: u64,
@@ -77,7 +82,12 @@ fn subrepos<'de, D: serde::Deserializer<'de>>(input: D) -> Result<BTreeMap<Strin
 impl Snapshot {
     /// The oldest format that can hold these subrepos.
     pub fn format_for(subrepos: &BTreeMap<String, StoredSubrepo>) -> u32 {
-        if subrepos.values().any(|stored| stored.kind.has_images()) { FORMAT_WITH_IMAGES } else { FORMAT }
+        let format = |stored: &StoredSubrepo| match stored.kind.has_images() {
+            true => FORMAT_WITH_IMAGES,
+            false if stored.additional.is_empty() => FORMAT,
+            false => FORMAT_WITH_ADDITIONAL,
+        };
+        subrepos.values().map(format).max().unwrap_or(FORMAT)
     }
 
     pub fn has_images(&self) -> bool {
@@ -91,7 +101,7 @@ impl Snapshot {
     pub fn objects(&self) -> BTreeSet<Digest> {
         self.subrepos
             .values()
-            .flat_map(|subrepo| [&subrepo.records, &subrepo.retired, &subrepo.path_log])
+            .flat_map(|subrepo| [&subrepo.records, &subrepo.retired, &subrepo.path_log, &subrepo.additional])
             .flatten()
             .copied()
             .collect()
@@ -105,9 +115,11 @@ pub fn parse_versioned<T: serde::de::DeserializeOwned>(json: &[u8]) -> Result<T>
         format: u32,
     }
     match serde_json::from_slice::<FormatField>(json).map_err(|error| Error::from(error).into_damage())?.format {
-        ..=FORMAT_WITH_IMAGES => Ok(serde_json::from_slice(json)?),
-        newer => Err(Error::job(format!("it is of format {newer}, and this rockpkg reads up to {FORMAT_WITH_IMAGES}"))
-            .help("upgrade rockpkg")),
+        ..=FORMAT_WITH_ADDITIONAL => Ok(serde_json::from_slice(json)?),
+        newer => {
+            Err(Error::job(format!("it is of format {newer}, and this rockpkg reads up to {FORMAT_WITH_ADDITIONAL}"))
+                .help("upgrade rockpkg"))
+        }
     }
 }
 

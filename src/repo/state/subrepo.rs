@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::additional::AdditionalMetadata;
 use super::image::entry::blob_path;
 use super::kind::SubrepoKind;
 use super::paths::PathEntry;
@@ -61,6 +62,7 @@ pub struct Subrepo {
     /// The objects of its path log, which only `build` reads, and the entries that are to follow them.
     pub path_log: Vec<Digest>,
     pub unsaved_paths: Vec<Arc<PathEntry>>,
+    pub additional: AdditionalMetadata,
 }
 
 impl Subrepo {
@@ -85,6 +87,7 @@ impl Subrepo {
             retired_by_path,
             path_log: Vec::new(),
             unsaved_paths: Vec::new(),
+            additional: AdditionalMetadata::default(),
         }
     }
 
@@ -149,6 +152,15 @@ impl Subrepo {
             }
         }
         self.records.retain(|record| !paths.contains(&record.path));
+    }
+
+    /// Takes from another subrepo the modules, advisories and groups that are about these of its records.
+    pub fn take_additional<'a>(&mut self, from: &'a Self, records: impl IntoIterator<Item = &'a Arc<PackageRecord>>) {
+        self.additional.take_from(&from.additional.about(records.into_iter().map(|record| &record.identity)));
+    }
+
+    pub fn drop_unused_additional(&mut self) {
+        self.additional = self.additional.about(self.records.iter().map(|record| &record.identity));
     }
 
     /// The CPU architectures that have an index. None is ever dropped, so that its clients can go on updating.

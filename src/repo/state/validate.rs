@@ -37,7 +37,7 @@ pub(super) fn check_snapshot(snapshot: &Snapshot) -> Result<()> {
         return Err(refusal("folder of images", name));
     }
     let mut indexes = snapshot.subrepos.values().flat_map(|stored| &stored.indexes);
-    indexes.try_for_each(|index| check("architecture", &index.arch, "-_").and(check("index", &index.role, "")))
+    indexes.try_for_each(|index| check("architecture", &index.arch, "-_").and(check("index", &index.role, "_")))
 }
 
 pub(super) fn check_subrepo(subrepo: &Subrepo) -> Result<()> {

@@ -1,5 +1,6 @@
 //! `mirror` and `serve`, judged by the real clients, and by aptly, reprepro, createrepo_c and nginx.
 
+mod additional;
 mod damage;
 mod downloads;
 mod exact;

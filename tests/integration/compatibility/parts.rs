@@ -1,0 +1,26 @@
+//! Stored parts of an rpm-md repository that has a module, an advisory and a group.
+
+use super::{run, stored};
+use crate::harness::{Client, Manager, require};
+
+const MIRROR: &str = "mirror upstream db --distro rhel9 --trust upstream/key.asc --key secret.asc";
+
+#[test]
+fn a_part_whose_modular_rpm_has_no_module_is_mended_by_its_next_run() {
+    require!("root", "zstd", "dnf", "rpmbuild");
+    let workspace = stored("format-1-part");
+    let base_url = format!("--base-url file://{}", workspace.out().display());
+    run(&workspace, "verify").ok();
+    run(&workspace, &format!("repo snapshot before --key secret.asc {base_url}")).ok();
+    let client = Client::new(Manager::Dnf).with(&workspace.out(), "stable");
+    client.install(&["db"]).fails().says("No available modular metadata");
+
+    run(&workspace, &format!("{MIRROR} --json")).ok().json_is("/copied_files", 0).json_is("/changes/0/snapshot", 2);
+    for (publication, format) in [("stable", 3), ("snapshots/before", 1)] {
+        assert!(
+            workspace.read(format!("repo-out/{publication}/state/head")).contains(&format!("\"format\": {format}"))
+        );
+    }
+    client.manage(&["module", "enable", "db:1", "--refresh"]).ok();
+    client.install(&["db"]).ok();
+}
