@@ -8,10 +8,11 @@ use rayon::prelude::*;
 use walkdir::WalkDir;
 
 use super::change::{ChannelChange, commit_change};
-use crate::model::{Channel, Context, Error, Format, Result, wording};
+use crate::model::{Channel, Context, Error, Format, Manager, Result, wording};
 use crate::plan::Words;
-use crate::repo::publish::{Publisher, format_of};
+use crate::repo::publish::{Draft, Publisher, format_of};
 use crate::repo::resolve::{Families, named_subrepos, unmet_dependencies};
+use crate::repo::state::ModularPackages;
 use crate::workspace::Matrix;
 
 /// Each batch's records are cloned and then freed. The originals lie between the decompressors' freed
@@ -85,6 +86,7 @@ pub fn add(
     let action = format!("add {} to {}", wording::count(files.len(), "package"), wording::some_of(subrepos.keys(), 4));
     draft.check_system_paths()?;
     let change = commit_change(publisher, &mut draft, &action, false)?;
+    warn_of_hidden(publisher, &draft, &change);
     // This only warns, since the missing package may be added next.
     let unmet = draft.subrepos.values().flat_map(|subrepo| unmet_dependencies(subrepo, &mut BTreeSet::new()));
     let unmet: BTreeSet<String> = unmet.collect();
@@ -92,6 +94,23 @@ pub fn add(
         publisher.progress.warn(&format!("{}\n`rockpkg verify` fails until that is added", wording::some_of(unmet, 3)));
     }
     Ok(change)
+}
+
+fn warn_of_hidden(publisher: &Publisher<'_>, draft: &Draft<'_>, change: &ChannelChange) {
+    let (added, mut hidden) = (BTreeSet::from_iter(change.added.iter().map(|entry| entry.sha256)), BTreeSet::new());
+    for subrepo in draft.subrepos.values().filter(|subrepo| subrepo.kind.manager() == Some(Manager::Dnf)) {
+        let records = subrepo.records().iter().filter(|record| added.contains(&record.sha256));
+        let (packages, documents) = (records.map(|record| &record.identity), subrepo.additional.merged());
+        let modular = ModularPackages::new(&documents, packages.clone());
+        let plain = packages.enumerate().filter(|(_, package)| modular.stream_of(package).is_none());
+        hidden.extend(plain.filter(|(index, _)| modular.is_hidden(*index)).map(|(_, package)| package.to_string()));
+    }
+    if !hidden.is_empty() {
+        publisher.progress.warn(&format!(
+            "a default module stream hides these from dnf: {}\nits clients need `dnf module disable`, or `module_hotfixes=1` in their `.repo` file",
+            wording::some_of(hidden, 3)
+        ));
+    }
 }
 
 /// A named file is always taken. From a folder, only the files that end in `.deb` or `.rpm` are.

@@ -1,6 +1,10 @@
 //! One YAML document as libmodulemd sees it: every scalar is text, so that the stream `5.30` is not `5.3`.
+//!
+//! The parser is a port of libyaml, which libmodulemd uses, and which takes indentation that YAML forbids.
 
-use saphyr_parser::{Event, Parser};
+use std::borrow::Cow;
+
+use libyaml_safer::{EventData, Parser};
 
 use crate::model::{Error, Result, limits};
 
@@ -15,26 +19,25 @@ static ABSENT: Yaml = Yaml::List(Vec::new());
 
 impl Yaml {
     pub fn parse(text: &str) -> Result<Self> {
-        let is_forbidden = |c: char| c.is_control() && !"\t\n\r\u{85}".contains(c) || "\u{fffe}\u{ffff}".contains(c);
-        if text.contains(is_forbidden) {
-            return Err(Error::job("it has a control character, which YAML forbids"));
-        }
+        // The parser panics at a comma that touches a tag, as in `[!a, b]`. A blank between them means the same.
+        let apart = |word: &str| word.find('!').map(|tag| word[..tag].to_owned() + &word[tag..].replace(',', " ,"));
+        let words = text.split_inclusive([' ', '\n']).map(|word| apart(word).map_or(Cow::Borrowed(word), Cow::Owned));
+        let (text, mut parser) = (String::from_iter(words), Parser::new());
+        parser.set_input(text.as_bytes());
         // The outermost list holds the documents.
         let (mut open, mut values) = (vec![Vec::new()], 0);
-        for event in Parser::new_from_str(text) {
-            let (event, _) =
-                event.map_err(|error| Error::job(format!("its line {}: {}", error.marker().line(), error.info())))?;
-            let value = match event {
-                Event::SequenceStart(..) | Event::MappingStart(..) => {
+        for event in parser {
+            let value = match event.map_err(|error| Error::from_cause(&error))?.data {
+                EventData::SequenceStart { .. } | EventData::MappingStart { .. } => {
                     limits::YAML_DEPTH.check(open.len() as u64)?;
                     open.push(Vec::new());
                     continue;
                 }
-                Event::SequenceEnd => Self::List(open.pop().unwrap_or_default()),
-                Event::MappingEnd => Self::Map(open.pop().unwrap_or_default()),
-                Event::Scalar(text, ..) => Self::Text(text.into_owned()),
+                EventData::SequenceEnd => Self::List(open.pop().unwrap_or_default()),
+                EventData::MappingEnd => Self::Map(open.pop().unwrap_or_default()),
+                EventData::Scalar { value, .. } => Self::Text(value),
                 // libmodulemd does not follow an alias either.
-                Event::Alias(_) => Self::List(Vec::new()),
+                EventData::Alias { .. } => Self::List(Vec::new()),
                 _ => continue,
             };
             values += 1;

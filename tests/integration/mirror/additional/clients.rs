@@ -1,6 +1,6 @@
 //! dnf and zypper, with nothing but the part.
 
-use super::support::{Upstream, ids, require_upstream, served};
+use super::support::{Upstream, defaults, ids, module, require_upstream, rpm, served};
 use crate::harness::{Client, Manager, Repo, tools};
 
 #[test]
@@ -56,6 +56,28 @@ fn dnf_and_zypper_apply_a_parts_advisories_and_dnf_installs_its_groups() {
     client.install(&["tool=1-1"]).ok();
     client.manage(&["list-patches"]).ok().says("SA-TOOL").says("</title> & <é>").never_says("SA-OTHER");
     client.manage(&["patch"]).ok();
+    assert_eq!(client.installed("tool")["tool"], "2-1");
+}
+
+#[test]
+fn a_default_stream_hides_an_added_rpm_until_it_frees_the_name() {
+    require_upstream!("root", "dnf");
+    let (upstream, part, own) = (Upstream::of("{db,extra,tool-1}*"), Repo::new(), [rpm("tool-2-1.x86_64.rpm")]);
+    let first = module("db", "1", "", "'db-0:1-1.x86_64', 'tool-0:1-1.x86_64'") + &defaults("db", "1", 1);
+    upstream.publish(&first, "", "");
+    upstream.mirror(&part, "db").ok();
+    part.add(&own, "--distro rhel9").ok().stderr_has("a default module stream hides these from dnf: tool 2-1");
+    let client = part.client(Manager::Dnf, "stable");
+    client.install(&["tool"]).ok();
+    assert_eq!(client.installed("tool")["tool"], "1-1");
+
+    let second = module("db", "1", "", "'extra-0:1-1.x86_64'")
+        .replace("  version: 1\n", "  version: 2\n  demodularized: {rpms: [tool]}\n");
+    upstream.publish(&(first + &second), "", "");
+    upstream.mirror(&part, "db").ok();
+    part.rockpkg("repo remove tool --version 2").ok();
+    part.add(&own, "--distro rhel9").ok().never_says("hides");
+    client.upgrade().ok();
     assert_eq!(client.installed("tool")["tool"], "2-1");
 }
 

@@ -43,8 +43,9 @@ fn several_upstreams_merge_and_none_undoes_another() {
     let older =
         module("node", "10", "", "'node-0:10-1.x86_64', 'node-docs-0:10-1.x86_64'") + &defaults("node", "10", 1);
     one.publish(&older, &advisory("SA-BOTH", "", "tool=2"), &group("tools", "tool"));
-    // Markers, directives and line ends that YAML allows, and libmodulemd does not write.
-    let newer = module("node", "18", "", "'node-1:18-1.x86_64'").replacen("---\n", "\u{feff}# Modules\n", 1);
+    // Markers, directives, line ends, tags and indentation that libmodulemd reads, and does not write.
+    let newer = module("node", "18", "", "\n'node-1:18-1.x86_64'\n").replacen("---\n", "\u{feff}# Modules\n", 1);
+    let newer = newer.replace("  profiles:", "  xmd: {tagged: [!a, b]}\n  profiles:");
     let newer = format!("{newer}%YAML 1.1\n{}", defaults("node", "18", 2).replace('\n', "\r\n").trim_end());
     two.publish(&newer, &advisory("SA-BOTH", "", "extra=1"), &group("tools", "extra"));
     for snapshots in [[Some(1), Some(2)], [None, None]] {

@@ -29,7 +29,7 @@ fn unsound_metadata_is_refused_and_an_alias_is_never_expanded() {
     let (upstream, part) = (Upstream::of("db*"), Repo::new());
     let sound = module("db", "1", "", "'db-0:1-1.x86_64'");
     for (modules, advisories, reason) in [
-        (format!("{sound}---\ndata: [\n"), "", "the document at line 25: its line 3"),
+        (format!("{sound}---\ndata: [\n"), "", "the document at line 25"),
         (format!("{sound}---\n{}a\n", "- ".repeat(100)), "", "limit of 64 levels of nesting"),
         (format!("{sound}---\n{}", "a".repeat(17 << 20)), "", "limit of 16.00 MiB for one entry"),
         (sound.replace("Stream", "\u{1b}"), "", "control character"),
