@@ -8,7 +8,7 @@ need_clang 22 lld=ld.lld clang-tools=clang-offload-bundler llvm=llvm-offload-bin
 has llvm-objcopy || need "llvm-$version=llvm-objcopy-$version"
 need g++ make binutils=readelf patch git curl strace bubblewrap=bwrap mmdebstrap
 need autoconf automake libtool=libtoolize meson pkgconf
-need time=/usr/bin/time util-linux=unshare mount zstd xz-utils=xz bzip2 gnupg=gpg gpg-agent gpgv
+need time=/usr/bin/time util-linux=unshare mount zstd xz-utils=xz bzip2 lz4 gnupg=gpg gpg-agent gpgv
 need docker-registry skopeo podman umoci openssl debian-archive-keyring=/usr/share/keyrings/debian-archive-keyring.gpg
 need dnf zypper rpm=rpmbuild createrepo-c=createrepo_c aptly reprepro iproute2=ss
 need chromium chromium-driver=chromedriver zsh dash groff-base=groff lintian rpmlint

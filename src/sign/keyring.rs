@@ -39,8 +39,17 @@ pub(super) fn read_key_file(path: &Path) -> Result<Vec<u8>> {
 }
 
 pub(super) fn parse_signatures(bytes: &[u8]) -> Result<Vec<Signature>> {
-    let signatures = DetachedSignature::from_reader_many(bytes).and_then(|(all, _)| all.collect::<Result<Vec<_>, _>>());
-    Ok(signatures.context(|| "the signature cannot be read")?.into_iter().map(|detached| detached.signature).collect())
+    // Debian's `Release.gpg` has an armored block for each key.
+    let starts = Vec::from_iter(memchr::memmem::find_iter(bytes, "\n-----BEGIN PGP SIGNATURE-----").map(|at| at + 1));
+    limits::SIGNATURES.check(starts.len() as u64)?;
+    let first = (starts.is_empty() || bytes.starts_with(b"-----BEGIN")).then_some(0);
+    let mut signatures = Vec::new();
+    for start in first.into_iter().chain(starts) {
+        let block = DetachedSignature::from_reader_many(&bytes[start..]);
+        let block = block.and_then(|(all, _)| all.collect::<Result<Vec<_>, _>>());
+        signatures.extend(block.context(|| "the signature cannot be read")?.into_iter().map(|one| one.signature));
+    }
+    Ok(signatures)
 }
 
 impl Keyring {
@@ -152,6 +161,9 @@ impl Keyring {
                     format!("it is signed by the key {}, which expired on {}", certificate.fingerprint(), day(time))
                 }
                 _ if is_weak(signature) => "its signature uses SHA-1 or weaker".into(),
+                _ if let Some(time) = expiry(signature).filter(|time| *time <= moment) => {
+                    format!("its signature expired on {}", day(time))
+                }
                 _ if is_document && parts.iter().any(|part| part.made(signature, data)) => return Ok(()),
                 _ => "its signature is bad: it does not match the content".into(),
             });
@@ -164,6 +176,11 @@ impl Keyring {
             ),
         })))
     }
+}
+
+fn expiry(signature: &Signature) -> Option<Timestamp> {
+    let lifetime = signature.signature_expiration_time()?.as_secs()?;
+    Timestamp::from_second(i64::from(signature.created()?.as_secs()) + i64::from(lifetime)).ok()
 }
 
 fn open_cleartext(message: &[u8]) -> Result<(String, Vec<Signature>)> {

@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::BufRead;
 
 use super::downloads::Fetched;
-use super::fields::{Fields, for_each_entry};
+use super::fields::{self, Fields, for_each_entry};
 use super::indexes::unpacked;
 use super::release::{ENDINGS, ListedIndex, ListedPackage, RepoMetadata};
 use super::solvable::Solvable;
 use crate::inspect::deb;
-use crate::model::{Checksum, Context, Error, Result, limits, path};
+use crate::model::{Context, Error, Result, limits, path};
 use crate::store::FileRef;
 
 /// The endings of an index's variants, the one that is best to fetch and unpack first.
@@ -103,7 +103,7 @@ impl RepoMetadata<'_> {
     /// The file of an entry of `Packages`.
     fn deb_file(&self, entry: &Fields<'_>) -> Result<FileRef> {
         let required = |name| entry.get(name).ok_or_else(|| Error::job(format!("it has no `{name}` field")));
-        let checksum = self.checksums().iter().find_map(|(name, _)| Some(Checksum::new(name, entry.get(name)?)));
+        let checksum = self.checksums().iter().find_map(|(name, _)| Some(fields::checksum(name, entry.get(name)?)));
         let checksum = checksum.ok_or_else(|| {
             Error::job("it has no SHA-256 or SHA-512 checksum").help("ask the repository's owner to publish SHA-256")
         })?;
@@ -136,8 +136,8 @@ impl RepoMetadata<'_> {
             let Some((algorithm, field)) = self.checksums().iter().find(|(_, field)| entry.get(field).is_some()) else {
                 return Ok(());
             };
-            entry.rows(field)?.into_iter().try_for_each(|[digits, size, name]| {
-                let checksum = Checksum::new(algorithm, digits)?;
+            entry.rows(field).0.into_iter().try_for_each(|[digits, size, name]| {
+                let checksum = fields::checksum(algorithm, digits)?;
                 visit(FileRef::listed(&self.base, &path::join(folder, name), Some(size), checksum)?)
             })
         })

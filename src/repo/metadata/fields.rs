@@ -3,7 +3,7 @@
 use std::io::BufRead;
 
 use super::release::IndexReader;
-use crate::model::{Error, Result};
+use crate::model::{Checksum, Error, Result};
 
 /// One entry.
 pub struct Fields<'t>(Vec<(&'t str, &'t str)>);
@@ -41,13 +41,20 @@ impl<'t> Fields<'t> {
         self.0.iter().rev().copied()
     }
 
-    /// The checksum, size and name of each file that a field lists.
-    pub fn rows(&self, name: &str) -> Result<Vec<[&'t str; 3]>> {
+    /// The checksum, size and name of each file that a field lists, and whether no word is left over.
+    pub fn rows(&self, name: &str) -> (Vec<[&'t str; 3]>, bool) {
         let words: Vec<&str> = self.get(name).unwrap_or_default().split_ascii_whitespace().collect();
-        match words.as_chunks() {
-            (rows, []) => Ok(rows.to_vec()),
-            _ => Err(Error::job(format!("a line of its `{name}` is not a checksum, a size and a name"))),
-        }
+        let (rows, rest) = words.as_chunks();
+        (rows.to_vec(), rest.is_empty())
+    }
+}
+
+/// apt compares checksums as text.
+pub fn checksum(algorithm: &str, digits: &str) -> Result<Checksum> {
+    let checksum = Checksum::new(algorithm, digits)?;
+    match digits.contains(|c: char| c.is_ascii_uppercase()) {
+        true => Err(Error::job(format!("apt does not take the capital letters of `{digits}`"))),
+        false => Ok(checksum),
     }
 }
 

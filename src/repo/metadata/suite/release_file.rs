@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 
 use super::date;
-use crate::model::{Checksum, Error, Result, path};
-use crate::repo::metadata::fields::Fields;
+use crate::model::{Error, Result, path};
+use crate::repo::metadata::fields::{Fields, checksum};
 use crate::repo::metadata::release::{APT_RELEASE_NAMES, ListedIndex, Validity};
 use crate::store::FileRef;
 
@@ -21,7 +21,7 @@ pub struct ReleaseFile {
 }
 
 impl ReleaseFile {
-    /// apt takes MD5, SHA-1 or no checksums at all only from a source whose signature it does not check.
+    /// apt takes weak checksums, or none, or fields that it cannot read, only from a source whose signature it does not check.
     pub fn parse(text: &str, folder: &str, is_trusted: bool) -> Result<Self> {
         let fields = Fields::parse(text)?;
         let is_yes = |text: &str| ["yes", "true", "with", "on", "enable", "1"].contains(&&*text.to_lowercase());
@@ -29,7 +29,11 @@ impl ReleaseFile {
         // The strongest checksum of each file counts, since apt asks by that.
         let mut rows = BTreeMap::new();
         for (algorithm, is_strong) in [("MD5Sum", false), ("SHA1", false), ("SHA256", true), ("SHA512", true)] {
-            let listed = fields.rows(algorithm)?.into_iter().filter(|_| is_strong || !is_trusted);
+            let (listed, is_whole) = fields.rows(algorithm);
+            if !is_whole && is_trusted {
+                return Err(Error::job(format!("a line of its `{algorithm}` is not a checksum, a size and a name")));
+            }
+            let listed = listed.into_iter().filter(|_| is_strong || !is_trusted);
             rows.extend(listed.map(|[digits, size, name]| (name, (algorithm, digits, size))));
         }
         if rows.is_empty() && is_trusted {
@@ -38,8 +42,7 @@ impl ReleaseFile {
         }
         let mut indexes = Vec::new();
         for (name, (algorithm, digits, size)) in rows {
-            let listed =
-                Checksum::new(algorithm, digits).and_then(|sum| FileRef::listed(folder, name, Some(size), sum));
+            let listed = checksum(algorithm, digits).and_then(|sum| FileRef::listed(folder, name, Some(size), sum));
             let file = match listed {
                 // apt-ftparchive lists the `Release` that it is writing.
                 Ok(file) if APT_RELEASE_NAMES.iter().any(|own| file.path == path::join(folder, own)) => continue,
@@ -54,6 +57,7 @@ impl ReleaseFile {
         let words = |name| fields.get(name).unwrap_or_default().split_whitespace().map(String::from).collect();
         let date = fields.get("Date").unwrap_or_default();
         let until = fields.get("Valid-Until").map(|text| date::as_apt_reads(text).ok_or_else(|| text.into()));
+        let until = until.filter(|until| until.as_ref().map_or(is_trusted, |time| *time > Timestamp::UNIX_EPOCH));
         let validity = Validity { from: date::as_apt_reads(date), until };
         Ok(Self {
             date: validity.from.or_else(|| date::in_any_zone(date)).unwrap_or_default(),
