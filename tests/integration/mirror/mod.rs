@@ -1,7 +1,7 @@
 //! `mirror` and `serve`, judged by the real clients, and by aptly, reprepro, createrepo_c and nginx.
 
-mod additional;
 mod accepting;
+mod additional;
 mod damage;
 mod downloads;
 mod exact;
