@@ -43,7 +43,7 @@ impl FileRef {
 
     pub fn damaged(&self, storage: &dyn Storage) -> Error {
         Error::damage(format!(
-            "{} is damaged: it does not match its checksum in the signed index",
+            "{} is damaged: it does not match its checksum in the index",
             storage.name_of(&self.path)
         ))
     }

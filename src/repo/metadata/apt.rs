@@ -65,12 +65,8 @@ impl RepoMetadata<'_> {
                 || served.is_empty() && path::name(variants[0].stem()) == "Packages"
                 || !has_arch && is_named(&self.section.architectures, arch)
                 || !has_component && !served.is_empty() && is_named(&self.section.components, component);
-            let mut was_served = false;
-            for (copy, index) in self.local_copy.iter().flat_map(|copy| variants.iter().map(move |index| (copy, index)))
-            {
-                was_served |= copy.open(&index.file.path)?.is_some();
-            }
-            if was_served || is_needed && (!is_optional || served.is_empty()) {
+            let was_served = variants.iter().map(|index| self.was_served(index)).collect::<Result<Vec<_>>>()?;
+            if was_served.contains(&true) || is_needed && (!is_optional || served.is_empty()) {
                 return Err(Error::job(format!("{} is missing", self.storage.name_of(&variants[0].file.path))).help(
                     "the repository may be in mid-update; if it no longer serves this, leave it out with `--arch` or `--component`",
                 ));

@@ -54,6 +54,12 @@ impl RepoMetadata<'_> {
         Ok(outcome)
     }
 
+    /// Whether an earlier run got this index, with whatever content.
+    pub(super) fn was_served(&self, index: &ListedIndex) -> Result<bool> {
+        let Some(copy) = self.local_copy else { return Ok(false) };
+        Ok(self.downloads.file(&download_name(index))?.path.exists() || copy.open(&index.file.path)?.is_some())
+    }
+
     /// Fails unless the index is there and sound.
     pub fn fetch_required(&self, index: &ListedIndex) -> Result<IndexFile> {
         let error = match self.fetch(index)? {
@@ -100,7 +106,7 @@ impl RepoMetadata<'_> {
 }
 
 fn download_name(index: &ListedIndex) -> String {
-    format!("{}-{}", index.file.checksum, Digest::of(&index.name).short())
+    format!("index-{}", Digest::of(&index.name))
 }
 
 fn holds(local: &Path, file: &FileRef) -> Result<bool> {
@@ -114,11 +120,7 @@ fn download(storage: &dyn Storage, path: &str, file: &FileRef, to: &Path) -> Res
     atomic::if_present(fs_err::remove_file(to))?;
     let mut input = BufReader::with_capacity(1 << 17, input.take(file.max_size() + 1));
     io::copy(&mut input, &mut fs_err::File::create(to)?).context(|| storage.name_of(path))?;
-    let is_sound = holds(to, file)?;
-    if !is_sound {
-        fs_err::remove_file(to)?;
-    }
-    Ok(Some(is_sound))
+    holds(to, file).map(Some)
 }
 
 pub(super) fn unpacked(local: &Path, index: &ListedIndex) -> Result<LimitedReader<Box<dyn Read>>> {

@@ -12,7 +12,9 @@ use crate::store::{FileRef, Storage};
 impl<'a> RepoMetadata<'a> {
     /// Opens whichever kind of repository lies at the top of the storage. Without `trust`, no signature is checked.
     pub fn find(storage: &'a dyn Storage, section: &Section, trust: Option<&Keyring>) -> Result<Self> {
-        let rpm_md = if section.suite.is_none() { Self::rpm_md(storage, "", trust)? } else { None };
+        let mut rpm_md = if section.suite.is_none() { Self::rpm_md(storage, "", trust)? } else { None };
+        // dnf goes by an index's checksum alone.
+        rpm_md.iter_mut().flat_map(|found| &mut found.indexes).for_each(|index| index.file.size = None);
         let found = rpm_md.map_or_else(|| Self::apt_section(storage, "", section, trust), |found| Ok(Some(found)))?;
         let missing = || {
             match &section.suite {

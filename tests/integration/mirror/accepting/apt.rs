@@ -57,7 +57,9 @@ const LAYOUTS: &[Row] = &[
 
 const MORE_LAYOUTS: &[Row] = &[
     ("pack xz xz", Taken),
+    // apt reports no error for these two, but has no package to download.
     ("gzip $P", OnlyMirror),
+    (": >$P; gzip -k $P; release; rm $P $P.gz", OnlyMirror),
     ("release; echo ' only two' >>$R", Taken),
     ("pack bz2 bzip2", Taken),
     ("pack zst zstd", Taken),

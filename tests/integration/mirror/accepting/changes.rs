@@ -52,6 +52,8 @@ fn an_upstream_in_mid_update_changes_nothing_that_clients_read() {
     ] {
         variants.write("a", &script);
         variants.mirror("a", "--unsigned").exits(1).says(words);
+        // Without the downloads of this run, the next row has to fetch its own.
+        variants.foreign.sh("rm -rf copy/a/.partial", &[]);
         let mut after = public(&variants.machine().path("copy/a"));
         after.remove("pool/zz.deb");
         assert_eq!(after, before, "{script}");
@@ -120,15 +122,15 @@ fn a_bucket_follows_replaced_packages_and_indexes() {
 #[test]
 fn serve_answers_for_an_untidy_file_name() {
     require!("dpkg-deb", "gpg", "curl");
-    let serving_copy = copied();
-    let serving = Serving::start(&serving_copy.machine().path("copy/a"));
+    let variants = copied();
+    let serving = Serving::start(&variants.machine().path("copy/a"));
     for name in ["./pool/tool.deb", "pool//tool.deb", "/pool/tool.deb"] {
         sh(r#"curl --noproxy '*' --path-as-is -fsSo /dev/null "$1""#).arg(format!("{}/{name}", serving.url)).run().ok();
     }
 }
 
 #[test]
-#[ignore = "writes an index of 600 MiB"]
+#[ignore = "writes an index of 600 MB"]
 fn an_index_larger_than_memory_is_copied() {
     require!("dpkg-deb", "gpg", "prlimit");
     let variants = Variants::new(Manager::Apt);

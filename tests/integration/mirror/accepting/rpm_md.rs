@@ -2,7 +2,7 @@
 
 use super::variants::Verdict::{OnlyClient, Refused, Taken};
 use super::variants::{Row, Variants};
-use crate::harness::{Execute, Manager, checkout, require, sh, tree};
+use crate::harness::{Execute, Manager, checkout, require, sh, tree, write};
 
 const COMMON: &[Row] = &[
     ("pack gz gzip; release; touch .s3", Taken),
@@ -19,6 +19,7 @@ const COMMON: &[Row] = &[
 
 const RARER: &[Row] = &[
     ("pack xz xz", Taken),
+    ("rm -r repodata; createrepo_c --quiet --zck . # It writes the release file.", Taken),
     ("pack bz2 bzip2", Taken),
     ("pack lz4 lz4", Refused("primary.xml.lz4")),
     ("primary sha1 >$P; release sha1", Taken),
@@ -31,10 +32,10 @@ const RARER: &[Row] = &[
     ("release; sed -i 's/1700000000/4100000000.5/' $R", Taken),
     ("release; sed -i 's/<size>/<size>1/' $R", Taken),
     ("release; sed -i 's/<size>[0-9]*/<size>1/' $R", Taken),
-    ("sed -i 's/package=\"/&1/' $P", Refused("its index says")),
+    ("sed -i 's/package=\"/&1/' $P", OnlyClient("its index says")),
     ("sed -i 's/package=\"[0-9]*/package=\"0/' $P", Taken),
     ("sed -i 's/$/\\r/; 2i <!-- by hand -->' $P; release; sed -i '1s/^/\\xef\\xbb\\xbf/' $R", Taken),
-    ("sed -i 's/UTF-8/ISO-8859-1/; s|<format>|<summary>caf\\xe9</summary>&|' $P", Taken),
+    ("sed -i 's/UTF-8/ISO-8859-1/; s|<format>|<summary>caf\\xe9</summary>&|' $P", OnlyClient("undecodable XML")),
     ("sed -i '$d' $P", Refused("cut short")),
     ("sed -i 's|\"Packages/|\"/Packages/|' $P", Taken),
     ("F='Packages/a b+c.rpm'; mv Packages/tool.rpm \"$F\"; primary >$P", Taken),
@@ -59,29 +60,26 @@ fn dnf_takes(variants: &Variants, paths: &[String]) -> Vec<Result<(), String>> {
     paths.iter().map(verdict).collect()
 }
 
-/// One run goes on past each repository that fails.
-fn zypper_takes(variants: &Variants, paths: &[String]) -> Vec<bool> {
-    let (machine, alias) = (variants.machine(), |path: &str| path.replace('/', "-"));
-    for path in paths {
-        let text = format!("[{}]\nbaseurl={}\ntype=rpm-md\ngpgcheck=0\n", alias(path), variants.url(path));
-        machine.file(format!("zypper/etc/zypp/repos.d/{}.repo", alias(path)), text);
-    }
-    let script =
-        r#"zypper --root "$1" -n refresh || :; zypper --root "$1" -n --no-refresh download --all-matches tool"#;
-    sh(script).arg(machine.path("zypper")).env("no_proxy", "127.0.0.1").run();
-    let cache = |path: &String| machine.path(format!("zypper/var/cache/zypp/packages/{}", alias(path)));
-    paths.iter().map(|path| cache(path).exists() && !tree::find(&cache(path), "*.rpm").is_empty()).collect()
+/// Each repository gets a root of its own, since zypper takes a file from any cache that has its checksum.
+fn zypper_takes(variants: &Variants, path: &str) -> bool {
+    let root = variants.machine().path(format!("zypper/{path}"));
+    let text = format!("[lab]\nbaseurl={}\ntype=rpm-md\ngpgcheck=0\n", variants.url(path));
+    write(root.join("etc/zypp/repos.d/lab.repo"), text);
+    let mut command = sh(r#"exec zypper --root "$1" --non-interactive download tool"#);
+    command.arg(&root).env("no_proxy", "127.0.0.1").env("ZYPP_LOGFILE", "/dev/null").run();
+    !tree::find(&root, "*.rpm").is_empty()
 }
 
 fn agrees(rows: &[Row]) {
-    require!("root", "dnf", "zypper", "rpmbuild", "gpg", "lz4", "xz", "bzip2", "zstd");
+    require!("root", "dnf", "zypper", "rpmbuild", "createrepo_c", "gpg", "lz4", "xz", "bzip2", "zstd");
     let variants = Variants::new(Manager::Dnf);
     variants.compare(rows, "--unsigned", |paths| {
-        let verdicts = Vec::from_iter(dnf_takes(&variants, paths).into_iter().zip(zypper_takes(&variants, paths)));
+        let verdicts = Vec::from_iter(
+            dnf_takes(&variants, paths).into_iter().zip(paths.iter().map(|path| zypper_takes(&variants, path))),
+        );
         let takers =
             |path: &str| paths.iter().position(|own| own == path).map(|at| (verdicts[at].0.is_ok(), verdicts[at].1));
         for path in paths {
-            eprintln!("{path} {:?}", takers(path));
             assert_eq!(takers(path), takers(&path.replace("copy", "up")), "{path} is not as its upstream");
         }
         assert_eq!(takers("copy/0"), Some((true, true)));

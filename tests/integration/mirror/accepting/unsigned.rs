@@ -31,7 +31,7 @@ fn a_signature_that_upstream_drops_goes_from_the_copy_only_with_unsigned() {
         variants.mirror("a", &format!("--unsigned --trust {}", other_key().display())).exits(1).says("not trusted");
         let signed = public(&upstream);
 
-        variants.write("a", "pack gz gzip");
+        variants.write("a", "echo >>$P; pack gz gzip");
         variants.mirror("a", "--trust key.asc").exits(1).says("is not signed").says("--unsigned");
         assert_eq!(public(&copy), signed);
         variants.mirror("a", "--unsigned").ok().says("no longer signed");
@@ -79,16 +79,20 @@ fn a_part_of_an_unsigned_suite_is_signed_and_fetches_no_index_twice() {
     let variants = Variants::new(Manager::Apt);
     let part = format!("tool --distro debian12 --key {} --unsigned", other_key().display());
     let asks_for_index = || variants.server.take_requests().iter().any(|request| request.path.contains("Packages"));
-    for script in ["", "pack gz gzip"] {
-        variants.write("a", script);
+    let arm = "mkdir ${P%amd64/*}arm64; echo >${P/amd64/arm64}";
+    for script in ["gzip -k $P", "echo >>$P"] {
+        variants.write("a", &format!("{arm}; {script}"));
         variants.mirror("a", &part).ok();
         assert!(asks_for_index());
         variants.mirror("a", &part).ok();
         assert!(!asks_for_index());
     }
     variants.mirror("a", &format!("{part} --trust key.asc")).exits(2).says("`--trust` checks nothing");
+    // An architecture that goes missing is no reason to drop its packages.
+    variants.write("a", &format!("{arm}; release; rm $P"));
+    variants.mirror("a", &part).exits(1).says("binary-amd64/Packages is missing");
     let copy = variants.machine().path("copy/a");
-    assert_eq!(tree::find(&copy.join(".indexes"), "*-*").len(), 1);
+    assert_eq!(tree::find(&copy.join(".indexes"), "index-*").len(), 2);
     Client::new(Manager::Apt).with(&copy, "stable").install(&["tool"]).ok();
 }
 
