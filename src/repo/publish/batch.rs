@@ -59,6 +59,7 @@ impl<'a> ObjectBatch<'a> {
             retired,
             path_log,
             additional,
+            has_multilib: !subrepo.multilib_architectures().is_empty(),
             unindexed: subrepo.unindexed.clone(),
             indexes: Vec::new(),
         })

@@ -13,7 +13,7 @@ use crate::model::{Channel, Digest, Error, Result};
 pub const FORMAT: u32 = 1;
 /// Releases that know no images would take their blobs for garbage, and must refuse such a snapshot.
 const FORMAT_WITH_IMAGES: u32 = 2;
-/// Releases that know no modules, advisories or groups would drop them at their next publish.
+/// Releases that know no modules, advisories, groups or multilib rpms would drop them at their next publish.
 const FORMAT_WITH_ADDITIONAL: u32 = 3;
 
 /// Repositories store these field names.
@@ -55,6 +55,9 @@ pub struct StoredSubrepo {
     /// Objects that each hold a run of the modules, advisories and groups.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub additional: Vec<Digest>,
+    /// Whether an architecture's index also lists another's rpms.
+    #[serde(rename = "multilib", default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_multilib: bool,
     #[serde(rename = "held")]
     pub unindexed: BTreeSet<String>,
     pub indexes: Vec<IndexFile>,
@@ -84,7 +87,7 @@ impl Snapshot {
     pub fn format_for(subrepos: &BTreeMap<String, StoredSubrepo>) -> u32 {
         let format = |stored: &StoredSubrepo| match stored.kind.has_images() {
             true => FORMAT_WITH_IMAGES,
-            false if stored.additional.is_empty() => FORMAT,
+            false if stored.additional.is_empty() && !stored.has_multilib => FORMAT,
             false => FORMAT_WITH_ADDITIONAL,
         };
         subrepos.values().map(format).max().unwrap_or(FORMAT)

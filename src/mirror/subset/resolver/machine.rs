@@ -4,6 +4,7 @@
 //! lacks, and that the base distro is trusted to have.
 
 use std::cell::{Cell, RefCell};
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
@@ -101,6 +102,30 @@ impl<'a> Machine<'a> {
         let mut wishes: Vec<Choice> = recommends.map(|wanted| self.meeting(package, &wanted)).collect();
         wishes.extend(self.branches.borrow_mut().remove(&package).unwrap_or_default());
         wishes
+    }
+
+    /// If a Pre-Depends of the solution leads back to its package, dpkg has no order to install it in. Returns the ways
+    /// to break that circle.
+    pub fn against_circle(&self, solution: &[Variable]) -> Option<Choice> {
+        let chosen: HashSet<Variable> = solution.iter().copied().collect();
+        let taken = |choice: &Choice| choice.iter().copied().find(|variable| chosen.contains(variable));
+        let circle = |&package: &Package| {
+            let early = self.pool.packages[package].pre_depends().map(|wanted| self.meeting(package, &wanted));
+            let early = early.filter(|choice| !choice.contains(&package));
+            let mut left: Vec<_> = early.filter_map(|choice| Some((taken(&choice)?, package))).collect();
+            let mut needed_by = HashMap::new();
+            while let Some((variable, user)) = left.pop() {
+                if variable == package {
+                    let users = std::iter::successors(Some(user), |user| needed_by.get(user).copied());
+                    return Some(users.map(|member| self.none_of(vec![member])).collect());
+                } else if let Entry::Vacant(entry) = needed_by.entry(variable) {
+                    entry.insert(user);
+                    left.extend(self.clauses(variable).needs.iter().filter_map(taken).map(|next| (next, variable)));
+                }
+            }
+            None
+        };
+        solution.iter().filter(|&&variable| self.is_package(variable)).find_map(circle)
     }
 
     fn needs(&self, package: Package) -> Vec<Choice> {
@@ -228,6 +253,10 @@ impl<'a> Machine<'a> {
                 distinct(operands.iter().flat_map(|operand| self.meeting(user, operand)).collect())
             }
             _ => match (self.providers(user, expression).filter(|found| !found.is_empty()), expression) {
+                // zypper reads no file lists, and so takes another way if there is one.
+                (Some(found), Expression::Plain(wanted)) if wanted.is_only_in_file_lists() => {
+                    vec![self.all_of([found, vec![self.assumption(*wanted)]])]
+                }
                 (Some(found), _) => distinct(found),
                 (None, Expression::Plain(wanted)) => vec![self.assumption(*wanted)],
                 (None, Expression::Joined(..)) => vec![self.new_assumption()],
@@ -241,8 +270,9 @@ impl<'a> Machine<'a> {
         let Expression::Joined(operator @ (Operator::And | Operator::Or | Operator::If | Operator::Unless), operands) =
             expression
         else {
-            let holds = self.meeting(user, expression);
-            return Outcomes { fails: vec![self.none_of(holds.clone())], holds };
+            let (holds, providers) = (self.meeting(user, expression), self.providers(user, expression));
+            let fails = self.none_of(distinct([providers.unwrap_or_default(), holds.clone()].concat()));
+            return Outcomes { holds, fails: vec![fails] };
         };
         let mut operands = operands.iter().map(|operand| self.outcomes(user, operand));
         match operator {

@@ -61,7 +61,7 @@ impl Attempt<'_, '_> {
         let mut needs: Vec<Choice> = self.roots.iter().map(|&root| vec![root]).chain(wish.cloned()).collect();
         let mut chosen = BTreeSet::new();
         loop {
-            let (solution, before) = (sat::solve(self, &needs)?, needs.len());
+            let (solution, before) = (self.in_order(&mut needs)?, needs.len());
             for variable in solution.into_iter().filter(|&variable| chosen.insert(variable) && avoid_assumptions) {
                 needs.extend(self.machine.denial(variable).map(|denial| vec![denial, variable]));
             }
@@ -69,6 +69,20 @@ impl Attempt<'_, '_> {
                 return Some(chosen);
             }
         }
+    }
+
+    /// A solution that dpkg can put in order, if there is one. What rules out the others is added to the needs.
+    fn in_order(&self, needs: &mut Vec<Choice>) -> Option<Vec<Variable>> {
+        let mut solution = sat::solve(self, needs)?;
+        while let Some(choice) = self.machine.against_circle(&solution).filter(|_| self.rules != Rules::NoConflicts) {
+            needs.push(choice);
+            let Some(other) = sat::solve(self, needs) else {
+                needs.pop();
+                break;
+            };
+            solution = other;
+        }
+        Some(solution)
     }
 
     fn solve(self, wish: Option<&Choice>) -> Option<BTreeSet<Variable>> {

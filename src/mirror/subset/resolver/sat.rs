@@ -1,14 +1,15 @@
 //! Has resolvo choose among variables, each of which needs some others and forbids some.
 
 use std::cell::RefCell;
+use std::collections::HashMap;
 use std::fmt::Display;
 use std::ops::Range;
 use std::rc::Rc;
 
 use resolvo::{
-    Candidates, Condition, ConditionId, ConditionalRequirement, Dependencies, DependencyProvider, Interner,
-    KnownDependencies, NameTag, Problem, SolvableTag, Solver, SolverCache, SparseId, StringId, VersionSetId,
-    VersionSetUnionId,
+    Candidates, Condition, ConditionId, ConditionalRequirement, Dependencies, DependencyProvider,
+    HintDependenciesAvailable, Interner, KnownDependencies, NameTag, Problem, SolvableTag, Solver, SolverCache,
+    SparseId, StringId, VersionSetId, VersionSetUnionId,
 };
 
 /// A package, or a part of a dependency.
@@ -36,7 +37,8 @@ pub trait Formula {
 
 /// The chosen variables, or `None` if the needs cannot all be met. The earlier needs get their way first.
 pub fn solve(formula: &dyn Formula, needs: &[Choice]) -> Option<Vec<Variable>> {
-    let provider = Provider { formula, sets: RefCell::default(), unions: RefCell::default() };
+    let provider =
+        Provider { formula, sets: RefCell::default(), unions: RefCell::default(), forced: RefCell::default() };
     let problem = Problem::new().requirements(needs.iter().map(|choice| provider.requirement(choice)).collect());
     Some(Solver::new(provider).solve(problem).ok()?.into_iter().map(SolvableId::into_raw).collect())
 }
@@ -49,6 +51,8 @@ struct Provider<'a> {
     formula: &'a dyn Formula,
     sets: RefCell<Vec<Vec<Variable>>>,
     unions: RefCell<Vec<Range<u32>>>,
+    /// By group, a variable that some need leaves no choice about.
+    forced: RefCell<HashMap<Variable, Variable>>,
 }
 
 impl Provider<'_> {
@@ -60,6 +64,9 @@ impl Provider<'_> {
 
     fn requirement(&self, choice: &Choice) -> ConditionalRequirement {
         let allowed: Choice = choice.iter().copied().filter(|&variable| self.formula.is_allowed(variable)).collect();
+        if let [only] = allowed[..] {
+            self.forced.borrow_mut().insert(self.formula.group(only), only);
+        }
         let groups = allowed.chunk_by(|&a, &b| self.formula.group(a) == self.formula.group(b));
         match groups.map(|group| self.set(group)).collect::<Vec<_>>()[..] {
             [] => self.set(&[]).into(),
@@ -118,8 +125,13 @@ impl DependencyProvider for Provider<'_> {
         self.sets.borrow()[set.0 as usize].iter().copied().map(SolvableId::from_raw).collect()
     }
 
-    async fn get_candidates(&self, _: NameId) -> Option<Candidates<SolvableId>> {
-        Some(Candidates::default())
+    /// The hint has resolvo follow what is certain before it chooses, and not in a round for each link of a chain.
+    async fn get_candidates(&self, name: NameId) -> Option<Candidates<SolvableId>> {
+        let forced = Vec::from_iter(self.forced.borrow().get(&name.into_raw()).copied().map(SolvableId::from_raw));
+        Some(Candidates {
+            hint_dependencies_available: HintDependenciesAvailable::Some(forced),
+            ..Candidates::default()
+        })
     }
 
     async fn sort_candidates(&self, _: &SolverCache<Self>, _: &mut [SolvableId]) {}

@@ -34,6 +34,7 @@ pub struct Solvable {
     /// Of several providers, apt takes the one with the lowest.
     pub priority: u8,
     /// A deb's lists are as its fields have them. An rpm's have an entry on each line.
+    pre_depends: String,
     requires: String,
     recommends: String,
     conflicts: String,
@@ -56,10 +57,6 @@ fn bare(name: &str, version: String, arch: &str) -> Identity {
 impl Solvable {
     pub(super) fn of_deb(entry: &Fields<'_>) -> Result<Self> {
         let text = |name| entry.get(name).unwrap_or_default();
-        let both = |names: [&'static str; 2]| match names.map(text) {
-            ["", only] | [only, ""] => only.into(),
-            both => both.join(","),
-        };
         let name = entry.get("Package").ok_or_else(|| Error::job("an entry has no `Package` field"))?;
         let (priorities, priority) = (["required", "important", "standard", "optional"], text("Priority"));
         Ok(Self {
@@ -67,9 +64,13 @@ impl Solvable {
             multi_arch: text("Multi-Arch").parse().unwrap_or_default(),
             is_essential: text("Essential").eq_ignore_ascii_case("yes"),
             priority: priorities.iter().take_while(|known| **known != priority).count() as u8,
-            requires: both(["Pre-Depends", "Depends"]),
+            pre_depends: text("Pre-Depends").into(),
+            requires: text("Depends").into(),
             recommends: text("Recommends").into(),
-            conflicts: both(["Conflicts", "Breaks"]),
+            conflicts: match ["Conflicts", "Breaks"].map(text) {
+                [only, ""] => only.into(),
+                both => both.join(","),
+            },
             obsoletes: String::new(),
             provides: text("Provides").into(),
         })
@@ -158,12 +159,18 @@ impl Solvable {
 
     /// How many entries its lists have, roughly.
     pub(super) fn count(&self) -> usize {
-        let lists = [&self.requires, &self.recommends, &self.conflicts, &self.obsoletes, &self.provides];
+        let lists =
+            [&self.pre_depends, &self.requires, &self.recommends, &self.conflicts, &self.obsoletes, &self.provides];
         lists.iter().map(|list| memchr::memchr3_iter(b',', b'|', b'\n', list.as_bytes()).count()).sum()
     }
 
+    pub fn pre_depends(&self) -> impl Iterator<Item = Expression<'_>> {
+        expressions(&self.pre_depends, VersionOrder::Dpkg)
+    }
+
+    /// A deb's Pre-Depends too.
     pub fn requires(&self, order: VersionOrder) -> impl Iterator<Item = Expression<'_>> {
-        expressions(&self.requires, order)
+        self.pre_depends().chain(expressions(&self.requires, order))
     }
 
     pub fn recommends(&self, order: VersionOrder) -> impl Iterator<Item = Expression<'_>> {

@@ -72,6 +72,10 @@ fn a_part_of_an_apt_repository_holds_what_apt_would_choose() {
         +g-x 1-1 all; Depends: g
         +g 1-1
         +g 1-1 i386
+        # dpkg cannot install a circle that has a Pre-Depends.
+        +i-x 1-1; Pre-Depends: i1 | i2
+        i1 1-1; Depends: i-x
+        +i2 1-1
         # Without dpkg this is no base distro.
         h 1-1; Essential: yes";
     check(Manager::Apt, "", table);
@@ -118,6 +122,9 @@ fn a_part_of_an_rpm_repository_holds_what_dnf_would_choose() {
         +run 1-1 noarch; File: /opt/x/bin/run
         +lib 1-1 i686
         lib 1-1
+        # zypper reads no file lists.
+        +e-x 1-1; Requires: (/opt/x/libexec/shell or e)
+        +e 1-1
         # Ranges, and a Provides with no version.
         +a-x 1-1; Requires: (a1 >= 2 with a1 < 3), (a-virtual without a2), a-any > 5; Recommends: a2
         a1 1-1
@@ -147,6 +154,8 @@ fn a_part_of_an_rpm_repository_holds_what_dnf_would_choose() {
     let client = Client::new(Manager::Dnf).with(&part.out(), "stable");
     client.install(&["tool-x"]).ok();
     client.sh("ls /opt/x/libexec/shell; rpm -q lib").ok().says("lib-1-1.i686");
+    // Older releases would not list it for 64-bit machines.
+    assert!(part.mirror.machine.read("repo-out/stable/state/head").contains(r#""format": 3"#));
 
     let server = Server::start(&upstream.repo.public());
     let reads_file_lists = |name| {

@@ -58,16 +58,23 @@ fn solvable(client: &Client, names: &[String]) -> Vec<String> {
     client.run(&Vec::from_iter(["sh", "-ec", &script, "sh"].into_iter().chain(names))).ok().lines()
 }
 
-/// Installs for real, and then takes it all off again. The error is what the client said.
-fn install(client: &Client, names: &[&str]) -> Result<(), String> {
-    let (flags, clear): (&[&str], _) = match client.manager {
-        Manager::Apt => (&[], "dpkg-query -Wf '${binary:Package}\n' | grep ^seed | xargs -r dpkg --purge --force-all"),
-        Manager::Dnf => (&["--nobest", "--setopt=install_weak_deps=0"], "rpm -qa 'seed*' | xargs -r rpm -e --nodeps"),
-        Manager::Zypper => (&["--no-recommends"], "rpm -qa 'seed*' | xargs -r rpm -e --nodeps"),
+/// Installs for real, and then takes it all off again. Returns what was installed, or what the client said.
+fn install(client: &Client, names: &[&str]) -> Result<Vec<String>, String> {
+    let flags: [&[&str]; 3] = [&[], &["--nobest", "--setopt=install_weak_deps=0"], &["--no-recommends"]];
+    let run = client.install(&[flags[client.manager as usize], names].concat());
+    let (list, remove) = match client.manager {
+        Manager::Apt => ("dpkg-query -Wf '${binary:Package}\n' | grep ^seed", "dpkg --purge --force-all"),
+        _ => ("rpm -qa 'seed*'", "rpm -e --nodeps"),
     };
-    let run = client.install(&[flags, names].concat());
-    client.sh(clear).ok();
-    if run.code == Some(0) { Ok(()) } else { Err(run.to_string()) }
+    let installed = client.sh(&format!("{list} | tee /tmp/list; xargs -r {remove} </tmp/list >&2")).ok().lines();
+    if run.code == Some(0) { Ok(installed) } else { Err(run.to_string()) }
+}
+
+/// Of equal providers apt takes one by their order in the index, even if that closes a circle of Pre-Depends. No choice
+/// of packages prevents that, so it is enough then that the part has what apt took from the whole.
+fn chose_a_circle(of_part: &Client, said: &str, from_whole: &[String]) -> bool {
+    ["SmartUnPack", "E: Could not configure"].iter().any(|words| said.contains(words))
+        && install(of_part, &Vec::from_iter(from_whole.iter().map(String::as_str))).is_ok()
 }
 
 fn check(manager: Manager, seeds: Range<u64>) {
@@ -92,7 +99,7 @@ fn check(manager: Manager, seeds: Range<u64>) {
         if !names.is_empty() && install(&of_part, &names).is_err() {
             for name in names {
                 if let Err(said) = install(&of_part, &[name])
-                    && install(&of_whole, &[name]).is_ok()
+                    && install(&of_whole, &[name]).is_ok_and(|taken| !chose_a_circle(&of_part, &said, &taken))
                 {
                     let prefix = &name[..=name.find('-').unwrap()];
                     let of_seed = packages.iter().filter(|package| package.name.starts_with(prefix));
