@@ -4,6 +4,7 @@ mod bucket;
 mod github;
 mod gitlab;
 mod nightly;
+mod once;
 mod plans;
 mod rig;
 mod slurm;

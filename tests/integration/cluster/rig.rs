@@ -9,6 +9,15 @@ use crate::harness::{Execute, Run, Workspace, scratch};
 
 pub const NEEDS: [&str; 5] = ["root", "slurmctld", "slurmd", "sbatch", "munged"];
 
+/// Starts a cluster with these settings, or skips the test.
+macro_rules! cluster {
+    ($($setting:expr),*) => {{
+        use $crate::cluster::rig::{Cluster, NEEDS};
+        if $crate::harness::available(&NEEDS) { Cluster::start(&[$($setting),*]) } else { return }
+    }};
+}
+pub(super) use cluster;
+
 pub struct Cluster {
     rig: Child,
     answers: Lines<BufReader<ChildStdout>>,
@@ -24,11 +33,12 @@ pub struct Job {
 }
 
 impl Cluster {
-    pub fn start() -> Self {
+    /// `settings` are more lines for slurm.conf.
+    pub fn start(settings: &[&str]) -> Self {
         let folder = scratch().keep();
         let mut command = Command::new("bash");
         command.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/rigs/slurm-local.sh"));
-        command.arg(&folder).arg(reserve_ports(4).to_string());
+        command.arg(&folder).arg(reserve_ports(4).to_string()).args(settings);
         let mut rig = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         let mut answers = BufReader::new(rig.stdout.take().unwrap()).lines();
         let first = answers.next().map(Result::unwrap).unwrap_or_default();
@@ -40,10 +50,11 @@ impl Cluster {
         Self { rig, answers, settings: folder.join("slurm.conf") }
     }
 
-    /// `rockpkg build --on slurm`
+    /// `rockpkg build --on slurm`, which finds the programs in the workspace's `bin` first.
     pub fn build(&self, workspace: &Workspace) -> Command {
         let mut command = workspace.command();
         command.env("SLURM_CONF", &self.settings).args(["build", "--on", "slurm"]);
+        command.env("PATH", format!("{}:{}", workspace.path("bin").display(), std::env::var("PATH").unwrap()));
         command
     }
 
@@ -72,9 +83,30 @@ impl Cluster {
         self.run(&["squeue", "-h"]).stdout.is_empty()
     }
 
-    pub fn crash(&mut self, node: &str) {
-        writeln!(self.rig.stdin.as_ref().unwrap(), "{node}").unwrap();
-        assert_eq!(self.answers.next().unwrap().unwrap(), node);
+    /// A file of the rig's.
+    pub fn path(&self, relative: &str) -> PathBuf {
+        self.settings.with_file_name(relative)
+    }
+
+    /// A node, or `slurmctld`.
+    pub fn crash(&mut self, daemon: &str) {
+        self.tell(daemon);
+    }
+
+    pub fn restart_controller(&mut self) {
+        self.tell("restart");
+    }
+
+    /// Crashes the job's node, so that Slurm ends the job for good.
+    pub fn lose(&mut self, job: &Job) {
+        self.run(&["scontrol", "update", &format!("job={}", job.id), "requeue=0"]);
+        self.crash(&job.node);
+        self.run(&["scontrol", "update", &format!("node={}", job.node), "state=down", "reason=test"]);
+    }
+
+    fn tell(&mut self, line: &str) {
+        writeln!(self.rig.stdin.as_ref().unwrap(), "{line}").unwrap();
+        assert_eq!(self.answers.next().unwrap().unwrap(), line);
     }
 }
 

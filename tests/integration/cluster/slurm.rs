@@ -1,44 +1,11 @@
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use rustix::process::Signal;
-use tempfile::TempDir;
 
-use super::rig::{Cluster, NEEDS};
-use super::support::{Background, layered, tested, wait_until};
-use crate::harness::{Execute, Workspace, available, find_program, key, require, scratch, tree, write};
-
-macro_rules! cluster {
-    () => {
-        if available(&NEEDS) { Cluster::start() } else { return }
-    };
-}
-
-/// Holds builds in mid-task until it is opened.
-struct Gate(TempDir);
-
-impl Gate {
-    fn new() -> Self {
-        Self(scratch())
-    }
-
-    fn script(&self) -> String {
-        let folder = self.0.path().display();
-        format!(
-            "touch {folder}/reached-$GFX-$(basename \"$(dirname \"$HOME\")\")\nuntil [ -e {folder}/open ]; do sleep 0.1; done"
-        )
-    }
-
-    /// A name for each work folder that a build has reached it in.
-    fn reached(&self) -> Vec<String> {
-        let name = |path: &PathBuf| path.file_name().unwrap().to_str().unwrap().to_owned();
-        tree::find(self.0.path(), "reached-*").iter().map(name).collect()
-    }
-
-    fn open(&self) {
-        write(self.0.path().join("open"), "");
-    }
-}
+use super::rig::{Cluster, cluster};
+use super::support::{Background, Gate, layered, tested, wait_until};
+use crate::harness::{Execute, Workspace, find_program, key, require, scratch, tree, write};
 
 /// Builds the starter here and on Slurm, with a node crashing in a CMake build if `crashes`.
 fn compare_with_a_local_build(mut cluster: Cluster, selection: &[&str], crashes: bool) {
@@ -46,8 +13,7 @@ fn compare_with_a_local_build(mut cluster: Cluster, selection: &[&str], crashes:
     local.build(selection);
     let cmake = format!("#!/bin/sh\n{}\nexec {} \"$@\"\n", gate.script(), find_program("cmake").unwrap().display());
     spread.script("bin/cmake", cmake).matrix("[slurm]\ncpus = 2");
-    let path = format!("{}:{}", spread.path("bin").display(), std::env::var("PATH").unwrap());
-    let mut build = Background::start(cluster.build(&spread).args(selection).env("PATH", path));
+    let mut build = Background::start(cluster.build(&spread).args(selection));
     if crashes {
         build.wait_until("CMake starts", || !gate.reached().is_empty());
         let task = format!("krylov-{}@host", gate.reached()[0].split('-').nth(1).unwrap());
@@ -126,8 +92,7 @@ fn the_token_that_submits_a_job_does_not_reach_it() {
         let script = format!("#!/bin/sh\ntoken=${{SLURM_JWT:?}}\nunset SLURM_JWT\nexec {real:?} \"$@\" {flag}\n");
         workspace.script(format!("bin/{program}"), script);
     }
-    let path = format!("{}:{}", workspace.path("bin").display(), std::env::var("PATH").unwrap());
-    cluster.build(&workspace).args(["--gfx", "gfx942"]).env("PATH", path).env("SLURM_JWT", "hush").run().ok();
+    cluster.build(&workspace).args(["--gfx", "gfx942"]).env("SLURM_JWT", "hush").run().ok();
     let told = fs_err::read_to_string(seen.path().join("told")).unwrap();
     let has = |name: &str| told.split('\0').any(|variable| variable.starts_with(&format!("{name}=")));
     assert!(has("SLURM_JOB_ID") && !has("SLURM_JWT"), "{told}");
@@ -204,22 +169,6 @@ fn ctrl_c_cancels_the_jobs_and_a_job_that_another_cancels_is_no_success() {
     gate.open();
     build.finish().exits(1).stderr_has("solver-gfx942@host was cancelled");
     assert!(!workspace.out().exists());
-}
-
-#[test]
-fn a_job_that_slurm_loses_for_good_is_submitted_again_with_those_that_need_it() {
-    let (mut cluster, gate) = (cluster!(), Gate::new());
-    let workspace = layered(&gate.script());
-    let mut build = Background::start(&mut cluster.build(&workspace));
-    build.wait_until("all are submitted", || cluster.jobs().len() == 3 && !gate.reached().is_empty());
-    let lost = cluster.job("base@host");
-    cluster.run(&["scontrol", "update", &format!("job={}", lost.id), "requeue=0"]);
-    cluster.crash(&lost.node);
-    cluster.run(&["scontrol", "update", &format!("node={}", lost.node), "state=down", "reason=test"]);
-    build.wait_until("the second attempt has a folder of its own", || gate.reached().len() == 2);
-    gate.open();
-    build.finish().ok().says("NODE_FAIL").says("3 tasks built");
-    workspace.run(["verify"]).ok();
 }
 
 #[test]

@@ -1,11 +1,13 @@
 //! A workspace whose tasks need one another, and commands that run in the background.
 
+use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
+use tempfile::TempDir;
 
-use crate::harness::{Run, Workspace};
+use crate::harness::{Run, Workspace, scratch, tree, write};
 
 /// `base`, and for each of two targets `solver`, which needs it. `base` runs `first` before its work.
 pub fn layered(first: &str) -> Workspace {
@@ -29,6 +31,32 @@ pub fn tested(last: &str) -> Workspace {
     let check = format!("[[test]]\nrun = '''\ngrep base \"$PREFIX/share/solver-$GFX.txt\"\n{last}\n'''");
     workspace.append("recipes/solver.toml", &format!("{check}\n[[test]]\ngpu = true\nrun = \"exit 77\""));
     workspace
+}
+
+/// Holds builds in mid-task until it is opened.
+pub struct Gate(TempDir);
+
+impl Gate {
+    pub fn new() -> Self {
+        Self(scratch())
+    }
+
+    pub fn script(&self) -> String {
+        let folder = self.0.path().display();
+        format!(
+            "touch {folder}/reached-$GFX-$(basename \"$(dirname \"$HOME\")\")\nuntil [ -e {folder}/open ]; do sleep 0.1; done"
+        )
+    }
+
+    /// A name for each work folder that a build has reached it in.
+    pub fn reached(&self) -> Vec<String> {
+        let name = |path: &PathBuf| path.file_name().unwrap().to_str().unwrap().to_owned();
+        tree::find(self.0.path(), "reached-*").iter().map(name).collect()
+    }
+
+    pub fn open(&self) {
+        write(self.0.path().join("open"), "");
+    }
 }
 
 /// The limit only keeps a broken test from hanging.
@@ -55,8 +83,12 @@ impl Background {
         assert!(holds(), "it ended before {what}\n{}", Self(self.0.take()).finish());
     }
 
-    pub fn signal(self, signal: Signal) -> Run {
+    pub fn send(&self, signal: Signal) {
         kill_process(Pid::from_child(self.0.as_ref().unwrap()), signal).unwrap();
+    }
+
+    pub fn signal(self, signal: Signal) -> Run {
+        self.send(signal);
         self.finish()
     }
 

@@ -2,37 +2,45 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::sync::Mutex;
 
 use super::commands;
-use crate::model::{Error, Result, wording};
+use crate::model::{Progress, Result, wording};
 use crate::store::cache::Cache;
-use crate::sys::{Lock, atomic, process};
+use crate::sys::{Lock, atomic};
 
 /// A locked file that lists the jobs' names.
 pub struct Claim {
     path: PathBuf,
+    /// Held to read or change a claim, and to submit or cancel. So no run adopts a job that another is about to cancel,
+    /// and Ctrl-C misses no job that is being submitted.
+    queue_lock: PathBuf,
+    /// All that it listed at first.
     names: BTreeSet<String>,
-    /// Held while a job is submitted, so that Ctrl-C misses none.
-    submitting: Mutex<()>,
     _lock: Lock,
 }
 
 impl Claim {
-    pub fn new(cache: &Cache, names: BTreeSet<String>) -> Result<Self> {
+    pub fn new(cache: &Cache, names: BTreeSet<String>, progress: &dyn Progress) -> Result<Self> {
+        let queue_lock = cache.path("locks/slurm");
+        let _queue_lock = Lock::exclusive(&queue_lock, || progress.note("waiting for another run to submit"))?;
         let path = cache.path(format!("locks/slurm-claims/{:016x}", rand::random::<u64>()));
         let lock = Lock::exclusive(&path, || {})?;
         fs_err::write(&path, wording::list(&names, "\n"))?;
-        Ok(Self { path, names, submitting: Mutex::default(), _lock: lock })
+        Ok(Self { path, queue_lock, names, _lock: lock })
     }
 
-    pub fn unless_stopping<T>(&self, submit: impl FnOnce() -> Result<T>) -> Result<T> {
-        let _submitting = self.submitting.lock().expect("no holder panics");
-        if process::is_stopping() { Err(Error::interrupted()) } else { submit() }
+    pub fn lock_queue(&self) -> Result<Lock> {
+        Lock::exclusive(&self.queue_lock, || {})
     }
 
-    /// Cancels the jobs, each given by name and id, that no other run waits for. Returns how many those were.
-    pub fn cancel<'a>(&self, jobs: impl IntoIterator<Item = (&'a str, u64)>) -> Result<usize> {
+    /// Claims only `kept` from now on, and cancels those of `dropped` that no other run waits for. Returns how many
+    /// jobs those were.
+    pub fn reduce(&self, kept: &BTreeSet<&str>, dropped: &BTreeSet<String>) -> Result<usize> {
+        let _queue_lock = self.lock_queue()?;
+        fs_err::write(&self.path, wording::list(kept, "\n"))?;
+        if dropped.is_empty() {
+            return Ok(0);
+        }
         let mut wanted = BTreeSet::new();
         for other in fs_err::read_dir(atomic::parent(&self.path))? {
             let path = other?.path();
@@ -41,7 +49,8 @@ impl Claim {
                 wanted.extend(fs_err::read_to_string(path).unwrap_or_default().lines().map(String::from));
             }
         }
-        let ids: Vec<u64> = jobs.into_iter().filter(|(name, _)| !wanted.contains(*name)).map(|(_, id)| id).collect();
+        let queue = commands::queue()?;
+        let ids: Vec<u64> = dropped.difference(&wanted).flat_map(|name| queue.live(name)).map(|job| job.id).collect();
         commands::cancel(&ids).map(|()| ids.len())
     }
 
@@ -50,11 +59,7 @@ impl Claim {
         if !is_ctrl_c {
             return "the Slurm jobs go on, and the same command picks them up".into();
         }
-        let _submitting = self.submitting.lock().expect("no holder panics");
-        let cancelled = commands::queue().and_then(|queue| {
-            let ours = queue.iter().filter(|job| !job.has_ended() && self.names.contains(&job.name));
-            self.cancel(ours.map(|job| (job.name.as_str(), job.id)))
-        });
+        let cancelled = self.reduce(&BTreeSet::new(), &self.names);
         self.withdraw();
         match cancelled {
             Ok(count) => format!("cancelled {}; what was finished is in the cache", wording::count(count, "Slurm job")),

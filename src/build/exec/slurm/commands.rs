@@ -1,9 +1,14 @@
 //! Slurm's own commands. They need no accounting database.
 
-use std::io::{Seek, Write};
+use std::io::{BufRead, BufReader, Read, Seek, Write};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
+use std::process::Stdio;
 
+use rustix::process::{Pid, Signal, kill_process_group};
+
+use super::queue::Queue;
+use super::refusal;
 use crate::model::{Error, Result};
 use crate::sys::{env, process};
 use crate::workspace::Slurm;
@@ -26,37 +31,6 @@ const PASSED_ON: [&str; 13] = [
     "USER",
 ];
 
-/// A job as `squeue` shows it.
-pub struct QueuedJob {
-    pub id: u64,
-    pub state: String,
-    pub node: String,
-    pub reason: String,
-    pub name: String,
-}
-
-impl QueuedJob {
-    /// Whether the cluster ended it, through no fault of the task's.
-    pub fn was_lost(&self) -> bool {
-        ["BOOT_FAIL", "NODE_FAIL", "PREEMPTED"].contains(&self.state.as_str())
-    }
-
-    pub fn has_ended(&self) -> bool {
-        let others = ["CANCELLED", "COMPLETED", "DEADLINE", "FAILED", "OUT_OF_MEMORY", "REVOKED", "TIMEOUT"];
-        self.was_lost() || others.contains(&self.state.as_str())
-    }
-
-    pub fn is_ending(&self) -> bool {
-        self.has_ended() || self.state == "COMPLETING"
-    }
-
-    /// Whether it is pending for an unusual reason, and may never start.
-    pub fn is_blocked(&self) -> bool {
-        let usual = ["BeginTime", "Cleaning", "Dependency", "None", "Priority", "Prolog", "Resources"];
-        self.state == "PENDING" && !usual.iter().any(|reason| self.reason.starts_with(reason))
-    }
-}
-
 /// The child is not supervised, since `squeue` and `scancel` must still run after Ctrl-C.
 #[expect(clippy::disallowed_methods, reason = "a supervised child cannot start once rockpkg is stopping")]
 fn output(program: &str, arguments: &[String], input: &str) -> Result<String> {
@@ -64,45 +38,46 @@ fn output(program: &str, arguments: &[String], input: &str) -> Result<String> {
         Error::job(format!("`{program}` is not on the PATH"))
             .help("run this on a machine that may submit to Slurm, or leave out `--on slurm`")
     };
-    let mut stdin = tempfile::tempfile()?;
+    let (mut stdin, mut stdout) = (tempfile::tempfile()?, tempfile::tempfile()?);
     stdin.write_all(input.as_bytes())?;
     stdin.rewind()?;
     let passed_on = env::vars_os().filter(|(name, _)| PASSED_ON.iter().any(|passed| name == passed));
     let mut command = process::command_with_empty_env(process::find(program).ok_or_else(missing)?);
-    let printed = command.args(arguments).envs(passed_on).stdin(stdin).process_group(0).output()?;
-    match printed.status.success() {
-        true => Ok(String::from_utf8_lossy(&printed.stdout).into_owned()),
-        false => Err(Error::job(format!("`{program}` failed ({})", printed.status))
-            .quote(process::last_lines(&printed.stderr, 10))),
+    command.args(arguments).envs(passed_on).stdin(stdin).stdout(stdout.try_clone()?).stderr(Stdio::piped());
+    let (mut child, mut said) = (command.process_group(0).spawn()?, Vec::new());
+    for line in child.stderr.take().into_iter().flat_map(|stderr| BufReader::new(stderr).split(b'\n')) {
+        let line = line?;
+        // sbatch would go on for two minutes, in which no job is watched and Ctrl-C has to wait.
+        if String::from_utf8_lossy(&line).contains(refusal::CLUSTER_IS_FULL) {
+            let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
+        }
+        said.extend(line.into_iter().chain([b'\n']));
+    }
+    let (status, mut printed) = (child.wait()?, Vec::new());
+    stdout.rewind().and_then(|()| stdout.read_to_end(&mut printed))?;
+    match status.success() {
+        true => Ok(String::from_utf8_lossy(&printed).into_owned()),
+        false => Err(Error::job(format!("`{program}` failed ({status})")).quote(process::last_lines(&said, 10))),
     }
 }
 
-/// Our user's jobs. Slurm forgets one some minutes after it has ended.
-pub fn queue() -> Result<Vec<QueuedJob>> {
-    let arguments = ["--me", "--all", "--states=all", "--noheader", "--format=%i|%T|%N|%r|%j"].map(String::from);
-    let job = |line: &str| {
-        let mut fields = line.splitn(5, '|').map(String::from);
-        let id = fields.next()?.parse().ok()?;
-        Some(QueuedJob {
-            id,
-            state: fields.next()?,
-            node: fields.next()?,
-            reason: fields.next()?,
-            name: fields.next()?,
-        })
-    };
-    Ok(output("squeue", &arguments, "")?.lines().filter_map(job).collect())
+/// Slurm forgets a job some time after it has ended: `MinJobAge`, which may be two seconds.
+pub fn queue() -> Result<Queue> {
+    let arguments = ["--me", "--all", "--states=all", "--noheader", "--format", Queue::FORMAT].map(String::from);
+    output("squeue", &arguments, "").map(|printed| Queue::parse(&printed))
 }
 
 /// Returns the job's id.
 pub fn submit(name: &str, script: &str, folder: &Path, resources: &Slurm, after: &[u64]) -> Result<u64> {
     let fixed = ["--parsable", "--requeue", "--kill-on-invalid-dep=yes", "--export=ALL", "--output=/dev/null"];
     let after: String = after.iter().map(|id| format!(":{id}")).collect();
+    let after = if after.is_empty() { after } else { format!("afterok{after},") };
     let settings = [
         ("job-name", Some(name.into())),
         ("chdir", Some(folder.display().to_string())),
         ("nodes", Some("1".into())),
-        ("dependency", (!after.is_empty()).then(|| format!("afterok{after}"))),
+        // If a job was queued twice, the second waits for the first, and then finds the result.
+        ("dependency", Some(format!("{after}singleton"))),
         ("partition", resources.partition.clone()),
         ("account", resources.account.clone()),
         ("cpus-per-task", resources.cpus.map(|count| count.to_string())),
