@@ -12,7 +12,8 @@ permissions:
 concurrency: nightly
 
 env:
-  PLAN: nightly-${{ github.run_id }}
+  # The plan travels as an artifact, so no worker can change it.
+  PLAN: ./plan.json
   ROCKPKG_CACHE: ${{ vars.CACHE_BUCKET }}
   AWS_ENDPOINT_URL: ${{ vars.S3_ENDPOINT }}
   # These may write to the cache, and to nothing else.
@@ -24,12 +25,18 @@ jobs:
     runs-on: ${{ vars.BUILD_RUNNER }}
     outputs:
       work: ${{ steps.plan.outputs.work }}
+    env:
+      # These may only read the cache.
+      AWS_ACCESS_KEY_ID: ${{ secrets.PLAN_KEY_ID }}
+      AWS_SECRET_ACCESS_KEY: ${{ secrets.PLAN_SECRET }}
     steps:
       - uses: actions/checkout@v5
       - id: plan
         run: |
           work=$(rockpkg plan --channel nightly --release next --save "$PLAN" --ci github)
           echo "work=$work" >>"$GITHUB_OUTPUT"
+      - uses: actions/upload-artifact@v4
+        with: { name: plan, path: plan.json, overwrite: true }
 
   # The jobs of one matrix cannot wait for each other, so tasks that need others come in a later wave.
   wave-1:
@@ -42,6 +49,8 @@ jobs:
     timeout-minutes: 720
     steps:
       - uses: actions/checkout@v5
+      - uses: actions/download-artifact@v5
+        with: { name: plan }
       - run: rockpkg task "$TASKS" --plan "$PLAN"
         env:
           TASKS: ${{ matrix.tasks }}
@@ -56,6 +65,8 @@ jobs:
     timeout-minutes: 720
     steps:
       - uses: actions/checkout@v5
+      - uses: actions/download-artifact@v5
+        with: { name: plan }
       - run: rockpkg task "$TASKS" --plan "$PLAN"
         env:
           TASKS: ${{ matrix.tasks }}
@@ -70,6 +81,8 @@ jobs:
     timeout-minutes: 720
     steps:
       - uses: actions/checkout@v5
+      - uses: actions/download-artifact@v5
+        with: { name: plan }
       - run: rockpkg task "$TASKS" --plan "$PLAN"
         env:
           TASKS: ${{ matrix.tasks }}
@@ -85,6 +98,8 @@ jobs:
     runs-on: ${{ vars.BUILD_RUNNER }}
     steps:
       - uses: actions/checkout@v5
+      - uses: actions/download-artifact@v5
+        with: { name: plan }
       - run: rockpkg task "$TASKS" --plan "$PLAN"
         env:
           TASKS: ${{ matrix.tasks }}
@@ -103,6 +118,8 @@ jobs:
       AWS_SECRET_ACCESS_KEY: ${{ secrets.RELEASE_SECRET }}
     steps:
       - uses: actions/checkout@v5
+      - uses: actions/download-artifact@v5
+        with: { name: plan }
       - name: Hand over the key
         run: |
           (umask 077 && printenv SIGNING_KEY >"$RUNNER_TEMP/key.asc")

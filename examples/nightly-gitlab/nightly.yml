@@ -10,13 +10,18 @@ stages: [plan, build, publish]
 
 plan:
   stage: plan
+  # This environment's credentials may only read the cache.
+  environment: { name: plan, action: prepare }
   script:
-    - rockpkg plan --channel nightly --release next --save "nightly-$CI_PIPELINE_ID" --ci gitlab >tasks.yml
+    - rockpkg plan --channel nightly --release next --save ./plan.json --ci gitlab >tasks.yml
   artifacts:
-    paths: [tasks.yml]
+    paths: [tasks.yml, plan.json]
 
 tasks:
   stage: build
+  variables:
+    # The child pipeline fetches plan.json from the job `plan` of this one.
+    PARENT_PIPELINE_ID: $CI_PIPELINE_ID
   trigger:
     strategy: depend
     include:
@@ -30,8 +35,8 @@ publish:
   # Only this environment has the signing key and the repository's credentials.
   environment: release
   resource_group: nightly
-  dependencies: []
+  dependencies: [plan]
   script:
-    - rockpkg build --plan "nightly-$CI_PIPELINE_ID"
+    - rockpkg build --plan ./plan.json
     - rockpkg verify --channel nightly
     - rockpkg repo prune --channel nightly --keep 14

@@ -1,6 +1,8 @@
-//! The cache's downloaded files, each named by its checksum.
+//! The cache's downloaded files, each named by its checksum, and their copies in its bucket.
 
 use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
 
 use crate::model::{Digest, Error, Result, Span, limits};
 use crate::store::cache::Cache;
@@ -39,9 +41,16 @@ impl Downloads<'_> {
     }
 
     /// The file with this checksum, which `fetch` writes if it is missing. `span` is where the user gave the checksum.
-    pub fn get(self, sha256: Digest, span: &Span, fetch: &dyn Fn(&Path) -> Result<()>) -> Result<PathBuf> {
+    /// `origin` is the address or the package that it is to come from.
+    pub fn get(
+        self,
+        sha256: Digest,
+        origin: &str,
+        span: &Span,
+        fetch: &dyn Fn(&Path) -> Result<()>,
+    ) -> Result<PathBuf> {
         let _lock = self.cache.lock(&format!("download-{sha256}"), || {})?;
-        if let Some(path) = self.find(sha256) {
+        if let Some(path) = self.find(sha256).or_else(|| self.receive(sha256, Some(origin))) {
             return Ok(path);
         }
         self.refuse_if_offline("this is not in the cache")?;
@@ -52,7 +61,25 @@ impl Downloads<'_> {
             fs_err::remove_file(&partial)?;
         }
         fetch(&partial)?;
-        self.keep_if_right(&partial, sha256, span).map(|()| path)
+        self.keep_if_right(&partial, sha256, span)?;
+        self.share(sha256, Some(origin));
+        Ok(path)
+    }
+
+    /// The file with this checksum, if the bucket has it undamaged.
+    pub fn receive(self, sha256: Digest, origin: Option<&str>) -> Option<PathBuf> {
+        let keep = |file: NamedTempFile| match digest_of(file.path())? == sha256 {
+            true => atomic::persist(file, &self.path(sha256)),
+            false => Err(Error::job("it does not match its checksum")),
+        };
+        let (bucket, folder) = (self.cache.bucket.as_ref()?, self.cache.path("tmp"));
+        bucket.try_download(&path_in_bucket(sha256, origin), &folder, keep).then(|| self.path(sha256))
+    }
+
+    /// Gives the bucket a file that had to be fetched.
+    pub fn share(self, sha256: Digest, origin: Option<&str>) {
+        let open = || Ok(fs_err::File::open(self.path(sha256))?);
+        self.cache.bucket.iter().for_each(|bucket| bucket.try_upload(&path_in_bucket(sha256, origin), open));
     }
 
     /// Fetches a file even if the cache has one with this checksum, to see whether it is that one.
@@ -103,6 +130,13 @@ impl Downloads<'_> {
 
 fn path_in(cache: &Cache, sha256: Digest) -> PathBuf {
     cache.path(format!("downloads/{sha256}"))
+}
+
+/// A checksum that a user wrote counts only with its origin. Otherwise a recipe that got a new address and kept its old
+/// checksum would be built from the old file, where it should be refused.
+fn path_in_bucket(sha256: Digest, origin: Option<&str>) -> String {
+    let origin = origin.map(|origin| format!("-{}", Digest::of(http::shown(origin)).short()));
+    format!("downloads/{sha256}{}", origin.unwrap_or_default())
 }
 
 fn digest_of(path: &Path) -> Result<Digest> {

@@ -30,7 +30,7 @@ mod write_tree;
 pub use cache::record::StagedTree;
 pub use cache::{
     CacheEntry, Inputs, Inventory, KeyCalculator, SavedPlan, Status, TaskState, backlog, check_prunable,
-    discard_builds, download_builds, report_rebuilt, system_libraries, upload_builds,
+    count_only_shared, discard_builds, download_builds, report_rebuilt, system_libraries, upload_builds,
 };
 pub use debug::{DebugOutcome, SourceFolder};
 pub use doctor::{DoctorCheck, check_base, check_tasks, free_space, without_repeats};

@@ -8,6 +8,7 @@ use jiff::tz::Offset;
 
 pub use crate::model::quantity::{duration, size};
 
+use crate::build::SavedPlan;
 use crate::model::{Error, PackageName, Result};
 use crate::plan::Release;
 use crate::workspace::{Matrix, Variables};
@@ -27,7 +28,7 @@ pub fn key(text: &str) -> Result<PathBuf> {
 }
 
 pub fn plan_name(text: &str) -> Result<String> {
-    PackageName::checked_word(text, "plan's name")
+    if SavedPlan::is_file(text) { Ok(text.into()) } else { PackageName::checked_word(text, "plan's name") }
 }
 
 pub fn release(text: &str) -> Result<Release> {

@@ -57,6 +57,8 @@ pub struct Details {
     pub fault: Fault,
     /// True if a stored file is missing or corrupt; false if it merely could not be read.
     pub is_damage: bool,
+    /// True if a server knew the credentials, and they lack a right.
+    pub is_denied: bool,
     pub message: String,
     pub help: Option<String>,
     pub span: Option<Span>,
@@ -72,6 +74,7 @@ impl Error {
         Self(Box::new(Details {
             fault,
             is_damage: false,
+            is_denied: false,
             message: excerpt(&message),
             help: None,
             span: None,
@@ -96,6 +99,11 @@ impl Error {
 
     pub fn into_damage(mut self) -> Self {
         self.0.is_damage = true;
+        self
+    }
+
+    pub fn denied_if(mut self, is_denied: bool) -> Self {
+        self.0.is_denied = is_denied;
         self
     }
 

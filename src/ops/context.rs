@@ -10,7 +10,7 @@ use crate::repo::{PublishOptions, Query};
 use crate::sign::Access;
 use crate::site::files::Site;
 use crate::store;
-use crate::store::cache::Cache;
+use crate::store::cache::{Cache, CacheBucket};
 use crate::store::{Client as BucketClient, Retry, WritableStorage};
 use crate::workspace::{
     MATRIX_FILE, Matrix, Workspace, is_workspace, make_private_folder, matrix_in, path_from, private_folder, real_path,
@@ -124,7 +124,8 @@ impl GlobalContext<'_> {
     }
 
     pub fn with_bucket(&self, mut cache: Cache) -> Result<Cache> {
-        cache.bucket = self.cache_bucket.as_deref().map(BucketClient::new).transpose()?;
+        let client = self.cache_bucket.as_deref().map(BucketClient::new).transpose()?;
+        cache.bucket = client.map(|client| CacheBucket::new(client, self.retry.progress));
         Ok(cache)
     }
 

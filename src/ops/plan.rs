@@ -6,7 +6,9 @@ use serde::Serialize;
 
 use super::context::GlobalContext;
 use super::lock::pinned_workspace;
-use crate::build::{CiService, KeyCalculator, SavedPlan, TaskReport, TaskState, Unpinned, backlog, upload_builds};
+use crate::build::{
+    CiService, KeyCalculator, SavedPlan, TaskReport, TaskState, Unpinned, backlog, count_only_shared, upload_builds,
+};
 use crate::model::{Result, Target};
 use crate::plan::{BuildRequest, ImageReport, Overview, PackageReport, Plan, Release};
 use crate::repo::{Repository, next_release};
@@ -51,14 +53,22 @@ pub fn plan(context: &GlobalContext<'_>, build: &BuildRequest, saving: &Saving) 
     let cache =
         if is_saved { context.open_cache() } else { context.with_bucket(Cache::peek(&context.cache_folder())?) }?;
     let keys = context.key_calculator(&plan, &cache, None);
-    let states = keys.task_states()?;
+    let mut states = keys.task_states()?;
     let save = || {
         // No worker will build what is cached here, so the workers must be able to download it.
         let cached = states.iter().filter(|state| state.staged_tree().is_some());
-        upload_builds(&cache, cached.flat_map(TaskState::keys), context.progress)?;
-        save_plan(context, &workspace, build, &keys, &states, saving.name.as_deref())
+        match upload_builds(&cache, cached.flat_map(TaskState::keys), context.progress) {
+            Err(error) if error.is_denied => count_only_shared(&cache, &mut states)?,
+            result => result?,
+        }
+        let name = save_plan(context, &workspace, build, &keys, &states, saving.name.as_deref())?;
+        SavedPlan::share(&cache, &name, context.progress).map(|()| name)
     };
     let name = is_saved.then(save).transpose()?;
+    if let Some(bucket) = cache.bucket.as_ref().filter(|bucket| bucket.has_denied_every_read()) {
+        let url = bucket.url();
+        context.progress.warn(&format!("{url} has none of the missing builds, or the credentials may not read it"));
+    }
     let describe = |(service, name): (CiService, &String)| {
         service.describe(name, &plan.tasks, &backlog(&plan.tasks, &states), &plan.tests)
     };

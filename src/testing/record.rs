@@ -39,7 +39,7 @@ impl TestRecord {
 
     pub fn shared(cache: &Cache, key: Digest) -> Result<Option<Self>> {
         let Some(bucket) = &cache.bucket else { return Ok(None) };
-        let Some((body, ..)) = bucket.get(&path_of(key))? else { return Ok(None) };
+        let Some(body) = bucket.get(&path_of(key))? else { return Ok(None) };
         Ok(Self::parse(&read_limited(body, &limits::INDEX)?, key))
     }
 

@@ -1,5 +1,9 @@
 # Written by `rockpkg plan --ci gitlab`. Give the jobs their image and tags under `default:` in a file of your own.
+{% set relay = ["plan"] if is_file and (waves or tests) else [] %}
 stages:
+{% if relay %}
+  - plan
+{% endif %}
 {% for wave in waves %}
   - wave-{{ loop.index }}
 {% else %}
@@ -15,6 +19,19 @@ nothing-to-build:
   script:
     - echo "Every task is cached."
 {% endif %}
+{% if relay %}
+
+# Hands the parent's artifact on. A job that fetched it itself would no longer wait for the stages before it.
+plan:
+  stage: plan
+  needs:
+    - pipeline: $PARENT_PIPELINE_ID
+      job: plan
+  script:
+    - {{ ("test -f " ~ (plan | sh)) | tojson }}
+  artifacts:
+    paths: {{ [plan] | tojson }}
+{% endif %}
 {% for wave in waves %}
 {% set stage = loop.index %}
 {% for task in wave %}
@@ -22,8 +39,9 @@ nothing-to-build:
 {{ task.id | tojson }}:
   stage: wave-{{ stage }}
 {# Past GitLab's limit, the order of the stages does the same. #}
-{% if task.needs | length <= 50 %}
-  needs: {{ task.needs | tojson }}
+{% set needs = (relay + task.needs) | list %}
+{% if needs | length <= 50 %}
+  needs: {{ needs | tojson }}
 {% endif %}
   script:
     - {{ ("rockpkg task " ~ (task.id | sh) ~ " --plan " ~ (plan | sh)) | tojson }}

@@ -52,6 +52,10 @@ cat >s3.json <<JSON
 {"identities": [
   {"name": "test", "credentials": [{"accessKey": "$key", "secretKey": "$secret"}],
    "actions": ["Admin", "Read", "Write", "List", "Tagging"]},
+  {"name": "reader", "credentials": [{"accessKey": "reader-key", "secretKey": "$secret"}],
+   "actions": ["Read:private"]},
+  {"name": "releaser", "credentials": [{"accessKey": "releaser-key", "secretKey": "$secret"}],
+   "actions": ["Read:private", "Read:repo", "Write:repo", "List:repo"]},
   {"name": "anonymous", "actions": ["Read:repo"]}
 ]}
 JSON

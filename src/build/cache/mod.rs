@@ -19,5 +19,5 @@ pub use key::KeyCalculator;
 pub use linked_libraries::system_libraries;
 pub use lookup::save_last_inputs;
 pub use saved_plan::SavedPlan;
-pub use shared::{download_builds, download_record, upload_builds};
+pub use shared::{count_only_shared, download_builds, download_record, upload_builds};
 pub use task_state::{Backlog, Status, TaskState, backlog};

@@ -1,4 +1,4 @@
-//! A plan in the cache, so that every machine and every later step works on the same one.
+//! A plan in the cache or in a file, so that every machine and every later step works on the same one.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -9,9 +9,9 @@ use super::inputs::Inputs;
 use super::key::KeyCalculator;
 use super::task_state::TaskState;
 use crate::build::root::toolchain::Toolchain;
-use crate::model::{Digest, Error, Result, limits, wording};
+use crate::model::{Digest, Error, Progress, Result, limits, wording};
 use crate::plan::{BuildRequest, Plan, Request};
-use crate::store::cache::Cache;
+use crate::store::cache::{Cache, cache_layout};
 use crate::sys::{atomic, read_limited};
 use crate::workspace::{MATRIX_FILE, Pins, Settings, Workspace};
 
@@ -58,6 +58,29 @@ fn path_of(name: &str) -> String {
     format!("plans/{name}")
 }
 
+fn local_path(cache: &Cache, name: &str) -> PathBuf {
+    if SavedPlan::is_file(name) { name.into() } else { cache.path(path_of(name)) }
+}
+
+fn in_bucket(cache: &Cache, name: &str) -> Result<Option<Vec<u8>>> {
+    let Some(bucket) = cache.bucket.as_ref().filter(|_| !SavedPlan::is_file(name)) else { return Ok(None) };
+    bucket.get(&path_of(name))?.map(|body| read_limited(body, &limits::INDEX)).transpose()
+}
+
+fn missing(cache: &Cache, name: &str) -> Error {
+    if SavedPlan::is_file(name) {
+        return Error::input(format!("there is no plan at {name}"))
+            .help(format!("save it with `rockpkg plan --save {name}`, and copy that file to every step"));
+    }
+    let place = match &cache.bucket {
+        Some(bucket) if bucket.has_denied_every_read() => format!("{} that these credentials may read", bucket.url()),
+        Some(bucket) => bucket.url().into(),
+        None => cache.root().display().to_string(),
+    };
+    Error::input(format!("there is no plan `{name}` in {place}"))
+        .help(format!("save it with `rockpkg plan --save {name}`, and give every step the same `--cache`"))
+}
+
 impl SavedPlan {
     /// `request` and `excluded` have their paths relative to the workspace where possible.
     pub fn new(
@@ -81,33 +104,61 @@ impl SavedPlan {
         })
     }
 
-    /// Returns the plan's name, which defaults to a digest of its content.
+    /// Whether a plan's name is the path of a file, which travels by other means than the cache.
+    pub fn is_file(name: &str) -> bool {
+        name.contains('/')
+    }
+
+    /// Writes it on this machine. Returns the plan's name, which defaults to a digest of its content.
     pub fn save(&self, cache: &Cache, name: Option<&str>) -> Result<String> {
         let json = serde_json::to_vec(self)?;
         let name = name.map_or_else(|| Digest::of(&json).short(), String::from);
-        let path = cache.path(path_of(&name));
-        if path.symlink_metadata().is_ok() && !cache.owns("plans", &path) {
+        let path = local_path(cache, &name);
+        let may_replace = |found: std::fs::Metadata| match Self::is_file(&name) {
+            true => found.is_file() && (found.len() == 0 || cache_layout::is_own_entry("plans", &path)),
+            false => cache.owns("plans", &path),
+        };
+        if !path.symlink_metadata().map_or(true, may_replace) {
             return Err(Error::input(format!("{} is already there, and is not a plan", path.display()))
                 .help("save the plan under another name"));
         }
-        atomic::write(&path, &json)?;
-        cache.bucket.iter().try_for_each(|bucket| bucket.upload(&path_of(&name), &json[..], json.len() as u64))?;
-        Ok(name)
+        atomic::write(&path, &json).map(|()| name)
+    }
+
+    /// Uploads a saved plan, unless it is a file. If the bucket denies that, it says how else to hand the plan on.
+    pub fn share(cache: &Cache, name: &str, progress: &dyn Progress) -> Result<()> {
+        let Some(bucket) = cache.bucket.as_ref().filter(|_| !Self::is_file(name)) else { return Ok(()) };
+        let (path, json) = (local_path(cache, name), fs_err::read(local_path(cache, name))?);
+        let denied = match bucket.upload(&path_of(name), &json[..], json.len() as u64) {
+            Err(error) if error.is_denied => error,
+            result => return result,
+        };
+        match in_bucket(cache, name)? {
+            Some(theirs) if theirs == json => {}
+            Some(_) => {
+                return Err(denied.within(format!("workers would take an older plan `{name}`")).help(
+                    "use a new name, or save the plan as a file with `--save ./plan.json` and give that to every step",
+                ));
+            }
+            None => progress.warn(&format!(
+                "these credentials may not write to {}, so only this machine has the plan\n\
+                 copy {} to the others, and give its path to `--plan`",
+                bucket.url(),
+                path.display()
+            )),
+        }
+        Ok(())
     }
 
     /// Its relative paths are resolved against the folder `workspace`.
     pub fn load(cache: &Cache, name: &str, workspace: &Path) -> Result<Self> {
-        let path = path_of(name);
-        let json = match &cache.bucket {
-            Some(bucket) => bucket.get(&path)?.map(|(body, ..)| read_limited(body, &limits::INDEX)).transpose()?,
-            None => atomic::if_present(fs_err::read(cache.path(&path)))?,
+        let json = match in_bucket(cache, name)? {
+            Some(json) => json,
+            None => {
+                let file = atomic::if_present(fs_err::File::open(local_path(cache, name)))?;
+                read_limited(file.ok_or_else(|| missing(cache, name))?, &limits::INDEX)?
+            }
         };
-        let place =
-            cache.bucket.as_ref().map_or_else(|| cache.root().display().to_string(), |bucket| bucket.url.clone());
-        let json = json.ok_or_else(|| {
-            Error::input(format!("there is no plan `{name}` in {place}"))
-                .help(format!("save it with `rockpkg plan --save {name}`, and give every step the same `--cache`"))
-        })?;
         let plan = serde_json::from_slice::<Self>(&json).ok().filter(|plan| plan.rockpkg == VERSION);
         let mut plan = plan.ok_or_else(|| {
             Error::input(format!("the plan `{name}` is damaged, or was not saved by rockpkg {VERSION}"))

@@ -4,6 +4,9 @@
 //! |---|---|
 //! | `builds/<key>` | a build's record, which is stored last |
 //! | `bundles/<digest>` | one large file, or a run of small ones, of any number of builds |
+//!
+//! `downloads/`, `git/` and `roots/` belong to `build/downloads.rs`, `source/kinds/git/packs.rs` and
+//! `root/layers/shared.rs`.
 
 use std::collections::BTreeMap;
 use std::io::{self, Read, Seek, Write};
@@ -16,8 +19,7 @@ use crate::archive::decompress;
 use crate::build::scan::file_digest;
 use crate::model::{Content, Digest, Entry, Error, Hashing, Progress, Result, limits, wording};
 use crate::plan::Task;
-use crate::store::Client as BucketClient;
-use crate::store::cache::{Cache, StatCache};
+use crate::store::cache::{Cache, CacheBucket, StatCache};
 use crate::sys::parallel::map_concurrently;
 use crate::sys::{atomic, read_limited};
 
@@ -43,15 +45,15 @@ fn record_path(key: Digest) -> String {
     format!("builds/{key}")
 }
 
-fn missing_bundles<'a>(bucket: &BucketClient, files: &'a [Entry]) -> Result<Vec<(String, Bundle<'a>)>> {
+fn missing_bundles<'a>(bucket: &CacheBucket, files: &'a [Entry]) -> Result<Vec<(String, Bundle<'a>)>> {
     let all: Vec<_> = bundles(files).into_iter().collect();
     let present = map_concurrently(&all, |(path, _)| bucket.has(path)).into_iter().collect::<Result<Vec<bool>>>()?;
     Ok(all.into_iter().zip(present).filter_map(|(bundle, is_there)| (!is_there).then_some(bundle)).collect())
 }
 
 /// What the bucket has under a key, if anything. No file is downloaded yet.
-pub(super) fn look_up(bucket: &BucketClient, key: Digest) -> Result<Option<Status>> {
-    let Some((body, ..)) = bucket.get(&record_path(key))? else { return Ok(None) };
+pub(super) fn look_up(bucket: &CacheBucket, key: Digest) -> Result<Option<Status>> {
+    let Some(body) = bucket.get(&record_path(key))? else { return Ok(None) };
     let stored = read_limited(body, &limits::INDEX)?;
     let bytes = decompress(&stored[..], &limits::INDEX).and_then(|plain| read_limited(plain, &limits::INDEX));
     Ok(Some(match bytes.ok().and_then(|bytes| BuildRecord::parse(&bytes)).filter(|record| record.is_valid_for(key)) {
@@ -89,7 +91,7 @@ pub fn download_builds(
     let damaged: Vec<String> = damaged.collect::<Result<_>>()?;
     for (index, record) in &records {
         states[*index].status = if bundles(&record.files).keys().any(|path| damaged.contains(path)) {
-            progress.warn(&format!("{} arrived damaged from {}", tasks[*index].id, bucket.url));
+            progress.warn(&format!("{} arrived damaged from {}", tasks[*index].id, bucket.url()));
             Status::MustRun(Reason::Damaged)
         } else {
             Status::Cached(record::keep(cache, BuildRecord::clone(record))?)
@@ -134,13 +136,22 @@ pub fn upload_builds(cache: &Cache, keys: impl IntoIterator<Item = Digest>, prog
     Ok(())
 }
 
+/// For a machine that may not upload: a build that only its own cache has must run again elsewhere.
+pub fn count_only_shared(cache: &Cache, states: &mut [TaskState]) -> Result<()> {
+    let Some(bucket) = &cache.bucket else { return Ok(()) };
+    for state in states.iter_mut().filter(|state| matches!(state.status, Status::Cached(_))) {
+        state.status = look_up(bucket, state.key)?.unwrap_or(Status::MustRun(Reason::NotShared));
+    }
+    Ok(())
+}
+
 /// Uploads a build in place of the one that the bucket has under its key.
 pub(super) fn replace_build(cache: &Cache, key: Digest, progress: &dyn Progress) -> Result<()> {
     cache.bucket.iter().try_for_each(|bucket| bucket.delete(&[record_path(key)]))?;
     upload_builds(cache, [key], progress)
 }
 
-fn send(bucket: &BucketClient, path: &str, bundle: &Bundle<'_>, cache: &Cache) -> Result<()> {
+fn send(bucket: &CacheBucket, path: &str, bundle: &Bundle<'_>, cache: &Cache) -> Result<()> {
     let mut encoder = zstd::Encoder::new(cache.temporary()?, 3)?;
     for content in bundle {
         let mut input = Hashing::new(cache.read(content)?);
@@ -154,7 +165,7 @@ fn send(bucket: &BucketClient, path: &str, bundle: &Bundle<'_>, cache: &Cache) -
 }
 
 /// Returns false if the bundle is missing or damaged. A failure of the network or of our disk is an error.
-fn receive(bucket: &BucketClient, path: &str, bundle: &Bundle<'_>, cache: &Cache) -> Result<bool> {
+fn receive(bucket: &CacheBucket, path: &str, bundle: &Bundle<'_>, cache: &Cache) -> Result<bool> {
     let is_here = |content: &&Content| {
         let object = cache.object(content.digest);
         object.metadata().is_ok_and(|file| file.len() == content.size)
@@ -163,11 +174,11 @@ fn receive(bucket: &BucketClient, path: &str, bundle: &Bundle<'_>, cache: &Cache
     if bundle.iter().all(is_here) {
         return Ok(true);
     }
-    let Some((body, ..)) = bucket.get(path)? else { return Ok(false) };
+    let Some(body) = bucket.get(path)? else { return Ok(false) };
     let plain_size: u64 = bundle.iter().map(|content| content.size).sum();
     let mut compressed = cache.temporary()?;
     io::copy(&mut body.take(plain_size + plain_size / 64 + 1024), &mut compressed)
-        .map_err(|error| Error::from(error).within(format!("{}/{path}", bucket.url)))?;
+        .map_err(|error| Error::from(error).within(format!("{}/{path}", bucket.url())))?;
     compressed.rewind()?;
 
     let (mut plain, mut buffer) = (zstd::Decoder::new(compressed)?, vec![0; 1 << 17]);

@@ -25,6 +25,7 @@ pub enum Reason {
     Outdated,
     Damaged,
     Forced,
+    NotShared,
 }
 
 impl std::fmt::Display for Reason {
@@ -34,6 +35,7 @@ impl std::fmt::Display for Reason {
             Self::Changed(changes) => f.write_str(&changes.join("; ")),
             Self::Forced => f.write_str("`--force` was given"),
             Self::RunChanged => f.write_str("the recipe changed; its install is cached, so only `run` runs"),
+            Self::NotShared => f.write_str("only this machine has it, and may not write to the bucket"),
             Self::Pruned => f.write_str("no longer in the cache"),
             Self::Outdated => f.write_str("an older rockpkg cached it, without its hard links"),
             Self::Damaged => f.write_str("its cache entry is damaged"),

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use crate::build::cache::Backlog;
+use crate::build::cache::{Backlog, SavedPlan};
 use crate::model::{Result, Target, template, wording};
 use crate::plan::{PlannedTest, Task, by_cell};
 
@@ -94,5 +94,8 @@ fn gitlab(plan: &str, tasks: &[Task], backlog: &Backlog, tests: &[TestJob<'_>]) 
     };
     let waves: Vec<Vec<GitlabJob<'_>>> =
         waves(backlog, usize::MAX).into_iter().map(|wave| wave.into_iter().map(job).collect()).collect();
-    template::render("ci/gitlab.yml", &serde_json::json!({ "plan": plan, "waves": waves, "tests": tests }))
+    template::render(
+        "ci/gitlab.yml",
+        &serde_json::json!({ "plan": plan, "is_file": SavedPlan::is_file(plan), "waves": waves, "tests": tests }),
+    )
 }

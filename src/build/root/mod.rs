@@ -7,6 +7,7 @@ mod in_place;
 mod layers;
 pub mod libraries;
 mod lock;
+mod of_the_machine;
 mod overlay;
 mod provider;
 mod roots;

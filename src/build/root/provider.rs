@@ -19,6 +19,11 @@ pub trait LayerProvider {
     /// Creates the folder `into` with the layer's files in it.
     fn unpack(&self, layer: &Layer, context: &LayerContext<'_>, into: &Path) -> Result<()>;
 
+    /// Whether a bucket holds the layer as `unpack` made it. Others are unpacked from files that can be checked.
+    fn is_shared_whole(&self) -> bool {
+        false
+    }
+
     /// A file or folder that the layer names and that is missing or of the wrong type.
     fn unusable_path(&self, _layer: &Layer) -> Option<(&Path, Error)> {
         None

@@ -3,6 +3,9 @@
 //! Each layer is unpacked once, into `roots/<its id>`. A root of several layers is one more folder
 //! there, made of hard links into those. A layer's id is a digest of its pin or its files, and a root's id
 //! is a digest of its layers' ids, so every machine knows an id before it makes the root.
+//!
+//! A layer that came whole from a bucket, and a root that has such a layer, lie under another name. Nothing shows that
+//! they follow from their pins, so `verify --rebuild` makes its own.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -10,7 +13,7 @@ use std::time::Instant;
 
 use super::compose::compose;
 use super::in_place;
-use super::layers::layer_provider;
+use super::layers::{download_layer, layer_provider, upload_layer};
 use super::provider::{LayerContext, MachineNeed};
 use crate::build::downloads::Downloads;
 use crate::build::log::Log;
@@ -25,6 +28,12 @@ pub enum RootState {
     /// Its top folder: `/` for the host.
     Ready(PathBuf),
     NotMade(PathBuf),
+}
+
+#[derive(Clone, Copy)]
+enum Maker {
+    ThisMachine,
+    Another,
 }
 
 #[derive(Clone, Copy)]
@@ -74,8 +83,18 @@ impl<'a> Roots<'a> {
         }
     }
 
-    fn folder(self, id: Digest) -> PathBuf {
+    fn folder_of(self, maker: Maker, id: Digest) -> PathBuf {
+        let id = match maker {
+            Maker::ThisMachine => id,
+            Maker::Another => Digest::of_value(&("from a bucket", id)),
+        };
         self.cache.path(format!("roots/{}", id.short()))
+    }
+
+    /// Where it is, or else where this machine would make it.
+    fn folder(self, id: Digest) -> PathBuf {
+        let [own, received] = [Maker::ThisMachine, Maker::Another].map(|maker| self.folder_of(maker, id));
+        if self.cache.trusts_others && !own.is_dir() && received.is_dir() { received } else { own }
     }
 
     pub fn state(self, root: &Root) -> Result<RootState> {
@@ -99,53 +118,64 @@ impl<'a> Roots<'a> {
 
     /// Makes the root if it is not there yet, and returns its top folder.
     pub fn ready(self, root: &Root) -> Result<PathBuf> {
-        let folder = match self.state(root)? {
-            RootState::Ready(folder) => return Ok(folder),
-            RootState::NotMade(folder) => folder,
-        };
+        if let RootState::Ready(folder) = self.state(root)? {
+            return Ok(folder);
+        }
+        let Some(id) = self.id(root, &file_stat_cache(self.cache))? else { return Ok("/".into()) };
         self.progress.note(&format!("making {root}, once; this can take minutes"));
         let (started, layers) = (Instant::now(), self.ready_layers(root)?);
         if only_layer(root).is_none() {
-            self.make_once(&folder, root, |into| compose(root, &layers, into)).map_err(|error| error.at(&root.span))?;
+            let folders: Vec<PathBuf> = layers.iter().map(|&layer| self.folder(layer)).collect();
+            let is_own = layers.iter().zip(&folders).all(|(&id, at)| *at == self.folder_of(Maker::ThisMachine, id));
+            let maker = if is_own { Maker::ThisMachine } else { Maker::Another };
+            let compose = |into: &Path| compose(root, &folders, into).map(|()| maker);
+            self.make_once(id, root, compose).map_err(|error| error.at(&root.span))?;
         }
         self.progress.note(&format!("made {root} in {} s", started.elapsed().as_secs()));
-        Ok(folder)
+        Ok(self.folder(id))
     }
 
-    /// The folder of each layer.
-    fn ready_layers(self, root: &Root) -> Result<Vec<PathBuf>> {
+    /// The id of each layer.
+    fn ready_layers(self, root: &Root) -> Result<Vec<Digest>> {
         let (log, stat_cache) = (self.log(root)?, file_stat_cache(self.cache));
         self.progress.phase("root", root.layers().len());
         let ready = |layer: &Layer| {
-            let folder = self.folder(layer_id(layer, self.cache, &stat_cache)?);
-            let (step, started, is_cached) = (&layer_provider(layer).label(), Instant::now(), folder.is_dir());
+            let (id, provider) = (layer_id(layer, self.cache, &stat_cache)?, layer_provider(layer));
+            let (step, started, mut outcome) = (&provider.label(), Instant::now(), "reused");
             self.progress.report(Event::Started { step });
             let unpack = |into: &Path| {
-                layer_provider(layer).unpack(layer, &self.layer_context(root, &log), into)?;
+                if provider.is_shared_whole() && download_layer(self.cache, id, into)? {
+                    outcome = "downloaded";
+                    return Ok(Maker::Another);
+                }
+                outcome = "unpacked";
+                provider.unpack(layer, &self.layer_context(root, &log), into)?;
+                if provider.is_shared_whole() {
+                    upload_layer(self.cache, id, into);
+                }
                 let is_entered = root.base_of.is_none() && only_layer(root).is_some();
                 match is_entered && !["usr", "bin"].iter().any(|top| into.join(top).is_dir()) {
                     true => Err(Error::input("this is not a root file system")
                         .help("pack it with `usr` and `etc` at its top, as `tar -cf root.tar -C FOLDER .` does")),
-                    false => Ok(()),
+                    false => Ok(Maker::ThisMachine),
                 }
             };
-            let made = log.shown_during(step, self.progress, || self.make_once(&folder, root, unpack));
+            let made = log.shown_during(step, self.progress, || self.make_once(id, root, unpack));
             made.map_err(|error| error.at(&layer.span))?;
-            let outcome = if is_cached { "reused" } else { "unpacked" };
             self.progress.report(Event::Finished { step, outcome, took: Some(started.elapsed()) });
-            Ok(folder)
+            Ok(id)
         };
         root.layers().iter().map(ready).collect()
     }
 
     /// Creates the folder atomically, unless it exists.
-    fn make_once(self, folder: &Path, root: &Root, fill: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
-        let (parent, name) = (atomic::parent(folder), folder.file_name().unwrap_or_default().display());
+    fn make_once(self, id: Digest, root: &Root, fill: impl FnOnce(&Path) -> Result<Maker>) -> Result<()> {
+        let (parent, name) = (self.cache.path("roots"), id.short());
         // The lock is named after the folder, since workspaces that share a cache may name one root differently.
         let _lock = self.cache.lock(&format!("root-{name}"), || {
             self.progress.note(&format!("waiting for another process to make {root}"))
         })?;
-        if !folder.is_dir() {
+        if !self.folder(id).is_dir() {
             // The child of a killed attempt may still be writing to that attempt's folder, so each attempt has its own.
             let lead = format!("{name}.partial");
             for entry in parent.read_dir().into_iter().flatten().flatten() {
@@ -154,11 +184,11 @@ impl<'a> Roots<'a> {
                 }
             }
             let partial = parent.join(format!("{lead}-{:08x}", rand::random::<u32>()));
-            fill(&partial).inspect_err(|_| drop(atomic::remove_tree(&partial)))?;
+            let maker = fill(&partial).inspect_err(|_| drop(atomic::remove_tree(&partial)))?;
             rustix::fs::syncfs(fs_err::File::open(&partial)?).map_err(std::io::Error::from)?;
-            fs_err::rename(&partial, folder)?;
+            fs_err::rename(&partial, self.folder_of(maker, id))?;
         }
-        Cache::mark_used(folder);
+        Cache::mark_used(&self.folder(id));
         Ok(())
     }
 

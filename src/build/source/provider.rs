@@ -82,11 +82,12 @@ impl Fetcher<'_> {
         self,
         task: &Task,
         sha256: Digest,
+        origin: &str,
         into: &Path,
         download: &dyn Fn(&Path) -> Result<()>,
     ) -> Result<()> {
         let source = &task.build.source;
-        let archive = self.downloads.get(sha256, &source.pin_span, download);
+        let archive = self.downloads.get(sha256, origin, &source.pin_span, download);
         archive.and_then(|archive| unpack_source(&archive, into)).map_err(|error| error.at(&source.span))
     }
 }

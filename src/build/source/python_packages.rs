@@ -29,7 +29,7 @@ pub fn fetch_python_packages(python: &Python, downloads: Downloads<'_>, work: &P
                 continue;
             }
             let download = |to: &Path| IndexPage::of(name, downloads)?.download(sha256, span, to, &to_paste);
-            let file = downloads.get(sha256, span, &download);
+            let file = downloads.get(sha256, name, span, &download);
             file.and_then(|file| unpack(&file, &folder.join(sha256.to_string()))).map_err(|error| error.at(span))?;
         }
     }

@@ -18,7 +18,7 @@ pub struct Args {
     only: Vec<String>,
     #[command(flatten)]
     selection: Selection,
-    /// Save the plan in the cache under this name, for `task` and `build --plan`
+    /// Save the plan in the cache under this name, for `task` and `build --plan`. A name with a slash is a file
     #[arg(long, value_name = "NAME", value_parser = checked(values::plan_name))]
     save: Option<String>,
     /// Save the plan, and print the tasks that are not cached as GitHub's matrices or GitLab's child pipeline

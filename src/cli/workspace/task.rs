@@ -15,7 +15,7 @@ pub struct Args {
     /// Tasks and tests, as `plan` names them; with commas or repeated
     #[arg(required = true, value_name = "ID", value_delimiter = ',')]
     ids: Vec<String>,
-    /// The plan, which `plan --save` put into the cache
+    /// The plan, which `plan --save` put into the cache or into this file
     #[arg(long, value_name = "NAME", value_parser = checked(values::plan_name))]
     plan: String,
     /// A folder to compile in [default: the cache, or a temporary folder if the cache lies in a project]

@@ -102,7 +102,10 @@ impl Client {
     }
 
     fn failed(&self, path: &str, error: object_store::Error) -> Error {
+        let said = error.to_string();
+        let is_denied = said.contains("403 Forbidden") && (said.contains(">AccessDenied<") || !said.contains("<Code>"));
         Error::from(error)
+            .denied_if(is_denied)
             .within(format!("{}/{path}", self.url))
             .help("check the bucket's name, the credentials' rights, and AWS_ENDPOINT_URL")
     }

@@ -6,10 +6,10 @@ use std::time::SystemTime;
 
 use tempfile::{NamedTempFile, TempDir};
 
+use super::bucket::CacheBucket;
 use super::cache_layout;
 use super::cache_layout::{LOCK, MARK};
 use crate::model::{Content, ContentLocation, Digest, Error, Result};
-use crate::store::bucket::Client as BucketClient;
 use crate::sys::{Lock, atomic};
 
 pub trait ContentReader: Read + Seek + Send {}
@@ -18,8 +18,10 @@ impl<T: Read + Seek + Send> ContentReader for T {}
 
 pub struct Cache {
     root: PathBuf,
-    /// The bucket through which machines share builds and plans.
-    pub bucket: Option<BucketClient>,
+    /// The bucket through which machines share builds, plans, sources and roots.
+    pub bucket: Option<CacheBucket>,
+    /// Whether it may use what other machines made and that cannot be checked.
+    pub trusts_others: bool,
     /// A shared lock that makes a prune wait until the cache is idle.
     in_use: Option<Lock>,
     is_marked: bool,
@@ -46,7 +48,13 @@ impl Cache {
         if cache_layout::is_cache(&root) {
             return Self::make(&root, lock);
         }
-        Ok(Self { root: root.canonicalize().unwrap_or(root), bucket: None, in_use: None, is_marked: false })
+        Ok(Self {
+            root: root.canonicalize().unwrap_or(root),
+            bucket: None,
+            trusts_others: true,
+            in_use: None,
+            is_marked: false,
+        })
     }
 
     fn make(root: &Path, lock: impl FnOnce(&Path) -> Result<Lock>) -> Result<Self> {
@@ -56,7 +64,7 @@ impl Cache {
             let _ = fs_err::File::create_new(root.join(MARK));
         }
         let (in_use, is_marked) = (Some(lock(&root.join(LOCK))?), cache_layout::is_marked(root));
-        Ok(Self { root: fs_err::canonicalize(root)?, bucket: None, in_use, is_marked })
+        Ok(Self { root: fs_err::canonicalize(root)?, bucket: None, trusts_others: true, in_use, is_marked })
     }
 
     /// False if `peek` found no cache. Nothing may then be written.
@@ -70,13 +78,14 @@ impl Cache {
         self.exists() && (is_all_ours || cache_layout::is_own_entry(folder, entry))
     }
 
-    /// A cache in `folder` with no builds and no chunks. It shares this one's downloads, roots, locks and logs.
+    /// A cache in `folder` with no builds and no chunks. It shares this one's downloads, locks and logs, and the roots
+    /// that were made here.
     pub fn empty_copy(&self, folder: &Path) -> Result<Self> {
         for shared in ["downloads", "roots", "locks", "logs"] {
             fs_err::create_dir_all(self.path(shared))?;
             fs_err::os::unix::fs::symlink(self.path(shared), folder.join(shared))?;
         }
-        Self::make(folder, Lock::shared)
+        Ok(Self { trusts_others: false, ..Self::make(folder, Lock::shared)? })
     }
 
     pub fn root(&self) -> &Path {

@@ -16,11 +16,13 @@
 //! A folder is marked as a cache only if it holds nothing else. A cache that an earlier release made among other files
 //! is still used, but is not marked, and only entries with our own names are removed from it.
 
+mod bucket;
 pub mod cache_layout;
 mod folder;
 mod memo;
 mod stat_cache;
 
+pub use bucket::CacheBucket;
 pub use folder::Cache;
 pub use memo::Memo;
 pub use stat_cache::StatCache;

@@ -9,7 +9,7 @@
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::process::{Child, Command, Stdio};
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock, Mutex};
 
 use super::http::Request;
@@ -44,6 +44,7 @@ type Hook = Arc<dyn Fn(&Request) -> bool + Send + Sync>;
 struct Relay {
     log: Mutex<Vec<Request>>,
     hook: Mutex<Hook>,
+    denies_missing_keys: AtomicBool,
 }
 
 /// A prefix of its own in a bucket, reached through a relay that logs each request.
@@ -69,7 +70,7 @@ impl Bucket {
         LazyLock::force(&SERVER);
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let hook: Hook = Arc::new(|_| true);
-        let relay = Arc::new(Relay { log: Mutex::default(), hook: hook.into() });
+        let relay = Arc::new(Relay { log: Mutex::default(), hook: hook.into(), denies_missing_keys: false.into() });
         let path = format!("{bucket}/site{}", COUNT.fetch_add(1, Ordering::SeqCst));
         let bucket = Self { path: path.clone(), port: listener.local_addr().unwrap().port(), relay: relay.clone() };
         std::thread::spawn(move || {
@@ -97,6 +98,21 @@ impl Bucket {
         [("AWS_ACCESS_KEY_ID", KEY.into()), ("AWS_SECRET_ACCESS_KEY", SECRET.into()), ("AWS_ENDPOINT_URL", endpoint)]
     }
 
+    /// To set after `environment`: an identity that may read private buckets, and neither list nor write them.
+    pub fn reader(&self) -> [(&'static str, String); 1] {
+        [("AWS_ACCESS_KEY_ID", "reader-key".into())]
+    }
+
+    /// Likewise, but it may also publish in the public buckets.
+    pub fn releaser(&self) -> [(&'static str, String); 1] {
+        [("AWS_ACCESS_KEY_ID", "releaser-key".into())]
+    }
+
+    /// From now on the reader gets 403 for a missing key, as from Amazon. This server says 404.
+    pub fn deny_missing_keys(&self) {
+        self.relay.denies_missing_keys.store(true, Ordering::SeqCst);
+    }
+
     /// The requests since the last call. Their paths are relative to the prefix.
     pub fn take_requests(&self) -> Vec<Request> {
         std::mem::take(&mut self.relay.log.lock().unwrap())
@@ -122,6 +138,15 @@ impl Bucket {
         Self::curl().arg("--upload-file").arg(file.path()).arg(url).run().ok();
     }
 
+    pub fn get(&self, path: &str) -> Vec<u8> {
+        Self::fetch(&format!("/{}/{path}", self.path)).unwrap()
+    }
+
+    fn fetch(target: &str) -> Option<Vec<u8>> {
+        let answer = Self::curl().arg(format!("http://127.0.0.1:{}{target}", SERVER.0)).output().unwrap();
+        answer.status.success().then_some(answer.stdout)
+    }
+
     /// Every path below the prefix, as the server lists it to curl.
     pub fn paths(&self) -> Vec<String> {
         let (bucket, prefix) = self.path.split_once('/').unwrap();
@@ -133,6 +158,15 @@ impl Bucket {
 }
 
 impl Relay {
+    fn denial(&self, request: &Request) -> Option<String> {
+        let error = "<Error><Code>AccessDenied</Code><Message>Access Denied</Message></Error>";
+        let (_, body) = [("GET", error), ("HEAD", "")].into_iter().find(|(method, _)| *method == request.method)?;
+        let is_denied = self.denies_missing_keys.load(Ordering::SeqCst)
+            && request.headers.get("authorization")?.contains("=reader-key/")
+            && Bucket::fetch(&request.target).is_none();
+        is_denied.then(|| format!("HTTP/1.1 403 Forbidden\r\nContent-Length: {}\r\n\r\n{body}", body.len()))
+    }
+
     /// Bytes go on as they came, so their signatures hold.
     fn pass_on(&self, client: &TcpStream, lead: &str) -> io::Result<()> {
         let mut server = TcpStream::connect(("127.0.0.1", SERVER.0))?;
@@ -142,6 +176,10 @@ impl Relay {
         let mut input = BufReader::new(client);
         while let Some((request, bytes)) = read_request(&mut input, lead) {
             self.log.lock().unwrap().push(request.clone());
+            if let Some(denial) = self.denial(&request) {
+                { client }.write_all(denial.as_bytes())?;
+                continue;
+            }
             let hook = self.hook.lock().unwrap().clone();
             if !hook(&request) || server.write_all(&bytes).is_err() {
                 break;

@@ -1,22 +1,10 @@
 //! `--cache s3://`
 
-use std::process::Command;
-
-use super::support::layered;
+use super::support::{below, layered, sharing};
 use crate::harness::s3::{self, Bucket};
 use crate::harness::{Execute, Workspace, require, tree};
 
 const LARGE_FILE: &str = "seq 100000 >\"$DESTDIR$PREFIX/large.txt\"";
-
-fn sharing(workspace: &Workspace, bucket: &Bucket, arguments: &[&str]) -> Command {
-    let mut command = workspace.command();
-    command.envs(bucket.environment()).args(["--cache", &bucket.location()]).args(arguments);
-    command
-}
-
-fn below(bucket: &Bucket, folder: &str) -> Vec<String> {
-    bucket.paths().into_iter().filter(|path| path.starts_with(folder)).collect()
-}
 
 fn packed(bytes: &[u8]) -> Vec<u8> {
     zstd::encode_all(bytes, 1).unwrap()

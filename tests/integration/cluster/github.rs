@@ -4,14 +4,23 @@ use serde_json::Value;
 
 use super::nightly::{Night, Variables, example, yaml};
 use crate::harness::tools;
-use crate::harness::{Execute, key, require, s3, scratch};
+use crate::harness::{Execute, key, require, s3, scratch, sh, write};
 
 /// Runs a job's steps, and returns what they wrote to `$GITHUB_OUTPUT`. `context` has each expression's value.
 fn run_job(night: &Night, workflow: &Value, name: &str, context: &Variables) -> String {
     let (job, checkout, temporary) = (&workflow["jobs"][name], night.checkout(), scratch());
     let file = |name: &str| temporary.path().join(name).display().to_string();
     let read = |name: &str| fs_err::read_to_string(file(name)).unwrap_or_default();
-    for step in job["steps"].as_array().unwrap().iter().filter(|step| step["run"].is_string()) {
+    for step in job["steps"].as_array().unwrap() {
+        let (action, with) = (step["uses"].as_str().unwrap_or_default(), &step["with"]);
+        let artifact = night.artifacts.path(with["name"].as_str().unwrap_or_default());
+        if action.starts_with("actions/upload-artifact") {
+            let path = with["path"].as_str().unwrap();
+            write(artifact.join(path), checkout.read(path));
+        } else if action.starts_with("actions/download-artifact") {
+            sh("cp \"$1\"/* .").arg(artifact).current_dir(checkout.root()).run().ok();
+        }
+        let Some(script) = step["run"].as_str() else { continue };
         let mut variables: Variables = ["GITHUB_OUTPUT", "GITHUB_ENV"].map(|name| (name.into(), file(name))).into();
         variables.insert("RUNNER_TEMP".into(), file("."));
         for (name, text) in [workflow, job, step].iter().filter_map(|level| level["env"].as_object()).flatten() {
@@ -28,13 +37,13 @@ fn run_job(night: &Night, workflow: &Value, name: &str, context: &Variables) -> 
                 .filter_map(|line| line.split_once('='))
                 .map(|(name, value)| (name.into(), value.into())),
         );
-        night.step(&checkout, step["run"].as_str().unwrap(), &variables);
+        night.step(&checkout, script, &variables);
     }
     read("GITHUB_OUTPUT")
 }
 
 /// Returns the jobs of each wave.
-fn run_night(night: &Night, workflow: &Value, number: u32) -> Vec<usize> {
+fn run_night(night: &Night, workflow: &Value) -> Vec<usize> {
     let [(_, id), (_, secret), (_, endpoint)] = night.cache.environment();
     let with = |context: &Variables, more: &[(&str, &str)]| {
         context
@@ -46,9 +55,10 @@ fn run_night(night: &Night, workflow: &Value, number: u32) -> Vec<usize> {
     let everyone = with(
         &Variables::new(),
         &[
-            ("github.run_id", &number.to_string()),
             ("vars.CACHE_BUCKET", &night.cache.location()),
             ("vars.S3_ENDPOINT", &endpoint),
+            ("secrets.PLAN_KEY_ID", &night.cache.reader()[0].1),
+            ("secrets.PLAN_SECRET", &secret),
             ("secrets.CACHE_KEY_ID", &id),
             ("secrets.CACHE_SECRET", &secret),
         ],
@@ -71,7 +81,7 @@ fn run_night(night: &Night, workflow: &Value, number: u32) -> Vec<usize> {
     let release = [
         ("vars.REPOSITORY_BUCKET", &*night.repository.location()),
         ("vars.REPOSITORY_URL", &night.repository.url()),
-        ("secrets.RELEASE_KEY_ID", &id),
+        ("secrets.RELEASE_KEY_ID", &night.repository.releaser()[0].1),
         ("secrets.RELEASE_SECRET", &secret),
         ("secrets.SIGNING_KEY", &fs_err::read_to_string(key()).unwrap()),
     ];
@@ -86,7 +96,7 @@ fn the_nightly_for_github_passes_actionlint_and_its_jobs_publish_what_one_machin
     let file = example("nightly-github/nightly.yml");
     Command::new(actionlint).arg(&file).run().ok();
     let (night, workflow) = (Night::new(), yaml(&file));
-    assert_eq!(run_night(&night, &workflow, 1), [1, 2]);
-    assert!(run_night(&night, &workflow, 2).is_empty());
+    assert_eq!(run_night(&night, &workflow), [1, 2]);
+    assert!(run_night(&night, &workflow).is_empty());
     night.assert_published(2);
 }

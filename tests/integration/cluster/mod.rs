@@ -3,8 +3,10 @@
 mod bucket;
 mod github;
 mod gitlab;
+mod inputs;
 mod nightly;
 mod once;
+mod planner;
 mod plans;
 mod rig;
 mod slurm;

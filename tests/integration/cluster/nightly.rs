@@ -1,4 +1,4 @@
-//! What the tests of both nightly examples share. Each job gets a fresh checkout, and only the buckets are common.
+//! What the tests of both nightly examples share. Each job gets a fresh checkout, and only buckets and artifacts are common.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -25,11 +25,15 @@ pub fn yaml(path: &Path) -> Value {
 pub struct Night {
     pub cache: Bucket,
     pub repository: Bucket,
+    /// The files that the service carries from job to job.
+    pub artifacts: Workspace,
 }
 
 impl Night {
     pub fn new() -> Self {
-        Self { cache: Bucket::private(), repository: Bucket::new() }
+        let night = Self { cache: Bucket::private(), repository: Bucket::new(), artifacts: Workspace::empty() };
+        night.cache.deny_missing_keys();
+        night
     }
 
     pub fn checkout(&self) -> Workspace {

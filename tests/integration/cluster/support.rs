@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
+use crate::harness::s3::Bucket;
 use crate::harness::{Run, Workspace, scratch, tree, write};
 
 /// `base`, and for each of two targets `solver`, which needs it. `base` runs `first` before its work.
@@ -31,6 +32,16 @@ pub fn tested(last: &str) -> Workspace {
     let check = format!("[[test]]\nrun = '''\ngrep base \"$PREFIX/share/solver-$GFX.txt\"\n{last}\n'''");
     workspace.append("recipes/solver.toml", &format!("{check}\n[[test]]\ngpu = true\nrun = \"exit 77\""));
     workspace
+}
+
+pub fn sharing(workspace: &Workspace, bucket: &Bucket, arguments: &[&str]) -> Command {
+    let mut command = workspace.command();
+    command.envs(bucket.environment()).args(["--cache", &bucket.location()]).args(arguments);
+    command
+}
+
+pub fn below(bucket: &Bucket, folder: &str) -> Vec<String> {
+    bucket.paths().into_iter().filter(|path| path.starts_with(folder)).collect()
 }
 
 /// Holds builds in mid-task until it is opened.

@@ -6,6 +6,8 @@ use serde_json::json;
 
 use super::bytecode::source_times;
 use super::contents::{Access, Base, BaseLayers, has_file};
+use crate::build::root::of_the_machine;
+use crate::build::root::of_the_machine::{APT_SOURCES, IDENTITY};
 use crate::build::root::roots::Roots;
 use crate::build::root::sandbox::{ENVIRONMENT_FILE, Sandbox, WORK_FOLDER};
 use crate::build::scan::scan_cached;
@@ -15,28 +17,13 @@ use crate::workspace::Root;
 
 /// These folders stay, with nothing in them.
 const EMPTIED: [&str; 7] = ["dev", "proc", "run", "sys", "tmp", "var/tmp", "var/lib/apt/lists"];
-/// These keep only their folders.
-const LOGS_AND_CACHES: [&str; 2] = ["var/log/", "var/cache/"];
-/// It cannot be made again.
-const DEBCONF_ANSWERS: &str = "var/cache/debconf/";
-/// A container runtime supplies its own.
-const OF_THE_MACHINE: [&str; 4] = ["etc/hostname", "etc/resolv.conf", "etc/machine-id", "var/lib/dbus/machine-id"];
-/// mmdebstrap leaves in it the mirror that it used, or a temporary folder.
-const APT_SOURCES: &str = "etc/apt/sources.list";
-/// The starts of the paths of keys that debs make as they are installed. Everyone who pulls the image would have them.
-const NEW_KEYS: [&str; 4] = [
-    "etc/munge/munge.key",
-    "etc/ssh/ssh_host_",
-    "etc/ssl/certs/ssl-cert-snakeoil.",
-    "etc/ssl/private/ssl-cert-snakeoil.",
-];
 
 pub fn base(roots: Roots<'_>, root: &Root) -> Result<Base> {
     let folder = roots.ready(root)?;
     let is_left_out = |found: &Path| {
         let inside = found.strip_prefix(&folder).ok().and_then(Path::to_str).unwrap_or_default();
         EMPTIED.contains(&path::folder(inside))
-            || OF_THE_MACHINE.contains(&inside)
+            || IDENTITY.iter().any(|(path, _)| *path == inside)
             || [ENVIRONMENT_FILE, &WORK_FOLDER[1..]].contains(&inside)
             || is_generated(inside, root) && !found.symlink_metadata().is_ok_and(|found| found.is_dir())
     };
@@ -66,10 +53,7 @@ pub fn base(roots: Roots<'_>, root: &Root) -> Result<Base> {
 }
 
 fn is_generated(inside: &str, root: &Root) -> bool {
-    let starts_with = |starts: &[&str]| starts.iter().any(|start| inside.starts_with(start));
-    starts_with(&LOGS_AND_CACHES) && !inside.starts_with(DEBCONF_ANSWERS)
-        || starts_with(&NEW_KEYS)
-        || inside == APT_SOURCES && root.debian_suite().is_some()
+    of_the_machine::is_generated(inside) || inside == APT_SOURCES && root.debian_suite().is_some()
 }
 
 /// The entry without what follows from a umask or a date.

@@ -8,6 +8,7 @@ use crate::build::root::provider::{LayerContext, LayerMaterial, MachineNeed, mis
 use crate::inspect::deb;
 use crate::model::{Context, CpuArch, Error, Result, purl, wording};
 use crate::store::http;
+use crate::sys::parallel::map_concurrently;
 use crate::sys::process;
 use crate::workspace::{AptPackages, Layer, Pin, PinnedPackage};
 
@@ -72,8 +73,11 @@ pub fn resolve_system(wanted: &AptPackages, context: &LayerContext<'_>) -> Resul
 
 /// Returns the path of each package in the cache.
 pub fn download(wanted: &AptPackages, pinned: &[PinnedPackage], context: &LayerContext<'_>) -> Result<Vec<PathBuf>> {
+    let downloads = context.downloads;
+    let found =
+        map_concurrently(pinned, |deb| downloads.find(deb.sha256).or_else(|| downloads.receive(deb.sha256, None)));
     let missing: Vec<&PinnedPackage> =
-        pinned.iter().filter(|deb| context.downloads.find(deb.sha256).is_none()).collect();
+        pinned.iter().zip(found).filter_map(|(deb, file)| file.is_none().then_some(deb)).collect();
     if !missing.is_empty() {
         context.downloads.refuse_if_offline("this layer is not in the cache")?;
         let apt = update(wanted, true, context)?;
@@ -91,7 +95,9 @@ pub fn download(wanted: &AptPackages, pinned: &[PinnedPackage], context: &LayerC
     let file = |deb: &PinnedPackage| {
         context.downloads.find(deb.sha256).ok_or_else(|| context.gone(deb.spec(), &origin(wanted)))
     };
-    pinned.iter().map(file).collect()
+    let files = pinned.iter().map(file).collect::<Result<_>>()?;
+    map_concurrently(&missing, |deb| downloads.share(deb.sha256, None));
+    Ok(files)
 }
 
 /// A pinned layer is verified by checksums, and needs no key.

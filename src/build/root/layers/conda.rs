@@ -31,6 +31,10 @@ impl LayerProvider for CondaLayer<'_> {
         install(&layer.pin.as_ref().ok_or_else(|| context.no_pin())?.packages, &layer.into, context, into)
     }
 
+    fn is_shared_whole(&self) -> bool {
+        true
+    }
+
     fn machine_needs(&self, _: &Layer, _: &str, _: &dyn Fn() -> bool) -> Vec<MachineNeed> {
         vec![program_need("micromamba", micromamba())]
     }

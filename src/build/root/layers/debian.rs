@@ -6,6 +6,7 @@ use std::process::Stdio;
 use super::apt_packages;
 use crate::archive::unpack_root_tar;
 use crate::build::apt;
+use crate::build::root::of_the_machine;
 use crate::build::root::provider::{LayerContext, LayerMaterial, LayerProvider, MachineNeed, pinned_id, program_need};
 use crate::build::scan::file_digest;
 use crate::inspect::deb;
@@ -37,6 +38,10 @@ impl LayerProvider for DebianLayer<'_> {
     fn unpack(&self, layer: &Layer, context: &LayerContext<'_>, into: &Path) -> Result<()> {
         let Some(pin) = &layer.pin else { return from_suite(self.0, context, into) };
         from_debs(&pin.packages, &apt_packages::download(self.0, &pin.packages, context)?, context, into)
+    }
+
+    fn is_shared_whole(&self) -> bool {
+        true
     }
 
     fn unusable_path(&self, layer: &Layer) -> Option<(&Path, Error)> {
@@ -129,5 +134,7 @@ fn run<'a>(
     let mut output = child.0.stdout.take().ok_or_else(|| Error::job("mmdebstrap has no output"))?;
     unpack_root_tar(&mut output, into).context(|| what)?;
     std::io::copy(&mut output, &mut std::io::sink())?;
-    context.log.finish(child, what)
+    context.log.finish(child, what)?;
+    // From this machine's copy too, so that it builds as those that get the root from the bucket.
+    if context.cache.bucket.is_some() { of_the_machine::remove_from(into) } else { Ok(()) }
 }

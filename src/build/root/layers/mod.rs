@@ -1,4 +1,5 @@
-//! A file or folder for each kind of layer. `apt_packages.rs` has what `debian` and `debs` share.
+//! A file or folder for each kind of layer. `apt_packages.rs` has what `debian` and `debs` share, and
+//! `shared.rs` moves made layers through a bucket.
 
 mod apt_packages;
 mod conda;
@@ -6,9 +7,11 @@ mod debian;
 mod debs;
 mod image;
 mod path;
+mod shared;
 mod tarball;
 
 pub use self::image::{KeptImage, digest_of, keep_image};
+pub use self::shared::{download_layer, upload_layer};
 use super::provider::{LayerMaterial, LayerProvider};
 use crate::workspace::{Layer, LayerKind};
 

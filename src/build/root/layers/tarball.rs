@@ -54,7 +54,7 @@ impl LayerProvider for DownloadLayer<'_> {
     fn unpack(&self, layer: &Layer, context: &LayerContext<'_>, into: &Path) -> Result<()> {
         let sha256 = self.sha256.clone()?;
         let download = |to: &Path| context.downloads.download_url(self.url, Some(sha256), to);
-        let archive = context.downloads.get(sha256, &layer.span, &download)?;
+        let archive = context.downloads.get(sha256, self.url, &layer.span, &download)?;
         unpack_tarball(&archive, into).context(|| http::shown(self.url))
     }
 }

@@ -21,7 +21,7 @@ impl SourceProvider for DebianSource<'_> {
     }
 
     fn fetch(&self, task: &Task, fetcher: Fetcher<'_>, into: &Path) -> Result<()> {
-        fetcher.archive(task, self.sha256.clone()?, into, &|to| self.download(task, fetcher, to))
+        fetcher.archive(task, self.sha256.clone()?, self.package, into, &|to| self.download(task, fetcher, to))
     }
 
     fn unpinned(&self) -> Option<&Error> {

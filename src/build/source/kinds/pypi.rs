@@ -21,7 +21,7 @@ impl SourceProvider for PypiSource<'_> {
 
     fn fetch(&self, task: &Task, fetcher: Fetcher<'_>, into: &Path) -> Result<()> {
         let (sha256, span) = (self.sha256.clone()?, &task.build.source.pin_span);
-        fetcher.archive(task, sha256, into, &|to| {
+        fetcher.archive(task, sha256, self.package, into, &|to| {
             IndexPage::of(self.package, fetcher.downloads)?.download(sha256, span, to, &to_paste)
         })
     }

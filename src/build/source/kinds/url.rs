@@ -19,7 +19,7 @@ impl SourceProvider for UrlSource<'_> {
 
     fn fetch(&self, task: &Task, fetcher: Fetcher<'_>, into: &Path) -> Result<()> {
         let sha256 = self.sha256.clone()?;
-        fetcher.archive(task, sha256, into, &|to| fetcher.downloads.download_url(self.url, Some(sha256), to))
+        fetcher.archive(task, sha256, self.url, into, &|to| fetcher.downloads.download_url(self.url, Some(sha256), to))
     }
 
     fn unpinned(&self) -> Option<&Error> {

@@ -188,7 +188,7 @@ fn a_lock_file_is_read_as_editors_save_it_and_a_damaged_one_names_the_mend() {
 }
 
 /// Writes a conda channel of `(name, version, dependencies)`. Each package has a file that names its prefix, and a script.
-fn write_channel(channel: &std::path::Path, packages: &[(&str, &str, &[&str])], marker: &std::path::Path) {
+pub fn write_channel(channel: &std::path::Path, packages: &[(&str, &str, &[&str])], marker: &std::path::Path) {
     let (placeholder, mut index) = (format!("/opt/{}", "placeholder_".repeat(20)), serde_json::Map::new());
     for (name, version, depends) in packages {
         let (folder, file) = (scratch(), channel.join(format!("linux-64/{name}-{version}-0.tar.bz2")));

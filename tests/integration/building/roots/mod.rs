@@ -2,7 +2,7 @@
 
 mod images;
 mod layers;
-mod lock;
-mod oci;
+pub mod lock;
+pub mod oci;
 mod overlaps;
 mod trees;

@@ -4,7 +4,7 @@ use crate::building::support::{COPY_ALL, contents, names, packed, tool, workspac
 use crate::harness::{Execute, Workspace, require, sh, tree};
 
 /// Runs a script in the repository `folder`, commits, and returns the commit.
-fn commit(workspace: &Workspace, folder: &str, script: &str) -> String {
+pub fn commit(workspace: &Workspace, folder: &str, script: &str) -> String {
     let script = format!(
         r#"mkdir -p "$1"; cd "$1"; git init -q; git config uploadpack.allowFilter true
         {script}

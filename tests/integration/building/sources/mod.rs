@@ -2,7 +2,7 @@
 
 mod artifacts;
 mod downloads;
-mod git;
+pub mod git;
 mod local;
 mod pins;
 mod rocm;

@@ -19,8 +19,28 @@ fn blobs(manifest: &OciImageManifest) -> impl Iterator<Item = &OciDescriptor> {
 impl Kept<'_> {
     /// It reads no layer.
     pub fn has(&self, pinned: Digest) -> bool {
-        let manifest = self.manifest(pinned).ok().flatten().and_then(|bytes| serde_json::from_slice(&bytes).ok());
-        manifest.is_some_and(|manifest| blobs(&manifest).all(|blob| self.unchecked(blob).is_some()))
+        self.parsed_manifest(pinned).is_some_and(|manifest| blobs(&manifest).all(|blob| self.unchecked(blob).is_some()))
+    }
+
+    /// Takes from the bucket what `has` misses, and returns whether that was all.
+    pub fn receive(&self, pinned: Digest) -> bool {
+        if self.0.find(pinned).or_else(|| self.0.receive(pinned, None)).is_none() {
+            return false;
+        }
+        let receive = |blob: &OciDescriptor| self.0.receive(digest_of(&blob.digest).ok()?, None);
+        let is_here = |blob: &OciDescriptor| self.unchecked(blob).or_else(|| receive(blob)).is_some();
+        self.parsed_manifest(pinned).is_some_and(|manifest| blobs(&manifest).all(is_here))
+    }
+
+    /// Gives the bucket all of an image that had to be fetched.
+    pub fn share(&self, pinned: Digest) {
+        let Some(manifest) = self.parsed_manifest(pinned) else { return };
+        let digests = blobs(&manifest).filter_map(|blob| digest_of(&blob.digest).ok());
+        digests.chain([pinned]).for_each(|digest| self.0.share(digest, None));
+    }
+
+    fn parsed_manifest(&self, pinned: Digest) -> Option<OciImageManifest> {
+        serde_json::from_slice(&self.manifest(pinned).ok()??).ok()
     }
 
     fn unchecked(&self, blob: &OciDescriptor) -> Option<PathBuf> {

@@ -170,9 +170,16 @@ fn open_pinned<'a>(
     context: &'a LayerContext<'a>,
 ) -> Result<(Box<dyn ImageStore + 'a>, Vec<u8>)> {
     let kept = Kept(context.downloads);
-    let store = if kept.has(pinned) { Box::new(kept) } else { open(image, context)? };
+    let is_shared = matches!(image, Image::Registry(_)) && context.cache.bucket.is_some();
+    let is_kept = kept.has(pinned) || is_shared && kept.receive(pinned);
+    let store = if is_kept { Box::new(Kept(context.downloads)) } else { open(image, context)? };
     let gone = || context.gone(format!("sha256:{pinned}"), &format!("`{}`", image.name()));
-    store.manifest(pinned)?.ok_or_else(gone).map(|bytes| (store, bytes))
+    let bytes = store.manifest(pinned)?.ok_or_else(gone)?;
+    if is_shared && !is_kept {
+        kept.add(&*store, &parse(&bytes, "manifest")?, &bytes)?;
+        kept.share(pinned);
+    }
+    Ok((store, bytes))
 }
 
 pub struct KeptImage {

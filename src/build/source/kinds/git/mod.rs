@@ -1,8 +1,11 @@
 //! `git`: one commit of a repository, without its history and with only the wanted folders.
 
+mod packs;
+
 use std::path::Path;
 use std::process::Command;
 
+use self::packs::{Checkout, Packs};
 use crate::archive::unpack;
 use crate::build::log::Log;
 use crate::build::source::provider::{Fetcher, HostProgram, SourceOrigin, SourceProvider, public_url};
@@ -85,9 +88,17 @@ impl GitSource<'_> {
             return Ok(());
         }
         atomic::remove_tree(into)?;
-        downloads.refuse_if_offline("this commit is not in the cache")?;
-        let folder = cache.temporary_folder()?;
-        self.check_out(folder.path(), log)?;
+        let (folder, folders) = (cache.temporary_folder()?, Vec::from_iter(self.folders.iter().map(String::as_str)));
+        let (checkout, git) =
+            (Checkout { top: folder.path(), rev: self.rev()?, folders: &folders }, |words: &[&str]| self.git(words));
+        let packs = cache.bucket.as_ref().map(|bucket| Packs { cache, bucket, git: &git, submodules: self.submodules });
+        if !packs.as_ref().map_or(Ok(false), |packs| packs.download(checkout))? {
+            downloads.refuse_if_offline("this commit is not in the cache")?;
+            atomic::remove_tree(checkout.top)?;
+            fs_err::create_dir(checkout.top)?;
+            self.check_out(checkout, log)?;
+            packs.iter().try_for_each(|packs| packs.upload(checkout))?;
+        }
         write_archive(folder.path(), &archive, cache)?;
         unpack(&archive, into)
     }
@@ -117,11 +128,11 @@ impl GitSource<'_> {
         command
     }
 
-    fn check_out(&self, folder: &Path, log: &Log) -> Result<()> {
-        let rev = self.rev()?;
+    fn check_out(&self, checkout: Checkout<'_>, log: &Log) -> Result<()> {
+        let Checkout { top, rev, folders } = checkout;
         let command = |arguments: &[&str]| {
             let mut command = self.git(arguments);
-            command.current_dir(folder);
+            command.current_dir(top);
             command
         };
         let git = |arguments: &[&str], what: &str| log.run(&mut command(arguments), what);
@@ -130,13 +141,11 @@ impl GitSource<'_> {
                 |error: Error| if error.fault == Fault::Interrupted { Err(error) } else { git(arguments, what) };
             git(arguments, what).or_else(again).or_else(again)
         };
-        let format = if rev.len() == 64 { "--object-format=sha256" } else { "--object-format=sha1" };
-        git(&["init", "--quiet", format], "making a git folder")?;
+        git(&["init", "--quiet", checkout.object_format()], "making a git folder")?;
         git(&["remote", "add", "origin", self.url], "naming the git remote")?;
-        let folders: Vec<&str> = self.folders.iter().map(String::as_str).collect();
         let mut fetch = vec!["fetch", "--no-tags", "--no-recurse-submodules", "origin"];
         if !folders.is_empty() {
-            git(&[&["sparse-checkout", "set", "--cone", "--"], &folders[..]].concat(), "choosing the folders")?;
+            git(&[&["sparse-checkout", "set", "--cone", "--"], folders].concat(), "choosing the folders")?;
             fetch.push("--filter=blob:none");
         }
         let what = format!("fetching {:.12} from {}", rev, http::shown(self.url));
@@ -145,11 +154,10 @@ impl GitSource<'_> {
             .or_else(|error| git(&fetch, &what).map_err(|_| error))?;
         retried(&["checkout", "--quiet", "--detach", rev], &format!("checking out {:.12}", rev))?;
 
-        let listed =
-            process::output(&mut command(&[&["ls-files", "--stage", "-z", "--"], &folders[..]].concat()), &[])?;
+        let listed = process::output(&mut command(&[&["ls-files", "--stage", "-z", "--"], folders].concat()), &[])?;
         if self.submodules && listed.split(|&byte| byte == 0).any(|row| row.starts_with(b"160000 ")) {
             let update = |depth: &[&'static str]| {
-                [&["submodule", "update", "--init", "--recursive"], depth, &["--"], &folders[..]].concat()
+                [&["submodule", "update", "--init", "--recursive"], depth, &["--"], folders].concat()
             };
             git(&update(&["--depth=1"]), "fetching submodules")
                 .or_else(|_| retried(&update(&[]), "fetching submodules"))?;
