@@ -228,7 +228,7 @@ macro_rules! convert_from {
 }
 
 convert_from!(serde_json::Error, walkdir::Error, rpm::Error, pgp::errors::Error, object::Error);
-convert_from!(reqwest::Error, zip::result::ZipError, quick_xml::Error, object_store::Error, minijinja::Error);
+convert_from!(reqwest::Error, zip::result::ZipError, quick_xml::Error, minijinja::Error);
 
 pub trait Context<T> {
     /// Puts what was being done in front of the error's message.

@@ -83,6 +83,7 @@ impl GlobalContext<'_> {
         KeyOptions {
             workspace: &self.folder,
             out: self.out(),
+            retry: self.retry,
             named: self.key.as_deref(),
             access: &self.access,
             allow_development: self.allow_dev_key,
@@ -105,7 +106,7 @@ impl GlobalContext<'_> {
     }
 
     pub fn storage(&self) -> Result<Box<dyn WritableStorage>> {
-        store::open_writable(&self.out())
+        store::open_writable(&self.out(), self.retry)
     }
 
     pub fn cache_folder(&self) -> PathBuf {
@@ -124,7 +125,7 @@ impl GlobalContext<'_> {
     }
 
     pub fn with_bucket(&self, mut cache: Cache) -> Result<Cache> {
-        let client = self.cache_bucket.as_deref().map(BucketClient::new).transpose()?;
+        let client = self.cache_bucket.as_deref().map(|url| BucketClient::new(url, self.retry)).transpose()?;
         cache.bucket = client.map(|client| CacheBucket::new(client, self.retry.progress));
         Ok(cache)
     }

@@ -1,4 +1,4 @@
-//! What this machine lacks for a build. It compiles and fetches nothing.
+//! What this machine lacks for a build. It compiles and fetches nothing, and leaves a bucket as it was.
 
 use std::path::Path;
 
@@ -9,6 +9,7 @@ use super::lock::pinned_workspace;
 use crate::build::{DoctorCheck, Unpinned, check_base, check_tasks, free_space, without_repeats};
 use crate::model::Result;
 use crate::plan::{BuildRequest, Plan};
+use crate::store::Client as BucketClient;
 use crate::store::cache::Cache;
 
 /// `--json` prints these field names.
@@ -25,7 +26,14 @@ pub fn doctor(context: &GlobalContext<'_>, build: &BuildRequest) -> Result<Docto
     checks.extend(plan.bases().flat_map(|root| check_base(context.roots(&cache), root)));
     checks.push(DoctorCheck::of("key", key(context)));
     checks.push(DoctorCheck::of("cache", free_space(&context.cache_folder())));
-    if !context.out().contains("://") {
+    let bucket = |url: &str| BucketClient::new(url, context.retry);
+    if let Some(url) = &context.cache_bucket {
+        checks.push(DoctorCheck::of("cache bucket", bucket(url).and_then(|bucket| bucket.examine_for_cache())));
+    }
+    if context.out().starts_with("s3://") {
+        let finding = bucket(&context.out()).and_then(|bucket| bucket.examine_for_repository());
+        checks.push(DoctorCheck::of("repository", finding));
+    } else if !context.out().contains("://") {
         checks.push(DoctorCheck::of("repository", free_space(Path::new(&context.out()))));
     }
     Ok(DoctorReport { checks: without_repeats(checks) })

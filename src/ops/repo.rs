@@ -125,8 +125,10 @@ pub fn push(
     grace: Duration,
     dry_run: bool,
 ) -> Result<Copied> {
-    let (origin, copy) =
-        (store::open_storage(&context.out(), &context.retry.into())?, store::open_writable(destination)?);
+    let (origin, copy) = (
+        store::open_storage(&context.out(), &context.retry.into())?,
+        store::open_writable(destination, context.retry)?,
+    );
     let (repository, options) = (Repository::open(&*origin, None)?, context.publish_options());
     let channels = repository.readable_channels()?;
     if channels.values().flat_map(|(_, snapshot)| snapshot.subrepos.values()).any(|stored| stored.kind.has_images()) {

@@ -24,7 +24,7 @@ pub use resolve::{
 };
 pub use stamps::{STAMPS, Stamp};
 pub use state::{
-    BuiltDetails, Document, FORMAT, ImageBlob, ImageSummary, IndexEntry, ModularPackages, Naming, PackageRecord,
+    BuiltDetails, Document, FORMAT, Heads, ImageBlob, ImageSummary, IndexEntry, ModularPackages, Naming, PackageRecord,
     PageSettings, Publication, RepoSettings, Repository, SETTINGS_PATH, SITE_PATH, SiteSettings, Snapshot, StoredFile,
     StoredSubrepo, Subrepo, SubrepoKind, TaggedImage, base_url, blob_path, package_subrepos, parse_versioned,
     refuse_lost_channel, refuse_occupied, shown_name,

@@ -4,10 +4,10 @@
 use std::collections::BTreeMap;
 
 use super::instructions::RepoClient;
-use super::{page, redirects, spack};
+use super::{page, redirects, spack, wheel_list};
 use crate::model::{Channel, Result, limits, unless_damaged};
 use crate::repo::{
-    Publication, Repository, SITE_PATH, SiteFiles, SiteSettings, Snapshot, StoredSubrepo, replace_if_changed,
+    Heads, Publication, Repository, SITE_PATH, SiteFiles, SiteSettings, Snapshot, StoredSubrepo, replace_if_changed,
 };
 use crate::store::WritableStorage;
 use crate::sys::parallel::map_concurrently;
@@ -100,6 +100,7 @@ impl SiteFiles for Site {
         let mut shared = vec![(KEYS.into(), repository.settings.keys.clone())];
         // These come first, since the install page's mark says that they are there.
         let mut changed = Vec::from_iter(redirects::write(storage, repository, publication)?);
+        changed.extend(wheel_list::write(storage, repository, publication, snapshot)?);
         if let Publication::Channel(_) = publication {
             changed.extend(redirects::write_all(storage, repository)?);
             shared.push((PAGE.into(), page::render(repository, base_url)?));
@@ -113,7 +114,23 @@ impl SiteFiles for Site {
 
     fn write_page(&self, storage: &dyn WritableStorage, repository: &Repository<'_>, base_url: &str) -> Result<()> {
         redirects::write_all(storage, repository)?;
+        if !storage.has_folder_pages() {
+            wheel_list::write_all(storage, repository, &repository.readable_heads(repository.publications())?.0)?;
+        }
         replace_if_changed(storage, PAGE, page::render(repository, base_url)?.as_bytes()).map(drop)
+    }
+
+    fn upgrade(
+        &self,
+        storage: &dyn WritableStorage,
+        repository: &Repository<'_>,
+        base_url: &str,
+        heads: &Heads,
+    ) -> Result<()> {
+        match wheel_list::write_all(storage, repository, heads)? {
+            true => self.write_page(storage, repository, base_url),
+            false => Ok(()),
+        }
     }
 
     /// Checks only that a file is there and has its last line. The rest of its text depends on the address, which
@@ -139,7 +156,10 @@ impl SiteFiles for Site {
         };
         map_concurrently(&Vec::from_iter(of_publication.chain(shared)), is_missing)
             .into_iter()
-            .chain([redirects::missing(repository.storage, publication)])
+            .chain([
+                redirects::missing(repository.storage, publication),
+                wheel_list::missing(repository, publication, snapshot),
+            ])
             .filter_map(Result::transpose)
             .collect()
     }

@@ -9,5 +9,6 @@ mod redirects;
 mod registry;
 pub mod server;
 mod spack;
+mod wheel_list;
 
 pub use instructions::{Commands, ContainerTool, Image, Release, RepoClient, container, names_to_install};

@@ -5,22 +5,29 @@ use std::path::{Path, PathBuf};
 
 use super::bucket::Bucket;
 use super::folder::Folder;
-use super::http::{self, WebOptions};
+use super::http::{self, Retry, WebOptions};
 use super::storage::{Storage, WritableStorage};
 use super::throttle::{Throttle, Throttled};
 use super::web::Web;
 use crate::model::{Error, Result};
 
-/// A folder or a bucket.
-pub fn open_writable(location: &str) -> Result<Box<dyn WritableStorage>> {
+/// The folder that a path or a `file://` address names.
+pub fn folder_of(location: &str) -> Option<PathBuf> {
     match location.split_once("://") {
-        None => Ok(Box::new(Folder::new(location.as_ref()))),
+        None => Some(location.into()),
         Some(("file", path)) => {
-            let path = std::ffi::OsString::from_vec(percent_encoding::percent_decode_str(path).collect());
-            Ok(Box::new(Folder::new(&PathBuf::from(path))))
+            Some(std::ffi::OsString::from_vec(percent_encoding::percent_decode_str(path).collect()).into())
         }
-        Some(("s3", _)) => Ok(Box::new(Bucket::new(location)?)),
-        Some(_) => Err(Error::input(format!("cannot publish to {}", http::shown(location)))
+        Some(_) => None,
+    }
+}
+
+/// A folder or a bucket.
+pub fn open_writable(location: &str, retry: Retry) -> Result<Box<dyn WritableStorage>> {
+    match folder_of(location) {
+        Some(folder) => Ok(Box::new(Folder::new(&folder))),
+        None if location.starts_with("s3://") => Ok(Box::new(Bucket::new(location, retry)?)),
+        None => Err(Error::input(format!("cannot publish to {}", http::shown(location)))
             .help("name a folder, or s3://bucket/prefix")),
     }
 }
@@ -33,7 +40,7 @@ pub fn open_storage(location: &str, options: &WebOptions) -> Result<Box<dyn Stor
         None if has_secret(location) && !Path::new(location).exists() => {
             return Err(Error::input("the repository is no folder, and no address").help("put `https://` before it"));
         }
-        None | Some(("file" | "s3", _)) => open_writable(location)?,
+        None | Some(("file" | "s3", _)) => open_writable(location, options.retry)?,
         Some(_) => {
             return Err(Error::input(format!("cannot read {}", http::shown(location)))
                 .help("name a folder, an http or https address, or s3://bucket/prefix"));

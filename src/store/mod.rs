@@ -16,5 +16,5 @@ pub use bucket::Client;
 pub use file_ref::FileRef;
 pub use folder::{Folder, PARTIAL_DOWNLOADS};
 pub use http::{Retry, WebOptions};
-pub use location::{open_storage, open_writable};
+pub use location::{folder_of, open_storage, open_writable};
 pub use storage::{ReleaseFolder, Storage, Switch, Upload, WritableStorage};

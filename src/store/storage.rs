@@ -29,6 +29,11 @@ pub trait Storage: Sync {
         None
     }
 
+    /// Whether the server that clients reach may answer a folder's address with its `index.html`.
+    fn has_folder_pages(&self) -> bool {
+        true
+    }
+
     /// Writes at most `most` bytes of a file to `to`, unchecked. A storage that can resume a partial `to` does so, and
     /// starts again if `is_valid` then rejects the result.
     fn download(&self, path: &str, most: u64, to: &Path, _is_valid: &dyn Fn() -> Result<bool>) -> Result<()> {

@@ -57,6 +57,10 @@ impl Storage for Throttled<Box<dyn Storage>> {
         Ok(self.0.open(path)?.map(|file| Box::new(Throttled(file, self.1.clone())) as _))
     }
 
+    fn has_folder_pages(&self) -> bool {
+        self.0.has_folder_pages()
+    }
+
     fn local_path(&self, path: &str) -> Option<PathBuf> {
         self.0.local_path(path)
     }

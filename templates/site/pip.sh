@@ -9,7 +9,8 @@ python3 -m venv .venv $(python3 -c 'import ensurepip' 2>/dev/null || echo --with
 {% endif %}
 . .venv/bin/activate
 {% elif step == "install" %}
-{{ pip("install") }}{{ " --pre" if wheels.is_prerelease else "" }} --index-url {{ (wheels.index_url ~ "/") | sh }}@TRUST@ \
+{% set source = "--no-index --find-links" if wheels.list else "--index-url" %}
+{{ pip("install") }}{{ " --pre" if wheels.is_prerelease else "" }} {{ source }} {{ (wheels.index_url ~ "/" ~ (wheels.list or "")) | sh }}@TRUST@ \
   {{ wheels.wanted }} \
   {# All wheels share one prefix, so those that are there must move to this version too. #}
   $({{ pip("show") }} {{ wheels.top | sh }} 2>/dev/null | sed -n 's/,//g; s/^Required-by://p')

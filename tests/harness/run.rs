@@ -13,7 +13,10 @@ pub fn binary() -> PathBuf {
 pub fn rockpkg() -> Command {
     let mut command = Command::new(binary());
     for (name, _) in std::env::vars_os() {
-        if name.to_str().is_some_and(|name| name.starts_with("ROCKPKG_") || name.starts_with("AWS_")) {
+        if name
+            .to_str()
+            .is_some_and(|name| ["ROCKPKG_", "AWS_", "ACTIONS_"].iter().any(|start| name.starts_with(start)))
+        {
             command.env_remove(name);
         }
     }

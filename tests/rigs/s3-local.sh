@@ -4,8 +4,9 @@
 #   s3-local.sh WEED DIR PORT
 #
 # It prints "ready", and serves until its standard input ends, so it cannot outlive a test that was
-# killed. Then it deletes DIR. Anyone may read the bucket "repo", and nobody "private". It takes the
-# ports PORT to PORT+7. S3 is on the first; the others check no credentials.
+# killed. Then it deletes DIR. Anyone may read the bucket "repo", and nobody "private". Anyone may also
+# write to "open", so that a proxy can change requests. It takes the ports PORT to PORT+7. S3 is on the first; the
+# others check no credentials.
 set -euo pipefail
 
 weed=$1 dir=$2 port=$3
@@ -33,7 +34,7 @@ bucket() {
 
 # Ready means that a write succeeds, not merely that the port is open.
 is_ready() {
-    bucket repo && bucket private && s3 PUT repo/.ready --data-binary ok && s3 DELETE repo/.ready
+    bucket repo && bucket private && bucket open && s3 PUT repo/.ready --data-binary ok && s3 DELETE repo/.ready
 }
 
 stop() {
@@ -56,11 +57,12 @@ cat >s3.json <<JSON
    "actions": ["Read:private"]},
   {"name": "releaser", "credentials": [{"accessKey": "releaser-key", "secretKey": "$secret"}],
    "actions": ["Read:private", "Read:repo", "Write:repo", "List:repo"]},
-  {"name": "anonymous", "actions": ["Read:repo"]}
+  {"name": "anonymous", "actions": ["Read:repo", "Read:open", "Write:open", "List:open"]}
 ]}
 JSON
-# An empty environment keeps the caller's AWS_* and WEED_* settings out.
-env -i HOME="$dir" TMPDIR="$dir" AWS_EC2_METADATA_DISABLED=true "$weed" server \
+# An empty environment keeps the caller's AWS_* and WEED_* settings out. By default, a bucket's
+# first write would wait for seven volumes.
+env -i HOME="$dir" TMPDIR="$dir" AWS_EC2_METADATA_DISABLED=true WEED_MASTER_VOLUME_GROWTH_COPY_1=1 "$weed" server \
     -dir="$dir/data" -ip=127.0.0.1 -ip.bind=127.0.0.1 \
     -master.telemetry=false -master.peers=none -master.volumeSizeLimitMB=256 -volume.max=100 \
     -s3 -s3.config="$dir/s3.json" -s3.iam=false -s3.port.iceberg=0 \

@@ -59,7 +59,8 @@ pub fn push_to_registry(
     request: &PushRequest,
 ) -> Result<Pushed> {
     let PushRequest { destination, dry_run, .. } = request;
-    let lookaside = request.lookaside.as_deref().map(store::open_writable).transpose()?;
+    let lookaside =
+        request.lookaside.as_deref().map(|location| store::open_writable(location, options.keys.retry)).transpose()?;
     if let Some((storage, key)) = lookaside.as_deref().zip(source.keys.find(&source.settings.signer)) {
         options.keys.refuse_development(key.is_development(), storage)?;
     }

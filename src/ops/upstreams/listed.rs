@@ -32,8 +32,7 @@ pub fn update_listed<'a>(all: &'a [Listed<'_>], names: &[&String]) -> Result<Vec
 
 /// One spelling for each folder and each prefix of a bucket.
 pub fn place_of(out: &str) -> PathBuf {
-    let folder = (!out.starts_with("s3://")).then(|| store::open_writable(out).ok()?.local_path("")).flatten();
-    folder.map_or(out.into(), |folder| real_path(&folder))
+    store::folder_of(out).map_or(out.into(), |folder| real_path(&folder))
 }
 
 pub fn refuse_collisions(all: &[Listed<'_>], file: &Path) -> Result<()> {

@@ -14,5 +14,6 @@ mod served;
 
 pub use format::{Index, SubrepoRef};
 pub use image_signatures::ImageSignatures;
+pub use pip::page_of_all_wheels;
 pub use registry::{index_format, indexes_of, read_record};
 pub use served::{ReleaseFiles, ServedSubrepo};

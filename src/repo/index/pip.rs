@@ -35,21 +35,31 @@ impl IndexFormat for PipIndex {
     }
 }
 
-/// Names are checked words, so nothing here needs escaping. A project that has no wheel left keeps an empty page.
+/// Names are checked words, so nothing here needs escaping.
+fn link(record: &PackageRecord, address: &str) -> String {
+    let (file, metadata) = (path::name(&record.path), Digest::of(record.sidecar().unwrap_or_default().1));
+    format!(
+        "<a href=\"{address}#sha256={}\" data-core-metadata=\"sha256={metadata}\" data-dist-info-metadata=\"sha256={metadata}\">{file}</a><br>\n",
+        record.sha256
+    )
+}
+
+fn page(title: &str, links: &str) -> Vec<u8> {
+    format!("<!DOCTYPE html>\n<html>\n<head><title>{title}</title></head>\n<body>\n{links}</body>\n</html>\n")
+        .into_bytes()
+}
+
+pub fn page_of_all_wheels(subrepo: &Subrepo) -> Vec<u8> {
+    page("Wheels", &String::from_iter(subrepo.indexed().map(|record| link(record, &record.path))))
+}
+
+/// A project that has no wheel left keeps an empty page.
 fn pages(subrepo: &Subrepo) -> Vec<(String, Vec<u8>)> {
     let mut projects: BTreeMap<&str, String> =
         subrepo.ever_published().map(|(name, _)| (name, String::new())).collect();
     for record in subrepo.indexed() {
-        let (file, metadata) = (path::name(&record.path), Digest::of(record.sidecar().unwrap_or_default().1));
-        *projects.entry(&record.identity.name).or_default() += &format!(
-            "<a href=\"{file}#sha256={}\" data-core-metadata=\"sha256={metadata}\" data-dist-info-metadata=\"sha256={metadata}\">{file}</a><br>\n",
-            record.sha256
-        );
+        *projects.entry(&record.identity.name).or_default() += &link(record, path::name(&record.path));
     }
-    let page = |title: &str, links: &str| {
-        format!("<!DOCTYPE html>\n<html>\n<head><title>{title}</title></head>\n<body>\n{links}</body>\n</html>\n")
-            .into_bytes()
-    };
     let top: String = projects.keys().map(|name| format!("<a href=\"{name}/\">{name}</a><br>\n")).collect();
     projects
         .iter()

@@ -110,7 +110,7 @@ impl KeyOptions<'_> {
     }
 
     pub fn export(&self, with_secret: bool, output: Option<&Path>) -> Result<Exported> {
-        let storage = store::open_writable(&self.out)?;
+        let storage = store::open_writable(&self.out, self.retry)?;
         let key = self.chosen(&*storage)?.ok_or_else(|| {
             Error::input("there is no key to export")
                 .help("make one with `rockpkg key generate`, or name one with `--key`")
@@ -132,7 +132,10 @@ impl KeyOptions<'_> {
 
     /// Keys are worth showing even if the repository cannot be read.
     fn settings_if_readable(&self) -> Option<RepoSettings> {
-        store::open_writable(&self.out).and_then(|storage| Repository::claimed_settings(&*storage)).ok().flatten()
+        store::open_writable(&self.out, self.retry)
+            .and_then(|storage| Repository::claimed_settings(&*storage))
+            .ok()
+            .flatten()
     }
 
     /// Describes new keys, and says so if another key still signs the repository.

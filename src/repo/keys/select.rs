@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::model::{Distro, Error, Progress, Result};
 use crate::repo::state::{RepoSettings, Repository};
 use crate::sign::{Access, Key, KeyStore, NewKey, Signer};
-use crate::store::Storage;
+use crate::store::{Retry, Storage};
 use crate::workspace::{make_private_folder, matrix_in, path_from, private_folder};
 
 /// The flags and folders that decide which key is used.
@@ -13,6 +13,7 @@ pub struct KeyOptions<'a> {
     pub workspace: &'a Path,
     /// The repository's folder or address.
     pub out: String,
+    pub retry: Retry,
     /// A file or an id, from `--key`.
     pub named: Option<&'a Path>,
     pub access: &'a Access,

@@ -281,7 +281,7 @@ impl<'a> Publisher<'a> {
                 other => other?,
             }
         }
-        Ok(())
+        self.site.upgrade(self.storage, &self.repository, &self.base_url, &heads)
     }
 
     fn finish_publication(&self, publication: &Publication, digest: Digest, snapshot: &Snapshot) -> Result<()> {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 
 use crate::model::{Digest, Result, limits};
-use crate::repo::state::{Marker, PUBLICATION_LIST, Publication, Repository, Snapshot, listed_publications};
+use crate::repo::state::{Heads, Marker, PUBLICATION_LIST, Publication, Repository, Snapshot, listed_publications};
 use crate::store::WritableStorage;
 
 /// Returns whether it was written.
@@ -37,6 +37,15 @@ pub trait SiteFiles: Sync {
     /// The install page shows every publication, so `write` takes it along only for a channel, of which there are few.
     /// Whoever adds or deletes a named snapshot calls this.
     fn write_page(&self, storage: &dyn WritableStorage, repository: &Repository<'_>, base_url: &str) -> Result<()>;
+
+    /// Writes what earlier releases did not, also for the publications that this job leaves as they are.
+    fn upgrade(
+        &self,
+        storage: &dyn WritableStorage,
+        repository: &Repository<'_>,
+        base_url: &str,
+        heads: &Heads,
+    ) -> Result<()>;
 
     /// The paths of the files that are absent or cut short.
     fn missing(

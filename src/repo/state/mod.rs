@@ -25,7 +25,7 @@ pub use paths::{LogWriter, OwnedPath, PackageFacts, PathEntry, PathLog, Role};
 pub use provenance::{package_subrepos, remove_unused_provenance, versions_built};
 pub use publication::Publication;
 pub use record::{BuiltDetails, IndexEntry, ListedFile, PackageRecord};
-pub use repository::{Repository, Runs};
+pub use repository::{Heads, Repository, Runs};
 pub use settings::{Marker, Naming, PageSettings, RepoSettings, SETTINGS_PATH, SITE_PATH, SiteSettings};
 pub use snapshot::{FORMAT, Head, IndexFile, Snapshot, StoredSubrepo, parse_versioned, runs};
 pub use subrepo::{StoredFile, Subrepo};

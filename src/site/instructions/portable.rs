@@ -18,6 +18,8 @@ pub enum PythonTool {
 #[derive(Serialize)]
 pub struct Wheels<'a> {
     pub index_url: &'a str,
+    /// The name of the page with all wheels, where it stands in for the index.
+    pub list: Option<&'a str>,
     /// The wheel that has the extras, and that every wheel with files requires.
     pub top: &'a str,
     /// Requirements with their version, quoted for a shell. Without a version, pip keeps a higher one that it has.

@@ -48,6 +48,8 @@ pub struct Words<'a> {
     pub sha256: &'a str,
     pub top_wheel: &'a str,
     pub wheels: &'a str,
+    /// The page with all wheels, where it stands in for the index.
+    pub wheel_list: Option<&'a str>,
 }
 
 /// The script fills these in, and `@SNAPSHOT@`, `@FOLDER@` and `@TRUST@`.
@@ -66,6 +68,7 @@ pub const PLACEHOLDERS: Words<'static> = Words {
     sha256: "@SHA256@",
     top_wheel: "@TOP@",
     wheels: "@WHEELS@",
+    wheel_list: None,
 };
 
 impl Method {
@@ -116,7 +119,10 @@ impl Method {
             Self::Python(tool) => {
                 let (top, wanted, all_names) = (words.top_wheel, words.names, words.wheels);
                 let is_prerelease = holds(Condition::Prerelease);
-                instructions::wheels(tool, &Wheels { index_url: url, top, wanted, all_names, is_prerelease })
+                instructions::wheels(
+                    tool,
+                    &Wheels { index_url: url, list: words.wheel_list, top, wanted, all_names, is_prerelease },
+                )
             }
             Self::Spack => {
                 let is_copy = holds(Condition::Copy);

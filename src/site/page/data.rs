@@ -6,17 +6,20 @@ use std::collections::{BTreeMap, HashMap};
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::commands::{Condition, Method, PLACEHOLDERS};
+use super::commands::{Condition, Method, PLACEHOLDERS, Words};
 use super::listing::{Listing, Tables};
 use super::table::Table;
 use crate::model::{Channel, Digest, Distro, Result, VersionOrder, unless_damaged};
 use crate::repo::{Publication, RepoSettings, Repository, Snapshot, SubrepoKind};
+use crate::site::wheel_list;
 use crate::workspace::Gpu;
 
 #[derive(Serialize)]
 pub struct PageData<'a> {
     /// `None` for a local path, which is not shown to visitors.
     pub address: Option<&'a str>,
+    #[serde(skip)]
+    pub wheel_list: Option<&'static str>,
     gpus: &'a BTreeMap<String, Gpu>,
     pub keys: Vec<PageKey>,
     pub publications: Vec<PagePublication>,
@@ -68,6 +71,7 @@ impl<'a> PageData<'a> {
     pub fn read(repository: &'a Repository<'_>, base_url: &'a str) -> Result<Self> {
         let mut data = Self {
             address: Some(base_url).filter(|url| !url.starts_with("file:")),
+            wheel_list: (!repository.storage.has_folder_pages()).then_some(wheel_list::NAME),
             gpus: &repository.settings.page.gpus,
             keys: keys(repository),
             publications: Vec::new(),
@@ -125,9 +129,10 @@ impl<'a> PageData<'a> {
             Publication::Named(_) => &Publication::Named("@SNAPSHOT@".into()),
             channel => channel,
         };
+        let words = Words { wheel_list: self.wheel_list, ..PLACEHOLDERS };
         let variants = self.commands.entry(publication.to_string()).or_default().entry(method.into()).or_default();
         for conditions in &method.variants()[variants.len()..] {
-            let commands = serde_json::to_value(method.commands(settings, publication, &PLACEHOLDERS, conditions)?)?;
+            let commands = serde_json::to_value(method.commands(settings, publication, &words, conditions)?)?;
             let steps = serde_json::from_value::<BTreeMap<String, String>>(commands)?.into_iter();
             let steps = steps.filter(|(_, text)| !text.is_empty()).map(|(step, text)| (step, self.texts.add(text)));
             variants.push(Variant(conditions, steps.collect()));

@@ -85,6 +85,7 @@ fn commands(
         sha256: &offer.sha256.map(|digest| digest.to_string()).unwrap_or_default(),
         top_wheel: offer.wheels.first().map_or("", String::as_str),
         wheels: &offer.wheels.join(" "),
+        wheel_list: data.wheel_list,
     };
     let conditions = [
         (Condition::Copy, data.address.is_none()),

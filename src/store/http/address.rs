@@ -1,10 +1,17 @@
 //! Web addresses, and the secrets that they may hold.
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::Url;
 
 pub const UNSAFE_IN_PATHS: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+
+/// A query or a form, with every reserved character encoded.
+pub fn query(fields: &[(&str, &str)]) -> String {
+    const RESERVED: &AsciiSet = &UNSAFE_IN_PATHS.add(b'/');
+    let field = |(name, value): &(&str, &str)| format!("{name}={}", utf8_percent_encode(value, RESERVED));
+    Vec::from_iter(fields.iter().map(field)).join("&")
+}
 
 /// A URL as it may appear in messages and stored files: without its user, password and query.
 /// Mirrors store it as their upstream's name, so the rest keeps the spelling that it has always had.

@@ -56,6 +56,11 @@ impl Failure {
         }
     }
 
+    /// The same, for a request that may not even have been valid.
+    pub fn of_sending(error: reqwest::Error, is_known: bool) -> Self {
+        if error.is_builder() { error.without_url().into() } else { Self::of_transport(&error, is_known) }
+    }
+
     /// Of an answer that holds no file.
     pub fn of_answer(response: &Response) -> Self {
         let (status, is_tls) = (response.status(), response.url().scheme() == "https");

@@ -75,7 +75,12 @@ impl Backoff {
 
     /// Waits until the next attempt is due, or returns the error if there is to be none. `name` is the file's.
     pub fn wait(&self, attempts: &mut Attempts, name: &str, failure: Failure) -> Result<()> {
-        let named = |error: Error| error.within(format!("cannot fetch {name}"));
+        self.wait_to(attempts, &format!("fetch {name}"), failure)
+    }
+
+    /// The same for any request. `action` follows "cannot" in messages.
+    pub fn wait_to(&self, attempts: &mut Attempts, action: &str, failure: Failure) -> Result<()> {
+        let named = |error: Error| error.within(format!("cannot {action}"));
         let (error, asked) = match failure {
             Failure::Permanent(error) => return Err(named(error)),
             Failure::Transient(error, asked) => (error, asked),

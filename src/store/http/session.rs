@@ -138,10 +138,7 @@ impl Session {
                 request = request.header(RANGE, format!("bytes={from}-"));
                 request = request.headers(if_range.map(|tag| (IF_RANGE, tag.clone())).into_iter().collect());
             }
-            let response = request.send().map_err(|error| match error.is_builder() {
-                true => error.without_url().into(),
-                false => Failure::of_transport(&error, self.backoff.has_answered()),
-            })?;
+            let response = request.send().map_err(|error| Failure::of_sending(error, self.backoff.has_answered()))?;
             let is_redirect = matches!(response.status().as_u16(), 301..=303 | 307 | 308);
             let Some(location) = response.headers().get(LOCATION).filter(|_| is_redirect) else {
                 return self.judge(response);

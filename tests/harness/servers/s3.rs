@@ -65,6 +65,11 @@ impl Bucket {
         Self::inside("private")
     }
 
+    /// One that takes requests with no signature.
+    pub fn open() -> Self {
+        Self::inside("open")
+    }
+
     fn inside(bucket: &str) -> Self {
         static COUNT: AtomicUsize = AtomicUsize::new(0);
         LazyLock::force(&SERVER);
@@ -147,13 +152,25 @@ impl Bucket {
         answer.status.success().then_some(answer.stdout)
     }
 
+    /// Deletes an object behind rockpkg's back.
+    pub fn delete(&self, path: &str) {
+        Self::curl().args(["-X", "DELETE", &format!("http://127.0.0.1:{}/{}/{path}", SERVER.0, self.path)]).run().ok();
+    }
+
     /// Every path below the prefix, as the server lists it to curl.
     pub fn paths(&self) -> Vec<String> {
+        self.objects().into_iter().map(|(path, _)| path).collect()
+    }
+
+    /// Each path with its ETag.
+    pub fn objects(&self) -> Vec<(String, String)> {
         let (bucket, prefix) = self.path.split_once('/').unwrap();
         let url = format!("http://127.0.0.1:{}/{bucket}?list-type=2&prefix={prefix}%2F", SERVER.0);
         let list = Self::curl().arg(url).run().ok();
         let list = list.stdout_has("<IsTruncated>false").stdout;
-        list.split(&format!("<Key>{prefix}/")).skip(1).map(|rest| rest.split('<').next().unwrap().into()).collect()
+        let text = |rest: &str| rest.split('<').next().unwrap().to_owned();
+        let object = |rest: &str| (text(rest), text(rest.split_once("<ETag>").unwrap().1));
+        list.split(&format!("<Key>{prefix}/")).skip(1).map(object).collect()
     }
 }
 
@@ -189,7 +206,7 @@ impl Relay {
     }
 }
 
-pub(super) fn read_request(input: &mut impl BufRead, lead: &str) -> Option<(Request, Vec<u8>)> {
+pub fn read_request(input: &mut impl BufRead, lead: &str) -> Option<(Request, Vec<u8>)> {
     let mut head = String::new();
     while !head.ends_with("\r\n\r\n") {
         input.read_line(&mut head).ok().filter(|count| *count > 0)?;

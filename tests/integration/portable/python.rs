@@ -69,7 +69,7 @@ impl Venv {
         command
     }
 
-    fn installer(&self, words: &[&str]) -> Run {
+    pub fn installer(&self, words: &[&str]) -> Run {
         let (program, flags): (_, &[&str]) = match self.installer {
             Installer::Pip => ("pip", &["--no-cache-dir", "--disable-pip-version-check"]),
             Installer::Uv => ("uv", &["--no-cache", "--no-config", "pip"]),

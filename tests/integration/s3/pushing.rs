@@ -1,6 +1,6 @@
 //! `repo push`.
 
-use super::support::{add, bucket, indexed_names, is_package, on_bucket, push, repo_of, verify, writes};
+use super::support::{add, bucket, indexed_names, is_package, large_deb, on_bucket, push, repo_of, verify, writes};
 use crate::harness::s3::Bucket;
 use crate::harness::web::fetch;
 use crate::harness::{Execute, Foreign, Manager, Workspace, other_key, require, tree};
@@ -56,11 +56,7 @@ fn a_push_sends_what_changed_in_publish_order_with_cache_headers() {
 #[test]
 fn a_large_file_goes_in_parts_and_only_once_though_its_etag_is_no_md5() {
     let (bucket, machine) = (bucket!(), Workspace::empty());
-    let content = "0123456789abcdef".repeat(17 << 16);
-    machine
-        .file("large/data", content)
-        .file("large/DEBIAN/control", "Package: large\nVersion: 1-1\nArchitecture: all\n");
-    crate::harness::sh("dpkg-deb -Znone --build large large.deb").current_dir(machine.root()).run().ok();
+    large_deb(&machine, "0123456789abcdef");
     machine.run(["repo", "add", "large.deb", "--distro", "debian12"]).ok();
 
     push(&machine, &bucket).run().ok();
@@ -90,7 +86,7 @@ fn a_push_that_was_cut_off_leaves_the_old_index_and_the_next_one_finishes() {
     tree::damage(&package);
 
     bucket.on_request(|request| !(request.method == "PUT" && request.path.ends_with("Packages.gz")));
-    push(&repo, &bucket).run().exits(1).says("Packages.gz");
+    push(&repo, &bucket).args(["--retry-for", "0"]).run().exits(1).says("Packages.gz");
     assert_eq!(indexed_names(&bucket), ["first"]);
     verify(&bucket);
 

@@ -1,20 +1,12 @@
 //! Jobs that publish to one bucket at once, stall or die.
 
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command};
 use std::sync::{Mutex, mpsc};
 use std::time::Duration;
 
-use super::support::{add, bucket, indexed_names, push, repo_of, verify};
+use super::support::{add, bucket, finish, indexed_names, push, repo_of, start, verify};
 use crate::harness::s3::Bucket;
-use crate::harness::{Execute, Request, Run, Workspace};
-
-fn start(mut command: Command) -> Child {
-    command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
-}
-
-fn finish(job: Child) -> Run {
-    Run::new("a job", job.wait_with_output().unwrap())
-}
+use crate::harness::{Execute, Request, Workspace};
 
 fn is_commit(request: &Request) -> bool {
     request.method == "PUT" && request.path == "stable/state/head"
@@ -65,7 +57,7 @@ fn a_dead_jobs_lock_lapses(seconds: Option<&str>, notice: &str) {
     verify(&bucket);
 
     add(&machine, &bucket, "next").run().ok().says(notice);
-    assert_eq!(indexed_names(&bucket), ["first", "next"]);
+    assert_eq!(indexed_names(&bucket), ["doomed", "first", "next"], "the commit that was under way is made");
     assert!(!bucket.paths().contains(&".lock".into()));
 }
 
@@ -95,7 +87,7 @@ fn a_job_that_lost_its_lock_cannot_undo_the_next_ones_work() {
 
     quick.ok();
     finish(job).exits(1).says("another job changed").says("run the same command again");
-    assert_eq!(indexed_names(&bucket), ["first", "quick"]);
+    assert_eq!(indexed_names(&bucket), ["first", "quick", "slow"]);
     add(&machine, &bucket, "slow").run().ok();
     assert_eq!(indexed_names(&bucket), ["first", "quick", "slow"]);
     verify(&bucket);

@@ -1,9 +1,9 @@
 //! A machine that publishes to a bucket.
 
-use std::process::Command;
+use std::process::{Child, Command, Stdio};
 
 use crate::harness::s3::Bucket;
-use crate::harness::{Execute, Foreign, Manager, Repo, Request, Run, Workspace};
+use crate::harness::{Execute, Foreign, Manager, Repo, Request, Run, Workspace, sh};
 
 /// A fresh prefix in the public bucket, or else the test is skipped.
 macro_rules! bucket {
@@ -40,6 +40,22 @@ pub fn add(machine: &Workspace, bucket: &Bucket, name: &str) -> Command {
     let mut command = on_bucket(machine, bucket, "repo add --distro debian12");
     command.arg(Foreign::new(name, "1-1").deb(&machine.path("made")));
     command
+}
+
+/// Makes `large.deb`, which is uploaded in two parts.
+pub fn large_deb(machine: &Workspace, sixteen_bytes: &str) {
+    machine
+        .file("large/data", sixteen_bytes.repeat(17 << 16))
+        .file("large/DEBIAN/control", "Package: large\nVersion: 1-1\nArchitecture: all\n");
+    sh("dpkg-deb -Znone --build large large.deb").current_dir(machine.root()).run().ok();
+}
+
+pub fn start(mut command: Command) -> Child {
+    command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+}
+
+pub fn finish(job: Child) -> Run {
+    Run::new("a job", job.wait_with_output().unwrap())
 }
 
 #[track_caller]

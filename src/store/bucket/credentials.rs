@@ -1,0 +1,77 @@
+//! The credentials that sign requests, which are fetched again before they expire and when the server refuses them.
+
+use std::sync::{Arc, Mutex};
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::credential_sources::{Keys, Source};
+use crate::model::Result;
+use crate::store::http::{Attempts, Backoff, Retry};
+
+/// Enough for a slow request to arrive, and for some failures of the source.
+const MARGIN: SignedDuration = SignedDuration::from_mins(5);
+/// Keys that merely lack a right are refused again and again.
+const BETWEEN_RENEWALS: SignedDuration = SignedDuration::from_secs(10);
+
+pub struct Credentials {
+    source: Source,
+    backoff: Backoff,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    keys: Option<Arc<Keys>>,
+    due: Option<Timestamp>,
+    last_refusal: Timestamp,
+}
+
+impl Credentials {
+    pub fn from_env(region: &str, retry: Retry) -> Result<Self> {
+        Ok(Self { source: Source::from_env(region)?, backoff: Backoff::new(retry), state: Mutex::default() })
+    }
+
+    pub fn are_fixed(&self) -> bool {
+        matches!(self.source, Source::Fixed(_))
+    }
+
+    pub fn current(&self) -> Result<Arc<Keys>> {
+        let (mut state, now) = (self.state.lock().expect("no holder panics"), Timestamp::now());
+        let keys = match state.keys.clone() {
+            Some(keys) if state.due.is_none_or(|due| now < due) => return Ok(keys),
+            // While the old ones last, a source that fails holds nothing up.
+            Some(keys) if keys.expiration.is_some_and(|end| now < end) => self.source.fetch().map_or(keys, Arc::new),
+            _ => self.fetch()?.into(),
+        };
+        let now = Timestamp::now();
+        let wait = |left: SignedDuration| (left - MARGIN).max(left / 2).max(SignedDuration::from_secs(1));
+        state.due = keys.expiration.and_then(|end| now.checked_add(wait(end.duration_since(now))).ok());
+        Ok(state.keys.insert(keys).clone())
+    }
+
+    fn fetch(&self) -> Result<Keys> {
+        let (mut attempts, what) = (Attempts::default(), format!("get credentials for S3 from {}", self.source.name()));
+        loop {
+            match self.source.fetch() {
+                Ok(keys) => {
+                    self.backoff.record_answer(true);
+                    return Ok(keys);
+                }
+                Err(failure) => self.backoff.wait_to(&mut attempts, &what, failure)?,
+            }
+        }
+    }
+
+    /// Drops keys that the server refused. Returns whether `current` may now give others.
+    pub fn discard(&self, refused: &Arc<Keys>) -> bool {
+        let (mut state, now) = (self.state.lock().expect("no holder panics"), Timestamp::now());
+        if !state.keys.as_ref().is_some_and(|keys| Arc::ptr_eq(keys, refused)) {
+            return true;
+        }
+        let is_worth_it = !self.are_fixed() && now.duration_since(state.last_refusal) > BETWEEN_RENEWALS;
+        if is_worth_it {
+            *state = State { last_refusal: now, ..State::default() };
+        }
+        is_worth_it
+    }
+}
