@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use reqwest::{Method, StatusCode};
 
-use super::connection::{Answer, Connection, Delivery, Request};
+use super::answer::Answer;
+use super::connection::{Connection, Delivery, Request};
 use crate::model::{Error, Result};
 use crate::store::http::{Attempts, Failure};
 

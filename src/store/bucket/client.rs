@@ -7,8 +7,9 @@ use std::sync::atomic::AtomicBool;
 use reqwest::{Method, StatusCode};
 use serde::Deserialize;
 
+use super::answer::Answer;
 use super::body::Body;
-use super::connection::{Answer, Connection, Delivery, Request};
+use super::connection::{Connection, Delivery, Request};
 use crate::model::{Error, Result, path};
 use crate::store::http::{self, Retry};
 use crate::sys::parallel::try_with_threads;
@@ -36,10 +37,6 @@ struct Listed {
     size: u64,
 }
 
-pub(super) fn size_of(answer: &Answer) -> u64 {
-    answer.header("content-length").parse().unwrap_or_default()
-}
-
 impl Client {
     pub fn new(url: &str, retry: Retry) -> Result<Self> {
         let connection = Arc::new(Connection::new(url, retry)?);
@@ -59,7 +56,7 @@ impl Client {
     /// An object's bytes, size and ETag.
     pub fn get(&self, path: &str) -> Result<Option<(impl Read + Send + use<>, u64, String)>> {
         Ok(self.find(Method::GET, path, Delivery::default())?.map(|answer| {
-            let (size, etag) = (size_of(&answer), answer.etag());
+            let (size, etag) = (answer.size(), answer.etag());
             (Body::new(self.connection.clone(), path, answer), size, etag)
         }))
     }

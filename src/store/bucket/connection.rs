@@ -4,18 +4,18 @@ use std::io::Read;
 use std::sync::Mutex;
 use std::time::{Duration, SystemTime};
 
-use aws_sigv4::http_request::{
-    PayloadChecksumKind, PercentEncodingMode, SignableBody, SignableRequest, SignatureLocation, SigningSettings,
-    UriPathNormalizationMode, sign,
-};
 use bytes::Bytes;
+use futures_util::FutureExt;
 use percent_encoding::utf8_percent_encode;
-use reqwest::blocking::{Client, RequestBuilder, Response};
-use reqwest::header::HeaderMap;
+use reqsign_aws_v4::{Credential, RequestSigner};
+use reqsign_core::SignRequest;
+use reqsign_core::time::Timestamp;
+use reqsign_crypto_rustcrypto::RustCryptoProvider;
+use reqwest::blocking::{Client, RequestBuilder};
 use reqwest::{Method, StatusCode};
-use serde::de::DeserializeOwned;
 
-use super::credential_sources::{Keys, explanation, variable};
+use super::answer::Answer;
+use super::credential_sources::variable;
 use super::credentials::Credentials;
 use crate::model::{Digest, Error, Result, limits, path};
 use crate::store::http::{self, Attempts, Backoff, Failure, Retry};
@@ -71,42 +71,6 @@ pub struct Delivery<'a> {
     /// For each attempt.
     pub timeout: Option<Duration>,
     pub is_one_attempt: bool,
-}
-
-/// An answer that is no passing fault.
-pub struct Answer {
-    pub status: StatusCode,
-    headers: HeaderMap,
-    pub body: Vec<u8>,
-    /// A large object's body, which is still to be read.
-    pub stream: Option<Response>,
-}
-
-impl Answer {
-    pub fn header(&self, name: &str) -> &str {
-        self.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
-    }
-
-    /// Without its quotes.
-    pub fn etag(&self) -> String {
-        self.header("etag").trim_start_matches("W/").trim_matches('"').into()
-    }
-
-    pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
-        quick_xml::de::from_reader(&self.body[..]).map_err(|error| {
-            Error::job(format!("the server's answer is not that of S3: {error}")).help("check AWS_ENDPOINT_URL")
-        })
-    }
-
-    /// Amazon answers 400 for a token that has expired, and says why only in a body, which HEAD lacks.
-    fn may_refuse_keys(&self) -> bool {
-        matches!(self.status.as_u16(), 400 | 401 | 403)
-    }
-
-    fn error(&self) -> Error {
-        let why = explanation(&self.body).map(|(code, message)| format!(": {code}: {message}"));
-        Error::job(format!("the server answered {}{}", self.status, why.unwrap_or_default()))
-    }
 }
 
 pub fn encoded(path: &str) -> String {
@@ -165,7 +129,7 @@ impl Connection {
 
     /// The error for an answer that the caller has no use for.
     pub fn refusal(&self, request: &Request<'_>, answer: &Answer) -> Error {
-        let code = explanation(&answer.body).map(|(code, _)| code).unwrap_or_default();
+        let code = answer.explanation().map(|(code, _)| code).unwrap_or_default();
         let is_denied = answer.status == StatusCode::FORBIDDEN && ["", "AccessDenied"].contains(&code.as_str());
         let help = match answer.header("x-amz-bucket-region") {
             _ if code.starts_with("ExpiredToken") && self.credentials.are_fixed() => {
@@ -223,49 +187,41 @@ impl Connection {
         &self,
         request: &Request<'_>,
         digest: Digest,
-        keys: &Keys,
+        keys: &Credential,
         deadline: Option<SystemTime>,
     ) -> Result<RequestBuilder> {
         let address = match request.is_listing {
             true => format!("{}/{}", self.endpoint, self.bucket),
             false => format!("{}/{}", self.public_url, encoded(request.path)),
         };
-        let with_query = |more: &str| {
-            let query = format!("{}&{more}", request.query);
-            format!("{address}?{}", query.trim_matches('&')).trim_end_matches('?').to_owned()
-        };
-        let (mut settings, mut time) = (SigningSettings::default(), SystemTime::now());
-        settings.percent_encoding_mode = PercentEncodingMode::Single;
-        settings.uri_path_normalization_mode = UriPathNormalizationMode::Disabled;
-        let body = match deadline {
+        let address = format!("{address}?{}", request.query);
+        let unsigned = hyper::Request::builder().method(&request.method).uri(address.trim_end_matches('?'));
+        let mut unsigned = request.headers.iter().fold(unsigned, |request, (name, value)| request.header(*name, value));
+        let (mut time, mut lifetime) = (SystemTime::now(), None);
+        match deadline {
             Some(deadline) => {
-                let left = deadline.duration_since(time).unwrap_or_default().max(SECOND);
-                (settings.signature_location, settings.expires_in) = (SignatureLocation::QueryParams, Some(left));
+                let left = *lifetime.insert(deadline.duration_since(time).unwrap_or_default().max(SECOND));
                 time = self.on_server(deadline - left);
-                SignableBody::UnsignedPayload
             }
-            None => {
-                settings.payload_checksum_kind = PayloadChecksumKind::XAmzSha256;
-                SignableBody::Precomputed(digest.to_string())
-            }
-        };
-        let Keys { access_key_id, secret_access_key, session_token, .. } = keys.clone();
-        let identity =
-            aws_credential_types::Credentials::new(access_key_id, secret_access_key, session_token, None, "").into();
-        let params = aws_sigv4::sign::v4::SigningParams::builder().identity(&identity).region(&self.region).name("s3");
-        let params = params.time(time).settings(settings).build().map_err(|error| Error::from_cause(&error))?.into();
-        let headers = request.headers.iter().map(|(name, value)| (*name, value.as_str()));
-        let signature = SignableRequest::new(request.method.as_str(), with_query(""), headers.clone(), body)
-            .and_then(|signable| sign(signable, &params))
-            .map_err(|error| Error::from_cause(&error))?;
-
-        let added = Vec::from_iter(signature.output().params().iter().map(|(name, value)| (*name, &**value)));
-        let mut builder = self.client.request(request.method.clone(), with_query(&http::query(&added)));
-        if matches!(request.method, Method::PUT | Method::POST) {
-            builder = builder.header("content-length", request.body.len()).body(request.body.clone());
+            None => unsigned = unsigned.header("x-amz-content-sha256", digest.to_string()),
         }
-        let headers = headers.chain(signature.output().headers());
-        Ok(headers.fold(builder, |builder, (name, value)| builder.header(name, value)))
+        let sign = || -> reqsign_core::Result<_> {
+            let (mut parts, ()) = unsigned.body(())?.into_parts();
+            let second = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs();
+            let signer = RequestSigner::new("s3", &self.region).with_time(Timestamp::from_second(second as i64)?);
+            let context = reqsign_core::Context::new().with_crypto(RustCryptoProvider);
+            let signed = signer.sign_request(&context, &mut parts, Some(keys), lifetime).now_or_never();
+            signed.expect("signing waits for nothing").map(|()| parts)
+        };
+        let signed = sign().map_err(|error| Error::from_cause(&error))?;
+
+        let builder = self.client.request(signed.method, signed.uri.to_string()).headers(signed.headers);
+        Ok(match request.method {
+            Method::PUT | Method::POST => {
+                builder.header("content-length", request.body.len()).body(request.body.clone())
+            }
+            _ => builder,
+        })
     }
 
     fn attempt(&self, request: &Request<'_>, signed: RequestBuilder) -> Result<Answer, Failure> {
@@ -283,7 +239,7 @@ impl Connection {
             let read = response.take(limits::RELEASE_FILE.max).read_to_end(&mut answer.body);
             read.map_err(|error| Failure::of_transport(&error, true))?;
         }
-        let code = explanation(&answer.body).filter(|_| !is_object).map(|(code, _)| code);
+        let code = answer.explanation().filter(|_| !is_object).map(|(code, _)| code);
         let wait = match (failure, status.as_u16(), code.as_deref()) {
             (Failure::Transient(_, wait), ..) => wait,
             // A copy and the end of an upload can fail after their status is sent.

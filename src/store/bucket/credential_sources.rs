@@ -2,36 +2,29 @@
 
 use std::time::Duration;
 
-use jiff::Timestamp;
-use reqwest::Url;
-use reqwest::blocking::{Client, RequestBuilder};
-use reqwest::header::{AUTHORIZATION, CONTENT_TYPE};
+use bytes::Bytes;
+use reqsign_aws_v4::{
+    AssumeRoleWithWebIdentityCredentialProvider as WebIdentity, Credential, ECSCredentialProvider,
+    IMDSv2CredentialProvider,
+};
+use reqsign_core::{Context, ErrorKind, OsEnv, ProvideCredential};
+use reqsign_file_read_tokio::TokioFileRead;
+use reqsign_http_send_reqwest::ReqwestHttpSend;
 use serde::Deserialize;
 
 use crate::model::{Error, Result, limits};
-use crate::store::http::{self, Failure};
-use crate::sys::{env, process, read_limited};
+use crate::store::http::Failure;
+use crate::sys::{env, process};
 
 const PROCESS: &str = "ROCKPKG_S3_CREDENTIAL_PROCESS";
 const INSTANCE_ROLE: &str = "ROCKPKG_S3_INSTANCE_ROLE";
 
-/// Every source uses these field names.
-#[derive(Clone, Deserialize)]
-#[serde(rename_all = "PascalCase")]
-pub struct Keys {
-    pub access_key_id: String,
-    pub secret_access_key: String,
-    #[serde(alias = "Token")]
-    pub session_token: Option<String>,
-    pub expiration: Option<Timestamp>,
-}
-
 pub enum Source {
     Process(String),
-    Fixed(Keys),
-    WebIdentity { role: String, token: IdentityToken, sts: String },
-    Container(String),
-    Instance(String),
+    Fixed(Credential),
+    WebIdentity(Box<WebIdentity>, IdentityToken),
+    Container,
+    Instance(IMDSv2CredentialProvider),
 }
 
 pub enum IdentityToken {
@@ -48,20 +41,6 @@ pub fn variable(names: &[&str]) -> Option<String> {
     names.iter().find_map(|name| env::var(name))
 }
 
-/// The code and the message of an error of S3 or STS. The rest of its text may repeat our token.
-pub fn explanation(body: &[u8]) -> Option<(String, String)> {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "PascalCase")]
-    struct Explanation {
-        code: String,
-        #[serde(default)]
-        message: String,
-    }
-    let element = &body[memchr::memmem::find(body, b"<Error>")?..];
-    let Explanation { code, message } = quick_xml::de::from_reader(element).ok()?;
-    Some((code, message.replace(char::is_control, " ")))
-}
-
 impl Source {
     pub fn from_env(region: &str) -> Result<Self> {
         if let Some(command) = env::var(PROCESS) {
@@ -71,18 +50,21 @@ impl Source {
             env::var("AWS_ACCESS_KEY_ID").zip(env::var("AWS_SECRET_ACCESS_KEY"))
         {
             let session_token = env::var("AWS_SESSION_TOKEN");
-            return Ok(Self::Fixed(Keys { access_key_id, secret_access_key, session_token, expiration: None }));
+            return Ok(Self::Fixed(Credential { access_key_id, secret_access_key, session_token, expires_in: None }));
         }
         let github = env::var("ACTIONS_ID_TOKEN_REQUEST_URL").zip(env::var("ACTIONS_ID_TOKEN_REQUEST_TOKEN"));
         let github = github.map(|(url, bearer)| IdentityToken::GitHub { url, bearer });
         let token = env::var("AWS_WEB_IDENTITY_TOKEN_FILE").map(IdentityToken::File).or(github);
         if let Some((role, token)) = env::var("AWS_ROLE_ARN").zip(token) {
-            let sts = variable(&["AWS_ENDPOINT_URL_STS", "AWS_ENDPOINT_URL"]);
-            let sts = sts.unwrap_or_else(|| format!("https://sts.{region}.amazonaws.com"));
-            return Ok(Self::WebIdentity { role, token, sts });
+            let session = env::var("AWS_ROLE_SESSION_NAME").unwrap_or("rockpkg".into());
+            let provider = WebIdentity::new().with_role_arn(role).with_role_session_name(session);
+            return Ok(Self::WebIdentity(
+                provider.with_region(region.into()).with_regional_sts_endpoint().into(),
+                token,
+            ));
         }
-        if let Some(url) = env::var("AWS_CONTAINER_CREDENTIALS_FULL_URI") {
-            return Ok(Self::Container(url));
+        if env::var("AWS_CONTAINER_CREDENTIALS_FULL_URI").is_some() {
+            return Ok(Self::Container);
         }
         if !env::var(INSTANCE_ROLE).is_some_and(|value| ["1", "true"].contains(&value.as_str())) {
             return Err(Error::input("there are no credentials for S3").help(format!(
@@ -90,116 +72,111 @@ impl Source {
                  a command in {PROCESS}, or {INSTANCE_ROLE}=1 to use this machine's role"
             )));
         }
-        Ok(match env::var("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI") {
-            Some(path) => Self::Container(format!("http://169.254.170.2{path}")),
-            None => Self::Instance(env::var("AWS_METADATA_ENDPOINT").unwrap_or("http://169.254.169.254".into())),
-        })
+        if env::var("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI").is_some() {
+            return Ok(Self::Container);
+        }
+        let endpoint = env::var("AWS_METADATA_ENDPOINT").into_iter();
+        Ok(Self::Instance(endpoint.fold(IMDSv2CredentialProvider::new(), IMDSv2CredentialProvider::with_endpoint)))
     }
 
-    pub fn name(&self) -> String {
+    pub fn name(&self) -> &'static str {
         match self {
-            Self::Process(_) => PROCESS.into(),
-            Self::Fixed(_) => "AWS_ACCESS_KEY_ID".into(),
-            Self::WebIdentity { sts: url, .. } | Self::Container(url) | Self::Instance(url) => http::shown(url),
+            Self::Process(_) => PROCESS,
+            Self::Fixed(_) => "AWS_ACCESS_KEY_ID",
+            Self::WebIdentity(..) => "STS",
+            Self::Container => "the container's agent",
+            Self::Instance(_) => "this machine's metadata service",
         }
     }
 
-    pub fn fetch(&self) -> Result<Keys, Failure> {
-        let keys = match self {
-            Self::Fixed(keys) => keys.clone(),
-            Self::Process(command) => {
-                // The error quotes what was printed, so the output of a command that fails is dropped.
-                let script = ["-c", r#"keys=$(eval "$1") && printf %s "$keys""#, "sh", command];
-                from_json(&process::output(process::command("sh").args(script), &[])?)?
+    pub fn fetch(&self) -> Result<Credential, Failure> {
+        // A service on this machine or its link is never reached through a proxy.
+        let local = || context(reqwest::Client::builder().no_proxy());
+        let credential = match self {
+            Self::Fixed(credential) => credential.clone(),
+            Self::Process(command) => printed_by(command)?,
+            Self::WebIdentity(provider, token) => {
+                wait_for(assume_role(&context(reqwest::Client::builder())?, (**provider).clone(), token))?
             }
-            Self::WebIdentity { role, token, sts } => assume_role(role, token, sts)?,
-            Self::Container(url) => {
-                let token = env::var("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE").map(|file| read_token(&file));
-                let token = token.transpose()?.or_else(|| env::var("AWS_CONTAINER_AUTHORIZATION_TOKEN"));
-                let request = client(false)?.get(url);
-                from_json(&ask(token.iter().fold(request, |request, token| request.header(AUTHORIZATION, token)))?)?
-            }
-            Self::Instance(url) => instance_role(url)?,
+            Self::Container => wait_for(ECSCredentialProvider::new().provide_credential(&local()?))?,
+            Self::Instance(provider) => wait_for(provider.provide_credential(&local()?))?,
         };
         let is_printable = |text: &String| text.chars().all(|c| c.is_ascii_graphic());
-        match is_printable(&keys.access_key_id) && keys.session_token.iter().all(is_printable) {
-            true => Ok(keys),
+        match is_printable(&credential.access_key_id) && credential.session_token.iter().all(is_printable) {
+            true => Ok(credential),
             false => Err(Error::input("the key's id or the session token holds a space or a line break").into()),
         }
     }
 }
 
-/// A service on this machine or its link is never reached through a proxy.
-fn client(may_use_proxy: bool) -> Result<Client> {
-    let builder = Client::builder().redirect(reqwest::redirect::Policy::none());
-    let builder = builder.connect_timeout(Duration::from_secs(10)).timeout(Duration::from_secs(30));
-    Ok(if may_use_proxy { builder } else { builder.no_proxy() }.build()?)
+fn context(client: reqwest::ClientBuilder) -> Result<Context> {
+    let client = client.redirect(reqwest::redirect::Policy::none());
+    let client = client.connect_timeout(Duration::from_secs(10)).timeout(Duration::from_secs(30)).build()?;
+    let http = ReqwestHttpSend::new(client).with_max_response_body_size(limits::KEY_FILE.max as usize);
+    Ok(Context::new().with_env(OsEnv).with_file_read(TokioFileRead).with_http_send(http))
 }
 
-fn ask(request: RequestBuilder) -> Result<Vec<u8>, Failure> {
-    let response = request.send().map_err(|error| Failure::of_sending(error, false))?;
-    let (status, failure) = (response.status(), Failure::of_answer(&response));
-    let body = read_limited(response, &limits::KEY_FILE).map_err(|error| Failure::Transient(error, Duration::ZERO))?;
-    match (explanation(&body), failure) {
-        _ if status.is_success() => Ok(body),
-        (_, failure @ Failure::Transient(..)) => Err(failure),
-        (Some((code, _)), _) if code == "IDPCommunicationError" => {
-            Err(Failure::Transient(Error::job(code), Duration::ZERO))
-        }
-        (Some((code, message)), _) => Err(Error::job(format!("{code}: {message}"))
-            .help("check that the role trusts this token's issuer, audience and subject, and that the token is still valid")
-            .into()),
-        (None, _) => Err(Error::job(format!("the server answered {status}")).into()),
+fn wait_for(provided: impl Future<Output = reqsign_core::Result<Option<Credential>>>) -> Result<Credential, Failure> {
+    let provided = tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(provided);
+    Ok(provided.map_err(failure)?.ok_or_else(|| Error::input("AWS_EC2_METADATA_DISABLED forbids it"))?)
+}
+
+/// The causes of a lasting error are left out, since a parser's may quote the secret.
+fn failure(error: reqsign_core::Error) -> Failure {
+    let message = error.to_string().replace(char::is_control, " ");
+    if error.is_retryable() || message.starts_with("IDPCommunicationError") {
+        return Failure::of_transport(&error, false);
     }
+    let noted = |prefix: &str| error.context().iter().find_map(|note| note.strip_prefix(prefix));
+    let message = noted("file: ").map_or(message.clone(), |file| format!("{message} `{file}`"));
+    let ours = if error.kind() == ErrorKind::ConfigInvalid { Error::input(message) } else { Error::job(message) };
+    let trust =
+        "check that the role trusts this token's issuer, audience and subject, and that the token is still valid";
+    noted("hint: ").or(noted("role_arn: ").map(|_| trust)).into_iter().fold(ours, Error::help).into()
 }
 
-/// A parser's error may quote the secret, so it is left out.
-fn from_json(json: &[u8]) -> Result<Keys> {
-    serde_json::from_slice(json).map_err(|_| {
+async fn assume_role(
+    context: &Context,
+    provider: WebIdentity,
+    token: &IdentityToken,
+) -> reqsign_core::Result<Option<Credential>> {
+    let provider = match token {
+        IdentityToken::File(file) => provider.with_web_identity_token_file(file),
+        IdentityToken::GitHub { url, bearer } => {
+            let request = hyper::Request::get(format!("{url}&audience=sts.amazonaws.com"));
+            let request = request.header("authorization", format!("Bearer {bearer}")).body(Bytes::new())?;
+            let answer = context.http_send(request).await.map_err(|error| error.set_retryable(true))?;
+            let json: serde_json::Value = serde_json::from_slice(answer.body()).unwrap_or_default();
+            provider.with_subject_token(json["value"].as_str().ok_or_else(|| {
+                reqsign_core::Error::unexpected(format!("GitHub answered {} and gave no token", answer.status()))
+                    .with_context("hint: give the job the permission `id-token: write`")
+                    .set_retryable(answer.status().is_server_error())
+            })?)
+        }
+    };
+    provider.provide_credential(context).await
+}
+
+/// Runs a command that prints the JSON of AWS's `credential_process`.
+fn printed_by(command: &str) -> Result<Credential> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "PascalCase")]
+    struct Printed {
+        access_key_id: String,
+        secret_access_key: String,
+        session_token: Option<String>,
+        expiration: Option<String>,
+    }
+    // The error quotes what was printed, so the output of a command that fails is dropped.
+    let script = ["-c", r#"keys=$(eval "$1") && printf %s "$keys""#, "sh", command];
+    let json = process::output(process::command("sh").args(script), &[])?;
+    let credential = serde_json::from_slice(&json).ok().and_then(|printed: Printed| {
+        let Printed { access_key_id, secret_access_key, session_token, expiration } = printed;
+        let expires_in = expiration.map(|time| time.parse()).transpose().ok()?;
+        Some(Credential { access_key_id, secret_access_key, session_token, expires_in })
+    });
+    credential.ok_or_else(|| {
         Error::job("the answer holds no credentials")
             .help("it must be JSON with AccessKeyId and SecretAccessKey, and may have SessionToken and Expiration")
     })
-}
-
-/// The file is read each time, since its owner replaces it.
-fn read_token(file: &str) -> Result<String> {
-    let bytes =
-        read_limited(fs_err::File::open(file).map_err(|error| Error::from(error).blame_input())?, &limits::KEY_FILE)?;
-    Ok(String::from_utf8_lossy(&bytes).trim().into())
-}
-
-fn assume_role(role: &str, token: &IdentityToken, sts: &str) -> Result<Keys, Failure> {
-    let client = client(true)?;
-    let token = match token {
-        IdentityToken::File(file) => read_token(file)?,
-        IdentityToken::GitHub { url, bearer } => {
-            let mut url = Url::parse(url).map_err(|_| Error::input("ACTIONS_ID_TOKEN_REQUEST_URL is no address"))?;
-            url.query_pairs_mut().append_pair("audience", "sts.amazonaws.com");
-            let answer: serde_json::Value = serde_json::from_slice(&ask(client.get(url).bearer_auth(bearer))?)?;
-            answer["value"].as_str().ok_or_else(|| Error::job("GitHub gave no token"))?.into()
-        }
-    };
-    let session = env::var("AWS_ROLE_SESSION_NAME").unwrap_or("rockpkg".into());
-    let form = http::query(&[
-        ("Action", "AssumeRoleWithWebIdentity"),
-        ("Version", "2011-06-15"),
-        ("RoleArn", role),
-        ("RoleSessionName", &session),
-        ("WebIdentityToken", &token),
-    ]);
-    let answer = ask(client.post(sts).header(CONTENT_TYPE, "application/x-www-form-urlencoded").body(form))?;
-    let element = memchr::memmem::find(&answer, b"<Credentials>").map(|start| &answer[start..]);
-    let keys = element.and_then(|element| quick_xml::de::from_reader(element).ok());
-    Ok(keys.ok_or_else(|| Error::job("the answer holds no credentials").help("check AWS_ENDPOINT_URL_STS"))?)
-}
-
-fn instance_role(url: &str) -> Result<Keys, Failure> {
-    let client = client(false)?;
-    let token =
-        ask(client.put(format!("{url}/latest/api/token")).header("x-aws-ec2-metadata-token-ttl-seconds", "600"))?;
-    let get = |role: &str| {
-        let request = client.get(format!("{url}/latest/meta-data/iam/security-credentials/{role}"));
-        ask(request.header("x-aws-ec2-metadata-token", &token[..]))
-    };
-    Ok(from_json(&get(String::from_utf8_lossy(&get("")?).trim())?)?)
 }

@@ -3,8 +3,9 @@
 use std::sync::{Arc, Mutex};
 
 use jiff::{SignedDuration, Timestamp};
+use reqsign_aws_v4::Credential;
 
-use super::credential_sources::{Keys, Source};
+use super::credential_sources::Source;
 use crate::model::Result;
 use crate::store::http::{Attempts, Backoff, Retry};
 
@@ -21,9 +22,13 @@ pub struct Credentials {
 
 #[derive(Default)]
 struct State {
-    keys: Option<Arc<Keys>>,
+    keys: Option<Arc<Credential>>,
     due: Option<Timestamp>,
     last_refusal: Timestamp,
+}
+
+fn expiration(keys: &Credential) -> Option<Timestamp> {
+    keys.expires_in?.as_system_time().try_into().ok()
 }
 
 impl Credentials {
@@ -35,21 +40,21 @@ impl Credentials {
         matches!(self.source, Source::Fixed(_))
     }
 
-    pub fn current(&self) -> Result<Arc<Keys>> {
+    pub fn current(&self) -> Result<Arc<Credential>> {
         let (mut state, now) = (self.state.lock().expect("no holder panics"), Timestamp::now());
         let keys = match state.keys.clone() {
             Some(keys) if state.due.is_none_or(|due| now < due) => return Ok(keys),
             // While the old ones last, a source that fails holds nothing up.
-            Some(keys) if keys.expiration.is_some_and(|end| now < end) => self.source.fetch().map_or(keys, Arc::new),
+            Some(keys) if expiration(&keys).is_some_and(|end| now < end) => self.source.fetch().map_or(keys, Arc::new),
             _ => self.fetch()?.into(),
         };
         let now = Timestamp::now();
         let wait = |left: SignedDuration| (left - MARGIN).max(left / 2).max(SignedDuration::from_secs(1));
-        state.due = keys.expiration.and_then(|end| now.checked_add(wait(end.duration_since(now))).ok());
+        state.due = expiration(&keys).and_then(|end| now.checked_add(wait(end.duration_since(now))).ok());
         Ok(state.keys.insert(keys).clone())
     }
 
-    fn fetch(&self) -> Result<Keys> {
+    fn fetch(&self) -> Result<Credential> {
         let (mut attempts, what) = (Attempts::default(), format!("get credentials for S3 from {}", self.source.name()));
         loop {
             match self.source.fetch() {
@@ -63,7 +68,7 @@ impl Credentials {
     }
 
     /// Drops keys that the server refused. Returns whether `current` may now give others.
-    pub fn discard(&self, refused: &Arc<Keys>) -> bool {
+    pub fn discard(&self, refused: &Arc<Credential>) -> bool {
         let (mut state, now) = (self.state.lock().expect("no holder panics"), Timestamp::now());
         if !state.keys.as_ref().is_some_and(|keys| Arc::ptr_eq(keys, refused)) {
             return true;

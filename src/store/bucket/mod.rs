@@ -12,6 +12,7 @@
 //! The requests are made here because S3 crates offer no condition on a copy, on the end of an upload in parts or on a
 //! deletion, and repeat a request with no check between its attempts.
 
+mod answer;
 mod body;
 mod client;
 mod connection;

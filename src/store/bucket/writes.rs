@@ -10,10 +10,11 @@ use bytes::Bytes;
 use reqwest::Method;
 use serde::{Deserialize, Serialize};
 
-use super::client::{Client, size_of};
+use super::client::Client;
 use super::connection::{Delivery, Request, encoded};
 use crate::model::{Context, Error, Result, path};
 use crate::store::{headers, http};
+use crate::sys::env;
 
 pub const PART_SIZE: u64 = 16 << 20;
 const PARTS_AT_ONCE: usize = 2;
@@ -21,6 +22,12 @@ const PARTS_AT_ONCE: usize = 2;
 const LARGEST_COPY: u64 = 5 << 30;
 const WRITE_ID: &str = "x-amz-meta-rockpkg-write";
 const COPY_SOURCE: &str = "x-amz-copy-source";
+/// Variables, and the headers that they set. A bucket's policy may demand these.
+const ENCRYPTION: [(&str, &str); 3] = [
+    ("AWS_SERVER_SIDE_ENCRYPTION", "x-amz-server-side-encryption"),
+    ("AWS_SSE_KMS_KEY_ID", "x-amz-server-side-encryption-aws-kms-key-id"),
+    ("AWS_SSE_BUCKET_KEY_ENABLED", "x-amz-server-side-encryption-bucket-key-enabled"),
+];
 /// How often a write is sent while the server refuses a condition that holds.
 const ROUNDS: u32 = 8;
 
@@ -53,7 +60,9 @@ pub fn random_id() -> String {
 
 fn object_headers(path: &str, content_type: &str, id: &str) -> Vec<(&'static str, String)> {
     let cache_control = headers::cache_control(path);
-    vec![("cache-control", cache_control.into()), ("content-type", content_type.into()), (WRITE_ID, id.into())]
+    let own = [("cache-control", cache_control), ("content-type", content_type), (WRITE_ID, id)];
+    let encryption = ENCRYPTION.into_iter().filter_map(|(variable, header)| Some((header, env::var(variable)?)));
+    own.into_iter().map(|(header, value)| (header, value.into())).chain(encryption).collect()
 }
 
 pub fn no_conditions(url: &str, what: &str) -> Error {
@@ -222,7 +231,7 @@ impl Client {
     ) -> Result<Option<String>> {
         let missing = || Error::job(format!("{}/{from} is missing", self.url));
         let source = self.find(Method::HEAD, from, Delivery::default())?.ok_or_else(missing)?;
-        if size_of(&source) > LARGEST_COPY {
+        if source.size() > LARGEST_COPY {
             let (input, size, _) = self.get(from)?.ok_or_else(missing)?;
             return self.upload_if(to, input, size, condition, delivery);
         }

@@ -38,14 +38,15 @@ impl Issuer {
         let (number, end) = (self.ends.len(), Timestamp::now() + lifetime);
         self.ends.push(end);
         self.proofs.push(proof.unwrap_or_default().into());
-        let token = if ["/sts", "/process"].contains(&path) { "SessionToken" } else { "Token" };
+        let token = if ["/sts/", "/process"].contains(&path) { "SessionToken" } else { "Token" };
         let fields = [
             ("AccessKeyId", format!("id{number}")),
             ("SecretAccessKey", "hush-secret".into()),
             (token, format!("hush-{number}")),
             ("Expiration", end.to_string()),
         ];
-        if path != "/sts" {
+        if path != "/sts/" {
+            let fields = fields.into_iter().chain([("Code", "Success".into())]);
             return answer(200, &serde_json::Value::from_iter(fields).to_string());
         }
         assert!(
@@ -160,7 +161,7 @@ fn credentials_that_cannot_be_had_get_an_error_without_secrets() {
     list(&[ROLE]).exits(2).says("AWS_WEB_IDENTITY_TOKEN_FILE");
     list(&WEB_IDENTITY).exits(2).says("`token`");
     machine.file("token", "stale");
-    list(&WEB_IDENTITY).exits(1).says("ExpiredTokenException").says("/sts").never_says("stale");
+    list(&WEB_IDENTITY).exits(1).says("ExpiredTokenException").says("from STS").never_says("stale");
     let process = |script| list(&[("ROCKPKG_S3_CREDENTIAL_PROCESS", script)]).exits(1).says("CREDENTIAL_PROCESS");
     process("echo hush; echo log in first >&2; exit 3").says("log in first");
     process(r#"echo '"hush"'"#).says("holds no credentials");

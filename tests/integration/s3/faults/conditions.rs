@@ -92,3 +92,18 @@ fn doctor_tells_a_bucket_that_may_only_be_read_from_one_that_cannot_be_read() {
     doctor(&bucket, &front, "--out").exits(1).says("cannot delete");
     doctor(&bucket, &Front::start(&bucket, move |_| denied()), "--cache").exits(1).says("see cache bucket");
 }
+
+#[test]
+fn a_policy_that_demands_encryption_headers_is_met_by_every_write() {
+    let (_, machine) = (bucket!(), Workspace::empty());
+    let bucket = Bucket::open();
+    let headers = ["x-amz-server-side-encryption", "x-amz-server-side-encryption-aws-kms-key-id"];
+    let front = Front::start(&bucket, move |exchange| match headers.map(|name| exchange.header(name)) {
+        found if exchange.is("PUT", "") && found != [Some("aws:kms"), Some("alias/repo")] => error(403, "AccessDenied"),
+        _ => exchange.forward_without(&headers),
+    });
+    let publish = || front.before(add(&machine, &bucket, "first"));
+    publish().run().exits(1).says("AccessDenied");
+    publish().env("AWS_SERVER_SIDE_ENCRYPTION", "aws:kms").env("AWS_SSE_KMS_KEY_ID", "alias/repo").run().ok();
+    assert_eq!(indexed_names(&bucket), ["first"]);
+}
