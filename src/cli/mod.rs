@@ -25,7 +25,7 @@ use crate::sys::{env, parallel, signals, umask};
 pub fn main() -> ExitCode {
     // CI services pass a variable that has no value as an empty one.
     // SAFETY: no other thread has been started yet.
-    ["ROCKPKG_", "AWS_"].into_iter().for_each(|prefix| unsafe { env::remove_empty(prefix) });
+    unsafe { env::remove_empty("ROCKPKG_") };
     let Cli { command, global } = Cli::try_parse().unwrap_or_else(|error| output::exit_for_usage(&error));
     let (console, as_json): (&'static Console, _) = (Box::leak(Console::new(global.verbose).into()), global.json);
     let searches_upward = !matches!(command, Command::Init(_));

@@ -61,11 +61,11 @@ cat >s3.json <<JSON
 ]}
 JSON
 # An empty environment keeps the caller's AWS_* and WEED_* settings out. By default, a bucket's
-# first write would wait for seven volumes.
+# first write would wait for seven volumes. With an idle timeout, it may close a connection only after that.
 env -i HOME="$dir" TMPDIR="$dir" AWS_EC2_METADATA_DISABLED=true WEED_MASTER_VOLUME_GROWTH_COPY_1=1 "$weed" server \
     -dir="$dir/data" -ip=127.0.0.1 -ip.bind=127.0.0.1 \
     -master.telemetry=false -master.peers=none -master.volumeSizeLimitMB=256 -volume.max=100 \
-    -s3 -s3.config="$dir/s3.json" -s3.iam=false -s3.port.iceberg=0 \
+    -s3 -s3.config="$dir/s3.json" -s3.iam=false -s3.idleTimeout=0 -s3.port.iceberg=0 \
     -s3.port="$port" -s3.port.grpc=$((port + 1)) -s3.localSocket="$dir/s3.sock" \
     -filer.port=$((port + 2)) -filer.port.grpc=$((port + 3)) -filer.localSocket="$dir/filer.sock" \
     -master.port=$((port + 4)) -master.port.grpc=$((port + 5)) \

@@ -162,7 +162,9 @@ impl Connection {
             let signed = self.signed(request, digest, &keys, deadline)?;
             match self.attempt(request, delivery.timeout.into_iter().fold(signed, RequestBuilder::timeout)) {
                 Ok(answer) if !answer.may_refuse_keys() => return Ok(answer),
-                Ok(_) if std::mem::take(&mut may_discard) && self.credentials.discard(&keys) => {}
+                Ok(answer)
+                    if std::mem::take(&mut may_discard)
+                        && self.credentials.discard(&keys, answer.status == StatusCode::FORBIDDEN) => {}
                 // A bucket's policy may forbid signatures in the address.
                 Ok(_) if deadline.is_some() => may_expire = false,
                 Ok(answer) => return Ok(answer),
@@ -210,7 +212,9 @@ impl Connection {
             let second = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs();
             let signer = RequestSigner::new("s3", &self.region).with_time(Timestamp::from_second(second as i64)?);
             let context = reqsign_core::Context::new().with_crypto(RustCryptoProvider);
-            let signed = signer.sign_request(&context, &mut parts, Some(keys), lifetime).now_or_never();
+            // The signer would refuse an address that outlasts the keys, though the request is sent at once.
+            let keys = Credential { expires_in: None, ..keys.clone() };
+            let signed = signer.sign_request(&context, &mut parts, Some(&keys), lifetime).now_or_never();
             signed.expect("signing waits for nothing").map(|()| parts)
         };
         let signed = sign().map_err(|error| Error::from_cause(&error))?;

@@ -7,7 +7,7 @@ use reqsign_aws_v4::{
     AssumeRoleWithWebIdentityCredentialProvider as WebIdentity, Credential, ECSCredentialProvider,
     IMDSv2CredentialProvider,
 };
-use reqsign_core::{Context, ErrorKind, OsEnv, ProvideCredential};
+use reqsign_core::{Context, ErrorKind, ProvideCredential, StaticEnv};
 use reqsign_file_read_tokio::TokioFileRead;
 use reqsign_http_send_reqwest::ReqwestHttpSend;
 use serde::Deserialize;
@@ -18,6 +18,15 @@ use crate::sys::{env, process};
 
 const PROCESS: &str = "ROCKPKG_S3_CREDENTIAL_PROCESS";
 const INSTANCE_ROLE: &str = "ROCKPKG_S3_INSTANCE_ROLE";
+const PROVIDERS_VARIABLES: [&str; 7] = [
+    "AWS_CONTAINER_AUTHORIZATION_TOKEN",
+    "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE",
+    "AWS_CONTAINER_CREDENTIALS_FULL_URI",
+    "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",
+    "AWS_EC2_METADATA_SERVICE_ENDPOINT",
+    "AWS_ENDPOINT_URL",
+    "AWS_ENDPOINT_URL_STS",
+];
 
 pub enum Source {
     Process(String),
@@ -113,12 +122,14 @@ fn context(client: reqwest::ClientBuilder) -> Result<Context> {
     let client = client.redirect(reqwest::redirect::Policy::none());
     let client = client.connect_timeout(Duration::from_secs(10)).timeout(Duration::from_secs(30)).build()?;
     let http = ReqwestHttpSend::new(client).with_max_response_body_size(limits::KEY_FILE.max as usize);
-    Ok(Context::new().with_env(OsEnv).with_file_read(TokioFileRead).with_http_send(http))
+    // With no home folder and no other variables, no profile in `~/.aws` can send the token elsewhere.
+    let envs = PROVIDERS_VARIABLES.into_iter().filter_map(|name| Some((name.into(), env::var(name)?))).collect();
+    Ok(Context::new().with_env(StaticEnv { home_dir: None, envs }).with_file_read(TokioFileRead).with_http_send(http))
 }
 
 fn wait_for(provided: impl Future<Output = reqsign_core::Result<Option<Credential>>>) -> Result<Credential, Failure> {
     let provided = tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(provided);
-    Ok(provided.map_err(failure)?.ok_or_else(|| Error::input("AWS_EC2_METADATA_DISABLED forbids it"))?)
+    Ok(provided.map_err(failure)?.ok_or_else(|| Error::job("it has none"))?)
 }
 
 /// The causes of a lasting error are left out, since a parser's may quote the secret.

@@ -45,7 +45,7 @@ impl Credentials {
         let keys = match state.keys.clone() {
             Some(keys) if state.due.is_none_or(|due| now < due) => return Ok(keys),
             // While the old ones last, a source that fails holds nothing up.
-            Some(keys) if expiration(&keys).is_some_and(|end| now < end) => self.source.fetch().map_or(keys, Arc::new),
+            Some(keys) if expiration(&keys).is_none_or(|end| now < end) => self.source.fetch().map_or(keys, Arc::new),
             _ => self.fetch()?.into(),
         };
         let now = Timestamp::now();
@@ -67,15 +67,16 @@ impl Credentials {
         }
     }
 
-    /// Drops keys that the server refused. Returns whether `current` may now give others.
-    pub fn discard(&self, refused: &Arc<Credential>) -> bool {
+    /// Drops keys that the server refused. Returns whether `current` may now give others. Keys that `may_be_valid`,
+    /// as when they merely lack a right, still serve if their source fails.
+    pub fn discard(&self, refused: &Arc<Credential>, may_be_valid: bool) -> bool {
         let (mut state, now) = (self.state.lock().expect("no holder panics"), Timestamp::now());
         if !state.keys.as_ref().is_some_and(|keys| Arc::ptr_eq(keys, refused)) {
             return true;
         }
         let is_worth_it = !self.are_fixed() && now.duration_since(state.last_refusal) > BETWEEN_RENEWALS;
         if is_worth_it {
-            *state = State { last_refusal: now, ..State::default() };
+            *state = State { keys: may_be_valid.then(|| refused.clone()), due: Some(now), last_refusal: now };
         }
         is_worth_it
     }

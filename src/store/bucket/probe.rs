@@ -39,9 +39,16 @@ impl Client {
     pub fn examine_for_cache(&self) -> Result<String> {
         let harmless = |error| format!("{error}; that does no harm to a cache");
         match self.with_trial_object(|path, etag| Ok(self.examine_conditions(path, etag).unwrap_or_else(harmless))) {
-            Err(error) if error.is_denied && self.list(TRIAL).is_ok() => {
-                Ok(format!("{} can be read, which is enough for `plan`; writing or deleting is denied", self.url))
-            }
+            Err(error) if error.is_denied => match self.list(TRIAL) {
+                Ok(_) => {
+                    Ok(format!("{} can be read, which is enough for `plan`; writing or deleting is denied", self.url))
+                }
+                Err(error) if error.is_denied => Ok(format!(
+                    "{} knows the credentials, but a trial needs the right to delete or list, which no job needs",
+                    self.url
+                )),
+                Err(error) => Err(error),
+            },
             finding => finding,
         }
     }

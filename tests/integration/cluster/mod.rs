@@ -10,4 +10,4 @@ mod planner;
 mod plans;
 mod rig;
 mod slurm;
-mod support;
+pub mod support;

@@ -8,6 +8,7 @@ use jiff::Timestamp;
 
 use super::front::{Exchange, Front, answer, error};
 use super::support::{add, bucket, indexed_names, on_bucket};
+use crate::cluster::support::{layered, sharing};
 use crate::harness::s3::Bucket;
 use crate::harness::{Execute, Reply, Server, Workspace};
 
@@ -146,6 +147,17 @@ fn each_source_is_asked_again_when_the_server_refuses_its_credentials() {
         assert_eq!(cloud.take_proofs(), [proof; 2]);
     }
     assert_eq!(indexed_names(&cloud.bucket).len(), 5);
+}
+
+#[test]
+fn credentials_that_only_lack_a_right_outlast_their_source() {
+    let (_, machine) = (bucket!(), layered(""));
+    let bucket = Bucket::private();
+    bucket.deny_missing_keys();
+    let [_, (_, secret), _] = bucket.environment();
+    machine.file("keys", format!(r#"{{"AccessKeyId": "reader-key", "SecretAccessKey": "{secret}"}}"#));
+    let once = [("ROCKPKG_S3_CREDENTIAL_PROCESS", "cat keys && rm keys")];
+    sharing(&machine, &bucket, &["plan"]).envs(once).run().ok().says("3 of 3 tasks will run");
 }
 
 #[test]

@@ -90,7 +90,10 @@ fn doctor_tells_a_bucket_that_may_only_be_read_from_one_that_cannot_be_read() {
     let front =
         Front::start(&bucket, move |exchange| if exchange.is("DELETE", "") { denied() } else { exchange.forward() });
     doctor(&bucket, &front, "--out").exits(1).says("cannot delete");
-    doctor(&bucket, &Front::start(&bucket, move |_| denied()), "--cache").exits(1).says("see cache bucket");
+    // A worker's rights, for which Amazon denies even a read of a missing key.
+    doctor(&bucket, &Front::start(&bucket, move |_| denied()), "--cache").ok().says("which no job needs");
+    let front = Front::start(&bucket, |_| error(403, "InvalidAccessKeyId"));
+    doctor(&bucket, &front, "--cache").exits(1).says("see cache bucket");
 }
 
 #[test]
