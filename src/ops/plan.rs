@@ -52,7 +52,8 @@ pub fn plan(context: &GlobalContext<'_>, build: &BuildRequest, saving: &Saving) 
     }
     let cache =
         if is_saved { context.open_cache() } else { context.with_bucket(Cache::peek(&context.cache_folder())?) }?;
-    let keys = context.key_calculator(&plan, &cache, None);
+    let mut keys = context.key_calculator(&plan, &cache, None);
+    keys.local_folders.excluded.extend(saving.name.as_deref().and_then(SavedPlan::file));
     let mut states = keys.task_states()?;
     let save = || {
         // No worker will build what is cached here, so the workers must be able to download it.

@@ -33,6 +33,8 @@ pub fn path_from(folder: &Path, path: &Path) -> Option<PathBuf> {
 /// The real path, of a file that need not exist yet.
 pub fn real_path(path: &Path) -> PathBuf {
     let absolute = std::path::absolute(path).unwrap_or_else(|_| path.into());
-    let real = |above: &Path| Some(above.canonicalize().ok()?.join(absolute.strip_prefix(above).ok()?));
+    // Joining an empty rest would add a slash, and so name no file.
+    let real =
+        |above: &Path| Some(above.canonicalize().ok()?.iter().chain(absolute.strip_prefix(above).ok()?).collect());
     absolute.ancestors().find_map(real).unwrap_or(absolute)
 }

@@ -30,7 +30,7 @@ pub use packages::repo::Repo;
 pub use packages::web;
 pub use require::available;
 pub(crate) use require::require;
-pub use run::{Execute, Run, binary, rockpkg, sh};
+pub use run::{Execute, Run, binary, rockpkg, sh, wait_until};
 pub use servers::http::{Reply, Request, Server};
 pub use servers::ports::reserve_ports;
 pub use servers::proxy::{Fault, Proxy};

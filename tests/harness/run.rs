@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::PathBuf;
 use std::process::{Command, Output, Stdio};
+use std::time::{Duration, Instant};
 
 /// The binary under test. `TEST_ROCKPKG` names another, such as an installed one.
 pub fn binary() -> PathBuf {
@@ -160,5 +161,15 @@ impl fmt::Display for Run {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         let Self { command, code, stdout, stderr } = self;
         write!(formatter, "$ {command}\nexit code: {code:?}\n--- stdout\n{stdout}\n--- stderr\n{stderr}")
+    }
+}
+
+/// Only a test that fails waits to the end.
+#[track_caller]
+pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
+    let began = Instant::now();
+    while !holds() {
+        assert!(began.elapsed() < Duration::from_secs(300), "gave up waiting until {what}");
+        std::thread::sleep(Duration::from_millis(100));
     }
 }

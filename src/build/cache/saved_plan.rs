@@ -13,7 +13,7 @@ use crate::model::{Digest, Error, Progress, Result, limits, wording};
 use crate::plan::{BuildRequest, Plan, Request};
 use crate::store::cache::{Cache, cache_layout};
 use crate::sys::{atomic, read_limited};
-use crate::workspace::{MATRIX_FILE, Pins, Settings, Workspace};
+use crate::workspace::{MATRIX_FILE, Pins, Settings, Workspace, real_path};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -109,6 +109,11 @@ impl SavedPlan {
         name.contains('/')
     }
 
+    /// Such a file may lie in a recipe's source folder, and is no part of that source.
+    pub fn file(name: &str) -> Option<PathBuf> {
+        Self::is_file(name).then(|| real_path(Path::new(name)))
+    }
+
     /// Writes it on this machine. Returns the plan's name, which defaults to a digest of its content.
     pub fn save(&self, cache: &Cache, name: Option<&str>) -> Result<String> {
         let json = serde_json::to_vec(self)?;
@@ -165,7 +170,7 @@ impl SavedPlan {
                 .help("save it again, and use one version of rockpkg for every step")
         })?;
         plan.request.recipes = plan.request.recipes.map(|folder| workspace.join(folder));
-        plan.excluded = plan.excluded.iter().map(|path| workspace.join(path)).collect();
+        plan.excluded = plan.excluded.iter().map(|path| workspace.join(path)).chain(Self::file(name)).collect();
         Ok(plan)
     }
 

@@ -3,13 +3,14 @@
 //! Scripts around Slurm's real commands stand in for a submit limit, which needs slurmdbd, and in the quick tests for a
 //! silent or forgetful controller. The slow tests have the real ones.
 
+use std::process::Command;
 use std::time::Duration;
 
 use rustix::process::Signal;
 
 use super::rig::{Cluster, cluster};
-use super::support::{Background, Gate, layered, wait_until};
-use crate::harness::{Workspace, find_program, tree};
+use super::support::{Background, Gate, layered};
+use crate::harness::{Execute, Workspace, find_program, require, tree, wait_until};
 
 const EACH_ONCE: [&str; 3] = ["base", "gfx90a", "gfx942"];
 const FAILED: &str = "sbatch: error: Batch job submission failed";
@@ -93,6 +94,18 @@ fn jobs_past_a_submit_limit_follow_as_others_end_and_a_limit_that_stays_is_an_er
     night.gate.open();
     build.finish().ok().says("(AssocGrpSubmitJobsLimit)").says("(QOSMaxSubmitJobPerUserLimit)").says("3 tasks built");
     assert_eq!((night.runs(), cluster.jobs().len()), (EACH_ONCE.map(String::from).into(), 3));
+}
+
+#[test]
+fn a_shared_limit_that_stays_full_for_half_a_day_is_an_error() {
+    require!("faketime");
+    let (cluster, workspace) = (cluster!(), layered(""));
+    wrap(&workspace, "sbatch", &refusal("AssocGrpSubmitJobsLimit"));
+    wrap(&workspace, "squeue", "unset LD_PRELOAD");
+    let (plain, mut fast) = (cluster.build(&workspace), Command::new("faketime"));
+    fast.args(["-f", "+0 x20000"]).arg(plain.get_program()).args(plain.get_args()).current_dir(workspace.root());
+    fast.envs(plain.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    fast.run().exits(1).says("no job for twelve hours");
 }
 
 #[test]

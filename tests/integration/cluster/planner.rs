@@ -42,3 +42,15 @@ fn a_planner_that_may_only_read_plans_what_the_bucket_lacks_and_hands_the_plan_o
     reading(&planner, "build --plan night").ok().says("0 tasks built, 3 cached");
     reading(&layered(""), "build --plan night").exits(2).says("there is no plan `night`");
 }
+
+#[test]
+fn a_plan_in_a_file_is_no_part_of_a_source_that_holds_the_workspace() {
+    let workspace = layered("");
+    workspace.replace("recipes/base.toml", "path = \"base\"", "path = \"..\"");
+    for _ in 0..2 {
+        workspace.run("plan --save ./plan.json".split(' ')).ok();
+    }
+    workspace.run("task base@host --plan ./plan.json".split(' ')).ok();
+    fs_err::rename(workspace.path("plan.json"), workspace.path("moved.json")).unwrap();
+    workspace.run("task solver-gfx942@host --plan ./moved.json".split(' ')).ok().says("1 task built");
+}

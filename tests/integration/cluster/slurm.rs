@@ -4,8 +4,8 @@ use std::path::Path;
 use rustix::process::Signal;
 
 use super::rig::{Cluster, cluster};
-use super::support::{Background, Gate, layered, tested, wait_until};
-use crate::harness::{Execute, Workspace, find_program, key, require, scratch, tree, write};
+use super::support::{Background, Gate, layered, tested};
+use crate::harness::{Execute, Workspace, find_program, key, require, scratch, tree, wait_until, write};
 
 /// Builds the starter here and on Slurm, with a node crashing in a CMake build if `crashes`.
 fn compare_with_a_local_build(mut cluster: Cluster, selection: &[&str], crashes: bool) {

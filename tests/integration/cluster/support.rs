@@ -2,13 +2,12 @@
 
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
 use crate::harness::s3::Bucket;
-use crate::harness::{Run, Workspace, scratch, tree, write};
+use crate::harness::{Run, Workspace, scratch, tree, wait_until, write};
 
 /// `base`, and for each of two targets `solver`, which needs it. `base` runs `first` before its work.
 pub fn layered(first: &str) -> Workspace {
@@ -71,15 +70,6 @@ impl Gate {
 }
 
 /// The limit only keeps a broken test from hanging.
-#[track_caller]
-pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
-    let began = Instant::now();
-    while !holds() {
-        assert!(began.elapsed() < Duration::from_secs(300), "gave up waiting until {what}");
-        std::thread::sleep(Duration::from_millis(100));
-    }
-}
-
 pub struct Background(Option<Child>);
 
 impl Background {

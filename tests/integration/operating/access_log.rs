@@ -5,8 +5,8 @@ use std::process::{Command, Stdio};
 
 use rustix::process::Signal;
 
-use super::support::{Connection, LARGE, get, metrics, serve, serve_command, site, wait_until};
-use crate::harness::{Execute, Serving, require, tools, tree};
+use super::support::{Connection, LARGE, get, metrics, serve, serve_command, site};
+use crate::harness::{Execute, Serving, require, tools, tree, wait_until};
 
 #[test]
 fn each_request_is_one_line_that_a_log_tool_reads_and_that_holds_no_secret() {

@@ -3,8 +3,8 @@
 use std::io::Write;
 use std::time::Duration;
 
-use super::support::{Connection, LARGE, get, metrics, serve, serve_command, site, wait_until};
-use crate::harness::{Execute, Serving, require, tree};
+use super::support::{Connection, LARGE, get, metrics, serve, serve_command, site};
+use crate::harness::{Execute, Serving, require, tree, wait_until};
 use crate::registry::support::{copy, last_layer, manifest_file};
 
 #[test]

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, SystemTime};
 
-use super::support::{get, metrics, serve, site, wait_until};
-use crate::harness::{Execute, Foreign, Repo, Serving, Workspace, require, sh, tools, tree};
+use super::support::{get, metrics, serve, site};
+use crate::harness::{Execute, Foreign, Repo, Serving, Workspace, require, sh, tools, tree, wait_until};
 use crate::mirror::support::built;
 
 const DAY: f64 = 86_400.0;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crate::harness::{Serving, Workspace, binary, sh};
 
@@ -30,15 +30,6 @@ pub fn serve_command(site: &Workspace, wrapper: &str, flags: &str) -> Command {
 
 pub fn serve(site: &Workspace, wrapper: &str, flags: &str) -> Serving {
     Serving::spawn(&mut serve_command(site, wrapper, flags))
-}
-
-#[track_caller]
-pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
-    let start = Instant::now();
-    while !holds() {
-        assert!(start.elapsed() < PATIENCE, "waited in vain until {what}");
-        std::thread::sleep(Duration::from_millis(100));
-    }
 }
 
 pub struct Connection(pub BufReader<TcpStream>);

@@ -58,7 +58,7 @@ pub struct SlurmJob<'a> {
     pub started: Option<(String, Instant)>,
     /// The reason for waiting that was last reported.
     pub blocked_by: String,
-    /// False until this run calls `sbatch` for it.
+    /// Whether this run's `sbatch` may have queued it.
     pub is_ours: bool,
     /// The records of the builds that it needs.
     needs: Vec<PathBuf>,
@@ -162,7 +162,7 @@ impl<'a> SlurmJob<'a> {
             return Verdict::Fail(self.failure(end));
         }
         self.ignored.extend(self.id.take());
-        (self.seen, self.started) = (None, None);
+        (self.seen, self.started, self.is_ours) = (None, None, false);
         Verdict::SubmitAgain(reason)
     }
 

@@ -15,6 +15,8 @@ use crate::sys::process;
 
 /// A limit on the user's jobs that is met this often with no job in the queue is one of zero.
 const MOST_IDLE_REFUSALS: u32 = 3;
+/// Others' jobs can fill a shared limit for a long time. One that stays full for this long may be one of zero.
+const LONGEST_IDLE_WAIT: Duration = Duration::from_secs(12 * 3600);
 
 /// How long the result with a key took, if the cache has it.
 pub type FindResult<'a> = &'a dyn Fn(Digest) -> Result<Option<f64>>;
@@ -42,10 +44,11 @@ pub struct JobTracker<'a> {
     jobs: BTreeMap<usize, SlurmJob<'a>>,
     ends: Ends,
     failed: BTreeSet<usize>,
-    /// These four are about what `sbatch` has refused.
+    /// These five are about what `sbatch` has refused.
     backoff: Backoff,
     silence: Silence,
     idle_refusals: u32,
+    idle_since: Option<Instant>,
     reported_limits: BTreeSet<&'static str>,
 }
 
@@ -59,6 +62,7 @@ impl<'a> JobTracker<'a> {
             backoff: Backoff::default(),
             silence: Silence::default(),
             idle_refusals: 0,
+            idle_since: None,
             reported_limits: BTreeSet::new(),
         }
     }
@@ -137,7 +141,7 @@ impl<'a> JobTracker<'a> {
             let job = self.job(index);
             let Err(error) = job.submit(worker, cache, &after) else {
                 submitted.extend(job.id);
-                (self.backoff, self.silence, self.idle_refusals) = Default::default();
+                (self.backoff, self.silence, self.idle_refusals, self.idle_since) = Default::default();
                 continue;
             };
             match Refusal::of(&error) {
@@ -148,7 +152,13 @@ impl<'a> JobTracker<'a> {
                 Some(Refusal::UserLimit(_)) if submitted.is_empty() && queue.is_idle() && self.has_no_quota() => {
                     self.refuse(index, error, "the limit allows you no job; check `account` and the QOS under [slurm]")
                 }
+                Some(Refusal::SharedLimit(_))
+                    if submitted.is_empty() && queue.is_idle() && self.has_waited_too_long() =>
+                {
+                    self.refuse(index, error, "the limit has allowed no job for twelve hours; ask the cluster's owner")
+                }
                 Some(Refusal::UserLimit(limit) | Refusal::SharedLimit(limit)) => {
+                    self.job(index).is_ours = false;
                     if self.reported_limits.insert(limit) {
                         progress
                             .note(&format!("Slurm takes no more jobs for now ({limit}); the rest follow as it does"));
@@ -173,6 +183,10 @@ impl<'a> JobTracker<'a> {
     fn has_no_quota(&mut self) -> bool {
         self.idle_refusals += 1;
         self.idle_refusals >= MOST_IDLE_REFUSALS
+    }
+
+    fn has_waited_too_long(&mut self) -> bool {
+        self.idle_since.get_or_insert_with(Instant::now).elapsed() > LONGEST_IDLE_WAIT
     }
 
     fn refuse(&mut self, index: usize, error: Error, help: &str) {

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::support::versions;
 use crate::compatibility::{run, stored};
-use crate::harness::{Repo, Serving, require, tools, tree};
+use crate::harness::{Repo, Serving, require, tools, tree, wait_until};
 use crate::page::browser::require_browser;
 
 #[test]
@@ -24,7 +24,7 @@ fn each_publication_answers_from_serve_and_from_a_mirror_behind_nginx() {
 
     browser.emulate("setScriptExecutionDisabled", json!({ "value": true }));
     browser.open(&format!("{}/snapshots/paper/", serve.url));
-    assert!(browser.text(":target").contains("/snapshots/paper/debian12/"));
+    wait_until("the refresh has happened", || browser.text(":target").contains("/snapshots/paper/debian12/"));
 }
 
 #[test]
