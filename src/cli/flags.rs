@@ -163,7 +163,7 @@ pub struct Connection {
 impl Connection {
     pub fn options(self, retry: Retry) -> WebOptions {
         let Self { credentials, ca_cert, client_cert, client_key, limit_rate } = self;
-        WebOptions { retry, limit_rate, client_cert, client_key, ca_cert, credentials }
+        WebOptions { retry, limit_rate, client_cert, client_key, ca_cert, credentials, relies_on_tls: false }
     }
 }
 

@@ -142,7 +142,8 @@ impl Copier<'_> {
             .iter()
             .flat_map(|manifest| manifest.packages.iter().chain(&manifest.indexes))
             .map(|file| &file.path);
-        let needed: HashSet<&String> = needed.chain(of_others).collect();
+        let plain_indexes = mirror_state.releases.values().flat_map(|release| &release.plain_indexes);
+        let needed: HashSet<&String> = needed.chain(of_others).chain(plain_indexes).collect();
         let mut garbage = Garbage::default();
         for manifest in manifests {
             mirror_state.superseded.entry(manifest.name.clone()).or_default().retain(|path, since| {

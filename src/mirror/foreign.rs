@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::manifest::Manifest;
 use super::state::{CopiedRelease, MirrorState};
-use crate::model::{Progress, Result, limits, path, unless_damaged, wording};
+use crate::model::{Format, Progress, Result, limits, path, unless_damaged, wording};
 use crate::repo::{Fetched, ListedIndex, RepoMetadata};
 use crate::store::{FileRef, Storage, WritableStorage};
 use crate::sys::parallel::map_concurrently;
@@ -47,9 +47,12 @@ pub fn manifest_of(
     warn(metadata, copy, &manifest, &unserved, progress)?;
 
     let had = mirror_state.releases.get(&metadata.folder).into_iter().flat_map(|had| had.plain_indexes.iter().cloned());
+    // dnf asks only for what its `repomd.xml` lists, and may do so late. apt would prefer an old variant to a new one.
+    let (outdated, had): (BTreeSet<String>, BTreeSet<String>) = had.partition(|_| metadata.format == Format::Rpm);
+    manifest.outdated = outdated.into_iter().filter(|path| !plain_indexes.contains_key(path)).collect();
     let is_gone = |name: &&str| metadata.release_files.iter().all(|(kept, _)| kept != name);
     manifest.withdrawn = (metadata.release_names().into_iter().filter(is_gone).map(in_folder))
-        .chain(superfluous.iter().map(|index| index.file.path.clone()))
+        .chain(superfluous.iter().chain(&unserved).map(|index| index.file.path.clone()))
         .chain(had)
         .filter(|path| !plain_indexes.contains_key(path) && path.starts_with(&in_folder("")))
         .collect();

@@ -26,6 +26,8 @@ pub struct Manifest {
     pub(super) tags: Vec<ReleaseFiles>,
     /// Release files and indexes that the source no longer has, and that clients would prefer to the new ones.
     pub(super) withdrawn: BTreeSet<String>,
+    /// Plain indexes that the source no longer lists, and that clients in mid-update may still ask for.
+    pub(super) outdated: Vec<String>,
     /// The files of the manifest that the copy has now.
     pub(super) before: Vec<FileRef>,
     pub(super) state: Option<PublicationState>,
@@ -47,8 +49,9 @@ impl Manifest {
         let old = BTreeSet::from_iter(self.before.iter().map(|file| (&file.path, &file.checksum)));
         let new =
             BTreeSet::from_iter(self.packages.iter().chain(&self.indexes).map(|file| (&file.path, &file.checksum)));
+        let changing = old.symmetric_difference(&new).map(|(path, _)| *path).chain(&self.outdated);
         // History is kept for ever.
-        old.symmetric_difference(&new).map(|(path, _)| path.to_string()).filter(|path| !is_state(path)).collect()
+        changing.filter(|path| !is_state(path)).cloned().collect()
     }
 
     /// The publications whose state in the copy is the source's current one, or is lost.

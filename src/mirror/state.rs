@@ -6,10 +6,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Checksum, Context, Digest, Result, limits, path, unless_damaged};
-use crate::repo::{FORMAT, parse_versioned, replace_if_changed};
+use crate::repo::{FORMAT, MIRROR_STATE, parse_versioned, replace_if_changed};
 use crate::store::{FileRef, Storage, WritableStorage};
-
-const PATH: &str = ".mirror.json";
 
 /// Repositories store these field names.
 #[derive(Default, Serialize, Deserialize)]
@@ -47,6 +45,9 @@ pub struct PartState {
     pub chosen: Option<BTreeSet<String>>,
     /// Upstream's files that turned out to be other builds of versions that we have published.
     pub rebuilt: BTreeSet<Checksum>,
+    /// The lists of packages that an apt upstream last served.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub lists: BTreeSet<String>,
 }
 
 /// Repositories store these field names.
@@ -71,8 +72,8 @@ pub struct CopiedRelease {
 
 impl MirrorState {
     pub fn load(storage: &dyn Storage) -> Result<Self> {
-        let parse = |json: Vec<u8>| parse_versioned(&json).context(|| storage.name_of(PATH));
-        let stored = storage.read(PATH, &limits::INDEX)?.map_or(Ok(Self::default()), parse);
+        let parse = |json: Vec<u8>| parse_versioned(&json).context(|| storage.name_of(MIRROR_STATE));
+        let stored = storage.read(MIRROR_STATE, &limits::INDEX)?.map_or(Ok(Self::default()), parse);
         let mut mirror_state: Self = unless_damaged(stored)?.unwrap_or_default();
         // These paths get deleted.
         mirror_state.superseded.values_mut().for_each(|files| files.retain(|file, _| path::stays_inside(file)));
@@ -82,7 +83,7 @@ impl MirrorState {
     }
 
     pub fn save(&self, storage: &dyn WritableStorage) -> Result<()> {
-        replace_if_changed(storage, PATH, &serde_json::to_vec(self)?).map(drop)
+        replace_if_changed(storage, MIRROR_STATE, &serde_json::to_vec(self)?).map(drop)
     }
 
     pub fn upstreams(&self) -> impl Iterator<Item = &String> {

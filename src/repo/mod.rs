@@ -22,7 +22,7 @@ pub use publish::{
 pub use resolve::{
     Exclusions, Families, Filter, ProvidesIndex, Query, UnindexedVersion, named_subrepos, unmet_dependencies,
 };
-pub use stamps::{STAMPS, Stamp};
+pub use stamps::{MIRROR_STATE, STAMPS, Stamp};
 pub use state::{
     BuiltDetails, Document, FORMAT, Heads, ImageBlob, ImageSummary, IndexEntry, ModularPackages, Naming, PackageRecord,
     PageSettings, Publication, RepoSettings, Repository, SETTINGS_PATH, SITE_PATH, SiteSettings, Snapshot, StoredFile,

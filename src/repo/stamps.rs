@@ -12,6 +12,7 @@ use crate::model::{Result, limits};
 use crate::store::{Folder, Storage, WritableStorage};
 use crate::sys::atomic;
 
+pub const MIRROR_STATE: &str = ".mirror.json";
 pub const STAMPS: &str = ".updated";
 /// The content of a stamp whose upstream has only failed so far.
 const NEVER: &str = "never";

@@ -13,11 +13,11 @@ use rustix::io::Errno;
 use tower_http::services::ServeDir;
 
 use crate::model::{Context, Error, Result, path};
-use crate::repo::{Repository, SETTINGS_PATH, STAMPS};
+use crate::repo::{MIRROR_STATE, Repository, SETTINGS_PATH, STAMPS};
 use crate::store::Storage;
 
 /// A folder that has one of these is a repository. All but the first show a mirror.
-const MARKS: [&str; 3] = [SETTINGS_PATH, ".mirror.json", STAMPS];
+const MARKS: [&str; 3] = [SETTINGS_PATH, MIRROR_STATE, STAMPS];
 /// Ends the search for repositories among other files, which each scrape repeats.
 const MOST_SEARCHED: usize = 10_000;
 

@@ -27,6 +27,7 @@ pub struct Follower<'a, 'r, 'u> {
 
 impl Follower<'_, '_, '_> {
     pub fn follow(mut self, filter: &Filter, importer: &mut Importer<'_>) -> Result<Vec<Rebuilt>> {
+        self.state.lists = self.upstream.served_lists();
         self.draft.open(&self.upstream.distro, self.upstream.kind)?;
         let (known, mut rebuilt) = (std::mem::take(&mut self.state.rebuilt), Vec::new());
         // The build that we keep may need other packages than upstream's new one, so it is all resolved again.

@@ -30,6 +30,11 @@ pub fn copy_subset(
     storage: &dyn WritableStorage,
 ) -> Result<Copied> {
     let ((filter, mut upstreams), origin) = (upstreams(matrix, mirror, query, source)?, source.origin());
+    let key = |upstream: &UpstreamSubrepo<'_>| {
+        let suite = mirror.section.suite.as_deref().unwrap_or("-");
+        format!("{} {suite} {}/{}", origin.location(), upstream.channel, upstream.distro)
+    };
+    upstreams.iter().try_for_each(|upstream| upstream.check_lists(storage, &key(upstream), options.progress))?;
     let candidates = || {
         upstreams
             .iter()
@@ -62,15 +67,6 @@ pub fn copy_subset(
         }
         let mut importer =
             Importer::new(publisher, mirror.transfer(source, storage, options.progress)?, mirror.dry_run);
-        let key = |upstream: &UpstreamSubrepo<'_>| {
-            format!(
-                "{} {} {}/{}",
-                origin.location(),
-                mirror.section.suite.as_deref().unwrap_or("-"),
-                upstream.channel,
-                upstream.distro
-            )
-        };
 
         // Every channel is fetched before any is committed.
         let mut drafts = Vec::new();

@@ -1,18 +1,19 @@
 //! What the source offers for each subrepo of a part.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use jiff::Timestamp;
 
 use crate::inspect::Identity;
+use crate::mirror::state::MirrorState;
 use crate::mirror::upstream::{MirrorOptions, Upstream};
-use crate::model::{Channel, Error, Result, Target};
+use crate::model::{Channel, Error, Progress, Result, Target, wording};
 use crate::repo::{
     Document, Families, Filter, IndexEntry, PackageRecord, Query, RepoMetadata, Solvable, SubrepoKind, named_subrepos,
     package_subrepos,
 };
-use crate::store::FileRef;
+use crate::store::{FileRef, Storage};
 use crate::workspace::Matrix;
 
 pub struct Candidate {
@@ -67,6 +68,30 @@ impl UpstreamSubrepo<'_> {
         });
         self.packages.dedup_by(|a, b| a.record.is_none() && a.identity() == b.identity());
         self
+    }
+
+    pub fn served_lists(&self) -> BTreeSet<String> {
+        self.metadata.iter().flat_map(|metadata| metadata.lists_by_whether_served().0).map(String::from).collect()
+    }
+
+    /// A list that upstream served and now lacks would look as if all its packages were dropped. `key` is this
+    /// subrepo's in the state of `part`.
+    pub fn check_lists(&self, part: &dyn Storage, key: &str, progress: &dyn Progress) -> Result<()> {
+        let Some(metadata) = self.metadata else { return Ok(()) };
+        let (_, missing) = metadata.lists_by_whether_served();
+        if missing.is_empty() {
+            return Ok(());
+        }
+        let mut state = MirrorState::load(part)?;
+        let had = state.parts.remove(key).unwrap_or_default().lists;
+        // Releases that kept no record of the lists refused any missing one.
+        let had_all = had.is_empty() && state.mirrored.contains_key(key);
+        if let Some(lost) = missing.iter().find(|list| had_all || had.contains(**list)) {
+            return Err(metadata.missing_list(lost));
+        }
+        let names = wording::some_of(&missing, 4);
+        progress.warn(&format!("upstream lists {names}, but serves no such index; the part goes without"));
+        Ok(())
     }
 
     /// Lets each rpm provide those of its paths that a dependency names.

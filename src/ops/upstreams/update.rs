@@ -4,7 +4,7 @@ use crate::mirror::{Copied, MirrorOptions};
 use crate::model::{Digest, Result};
 use crate::ops::context::GlobalContext;
 use crate::ops::mirror::mirror;
-use crate::repo::{Publication, Stamp};
+use crate::repo::{MIRROR_STATE, Publication, SETTINGS_PATH, Stamp};
 use crate::store::WritableStorage;
 
 /// `name` is the upstream's in a file of upstreams.
@@ -21,10 +21,12 @@ pub fn update(context: &GlobalContext<'_>, options: &MirrorOptions, name: Option
     Ok(copied)
 }
 
-/// An upstream that has never worked needs an alert too. A folder that holds others' files is left alone.
+/// An upstream that has never worked needs an alert too. A stamp lets `serve` give out its folder, so one that holds
+/// others' files gets none.
 pub(super) fn record_failure(context: &GlobalContext<'_>, options: &MirrorOptions, name: &str) -> Result<()> {
     let Some(storage) = folder_to_stamp(context, options)? else { return Ok(()) };
-    if storage.open(".lock")?.is_some() || storage.list("")?.is_empty() {
+    let is_ours = storage.open(MIRROR_STATE)?.is_some() || storage.open(SETTINGS_PATH)?.is_some();
+    if is_ours || storage.list("")?.iter().all(|(path, _)| path.starts_with('.')) {
         let _lock = storage.lock(context.progress)?;
         Stamp::write_if_absent(&*storage, name)?;
     }

@@ -65,14 +65,25 @@ impl RepoMetadata<'_> {
                 || served.is_empty() && path::name(variants[0].stem()) == "Packages"
                 || !has_arch && is_named(&self.section.architectures, arch)
                 || !has_component && !served.is_empty() && is_named(&self.section.components, component);
-            let was_served = variants.iter().map(|index| self.was_served(index)).collect::<Result<Vec<_>>>()?;
-            if was_served.contains(&true) || is_needed && (!is_optional || served.is_empty()) {
-                return Err(Error::job(format!("{} is missing", self.storage.name_of(&variants[0].file.path))).help(
-                    "the repository may be in mid-update; if it no longer serves this, leave it out with `--arch` or `--component`",
-                ));
+            if self.is_in_copy(variants)? || is_needed && (!is_optional || served.is_empty()) {
+                return Err(self.missing_list(variants[0].stem()));
             }
         }
         Ok(())
+    }
+
+    pub fn missing_list(&self, stem: &str) -> Error {
+        Error::job(format!("{} is missing", self.storage.name_of(&path::join(&self.folder, stem)))).help(
+            "the repository may be in mid-update; if it no longer serves this, leave it out with `--arch` or `--component`",
+        )
+    }
+
+    /// After its packages were read: the stems of the lists that were served, and of those that were not.
+    pub fn lists_by_whether_served(&self) -> (BTreeSet<&str>, BTreeSet<&str>) {
+        let lists = self.variants(QUICKEST, |index| index.is_list(&self.section) && index.stem().ends_with("Packages"));
+        let is_sound = |index: &&ListedIndex| matches!(index.fetched.get(), Some(Ok(Fetched::Sound(_))));
+        let (served, missing): (Vec<_>, Vec<_>) = lists.into_iter().partition(|variants| variants.iter().any(is_sound));
+        [served, missing].map(|lists| lists.iter().map(|variants| variants[0].stem()).collect()).into()
     }
 
     /// apt takes the first variant of a list that it finds, and checks it both packed and unpacked.
@@ -86,6 +97,14 @@ impl RepoMetadata<'_> {
                 if !is_sound.context(|| self.storage.name_of(&first.file.path))? {
                     return Err(plain.file.damaged(self.storage).help("tell the repository's owner"));
                 }
+            }
+        }
+        for variants in self.variants(QUICKEST, ListedIndex::is_fetched_beside_lists) {
+            if self.open(&variants)?.is_none() && self.is_in_copy(&variants)? {
+                let path = path::join(&self.folder, variants[0].stem());
+                return Err(Error::job(format!("{} is missing", self.storage.name_of(&path))).help(format!(
+                    "the repository may be in mid-update; if it no longer serves this, delete {path}* from the copy"
+                )));
             }
         }
         Ok(())

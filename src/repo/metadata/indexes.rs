@@ -26,7 +26,6 @@ impl RepoMetadata<'_> {
 
     fn fetch_now(&self, index: &ListedIndex) -> Result<Fetched> {
         let (file, mut local) = (&index.file, self.downloads.file(&download_name(index))?);
-        limits::INDEX.check(file.max_size()).context(|| self.storage.name_of(&file.path))?;
         if let Some(copy) = self.local_copy {
             for path in index.paths().rev() {
                 let own = copy.local_path(path);
@@ -54,10 +53,10 @@ impl RepoMetadata<'_> {
         Ok(outcome)
     }
 
-    /// Whether an earlier run got this index, with whatever content.
-    pub(super) fn was_served(&self, index: &ListedIndex) -> Result<bool> {
+    /// Whether the local copy has any of an index's variants, with whatever content.
+    pub(super) fn is_in_copy(&self, variants: &[&ListedIndex]) -> Result<bool> {
         let Some(copy) = self.local_copy else { return Ok(false) };
-        Ok(self.downloads.file(&download_name(index))?.path.exists() || copy.open(&index.file.path)?.is_some())
+        variants.iter().try_fold(false, |found, index| Ok(found || copy.open(&index.file.path)?.is_some()))
     }
 
     /// Fails unless the index is there and sound.
@@ -117,6 +116,8 @@ fn holds(local: &Path, file: &FileRef) -> Result<bool> {
 /// Returns whether the file is sound, or `None` if it is not there.
 fn download(storage: &dyn Storage, path: &str, file: &FileRef, to: &Path) -> Result<Option<bool>> {
     let Some(input) = storage.open(path)? else { return Ok(None) };
+    // Ubuntu lists unpacked indexes that are over the limit, and does not serve them.
+    limits::INDEX.check(file.max_size()).context(|| storage.name_of(path))?;
     atomic::if_present(fs_err::remove_file(to))?;
     let mut input = BufReader::with_capacity(1 << 17, input.take(file.max_size() + 1));
     io::copy(&mut input, &mut fs_err::File::create(to)?).context(|| storage.name_of(path))?;

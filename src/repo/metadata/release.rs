@@ -31,6 +31,8 @@ pub struct RepoMetadata<'a> {
     pub is_trusted: bool,
     /// The release file and its signatures, in the order in which they are to be published.
     pub release_files: Vec<(String, Vec<u8>)>,
+    /// Why a `Release` beside a sound `InRelease` was left out, if its signature is the reason.
+    pub bad_signature: Option<Error>,
     /// Those of the section.
     pub indexes: Vec<ListedIndex>,
     pub section: Section,
@@ -88,11 +90,17 @@ impl<'a> RepoMetadata<'a> {
             validity: Validity::default(),
             is_trusted: false,
             release_files: Vec::new(),
+            bad_signature: None,
             indexes: Vec::new(),
             section: Section::default(),
             local_copy: None,
             downloads: Downloads::default(),
         }
+    }
+
+    /// Fails even for a bad signature that apt would not look at.
+    pub fn with_all_signatures(self) -> Result<Self> {
+        self.bad_signature.clone().map_or(Ok(self), Err)
     }
 
     /// The names that its release files can have, in the order in which they are published.
@@ -163,7 +171,16 @@ impl ListedIndex {
     /// Whether it is a `Packages` or `Sources` in a place where apt looks for one.
     pub(super) fn is_list(&self, section: &Section) -> bool {
         ["Packages", "Sources"].contains(&path::name(self.stem()))
-            && if section.is_flat() { !self.name.contains('/') } else { self.component().is_some() }
+            && match section.is_flat() {
+                true => !self.name.trim_start_matches("./").contains('/'),
+                false => self.component().is_some(),
+            }
+    }
+
+    /// Translations, and the indexes of AppStream and command-not-found. `apt update` fails if one that it wants is unsound.
+    pub(super) fn is_fetched_beside_lists(&self) -> bool {
+        let folder = path::name(path::folder(&self.name));
+        ["dep11", "cnf"].contains(&folder) || path::name(&self.name).starts_with("Translation-")
     }
 
     pub(super) fn component(&self) -> Option<&str> {

@@ -6,6 +6,8 @@ use axum::http::header::{REFERER, USER_AGENT};
 use axum::http::{HeaderValue, Request};
 use jiff::Timestamp;
 
+use crate::store::http;
+
 /// The most characters of a field. Log tools refuse a line of over 4 KiB.
 const WIDEST: usize = 1000;
 
@@ -38,11 +40,9 @@ impl Entry {
     }
 }
 
+/// A request's own target has no scheme, so `shown` would keep its query.
 fn without_secrets(url: &str) -> String {
-    let url = url.split(['?', '#']).next().unwrap_or_default();
-    let Some((scheme, rest)) = url.split_once("://") else { return url.into() };
-    let host = rest.split('/').next().and_then(|authority| authority.rfind('@')).map_or(0, |at| at + 1);
-    format!("{scheme}://{}", &rest[host..])
+    http::shown(url.split(['?', '#']).next().unwrap_or_default())
 }
 
 /// As nginx does it, so that no text ends its field or line, or steers a terminal.

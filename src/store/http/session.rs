@@ -32,11 +32,21 @@ pub struct WebOptions {
     pub client_key: Option<PathBuf>,
     pub ca_cert: Option<PathBuf>,
     pub credentials: Option<PathBuf>,
+    /// If nothing but TLS vouches for the files, no redirect may lead from https to http.
+    pub relies_on_tls: bool,
 }
 
 impl From<Retry> for WebOptions {
     fn from(retry: Retry) -> Self {
-        Self { retry, limit_rate: None, client_cert: None, client_key: None, ca_cert: None, credentials: None }
+        Self {
+            retry,
+            limit_rate: None,
+            client_cert: None,
+            client_key: None,
+            ca_cert: None,
+            credentials: None,
+            relies_on_tls: false,
+        }
     }
 }
 
@@ -45,6 +55,7 @@ pub struct Session {
     pub address: Url,
     /// Whether a client with nothing but the shown address gets the same answers.
     pub is_public: bool,
+    relies_on_tls: bool,
     login: Option<Login>,
     netrc: Option<Netrc>,
     client: Client,
@@ -107,6 +118,7 @@ impl Session {
         Ok(Self {
             is_public: login.is_none() && address.query().is_none() && !has_files,
             address,
+            relies_on_tls: options.relies_on_tls,
             login,
             netrc: credentials.as_deref().map(Netrc::read).transpose()?,
             client: if ca_cert.is_some() { with_tls(None)? } else { plain_client()? },
@@ -126,8 +138,12 @@ impl Session {
 
     /// Sends a GET for the bytes from `from` on, once. The answer is no redirect, and no passing fault.
     pub(super) fn get(&self, url: &Url, from: u64, if_range: Option<&HeaderValue>) -> Result<Response, Failure> {
+        // An earlier 403 is not the cause of this failure.
+        self.follow(url.clone(), from, if_range).inspect_err(|_| self.was_forbidden.store(false, Ordering::Relaxed))
+    }
+
+    fn follow(&self, mut url: Url, from: u64, if_range: Option<&HeaderValue>) -> Result<Response, Failure> {
         self.backoff.check_not_given_up()?;
-        let mut url = url.clone();
         for _ in 0..=MOST_REDIRECTS {
             let with_certificate = self.client_with_certificate.as_ref().filter(|_| url.host() == self.address.host());
             let mut request = with_certificate.unwrap_or(&self.client).get(url.clone());
@@ -148,6 +164,13 @@ impl Session {
             url = next
                 .filter(|next| matches!(next.scheme(), "http" | "https"))
                 .ok_or_else(|| Error::job("the server redirects to something that is no http or https address"))?;
+            if self.relies_on_tls && self.address.scheme() == "https" && url.scheme() == "http" {
+                return Err(Error::job("the server redirects from https to http, which `--unsigned` forbids")
+                    .help(
+                        "check a signature in place of `--unsigned`, or give the http address if you trust the network",
+                    )
+                    .into());
+            }
         }
         Err(Error::job(format!("the server redirects more than {MOST_REDIRECTS} times")).into())
     }

@@ -49,7 +49,7 @@ impl Findings {
         progress: &dyn Progress,
     ) -> Result<()> {
         progress.phase("verify", 0);
-        let metadata = match RepoMetadata::find(storage, section, trust) {
+        let metadata = match RepoMetadata::find(storage, section, trust).and_then(RepoMetadata::with_all_signatures) {
             Err(error) if error.fault == Fault::Input => return Err(error),
             other => self.note(ProblemKind::Signature, other),
         };

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::support::metrics;
+use super::support::{metrics, serve_command};
 use crate::harness::{Execute, Run, Server, Serving, Workspace, other_key, rockpkg, tree};
 use crate::mirror::support::{built, public};
 
@@ -173,4 +173,12 @@ fn every_flag_has_a_key_in_the_schema() {
     assert_eq!(without_key, ["config", "help", "cache", "jobs", "offline", "locked", "verbose", "json"]);
     assert!(keys.values().all(|key| key["description"].is_string()));
     assert_eq!([&keys["packages"]["type"], &keys["unsigned"]["type"]], ["array", "boolean"]);
+}
+
+#[test]
+fn a_folder_that_is_refused_for_holding_other_files_does_not_become_public() {
+    let site = site("[mirrors.rocm]\nurl = '../up'\ntrust = 'up.asc'\nout = '../repo-out/intranet'\n");
+    site.file("repo-out/intranet/index.html", "classified");
+    update(&site, "").exits(1).says("index.html");
+    serve_command(&site, "", "").run().exits(2).says("no rockpkg repository");
 }

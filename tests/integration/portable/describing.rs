@@ -49,7 +49,8 @@ fn the_schemas_accept_our_own_files_and_refuse_a_misspelt_key() {
     let files = files.filter(|file| !file.strip_prefix(checkout).unwrap().iter().any(|part| part == ".rockpkg"));
     let (matrices, recipes): (Vec<_>, Vec<_>) =
         files.chain([checkout.join("arch-matrix.toml")]).partition(|file| file.ends_with("arch-matrix.toml"));
-    for (kind, files) in [("matrix", matrices), ("recipe", recipes)] {
+    let (mirrors, recipes): (Vec<_>, Vec<_>) = recipes.into_iter().partition(|file| file.ends_with("mirrors.toml"));
+    for (kind, files) in [("matrix", matrices), ("recipe", recipes), ("mirrors", mirrors)] {
         let schema = rockpkg().args(["schema", kind]).run().ok().stdout;
         python::script(VALIDATE).arg(&schema).args(&files).run().ok();
         let misspelt = folder.path().join("misspelt.toml");

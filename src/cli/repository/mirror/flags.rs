@@ -8,6 +8,7 @@ use crate::cli::values::checked;
 use crate::mirror::{MirrorOptions, PartOptions};
 use crate::model::{Channel, Result};
 use crate::ops::GlobalContext;
+use crate::store::WebOptions;
 
 /// With no names, --gfx, --gpu, --distro or --latest, the copy is exact and keeps upstream's signatures. With
 /// any of them it is a subset with its dependencies, signed with your key.
@@ -57,7 +58,7 @@ impl Flags {
         let is_subset = !query.names.is_empty() || query.names_cells() || self.latest.is_some();
         Ok(MirrorOptions {
             url: self.url,
-            web: self.connection.options(context.retry),
+            web: WebOptions { relies_on_tls: self.unsigned, ..self.connection.options(context.retry) },
             trust: self.trust,
             section: self.section.into(),
             channel: self.channel,

@@ -9,7 +9,8 @@ use crate::store::{FileRef, Storage};
 
 impl<'a> RepoMetadata<'a> {
     pub fn apt(storage: &'a dyn Storage, base: &str, suite: &str, trust: Option<&Keyring>) -> Result<Option<Self>> {
-        Self::apt_section(storage, base, &Section { suite: Some(suite.into()), ..Section::default() }, trust)
+        let section = Section { suite: Some(suite.into()), ..Section::default() };
+        Self::apt_section(storage, base, &section, trust)?.map(Self::with_all_signatures).transpose()
     }
 
     /// A suite that ends in `/` is the folder of a flat repository.
@@ -27,7 +28,7 @@ impl<'a> RepoMetadata<'a> {
                 .help("give it as a sources list has it, such as `stable`"));
         };
         let folder = path::join(base, &below).trim_end_matches('/').to_owned();
-        let (mut release, release_files) = read_release(storage, &folder, trust)?;
+        let (mut release, release_files, bad_signature) = read_release(storage, &folder, trust)?;
         if release.indexes.is_empty() && trust.is_none() {
             release.indexes = unlisted_indexes(storage, &folder, section)?;
         }
@@ -42,6 +43,7 @@ impl<'a> RepoMetadata<'a> {
             validity: release.validity,
             is_trusted: trust.is_some(),
             release_files,
+            bad_signature,
             indexes: release.indexes,
             section: section.clone(),
             ..Self::new(storage, Format::Deb, base, folder)
@@ -51,18 +53,24 @@ impl<'a> RepoMetadata<'a> {
 
 type NamedFiles = Vec<(String, Vec<u8>)>;
 
-/// apt reads `InRelease` if there is one, and else `Release` with `Release.gpg`.
-fn read_release(storage: &dyn Storage, folder: &str, trust: Option<&Keyring>) -> Result<(ReleaseFile, NamedFiles)> {
+/// apt reads `InRelease` if there is one, and else `Release` with `Release.gpg`. The error is that of a
+/// `Release` that is left out.
+fn read_release(
+    storage: &dyn Storage,
+    folder: &str,
+    trust: Option<&Keyring>,
+) -> Result<(ReleaseFile, NamedFiles, Option<Error>)> {
     let read = |name: &str| storage.read(&path::join(folder, name), &limits::RELEASE_FILE);
     let name_of = |name: &str| storage.name_of(&path::join(folder, name));
     let (inline, mut plain, mut detached) = (read("InRelease")?, read("Release")?, read("Release.gpg")?);
     let parse = |text: &str| ReleaseFile::parse(text, folder, trust.is_some());
-    let parse_plain = |plain: &[u8]| {
-        if let Some((keys, signature)) = trust.zip(detached.as_ref()) {
-            check_armor(signature, "SIGNATURE")?;
-            keys.verify_detached(plain, signature)?;
-        }
-        parse(&String::from_utf8_lossy(plain))
+    let bad_signature = trust.zip(plain.as_ref()).zip(detached.as_ref()).and_then(|((keys, plain), signature)| {
+        let checked = check_armor(signature, "SIGNATURE").and_then(|()| keys.verify_detached(plain, signature));
+        checked.context(|| name_of("Release")).err()
+    });
+    let parse_plain = |plain: &[u8]| match &bad_signature {
+        Some(error) => Err(error.clone()),
+        None => parse(&String::from_utf8_lossy(plain)).context(|| name_of("Release")),
     };
     let release = match (&inline, &plain) {
         (Some(signed), _) => {
@@ -83,11 +91,11 @@ fn read_release(storage: &dyn Storage, folder: &str, trust: Option<&Keyring>) ->
         (None, Some(_)) if trust.is_some() && detached.is_none() => {
             return Err(unsigned(storage, &path::join(folder, "Release")));
         }
-        (None, Some(plain)) => parse_plain(plain).context(|| name_of("Release"))?,
+        (None, Some(plain)) => parse_plain(plain)?,
         (None, None) => return Ok(Default::default()),
     };
     let files = APT_RELEASE_NAMES.into_iter().zip([detached, plain, inline]);
-    Ok((release, files.filter_map(|(name, bytes)| Some((name.into(), bytes?))).collect()))
+    Ok((release, files.filter_map(|(name, bytes)| Some((name.into(), bytes?))).collect(), bad_signature))
 }
 
 /// apt refuses a binary signature, and any text around an armored one.
@@ -127,6 +135,12 @@ fn unlisted_indexes(storage: &dyn Storage, folder: &str, section: &Section) -> R
 
 fn narrow(release: &mut ReleaseFile, section: &Section) -> Result<()> {
     let lists = || release.indexes.iter().filter(|index| index.is_list(section));
+    if lists().next().is_none() && release.indexes.iter().any(|index| path::name(index.stem()) == "Packages") {
+        return Err(Error::input("its release file lists no `Packages` where apt would look for one").help(
+            "give the address of the folder that holds `dists`, and the suite's name with `--suite`; \
+             the suite of a flat repository ends in `/`",
+        ));
+    }
     // Debian's security suites say `updates/main` for what lies in `main`.
     let components = release.components.iter().map(|name| path::name(name));
     let components: Vec<&str> = lists().filter_map(ListedIndex::component).chain(components).collect();

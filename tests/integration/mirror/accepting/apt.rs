@@ -46,6 +46,12 @@ const LAYOUTS: &[Row] = &[
     ("gzip -k $P; echo >>$P", Refused("Packages is damaged")),
     ("echo x >dists/lab/Contents-amd64; release; spoil dists/lab/Contents-amd64", Taken),
     ("mkdir ${P%amd64/*}all; mv $P ${P/amd64/all}; : >$P; release; field Architectures 'all amd64'; rm $P", Taken),
+    // Ubuntu's unpacked `Contents` is over our limit for an index, and is not served.
+    ("release; echo \" $(sum sha256 $P) 3000000000 Contents-amd64\" >>$R", Taken),
+    (
+        "T=dists/lab/main/i18n/Translation-en; mkdir ${T%/*}; cp $P $T; release; spoil $T",
+        Refused("Translation-en is damaged"),
+    ),
     ("release; field Components updates/main", Taken),
     ("flat", Taken),
     ("flat; pack gz gzip; release; rm $R", Taken),
@@ -76,6 +82,7 @@ const MORE_LAYOUTS: &[Row] = &[
     ("release; sed -i '/^Architectures/d; /^Components/d' $R", Taken),
     ("flat; mkdir old; sed s/tool.deb/gone.deb/ $P >old/Packages", Taken),
     ("flat; release; sed -i '/SHA256/,$d' $R", Taken),
+    ("flat; release; sed -i 's| Packages| ./Packages|' $R", OnlyMirror),
     ("release; echo \" $(sum sha256 $P) 1 ../../../outside\" >>$R", Taken),
     ("release; sed -i -E 's/ ([0-9]+) main/ 1\\1 main/' $R", Refused("Packages is damaged")),
     ("sed -i 's|pool/|/pool/|' $P", Taken),

@@ -2,7 +2,7 @@
 
 use super::variants::Variants;
 use crate::harness::faults::{self, Fault};
-use crate::harness::{Execute, Manager, Serving, require, sh, tree};
+use crate::harness::{Execute, Manager, Serving, other_key, require, sh, tree};
 use crate::mirror::support::public;
 use crate::s3::support::bucket;
 
@@ -77,6 +77,60 @@ fn a_variant_of_an_index_that_upstream_no_longer_serves_goes() {
     variants.mirror("a", "--unsigned").ok();
     assert_exact(&variants);
     variants.apt_takes("copy/a", "trusted=yes").unwrap();
+}
+
+#[test]
+fn a_translation_that_goes_missing_stops_the_run_until_it_is_deleted_from_the_copy() {
+    require!("dpkg-deb", "gpg");
+    let variants = Variants::new(Manager::Apt);
+    let translated = "T=dists/lab/main/i18n/Translation-en; mkdir ${T%/*}; cp $P $T";
+    variants.write("a", translated);
+    variants.mirror("a", "--unsigned").ok();
+    variants.write("a", &format!("{REBUILT}; {translated}; release; rm $T"));
+    variants.mirror("a", "--unsigned").exits(1).says("delete dists/lab/main/i18n/Translation-en* from the copy");
+    variants.foreign.sh("rm copy/a/dists/lab/main/i18n/Translation-en*", &[]);
+    variants.mirror("a", "--unsigned").ok().says("Translation-en, but serves no such index");
+}
+
+#[test]
+fn an_rpm_index_that_is_no_longer_listed_gets_the_grace_period_and_may_come_back() {
+    require!("rpmbuild", "gpg");
+    let variants = Variants::new(Manager::Dnf);
+    for script in [":", "pack gz gzip"] {
+        variants.write("a", script);
+        variants.mirror("a", "--unsigned").ok();
+        assert!(variants.machine().path("copy/a/repodata/primary.xml").exists());
+    }
+    variants.write("a", ":");
+    variants.mirror("a", "--unsigned --grace 0s").ok();
+    assert_exact(&variants);
+}
+
+#[test]
+fn a_part_drops_nothing_for_a_list_that_goes_missing_whatever_it_remembers() {
+    require!("dpkg-deb", "gpg");
+    let variants = Variants::new(Manager::Apt);
+    let part = format!("tool --distro debian12 --key {} --unsigned", other_key().display());
+    variants.write("a", &format!("{ARM}; release; rm $A"));
+    variants.mirror("a", &part).ok().says("binary-arm64/Packages, but serves no such index");
+    variants.write("a", ARM);
+    variants.mirror("a", &part).ok();
+    variants.write("a", &format!("{ARM}; release; rm $P"));
+    // A bucket keeps no indexes, and 0.4.0 kept no record of the lists either.
+    for forget in
+        ["rm -r copy/a/.indexes", r#"sed -i 's/,"lists":[^]]*]//w /dev/stdout' copy/a/.mirror.json | grep -q ."#]
+    {
+        variants.foreign.sh(forget, &[]);
+        variants.mirror("a", &part).exits(1).says("binary-amd64/Packages is missing");
+    }
+    tree::find_one(&variants.machine().path("copy/a"), "tool_*");
+}
+
+#[test]
+fn the_folder_of_a_suite_is_not_taken_for_an_empty_flat_repository() {
+    require!("dpkg-deb", "gpg");
+    let variants = copied();
+    variants.machine().keyless().args(["mirror", "up/a/dists/lab", "--unsigned"]).run().exits(2).says("`--suite`");
 }
 
 #[test]

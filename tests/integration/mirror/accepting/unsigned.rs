@@ -34,7 +34,7 @@ fn a_signature_that_upstream_drops_goes_from_the_copy_only_with_unsigned() {
         variants.write("a", "echo >>$P; pack gz gzip");
         variants.mirror("a", "--trust key.asc").exits(1).says("is not signed").says("--unsigned");
         assert_eq!(public(&copy), signed);
-        variants.mirror("a", "--unsigned").ok().says("no longer signed");
+        variants.mirror("a", "--unsigned --grace 0s").ok().says("no longer signed");
         assert_eq!(public(&copy), public(&upstream));
 
         variants.verify("a", "--trust key.asc").exits(1).says("is not signed");

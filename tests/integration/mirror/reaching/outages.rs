@@ -99,6 +99,8 @@ fn what_no_wait_mends_fails_at_once() {
     }
     server.on_request(|_| Reply::Status(403));
     mirror.run("").exits(2).says("403 Forbidden").says("its token");
+    server.on_request(|request| Reply::Status(if request.path.ends_with("repomd.xml") { 503 } else { 403 }));
+    mirror.run("--retry-for 0").exits(1).says("503").never_says("403 Forbidden");
     server.on_request(|_| Reply::Status(401));
     mirror.verify(&format!("--out {}", server.url())).exits(1).says("401").says("--credentials");
 

@@ -76,6 +76,7 @@ fn a_private_upstream_is_mirrored_verified_and_repaired_and_no_secret_is_kept() 
         (&url, "--client-cert client.pem", 2, "--client-key"),
         (&url, "--client-cert client.pem --client-key locked.key", 2, "passphrase"),
         (&url, "--client-cert server.pem --client-key own.key", 2, "own.key is not the key of server.pem"),
+        (&format!("{url}/to-plain"), &format!("{all} --unsigned"), 1, "from https to http"),
         (&url.replace("https", "http"), "", 1, "`https://`"),
         (&format!("https://127.0.0.1:{own}"), "--ca-cert ca.pem", 1, "self-signed"),
         (&format!("https://localhost:{own}"), "--ca-cert own.pem", 1, "not valid for name"),
