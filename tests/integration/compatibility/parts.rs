@@ -41,6 +41,7 @@ fn a_repository_of_format_3_is_read_whole_and_goes_on() {
     run(&workspace, &format!("{MIRROR} --json")).ok().json_is("/changes/0/snapshot", ());
     run(&workspace, "repo promote stable staging --version 1 --key secret.asc").ok();
     assert_eq!(indexes("staging"), stored);
+    tree::find_one(&workspace.out().join("staging/rhel9/x86_64"), "driver-*.i686.rpm");
     run(&workspace, "repo remove db --key secret.asc --json").ok().json_is("/changed_metadata", all);
     run(&workspace, "repo rollback --key secret.asc --json").ok().json_is("/changed_metadata", all);
     run(&workspace, "verify").ok();
