@@ -35,13 +35,26 @@ impl RepoMetadata<'_> {
         variants.into_values().filter(|variants| is_wanted(variants[0]) && !variants.iter().any(is_empty)).collect()
     }
 
-    /// Visits each entry of every `Packages`, or of every `Sources`.
-    fn entries(&self, name: &str, mut visit: impl FnMut(&Fields<'_>) -> Result<()>) -> Result<()> {
+    /// Every `Packages`, or every `Sources`.
+    fn lists(&self, name: &str) -> Vec<Variants<'_>> {
+        self.variants(QUICKEST, |index| index.is_list(&self.section) && path::name(index.stem()) == name)
+    }
+
+    fn lists_of_debs(&self) -> Vec<Variants<'_>> {
+        self.lists("Packages").into_iter().filter(|variants| !variants[0].is_for_installer()).collect()
+    }
+
+    /// apt does not fetch the installer's list, so a damaged one counts as missing.
+    fn is_unusable_installers(&self, variants: &[&ListedIndex]) -> bool {
+        let is_unsound = |index: &&ListedIndex| matches!(self.fetch(index), Ok(Fetched::Damaged | Fetched::Missing));
+        variants[0].is_for_installer() && variants.iter().all(is_unsound)
+    }
+
+    fn entries(&self, lists: Vec<Variants<'_>>, mut visit: impl FnMut(&Fields<'_>) -> Result<()>) -> Result<()> {
         let (mut served, mut missing) = (Vec::new(), Vec::new());
-        for variants in
-            self.variants(QUICKEST, |index| index.is_list(&self.section) && path::name(index.stem()) == name)
-        {
-            let Some((name, text)) = self.open(&variants)? else {
+        for variants in lists {
+            let opened = if self.is_unusable_installers(&variants) { None } else { self.open(&variants)? };
+            let Some((name, text)) = opened else {
                 missing.push(variants);
                 continue;
             };
@@ -60,7 +73,7 @@ impl RepoMetadata<'_> {
             let (arch, component) = (variants[0].architecture(), variants[0].component());
             let (has_arch, has_component) = (architectures.contains(&arch), components.contains(&component));
             let is_named = |names: &[String], name: Option<&str>| names.iter().any(|wanted| Some(&**wanted) == name);
-            let is_optional = arch == Some("all") || component.is_some_and(|name| name.ends_with("/debian-installer"));
+            let is_optional = arch == Some("all") || variants[0].is_for_installer();
             let is_needed = has_arch && has_component
                 || served.is_empty() && path::name(variants[0].stem()) == "Packages"
                 || !has_arch && is_named(&self.section.architectures, arch)
@@ -80,7 +93,7 @@ impl RepoMetadata<'_> {
 
     /// After its packages were read: the stems of the lists that were served, and of those that were not.
     pub fn lists_by_whether_served(&self) -> (BTreeSet<&str>, BTreeSet<&str>) {
-        let lists = self.variants(QUICKEST, |index| index.is_list(&self.section) && index.stem().ends_with("Packages"));
+        let lists = self.lists_of_debs();
         let is_sound = |index: &&ListedIndex| matches!(index.fetched.get(), Some(Ok(Fetched::Sound(_))));
         let (served, missing): (Vec<_>, Vec<_>) = lists.into_iter().partition(|variants| variants.iter().any(is_sound));
         [served, missing].map(|lists| lists.iter().map(|variants| variants[0].stem()).collect()).into()
@@ -88,7 +101,7 @@ impl RepoMetadata<'_> {
 
     /// apt takes the first variant of a list that it finds, and checks it both packed and unpacked.
     pub(super) fn check_apt_lists(&self) -> Result<()> {
-        for variants in self.variants(ENDINGS, |index| index.is_list(&self.section)) {
+        for variants in self.variants(ENDINGS, |index| index.is_list(&self.section) && !index.is_for_installer()) {
             let is_served = |index: &&&ListedIndex| !matches!(self.fetch(index), Ok(Fetched::Missing));
             let Some(first) = variants.iter().find(is_served) else { continue };
             let local = self.fetch_required(first)?;
@@ -126,14 +139,14 @@ impl RepoMetadata<'_> {
     }
 
     pub(super) fn apt_packages(&self, visit: &mut dyn FnMut(ListedPackage) -> Result<()>) -> Result<()> {
-        self.entries("Packages", |entry| {
+        self.entries(self.lists("Packages"), |entry| {
             let identity = deb::identity(&entry.iter().map(|(name, value)| (name.into(), value.into())).collect())?;
             visit(ListedPackage { file: self.deb_file(entry).context(|| &identity)?, identity })
         })
     }
 
     pub(super) fn apt_solvables(&self, visit: &mut dyn FnMut(Solvable, FileRef) -> Result<()>) -> Result<()> {
-        self.entries("Packages", |entry| {
+        self.entries(self.lists_of_debs(), |entry| {
             let solvable = Solvable::of_deb(entry)?;
             let file = self.deb_file(entry).context(|| solvable.identity.name.escape_debug())?;
             visit(solvable, file)
@@ -141,11 +154,11 @@ impl RepoMetadata<'_> {
     }
 
     pub(super) fn apt_files(&self, visit: &mut dyn FnMut(FileRef) -> Result<()>) -> Result<()> {
-        self.entries("Packages", |entry| {
+        self.entries(self.lists("Packages"), |entry| {
             let name = entry.get("Package").ok_or_else(|| Error::job("an entry has no `Package` field"))?;
             visit(check_relations(entry).and_then(|()| self.deb_file(entry)).context(|| name.escape_debug())?)
         })?;
-        self.entries("Sources", |entry| {
+        self.entries(self.lists("Sources"), |entry| {
             let folder = entry.get("Directory").unwrap_or_default();
             limits::INDEX_PATH.check(folder.len() as u64)?;
             let Some((algorithm, field)) = self.checksums().iter().find(|(_, field)| entry.get(field).is_some()) else {

@@ -55,6 +55,8 @@ pub struct ListedIndex {
     pub file: FileRef,
     /// Where it also lies under its checksum.
     pub by_hash: Option<String>,
+    /// A list of packages for all architectures that each architecture's list repeats. apt does not fetch it.
+    pub(super) is_repeated: bool,
     pub(super) fetched: OnceLock<Result<Fetched>>,
 }
 
@@ -151,7 +153,7 @@ impl Section {
 
 impl ListedIndex {
     pub(super) fn new(name: &str, file: FileRef, by_hash: Option<String>) -> Self {
-        Self { name: name.into(), file, by_hash, fetched: OnceLock::new() }
+        Self { name: name.into(), file, by_hash, is_repeated: false, fetched: OnceLock::new() }
     }
 
     pub fn paths(&self) -> impl DoubleEndedIterator<Item = &String> {
@@ -171,6 +173,7 @@ impl ListedIndex {
     /// Whether it is a `Packages` or `Sources` in a place where apt looks for one.
     pub(super) fn is_list(&self, section: &Section) -> bool {
         ["Packages", "Sources"].contains(&path::name(self.stem()))
+            && !self.is_repeated
             && match section.is_flat() {
                 true => !self.name.trim_start_matches("./").contains('/'),
                 false => self.component().is_some(),
@@ -181,6 +184,11 @@ impl ListedIndex {
     pub(super) fn is_fetched_beside_lists(&self) -> bool {
         let folder = path::name(path::folder(&self.name));
         ["dep11", "cnf"].contains(&folder) || path::name(&self.name).starts_with("Translation-")
+    }
+
+    /// Its udebs are for Debian's installer alone.
+    pub(super) fn is_for_installer(&self) -> bool {
+        self.component().is_some_and(|name| name.ends_with("/debian-installer"))
     }
 
     pub(super) fn component(&self) -> Option<&str> {

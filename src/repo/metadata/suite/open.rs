@@ -163,5 +163,9 @@ fn narrow(release: &mut ReleaseFile, section: &Section) -> Result<()> {
         (section.components.is_empty() || section.components.iter().any(in_component))
             && index.architecture().is_none_or(fits)
     });
+    let lists =
+        release.indexes.iter_mut().filter(|index| index.is_list(section) && index.stem().ends_with("/Packages"));
+    let (of_all, others): (Vec<_>, Vec<_>) = lists.partition(|index| index.architecture() == Some("all"));
+    of_all.into_iter().for_each(|index| index.is_repeated = release.repeats_all && !others.is_empty());
     Ok(())
 }

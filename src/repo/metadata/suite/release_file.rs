@@ -17,6 +17,8 @@ pub struct ReleaseFile {
     /// What it says that it has, though it may list no index of them.
     pub components: Vec<String>,
     pub architectures: Vec<String>,
+    /// Whether each architecture's list also has the packages of `binary-all`.
+    pub repeats_all: bool,
     pub indexes: Vec<ListedIndex>,
 }
 
@@ -64,6 +66,7 @@ impl ReleaseFile {
             validity,
             components: words("Components"),
             architectures: words("Architectures"),
+            repeats_all: fields.get("No-Support-for-Architecture-all").is_some_and(|names| names.contains("Packages")),
             indexes,
         })
     }

@@ -53,6 +53,12 @@ const LAYOUTS: &[Row] = &[
         Refused("Translation-en is damaged"),
     ),
     ("release; field Components updates/main", Taken),
+    // A cache of Debian's archive may have an old `binary-all`, since no client asks for it.
+    (
+        "A=${P/amd64/all}; mkdir ${A%/*}; cp $P $A; release; field Architectures 'all amd64'; field No-Support-for-Architecture-all Packages; spoil $A",
+        Taken,
+    ),
+    ("I=${P/main/main/debian-installer}; mkdir -p ${I%/*}; cp $P $I; release; spoil $I", Taken),
     ("flat", Taken),
     ("flat; pack gz gzip; release; rm $R", Taken),
     ("release MD5Sum", Taken),
@@ -76,8 +82,8 @@ const MORE_LAYOUTS: &[Row] = &[
         Taken,
     ),
     (
-        "mkdir ${P%amd64/*}all; cp $P ${P/amd64/all}; release; field No-Support-for-Architecture-all Packages; rm ${P/amd64/all}",
-        Taken,
+        "mkdir ${P%amd64/*}all; cp $P ${P/amd64/all}; release; field Architectures 'all amd64'; spoil ${P/amd64/all}",
+        Refused("binary-all/Packages is damaged"),
     ),
     ("release; sed -i '/^Architectures/d; /^Components/d' $R", Taken),
     ("flat; mkdir old; sed s/tool.deb/gone.deb/ $P >old/Packages", Taken),
