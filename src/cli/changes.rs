@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::output::{Output, table};
-use crate::mirror::Copied;
 use crate::mirror::registry::Pushed;
+use crate::mirror::{Copied, UpstreamPackage};
 use crate::model::{Result, VersionOrder, wording};
 use crate::ops::GlobalContext;
 use crate::repo::Garbage;
@@ -12,6 +12,7 @@ use crate::repo::edit::{ChannelChange, PackageEntry};
 
 /// Longer lists of changes are cut; `--json` has them whole.
 const MOST_ROWS: usize = 40;
+const HEADINGS: [&str; 4] = ["", "package", "version", "distros"];
 
 /// Each package once, with the distros that have it.
 pub fn by_package(entries: &[PackageEntry]) -> Vec<(&PackageEntry, String)> {
@@ -41,7 +42,7 @@ pub fn difference(added: &[PackageEntry], removed: &[PackageEntry], most: usize)
     if rows.is_empty() {
         String::new()
     } else {
-        table(["", "package", "version", "distros"], rows.into_iter().take(most)) + &rest.unwrap_or_default()
+        table(HEADINGS, rows.into_iter().take(most)) + &rest.unwrap_or_default()
     }
 }
 
@@ -55,8 +56,10 @@ fn listing(heading: &str, words: &BTreeSet<String>) -> String {
     if words.is_empty() { String::new() } else { format!("{heading}: {}.\n", wording::some_of(shown, 12)) }
 }
 
-fn change_text(change: &ChannelChange) -> String {
-    let counts = format!("{} added, {} removed", change.added.len(), change.removed.len());
+fn change_text(change: &ChannelChange, unfetched: &[UpstreamPackage]) -> String {
+    let unfetched = unfetched.iter().filter(|package| package.channel == change.channel);
+    let unfetched = Vec::from_iter(unfetched.map(|it| ["+", &it.name, &it.version, &it.distro].map(String::from)));
+    let counts = format!("{} added, {} removed", change.added.len() + unfetched.len(), change.removed.len());
     let outcome = match change.snapshot {
         _ if change.dry_run => format!("would have {counts}; nothing was changed"),
         Some(id) => format!("{counts}; published as snapshot {id}"),
@@ -64,7 +67,8 @@ fn change_text(change: &ChannelChange) -> String {
     };
     let garbage = change.garbage.as_ref().map(|garbage| garbage_text(garbage, change.dry_run)).unwrap_or_default();
     format!(
-        "{}{}{}: {outcome}\n{garbage}",
+        "{}{}{}{}: {outcome}\n{garbage}",
+        if unfetched.is_empty() { String::new() } else { table(HEADINGS, unfetched) },
         difference(&change.added, &change.removed, if change.dry_run { usize::MAX } else { MOST_ROWS }),
         metadata_text(&change.changed_metadata),
         change.channel
@@ -92,7 +96,7 @@ pub fn garbage_text(garbage: &Garbage, dry_run: bool) -> String {
 
 pub fn change(context: &GlobalContext<'_>, change: ChannelChange) -> Result<Output> {
     change.unindexed.iter().for_each(|unindexed| context.progress.warn(&unindexed.to_string()));
-    Output::new(change, change_text)
+    Output::new(change, |change| change_text(change, &[]))
 }
 
 pub fn copied(context: &GlobalContext<'_>, copied: Copied) -> Result<Output> {
@@ -105,7 +109,7 @@ pub fn copied(context: &GlobalContext<'_>, copied: Copied) -> Result<Output> {
     Output::new(copied, |copied| {
         format!(
             "{}{} {} ({}) from {} to {}.\n{}",
-            copied.changes.iter().map(change_text).collect::<String>()
+            copied.changes.iter().map(|change| change_text(change, &copied.unfetched)).collect::<String>()
                 + &listing("Metadata that a part does not carry", &copied.dropped_metadata),
             if copied.dry_run { "Would copy" } else { "Copied" },
             wording::count(copied.moved.copied_files, "file"),

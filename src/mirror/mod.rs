@@ -15,7 +15,7 @@ mod transfer;
 mod upstream;
 
 pub use exact::copy_whole;
-pub use report::Copied;
+pub use report::{Copied, UpstreamPackage};
 pub use restore::copy_again;
 pub use state::MirrorState;
 pub use subset::copy_subset;

@@ -31,24 +31,34 @@ pub struct Copied {
     pub dropped_metadata: BTreeSet<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub rebuilt: Vec<Rebuilt>,
+    /// What a dry run of a part would add. It fetches no package, so `changes` cannot describe these.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unfetched: Vec<UpstreamPackage>,
+}
+
+/// `--json` prints these field names.
+#[derive(Serialize)]
+pub struct UpstreamPackage {
+    pub channel: String,
+    pub distro: String,
+    pub name: String,
+    pub version: String,
+    pub arch: String,
 }
 
 /// A package that upstream has with other content than a part published it with.
 /// `--json` prints these field names.
 #[derive(Serialize)]
 pub struct Rebuilt {
-    pub channel: String,
-    pub distro: String,
-    pub name: String,
-    pub version: String,
-    pub arch: String,
+    #[serde(flatten)]
+    pub package: UpstreamPackage,
     /// False if the part no longer has its own build, and so goes without this version.
     pub kept: bool,
 }
 
 impl std::fmt::Display for Rebuilt {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Self { channel, distro, name, version, arch, kept } = self;
+        let Self { package: UpstreamPackage { channel, distro, name, version, arch }, kept } = self;
         let outcome = match kept {
             true => "kept the build that was mirrored before",
             false => "left it out, since the build that was mirrored before is gone",
@@ -70,6 +80,7 @@ impl Copied {
             changes: Vec::new(),
             dropped_metadata: BTreeSet::new(),
             rebuilt: Vec::new(),
+            unfetched: Vec::new(),
         }
     }
 }

@@ -64,7 +64,7 @@ impl Follower<'_, '_, '_> {
         }
         self.warn_of(&selection.uninstallable);
         self.drop_old(&selection, &wanted)?;
-        rebuilt.sort_by(|a, b| a.name.cmp(&b.name));
+        rebuilt.sort_by(|a, b| a.package.name.cmp(&b.package.name));
         Ok(rebuilt)
     }
 
@@ -131,7 +131,7 @@ impl Follower<'_, '_, '_> {
     /// Puts the build that we have in the place of upstream's. If we have it no more, the package is taken off the list.
     fn set_aside(&mut self, index: Package) -> Result<Rebuilt> {
         let (distro, package) = (self.upstream.distro.clone(), &self.upstream.packages[index]);
-        let (path, identity) = (self.path_of(package), package.identity().clone());
+        let (path, reported) = (self.path_of(package), self.upstream.reported(package));
         self.state.rebuilt.insert(package.file.checksum.clone());
         let copy = self.draft.in_every_channel(&distro).find_map(|(publication, subrepo)| {
             Some((subrepo.get(&path)?.clone(), Upload::Published(publication.path(&format!("{distro}/{path}")))))
@@ -151,8 +151,7 @@ impl Follower<'_, '_, '_> {
             }
             None => drop(self.upstream.packages.remove(index)),
         }
-        let (name, version, arch) = (identity.name, identity.version, identity.arch);
-        Ok(Rebuilt { channel: self.upstream.channel.to_string(), distro, name, version, arch, kept: kept.is_some() })
+        Ok(Rebuilt { package: reported, kept: kept.is_some() })
     }
 
     fn warn_of(&self, uninstallable: &[Package]) {

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use super::upstream::{Candidate, UpstreamSubrepo};
 use crate::mirror::images::ImageImporter;
+use crate::mirror::report::UpstreamPackage;
 use crate::mirror::transfer::{Transfer, Transferred};
 use crate::model::{Checksum, Context, Result};
 use crate::repo::{Draft, PackageRecord, Publisher, SubrepoKind};
@@ -22,12 +23,21 @@ pub struct Importer<'a> {
     imported: HashMap<Checksum, Option<(Arc<PackageRecord>, Upload)>>,
     images: ImageImporter,
     pub moved: Transferred,
+    pub unfetched: Vec<UpstreamPackage>,
 }
 
 impl<'a> Importer<'a> {
     pub fn new(publisher: &'a Publisher<'a>, transfer: Transfer<'a>, dry_run: bool) -> Self {
         let images = ImageImporter::new(dry_run);
-        Self { publisher, transfer, dry_run, imported: HashMap::new(), images, moved: Transferred::default() }
+        Self {
+            publisher,
+            transfer,
+            dry_run,
+            imported: HashMap::new(),
+            images,
+            moved: Transferred::default(),
+            unfetched: Vec::new(),
+        }
     }
 
     /// An image's blobs are fetched as it is added.
@@ -76,8 +86,11 @@ impl<'a> Importer<'a> {
             let records = Vec::from_iter(wanted.iter().filter_map(|package| package.record.as_ref()));
             return self.images.add(&self.transfer, draft, &upstream.distro, &records, &mut self.moved);
         }
-        for (record, source) in wanted.iter().filter_map(|package| self.imported[&package.file.checksum].clone()) {
-            draft.add(&upstream.distro, record, source)?;
+        for package in wanted {
+            match self.imported[&package.file.checksum].clone() {
+                Some((record, source)) => drop(draft.add(&upstream.distro, record, source)?),
+                None => self.unfetched.push(upstream.reported(package)),
+            }
         }
         Ok(())
     }

@@ -93,7 +93,7 @@ pub fn copy_subset(
             }
             drafts.push(draft);
         }
-        report.moved = importer.moved;
+        (report.moved, report.unfetched) = (importer.moved, std::mem::take(&mut importer.unfetched));
         // One channel may take a blob that another drops, so nothing is deleted before all are committed.
         let action = format!("mirror {}", origin.location());
         let changes = drafts.iter_mut().map(|draft| commit_change(publisher, draft, &action, mirror.dry_run));

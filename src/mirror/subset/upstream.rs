@@ -6,6 +6,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use crate::inspect::Identity;
+use crate::mirror::report::UpstreamPackage;
 use crate::mirror::state::MirrorState;
 use crate::mirror::upstream::{MirrorOptions, Upstream};
 use crate::model::{Channel, Error, Progress, Result, Target, wording};
@@ -68,6 +69,11 @@ impl UpstreamSubrepo<'_> {
         });
         self.packages.dedup_by(|a, b| a.record.is_none() && a.identity() == b.identity());
         self
+    }
+
+    pub fn reported(&self, package: &Candidate) -> UpstreamPackage {
+        let Identity { name, version, arch, .. } = package.identity().clone();
+        UpstreamPackage { channel: self.channel.to_string(), distro: self.distro.clone(), name, version, arch }
     }
 
     pub fn served_lists(&self) -> BTreeSet<String> {

@@ -36,6 +36,7 @@ fn names_bring_their_dependencies_and_nothing_else() {
     mirror.run(&signed("--distro ubuntu")).exits(2).says("ubuntu");
     let flags = signed("amdrocm-krylov*-gfx90a --distro debian");
     mirror.run(&format!("{flags} --dry-run --json")).ok().json_is("/copied_files", 3);
+    mirror.run(&format!("{flags} --dry-run")).ok().stdout_has("amdrocm-runtime7.14").stdout_has("would have 3 added");
     assert_eq!((public(&mirror.out()).len(), fetched_packages(&server).len()), (0, 0));
 
     mirror.run(&flags).ok();
