@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-import mirror
+import partial_mirror
 import payloads
 import scale
 from measure import HEADING, Sample, emptied, measure, ratio, report, row, run
@@ -133,7 +133,7 @@ class Bench:
         report('the same with `level = "smallest"`', [ours], "dpkg-deb -Zxz", [theirs])
 
     def mirror(self) -> None:
-        mirror.compare(self.rockpkg, self.key(), self.work, self.runs)
+        partial_mirror.compare(self.rockpkg, self.key(), self.work, self.runs)
 
     def scale(self) -> None:
         scale.compare(self.rockpkg, self.key(), self.work)
