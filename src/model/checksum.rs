@@ -27,11 +27,11 @@ impl Checksum {
     /// `algorithm` is its name in an apt or rpm-md index.
     pub fn new(algorithm: &str, digits: &str) -> Result<Self> {
         let shown = |text: &str| format!("{:.80}", text.escape_debug().to_string());
+        // Counting has no branch for each digit, and an index has a checksum for each package.
+        let is_hex = digits.bytes().filter(u8::is_ascii_hexdigit).count() == digits.len();
         match ALGORITHMS.iter().find(|(names, _)| names.iter().any(|name| name.eq_ignore_ascii_case(algorithm))) {
             None => Err(Error::job(format!("`{}` is not a type of checksum", shown(algorithm)))),
-            Some((_, length)) if digits.len() == *length && digits.bytes().all(|c| c.is_ascii_hexdigit()) => {
-                Ok(Self(digits.to_ascii_lowercase()))
-            }
+            Some((_, length)) if digits.len() == *length && is_hex => Ok(Self(digits.to_ascii_lowercase())),
             Some(_) => Err(Error::job(format!("`{}` is not a checksum of the type {algorithm}", shown(digits)))),
         }
     }

@@ -108,6 +108,9 @@ pub fn copy_subset(
             importer.finish()?;
         }
         report.index_date = upstreams.iter().map(|upstream| upstream.date).max();
+        // Freeing the entries of a whole distro takes a tenth of a run that finds nothing new.
+        let packages = Vec::from_iter(upstreams.iter_mut().map(|upstream| std::mem::take(&mut upstream.packages)));
+        rayon::spawn(move || drop(packages));
         Ok(report)
     })
 }

@@ -68,7 +68,9 @@ fn check_every_word_selects(filter: &Filter, channel: Channel, subrepos: &BTreeM
             cells.extend(record.target().map(|target| (distro, target)));
         }
     }
-    let unused = filter.unused_name(&names).or(filter.unused_distro(&distros).map(String::as_str));
+    let unused = filter
+        .unused_name(&Vec::from_iter(names.iter().copied()))
+        .or(filter.unused_distro(&distros).map(String::as_str));
     let message = match unused {
         _ if names.is_empty() => format!("no package of `{channel}` fits"),
         Some(word) => format!("no package of `{channel}` fits `{word}` and the rest of the selection"),

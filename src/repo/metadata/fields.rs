@@ -18,9 +18,10 @@ impl<'t> Fields<'t> {
         }
         while !rest.is_empty() && !rest.trim_start_matches('\r').starts_with('\n') {
             // There are no comments: a line with no colon becomes part of the next field's name.
-            let (name, value) = rest.split_once(':').ok_or_else(|| {
+            let colon = memchr::memchr(b':', rest.as_bytes()).ok_or_else(|| {
                 Error::job(format!("the line `{:.80}` is no field", rest[..line_end(rest)].trim().escape_debug()))
             })?;
+            let (name, value) = (&rest[..colon], &rest[colon + 1..]);
             let mut end = line_end(value);
             while value[end..].starts_with([' ', '\t']) {
                 end += line_end(&value[end..]);
@@ -52,7 +53,7 @@ impl<'t> Fields<'t> {
 /// apt compares checksums as text.
 pub fn checksum(algorithm: &str, digits: &str) -> Result<Checksum> {
     let checksum = Checksum::new(algorithm, digits)?;
-    match digits.contains(|c: char| c.is_ascii_uppercase()) {
+    match digits.bytes().any(|c| c.is_ascii_uppercase()) {
         true => Err(Error::job(format!("apt does not take the capital letters of `{digits}`"))),
         false => Ok(checksum),
     }

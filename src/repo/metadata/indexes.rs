@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::downloads::{Fetched, IndexFile};
 use super::release::{IndexReader, ListedIndex, RepoMetadata};
-use crate::archive::{LimitedReader, decompress};
+use crate::archive::{LimitedReader, ReadAhead, decompress};
 use crate::model::{Context, Digest, Error, Result, limits};
 use crate::store::{FileRef, Storage};
 use crate::sys::atomic;
@@ -124,11 +124,12 @@ fn download(storage: &dyn Storage, path: &str, file: &FileRef, to: &Path) -> Res
     holds(to, file).map(Some)
 }
 
-pub(super) fn unpacked(local: &Path, index: &ListedIndex) -> Result<LimitedReader<Box<dyn Read>>> {
-    let input = fs_err::File::open(local)?;
+pub(super) fn unpacked(local: &Path, index: &ListedIndex) -> Result<Box<dyn Read>> {
     // Only apt's indexes come as LZ4, so `decompress` does not know it.
-    match index.name.ends_with(".lz4") {
-        true => decompress(lz4_flex::frame::FrameDecoder::new(BufReader::new(input)), &limits::INDEX),
-        false => decompress(input, &limits::INDEX),
-    }
+    let (input, is_lz4) = (fs_err::File::open(local)?, index.name.ends_with(".lz4"));
+    let open = move || match is_lz4 {
+        true => Ok(decompress(lz4_flex::frame::FrameDecoder::new(BufReader::new(input)), &limits::INDEX)?),
+        false => Ok(decompress(input, &limits::INDEX)?),
+    };
+    Ok(Box::new(ReadAhead::new(open)?))
 }

@@ -74,7 +74,7 @@ pub struct Section {
     pub architectures: Vec<String>,
 }
 
-pub type IndexReader<'a> = BufReader<LimitedReader<LimitedReader<Box<dyn Read + 'a>>>>;
+pub type IndexReader<'a> = BufReader<LimitedReader<Box<dyn Read + 'a>>>;
 
 pub fn unsigned(storage: &dyn Storage, path: &str) -> Error {
     Error::job(format!("{} is not signed", storage.name_of(path)))

@@ -1,7 +1,7 @@
 //! Reads an rpm-md repository's `repomd.xml` and indexes.
 
 use std::collections::BTreeMap;
-use std::io::BufReader;
+use std::io::{BufReader, Read};
 
 use super::release::{ListedIndex, ListedPackage, RPM_RELEASE_NAMES, RepoMetadata, unsigned};
 use super::solvable::Solvable;
@@ -29,8 +29,8 @@ impl<'a> RepoMetadata<'a> {
             keys.verify_detached(&repomd, signature).context(|| storage.name_of(&repomd_path))?;
         }
         let (mut indexes, mut seconds) = (BTreeMap::new(), 0.0_f64);
-        let text =
-            BufReader::new(LimitedReader::new(decompress(&repomd[..], &limits::RELEASE_FILE)?, &limits::INDEX_ENTRY));
+        let whole: Box<dyn Read> = Box::new(decompress(&repomd[..], &limits::RELEASE_FILE)?);
+        let text = BufReader::new(LimitedReader::new(whole, &limits::INDEX_ENTRY));
         let entry = |data: &Element, _: &Element| {
             seconds = seconds.max(data.text_of("timestamp").parse().unwrap_or(0.0));
             indexes.insert(data.attribute("type").to_owned(), data.file(base, data.text_of("size"))?);

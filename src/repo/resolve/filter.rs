@@ -170,16 +170,13 @@ impl Filter {
 
     /// Refuses a name that fits none of these.
     pub fn check_names<'a>(&self, known: impl Iterator<Item = &'a String>) -> Result<()> {
-        let known: BTreeSet<&String> = known.collect();
-        match self.unused_name(&known) {
-            Some(typed) => {
-                Err(Error::input(format!("there is no package `{typed}`")).help(wording::suggest(typed, known)))
-            }
-            None => Ok(()),
-        }
+        let known: Vec<&String> = known.collect();
+        let Some(typed) = self.unused_name(&known) else { return Ok(()) };
+        let help = wording::suggest(typed, BTreeSet::from_iter(known));
+        Err(Error::input(format!("there is no package `{typed}`")).help(help))
     }
 
-    pub fn unused_name(&self, used: &BTreeSet<&String>) -> Option<&str> {
+    pub fn unused_name(&self, used: &[&String]) -> Option<&str> {
         self.names.iter().find(|glob| !used.iter().any(|name| glob.is_match(name))).map(|glob| glob.glob().glob())
     }
 }

@@ -23,7 +23,7 @@ pub struct Pool<'a> {
 
 impl<'a> Pool<'a> {
     pub fn new(order: VersionOrder, packages: Vec<&'a Solvable>) -> Self {
-        let mut provides = HashMap::<_, Vec<_>>::new();
+        let mut provides = HashMap::<_, Vec<_>>::with_capacity(packages.len());
         for (package, solvable) in packages.iter().enumerate() {
             for provided in solvable.provides(order) {
                 provides.entry(provided.name).or_default().push((package, provided.version));

@@ -119,7 +119,7 @@ impl Solvable {
     /// From a `package` element of `primary.xml`.
     pub fn of_rpm_entry(entry: &str) -> Result<Self> {
         let whole: Box<dyn Read + '_> = Box::new(b"<metadata>".chain(entry.as_bytes()).chain(&b"</metadata>"[..]));
-        let text = LimitedReader::new(LimitedReader::new(whole, &limits::INDEX), &limits::INDEX_ENTRY);
+        let text = LimitedReader::new(whole, &limits::INDEX_ENTRY);
         let mut found = None;
         for_each_element(BufReader::new(text), "package", |package, _| {
             Self::of_rpm(package).map(|it| found = Some(it))
