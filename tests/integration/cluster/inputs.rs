@@ -215,6 +215,6 @@ fn a_debian_root_is_shared_without_the_name_the_passwords_or_the_keys_of_the_mac
     assert_eq!(described(&received), described(&made));
     assert!(packed(&second, "report").starts_with("localhost\n") && !packed(&second, "report").contains("ssh_host"));
     assert_eq!(fs_err::read(received.join("etc/resolv.conf")).unwrap(), b"");
-    let secrets = r#"grep -rlF -e open-sesame "$1"; grep -rl 'BEGIN.*PRIVATE KEY' "$1/etc" "$1/var"; true"#;
+    let secrets = r#"{ grep -rlF -e open-sesame "$1"; grep -rl 'BEGIN.*PRIVATE KEY' "$1/etc" "$1/var"; } 2>&1 || true"#;
     sh(secrets).arg(&received).run().ok().prints("");
 }

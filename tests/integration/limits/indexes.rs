@@ -80,7 +80,7 @@ fn one_packages_list_of_files_may_be_longer_than_an_entry() {
 fn an_index_that_unpacks_to_too_much_or_lists_too_much_is_refused() {
     require!("prlimit");
     let workspace = ours();
-    apt(&workspace, &endless("", &format!("{}\n", " ".repeat(4095))), None);
+    apt(&workspace, &endless("", &format!("{}\n", "\r".repeat(4095))), None);
     SMALL.refuses(&workspace, AGAINST, "limit of 2.00 GiB for an index");
 
     let entry = |number| {
