@@ -128,11 +128,11 @@ impl Selector<'_> {
         (0..pool.packages.len()).filter(|&it| is_base && pool.packages[it].is_essential && pool.is_newest(it)).collect()
     }
 
-    /// Asked for a package that another obsoletes, dnf installs that other.
+    /// Asked for a package that another obsoletes, dnf may install that other, in its newest version that does so.
     fn successors(&self, chosen: &BTreeSet<Package>) -> BTreeSet<Package> {
         let pool = self.pool;
-        let succeeds = |&new: &Package| pool.obsoleted_by(new).any(|old| chosen.contains(&old) && pool.is_newest(old));
-        (0..pool.packages.len()).filter(succeeds).filter(|&new| pool.is_newest(new)).collect()
+        let succeeds = |&new: &Package| pool.obsoleted_by(new).any(|old| chosen.contains(&old));
+        (0..pool.packages.len()).filter(succeeds).filter_map(|new| pool.versions(new).find(succeeds)).collect()
     }
 
     /// What must be there if this package is, though it does not depend on it.
@@ -140,7 +140,7 @@ impl Selector<'_> {
         // Our own rule would not index newer packages beside an old one that has no newer version.
         let is_ours = self.upstream.packages[package].record.as_ref().is_some_and(|record| !record.is_mirrored);
         let newest = self.pool.versions(package).next().filter(|_| is_ours && self.upstream.kind.manager().is_some());
-        self.modular.brings(package).into_iter().chain(newest).collect()
+        self.modular.brings(package).into_iter().chain(newest).chain(self.pool.lockstep_with(package)).collect()
     }
 
     /// `--latest` counts the versions of each of these.

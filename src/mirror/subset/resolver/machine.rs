@@ -108,7 +108,19 @@ impl<'a> Machine<'a> {
     /// to break that circle.
     pub fn against_circle(&self, solution: &[Variable]) -> Option<Choice> {
         let chosen: HashSet<Variable> = solution.iter().copied().collect();
-        let taken = |choice: &Choice| choice.iter().copied().find(|variable| chosen.contains(variable));
+        let is_assumption = |variable: &Variable| self.denial(*variable).is_some();
+        // What the base distro has is installed already.
+        let taken = |choice: &Choice| {
+            choice.iter().copied().filter(|variable| chosen.contains(variable)).min_by_key(|it| !is_assumption(it))
+        };
+        let ways_out = |members: Vec<Variable>| {
+            let mut ways: Choice = members.iter().map(|&member| self.none_of(vec![member])).collect();
+            for clauses in members.iter().map(|&member| self.clauses(member)) {
+                let links = clauses.needs.iter().filter(|need| taken(need).is_some_and(|it| members.contains(&it)));
+                ways.extend(links.flatten().copied().filter(is_assumption));
+            }
+            distinct(ways)
+        };
         let circle = |&package: &Package| {
             let early = self.pool.packages[package].pre_depends().map(|wanted| self.meeting(package, &wanted));
             let early = early.filter(|choice| !choice.contains(&package));
@@ -117,7 +129,7 @@ impl<'a> Machine<'a> {
             while let Some((variable, user)) = left.pop() {
                 if variable == package {
                     let users = std::iter::successors(Some(user), |user| needed_by.get(user).copied());
-                    return Some(users.map(|member| self.none_of(vec![member])).collect());
+                    return Some(ways_out(users.collect()));
                 } else if let Entry::Vacant(entry) = needed_by.entry(variable) {
                     entry.insert(user);
                     left.extend(self.clauses(variable).needs.iter().filter_map(taken).map(|next| (next, variable)));

@@ -14,6 +14,9 @@ use machine::Machine;
 pub use pool::{Package, Pool};
 use sat::{Choice, Clauses, Formula, Variable};
 
+/// How many solutions with different assumptions are tried for one package.
+const MOST_BASES: usize = 16;
+
 /// Says which packages a solution may hold.
 pub type Allowed<'a> = &'a dyn Fn(Package) -> bool;
 
@@ -58,16 +61,45 @@ impl Attempt<'_, '_> {
     /// The variables of the client's favourite solution. With `avoid_assumptions`, also those of the solutions that it
     /// would go on to if the base distro lacked what they assume.
     fn solutions(&self, wish: Option<&Choice>, avoid_assumptions: bool) -> Option<BTreeSet<Variable>> {
-        let mut needs: Vec<Choice> = self.roots.iter().map(|&root| vec![root]).chain(wish.cloned()).collect();
-        let mut chosen = BTreeSet::new();
+        let needs: Vec<Choice> = self.roots.iter().map(|&root| vec![root]).chain(wish.cloned()).collect();
+        let favourite = self.in_order(&mut needs.clone())?;
+        let mut chosen = BTreeSet::from_iter(favourite.iter().copied());
+        if avoid_assumptions && self.add_for_each_base(needs.clone(), favourite, &mut chosen) {
+            self.add_for_barest_base(needs, &mut chosen);
+        }
+        Some(chosen)
+    }
+
+    /// Adds solutions until one holds on every base distro that has any: each lacks an assumption of every earlier one.
+    /// Their number can double with each dependency, so it returns true if it gave up.
+    fn add_for_each_base(&self, mut needs: Vec<Choice>, first: Vec<Variable>, chosen: &mut BTreeSet<Variable>) -> bool {
+        let mut solution = first;
+        for _ in 0..MOST_BASES {
+            let denials: Choice = solution.iter().filter_map(|&variable| self.machine.denial(variable)).collect();
+            if denials.is_empty() {
+                return false;
+            }
+            needs.push(denials);
+            let Some(next) = self.in_order(&mut needs) else { return false };
+            chosen.extend(&next);
+            solution = next;
+        }
+        true
+    }
+
+    /// Adds solutions that do without as many assumptions as they can.
+    fn add_for_barest_base(&self, mut needs: Vec<Choice>, chosen: &mut BTreeSet<Variable>) {
+        let (mut avoided, mut new) = (HashSet::new(), Vec::from_iter(chosen.iter().copied()));
         loop {
-            let (solution, before) = (self.in_order(&mut needs)?, needs.len());
-            for variable in solution.into_iter().filter(|&variable| chosen.insert(variable) && avoid_assumptions) {
-                needs.extend(self.machine.denial(variable).map(|denial| vec![denial, variable]));
+            let avoidances = new.into_iter().filter(|&variable| avoided.insert(variable));
+            let avoidances = Vec::from_iter(avoidances.filter_map(|it| Some(vec![self.machine.denial(it)?, it])));
+            if avoidances.is_empty() {
+                return;
             }
-            if needs.len() == before {
-                return Some(chosen);
-            }
+            // They go before the wish, which has a favourite of its own.
+            needs.splice(self.roots.len()..self.roots.len(), avoidances);
+            new = self.in_order(&mut needs).unwrap_or_default();
+            chosen.extend(&new);
         }
     }
 

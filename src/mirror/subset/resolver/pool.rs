@@ -73,6 +73,15 @@ impl<'a> Pool<'a> {
         own.obsoletes().filter(move |old| old.name != own.identity.name).flat_map(|old| self.called(old))
     }
 
+    /// The 64-bit build of a 32-bit rpm. dnf refuses the rpm if it sees that build only in other versions.
+    pub fn lockstep_with(&self, package: Package) -> impl Iterator<Item = Package> {
+        let own = &self.packages[package].identity;
+        self.named(&own.name).filter(move |&other| {
+            let other = &self.packages[other].identity;
+            self.is_rpm() && other.version == own.version && CpuArch::is_multilib(&other.arch, &own.arch)
+        })
+    }
+
     /// The architectures of the machines that upstream serves.
     pub fn machines(&self) -> Vec<&'a str> {
         let built = self.packages.iter().filter(|package| !package.identity.fits_every_arch() && !package.is_source());

@@ -76,6 +76,18 @@ fn a_part_of_an_apt_repository_holds_what_apt_would_choose() {
         +i-x 1-1; Pre-Depends: i1 | i2
         i1 1-1; Depends: i-x
         +i2 1-1
+        # The base distro may break the circle.
+        +j-x 1-1; Pre-Depends: j1 | j-absent
+        +j1 1-1; Depends: libc6 | j-x
+        # The base distro may have one thing and lack another.
+        +k-x 1-1; Depends: k1 | k2 | k3
+        +k1 1-1; Depends: libc6, k-absent
+        +k2 1-1; Depends: k-absent
+        +k3 1-1; Depends: libc6
+        # Too many such choices to try each.
+        +l-x 1-1; Depends: l1 | l2, l3 | l4, l5 | l6, l7 | l8, l9 | l10, l11 | l12, l-first | l-second
+        +l-first 1-1; Depends: l-absent
+        +l-second 1-1
         # Without dpkg this is no base distro.
         h 1-1; Essential: yes";
     check(Manager::Apt, "", table);
@@ -120,8 +132,10 @@ fn a_part_of_an_rpm_repository_holds_what_dnf_would_choose() {
         +tool-x 1-1; Requires: /opt/x/libexec/shell, /opt/x/bin/run, /bin/sh, lib(x86-32)
         +shell 1-1; File: /opt/x/libexec/shell
         +run 1-1 noarch; File: /opt/x/bin/run
+        # dnf keeps a 32-bit rpm in step with its 64-bit build.
         +lib 1-1 i686
-        lib 1-1
+        +lib 1-1
+        lib 2-1
         # zypper reads no file lists.
         +e-x 1-1; Requires: (/opt/x/libexec/shell or e)
         +e 1-1
@@ -149,7 +163,9 @@ fn a_part_of_an_rpm_repository_holds_what_dnf_would_choose() {
         +c4 1-1; Obsoletes: c2
         # dnf installs the successor.
         +d-x 1-1
-        +d 1-1; Obsoletes: d-x < 2";
+        d 1-1; Obsoletes: d-x < 2
+        +d 2-1; Obsoletes: d-x < 2
+        d 3-1";
     let (upstream, part) = check(Manager::Dnf, "", table);
     let client = Client::new(Manager::Dnf).with(&part.out(), "stable");
     client.install(&["tool-x"]).ok();

@@ -58,26 +58,27 @@ fn solvable(client: &Client, names: &[String]) -> Vec<String> {
     client.run(&Vec::from_iter(["sh", "-ec", &script, "sh"].into_iter().chain(names))).ok().lines()
 }
 
-/// Installs for real, and then takes it all off again. Returns what was installed, or what the client said.
-fn install(client: &Client, names: &[&str]) -> Result<Vec<String>, String> {
+/// Installs for real, and then takes it all off again. The error is what the client said.
+fn install(client: &Client, names: &[&str]) -> Result<(), String> {
     let flags: [&[&str]; 3] = [&[], &["--nobest", "--setopt=install_weak_deps=0"], &["--no-recommends"]];
     let run = client.install(&[flags[client.manager as usize], names].concat());
     let (list, remove) = match client.manager {
         Manager::Apt => ("dpkg-query -Wf '${binary:Package}\n' | grep ^seed", "dpkg --purge --force-all"),
         _ => ("rpm -qa 'seed*'", "rpm -e --nodeps"),
     };
-    let installed = client.sh(&format!("{list} | tee /tmp/list; xargs -r {remove} </tmp/list >&2")).ok().lines();
-    if run.code == Some(0) { Ok(installed) } else { Err(run.to_string()) }
+    client.sh(&format!("{list} | xargs -r {remove}")).ok();
+    if run.code == Some(0) { Ok(()) } else { Err(run.to_string()) }
 }
 
-/// Of equal providers apt takes one by their order in the index, even if that closes a circle of Pre-Depends. No choice
-/// of packages prevents that, so it is enough then that the part has what apt took from the whole.
-fn chose_a_circle(of_part: &Client, said: &str, from_whole: &[String]) -> bool {
-    ["SmartUnPack", "E: Could not configure"].iter().any(|words| said.contains(words))
-        && install(of_part, &Vec::from_iter(from_whole.iter().map(String::as_str))).is_ok()
+/// apt takes one of equal providers by their order in the index, and seldom goes back on it. No choice of packages keeps
+/// it from a conflict or a circle of Pre-Depends, so now and then another package of the part must be named too.
+fn installs_with_a_hint(of_part: &Client, name: &str, held: &[&str]) -> bool {
+    let mut others = held.iter().filter_map(|package| Some(package.split_once('=')?.0));
+    of_part.manager == Manager::Apt && others.any(|other| install(of_part, &[other, name]).is_ok())
 }
 
-fn check(manager: Manager, seeds: Range<u64>) {
+/// Describes each package that installs from the whole alone.
+fn failures(manager: Manager, seeds: Range<u64>, hinted: &mut Vec<String>) -> Vec<String> {
     let packages: Vec<_> = seeds.clone().flat_map(|seed| generate(seed, manager != Manager::Apt)).collect();
     let upstream = Upstream::new(manager, &packages);
     let chosen: Vec<String> = seeds.clone().flat_map(|seed| (0..CHOSEN).map(move |it| name(seed, it))).collect();
@@ -99,13 +100,16 @@ fn check(manager: Manager, seeds: Range<u64>) {
         if !names.is_empty() && install(&of_part, &names).is_err() {
             for name in names {
                 if let Err(said) = install(&of_part, &[name])
-                    && install(&of_whole, &[name]).is_ok_and(|taken| !chose_a_circle(&of_part, &said, &taken))
+                    && install(&of_whole, &[name]).is_ok()
                 {
-                    let prefix = &name[..=name.find('-').unwrap()];
+                    let (prefix, contents) = (&name[..=name.find('-').unwrap()], part.contents());
+                    let held: Vec<&str> = contents.split(' ').filter(|it| it.starts_with(prefix)).collect();
+                    if installs_with_a_hint(&of_part, name, &held) {
+                        hinted.push(name.into());
+                        continue;
+                    }
                     let of_seed = packages.iter().filter(|package| package.name.starts_with(prefix));
                     let of_seed: Vec<String> = of_seed.map(|package| format!("{package:?}")).collect();
-                    let contents = part.contents();
-                    let held: Vec<&str> = contents.split(' ').filter(|it| it.starts_with(prefix)).collect();
                     failures.push(format!("{said}\nupstream:\n{}\nthe part: {}", of_seed.join("\n"), held.join(" ")));
                 }
             }
@@ -117,14 +121,23 @@ fn check(manager: Manager, seeds: Range<u64>) {
         chosen.len(),
         packages.len()
     );
-    assert!(failures.is_empty(), "{} installed from the whole alone:\n{}", failures.len(), failures.join("\n\n"));
     part.mirror.verify("").ok();
+    failures
+}
+
+fn check(manager: Manager, seeds: Range<u64>) {
+    let batches = seeds.clone().step_by(50).map(|start| start..seeds.end.min(start + 50));
+    let mut hinted = Vec::new();
+    let failures = Vec::from_iter(batches.flat_map(|batch| failures(manager, batch, &mut hinted)));
+    println!("installed only with another package named: {hinted:?}");
+    assert!(failures.is_empty(), "{} installed from the whole alone:\n{}", failures.len(), failures.join("\n\n"));
+    assert!(hinted.len() * 100 <= seeds.count(), "over one seed in a hundred needs a hint");
 }
 
 /// `TEST_SEED` is the first seed.
 fn check_many(manager: Manager, count: u64) {
     let first = std::env::var("TEST_SEED").map_or(0, |seed| seed.parse().unwrap());
-    (first..first + count).step_by(50).for_each(|start| check(manager, start..start + 50));
+    check(manager, first..first + count);
 }
 
 #[test]
