@@ -4,7 +4,6 @@
 //! lacks, and that the base distro is trusted to have.
 
 use std::cell::{Cell, RefCell};
-use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
@@ -26,7 +25,7 @@ impl Outcomes {
 }
 
 pub struct Machine<'a> {
-    pool: &'a Pool<'a>,
+    pub pool: &'a Pool<'a>,
     arch: &'a str,
     /// For each package, the newest of those that it cannot be installed beside for having the same name.
     newest: Vec<Package>,
@@ -34,6 +33,8 @@ pub struct Machine<'a> {
     next_variable: Cell<Variable>,
     assumptions: RefCell<HashMap<Capability<'a>, Variable>>,
     denials: RefCell<HashMap<Variable, Variable>>,
+    /// For a condition that is taken to be false, the assumption that would make it true.
+    contraries: RefCell<HashMap<Variable, Variable>>,
     /// What a package needs only under a condition.
     branches: RefCell<HashMap<Package, Vec<Choice>>>,
 }
@@ -48,6 +49,7 @@ impl<'a> Machine<'a> {
             next_variable: Cell::new(pool.packages.len()),
             assumptions: RefCell::default(),
             denials: RefCell::default(),
+            contraries: RefCell::default(),
             branches: RefCell::default(),
         };
         for of_name in pool.packages.chunk_by(|a, b| a.identity.name == b.identity.name) {
@@ -87,6 +89,11 @@ impl<'a> Machine<'a> {
         self.denials.borrow().get(&variable).copied()
     }
 
+    /// If this variable says what the base distro has or lacks, one that says the opposite.
+    pub fn opposite(&self, variable: Variable) -> Option<Variable> {
+        self.denial(variable).or_else(|| self.contraries.borrow().get(&variable).copied())
+    }
+
     pub fn clauses(&self, variable: Variable) -> Rc<Clauses> {
         let known = self.clauses.borrow().get(&variable).cloned();
         known.unwrap_or_else(|| {
@@ -104,42 +111,6 @@ impl<'a> Machine<'a> {
         wishes
     }
 
-    /// If a Pre-Depends of the solution leads back to its package, dpkg has no order to install it in. Returns the ways
-    /// to break that circle.
-    pub fn against_circle(&self, solution: &[Variable]) -> Option<Choice> {
-        let chosen: HashSet<Variable> = solution.iter().copied().collect();
-        let is_assumption = |variable: &Variable| self.denial(*variable).is_some();
-        // What the base distro has is installed already.
-        let taken = |choice: &Choice| {
-            choice.iter().copied().filter(|variable| chosen.contains(variable)).min_by_key(|it| !is_assumption(it))
-        };
-        let ways_out = |members: Vec<Variable>| {
-            let mut ways: Choice = members.iter().map(|&member| self.none_of(vec![member])).collect();
-            for clauses in members.iter().map(|&member| self.clauses(member)) {
-                let links = clauses.needs.iter().filter(|need| taken(need).is_some_and(|it| members.contains(&it)));
-                ways.extend(links.flatten().copied().filter(is_assumption));
-            }
-            distinct(ways)
-        };
-        let circle = |&package: &Package| {
-            let early = self.pool.packages[package].pre_depends().map(|wanted| self.meeting(package, &wanted));
-            let early = early.filter(|choice| !choice.contains(&package));
-            let mut left: Vec<_> = early.filter_map(|choice| Some((taken(&choice)?, package))).collect();
-            let mut needed_by = HashMap::new();
-            while let Some((variable, user)) = left.pop() {
-                if variable == package {
-                    let users = std::iter::successors(Some(user), |user| needed_by.get(user).copied());
-                    return Some(ways_out(users.collect()));
-                } else if let Entry::Vacant(entry) = needed_by.entry(variable) {
-                    entry.insert(user);
-                    left.extend(self.clauses(variable).needs.iter().filter_map(taken).map(|next| (next, variable)));
-                }
-            }
-            None
-        };
-        solution.iter().filter(|&&variable| self.is_package(variable)).find_map(circle)
-    }
-
     fn needs(&self, package: Package) -> Vec<Choice> {
         let needs = self.pool.packages[package].requires(self.pool.order).map(|wanted| self.meeting(package, &wanted));
         needs.filter(|choice| !choice.contains(&package)).collect()
@@ -149,7 +120,7 @@ impl<'a> Machine<'a> {
         let (own, mut needs) = (self.pool.packages[package], self.needs(package));
         if !self.is_native(package) {
             // As after `dpkg --add-architecture`.
-            needs.push(vec![self.assumption(Capability { arch: Some(&own.identity.arch), ..Capability::named("") })]);
+            needs.push(vec![self.takes_architecture_of(package)]);
         }
         let mut forbids = BTreeSet::new();
         for conflict in own.conflicts(self.pool.order) {
@@ -181,7 +152,20 @@ impl<'a> Machine<'a> {
         // Nothing is to be kept for the branches of a conflict.
         self.branches.borrow_mut().remove(&package);
         needs.extend(self.needs(package));
+        let own = &self.pool.packages[package].identity;
+        let native = Vec::from_iter(self.pool.named(&own.name).filter(|&sibling| self.is_native(sibling)));
+        if !self.is_native(package) && !native.is_empty() {
+            // zypper refuses such an rpm, and dnf keeps it in step with the native one.
+            needs.push(vec![self.takes_architecture_of(package)]);
+            forbids
+                .extend(native.into_iter().filter(|&other| self.pool.packages[other].identity.version != own.version));
+        }
         Clauses { needs, forbids: Vec::from_iter(forbids) }
+    }
+
+    /// The assumption that the client takes packages of this one's architecture.
+    fn takes_architecture_of(&self, package: Package) -> Variable {
+        self.assumption(Capability { arch: Some(self.arch_of(package)), ..Capability::named("") })
     }
 
     fn variable(&self, clauses: Clauses) -> Variable {
@@ -204,7 +188,7 @@ impl<'a> Machine<'a> {
         self.variable(Clauses { needs: needs.into_iter().map(distinct).collect(), forbids: Vec::new() })
     }
 
-    fn none_of(&self, forbids: Vec<Variable>) -> Variable {
+    pub fn none_of(&self, forbids: Vec<Variable>) -> Variable {
         self.variable(Clauses { needs: Vec::new(), forbids })
     }
 
@@ -256,7 +240,7 @@ impl<'a> Machine<'a> {
     }
 
     /// The ways to meet a dependency. The base distro comes last.
-    fn meeting(&self, user: Package, expression: &Expression<'a>) -> Choice {
+    pub fn meeting(&self, user: Package, expression: &Expression<'a>) -> Choice {
         let mut choice = match expression {
             Expression::Joined(Operator::And | Operator::If | Operator::Unless, _) => {
                 self.outcomes(user, expression).holds
@@ -284,6 +268,8 @@ impl<'a> Machine<'a> {
         else {
             let (holds, providers) = (self.meeting(user, expression), self.providers(user, expression));
             let fails = self.none_of(distinct([providers.unwrap_or_default(), holds.clone()].concat()));
+            let assumed = holds.iter().find(|&&variable| self.denial(variable).is_some());
+            self.contraries.borrow_mut().extend(assumed.map(|&assumption| (fails, assumption)));
             return Outcomes { holds, fails: vec![fails] };
         };
         let mut operands = operands.iter().map(|operand| self.outcomes(user, operand));
@@ -323,7 +309,7 @@ impl<'a> Machine<'a> {
     }
 }
 
-fn distinct(mut choice: Choice) -> Choice {
+pub fn distinct(mut choice: Choice) -> Choice {
     if choice.len() > 1 {
         let mut seen = HashSet::new();
         choice.retain(|variable| seen.insert(*variable));

@@ -3,6 +3,7 @@
 //! Chosen packages may conflict with each other, so each is resolved by itself and the part holds every solution.
 //! We do not know what the base distro has: where a solution relies on it, the solutions that rely on less come too.
 
+mod circles;
 mod machine;
 mod pool;
 mod sat;
@@ -70,16 +71,16 @@ impl Attempt<'_, '_> {
         Some(chosen)
     }
 
-    /// Adds solutions until one holds on every base distro that has any: each lacks an assumption of every earlier one.
-    /// Their number can double with each dependency, so it returns true if it gave up.
+    /// Adds solutions until one holds on every base distro that has any: each differs from every earlier one in
+    /// something that it assumes. Their number can double with each dependency, so it returns true if it gave up.
     fn add_for_each_base(&self, mut needs: Vec<Choice>, first: Vec<Variable>, chosen: &mut BTreeSet<Variable>) -> bool {
         let mut solution = first;
         for _ in 0..MOST_BASES {
-            let denials: Choice = solution.iter().filter_map(|&variable| self.machine.denial(variable)).collect();
-            if denials.is_empty() {
+            let opposites = BTreeSet::from_iter(solution.iter().filter_map(|&it| self.machine.opposite(it)));
+            if opposites.is_empty() {
                 return false;
             }
-            needs.push(denials);
+            needs.push(Vec::from_iter(opposites));
             let Some(next) = self.in_order(&mut needs) else { return false };
             chosen.extend(&next);
             solution = next;

@@ -161,6 +161,17 @@ fn a_part_of_an_rpm_repository_holds_what_dnf_would_choose() {
         c2 1-1; Provides: c-virtual
         +c3 1-1; Provides: c-virtual
         +c4 1-1; Obsoletes: c2
+        # What the base distro has may rule out the first provider.
+        +f-x 1-1; Requires: f-virtual
+        +f1 1-1; Provides: f-virtual; Requires: (f-absent if glibc)
+        +f2 1-1; Provides: f-virtual
+        # zypper takes no 32-bit rpm that has a 64-bit build, and dnf none that is out of step with it.
+        +g-x 1-1; Requires: (g1(x86-32) or g2), g1 = 1-1
+        +g1 1-1
+        +g1 1-1 i686
+        g1 2-1
+        g1 2-1 i686
+        +g2 1-1
         # dnf installs the successor.
         +d-x 1-1
         d 1-1; Obsoletes: d-x < 2
