@@ -8,12 +8,12 @@ const KEYRING: &str = "/usr/share/keyrings/debian-archive-keyring.gpg";
 const ARCHIVE: &str = r#"
 echo "${ROCKPKG_DEBIAN_MIRROR:-$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | head -n 1)}""#;
 
-/// The root starts empty, and `$1` is its only source.
+/// The root starts empty, and `$1` is its only source. mmdebstrap finds essential packages by suite: the channel.
 const BOOTSTRAP: &str = r#"
 gpg --dearmor <repo-out/key.asc >part.gpg
 chmod a+rx . part.gpg
 mmdebstrap --mode=root --variant=essential --include=hipcc --dpkgopt=force-unsafe-io \
-    --aptopt='Acquire::http::Proxy "DIRECT"' trixie root "deb [signed-by=$PWD/part.gpg] $1/stable/debian13 stable main""#;
+    --aptopt='Acquire::http::Proxy "DIRECT"' stable root "deb [signed-by=$PWD/part.gpg] $1/stable/debian13 stable main""#;
 
 const COMPILE: &str = r#"
 mount -t proc proc root/proc
