@@ -60,17 +60,15 @@ fn check_every_word_selects(filter: &Filter, channel: Channel, subrepos: &BTreeM
     let selected = package_subrepos(subrepos).filter(|(distro, _)| filter.takes_distro(distro));
     let selected: Vec<(&str, &Subrepo)> = selected.map(|(distro, subrepo)| (distro.as_str(), subrepo)).collect();
     filter.check_targets(&Filter::cells(selected.iter().copied()))?;
-    let (mut distros, mut names, mut cells) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
+    let (mut distros, mut names, mut cells) = (BTreeSet::new(), Vec::new(), BTreeSet::new());
     for (distro, subrepo) in selected {
         for record in subrepo.records().iter().filter(|record| filter.takes(distro, record)) {
             distros.insert(distro);
-            names.insert(&record.identity.name);
+            names.push(&record.identity.name);
             cells.extend(record.target().map(|target| (distro, target)));
         }
     }
-    let unused = filter
-        .unused_name(&Vec::from_iter(names.iter().copied()))
-        .or(filter.unused_distro(&distros).map(String::as_str));
+    let unused = filter.unused_name(&names).or(filter.unused_distro(&distros).map(String::as_str));
     let message = match unused {
         _ if names.is_empty() => format!("no package of `{channel}` fits"),
         Some(word) => format!("no package of `{channel}` fits `{word}` and the rest of the selection"),

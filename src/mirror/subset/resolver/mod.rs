@@ -65,27 +65,28 @@ impl Attempt<'_, '_> {
         let needs: Vec<Choice> = self.roots.iter().map(|&root| vec![root]).chain(wish.cloned()).collect();
         let favourite = self.in_order(&mut needs.clone())?;
         let mut chosen = BTreeSet::from_iter(favourite.iter().copied());
-        if avoid_assumptions && self.add_for_each_base(needs.clone(), favourite, &mut chosen) {
-            self.add_for_barest_base(needs, &mut chosen);
+        if avoid_assumptions {
+            self.add_for_each_base(needs, favourite, &mut chosen);
         }
         Some(chosen)
     }
 
     /// Adds solutions until one holds on every base distro that has any: each differs from every earlier one in
-    /// something that it assumes. Their number can double with each dependency, so it returns true if it gave up.
-    fn add_for_each_base(&self, mut needs: Vec<Choice>, first: Vec<Variable>, chosen: &mut BTreeSet<Variable>) -> bool {
-        let mut solution = first;
+    /// something that it assumes.
+    fn add_for_each_base(&self, needs: Vec<Choice>, mut solution: Vec<Variable>, chosen: &mut BTreeSet<Variable>) {
+        let mut narrowed = needs.clone();
         for _ in 0..MOST_BASES {
             let opposites = BTreeSet::from_iter(solution.iter().filter_map(|&it| self.machine.opposite(it)));
             if opposites.is_empty() {
-                return false;
+                return;
             }
-            needs.push(Vec::from_iter(opposites));
-            let Some(next) = self.in_order(&mut needs) else { return false };
+            narrowed.push(Vec::from_iter(opposites));
+            let Some(next) = self.in_order(&mut narrowed) else { return };
             chosen.extend(&next);
             solution = next;
         }
-        true
+        // Their number can double with each dependency, so not all are tried.
+        self.add_for_barest_base(needs, chosen);
     }
 
     /// Adds solutions that do without as many assumptions as they can.
