@@ -6,7 +6,7 @@ need_compilers
 # Clang 22 knows all 15 targets. Its bundler does not start without an llvm-objcopy.
 need_clang 22 lld=ld.lld clang-tools=clang-offload-bundler llvm=llvm-offload-binary
 has llvm-objcopy || need "llvm-$version=llvm-objcopy-$version"
-need g++ make binutils=readelf patch git curl strace bubblewrap=bwrap mmdebstrap
+need ccache g++ make binutils=readelf patch git curl strace bubblewrap=bwrap mmdebstrap
 need autoconf automake libtool=libtoolize meson pkgconf
 need time=/usr/bin/time util-linux=unshare mount zstd xz-utils=xz bzip2 lz4 gnupg=gpg gpg-agent gpgv
 need docker-registry skopeo podman umoci openssl debian-archive-keyring=/usr/share/keyrings/debian-archive-keyring.gpg

@@ -10,7 +10,9 @@ pub mod tar;
 mod unpack;
 pub mod zip;
 
-pub use compress::{ChunkCache, Codec, Compression, Effort, Framing, Member, gzip, write_stream};
+pub use compress::{
+    ChunkCache, Codec, Compression, Effort, Framing, Member, gzip, hash_and_compress, prepare_chunks, write_stream,
+};
 pub use decompress::{LimitedReader, compression_ending, decompress};
 pub use layer::{LAYER_TYPE, LAYER_TYPE_GZIP, LAYER_TYPE_ZSTD, apply_layer};
 pub use read_ahead::ReadAhead;

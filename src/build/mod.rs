@@ -35,8 +35,8 @@ pub use cache::{
 pub use debug::{DebugOutcome, SourceFolder};
 pub use doctor::{DoctorCheck, check_base, check_tasks, free_space, without_repeats};
 pub use exec::{
-    Attempt, CiService, Executor, OpenedFolder, Outcome, Shell, SlurmRunner, TaskReport, TaskStatus, WorkFolder,
-    Worker, open_task,
+    Attempt, Ccache, CiService, Executor, OpenedFolder, Outcome, Shell, SlurmRunner, TaskReport, TaskStatus,
+    WorkFolder, Worker, open_task,
 };
 pub use log::{Ending, Log, LogStatus, tail_of};
 pub use pins::check_pins;

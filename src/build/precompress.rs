@@ -4,36 +4,45 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::scan::LargeFileReader;
-use crate::archive::ChunkCache;
-use crate::model::{Digest, Result, Target};
+use crate::archive::{ChunkCache, hash_and_compress};
+use crate::model::{Digest, Progress, Result, Silent, Target};
 use crate::plan::Task;
 
 #[derive(Clone, Copy)]
 pub struct Precompressor<'a> {
-    pub chunks: &'a ChunkCache<'a>,
+    /// Each cache, with a root whose builds will be packed with it.
+    pub chunks: &'a [(&'a str, &'a ChunkCache<'a>)],
     /// The targets that will be packed.
     pub targets: &'a BTreeSet<Target>,
 }
 
 struct TaskPrecompressor<'a> {
-    precompressor: Precompressor<'a>,
-    is_per_target: bool,
+    chunks: Vec<&'a ChunkCache<'a>>,
+    targets: Option<&'a BTreeSet<Target>>,
+    progress: &'a dyn Progress,
 }
 
 impl<'a> Precompressor<'a> {
-    pub fn for_task(self, task: &Task) -> Box<dyn LargeFileReader + 'a> {
-        Box::new(TaskPrecompressor { precompressor: self, is_per_target: task.target.is_some() })
+    /// For a task that is running, and so has its own place in the progress.
+    pub fn for_running(self, task: &Task) -> Box<dyn LargeFileReader + 'a> {
+        self.for_task(task, &Silent)
+    }
+
+    pub fn for_task(self, task: &Task, progress: &'a dyn Progress) -> Box<dyn LargeFileReader + 'a> {
+        let chunks =
+            self.chunks.iter().filter(|(root, _)| *root == task.root.name).map(|(_, chunks)| *chunks).collect();
+        Box::new(TaskPrecompressor { chunks, targets: task.target.map(|_| self.targets), progress })
     }
 }
 
 impl LargeFileReader for TaskPrecompressor<'_> {
     fn wants(&self, name: &str, size: u64) -> bool {
-        let Precompressor { chunks, targets } = self.precompressor;
-        chunks.is_surely_new(size)
-            && (!self.is_per_target || Target::named_in(name).is_none_or(|target| targets.contains(&target)))
+        !self.chunks.is_empty()
+            && self.chunks.iter().all(|chunks| chunks.is_surely_new(size))
+            && self.targets.zip(Target::named_in(name)).is_none_or(|(targets, target)| targets.contains(&target))
     }
 
     fn digests(&self, files: &[(&Path, u64)]) -> Result<Vec<Digest>> {
-        self.precompressor.chunks.hash_and_compress(files)
+        hash_and_compress(&self.chunks, files, self.progress)
     }
 }

@@ -2,15 +2,22 @@
 
 #![expect(clippy::disallowed_methods, reason = "progress is printed here")]
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::io::{IsTerminal, Write};
 use std::sync::{Mutex, MutexGuard};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
 
 use crate::model::{Event, Progress, wording};
 use crate::sys::env;
+
+/// Without a bar, a phase gets its first line of progress after this long, and later ones less and less often.
+const FIRST_LINE: Duration = Duration::from_secs(10);
+const LONGEST_SILENCE: Duration = Duration::from_secs(60);
+/// A guess at the time left is worth nothing before this.
+const FIRST_ESTIMATE: Duration = Duration::from_secs(3);
+const BAR_LENGTH: f64 = 1000.0;
 
 pub struct Console {
     has_bar: bool,
@@ -21,9 +28,15 @@ pub struct Console {
 #[derive(Default)]
 struct State {
     bar: Option<ProgressBar>,
-    steps: usize,
-    done: usize,
-    running: BTreeSet<String>,
+    name: String,
+    started: Option<Instant>,
+    next_line: Duration,
+    /// In steps or in bytes.
+    total: u64,
+    done: u64,
+    is_in_bytes: bool,
+    /// Each with the part of its work that it has done.
+    running: BTreeMap<String, f64>,
 }
 
 impl State {
@@ -33,10 +46,32 @@ impl State {
         self.bar.as_ref().map_or_else(write, |bar| bar.suspend(write));
     }
 
-    fn update_bar(&self) {
+    fn part_done(&self) -> f64 {
+        ((self.done as f64 + self.running.values().sum::<f64>()) / self.total as f64).min(1.0)
+    }
+
+    /// The time left assumes that the rest goes as fast as what is done.
+    fn summary(&self, elapsed: Duration) -> String {
+        let [done, total] =
+            [self.done, self.total].map(|n| if self.is_in_bytes { wording::size(n) } else { n.to_string() });
+        let (part, mut text) = (self.part_done(), format!("{done} of {total}"));
+        if elapsed >= FIRST_ESTIMATE && part >= 0.01 {
+            text +=
+                &format!(", {:.0}%, about {} left", part * 100.0, HumanDuration(elapsed.mul_f64((1.0 - part) / part)));
+        }
+        if self.running.is_empty() { text } else { format!("{text}: {}", wording::some_of(self.running.keys(), 4)) }
+    }
+
+    fn show_progress(&mut self) {
+        let Some(elapsed) = self.started.filter(|_| self.done < self.total).map(|started| started.elapsed()) else {
+            return;
+        };
         if let Some(bar) = &self.bar {
-            bar.set_position(self.done as u64);
-            bar.set_message(wording::list(&self.running, ", "));
+            bar.set_position((self.part_done() * BAR_LENGTH) as u64);
+            bar.set_message(self.summary(elapsed));
+        } else if elapsed >= self.next_line {
+            self.next_line = elapsed + elapsed.min(LONGEST_SILENCE);
+            self.line(&format!("{}: {}", self.name, self.summary(elapsed)));
         }
     }
 }
@@ -51,6 +86,11 @@ impl Console {
         self.state.lock().expect("no holder panics")
     }
 
+    fn begin(&self, name: &str, total: u64, is_in_bytes: bool) -> State {
+        let (bar, name, started) = (self.has_bar.then(|| new_bar(name, total)), name.into(), Some(Instant::now()));
+        State { bar, name, started, next_line: FIRST_LINE, total, is_in_bytes, ..State::default() }
+    }
+
     pub fn close(&self) {
         if let Some(bar) = self.state().bar.take() {
             bar.finish_and_clear();
@@ -63,13 +103,13 @@ pub fn print_lines(lines: &str) -> std::io::Result<()> {
     std::io::stderr().write_all(lines.as_bytes())
 }
 
-fn new_bar(name: &str, steps: usize) -> ProgressBar {
-    let layout = match steps {
+fn new_bar(name: &str, total: u64) -> ProgressBar {
+    let layout = match total {
         0 => "{prefix:>9.bold} {spinner} {elapsed}",
-        _ => "{prefix:>9.bold} [{bar:24.green}] {pos}/{len} {elapsed} {wide_msg}",
+        _ => "{prefix:>9.bold} [{bar:24.green}] {elapsed} {wide_msg}",
     };
     let style = ProgressStyle::with_template(layout).expect("the layouts are valid").progress_chars("=> ");
-    let bar = ProgressBar::new(steps as u64).with_style(style).with_prefix(name.to_owned());
+    let bar = ProgressBar::new(BAR_LENGTH as u64).with_style(style).with_prefix(name.to_owned());
     bar.enable_steady_tick(Duration::from_millis(200));
     bar
 }
@@ -80,21 +120,26 @@ impl Progress for Console {
     }
 
     fn report(&self, event: Event<'_>) {
-        if matches!(event, Event::Phase { .. } | Event::Pause) {
+        if matches!(event, Event::Phase { .. } | Event::BytesToDo { .. } | Event::Pause) {
             self.close();
         }
         let mut state = self.state();
         let indented = |text: &str| wording::excerpt(text).replace('\n', "\n  ");
         match event {
             Event::Phase { name, steps } => {
-                *state = State { bar: self.has_bar.then(|| new_bar(name, steps)), steps, ..State::default() };
+                *state = self.begin(name, steps as u64, false);
                 if !self.has_bar && steps > 0 {
                     state.line(&format!("{name}: {steps} to do"));
                 }
             }
-            Event::Pause => {}
+            Event::BytesToDo { name, bytes } => *state = self.begin(name, bytes, true),
+            Event::BytesDone(bytes) => state.done += bytes,
+            Event::Pause => state.started = None,
+            Event::Running { step, part } => {
+                state.running.get_mut(step).zip(part).into_iter().for_each(|(known, part)| *known = part);
+            }
             Event::Started { step } => {
-                state.running.insert(step.into());
+                state.running.insert(step.into(), 0.0);
                 if !self.has_bar {
                     state.line(&format!("started {step}"));
                 }
@@ -106,7 +151,7 @@ impl Progress for Console {
                     state.line(&format!(
                         "[{}/{}] {outcome} {step} in {:.1} s",
                         state.done,
-                        state.steps,
+                        state.total,
                         took.as_secs_f64()
                     ));
                 }
@@ -118,6 +163,19 @@ impl Progress for Console {
             Event::Note(text) => state.line(&format!("note: {}", indented(text))),
             Event::Warning(text) => state.line(&format!("warning: {}", indented(text))),
         }
-        state.update_bar();
+        state.show_progress();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_time_left_counts_the_parts_of_running_steps() {
+        let state = State { total: 4, done: 1, running: [("a".into(), 0.6)].into(), ..State::default() };
+        assert_eq!(state.summary(Duration::from_secs(120)), "1 of 4, 40%, about 3 minutes left: a");
+        assert_eq!(state.summary(Duration::from_secs(1)), "1 of 4: a");
+        assert_eq!(State { total: 4, ..State::default() }.summary(Duration::from_secs(120)), "0 of 4");
     }
 }

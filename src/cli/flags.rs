@@ -47,6 +47,9 @@ pub struct Global {
     /// Fetch no source and make no root; use what is in the cache
     #[arg(long, global = true, env = "ROCKPKG_OFFLINE", value_parser = FalseyValueParser::new())]
     offline: bool,
+    /// Compile without ccache, even where it is installed
+    #[arg(long, global = true, env = "ROCKPKG_NO_CCACHE", value_parser = FalseyValueParser::new())]
+    no_ccache: bool,
     /// How long to wait for a web server that fails; 0 tries once [default: 2m, or 15s if it has never answered]
     #[arg(long, global = true, env = "ROCKPKG_RETRY_FOR", value_name = "TIME", value_parser = checked(values::duration))]
     retry_for: Option<std::time::Duration>,
@@ -93,6 +96,7 @@ impl Global {
             base_url: self.base_url,
             jobs: self.jobs.map_or_else(|| std::thread::available_parallelism().map_or(1, NonZero::get), usize::from),
             offline: self.offline,
+            ccache: (!self.no_ccache).then(Default::default),
             retry: Retry { time: self.retry_for, progress },
             locked: self.locked,
             allow_dev_key: self.allow_dev_key,

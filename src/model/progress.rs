@@ -8,10 +8,21 @@ pub enum Event<'a> {
         name: &'a str,
         steps: usize,
     },
+    /// A new phase that is measured in bytes.
+    BytesToDo {
+        name: &'a str,
+        bytes: u64,
+    },
+    BytesDone(u64),
     /// The phase ends with none after it, since another program is about to use the terminal.
     Pause,
     Started {
         step: &'a str,
+    },
+    /// A step is still running, and has done this part of its work if that is known.
+    Running {
+        step: &'a str,
+        part: Option<f64>,
     },
     /// With `took` as `None`, the step is counted but gets no line of its own.
     Finished {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::build::{KeyCalculator, LocalFolders, Roots, SavedPlan};
+use crate::build::{Ccache, KeyCalculator, LocalFolders, Roots, SavedPlan};
 use crate::model::{Error, Progress, Result};
 use crate::plan::{BuildRequest, Plan};
 use crate::repo::keys::KeyOptions;
@@ -28,6 +28,8 @@ pub struct GlobalContext<'a> {
     pub base_url: Option<String>,
     pub jobs: usize,
     pub offline: bool,
+    /// `None` if the user has turned it off.
+    pub ccache: Option<Ccache>,
     pub retry: Retry,
     /// Whether a root that the lock file does not pin is an error.
     pub locked: bool,

@@ -45,6 +45,7 @@ pub fn run(context: &GlobalContext<'_>, name: &str, ids: &[String], scratch: Opt
     download_builds(&cache, &plan.tasks, &mut states, |index| has_tests || wanted.contains(&index), context.progress)?;
     let mut executor = Executor::new(&plan, keys.roots, context.jobs);
     (executor.runner.worker, executor.keep_going) = (Some(worker), has_tests);
+    executor.runner.ccache = context.ccache.as_ref();
     let outcomes = executor.run(&states, |index| wanted.contains(&index))?;
     upload_builds(&cache, wanted.union(&asked).flat_map(|&index| states[index].keys()), context.progress)?;
 

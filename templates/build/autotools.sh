@@ -30,7 +30,8 @@ chmod +x configure
     {{ argument | sh }} \
 {% endfor %}
 
-make -j "$JOBS"
+# Only now, or configure could write the path of a stand-in for a compiler into what is installed.
+PATH=${COMPILER_LAUNCHER:+${COMPILER_LAUNCHER%/*}/bin:}$PATH make -j "$JOBS"
 make install DESTDIR="$DESTDIR"
 # libtool's archives name folders of the build, and every package would own the index of info pages.
 find "$DESTDIR" -name '*.la' ! -type d -exec rm {} +

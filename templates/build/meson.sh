@@ -7,6 +7,6 @@ meson setup "$build" -Dprefix="$PREFIX" -Dlibdir=lib -Dbuildtype=release -Dwrap_
     {{ argument | sh }} \
 {% endfor %}
 
-ninja -C "$build" -j "$JOBS"
+PATH=${COMPILER_LAUNCHER:+${COMPILER_LAUNCHER%/*}/bin:}$PATH ninja -C "$build" -j "$JOBS"
 meson install -C "$build" --no-rebuild
 {{ run }}

@@ -20,7 +20,7 @@ fn a_reused_folder_takes_at_most_six_tenths_of_the_cpu_time_of_clean_builds_for_
     reused.root();
     fs_err::remove_dir_all(reused.cache.join("builds")).unwrap();
     let cpu_seconds = |example: &Example, targets: &str| {
-        let (run, cost) = example.build(&["--gfx", targets]);
+        let (run, cost) = example.build(&["--no-ccache", "--gfx", targets]);
         println!("{}{targets}: {cost}", run.ok().stderr);
         assert!(cost.cpu_seconds > 60.0, "the compilers' time was not counted");
         cost.cpu_seconds

@@ -1,6 +1,6 @@
 //! Decodes a new chunk as it will be spliced into a package, and compares the result with its input.
 
-use std::io::{self, Read, Write};
+use std::io::{self, Read, Seek, Write};
 
 use xxhash_rust::xxh3::Xxh3Default;
 
@@ -46,21 +46,19 @@ impl PlainCheck {
                 splice(&mut decoder)?;
                 decoder.try_finish()?;
             }
+            // Its decoder can only be read from, so the stream goes through a file.
+            Codec::Xz => {
+                let mut stream = tempfile::tempfile()?;
+                splice(&mut stream)?;
+                stream.rewind()?;
+                io::copy(&mut lzma_rust2::XzReader::new(io::BufReader::new(stream), false), &mut decoded)?;
+            }
         }
         if decoded.hasher.digest128() == self.hasher.digest128() {
             return Ok(());
         }
         Err(Error::job("compressed bytes did not decode to what was read")
             .help("nothing was published; if it happens again, test this machine's memory and report a bug"))
-    }
-}
-
-/// A reader that passes its bytes to a `PlainCheck`.
-pub struct CheckedReader<'a, R>(pub R, pub &'a mut PlainCheck);
-
-impl<R: Read> Read for CheckedReader<'_, R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.read(buffer).inspect(|&length| self.1.update(&buffer[..length]))
     }
 }
 
@@ -89,7 +87,7 @@ mod tests {
 
     #[test]
     fn a_chunk_of_other_bytes_is_not_trusted() {
-        for codec in [Codec::Zstd, Codec::Gzip] {
+        for codec in Codec::ALL {
             let compression = Compression { codec, effort: Effort::Fast };
             let mut check = PlainCheck::default();
             check.update(&[7; 5000]);

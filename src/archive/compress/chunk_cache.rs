@@ -5,22 +5,24 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
-use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use rayon::prelude::*;
+use tempfile::NamedTempFile;
 use xxhash_rust::xxh3::Xxh3Default;
 
-use super::check::{CheckedReader, PlainCheck};
+use super::check::PlainCheck;
 use super::codec::{Compression, THREADED_SIZE};
 use super::join::Plain;
-use crate::model::{Content, Context, Digest, Hashing, Result};
+use crate::model::{Content, Context, Digest, Event, Hashing, Progress, Result, Silent};
 use crate::store::cache::Cache;
 use crate::sys::atomic;
 
 const CHECKSUM_SIZE: u64 = 16;
 const CRC_SIZE: u64 = 4;
+const BUFFER: usize = 1 << 18;
 
 pub struct ChunkCache<'a> {
     pub cache: &'a Cache,
@@ -51,24 +53,9 @@ impl<'a> ChunkCache<'a> {
         size >= Self::LARGE && !self.folder(size).exists()
     }
 
-    /// Compresses files whose digests are not known yet, and returns those.
-    pub fn hash_and_compress(&self, files: &[(&Path, u64)]) -> Result<Vec<Digest>> {
-        let make = |&(path, size): &(&Path, u64), threads| {
-            self.make(fs_err::File::open(path)?, size, threads).context(|| path.display())
-        };
-        on_all_cores(files, |file| file.1, make)
-    }
-
     /// Makes sure that each large file has a valid chunk.
     pub fn prepare<'c>(&self, contents: impl Iterator<Item = &'c Content>) -> Result<()> {
-        let large: BTreeMap<Digest, &Content> =
-            contents.filter(|c| c.size >= Self::LARGE).map(|c| (c.digest, c)).collect();
-        let missing: Vec<&Content> =
-            large.into_par_iter().map(|(_, content)| content).filter(|c| !self.is_valid(c)).collect();
-        let make = |content: &&Content, threads| {
-            self.cache.expect(content, self.make(self.cache.read(content)?, content.size, threads)?)
-        };
-        on_all_cores(&missing, |content| content.size, make).map(drop)
+        prepare_chunks(contents.map(|content| (content, self)), &Silent)
     }
 
     /// The compressed bytes of a file that `prepare` has seen.
@@ -79,7 +66,7 @@ impl<'a> ChunkCache<'a> {
         file.read_exact(&mut crc)?;
         file.rewind()?;
         Ok((
-            BufReader::with_capacity(1 << 18, file.take(length)),
+            BufReader::with_capacity(BUFFER, file.take(length)),
             Plain { size: content.size, crc: u32::from_le_bytes(crc) },
         ))
     }
@@ -109,23 +96,73 @@ impl<'a> ChunkCache<'a> {
         valid
     }
 
-    /// Stores the chunk under the digest of the bytes that were read, and returns that digest.
-    fn make(&self, input: impl Read, size: u64, threads: usize) -> Result<Digest> {
-        let mut chunk = self.cache.temporary()?;
-        let (mut input, mut check) = (Hashing::new(input), PlainCheck::default());
-        let mut out = BufWriter::with_capacity(1 << 18, &mut chunk);
-        self.compression.large_file(CheckedReader(&mut input, &mut check), size, threads, &mut out)?;
-        out.into_inner().map_err(io::IntoInnerError::into_error)?;
-        let digest = input.digest();
-
-        check.check(self.compression, BufReader::with_capacity(1 << 18, chunk.reopen()?))?;
+    /// Stores a chunk under the digest of its plain bytes, once it has decoded to those.
+    fn store(&self, mut chunk: NamedTempFile, check: &PlainCheck, digest: Digest) -> Result<()> {
+        check.check(self.compression, BufReader::with_capacity(BUFFER, chunk.reopen()?))?;
         chunk.write_all(&check.plain().crc.to_le_bytes())?;
         let checksum = checksum(chunk.reopen()?, digest)?;
         chunk.write_all(&checksum)?;
-        atomic::persist(chunk, &self.path(input.length, digest))?;
+        atomic::persist(chunk, &self.path(check.plain().size, digest))?;
         self.trusted().insert(digest);
-        Ok(digest)
+        Ok(())
     }
+}
+
+/// Compresses files whose digests are not known yet for each of the caches, and returns those digests.
+pub fn hash_and_compress(
+    caches: &[&ChunkCache<'_>],
+    files: &[(&Path, u64)],
+    progress: &dyn Progress,
+) -> Result<Vec<Digest>> {
+    let make = |&(path, size): &(&Path, u64), threads| {
+        make_chunks(caches, fs_err::File::open(path)?, size, threads, progress).context(|| path.display())
+    };
+    on_all_cores(files, |file| file.1, make, progress)
+}
+
+/// Makes sure that each large file has a valid chunk in the cache that it comes with. A file is read once for all.
+pub fn prepare_chunks<'c, 'k: 'c>(
+    wanted: impl Iterator<Item = (&'c Content, &'c ChunkCache<'k>)>,
+    progress: &dyn Progress,
+) -> Result<()> {
+    let large = wanted.filter(|(content, _)| content.size >= ChunkCache::LARGE);
+    let large: BTreeMap<_, _> = large.map(|pair| ((pair.0.digest, pair.1.compression.codec), pair)).collect();
+    let missing: Vec<_> =
+        large.into_par_iter().map(|(_, pair)| pair).filter(|(content, chunks)| !chunks.is_valid(content)).collect();
+    let by_file = Vec::from_iter(missing.chunk_by(|a, b| a.0.digest == b.0.digest));
+    let make = |pairs: &&[(&Content, &ChunkCache<'_>)], threads| {
+        let (content, caches) = (pairs[0].0, Vec::from_iter(pairs.iter().map(|pair| pair.1)));
+        let cache = caches[0].cache;
+        cache.expect(content, make_chunks(&caches, cache.read(content)?, content.size, threads, progress)?)
+    };
+    on_all_cores(&by_file, |pairs| pairs[0].0.size, make, progress).map(drop)
+}
+
+/// Returns the digest of the bytes that were read.
+fn make_chunks(
+    caches: &[&ChunkCache<'_>],
+    input: impl Read,
+    size: u64,
+    threads: usize,
+    progress: &dyn Progress,
+) -> Result<Digest> {
+    let encoder = |chunks: &&ChunkCache<'_>| {
+        chunks.compression.large_file(size, threads, BufWriter::with_capacity(BUFFER, chunks.cache.temporary()?))
+    };
+    let mut encoders = caches.iter().map(encoder).collect::<Result<Vec<_>>>()?;
+    let (mut input, mut check) = (BufReader::with_capacity(BUFFER, Hashing::new(input)), PlainCheck::default());
+    while let bytes @ [_, ..] = input.fill_buf()? {
+        check.update(bytes);
+        encoders.iter_mut().try_for_each(|encoder| encoder.write(bytes))?;
+        let length = bytes.len();
+        progress.report(Event::BytesDone(length as u64));
+        input.consume(length);
+    }
+    let digest = input.get_ref().digest();
+    encoders.into_par_iter().zip(caches).try_for_each(|(encoder, chunks)| {
+        chunks.store(encoder.finish()?.into_inner().map_err(io::IntoInnerError::into_error)?, &check, digest)
+    })?;
+    Ok(digest)
 }
 
 fn checksum(mut bytes: impl Read, name: Digest) -> io::Result<[u8; CHECKSUM_SIZE as usize]> {
@@ -145,7 +182,12 @@ fn on_all_cores<F: Sync, T: Send>(
     files: &[F],
     size: impl Fn(&F) -> u64,
     work: impl Fn(&F, usize) -> Result<T> + Sync,
+    progress: &dyn Progress,
 ) -> Result<Vec<T>> {
+    if files.is_empty() {
+        return Ok(Vec::new());
+    }
+    progress.report(Event::BytesToDo { name: "compress", bytes: files.iter().map(&size).sum() });
     let cores = rayon::current_num_threads();
     let workers = (cores / 4).clamp(2, 8).min(cores);
     let threads = (2 * cores / workers).min(cores);

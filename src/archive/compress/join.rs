@@ -8,13 +8,14 @@
 use std::io::{self, Read, Write};
 
 use super::codec::{Codec, Compression};
+use super::xz;
 use crate::model::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Framing {
     /// For tar archives. The glue before a chunk must end as a tar header does.
     OneFrame,
-    /// A zstd frame for each chunk, which rpm takes. It makes no difference to gzip.
+    /// A zstd frame for each chunk, which rpm takes. It makes no difference to gzip and xz.
     ManyFrames,
 }
 
@@ -29,7 +30,7 @@ const RESET_OFFSETS: [u8; 30] = [
     0x3c, 0, 0, 0, 1, 0x54, 0, 2, 0x0d, 0x04,
 ];
 
-/// What gzip's trailer needs to know of a chunk's plain bytes.
+/// What the trailer of gzip or xz needs to know of a chunk's plain bytes.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Plain {
     pub size: u64,
@@ -47,6 +48,8 @@ pub struct Joiner<W> {
     compression: Compression,
     splices: bool,
     size: u64,
+    /// Not counted for a stream that is spliced.
+    compressed_size: u64,
     crc: crc32fast::Hasher,
 }
 
@@ -59,15 +62,17 @@ impl<W: Write> Joiner<W> {
             out.write_all(&[0, (window_log as u8 - 10) << 3])?;
         } else if compression.codec == Codec::Gzip {
             out.write_all(&[0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 3])?;
+        } else if compression.codec == Codec::Xz {
+            out.write_all(&xz::start(window_log))?;
         }
-        Ok(Self { out, compression, splices, size: 0, crc: crc32fast::Hasher::new() })
+        Ok(Self { out, compression, splices, size: 0, compressed_size: 0, crc: crc32fast::Hasher::new() })
     }
 
     /// Only the first chunk of a stream may come without glue.
     pub fn append(&mut self, glue: &[u8], mut chunk: impl Read, plain: Plain) -> Result<()> {
         if !self.splices {
             self.compress_glue(glue)?;
-            io::copy(&mut chunk, &mut self.out)?;
+            self.compressed_size += io::copy(&mut chunk, &mut self.out)?;
         } else {
             if self.size > 0 || !glue.is_empty() {
                 self.glue_and_reset(glue)?;
@@ -92,6 +97,8 @@ impl<W: Write> Joiner<W> {
             let empty_last_block = [3, 0];
             let (crc, size) = (whole.crc.to_le_bytes(), (self.size as u32).to_le_bytes());
             self.out.write_all(&[&empty_last_block[..], &crc, &size].concat())?;
+        } else if self.compression.codec == Codec::Xz {
+            self.out.write_all(&xz::end(self.compressed_size, whole.size, whole.crc))?;
         }
         self.out.flush()?;
         Ok(whole)
@@ -104,7 +111,9 @@ impl<W: Write> Joiner<W> {
 
     fn compress_glue(&mut self, glue: &[u8]) -> Result<()> {
         if !glue.is_empty() {
-            self.out.write_all(&self.compression.run(glue)?)?;
+            let compressed = self.compression.run(glue)?;
+            self.out.write_all(&compressed)?;
+            self.compressed_size += compressed.len() as u64;
             self.count(Plain::of(glue));
         }
         Ok(())

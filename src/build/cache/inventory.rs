@@ -16,8 +16,9 @@ use crate::store::cache::{Cache, cache_layout};
 use crate::sys::atomic;
 
 /// Each kind of entry, with its folder.
-const KINDS: [(&str, &str); 10] = [
+const KINDS: [(&str, &str); 11] = [
     ("build", "builds"),
+    ("ccache", "compiled"),
     ("test", "test-results"),
     ("piece", "pieces"),
     ("download", "downloads"),

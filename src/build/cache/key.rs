@@ -117,7 +117,10 @@ impl KeyCalculator<'_> {
     fn local_files(&self, task: &Task, scanned: &mut BTreeMap<PathBuf, Arc<FileList>>) -> Result<LocalFiles> {
         let Some(folder) = source_provider(task).local_folder(task)? else { return Ok(None) };
         if !scanned.contains_key(&folder) {
-            let large_files = self.precompressor.filter(|_| is_packed_in_place(task)).map(|all| all.for_task(task));
+            let large_files = self
+                .precompressor
+                .filter(|_| is_packed_in_place(task))
+                .map(|all| all.for_task(task, self.roots.progress));
             let files = self.local_folders.scan(&folder, self.roots.cache, large_files.as_deref())?;
             scanned.insert(folder.clone(), files.into());
         }
@@ -179,8 +182,20 @@ impl KeyCalculator<'_> {
 /// The patterns have no `..`, so that a new field does not compile until it is hashed or left out here.
 fn recipe_digest(build: &Build, prefix: &str) -> Result<Digest> {
     // The tools, the kind of source and the patches are in other fields of `Inputs`. `DebugFlags` adds `debug`.
-    let Build { source, system, options, env, run, compiler, tools: _, reuses_folder, debug: _, python, span: _ } =
-        build;
+    let Build {
+        source,
+        system,
+        options,
+        env,
+        run,
+        compiler,
+        tools: _,
+        reuses_folder,
+        uses_ccache: _,
+        debug: _,
+        python,
+        span: _,
+    } = build;
     let Source { kind: _, span: _, pin_span: _, unpack, subdir, patches: _ } = source;
     let script = (*system != System::Prebuilt).then(|| (prefix, template_digest(*system)));
     let [compiler, unpack, subdir] = [compiler, unpack, subdir].map(|named| named.as_ref().map(|(name, _)| name));

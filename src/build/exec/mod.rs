@@ -1,6 +1,7 @@
 //! Runs tasks: on this machine, as Slurm jobs, or as the jobs of a CI service.
 
 mod attempt;
+mod ccache;
 mod ci;
 mod install;
 mod open;
@@ -16,6 +17,7 @@ mod work_folder;
 mod worker;
 
 pub use attempt::{Attempt, Shell};
+pub use ccache::Ccache;
 pub use ci::CiService;
 pub use open::{OpenedFolder, open_task};
 pub use outcome::Outcome;

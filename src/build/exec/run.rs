@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use super::attempt::Attempt;
+use super::ccache::{Ccache, Launcher, LauncherInputs};
 use super::install::{CachedInstall, SourceStamps};
 use super::script::{BuildScript, Phase};
 use super::work_folder::WorkFolder;
@@ -36,11 +37,13 @@ pub struct ReadyTask<'a> {
 }
 
 /// The settings that are the same for every task.
+#[derive(Clone, Copy)]
 pub struct TaskRunner<'a> {
     pub prefix: &'a str,
     pub downloads: Downloads<'a>,
     pub progress: &'a dyn Progress,
     pub precompressor: Option<Precompressor<'a>>,
+    pub ccache: Option<&'a Ccache>,
     pub worker: Option<Worker<'a>>,
 }
 
@@ -139,7 +142,7 @@ impl TaskRunner<'_> {
         log: &Log,
     ) -> Result<(StagedTree, PathBuf)> {
         let (task, inputs, cache, started) = (ready.task, &ready.state.inputs, self.downloads.cache, Instant::now());
-        let source = match work.source.take() {
+        let mut source = match work.source.take() {
             Some((_, source)) => source,
             None => self.fetch(ready, work, log)?,
         };
@@ -151,7 +154,17 @@ impl TaskRunner<'_> {
             let sandbox = Sandbox(ready.root);
             info.build_folder = Some(sandbox.work_path(&work.path).display().to_string());
             info.install_folder = installed.and_then(|tree| tree.info.build_folder.clone());
-            self.compile(ready, work, &source, installed, log)?;
+            if let Some(file) = self.compile(ready, work, &source, installed, log)? {
+                self.progress.warn(&format!(
+                    "{} wrote the path of ccache's launcher into {}, so it is built again without ccache\n\
+                     `ccache = false` under [build] spares the first try",
+                    task.id,
+                    file.display()
+                ));
+                work.clear()?;
+                source = self.fetch(ready, work, log)?;
+                Self { ccache: None, ..*self }.compile(ready, work, &source, installed, log)?;
+            }
             let splitter = DebugSplitter { task, sandbox, work: &work.path, prefix: self.prefix, log };
             info.debug = splitter.split()?;
             let files = self.installed_files(task, &work.path.join("stage"))?;
@@ -205,6 +218,7 @@ impl TaskRunner<'_> {
         Ok(())
     }
 
+    /// Stops at an installed file that names ccache's launcher, and returns that.
     fn compile(
         &self,
         ready: &ReadyTask<'_>,
@@ -212,28 +226,22 @@ impl TaskRunner<'_> {
         source: &Path,
         installed: Option<&StagedTree>,
         log: &Log,
-    ) -> Result<()> {
+    ) -> Result<Option<PathBuf>> {
         self.lay_out(ready, work, source)?;
         let (task, sandbox) = (ready.task, Sandbox(ready.root));
         let seen = sandbox.work_path(&work.path);
         let (seen_text, needs_folder) = (seen.to_string_lossy(), format!("{}/needs", seen.display()));
         let script = self.script(ready, &seen_text);
-        let run = |phase| self.run_phase(&script, phase, &work.path, log);
-        match (self.cached_install(ready), installed) {
-            (None, _) => run(Phase::All)?,
-            (Some(install), None) => {
-                run(Phase::Install)?;
-                install.store(&work.path, script.work, &work.fetched, log)?;
-            }
-            (Some(install), Some(tree)) => {
-                log.write_line(
-                    "the install is cached, so there is no build folder; a `run` that uses $build gets one",
-                )?;
-                install.restore(tree, &work.path, script.work)?;
-            }
-        }
-        if ready.state.install.is_some() && task.build.run.is_some() {
-            run(Phase::Run)?;
+        let (state, needs, cache) = (ready.state, &ready.needs[..], self.downloads.cache);
+        let inputs = LauncherInputs { task, state, needs, sandbox, work: &work.path, cache };
+        let ccache = self.ccache.filter(|_| task.build.uses_ccache);
+        let launcher =
+            ccache.map_or(Ok(None), |ccache| Launcher::new(ccache, inputs, &script.environment(), self.progress))?;
+        let run = |phase| self.run_phase(&script, phase, &work.path, launcher.as_ref(), log);
+        let ran = self.run_phases(ready, work, installed, log, &run);
+        launcher.iter().try_for_each(|launcher| launcher.finish(log))?;
+        if let Some(file) = ran? {
+            return Ok(Some(file));
         }
         // The staged files are about to be rewritten and moved, which must not happen through a link.
         let destdir = work.path.join("stage");
@@ -253,17 +261,54 @@ impl TaskRunner<'_> {
                 &[(&script.prefix_map(), ""), (&runpath, ""), (&needs_folder, self.prefix)],
             )
         })
+        .map(|()| None)
     }
 
-    fn run_phase(&self, script: &BuildScript<'_>, phase: Phase, work: &Path, log: &Log) -> Result<()> {
-        let task = script.task;
-        let mut command = script.sandbox.command(Path::new("/bin/sh"), work, &script.environment())?;
+    /// Stops once `run` returns a file.
+    fn run_phases(
+        &self,
+        ready: &ReadyTask<'_>,
+        work: &WorkFolder,
+        installed: Option<&StagedTree>,
+        log: &Log,
+        run: &dyn Fn(Phase) -> Result<Option<PathBuf>>,
+    ) -> Result<Option<PathBuf>> {
+        let seen = Sandbox(ready.root).work_path(&work.path);
+        match (self.cached_install(ready), installed) {
+            (None, _) => return run(Phase::All),
+            (Some(install), None) => match run(Phase::Install)? {
+                None => install.store(&work.path, &seen.to_string_lossy(), &work.fetched, log)?,
+                found => return Ok(found),
+            },
+            (Some(install), Some(tree)) => {
+                log.write_line(
+                    "the install is cached, so there is no build folder; a `run` that uses $build gets one",
+                )?;
+                install.restore(tree, &work.path, &seen.to_string_lossy())?;
+            }
+        }
+        if ready.task.build.run.is_some() { run(Phase::Run) } else { Ok(None) }
+    }
+
+    /// Returns an installed file that names the launcher.
+    fn run_phase(
+        &self,
+        script: &BuildScript<'_>,
+        phase: Phase,
+        work: &Path,
+        launcher: Option<&Launcher<'_>>,
+        log: &Log,
+    ) -> Result<Option<PathBuf>> {
+        let (task, mut environment) = (script.task, script.environment());
+        launcher.iter().for_each(|launcher| launcher.add_to_environment(&mut environment));
+        let mounts = launcher.map(Launcher::mounts).unwrap_or_default();
+        let mut command = script.sandbox.command_in_work_folder(Path::new("/bin/sh"), work, &environment, mounts)?;
         let result =
             log.run(command.arg("-e").arg(Path::new(script.work).join(phase.file())), &format!("building {}", task.id));
         match (result, UnmetRequirements::read(task, work), task.target) {
             (Ok(()), unmet, _) => {
                 unmet.iter().for_each(|unmet| self.progress.warn(&unmet.warning(task)));
-                Ok(())
+                launcher.map_or(Ok(None), Launcher::file_that_names_it)
             }
             (Err(_), Some(unmet), _) if unmet.is_fatal => Err(unmet.error(task, self.downloads)),
             (Err(error), _, Some(target))
@@ -298,6 +343,6 @@ impl TaskRunner<'_> {
     }
 
     fn scan_result(&self, task: &Task, folder: &Path) -> Result<FileList> {
-        scan_once(folder, self.precompressor.map(|all| all.for_task(task)).as_deref())
+        scan_once(folder, self.precompressor.map(|all| all.for_running(task)).as_deref())
     }
 }

@@ -33,7 +33,8 @@ pub struct Executor<'a> {
 impl<'a> Executor<'a> {
     pub fn new(plan: &'a Plan<'_>, roots: Roots<'a>, jobs: usize) -> Self {
         let (downloads, progress) = (roots.downloads(), roots.progress);
-        let runner = TaskRunner { prefix: &plan.prefix, downloads, progress, precompressor: None, worker: None };
+        let runner =
+            TaskRunner { prefix: &plan.prefix, downloads, progress, precompressor: None, ccache: None, worker: None };
         Self { tasks: &plan.tasks, roots, runner, jobs, keep_going: false }
     }
 

@@ -108,6 +108,7 @@ impl BuildScript<'_> {
             ("JOBS", self.jobs.to_string()),
             ("GFX", self.task.target.map(String::from).unwrap_or_default()),
             ("GPU_COMPILER", self.compiler.map(|path| path.display().to_string()).unwrap_or_default()),
+            ("COMPILER_LAUNCHER", String::new()),
             ("NEEDS", needs.clone()),
         ];
         let libraries = format!("{needs}/lib:{needs}/lib64");

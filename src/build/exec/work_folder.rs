@@ -9,7 +9,7 @@ use crate::build::cache::temp_work_folder;
 use crate::build::cache::temp_work_folder::TempWorkFolder;
 use crate::model::{Digest, Error, FileList, Progress, Result};
 use crate::plan::Task;
-use crate::store::cache::Cache;
+use crate::store::cache::{Cache, cache_layout};
 use crate::sys::{Lock, atomic};
 
 /// How many folders of one recipe and root stay for their targets' failures. A build folder can be huge.
@@ -163,6 +163,18 @@ impl WorkFolder {
         let is_inside = |source: &Path| source.canonicalize().is_ok_and(|real| real.starts_with(self.path.join("src")));
         self.source.as_ref().is_some_and(|(id, source)| *id == source_id && is_inside(source))
             && !self.path.join("build").is_symlink()
+    }
+
+    /// Removes all that a build has left in it.
+    pub fn clear(&mut self) -> Result<()> {
+        (self.source, self.needs) = (None, FileList::default());
+        for entry in fs_err::read_dir(&self.path)? {
+            let path = entry?.path();
+            if !path.ends_with(cache_layout::ATTEMPT) {
+                atomic::remove_tree(&path)?;
+            }
+        }
+        Ok(())
     }
 
     pub fn remove(self) -> Result<()> {

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::ending::Ending;
 use super::follow::Follower;
-use crate::model::{Digest, Error, Fault, Progress, Result};
+use crate::model::{Digest, Error, Event, Fault, Progress, Result};
 use crate::store::cache::Cache;
 use crate::sys::process::Supervised;
 use crate::sys::{atomic, process};
@@ -45,19 +45,18 @@ impl Log {
         }
     }
 
-    /// Does `work`. If the user asked for it, what the log gains meanwhile is shown as the output of `step`.
+    /// Does `work`. What the log gains meanwhile gives the progress of `step`, and is shown if the user asked for it.
     pub fn shown_during<T>(&self, step: &str, progress: &dyn Progress, work: impl FnOnce() -> T) -> T {
-        if !progress.is_verbose() {
-            return work();
-        }
+        let pause = Duration::from_millis(if progress.is_verbose() { 50 } else { 500 });
         let length = self.file.metadata().map_or(0, |file| file.len());
         std::thread::scope(|scope| {
             let (_until_dropped, ended) = mpsc::channel::<()>();
             scope.spawn(move || {
                 let (mut follower, mut is_complete) = (Follower::after(length), false);
                 while !is_complete {
-                    is_complete = ended.recv_timeout(Duration::from_millis(50)) != Err(mpsc::RecvTimeoutError::Timeout);
+                    is_complete = ended.recv_timeout(pause) != Err(mpsc::RecvTimeoutError::Timeout);
                     follower.show(&self.path, Some(step), is_complete, progress);
+                    progress.report(Event::Running { step, part: follower.part_done() });
                 }
             });
             work()

@@ -3,6 +3,7 @@
 mod ending;
 mod file;
 mod follow;
+mod gauge;
 
 pub use ending::{Ending, LogStatus};
 pub use file::{Log, tail_of};

@@ -108,8 +108,20 @@ impl Sandbox<'_> {
 
     /// The command inherits none of our environment, so it can see no secret of ours.
     pub fn command(self, program: &Path, work: &Path, environment: &BTreeMap<String, String>) -> Result<Command> {
+        self.command_in_work_folder(program, work, environment, Vec::new())
+    }
+
+    /// Like `command`. A root also gets the mounts that these arguments for bubblewrap give.
+    pub fn command_in_work_folder(
+        self,
+        program: &Path,
+        work: &Path,
+        environment: &BTreeMap<String, String>,
+        mut mounts: Vec<OsString>,
+    ) -> Result<Command> {
         if !self.is_host() {
-            return self.command_with_mounts(program, work, environment, &["--chdir".into(), WORK_FOLDER.into()]);
+            mounts.extend(["--chdir".into(), WORK_FOLDER.into()]);
+            return self.command_with_mounts(program, work, environment, &mounts);
         }
         let mut command = process::command_with_empty_env(program);
         command.envs(environment).current_dir(work);

@@ -70,13 +70,16 @@ fn host_programs<'a>(
     texts: impl Iterator<Item = &'a String>,
 ) -> BTreeSet<String> {
     let words = texts.flat_map(|text| text.split(|c: char| !c.is_ascii_alphanumeric() && !"/+-._".contains(c)));
-    let is_compiler =
-        |word: &&str| ["cc", "clang", "++", "fortran", "flang"].iter().any(|part| path::name(word).contains(part));
     required
-        .chain(words.filter(is_compiler).filter(|word| word.starts_with('/') || !word.contains('/')))
+        .chain(words.filter(|word| is_compiler(word)).filter(|word| word.starts_with('/') || !word.contains('/')))
         .map(String::from)
         .chain(base_programs())
         .collect()
+}
+
+/// Judges by the name alone.
+pub fn is_compiler(program: &str) -> bool {
+    ["cc", "clang", "++", "fortran", "flang"].iter().any(|part| path::name(program).contains(part))
 }
 
 /// A program's path inside a root. `clang` stands for the newest `clang-N`, which knows the most targets.

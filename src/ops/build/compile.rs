@@ -74,7 +74,7 @@ impl Engine {
         let outcomes = match self {
             Self::Local(_) => {
                 let mut executor = Executor { keep_going, ..Executor::new(plan, roots, context.jobs) };
-                executor.runner.precompressor = keys.precompressor;
+                (executor.runner.precompressor, executor.runner.ccache) = (keys.precompressor, context.ccache.as_ref());
                 executor.run(states, |_| true)?
             }
             Self::Slurm(build) => {
@@ -96,5 +96,7 @@ fn worker_command(context: &GlobalContext<'_>, cache: &Cache, plan: &str) -> Res
     let (program, workspace) = (std::env::current_exe()?, fs_err::canonicalize(&context.folder)?);
     let [program, workspace, cache] = [&program, &workspace, cache.root()].map(|path| path.to_string_lossy());
     let words = [&program, "-C", &workspace, "--cache", &cache, "--offline", "task", "--plan", plan];
-    Ok(words.into_iter().chain(context.progress.is_verbose().then_some("--verbose")).map(String::from).collect())
+    let flags =
+        [context.progress.is_verbose().then_some("--verbose"), context.ccache.is_none().then_some("--no-ccache")];
+    Ok(words.into_iter().chain(flags.into_iter().flatten()).map(String::from).collect())
 }

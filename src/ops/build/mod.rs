@@ -17,9 +17,8 @@ use crate::build::{
     KeyCalculator, Outcome, Precompressor, Roots, SavedPlan, TaskReport, Unpinned, check_pins, discard_builds,
     download_builds, ready_base, report_rebuilt,
 };
-use crate::model::{Fault, Format, Result, wording};
+use crate::model::{Fault, Result, wording};
 use crate::pack;
-use crate::pack::oci::Chunks;
 use crate::pack::{Artifact, Compressors};
 use crate::plan::{BuildRequest, Plan, Release};
 use crate::provenance::Run;
@@ -70,12 +69,8 @@ fn run_steps(
 
     let cache = context.open_cache()?;
     let compressors = Compressors::new(&cache, matrix);
-    let first_packed = match (matrix.output.formats.first(), plan.images.first()) {
-        (None, Some(image)) => compressors.with(image.wanted.compression),
-        (format, _) => compressors.of(format.copied().unwrap_or(Format::Deb)),
-    };
-    let targets = plan.targets();
-    let precompressor = asked.publish.then_some(Precompressor { chunks: first_packed, targets: &targets });
+    let (chunks, targets) = (compressors.by_root(&plan), plan.targets());
+    let precompressor = asked.publish.then_some(Precompressor { chunks: &chunks, targets: &targets });
     let keys = KeyCalculator { precompressor, ..context.key_calculator(&plan, &cache, saved.as_ref()) };
     check_pins(&plan.tasks, keys.roots)?;
     let mut states = keys.task_states()?;
@@ -114,7 +109,7 @@ fn run_steps(
         ));
     };
     progress.phase("compress", 0);
-    compressors.prepare(artifacts.iter().map(|artifact| &artifact.package))?;
+    compressors.prepare(artifacts.iter().map(|artifact| &artifact.package), progress)?;
 
     let mut publisher = options.lock(&*storage, &signer, &Naming::of(Some(matrix)))?;
     options.recover(&mut publisher, false)?;

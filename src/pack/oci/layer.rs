@@ -6,9 +6,9 @@ use std::io::{self, BufReader, BufWriter, Read, Write};
 
 use serde::{Deserialize, Serialize};
 
-use crate::archive::{ChunkCache, Compression, Framing, Member, tar, write_stream};
+use crate::archive::{ChunkCache, Compression, Framing, Member, prepare_chunks, tar, write_stream};
 use crate::build::SOURCE_DATE_EPOCH;
-use crate::model::{Digest, Entry, Error, FileList, Hashing, Result};
+use crate::model::{Digest, Entry, Error, FileList, Hashing, Result, Silent};
 use crate::store::cache::{Cache, Memo};
 
 const BUFFER: usize = 1 << 18;
@@ -41,12 +41,10 @@ pub trait Chunks: Sync {
 
 /// Compresses the large files of all these layers at once, so that one which several hold is compressed once.
 pub fn prepare<'a>(layers: impl Iterator<Item = (&'a Layer, &'a ChunkCache<'a>)>) -> Result<()> {
-    let mut by_codec = BTreeMap::<_, (_, Vec<_>)>::new();
-    for (layer, chunks) in layers {
-        let (_, contents) = by_codec.entry(chunks.compression.codec.extension()).or_insert((chunks, Vec::new()));
-        contents.extend(layer.files.iter().filter_map(Entry::content));
-    }
-    by_codec.into_values().try_for_each(|(chunks, contents)| chunks.prepare(contents.into_iter()))
+    let contents = layers.flat_map(|(layer, chunks)| {
+        layer.files.iter().filter_map(Entry::content).map(move |content| (content, chunks))
+    });
+    prepare_chunks(contents, &Silent)
 }
 
 impl Layer {

@@ -22,7 +22,7 @@ use std::path::Path;
 
 pub use self::audit::audit;
 pub use self::image::Image;
-pub use self::layer::{Chunks, prepare};
+pub use self::layer::Chunks;
 pub use self::write::{Blob, BlobStore, WrittenImage, WrittenImages, write_images};
 use super::artifact::{Artifact, BuildOutput};
 use super::format::{PackageFile, PackageFormat};

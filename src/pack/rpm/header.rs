@@ -29,6 +29,11 @@ pub fn header(
     let (about, version) = (&package.about, package.version);
     let text = |text: &str| StringTag(text.into());
     let size = installed_size(rows);
+    let compressor = match codec {
+        Codec::Zstd => "zstd",
+        Codec::Gzip => "gzip",
+        Codec::Xz => "xz",
+    };
     let mut tags = vec![
         (Tag::RPMTAG_HEADERI18NTABLE, StringArray(vec!["C".into()])),
         (Tag::RPMTAG_NAME, text(&package.name)),
@@ -51,7 +56,7 @@ pub fn header(
         (Tag::RPMTAG_SOURCERPM, text(&format!("{}-{}.src.rpm", package.name, version.native()))),
         (Tag::RPMTAG_RPMVERSION, text("4.14.0")),
         (Tag::RPMTAG_PAYLOADFORMAT, text("cpio")),
-        (Tag::RPMTAG_PAYLOADCOMPRESSOR, text(if codec == Codec::Zstd { "zstd" } else { "gzip" })),
+        (Tag::RPMTAG_PAYLOADCOMPRESSOR, text(compressor)),
         (Tag::RPMTAG_PAYLOADFLAGS, text("6")),
         (Tag::RPMTAG_ENCODING, text("utf-8")),
         (Tag::RPMTAG_PAYLOADSHA256, StringArray(vec![payload.to_string()])),
@@ -129,6 +134,7 @@ fn relations(package: &Package, script_moments: Flags, is_large: bool, codec: Co
         ("FileDigests", "4.6.0-1", true),
         ("PayloadFilesHavePrefix", "4.0-1", true),
         ("PayloadIsZstd", "5.4.18-1", codec == Codec::Zstd),
+        ("PayloadIsXz", "5.2-1", codec == Codec::Xz),
         ("LargeFiles", "4.12.0-1", is_large),
         ("TildeInVersions", "4.10.0-1", has_tilde),
     ];

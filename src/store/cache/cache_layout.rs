@@ -16,8 +16,9 @@ pub const ATTEMPT: &str = ".rockpkg-attempt";
 /// Where the cache goes if the folder that the user names holds other files.
 const INNER: &str = "rockpkg-cache";
 
-pub const FOLDERS: [&str; 14] = [
+pub const FOLDERS: [&str; 15] = [
     "builds",
+    "compiled",
     "downloads",
     "last",
     "locks",
@@ -97,7 +98,7 @@ pub fn is_own_entry(folder: &str, path: &Path) -> bool {
             "builds" | "memos" | "objects" | "pieces" | "pins" | "test-results" => is_hex(name, 64),
             "downloads" => is_hex(stem.trim_start_matches("git-"), 64) || name == "conda-index",
             "roots" => is_hex(stem, 12),
-            "last" => name.contains('@'),
+            "last" | "compiled" => name.contains('@'),
             "locks" => name == "cache" || starts_with(&["build-", "download-", "git-", "root-", "slurm", "work-"]),
             "logs" => name.ends_with(".log") && (name.contains('@') || starts_with(&["root-"])),
             "plans" => is_plan(path),

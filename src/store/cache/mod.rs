@@ -4,6 +4,7 @@
 //! |---|---|
 //! | `objects/` | the files of staged trees, named by their SHA-256 |
 //! | `builds/` | a record for each build key, which lists a staged tree |
+//! | `compiled/` | ccache's store for each recipe and root |
 //! | `test-results/` | whether each test passed, by the key of all that it saw |
 //! | `pieces/` | chunks: large files, compressed |
 //! | `downloads/`, `roots/` | sources, debs and images' blobs; roots and their layers |

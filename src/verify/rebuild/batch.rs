@@ -32,7 +32,7 @@ pub fn compare_all(
     let pairs: Vec<Pair<'_>> = pairs.collect();
     let distinct: BTreeMap<_, &Pair<'_>> = pairs.iter().map(|pair| (pair.content_id(), pair)).collect();
     let compressors = Compressors::new(cache, plan.matrix);
-    compressors.prepare(distinct.values().filter_map(|pair| pair.rebuilt))?;
+    compressors.prepare(distinct.values().filter_map(|pair| pair.rebuilt), progress)?;
     progress.phase("compare", distinct.len());
     let is_image = |pair: &Pair<'_>| pair.rebuilt.is_some_and(|package| package.image.is_some());
     let (images, packages): (BTreeMap<_, _>, BTreeMap<_, _>) =

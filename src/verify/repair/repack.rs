@@ -56,7 +56,7 @@ impl Restorer<'_> {
         for Lost { file, record, .. } in packages {
             let local = self.storage.scratch().join(format!("repacked-{}", record.sha256));
             if let Some(artifact) = artifact_of(record, artifacts).filter(|_| !local.exists()) {
-                compressors.prepare([&artifact.package].into_iter())?;
+                compressors.prepare([&artifact.package].into_iter(), self.progress)?;
                 write_file(&local, &artifact.package, compressors.of(artifact.package.format), None)?;
                 record.sign_as_before(&local)?;
             }

@@ -100,7 +100,10 @@ impl ImageChecker<'_> {
             base_name,
             distro: table.distro.as_ref().map(|text| doc.check(text, |text| self.distro(text))).transpose()?,
             recipes: table.recipes.as_ref().map(references).transpose()?,
-            compression: Compression { codec: codec.unwrap_or(self.output.packages.codec), ..self.output.packages },
+            compression: Compression {
+                codec: codec.unwrap_or(self.output.packages.codec.for_images()),
+                ..self.output.packages
+            },
             source: table.source.as_ref().map(Text::to_string).filter(|source| !source.is_empty()),
             allow: table.audit.allow.iter().map(check).collect::<Result<_>>()?,
             span: doc.span(key),

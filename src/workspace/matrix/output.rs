@@ -32,9 +32,12 @@ pub(super) fn output(doc: &Document, file: &schema::MatrixFile, distros: &[Distr
     };
     let effort =
         choose(doc, output.level.as_ref(), "a level", &[("fast", Effort::Fast), ("smallest", Effort::Smallest)])?;
-    let mut codecs = CODECS;
+    let mut codecs = [&CODECS[..], &[("xz", Codec::Xz)]].concat();
+    if effort == Effort::Smallest {
+        codecs.rotate_right(1);
+    }
     let packages = Compression { codec: choose(doc, output.compression.as_ref(), "a compression", &codecs)?, effort };
-    codecs.reverse();
+    let codecs = Vec::from_iter(CODECS.into_iter().rev());
     let tarballs = Compression { codec: choose(doc, output.tarball.as_ref(), "a compression", &codecs)?, effort };
     let candidates = match &output.portable {
         Some(text) => doc.check(text, |name| Distro::select(distros, name))?,

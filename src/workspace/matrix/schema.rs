@@ -77,7 +77,8 @@ pub struct Product {
 pub struct Output {
     /// Any of "deb", "rpm", "tarball" and "wheel". Default: all. Images are made for [images], whatever this says.
     pub formats: Option<Vec<Text>>,
-    /// Inside debs, rpms and images: "zstd" (default), or "gzip" for the oldest clients.
+    /// Inside debs, rpms and images: "zstd", "gzip" for the oldest clients, or "xz", for which images take zstd.
+    /// Default: "zstd", or "xz" with `level = "smallest"`.
     pub compression: Option<Text>,
     /// "fast" (default), or "smallest", which takes many times as long.
     pub level: Option<Text>,

@@ -20,6 +20,7 @@ pub struct Build {
     pub compiler: Option<(String, Span)>,
     pub tools: Vec<(String, Span)>,
     pub reuses_folder: bool,
+    pub uses_ccache: bool,
     /// Whether the matrix asks for debug packages, and the recipe does not opt out.
     pub debug: bool,
     pub python: Python,
@@ -155,6 +156,7 @@ impl Interpolator<'_> {
             run: build.run.as_ref().map(|text| self.text(text)).transpose()?,
             compiler: build.compiler.as_ref().map(|text| self.spanned(text)).transpose()?,
             tools: build.tools.iter().map(|text| self.spanned(text)).collect::<Result<_>>()?,
+            uses_ccache: build.ccache.unwrap_or(true),
             reuses_folder: system == System::Cmake && build.per_target && build.reuse_folder.unwrap_or(true),
             debug: debug && build.debug.unwrap_or(true),
             python: self.python(build.python.as_ref().unwrap_or(&schema::Python::default()))?,

@@ -124,6 +124,8 @@ pub struct Build {
     pub tools: Vec<Text>,
     /// For `cmake`: whether targets are built in turn in one folder, which compiles host code once. Default: true.
     pub reuse_folder: Option<bool>,
+    /// false compiles this recipe without ccache, even where that is installed. Default: true.
+    pub ccache: Option<bool>,
     /// false leaves this recipe out of `debug` under the matrix's [output]. Default: true.
     pub debug: Option<bool>,
     /// For `python`: the interpreter, and the packages from the index.

@@ -1,6 +1,7 @@
 //! Sources, build systems, roots and the build cache, on small payloads and loopback servers.
 
 mod cache;
+pub mod ccache;
 mod deleting;
 mod failures;
 mod isolation;

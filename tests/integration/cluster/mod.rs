@@ -1,6 +1,7 @@
 //! Builds that are spread over a real Slurm cluster, or over CI jobs that share only a real S3 server.
 
 mod bucket;
+mod ccache;
 mod github;
 mod gitlab;
 mod inputs;

@@ -72,6 +72,7 @@ pub fn bytes(texture: Texture, size: usize, seed: u64) -> Vec<u8> {
 pub enum Codec {
     Zstd,
     Gzip,
+    Xz,
 }
 
 pub fn unpackers_are_available() -> bool {
@@ -84,6 +85,7 @@ pub fn workspace(codec: Codec) -> Workspace {
     let (inside, tarball) = match codec {
         Codec::Zstd => ("zstd", "zst"),
         Codec::Gzip => ("gzip", "gz"),
+        Codec::Xz => ("xz", "zst"),
     };
     let formats = r#"formats = ["deb", "rpm", "tarball"]"#;
     workspace.matrix(&format!("[output]\n{formats}\ncompression = \"{inside}\"\ntarball = \"{tarball}\""));

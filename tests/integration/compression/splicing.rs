@@ -68,7 +68,7 @@ fn a_chunk_does_not_inherit_the_match_offsets_of_the_one_before() {
 
 #[test]
 fn nothing_but_empty_files_makes_sound_packages() {
-    round_trip(&[Codec::Zstd, Codec::Gzip], &[(0, Texture::Zeros); 3], 2);
+    round_trip(&[Codec::Zstd, Codec::Gzip, Codec::Xz], &[(0, Texture::Zeros); 3], 2);
 }
 
 #[test]
@@ -94,6 +94,13 @@ fn files_around_the_size_that_takes_several_threads_survive() {
     let files =
         [(THREADED - 1, Texture::Periodic(8)), (THREADED, Texture::Mixed), (THREADED + 1, Texture::Periodic(4))];
     round_trip(&[Codec::Zstd, Codec::Gzip], &files, 4);
+}
+
+#[test]
+fn xz_chunks_of_every_texture_join_into_one_stream() {
+    let sizes = [CHUNK, 5, 300 * KIB, CHUNK + 1, CHUNK + 2, 0, CHUNK + 3];
+    round_trip(&[Codec::Xz], &Vec::from_iter(sizes.into_iter().zip(TEXTURES)), 5);
+    round_trip(&[Codec::Xz], &[(CHUNK, Texture::Random), (64 * MIB + 1, Texture::Zeros)], 6);
 }
 
 #[test]

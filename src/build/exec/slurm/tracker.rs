@@ -234,6 +234,7 @@ impl<'a> JobTracker<'a> {
         }
         let (progress, job) = (self.watch.progress, self.job(index));
         job.follower.show(&job.log, None, false, progress);
+        progress.report(Event::Running { step: job.task.id, part: job.follower.part_done() });
         let step = job.task.id;
         match seen {
             Some(queued) if queued.state == "RUNNING" && job.started.is_none() => {

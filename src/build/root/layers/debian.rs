@@ -126,7 +126,9 @@ fn run<'a>(
     into: &Path,
 ) -> Result<()> {
     let mut command = credentials::with_none(mmdebstrap()?);
-    command.args(["--variant=apt", "--format=tar"]).args(packages.map(|package| format!("--include={package}")));
+    command
+        .args(["--variant=apt", "--format=tar", "--verbose"])
+        .args(packages.map(|package| format!("--include={package}")));
     command.args([suite, "-"]).args(sources);
     // We unpack its tar output ourselves, so that we own the files even without root rights.
     let what = "bootstrapping Debian";

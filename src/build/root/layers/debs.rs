@@ -23,8 +23,13 @@ impl LayerProvider for DebsLayer<'_> {
 
     fn unpack(&self, layer: &Layer, context: &LayerContext<'_>, into: &Path) -> Result<()> {
         let pin = layer.pin.as_ref().ok_or_else(|| context.no_pin())?;
-        for deb in apt_packages::download(self.0, &pin.packages, context)? {
-            ar::for_each_member(BufReader::new(fs_err::File::open(&deb)?), |name, member| {
+        let debs = apt_packages::download(self.0, &pin.packages, context)?;
+        let sizes = debs.iter().map(|deb| Ok(fs_err::metadata(deb)?.len())).collect::<Result<Vec<u64>>>()?;
+        let (total, mut done) = (sizes.iter().sum::<u64>().max(1), 0);
+        for ((deb, size), pinned) in debs.iter().zip(sizes).zip(&pin.packages) {
+            context.log.write_line(&format!("[{}%] unpacking {}", done * 100 / total, pinned.name))?;
+            done += size;
+            ar::for_each_member(BufReader::new(fs_err::File::open(deb)?), |name, member| {
                 if name.starts_with("data.tar") {
                     unpack_root_tar(member, into)?;
                 }

@@ -210,6 +210,7 @@ fn unpack_image(image: &Image, pinned: Digest, context: &LayerContext<'_>, into:
     for (index, layer) in manifest.layers.iter().enumerate() {
         let (which, OciDescriptor { size, .. }) = (format!("layer {} of {}", index + 1, manifest.layers.len()), layer);
         context.progress.note(&format!("{}: {which}, {}", image.name(), wording::size(size.unsigned_abs())));
+        context.log.write_line(&format!("[{index}/{}] unpacking {which}", manifest.layers.len()))?;
         apply_layer(BufReader::new(fs_err::File::open(store.blob(layer)?)?), into).context(|| which)?;
     }
     Sandbox(into).set_own_environment(&environment)
