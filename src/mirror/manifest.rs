@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::state::CopiedRelease;
 use crate::model::{Checksum, Digest, Error, Format, Result, limits, unless_damaged};
 use crate::repo::index::{ReleaseFiles, ServedSubrepo};
-use crate::repo::{IndexFile, Publication, RepoMetadata, Repository, Snapshot};
+use crate::repo::{Expired, IndexFile, Publication, RepoMetadata, Repository, Snapshot};
 use crate::store::{FileRef, Storage};
 
 #[derive(Default)]
@@ -26,7 +26,7 @@ pub struct Manifest {
     pub(super) tags: Vec<ReleaseFiles>,
     /// Release files and indexes that the source no longer has, and that clients would prefer to the new ones.
     pub(super) withdrawn: BTreeSet<String>,
-    /// Plain indexes that the source no longer lists, and that clients in mid-update may still ask for.
+    /// Plain indexes and objects that the source no longer lists, and that clients in mid-update may still ask for.
     pub(super) outdated: Vec<String>,
     /// The files of the manifest that the copy has now.
     pub(super) before: Vec<FileRef>,
@@ -49,9 +49,9 @@ impl Manifest {
         let old = BTreeSet::from_iter(self.before.iter().map(|file| (&file.path, &file.checksum)));
         let new =
             BTreeSet::from_iter(self.packages.iter().chain(&self.indexes).map(|file| (&file.path, &file.checksum)));
-        let changing = old.symmetric_difference(&new).map(|(path, _)| *path).chain(&self.outdated);
-        // History is kept for ever.
-        changing.filter(|path| !is_state(path)).cloned().collect()
+        let changing = old.symmetric_difference(&new).map(|(path, _)| *path);
+        // An object goes only once it is outdated.
+        changing.filter(|path| !is_state(path)).chain(&self.outdated).cloned().collect()
     }
 
     /// The publications whose state in the copy is the source's current one, or is lost.
@@ -121,7 +121,14 @@ impl Manifest {
                 .map(|subrepos| old.files(publication, &subrepos))
                 .unwrap_or_default();
         }
-        let objects = history_to_copy(source, copy, publication, digest, had.filter(|_| !before.is_empty()))?;
+        let mut outdated = Vec::new();
+        if let Some((had, copy)) = had.clone().zip(copy).filter(|((_, old), _)| old.expired != snapshot.expired) {
+            let old = unless_damaged(copy.unexpired_objects(publication, had))?.unwrap_or_default();
+            let new = source.unexpired_objects(publication, (digest, snapshot.clone()))?;
+            outdated.extend(old.difference(&new).map(|&object| publication.object_path(object)));
+        }
+        let had = had.filter(|_| !before.is_empty());
+        let objects = history_to_copy(source, copy, publication, (digest, &snapshot.expired), had)?;
         let subrepos = source.subrepos(publication, &snapshot)?;
         Ok(Self {
             name: publication.to_string(),
@@ -137,6 +144,7 @@ impl Manifest {
             release_folders,
             tags,
             before,
+            outdated,
             state: Some(PublicationState { publication: publication.clone(), digest, snapshot, signed_head }),
             ..Self::default()
         })
@@ -149,7 +157,7 @@ fn history_to_copy(
     source: &Repository<'_>,
     copy: Option<&Repository<'_>>,
     publication: &Publication,
-    head: Digest,
+    (head, expired): (Digest, &Expired),
     had: Option<(Digest, Snapshot)>,
 ) -> Result<BTreeSet<Digest>> {
     let folder = copy.filter(|copy| copy.storage.local_path("").is_some());
@@ -158,7 +166,7 @@ fn history_to_copy(
     while let Some(digest) = next.filter(|digest| had.as_ref().is_none_or(|(old, _)| old != digest)) {
         let local_copy = folder.and_then(|copy| copy.snapshot(publication, digest).ok());
         let snapshot = local_copy.map_or_else(|| source.snapshot(publication, digest), Ok)?;
-        objects.extend(snapshot.objects().into_iter().chain([digest]));
+        objects.extend(snapshot.objects().into_iter().filter(|_| !expired.contains(snapshot.id)).chain([digest]));
         next = snapshot.parent;
     }
     Ok(&objects - &had.map(|(_, old)| old.objects()).unwrap_or_default())

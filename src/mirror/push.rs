@@ -113,6 +113,7 @@ fn merge(
             }
         }
         ImageImporter::new(report.dry_run).add(&transfer, &mut draft, &name, &images, &mut report.moved)?;
+        draft.open(&name, subrepo.kind)?.keep_as_in(subrepo.records());
     }
     if let (Publication::Named(name), false) = (publication, report.dry_run) {
         publisher.change_journal(|journal| journal.named_snapshot = Some(name.clone()))?;

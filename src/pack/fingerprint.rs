@@ -44,6 +44,8 @@ struct HashedPackage<'a> {
     recipe_version: &'a Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     image: Option<Digest>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    older_pins: &'a BTreeMap<String, String>,
 }
 
 #[derive(Serialize)]
@@ -92,6 +94,7 @@ impl<'a> HashedPackage<'a> {
             recipe_scripts,
             config,
             exact_depends,
+            older_pins,
             depends,
             takes_over,
             provides,
@@ -136,6 +139,7 @@ impl<'a> HashedPackage<'a> {
             recipe_scripts,
             recipe_version,
             image: image.as_ref().map(|image| image.digest()),
+            older_pins,
         }
     }
 }

@@ -35,8 +35,10 @@ pub struct Package {
     pub system: Arc<FileList>,
     /// Files that keep the user's edits across upgrades: relative to the prefix, or absolute for those in `system`.
     pub config: BTreeSet<String>,
-    /// Our own packages that it needs, at its own version.
+    /// Our own packages that it needs, at its own version unless `older_pins` has another.
     pub exact_depends: BTreeSet<String>,
+    /// The versions of those that `--changed-only` kept from an earlier release.
+    pub older_pins: BTreeMap<String, String>,
     pub depends: BTreeSet<Dependency>,
     /// Our packages whose older versions may hold files that are now in this one.
     pub takes_over: BTreeSet<String>,
@@ -68,6 +70,7 @@ impl Package {
             system: Arc::default(),
             config: BTreeSet::new(),
             exact_depends: BTreeSet::new(),
+            older_pins: BTreeMap::new(),
             depends: BTreeSet::new(),
             takes_over: BTreeSet::new(),
             provides: BTreeSet::new(),
@@ -101,10 +104,15 @@ impl Package {
         self.config.iter().map(absolute).collect()
     }
 
+    /// The version at which it needs one of our packages.
+    pub fn pin(&self, name: &str) -> String {
+        self.older_pins.get(name).cloned().unwrap_or_else(|| self.version.native())
+    }
+
     /// Everything that it needs, our own packages first.
     pub fn all_dependencies(&self) -> impl Iterator<Item = Dependency> {
         let exact_depends =
-            self.exact_depends.iter().map(|name| Dependency::versioned(name, Relation::Exactly, self.version.native()));
+            self.exact_depends.iter().map(|name| Dependency::versioned(name, Relation::Exactly, self.pin(name)));
         exact_depends.chain(self.depends.iter().cloned())
     }
 }

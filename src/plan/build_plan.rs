@@ -194,7 +194,11 @@ impl<'a> Plan<'a> {
     }
 
     pub fn file_time(&self) -> u32 {
-        self.source_date.unwrap_or_else(|| self.version.file_time())
+        self.file_time_of(self.version)
+    }
+
+    pub fn file_time_of(&self, version: Version) -> u32 {
+        self.source_date.unwrap_or_else(|| version.file_time())
     }
 
     pub fn all_columns(&self) -> impl Iterator<Item = &Column> {

@@ -11,22 +11,27 @@ pub struct Column {
     pub targets: BTreeSet<Target>,
     /// Every target that the matrix has for this distro, selected or not.
     pub all_targets: BTreeSet<Target>,
+    /// Sorted by name.
     pub packages: Vec<PlannedPackage>,
 }
 
 impl Column {
-    pub fn package(&self, name: &PackageName) -> Option<&PlannedPackage> {
-        self.packages.iter().find(|planned| planned.name == *name)
+    fn position(&self, name: &PackageName) -> Option<usize> {
+        self.packages.binary_search_by(|planned| planned.name.cmp(name)).ok()
     }
 
-    /// A package and its declared dependencies in this column, direct or indirect.
+    pub fn package(&self, name: &PackageName) -> Option<&PlannedPackage> {
+        self.position(name).map(|position| &self.packages[position])
+    }
+
+    /// A package and its declared dependencies in this column, direct or indirect, breadth first.
     pub fn closure<'a>(&'a self, start: &'a PlannedPackage) -> Vec<&'a PlannedPackage> {
-        let (mut found, mut next) = (vec![start], 0);
+        let (mut found, mut next, mut seen) = (vec![start], 0, vec![false; self.packages.len()]);
+        self.position(&start.name).into_iter().for_each(|position| seen[position] = true);
         while let Some(&user) = found.get(next) {
-            let is_new = |other: &&PlannedPackage| {
-                user.depends.contains(&other.name) && found.iter().all(|known| known.name != other.name)
-            };
-            found.extend(self.packages.iter().filter(is_new).collect::<Vec<_>>());
+            for position in user.depends.iter().filter_map(|name| self.position(name)) {
+                found.extend((!std::mem::replace(&mut seen[position], true)).then(|| &self.packages[position]));
+            }
             next += 1;
         }
         found

@@ -9,6 +9,7 @@ mod publish;
 mod resolve;
 mod stamps;
 mod state;
+mod unchanged;
 mod upgrade;
 
 pub use metadata::{
@@ -24,9 +25,10 @@ pub use resolve::{
 };
 pub use stamps::{MIRROR_STATE, STAMPS, Stamp};
 pub use state::{
-    BuiltDetails, Document, FORMAT, Heads, ImageBlob, ImageSummary, IndexEntry, ModularPackages, Naming, PackageRecord,
-    PageSettings, Publication, RepoSettings, Repository, SETTINGS_PATH, SITE_PATH, SiteSettings, Snapshot, StoredFile,
-    StoredSubrepo, Subrepo, SubrepoKind, TaggedImage, base_url, blob_path, package_subrepos, parse_versioned,
-    refuse_lost_channel, refuse_occupied, shown_name,
+    BuiltDetails, Document, Expired, FORMAT, Heads, ImageBlob, ImageSummary, IndexEntry, ModularPackages, Naming,
+    PackageRecord, PageSettings, Publication, RepoSettings, Repository, SETTINGS_PATH, SITE_PATH, SiteSettings,
+    Snapshot, StoredFile, StoredSubrepo, Subrepo, SubrepoKind, TaggedImage, base_url, blob_path, package_subrepos,
+    parse_versioned, refuse_lost_channel, refuse_occupied, shown_name,
 };
+pub use unchanged::{keep_unchanged, record_kept};
 pub use upgrade::{Preview, Stranded, Upgrades, take_recorded};

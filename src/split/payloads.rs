@@ -66,7 +66,7 @@ pub fn split_by_root<'a>(plan: &'a Plan<'_>, outcomes: &'a [Outcome], roots: Roo
 }
 
 fn planned<'a>(plan: &'a Plan<'_>, name: &PackageName) -> Option<(&'a Column, &'a PlannedPackage)> {
-    plan.all_columns().find_map(|column| Some((column, column.packages.iter().find(|planned| planned.name == *name)?)))
+    plan.all_columns().find_map(|column| Some((column, column.package(name)?)))
 }
 
 fn assign(trees: &[Tree<'_>], progress: &dyn Progress) -> Result<BTreeMap<PackageName, Assigned>> {

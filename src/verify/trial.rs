@@ -25,8 +25,8 @@ pub struct Trial<'a> {
 #[derive(Serialize)]
 pub struct Upgrade<'a> {
     pub from: String,
-    /// The names that are installed at that version.
-    packages: BTreeSet<&'a str>,
+    /// The names and versions of that release.
+    packages: BTreeMap<&'a str, &'a str>,
     /// The versions that those must have afterwards, unless a successor takes their place.
     expected: BTreeMap<&'a str, &'a str>,
     /// Those that must not stay as they were.
@@ -94,37 +94,41 @@ impl<'a> Index<'a> {
     /// The packages of the highest version that `build` made below that of `wanted`. A version of which only
     /// a part was built does not count: an upgrade from it would leave out the other recipes.
     fn previous_release(&self, wanted: &[usize], target: Option<Target>) -> Vec<usize> {
-        let version = |at: usize| self.records[at].built.as_ref().map(|_| self.identity(at).version.as_str());
-        let Some(highest) = wanted.iter().filter_map(|&at| version(at)).max_by(|a, b| self.order.compare(a, b)) else {
-            return Vec::new();
-        };
-        let is_lower = |&at: &usize| version(at).is_some_and(|version| self.order.compare(version, highest).is_lt());
+        let last_release = |at: usize| self.records[at].built.as_ref().map(|_| self.records[at].last_release());
+        let highest = wanted.iter().filter_map(|&at| last_release(at)).max_by(|a, b| self.order.compare(a, b));
+        let Some(highest) = highest else { return Vec::new() };
+        let version = |at: usize| self.identity(at).version.as_str();
+        let is_lower = |&at: &usize| last_release(at).is_some() && self.order.compare(version(at), highest).is_lt();
         let of_target = (0..self.records.len()).filter(is_lower).filter(|&at| self.is_for(at, target));
         let mut lower: Vec<usize> = of_target.collect();
-        lower.sort_by(|&a, &b| self.order.compare(&self.identity(a).version, &self.identity(b).version));
+        lower.sort_by(|&a, &b| self.order.compare(version(a), version(b)));
         // Debug packages come and go with a setting.
         let names = |positions: &[usize]| -> BTreeSet<&str> {
             let records = positions.iter().map(|&at| self.records[at]).filter(|record| record.debug().is_none());
             records.map(|record| record.identity.name.as_str()).collect()
         };
-        let newest: Vec<usize> = wanted.iter().copied().filter(|&at| version(at) == Some(highest)).collect();
+        let newest: Vec<usize> = wanted.iter().copied().filter(|&at| last_release(at) == Some(highest)).collect();
         let (still_made, mut expected, mut previous) = (names(&newest), BTreeSet::new(), Vec::new());
-        for release in lower.chunk_by(|&a, &b| version(a) == version(b)) {
-            let present = &names(release) & &still_made;
+        let mut release = Vec::<usize>::new();
+        for made in lower.chunk_by(|&a, &b| version(a) == version(b)) {
+            release.retain(|&at| self.records[at].is_in_release(version(made[0])));
+            release.extend(made);
+            let present = &names(&release) & &still_made;
             if present.is_superset(&expected) {
-                (expected, previous) = (present, release.to_vec());
+                (expected, previous) = (present, release.clone());
             }
         }
         previous
     }
 
     fn upgrade(&self, earlier: &[usize], replaced: &BTreeSet<&str>) -> Option<Upgrade<'a>> {
-        let packages = self.names(earlier);
+        let packages = earlier.iter().map(|&at| self.identity(at)).map(|old| (&*old.name, &*old.version));
+        let packages: BTreeMap<&str, &str> = packages.collect();
         let newest = self.newest.iter().map(|&at| self.identity(at));
-        let stays = |new: &&Identity| packages.contains(&*new.name) && !replaced.contains(&*new.name);
+        let stays = |new: &&Identity| packages.contains_key(&*new.name) && !replaced.contains(&*new.name);
         let outdated: Vec<usize> = earlier.iter().copied().filter(|at| !self.newest.contains(at)).collect();
         Some(Upgrade {
-            from: self.identity(*earlier.first()?).version.clone(),
+            from: packages.values().max_by(|a, b| self.order.compare(a, b))?.to_string(),
             expected: newest.filter(stays).map(|new| (&*new.name, &*new.version)).collect(),
             outdated: self.names(&outdated),
             packages,

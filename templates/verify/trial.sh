@@ -67,17 +67,16 @@ check_and_remove "$@"
 {% endfor %}
 {% if upgrade %}
 
-from={{ upgrade.from | sh }}
 installed >without
 set --
-for name in {{ upgrade.packages | map("sh") | join(" ") }}; do
-    set -- "$@" "$name{{ "-" if manager == "dnf" else "=" }}$from"
-done
+{% for name in upgrade.packages %}
+set -- "$@" {{ (name ~ ("-" if manager == "dnf" else "=") ~ upgrade.packages[name]) | sh }}
+{% endfor %}
 change install "$@"
 change {{ "dist-upgrade" if manager == "apt" else "update" }}
 installed | comm -13 without - >upgraded
 {% for name in upgrade.outdated %}
-! grep -Fx {{ name | sh }}" $from" upgraded || fail "the upgrade left that package as it was"
+! grep -Fx {{ (name ~ " " ~ upgrade.packages[name]) | sh }} upgraded || fail "the upgrade left that package as it was"
 {% endfor %}
 {% for name in upgrade.expected %}
 grep -qFx {{ (name ~ " " ~ upgrade.expected[name]) | sh }} upgraded || fail {{ name | sh }}" did not come through the upgrade"

@@ -13,6 +13,7 @@ mod harness;
 mod audit;
 mod authoring;
 mod building;
+mod changed_only;
 mod clients;
 mod cluster;
 mod compatibility;

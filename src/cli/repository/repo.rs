@@ -229,10 +229,14 @@ fn list_text(listing: &list::ListReport) -> String {
 }
 
 fn history_text(history: &history::History) -> String {
-    let rows = history
-        .snapshots
-        .iter()
-        .map(|step| [step.channel.clone(), step.id.to_string(), minute(step.time), step.action.clone()]);
+    let rows = history.snapshots.iter().map(|step| {
+        [
+            step.channel.clone(),
+            step.id.to_string(),
+            minute(step.time),
+            format!("{}{}", step.action, if step.expired { " (expired)" } else { "" }),
+        ]
+    });
     table(["channel", "id", "time (UTC)", "action"], rows)
 }
 

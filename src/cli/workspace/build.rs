@@ -30,6 +30,9 @@ pub struct Args {
     /// Build the named recipes again although they are cached; all, if none is named
     #[arg(long)]
     force: bool,
+    /// Publish only what has changed: a package with the same content and pins keeps the version that the channel has
+    #[arg(long, conflicts_with = "no_publish")]
+    changed_only: bool,
     /// Where the tasks run
     #[arg(long, value_name = "WHERE", default_value = "local", ignore_case = true)]
     on: On,
@@ -63,7 +66,8 @@ impl Args {
             (_, true) => Tests::Here,
             _ => Tests::WithTasks,
         };
-        let options = BuildOptions { keep_going: self.keep_going, publish: !self.no_publish, force: self.force, tests };
+        let Self { keep_going, force, changed_only, .. } = self;
+        let options = BuildOptions { keep_going, publish: !self.no_publish, force, changed_only, tests };
         let mut report = ops::build::build(context, &engine, options)?;
         let failure = report.failure().take();
         let built = match report {
@@ -130,6 +134,11 @@ fn text(built: &Built) -> String {
         [files[0].format.name().into(), files.len().to_string(), new.to_string(), size, folder]
     });
     text += &table(["format", "files", "new", "size", "where"], rows);
+    let kept: BTreeSet<_> = built.packages.iter().filter_map(|file| Some((file.kept.as_ref()?, &file.name))).collect();
+    if !kept.is_empty() {
+        let versions = wording::some_of(BTreeSet::from_iter(kept.iter().map(|(version, _)| version)), 4);
+        text += &format!("Unchanged: {}, left at {versions}.\n", wording::count(kept.len(), "package"));
+    }
 
     for manager in Manager::ALL {
         if let Some(first) = built.install.iter().find(|way| way.manager == manager) {

@@ -62,6 +62,8 @@ impl Follower<'_, '_, '_> {
         if self.upstream.metadata.is_some() {
             self.draft.open(&self.upstream.distro, self.upstream.kind)?.mark_mirrored(&wanted);
         }
+        let records = selection.kept.iter().filter_map(|&package| self.upstream.packages[package].record.as_ref());
+        self.draft.open(&self.upstream.distro, self.upstream.kind)?.keep_as_in(records);
         self.warn_of(&selection.uninstallable);
         self.drop_old(&selection, &wanted)?;
         rebuilt.sort_by(|a, b| a.package.name.cmp(&b.package.name));

@@ -23,7 +23,7 @@ use crate::pack::{Artifact, Compressors};
 use crate::plan::{BuildRequest, Plan, Release};
 use crate::provenance::Run;
 use crate::repo::keys::KeyOptions;
-use crate::repo::{Naming, Packer, PageSettings, Repository, Upgrades, refuse_occupied};
+use crate::repo::{Naming, Packer, PageSettings, Repository, Upgrades, keep_unchanged, record_kept, refuse_occupied};
 use crate::sign::Signer;
 use crate::split::{audit, check_scripts, split_by_root};
 use crate::store::WritableStorage;
@@ -37,6 +37,8 @@ pub struct BuildOptions {
     pub publish: bool,
     /// The named recipes are built even if they are cached.
     pub force: bool,
+    /// A package that the channel has unchanged keeps its version.
+    pub changed_only: bool,
     pub tests: Tests,
 }
 
@@ -108,7 +110,6 @@ fn run_steps(
             Unpublished { overview: (&plan).into(), tasks, tests, packages, failure }.into(),
         ));
     };
-    progress.phase("compress", 0);
     compressors.prepare(artifacts.iter().map(|artifact| &artifact.package), progress)?;
 
     let mut publisher = options.lock(&*storage, &signer, &Naming::of(Some(matrix)))?;
@@ -123,6 +124,9 @@ fn run_steps(
     }
     let mut draft = publisher.draft(plan.channel)?;
     let upgrades = Upgrades::derive(&plan, &publisher.repository, &mut draft, &mut artifacts, progress)?;
+    if asked.changed_only {
+        keep_unchanged(&plan, &mut draft, &mut artifacts)?;
+    }
     let packer = Packer { plan: &plan, publisher: &publisher, compressors: &compressors, progress };
     let added = packer.add_artifacts(&mut draft, &artifacts)?;
     let stranded = upgrades.record(&mut draft, &added);
@@ -130,6 +134,9 @@ fn run_steps(
     let recipes = context.recipes_of(build).filter(|folder| folder.is_relative());
     let run = Run { plan: &plan, request: &build.request, recipes, outcomes: &outcomes };
     let provenance = packer.add_provenance(&mut draft, &run, &added)?;
+    if asked.changed_only {
+        record_kept(&plan, &mut draft, &added)?;
+    }
     let action = format!("build {} for {}", plan.version.native(), wording::some_of(plan.targets(), 4));
     let snapshot = publisher.commit(&mut draft, &action)?;
 
@@ -140,12 +147,12 @@ fn run_steps(
         snapshot,
         key: (&signer.certificate).into(),
         tasks,
-        packages: report::files(&draft, &added),
+        packages: report::files(&plan, &draft, &added),
         provenance,
-        unindexed: report::unindexed(&plan, &draft, &artifacts),
+        unindexed: report::unindexed(&plan, &draft, &artifacts, asked.changed_only),
         stranded,
         install: report::instructions(&plan, &publisher, &draft, &added)?,
-        pull: report::pull_instructions(&publisher, &draft, &added)?,
+        pull: report::pull_instructions(&plan, &publisher, &draft, &added)?,
         failure,
         tests,
     };

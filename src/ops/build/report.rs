@@ -117,6 +117,9 @@ pub struct Published {
     pub size: u64,
     pub sha256: Digest,
     pub new: bool,
+    /// The earlier version that `--changed-only` left it at.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kept: Option<String>,
     pub indexed: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub image: Option<ImageSummary>,
@@ -143,7 +146,12 @@ pub struct PullInstructions {
     pub commands: Commands,
 }
 
-pub fn unindexed(plan: &Plan<'_>, draft: &Draft<'_>, artifacts: &[Artifact]) -> Vec<UnindexedVersion> {
+pub fn unindexed(
+    plan: &Plan<'_>,
+    draft: &Draft<'_>,
+    artifacts: &[Artifact],
+    changed_only: bool,
+) -> Vec<UnindexedVersion> {
     let is_selected = |name: &String| artifacts.iter().any(|artifact| artifact.subrepo == *name);
     let mut all = UnindexedVersion::of(plan.channel, draft.subrepos.iter().filter(|(name, _)| is_selected(name)));
     let is_part = |found: &&mut UnindexedVersion| plan.is_partial() && found.version == plan.version.native();
@@ -153,10 +161,12 @@ pub fn unindexed(plan: &Plan<'_>, draft: &Draft<'_>, artifacts: &[Artifact]) -> 
         let targets = targets.filter(|target| plan.matrix.targets.contains_key(target)).collect();
         found.complete_with_all_recipes(&targets);
     }
+    let of_this_run = all.iter_mut().filter(|found| changed_only && found.version == plan.version.native());
+    of_this_run.filter_map(|found| found.command.as_mut()).for_each(|command| *command += " --changed-only");
     all
 }
 
-pub fn files(draft: &Draft<'_>, added: &[Added<'_>]) -> Vec<Published> {
+pub fn files(plan: &Plan<'_>, draft: &Draft<'_>, added: &[Added<'_>]) -> Vec<Published> {
     let published = |item: &Added<'_>| {
         let (artifact, subrepo) = (item.artifact, &draft.subrepos[&item.artifact.subrepo]);
         subrepo.get(&item.path).map(|record| Published {
@@ -168,6 +178,7 @@ pub fn files(draft: &Draft<'_>, added: &[Added<'_>]) -> Vec<Published> {
             size: record.size,
             sha256: record.sha256,
             new: item.is_new,
+            kept: (artifact.package.version != plan.version).then(|| record.identity.version.clone()),
             indexed: !subrepo.unindexed.contains(&item.path),
             image: ImageSummary::of(record),
         })
@@ -214,11 +225,12 @@ pub fn instructions(
 
 /// For each image, with the first of this run's targets.
 pub fn pull_instructions(
+    plan: &Plan<'_>,
     publisher: &Publisher<'_>,
     draft: &Draft<'_>,
     added: &[Added<'_>],
 ) -> Result<Vec<PullInstructions>> {
-    let mut files = files(draft, added);
+    let mut files = files(plan, draft, added);
     files.sort_by_key(|file| (file.target.is_none(), file.target));
     let mut first = BTreeMap::new();
     for (file, image) in files.iter().filter(|file| file.indexed).filter_map(|file| Some((file, file.image.as_ref()?)))

@@ -79,6 +79,7 @@ fn rebuild_batch(
     TaskReport::check_outcomes(&plan, &states, &outcomes)?;
     let mut artifacts = pack::artifacts(&plan, &split_by_root(&plan, &outcomes, roots)?, &outcomes, roots)?;
     take_recorded(&plan, &mut artifacts, batch.records());
+    batch.restore_file_times(&mut artifacts);
     report.packages.extend(compare_all(&plan, &empty, context.progress, repository.storage, batch, &artifacts)?);
     // Builds may leave folders that a plain removal cannot empty.
     atomic::remove_tree(folder.path())

@@ -124,7 +124,7 @@ impl WheelBuilder<'_> {
     /// A target's meta wheel pulls in all that its package does. The shared one leaves the choice of targets to other extras.
     fn meta(&self, name: String, planned: &PlannedPackage, whole: &Column) -> Package {
         let target = planned.name.part.target();
-        let same = whole.packages.iter().find(|other| other.name == planned.name).unwrap_or(planned);
+        let same = whole.package(&planned.name).unwrap_or(planned);
         let needed = whole
             .closure(same)
             .into_iter()
@@ -162,7 +162,7 @@ impl WheelBuilder<'_> {
             .split
             .exact_depends_of(planned)
             .chain(needs)
-            .filter_map(|needed_name| self.column.packages.iter().find(|other| other.name == *needed_name));
+            .filter_map(|needed_name| self.column.package(needed_name));
         let needed = direct
             .flat_map(|other| if other.is_meta { self.column.closure(other) } else { vec![other] })
             .filter(|other| !other.is_meta);

@@ -184,13 +184,8 @@ pub fn collect_garbage(
     if draft.before.is_none() && change.snapshot.is_none() {
         return Ok(change);
     }
-    let garbage = Garbage::find(
-        publisher.storage,
-        &publisher.repository,
-        &draft.publication,
-        dry_run.then_some(&draft.subrepos),
-        grace,
-    )?;
+    let garbage =
+        Garbage::find(publisher.storage, &publisher.repository, &draft.publication, dry_run.then_some(draft), grace)?;
     if !dry_run {
         publisher.storage.remove(&garbage.deleted_files)?;
     }

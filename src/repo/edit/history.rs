@@ -17,6 +17,9 @@ pub struct HistoryEntry {
     pub id: u64,
     pub time: Timestamp,
     pub action: String,
+    /// A prune has dropped its list of packages.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub expired: bool,
 }
 
 /// `--json` prints these field names.
@@ -32,9 +35,11 @@ pub fn history(repository: &Repository<'_>, publication: Option<Publication>, li
     )?;
     let mut snapshots = Vec::new();
     for publication in &publications {
-        for snapshot in repository.history(publication)?.take(limit) {
-            let Snapshot { id, time, action, .. } = snapshot?;
-            snapshots.push(HistoryEntry { channel: publication.to_string(), id, time, action });
+        let (digest, head) = repository.required_head(publication)?;
+        for step in repository.ancestry(publication, digest, head.clone()).take(limit) {
+            let (_, Snapshot { id, time, action, .. }) = step?;
+            let (channel, expired) = (publication.to_string(), head.expired.contains(id));
+            snapshots.push(HistoryEntry { channel, id, time, action, expired });
         }
     }
     Ok(History { snapshots })
@@ -81,7 +86,7 @@ pub fn diff(
         Some(typed) => Some(state(typed)?),
         None => new
             .parent
-            .map(|parent| repository.snapshot(&new_publication, parent))
+            .map(|_| repository.snapshot_by_id(&new_publication, new.id - 1))
             .transpose()?
             .map(|old| (new_publication.clone(), old)),
     };

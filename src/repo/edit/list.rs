@@ -32,15 +32,16 @@ pub fn list(
     let filter = query.resolve(matrix, Some(&repository.settings), known)?;
     let mut selected = Vec::new();
     for (publication, (_, snapshot)) in &heads {
-        let mut subrepos = repository.subrepos(publication, snapshot)?;
+        let (mut subrepos, mut filter) = (repository.subrepos(publication, snapshot)?, filter.clone());
+        filter.select_release(subrepos.values());
         subrepos
             .retain(|name, _| filter.takes_distro(name) && (name != PROVENANCE_SUBREPO || filter.names_distro(name)));
-        selected.push((publication, snapshot.channel, subrepos));
+        selected.push((publication, snapshot.channel, subrepos, filter));
     }
-    let all = selected.iter().flat_map(|(_, _, subrepos)| subrepos);
+    let all = selected.iter().flat_map(|(_, _, subrepos, _)| subrepos);
     filter.check_targets(&Filter::cells(all.map(|(name, subrepo)| (name.as_str(), subrepo))))?;
     let mut listing = ListReport { packages: Vec::new(), unindexed: Vec::new() };
-    for (publication, channel, subrepos) in selected {
+    for (publication, channel, subrepos, filter) in selected {
         for (name, subrepo) in &subrepos {
             let mut records: Vec<_> = subrepo.records().iter().filter(|record| filter.takes(name, record)).collect();
             records.sort_by(|a, b| {

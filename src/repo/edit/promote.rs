@@ -34,7 +34,8 @@ pub fn promote(
     let (_, snapshot) = repository.required_head(from)?;
     let mut subrepos = repository.subrepos(from, &snapshot)?;
     let documents = subrepos.remove(PROVENANCE_SUBREPO);
-    let filter = query.resolve(matrix, Some(&repository.settings), package_subrepos(snapshot.kinds()))?;
+    let mut filter = query.resolve(matrix, Some(&repository.settings), package_subrepos(snapshot.kinds()))?;
+    filter.select_release(subrepos.values());
     subrepos.retain(|name, _| filter.takes_distro(name));
     let (mut draft, mut copier) = (publisher.draft(to)?, RecordCopier::new(repository.storage, from));
     let (mut versions, mut dependencies) = (BTreeSet::new(), DependencyNotes::default());
@@ -51,16 +52,19 @@ pub fn promote(
         }
         let unmet_before = unmet(draft.open(name, subrepo.kind)?, subrepo);
         let needed = lacking(&records, subrepo, false, draft.open(name, subrepo.kind)?);
+        // The source's later releases do not come along.
+        let alone = |record: &PackageRecord| Arc::new(record.with_last_release(&record.identity.version));
         for record in &records {
-            copier.add(&mut draft, name, record)?;
+            copier.add(&mut draft, name, &alone(record))?;
         }
         for record in &needed {
-            copier.add(&mut draft, name, record).context(|| format!("{version} needs {}", record.identity))?;
+            copier.add(&mut draft, name, &alone(record)).context(|| format!("{version} needs {}", record.identity))?;
         }
         dependencies.carried.extend(needed.iter().map(|record| record.identity.to_string()));
-        versions.extend(versions_built(records.iter().chain(&needed).copied()));
+        versions.extend(versions_built(records.iter().chain(&needed).copied()).into_iter().map(String::as_str));
 
         let promoted = draft.open(name, subrepo.kind)?;
+        promoted.keep_until(records.iter().map(|record| (&*record.path, filter.release_of(record))));
         promoted.take_additional(subrepo, records.iter().chain(&needed).copied());
         promoted.update_index();
         let mut served = records;
@@ -81,7 +85,7 @@ pub fn promote(
             .help("build it for that distro first, or take the word out of `--distro`; nothing was promoted"));
     }
     for record in
-        documents.iter().flat_map(Subrepo::records).filter(|record| versions.contains(&record.identity.version))
+        documents.iter().flat_map(Subrepo::records).filter(|record| versions.contains(&*record.identity.version))
     {
         draft.open(PROVENANCE_SUBREPO, SubrepoKind::Provenance)?;
         copier.add(&mut draft, PROVENANCE_SUBREPO, record)?;
@@ -137,9 +141,9 @@ impl DependencyNotes {
     }
 }
 
-fn of_version<'a>(name: &str, subrepo: &'a Subrepo, filter: &Filter) -> Vec<&'a Arc<PackageRecord>> {
+fn of_version<'a>(name: &str, subrepo: &'a Subrepo, filter: &'a Filter) -> Vec<&'a Arc<PackageRecord>> {
     let mut records: Vec<_> = subrepo.records().iter().filter(|record| filter.takes(name, record)).collect();
-    let mut highest = BTreeMap::<(&String, Option<&String>), &String>::new();
+    let mut highest = BTreeMap::<(&String, Option<&String>), &str>::new();
     // All packages of one build share a release. Imported packages each have their own.
     let family = |record: &'a PackageRecord| {
         record
@@ -148,11 +152,11 @@ fn of_version<'a>(name: &str, subrepo: &'a Subrepo, filter: &Filter) -> Vec<&'a 
             .map_or((&record.identity.name, Some(&record.identity.arch)), |built| (&built.product, None))
     };
     for &record in &records {
-        let version = highest.entry(family(record)).or_insert(&record.identity.version);
+        let version = highest.entry(family(record)).or_insert(filter.release_of(record));
         *version =
-            std::cmp::max_by(*version, &record.identity.version, |a, b| subrepo.kind.version_order().compare(a, b));
+            std::cmp::max_by(*version, filter.release_of(record), |a, b| subrepo.kind.version_order().compare(a, b));
     }
-    records.retain(|&record| *highest[&family(record)] == record.identity.version);
+    records.retain(|&record| highest[&family(record)] == filter.release_of(record));
     records
 }
 

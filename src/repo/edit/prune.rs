@@ -6,10 +6,12 @@ use std::time::Duration;
 use jiff::{SignedDuration, Timestamp};
 
 use super::change::{ChannelChange, collect_garbage, commit_change};
-use crate::model::{Channel, ReleaseStage, Result, Version};
-use crate::repo::publish::Publisher;
+use crate::model::{Channel, ReleaseStage, Result, Version, unless_damaged};
+use crate::repo::publish::{Draft, Publisher};
 use crate::repo::resolve::remove_checked;
-use crate::repo::state::{PackageRecord, Subrepo, package_subrepos, remove_unused_provenance};
+use crate::repo::state::{PackageRecord, Repository, Subrepo, package_subrepos, remove_unused_provenance};
+
+const ACTION: &str = "prune";
 
 /// A version stays if either number keeps it. With neither, every version stays.
 pub struct Retention {
@@ -28,13 +30,18 @@ pub fn prune(
     let mut draft = publisher.draft(channel)?;
     publisher.repository.required_head(&draft.publication)?;
     draft.open_all()?;
+    let mut has_removed = false;
     for (distro, subrepo) in package_subrepos(&mut draft.subrepos) {
         let mut removed = retention.expired(subrepo);
         subrepo.spare_dependencies(&mut removed);
+        has_removed |= !removed.is_empty();
         remove_checked(subrepo, &removed).map_err(|error| error.within(distro))?;
     }
     remove_unused_provenance(&mut draft.subrepos);
-    let change = commit_change(publisher, &mut draft, "prune", dry_run)?;
+    if has_removed {
+        draft.expired.add(retention.expired_snapshots(&publisher.repository, &draft)?);
+    }
+    let change = commit_change(publisher, &mut draft, ACTION, dry_run)?;
     collect_garbage(publisher, &draft, change, retention.grace)
 }
 
@@ -51,9 +58,7 @@ impl Retention {
             let stream = modules.stream_of(&record.identity);
             lines.entry((&record.identity.name, &record.identity.arch, series, stream)).or_default().push(record);
         }
-        let oldest_kept =
-            self.keep_days.map(|days| Timestamp::now() - SignedDuration::from_hours(24 * i64::from(days)));
-        let mut expired = BTreeSet::new();
+        let (oldest_kept, mut expired) = (self.oldest_kept(), BTreeSet::new());
         for mut line in lines.into_values() {
             line.sort_by(|a, b| subrepo.kind.version_order().compare(&b.identity.version, &a.identity.version));
             let mut newer = 0;
@@ -66,11 +71,33 @@ impl Retention {
         }
         expired
     }
+
+    fn oldest_kept(&self) -> Option<Timestamp> {
+        self.keep_days.map(|days| Timestamp::now() - SignedDuration::from_hours(24 * i64::from(days)))
+    }
+
+    /// The ids of the snapshots that are past both numbers and the grace period, and that no rollback could restore.
+    fn expired_snapshots(&self, repository: &Repository<'_>, draft: &Draft<'_>) -> Result<Vec<u64>> {
+        let (publication, oldest_kept) = (&draft.publication, self.oldest_kept());
+        let oldest_served = repository.recently_served(publication, self.grace)?.last().map(|snapshot| snapshot.id);
+        let (mut newer, mut expired) = (0, Vec::new());
+        for snapshot in repository.unexpired(publication, repository.required_head(publication)?) {
+            let Some(snapshot) = unless_damaged(snapshot)? else { break };
+            let is_retained = newer < self.keep.unwrap_or(1).max(1)
+                || oldest_kept.is_some_and(|oldest| snapshot.time >= oldest)
+                || oldest_served.is_some_and(|oldest| snapshot.id >= oldest);
+            if !is_retained && !repository.has_all_of(publication, &snapshot, &draft.subrepos)? {
+                expired.push(snapshot.id);
+            }
+            newer += usize::from(snapshot.action != ACTION);
+        }
+        Ok(expired)
+    }
 }
 
-/// The date in a nightly or dev version, and for any other the time when it was added.
+/// The date of the last nightly or dev release that it is in, and for any other the time when it was added.
 fn date_of(record: &PackageRecord) -> Timestamp {
-    match Version::from_native(&record.identity.version).map(|version| version.stage) {
+    match Version::from_native(record.last_release()).map(|version| version.stage) {
         Some(ReleaseStage::Dev(time) | ReleaseStage::Nightly(time)) => time,
         _ => Timestamp::from_second(record.added).unwrap_or_default(),
     }

@@ -6,7 +6,7 @@ use super::change::{ChannelChange, commit_change, once};
 use crate::model::{Channel, Digest, Error, Result, wording};
 use crate::repo::publish::{Publisher, REMOVAL};
 use crate::repo::resolve::{Filter, Query, remove_checked};
-use crate::repo::state::{PackageRecord, Subrepo, package_subrepos, remove_unused_provenance};
+use crate::repo::state::{PackageRecord, Subrepo, package_subrepos, remove_unused_provenance, versions_built};
 use crate::workspace::Matrix;
 
 pub fn check_query(query: &Query) -> Result<()> {
@@ -34,11 +34,22 @@ pub fn remove(
         draft.open_all()?;
         let filter = query.resolve(matrix, Some(&publisher.repository.settings), head.kinds())?;
         check_every_word_selects(&filter, channel, &draft.subrepos)?;
-        let mut names = BTreeSet::new();
+        let staying = draft.subrepos.values().flat_map(Subrepo::records);
+        let staying =
+            staying.filter(|record| query.version.as_ref().is_some_and(|version| !record.has_version(version)));
+        let releases: BTreeSet<String> = versions_built(staying).into_iter().cloned().collect();
+        // A release that is removed leaves what a later one has kept of it, unless that is named.
+        let is_spared = |record: &PackageRecord| {
+            query.names.is_empty()
+                && record.kept_until().is_some()
+                && releases.iter().any(|later| record.is_in_release(later))
+        };
+        let (mut names, mut spared) = (BTreeSet::new(), BTreeSet::new());
         for (distro, subrepo) in package_subrepos(&mut draft.subrepos).filter(|(distro, _)| filter.takes_distro(distro))
         {
-            let chosen: Vec<&PackageRecord> =
-                subrepo.records().iter().map(AsRef::as_ref).filter(|record| filter.takes(distro, record)).collect();
+            let selected = subrepo.records().iter().map(AsRef::as_ref).filter(|record| filter.takes(distro, record));
+            let (kept, chosen): (Vec<&PackageRecord>, Vec<_>) = selected.partition(|record| is_spared(record));
+            spared.extend(kept.iter().map(|record| record.identity.to_string()));
             names.extend(chosen.iter().map(|record| record.identity.name.clone()));
             let mut removed = chosen.iter().map(|record| record.path.clone()).collect();
             // Retiring a target also removes the metapackages that pull in every target.
@@ -48,6 +59,11 @@ pub fn remove(
             };
             subrepo.add_dependents(&mut removed, |record| with_dependents || stands_for_all(record));
             remove_checked(subrepo, &removed).map_err(|error| error.within(distro))?;
+        }
+        if !spared.is_empty() {
+            publisher
+                .progress
+                .note(&format!("a later release has kept these, so they stay: {}", wording::some_of(spared, 6)));
         }
         remove_unused_provenance(&mut draft.subrepos);
         commit_change(publisher, &mut draft, &format!("{REMOVAL} {}", wording::some_of(names, 3)), dry_run)

@@ -48,6 +48,9 @@ pub fn rollback(
                 })?;
             }
             let subrepo = draft.open(&name, kind)?;
+            subrepo.set_last_releases(
+                &old.records().iter().map(|record| (&*record.path, record.last_release())).collect(),
+            );
             (subrepo.unindexed, subrepo.additional) = (old.unindexed.clone(), old.additional.clone());
         }
         commit_change(publisher, &mut draft, &format!("{ROLLBACK} to snapshot {id}"), dry_run)

@@ -99,7 +99,9 @@ impl Packer<'_> {
             if !known.map_or(Ok(false), has_all)? {
                 unwritten.push(item);
             }
-            records.extend(known.map(|record| (item.fingerprint, record.clone())));
+            records.extend(
+                known.map(|record| (item.fingerprint, record.with_last_release(&record.identity.version).into())),
+            );
         }
 
         self.progress.phase("pack images", unwritten.len());
@@ -199,10 +201,8 @@ impl Packer<'_> {
     /// Leaves out each package with an exact dependency that is neither among the artifacts nor in the subrepo, and
     /// its debug package.
     fn with_dependencies_met<'g>(&self, subrepo: &Subrepo, artifacts: &'g [Artifact]) -> Vec<&'g Artifact> {
-        let version = self.plan.version.native();
-        let present =
-            subrepo.records().iter().map(|record| &record.identity).filter(|identity| identity.version == version);
-        let present: HashSet<&String> = present.map(|identity| &identity.name).collect();
+        let present = subrepo.records().iter().map(|record| (&record.identity.name, &record.identity.version));
+        let present: HashSet<(&String, &String)> = present.collect();
         let mut kept: Vec<&Artifact> = artifacts.iter().collect();
         loop {
             let (names, before) =
@@ -214,7 +214,7 @@ impl Packer<'_> {
                     .exact_depends
                     .iter()
                     .chain(described)
-                    .all(|name| names.contains(name) || present.contains(name))
+                    .all(|name| names.contains(name) || present.contains(&(name, &artifact.package.pin(name))))
             });
             if kept.len() == before {
                 return kept;
@@ -237,8 +237,15 @@ impl Packer<'_> {
         }
         // The matrix has gained a target, which joins this package from the next release on.
         let published =
-            draft.in_every_channel(&artifact.subrepo).find_map(|(_, subrepo)| subrepo.get(&path)?.fingerprint());
-        Ok(published.map(|fingerprint| Added { artifact, path, is_new, lost: None, fingerprint }))
+            draft.in_every_channel(&artifact.subrepo).find_map(|(_, subrepo)| subrepo.get(&path)?.built.as_ref());
+        let package = &artifact.package;
+        let is_outdated =
+            |(name, pin): (&String, &String)| package.exact_depends.contains(name) && package.pin(name) != *pin;
+        // A target that an earlier run of this version kept has changed since.
+        if published.is_some_and(|built| built.older_pins.iter().any(is_outdated)) {
+            return Err(refusal);
+        }
+        Ok(published.map(|built| Added { artifact, path, is_new, lost: None, fingerprint: built.fingerprint }))
     }
 
     /// Files that another distro or channel has already, and that are linked instead of packed.
@@ -259,7 +266,8 @@ impl Packer<'_> {
                         && !files.contains_key(fingerprint)
                         && self.is_there(&copy, record.size)?
                     {
-                        files.insert(*fingerprint, (record.clone(), Upload::Published(copy)));
+                        let record = record.with_last_release(&record.identity.version);
+                        files.insert(*fingerprint, (record.into(), Upload::Published(copy)));
                     }
                 }
             }
@@ -333,6 +341,8 @@ impl Packer<'_> {
             debug: package.debug.clone(),
             takeover: package.takeover.clone(),
             excluded: package.excluded(),
+            older_pins: package.older_pins.clone(),
+            kept_until: None,
         };
         self.progress.tick();
         Ok(PackageRecord { built: Some(built), ..record }.into())

@@ -60,6 +60,7 @@ impl<'a> ObjectBatch<'a> {
             path_log,
             additional,
             has_multilib: !subrepo.multilib_architectures().is_empty(),
+            has_kept: subrepo.has_kept(),
             unindexed: subrepo.unindexed.clone(),
             indexes: Vec::new(),
         })

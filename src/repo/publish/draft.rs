@@ -8,7 +8,8 @@ use super::images::blobs::BlobFinder;
 use crate::inspect::Identity;
 use crate::model::{Channel, Digest, Error, Format, Manager, Result, Version, unless_damaged};
 use crate::repo::state::{
-    ImageBlob, PackageRecord, Publication, Repository, Snapshot, Subrepo, SubrepoKind, refuse_lost_channel, shown_name,
+    Expired, ImageBlob, PackageRecord, Publication, Repository, Snapshot, Subrepo, SubrepoKind, refuse_lost_channel,
+    shown_name,
 };
 use crate::store::{Upload, WritableStorage};
 
@@ -21,6 +22,7 @@ pub struct Draft<'r> {
     pub publication: Publication,
     pub channel: Channel,
     pub before: Option<(Digest, Snapshot)>,
+    pub expired: Expired,
     /// The subrepos that were opened. All others stay as they are.
     pub subrepos: BTreeMap<String, Subrepo>,
     /// The same subrepos in the other channels. A version must have the same content in all of them.
@@ -64,6 +66,7 @@ impl<'r> Draft<'r> {
             repository,
             publication,
             channel,
+            expired: before.as_ref().map(|(_, snapshot)| snapshot.expired.clone()).unwrap_or_default(),
             before,
             subrepos: BTreeMap::new(),
             neighbours: BTreeMap::new(),
@@ -280,7 +283,7 @@ impl<'r> Draft<'r> {
             return None;
         }
         subrepo.published_as(&record.path)?;
-        let listed_last = self.repository.history(&self.publication).ok()?.find_map(|snapshot| {
+        let listed_last = self.repository.unexpired(&self.publication, self.before.clone()?).find_map(|snapshot| {
             self.repository
                 .subrepo(&self.publication, snapshot.ok()?.subrepos.get(name)?)
                 .ok()?
@@ -289,7 +292,7 @@ impl<'r> Draft<'r> {
         })?;
         listed_last.file_ref(path.clone()).check(self.repository.storage).ok()?;
         Some((
-            Arc::new(PackageRecord { added: record.added, ..PackageRecord::clone(&listed_last) }),
+            Arc::new(PackageRecord { added: record.added, ..listed_last.with_last_release(record.last_release()) }),
             Upload::Published(path),
         ))
     }

@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
-use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::model::Result;
+use super::draft::Draft;
+use crate::model::{Result, unless_damaged};
 use crate::repo::index::indexes_of;
 use crate::repo::state::{Publication, Repository, Snapshot, Subrepo};
-use crate::store::{WritableStorage, headers};
+use crate::store::{FileRef, WritableStorage, headers};
 
 /// `--json` prints these field names.
 #[derive(Default, Serialize)]
@@ -39,46 +39,72 @@ impl Garbage {
         Ok(())
     }
 
-    /// A dry run passes its uncommitted subrepos as `next`.
+    /// A dry run passes its uncommitted draft as `next`, with every subrepo open.
     pub fn find(
         storage: &dyn WritableStorage,
         repository: &Repository<'_>,
         publication: &Publication,
-        next: Option<&BTreeMap<String, Subrepo>>,
+        next: Option<&Draft<'_>>,
         grace: Duration,
     ) -> Result<Self> {
-        let ((digest, head), now) = (repository.required_head(publication)?, Timestamp::now());
-        let paths = |snapshot: &Snapshot, subrepos: &BTreeMap<String, Subrepo>| {
-            snapshot.files(publication, subrepos).into_iter().map(|file| file.path)
-        };
-        let needed: HashSet<String> = match next {
-            Some(subrepos) => paths(&with_indexes_of(head, subrepos)?, subrepos).collect(),
-            None => paths(&head, &repository.subrepos(publication, &head)?).collect(),
-        };
+        let ((digest, head), recent) =
+            (repository.required_head(publication)?, repository.recently_served(publication, grace)?);
+        let paths = |files: Vec<FileRef>| files.into_iter().map(|file| file.path);
+        let mut needed: HashSet<String> = paths(match next {
+            Some(draft) => with_indexes_of(head.clone(), &draft.subrepos)?.files(publication, &draft.subrepos),
+            None => head.files(publication, &repository.subrepos(publication, &head)?),
+        })
+        .collect();
+        let mut recently_served = HashSet::new();
+        if !recent.is_empty() {
+            let all = with_records_of(head.clone(), &recent);
+            recently_served.extend(paths(all.files(publication, &repository.subrepos(publication, &all)?)));
+            recently_served.extend(recent.iter().flat_map(|snapshot| paths(snapshot.indexes(publication))));
+        }
 
-        let (mut recently_served, mut served_until) = (HashSet::new(), now);
-        let mut published =
-            repository.marker(publication)?.filter(|marker| marker.snapshot == digest).map(|marker| marker.time);
-        for snapshot in repository.history(publication)? {
-            if grace.is_zero() || served_until <= now - grace {
+        // A mirror that read an earlier head may still be fetching that one's history.
+        let (expired, earlier) = (next.map_or(&head.expired, |draft| &draft.expired), recent.last().unwrap_or(&head));
+        let mut expired_objects = HashSet::new();
+        for step in repository.ancestry(publication, digest, head.clone()).take_while(|_| !expired.is_empty()) {
+            // The snapshots behind a damaged one may need any object.
+            let Some((_, snapshot)) = unless_damaged(step)? else {
+                expired_objects.clear();
                 break;
+            };
+            let objects = Vec::from_iter(snapshot.objects().into_iter().map(|object| publication.object_path(object)));
+            if !expired.contains(snapshot.id) {
+                needed.extend(objects);
+                continue;
+            } else if !recent.is_empty() && !earlier.expired.contains(snapshot.id) {
+                recently_served.extend(objects.clone());
             }
-            let snapshot = snapshot?;
-            recently_served.extend(paths(&snapshot, &repository.subrepos(publication, &snapshot)?));
-            // If this snapshot's release files never appeared, its parent was served in its place.
-            served_until = published.unwrap_or(served_until);
-            published = snapshot.parent_published;
+            expired_objects.extend(objects);
         }
 
         let (mut garbage, state) = (Self::default(), publication.path("state/"));
         for (path, size) in storage.list(&publication.to_string())? {
-            if headers::is_immutable(&path) && !path.starts_with(&state) && !needed.contains(&path) {
+            let may_go = expired_objects.contains(&path) || headers::is_immutable(&path) && !path.starts_with(&state);
+            if may_go && !needed.contains(&path) {
                 let waits = recently_served.contains(&path);
                 garbage.count(path, size, waits);
             }
         }
         Ok(garbage)
     }
+}
+
+/// The head with the records of these snapshots too. They share most of their objects, which are then read once.
+fn with_records_of(mut head: Snapshot, others: &[Snapshot]) -> Snapshot {
+    for other in others.iter().filter(|other| !head.expired.contains(other.id)) {
+        for (name, stored) in &other.subrepos {
+            head.subrepos.entry(name.clone()).or_insert_with(|| stored.clone()).records.extend(&stored.records);
+        }
+    }
+    for stored in head.subrepos.values_mut() {
+        stored.records.sort_unstable();
+        stored.records.dedup();
+    }
+    head
 }
 
 /// The snapshot with the indexes that these subrepos would get.

@@ -203,7 +203,7 @@ impl<'a> Publisher<'a> {
         let was_finished = marker.as_ref().is_some_and(|marker| marker.keys == self.repository.settings.keys_digest());
         let parent_published = marker.map(|marker| marker.time);
         let snapshot = Snapshot {
-            format: Snapshot::format_for(&subrepos),
+            format: Snapshot::format_for(&subrepos, &draft.expired),
             id,
             parent,
             parent_published,
@@ -211,6 +211,7 @@ impl<'a> Publisher<'a> {
             channel: draft.channel,
             action: action.into(),
             subrepos,
+            expired: draft.expired.clone(),
         };
         let digest = batch.add_snapshot(&snapshot)?;
         let head = self.signed_head(publication, digest, &snapshot)?;

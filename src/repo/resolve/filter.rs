@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use globset::{Glob, GlobMatcher};
 
 use super::families::Families;
-use crate::model::{Error, Result, Target, wording};
+use crate::model::{Error, Result, Target, VersionOrder, wording};
 use crate::plan::{TargetWord, Targets, Words, support_hint};
 use crate::repo::state::{PackageRecord, RepoSettings, Subrepo, SubrepoKind};
 use crate::workspace::Matrix;
@@ -85,11 +85,20 @@ impl Query {
             distros.insert(word.clone(), ids.into_iter().cloned().collect());
         }
         let (names, version) = (self.names.clone(), self.version.clone());
-        Ok(Filter { targets, portable, distros, takes_all_distros: self.distros.takes_all(), names, version })
+        Ok(Filter {
+            targets,
+            portable,
+            distros,
+            takes_all_distros: self.distros.takes_all(),
+            names,
+            version,
+            release: None,
+        })
     }
 }
 
 /// The subrepos that are no distro's. The name does not tell: where there are no images, a distro may be called `oci`.
+#[derive(Clone)]
 struct Portable(BTreeSet<String>);
 
 impl Portable {
@@ -98,6 +107,7 @@ impl Portable {
     }
 }
 
+#[derive(Clone)]
 pub struct Filter {
     targets: Targets,
     portable: Portable,
@@ -106,9 +116,34 @@ pub struct Filter {
     takes_all_distros: bool,
     pub names: Vec<GlobMatcher>,
     pub version: Option<String>,
+    /// The product and the full version of the release that `version` names.
+    release: Option<(String, String)>,
 }
 
 impl Filter {
+    /// Lets the version also select the packages that its release has kept from earlier ones. `subrepos` are all of one
+    /// publication's, since a release may have nothing new for a distro.
+    pub fn select_release<'a>(&mut self, subrepos: impl IntoIterator<Item = &'a Subrepo>) {
+        let records = subrepos.into_iter().flat_map(Subrepo::records);
+        let named = records.filter(|record| self.version.as_ref().is_some_and(|version| record.has_version(version)));
+        let built = named.filter_map(|record| Some((&record.built.as_ref()?.product, &record.identity.version)));
+        let highest = built.max_by(|a, b| VersionOrder::Dpkg.compare(a.1, b.1));
+        self.release = highest.map(|(product, version)| (product.clone(), version.clone()));
+    }
+
+    fn selected_release_of(&self, record: &PackageRecord) -> Option<&str> {
+        let (built, (product, version)) = record.built.as_ref().zip(self.release.as_ref())?;
+        (built.product == *product && record.is_in_release(version)).then_some(version)
+    }
+
+    /// The version of the release that a record is taken for.
+    pub fn release_of<'a>(&'a self, record: &'a PackageRecord) -> &'a str {
+        match self.version {
+            Some(_) => self.selected_release_of(record).unwrap_or(&record.identity.version),
+            None => record.last_release(),
+        }
+    }
+
     pub fn names_distro(&self, subrepo: &str) -> bool {
         self.distros.values().any(|ids| ids.contains(subrepo))
     }
@@ -137,7 +172,8 @@ impl Filter {
     pub fn takes(&self, subrepo: &str, record: &PackageRecord) -> bool {
         self.takes_name(&record.identity.name)
             && (self.takes_all_targets() || record.target().is_some_and(|target| self.takes_target(subrepo, target)))
-            && self.version.as_ref().is_none_or(|version| record.has_version(version))
+            && (self.version.as_ref().is_none_or(|version| record.has_version(version))
+                || self.selected_release_of(record).is_some())
     }
 
     /// A word of `--distro` that names none of these subrepos.

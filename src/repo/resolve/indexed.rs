@@ -104,9 +104,10 @@ impl<'a> Newest<'a> {
     }
 
     fn is_met(&self, record: &PackageRecord, dependency: &Dependency) -> bool {
-        let is_ours = record.built.as_ref().is_some_and(|built| {
-            dependency.name.starts_with(&built.product) && dependency.admits(self.order, &record.identity.version)
-        });
+        let is_ours = record.pins_older(&dependency.name)
+            || record.built.as_ref().is_some_and(|built| {
+                dependency.name.starts_with(&built.product) && dependency.admits(self.order, &record.identity.version)
+            });
         let fits = |other: &&PackageRecord| record.identity.installs_beside(&other.identity);
         let mut newest = self.current(required_name(dependency)).filter(fits);
         !is_ours && !self.names.contains(required_name(dependency))

@@ -25,17 +25,26 @@ impl Subrepo {
 
     /// Adds to `removed` each record whose dependencies it would break, if that record `may_go`.
     pub fn add_dependents(&self, removed: &mut BTreeSet<String>, may_go: impl Fn(&PackageRecord) -> bool) {
-        loop {
-            let more: Vec<&PackageRecord> = self
-                .broken_by_removal(removed)
-                .into_iter()
-                .map(|(record, _)| record)
-                .filter(|record| may_go(record))
-                .collect();
-            if more.is_empty() {
-                return;
+        let records = self.records();
+        let provides = ProvidesIndex::of_records(self.kind.version_order(), records.iter().map(AsRef::as_ref));
+        // Each need is its record's position, and the number of its providers that stay.
+        let (mut needs, mut needs_met_by) = (Vec::new(), vec![Vec::new(); records.len()]);
+        for (user, record) in records.iter().enumerate().filter(|(_, record)| may_go(record)) {
+            for choices in &record.identity.depends {
+                let meeting = choices.iter().flat_map(|wanted| provides.meeting(&record.identity, wanted));
+                let providers = meeting.inspect(|&provider| needs_met_by[provider].push(needs.len())).count();
+                needs.push((user, providers));
             }
-            removed.extend(more.into_iter().map(|record| record.path.clone()));
+        }
+        let mut going = Vec::from_iter((0..records.len()).filter(|&index| removed.contains(&records[index].path)));
+        while let Some(provider) = going.pop() {
+            for &need in &needs_met_by[provider] {
+                let (user, providers) = &mut needs[need];
+                *providers -= 1;
+                if *providers == 0 && removed.insert(records[*user].path.clone()) {
+                    going.push(*user);
+                }
+            }
         }
     }
 

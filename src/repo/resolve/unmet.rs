@@ -18,7 +18,9 @@ pub fn unmet_dependencies(subrepo: &Subrepo, outside: &mut BTreeSet<String>) -> 
         let user = &record.identity;
         // An exact dependency on a package's own version names a sibling from the same build.
         let is_ours = |wanted: &Dependency| {
-            names.contains(wanted.name.as_str()) || wanted.is_exact() && wanted.admits(order, &user.version)
+            names.contains(wanted.name.as_str())
+                || record.pins_older(&wanted.name)
+                || wanted.is_exact() && wanted.admits(order, &user.version)
         };
         for choices in user.depends.iter().filter(|choices| !provides.meets(user, choices)) {
             if !record.is_mirrored && choices.iter().all(is_ours) {

@@ -1,6 +1,7 @@
 //! A repository's signed state: its settings, and the snapshots of each channel.
 
 mod additional;
+mod history;
 mod image;
 mod journal;
 mod kind;
@@ -16,6 +17,7 @@ mod subrepo;
 mod validate;
 
 pub use additional::{AdditionalMetadata, Document, ModularPackages, ModuleDocument, XmlElement};
+pub use history::expired::Expired;
 pub use image::entry::{BLOB_FOLDER, ImageBlob, ImageEntry, ImagePath, blob_path, shown_name, tag_path};
 pub use image::{ImageSummary, TaggedImage};
 pub use journal::{Commit, Journal};

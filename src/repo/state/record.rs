@@ -1,14 +1,14 @@
 //! What a snapshot knows of one package: all that its index entry needs, so the file is never read again.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use super::image::entry::{ImageBlob, ImageEntry, ImagePath, blob_path};
 use crate::inspect::Identity;
-use crate::model::{CpuArch, DebugContents, Dependency, Digest, Result, Takeover, Target, Version};
+use crate::model::{CpuArch, DebugContents, Dependency, Digest, Result, Takeover, Target, Version, VersionOrder};
 use crate::pack::rpm::restore_signature;
 use crate::store::FileRef;
 
@@ -79,6 +79,12 @@ pub struct BuiltDetails {
     /// See `Package::excluded`.
     #[serde(rename = "excluded", default, skip_serializing_if = "BTreeSet::is_empty")]
     pub excluded: BTreeSet<Dependency>,
+    /// See `Package::older_pins`.
+    #[serde(rename = "older_pins", default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub older_pins: BTreeMap<String, String>,
+    /// The last release of this channel that `--changed-only` kept it in. It is in every release up to that one.
+    #[serde(rename = "kept_until", default, skip_serializing_if = "Option::is_none")]
+    pub kept_until: Option<String>,
 }
 
 /// The package's entries in the indexes.
@@ -176,6 +182,36 @@ impl PackageRecord {
 
     pub fn target(&self) -> Option<Target> {
         self.built.as_ref().map_or_else(|| Target::named_in(&self.identity.name), |built| built.target)
+    }
+
+    pub fn kept_until(&self) -> Option<&str> {
+        self.built.as_ref()?.kept_until.as_deref()
+    }
+
+    /// The version of the last release that it is in.
+    pub fn last_release(&self) -> &str {
+        self.kept_until().unwrap_or(&self.identity.version)
+    }
+
+    /// Whether it was made for the release of this version, or kept in that.
+    pub fn is_in_release(&self, version: &str) -> bool {
+        let is_at_most = |a: &str, b: &str| VersionOrder::Dpkg.compare(a, b).is_le();
+        let is_kept = |last| is_at_most(&self.identity.version, version) && is_at_most(version, last);
+        self.identity.version == version || self.kept_until().is_some_and(is_kept)
+    }
+
+    /// The same record, with this release as its last.
+    pub fn with_last_release(&self, version: &str) -> Self {
+        let mut record = self.clone();
+        if let Some(built) = &mut record.built {
+            built.kept_until = (version != self.identity.version).then(|| version.into());
+        }
+        record
+    }
+
+    /// Whether it pins this package of ours at an older version than its own.
+    pub fn pins_older(&self, name: &str) -> bool {
+        self.built.as_ref().is_some_and(|built| built.older_pins.contains_key(name))
     }
 
     /// The version without its release.

@@ -16,7 +16,7 @@ use super::snapshot::{Head, Snapshot, StoredSubrepo, parse_versioned};
 use super::subrepo::{Retired, Subrepo};
 use super::validate;
 use crate::archive::decompress;
-use crate::model::{Channel, Context, Digest, Error, Result, limits, path, unless_damaged, wording};
+use crate::model::{Channel, Context, Digest, Error, Result, limits, path, wording};
 use crate::sign::{Certificate, Keyring};
 use crate::store::Storage;
 use crate::sys::read_limited;
@@ -263,41 +263,6 @@ impl<'a> Repository<'a> {
         }
     }
 
-    /// A snapshot and those before it, each with its digest.
-    pub fn ancestry<'s>(
-        &'s self,
-        publication: &'s Publication,
-        digest: Digest,
-        snapshot: Snapshot,
-    ) -> impl Iterator<Item = Result<(Digest, Snapshot)>> + 's {
-        let (mut first, mut parent) = (Some((digest, snapshot)), None);
-        std::iter::from_fn(move || {
-            let step = first
-                .take()
-                .map(Ok)
-                .or_else(|| parent.take().map(|digest| Ok((digest, self.snapshot(publication, digest)?))))?;
-            parent = step.as_ref().ok().and_then(|(_, snapshot)| snapshot.parent);
-            Some(step)
-        })
-    }
-
-    /// A publication's snapshots from the newest back.
-    pub fn history<'s>(&'s self, publication: &'s Publication) -> Result<impl Iterator<Item = Result<Snapshot>> + 's> {
-        let (digest, snapshot) = self.required_head(publication)?;
-        Ok(self.ancestry(publication, digest, snapshot).map(|step| Ok(step?.1)))
-    }
-
-    pub fn snapshot_by_id(&self, publication: &Publication, id: u64) -> Result<Snapshot> {
-        let found = self
-            .history(publication)?
-            .find(|snapshot| snapshot.as_ref().map_or(true, |snapshot| snapshot.id <= id))
-            .transpose()?;
-        found.filter(|snapshot| snapshot.id == id).ok_or_else(|| {
-            Error::input(format!("`{publication}` has no snapshot {id}"))
-                .help(format!("`rockpkg repo history --channel {publication}` shows those that it has"))
-        })
-    }
-
     /// One channel, which must have a state, or every publication that has one.
     pub fn selected_publications(&self, channel: Option<Channel>) -> Result<Vec<Publication>> {
         match channel.map(Publication::Channel) {
@@ -306,7 +271,12 @@ impl<'a> Repository<'a> {
         }
     }
 
-    fn object<T>(&self, publication: &Publication, digest: Digest, parse: impl Fn(&[u8]) -> Result<T>) -> Result<T> {
+    pub(super) fn object<T>(
+        &self,
+        publication: &Publication,
+        digest: Digest,
+        parse: impl Fn(&[u8]) -> Result<T>,
+    ) -> Result<T> {
         let path = publication.object_path(digest);
         let with_help = |error: Error| if error.is_damage { error.help(REPAIR) } else { error };
         let stored = self.storage.read_required(&path, &limits::INDEX).map_err(with_help)?;
@@ -317,7 +287,7 @@ impl<'a> Repository<'a> {
         read().context(|| self.storage.name_of(&path))
     }
 
-    fn run<T: DeserializeOwned>(
+    pub(super) fn run<T: DeserializeOwned>(
         &self,
         publication: &Publication,
         digest: Digest,
@@ -359,30 +329,6 @@ impl<'a> Repository<'a> {
         let runs = subrepo.path_log.par_iter().map(|&digest| Ok((digest, self.run(publication, digest, &self.paths)?)));
         let log = PathLog { runs: runs.collect::<Result<_>>()?, unsaved: Vec::new() };
         validate::check_path_log(&log).context(|| format!("the state of `{publication}`")).map(|()| log)
-    }
-
-    /// Shows `visit` the records that a subrepo ever had, from the newest back, while it returns true. Only one object
-    /// is in memory at a time, and damaged ones are passed over.
-    pub fn visit_past_records(
-        &self,
-        publication: &Publication,
-        subrepo: &str,
-        mut visit: impl FnMut(&PackageRecord) -> Result<bool>,
-    ) -> Result<()> {
-        let mut seen = BTreeSet::new();
-        for snapshot in self.history(publication)? {
-            let stored = unless_damaged(snapshot)?.and_then(|mut snapshot| snapshot.subrepos.remove(subrepo));
-            for digest in stored.into_iter().flat_map(|stored| stored.records).filter(|digest| seen.insert(*digest)) {
-                let run =
-                    self.object(publication, digest, |json| Ok(serde_json::from_slice::<Vec<PackageRecord>>(json)?));
-                for record in unless_damaged(run)?.iter().flatten() {
-                    if !visit(record)? {
-                        return Ok(());
-                    }
-                }
-            }
-        }
-        Ok(())
     }
 
     pub fn subrepos(&self, publication: &Publication, snapshot: &Snapshot) -> Result<BTreeMap<String, Subrepo>> {

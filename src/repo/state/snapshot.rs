@@ -6,15 +6,19 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::history::expired::Expired;
 use super::kind::SubrepoKind;
 use crate::model::{Channel, Digest, Error, Result};
 
-/// The format of all that is stored, but for a snapshot with images or additional metadata, and its head.
+/// The format of all that is stored, but for a snapshot that needs one of those below, and its head.
 pub const FORMAT: u32 = 1;
 /// Releases that know no images would take their blobs for garbage, and must refuse such a snapshot.
 const FORMAT_WITH_IMAGES: u32 = 2;
 /// Releases that know no modules, advisories, groups or multilib rpms would drop them at their next publish.
 const FORMAT_WITH_ADDITIONAL: u32 = 3;
+/// Earlier releases would forget which packages a release has kept, and take expired history for damage.
+const FORMAT_WITH_KEPT_OR_EXPIRED: u32 = 4;
+const NEWEST_FORMAT: u32 = FORMAT_WITH_KEPT_OR_EXPIRED;
 
 /// Repositories store these field names.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -40,6 +44,9 @@ pub struct Snapshot {
     pub action: String,
     #[serde(rename = "shelves", deserialize_with = "subrepos")]
     pub subrepos: BTreeMap<String, StoredSubrepo>,
+    /// The earlier snapshots whose lists of packages a prune has dropped.
+    #[serde(default, skip_serializing_if = "Expired::is_empty")]
+    pub expired: Expired,
 }
 
 /// Repositories store these field names.
@@ -58,6 +65,9 @@ pub struct StoredSubrepo {
     /// Whether an architecture's index also lists another's rpms.
     #[serde(rename = "multilib", default, skip_serializing_if = "std::ops::Not::not")]
     pub has_multilib: bool,
+    /// Whether a release has packages of an earlier one.
+    #[serde(rename = "kept", default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_kept: bool,
     #[serde(rename = "held")]
     pub unindexed: BTreeSet<String>,
     pub indexes: Vec<IndexFile>,
@@ -83,8 +93,11 @@ fn subrepos<'de, D: serde::Deserializer<'de>>(input: D) -> Result<BTreeMap<Strin
 }
 
 impl Snapshot {
-    /// The oldest format that can hold these subrepos.
-    pub fn format_for(subrepos: &BTreeMap<String, StoredSubrepo>) -> u32 {
+    /// The oldest format that can hold these.
+    pub fn format_for(subrepos: &BTreeMap<String, StoredSubrepo>, expired: &Expired) -> u32 {
+        if !expired.is_empty() || subrepos.values().any(|stored| stored.has_kept) {
+            return FORMAT_WITH_KEPT_OR_EXPIRED;
+        }
         let format = |stored: &StoredSubrepo| match stored.kind.has_images() {
             true => FORMAT_WITH_IMAGES,
             false if stored.additional.is_empty() && !stored.has_multilib => FORMAT,
@@ -118,11 +131,9 @@ pub fn parse_versioned<T: serde::de::DeserializeOwned>(json: &[u8]) -> Result<T>
         format: u32,
     }
     match serde_json::from_slice::<FormatField>(json).map_err(|error| Error::from(error).into_damage())?.format {
-        ..=FORMAT_WITH_ADDITIONAL => Ok(serde_json::from_slice(json)?),
-        newer => {
-            Err(Error::job(format!("it is of format {newer}, and this rockpkg reads up to {FORMAT_WITH_ADDITIONAL}"))
-                .help("upgrade rockpkg"))
-        }
+        ..=NEWEST_FORMAT => Ok(serde_json::from_slice(json)?),
+        newer => Err(Error::job(format!("it is of format {newer}, and this rockpkg reads up to {NEWEST_FORMAT}"))
+            .help("upgrade rockpkg")),
     }
 }
 

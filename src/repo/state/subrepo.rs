@@ -10,7 +10,7 @@ use super::image::entry::blob_path;
 use super::kind::SubrepoKind;
 use super::paths::PathEntry;
 use super::record::PackageRecord;
-use crate::model::{CpuArch, Digest, Format};
+use crate::model::{CpuArch, Digest, Format, VersionOrder};
 use crate::pack::rpm::href;
 use crate::store::FileRef;
 
@@ -140,6 +140,35 @@ impl Subrepo {
             Arc::make_mut(record).is_mirrored = true;
             self.by_path.insert(record.path.clone(), record.clone());
         }
+    }
+
+    /// Sets the last release of the records at these paths.
+    pub fn set_last_releases(&mut self, versions: &BTreeMap<&str, &str>) {
+        for record in &mut self.records {
+            if let Some(version) = versions.get(&*record.path).filter(|version| **version != record.last_release()) {
+                *record = record.with_last_release(version).into();
+                self.by_path.insert(record.path.clone(), record.clone());
+            }
+        }
+    }
+
+    /// Puts the records at these paths into the releases up to these, unless they are in those already.
+    pub fn keep_until<'v>(&mut self, versions: impl IntoIterator<Item = (&'v str, &'v str)>) {
+        let is_later = |(path, version): &(&str, &str)| {
+            self.get(path).is_some_and(|record| VersionOrder::Dpkg.compare(version, record.last_release()).is_gt())
+        };
+        self.set_last_releases(&versions.into_iter().filter(is_later).collect());
+    }
+
+    /// Takes over the releases that another repository's records of the same packages are kept in.
+    pub fn keep_as_in<'v>(&mut self, records: impl IntoIterator<Item = &'v Arc<PackageRecord>>) {
+        self.keep_until(records.into_iter().filter_map(|record| Some((&*record.path, record.kept_until()?))));
+    }
+
+    /// Whether one of its releases has packages of an earlier one.
+    pub fn has_kept(&self) -> bool {
+        let mut built = self.records.iter().filter_map(|record| record.built.as_ref());
+        built.any(|built| built.kept_until.is_some() || !built.older_pins.is_empty())
     }
 
     pub fn remove(&mut self, paths: &BTreeSet<String>) {

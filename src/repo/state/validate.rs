@@ -60,6 +60,8 @@ pub(super) fn check_subrepo(subrepo: &Subrepo) -> Result<()> {
         if !prefix.is_empty() && !prefix.strip_prefix('/').is_some_and(path::stays_inside) {
             return Err(refusal("prefix", prefix));
         }
+        let pins = record.built.iter().flat_map(|built| built.older_pins.values()).map(String::as_str);
+        pins.chain(record.kept_until()).try_for_each(|version| check("version", version, "+-._~^:"))?;
         if let Some(takeover) = record.takeover() {
             let names = [&takeover.overwrites, &takeover.obsoletes, &takeover.foreign, &takeover.alternatives];
             let (names, versioned) = (

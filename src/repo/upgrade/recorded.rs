@@ -5,11 +5,11 @@ use std::collections::{BTreeSet, HashMap};
 use crate::model::{Constraint, Dependency, NamePattern, PackageName, Part, Relation, Takeover, Version, VersionOrder};
 use crate::pack::{Artifact, add_transitional, package_format};
 use crate::plan::Plan;
-use crate::repo::state::PackageRecord;
+use crate::repo::state::{BuiltDetails, PackageRecord};
 use crate::split::alternatives;
 
 /// Gives each artifact what its record says it took over, and adds the transitional debs that follow from that.
-/// Each record comes with the name of its subrepo.
+/// One that the release has kept gets its earlier version. Each record comes with the name of its subrepo.
 ///
 /// The record is the publisher's word. So whatever could remove or overwrite anything but the product's own older
 /// packages, and what the recipe names, is left out, and the published package then differs from ours.
@@ -18,20 +18,39 @@ pub fn take_recorded<'r>(
     artifacts: &mut Vec<Artifact>,
     records: impl IntoIterator<Item = (&'r str, &'r PackageRecord)>,
 ) {
-    let records: HashMap<(&str, &str), &PackageRecord> =
-        records.into_iter().map(|(subrepo, record)| ((subrepo, record.path.as_str()), record)).collect();
+    let built = records.into_iter().filter_map(|(subrepo, record)| {
+        let version = Version::from_native(&record.identity.version)?;
+        let is_of_release =
+            record.is_in_release(&plan.version.native()) && version.product.series() == plan.version.product.series();
+        is_of_release.then_some(((subrepo, record.identity.name.as_str()), (version, record.built.as_ref()?)))
+    });
+    let records: HashMap<(&str, &str), (Version, &BuiltDetails)> = built.collect();
+    let record_of = |artifact: &Artifact| records.get(&(&*artifact.subrepo, &*artifact.package.name)).copied();
     for artifact in artifacts.iter_mut().filter(|artifact| artifact.manager.is_some()) {
-        let path = artifact.path(plan.matrix);
-        let recorded = records.get(&(&*artifact.subrepo, &*path)).and_then(|record| record.takeover());
-        if let Some(takeover) = recorded.filter(|all| !all.is_empty()).map(|all| harmless(plan, artifact, all)) {
-            artifact.package.takeover = takeover;
+        if let Some((version, built)) = record_of(artifact).filter(|(_, built)| !built.takeover.is_empty()) {
+            artifact.package.takeover = harmless(plan, artifact, version, &built.takeover);
         }
     }
     add_transitional(artifacts);
+    for artifact in artifacts {
+        let (Some((version, built)), package) = (record_of(artifact), &mut artifact.package) else { continue };
+        let is_older = |pin: &str| {
+            Version::from_native(pin).is_some_and(|pin| pin.product.series() == version.product.series())
+                && VersionOrder::Dpkg.compare(pin, &version.native()).is_lt()
+        };
+        (package.version, package.file_time) = (version, plan.file_time_of(version));
+        package.older_pins = built.older_pins.clone();
+        package.older_pins.retain(|_, pin| is_older(pin));
+    }
 }
 
-fn harmless(plan: &Plan<'_>, Artifact { package, recipe, .. }: &Artifact, recorded: &Takeover) -> Takeover {
-    let (product, series, own_version) = (&plan.matrix.name, plan.version.product.series(), plan.version.native());
+fn harmless(
+    plan: &Plan<'_>,
+    Artifact { package, recipe, .. }: &Artifact,
+    version: Version,
+    recorded: &Takeover,
+) -> Takeover {
+    let (product, series, own_version) = (&plan.matrix.name, version.product.series(), version.native());
     let is_products = |name: &str| {
         let has_any_series = plan.matrix.package_names.starts_with_series()
             && name.strip_prefix(product.as_str()).is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));

@@ -83,6 +83,8 @@ impl<'a> Upgrades<'a> {
                 }
                 Ok(!wanted.is_empty())
             })?;
+            // The snapshots with their records have expired. The path log gives what it gave then.
+            new.extend(wanted.into_values());
         }
         // The name was transitional in this version, and a package that is made under it is another.
         artifacts.iter_mut().for_each(|artifact| artifact.package.takeover.is_transitional = false);

@@ -86,7 +86,9 @@ impl Tables {
             SubrepoKind::Distro(_) => {
                 let all = Packages::new(order, packages, main_product);
                 relations = all.relations();
-                versions(order, packages).map(|(gpus, version)| (gpus, version, all.offer(gpus, version))).collect()
+                versions(order, packages, Built::release)
+                    .map(|(gpus, version)| (gpus, version, all.offer(gpus, version)))
+                    .collect()
             }
             SubrepoKind::Portable(Format::Wheel) => {
                 let mut by_version = BTreeMap::new();
@@ -96,7 +98,7 @@ impl Tables {
                         || Wheels::new(wheels.filter(|wheel| wheel.version() == version).collect(), main_product);
                     (gpus, version, by_version.entry(version).or_insert_with(read).offer(gpus))
                 };
-                versions(order, packages).map(offer).collect()
+                versions(order, packages, Built::version).map(offer).collect()
             }
             SubrepoKind::Portable(Format::Image) => image_offers(subrepo, name),
             _ => {
@@ -147,11 +149,15 @@ fn newest_of_each_series(subrepo: &Subrepo) -> Vec<&PackageRecord> {
 
 /// The newest version of each target, and of all if there are several. Packages with no target are for any GPU
 /// only where there are no others.
-fn versions<'a>(order: VersionOrder, packages: &[Built<'a>]) -> impl Iterator<Item = (Gpus, &'a str)> {
+fn versions<'a>(
+    order: VersionOrder,
+    packages: &[Built<'a>],
+    version_of: fn(Built<'a>) -> &'a str,
+) -> impl Iterator<Item = (Gpus, &'a str)> {
     let mut versions = BTreeMap::new();
     for package in packages {
-        let known = versions.entry(package.details.target.map_or(Gpus::Any, Gpus::One)).or_insert(package.version());
-        *known = std::cmp::max_by(*known, package.version(), |a, b| order.compare(a, b));
+        let known = versions.entry(package.details.target.map_or(Gpus::Any, Gpus::One)).or_insert(version_of(*package));
+        *known = std::cmp::max_by(*known, version_of(*package), |a, b| order.compare(a, b));
     }
     if versions.len() > 1 {
         versions.remove(&Gpus::Any);

@@ -114,6 +114,11 @@ impl<'a> Built<'a> {
         &self.record.identity.version
     }
 
+    /// The version of the last release that it is in.
+    pub fn release(self) -> &'a str {
+        self.record.last_release()
+    }
+
     /// Records keep no part. `Part::Whole` also stands for a wheel that is a metapackage.
     fn part(self) -> Part {
         let noted = |part: &Part| self.details.summary.ends_with(part.summary_note());

@@ -66,7 +66,7 @@ impl<'a> Packages<'a> {
     /// Packages of an older version are left out, since their recipes may be gone.
     fn default(&self, gpus: Gpus, version: &str) -> Vec<String> {
         let fits = |package: &&Built<'_>| {
-            gpus.takes(package.details.target) && self.order.compare(package.version(), version).is_ge()
+            gpus.takes(package.details.target) && self.order.compare(package.release(), version).is_ge()
         };
         let records: Vec<&PackageRecord> = self.packages.iter().filter(fits).map(|package| package.record).collect();
         names_to_install(self.order, &records, if let Gpus::One(target) = gpus { Some(target) } else { None })
@@ -74,7 +74,7 @@ impl<'a> Packages<'a> {
 
     /// What each target would install, by the names that stand for every target.
     fn default_for_all(&self, version: &str) -> Vec<String> {
-        let current = self.packages.iter().filter(|package| package.version() == version);
+        let current = self.packages.iter().filter(|package| package.release() == version);
         let targets: BTreeSet<_> = current.filter_map(|package| package.details.target).collect();
         let mut names: BTreeSet<String> =
             targets.into_iter().flat_map(|target| self.default(Gpus::One(target), version)).collect();
@@ -96,7 +96,7 @@ fn products(recipe: &RecipeParts<'_>, gpus: Gpus, version: &str) -> Vec<Product>
     let (whole, every) = (recipe.part(Part::Whole), recipe.part(Part::EveryTarget).filter(|_| gpus == Gpus::All));
     let of_targets = every.map_or_else(|| recipe.of_targets(gpus), |every| vec![every]);
     // A recipe that has become per-target, or has ceased to be, has both.
-    let whole = whole.filter(|whole| of_targets.is_empty() || whole.version() == version);
+    let whole = whole.filter(|whole| of_targets.is_empty() || whole.release() == version);
     let main = whole.map_or(of_targets, |whole| vec![whole]);
     let Some(&first) = main.first() else { return Vec::new() };
     let product = |package: Built<'_>, names: &[Built<'_>]| Product {

@@ -72,8 +72,9 @@ impl Findings {
     ) {
         let mut objects = BTreeSet::new();
         for step in repository.ancestry(publication, digest, head.clone()) {
-            objects
-                .extend(self.note(ProblemKind::State, step).into_iter().flat_map(|(_, snapshot)| snapshot.objects()));
+            let unexpired =
+                self.note(ProblemKind::State, step).filter(|(_, snapshot)| !head.expired.contains(snapshot.id));
+            objects.extend(unexpired.into_iter().flat_map(|(_, snapshot)| snapshot.objects()));
         }
         let path_logs = head.subrepos.values().flat_map(|stored| &stored.path_log).copied().collect();
         let unread = &(&objects - &head.objects()) | &path_logs;

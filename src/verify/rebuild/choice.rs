@@ -10,6 +10,7 @@ use crate::model::{
     wording,
 };
 use crate::pack;
+use crate::pack::Artifact;
 use crate::provenance::{PROVENANCE_SUBREPO, Statement};
 use crate::repo::{Filter, PackageRecord, ProvidesIndex, Repository};
 use crate::verify::published::PublishedSubrepo;
@@ -57,6 +58,8 @@ pub struct Chosen<'a> {
     pub published: &'a PublishedSubrepo<'a>,
     pub record: &'a PackageRecord,
     pub statement: Option<Rc<Statement>>,
+    /// If the release has kept it from an earlier one: the `SOURCE_DATE_EPOCH` of that.
+    pub source_date_epoch: Option<u32>,
 }
 
 /// Packages of one version whose runs had the same variables, recipes, selection and file time.
@@ -78,15 +81,28 @@ impl Batch<'_> {
             self.packages.chunk_by(|a, b| std::ptr::eq(a.published, b.published)).map(|all| all[0].published);
         let all =
             subrepos.flat_map(|published| published.subrepo.records().iter().map(|record| (published.name, &**record)));
-        let beside = all.filter(|(_, record)| record.identity.version == self.recorded.version);
+        let beside = all.filter(|(_, record)| record.is_in_release(&self.recorded.version));
         beside.chain(self.packages.iter().map(|chosen| (chosen.published.name, chosen.record))).collect()
+    }
+
+    /// Gives each kept package the file time that it was packed with.
+    pub fn restore_file_times(&self, artifacts: &mut [Artifact]) {
+        let kept = self.packages.iter().filter(|chosen| chosen.record.identity.version != self.recorded.version);
+        let times: HashMap<(&str, &str), Option<u32>> = kept
+            .map(|chosen| ((chosen.published.name, &*chosen.record.identity.name), chosen.source_date_epoch))
+            .collect();
+        for Artifact { subrepo, package, .. } in artifacts {
+            if let Some(time) = times.get(&(subrepo.as_str(), package.name.as_str())) {
+                package.file_time = time.unwrap_or_else(|| package.version.file_time());
+            }
+        }
     }
 
     /// The targets to build. A tarball or wheel without a target needs all of its version's.
     pub fn targets(&self) -> BTreeSet<Target> {
         let beside = |chosen: &Chosen<'_>| {
             let records = chosen.published.subrepo.records().iter();
-            let same_version = records.filter(|record| record.identity.version == chosen.record.identity.version);
+            let same_version = records.filter(|record| record.is_in_release(&self.recorded.version));
             same_version.filter_map(|record| record.target()).collect::<BTreeSet<_>>()
         };
         let of_all = self
@@ -112,17 +128,18 @@ pub fn batches<'a>(
     filter.check_names(subrepos.iter().flat_map(ours).map(|record| &record.identity.name))?;
     let (mut batches, mut seen) = (BTreeMap::<_, Batch<'a>>::new(), BTreeSet::new());
     for of_publication in subrepos.chunk_by(|a, b| a.publication == b.publication) {
+        let filter = &mut filter.clone();
+        filter.select_release(of_publication.iter().map(|published| &published.subrepo));
         let fitting = of_publication
             .iter()
             .flat_map(|published| ours(published).filter(|record| is_selected(filter, published.name, record)));
-        let newest = fitting.map(|record| &record.identity.version).max_by(|a, b| VersionOrder::Dpkg.compare(a, b));
+        let newest = fitting.map(|record| filter.release_of(record)).max_by(|a, b| VersionOrder::Dpkg.compare(a, b));
         let Some((native, version)) = newest.and_then(|native| Some((native, Version::from_native(native)?))) else {
             continue;
         };
-        let statements = statements(repository, of_publication, native)?;
+        let (of_release, mut of_earlier) = (statements(repository, of_publication, native)?, HashMap::new());
         for published in of_publication {
-            let records: Vec<&PackageRecord> =
-                ours(published).filter(|record| record.identity.version == *native).collect();
+            let records: Vec<&PackageRecord> = ours(published).filter(|record| record.is_in_release(native)).collect();
             let provides = ProvidesIndex::new(
                 published.subrepo.kind.version_order(),
                 records.iter().map(|record| &record.identity),
@@ -136,10 +153,17 @@ pub fn batches<'a>(
                 .map(|index| records[index])
                 .filter(|record| seen.insert((published.name, &record.path, entry_digest(record))))
             {
-                let statement = statements.get(&record.sha256).cloned();
+                let own = record.identity.version.as_str();
+                if own != native && !of_earlier.contains_key(own) {
+                    of_earlier.insert(own, statements(repository, of_publication, own)?);
+                }
+                let first = of_earlier.get(own).and_then(|statements| statements.get(&record.sha256));
+                let source_date_epoch =
+                    first.map(|first| first.parameters()).transpose()?.and_then(|asked| asked.source_date_epoch);
+                let statement = of_release.get(&record.sha256).or(first).cloned();
                 let asked = statement.as_ref().map(|statement| statement.parameters()).transpose()?.unwrap_or_default();
                 let recorded = Recorded {
-                    version: native.clone(),
+                    version: native.into(),
                     vars: asked.vars,
                     recipes: asked.recipes,
                     source_date_epoch: asked.source_date_epoch,
@@ -147,7 +171,7 @@ pub fn batches<'a>(
                 };
                 let batch =
                     batches.entry(recorded.clone()).or_insert(Batch { version, recorded, packages: Vec::new() });
-                batch.packages.push(Chosen { published, record, statement });
+                batch.packages.push(Chosen { published, record, statement, source_date_epoch });
             }
         }
     }

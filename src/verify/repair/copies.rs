@@ -75,7 +75,7 @@ impl Restorer<'_> {
 
     /// Restores the objects of a publication's whole history. Publications with equal packages have equal objects.
     fn restore_objects(&mut self, repository: &Repository<'_>, publication: &Publication, head: Digest) -> Result<()> {
-        let (mut next, mut seen) = (Some(head), BTreeSet::new());
+        let (mut next, mut seen, mut expired) = (Some(head), BTreeSet::new(), None);
         let mut restore = |digest: Digest| -> Result<bool> {
             let file = publication.object(digest);
             let others =
@@ -85,10 +85,11 @@ impl Restorer<'_> {
         while let Some(digest) = next.take() {
             if restore(digest)? {
                 let snapshot = repository.snapshot(publication, digest)?;
+                let has_expired = expired.get_or_insert_with(|| snapshot.expired.clone()).contains(snapshot.id);
                 snapshot
                     .objects()
                     .into_iter()
-                    .filter(|object| seen.insert(*object))
+                    .filter(|object| !has_expired && seen.insert(*object))
                     .try_for_each(|object| restore(object).map(drop))?;
                 next = snapshot.parent;
             }

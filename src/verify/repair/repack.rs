@@ -34,7 +34,7 @@ pub fn records_beside(repository: &Repository<'_>, lost: &[&Lost]) -> Vec<(Strin
         for (name, stored) in head.into_iter().flat_map(|(_, snapshot)| snapshot.subrepos) {
             let subrepo = repository.subrepo(publication, &stored).ok();
             let records = subrepo.iter().flat_map(|subrepo| subrepo.records());
-            let beside = records.filter(|record| record.identity.version == lost[0].record.identity.version);
+            let beside = records.filter(|record| record.is_in_release(&lost[0].record.identity.version));
             found.extend(beside.map(|record| (name.clone(), record.clone())));
         }
     }

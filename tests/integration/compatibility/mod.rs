@@ -1,6 +1,7 @@
 //! What a release stored opens, whole, in every later one. See `tests/fixtures/README.md`.
 
 mod images;
+mod kept;
 mod parts;
 
 use crate::harness::{Client, Execute, Manager, Run, Workspace, other_key, require, sh, with_each_manager};

@@ -58,6 +58,50 @@ fn nightlies_are_kept_by_their_date_and_the_newest_always() {
 }
 
 #[test]
+fn old_snapshots_expire_here_and_in_mirrors_and_their_versions_stay_taken() {
+    let repo = with_recipe(&["deb"], &["debian12"]);
+    let objects = |out: &str| tree::find(&repo.path(out).join("stable/state/objects"), "*").len();
+    let mut counts = Vec::new();
+    for _ in 0..7 {
+        repo.rockpkg("build --release next").ok();
+        repo.rockpkg("repo prune --channel stable --keep 2 --grace 0").ok();
+        repo.rockpkg_keyless("mirror repo-out --out copy --trust repo-out/key.asc --grace 0").ok();
+        counts.push(objects("repo-out"));
+    }
+    // Each night adds the objects of its two snapshots, and the path log's come and go.
+    assert!(counts[6] <= counts[4] + 2 * 2 + 1, "{counts:?}");
+    assert_eq!(objects("copy"), objects("repo-out"));
+    repo.rockpkg_keyless("mirror repo-out --out fresh --trust repo-out/key.asc").ok();
+    for out in ["repo-out", "copy", "fresh"] {
+        repo.rockpkg(&format!("verify --repair --out {out}")).ok().never_says("restored ");
+    }
+
+    let history = repo.rockpkg("repo history --json").ok().json_is("/snapshots/11/id", 1);
+    history.json_is("/snapshots/11/expired", true);
+    repo.rockpkg("repo diff").ok();
+    repo.rockpkg("repo diff 10").ok().says("7.14.0-7");
+    repo.untouched_by(|| repo.rockpkg("repo rollback --to 3").exits(1).says("it has expired"));
+    repo.rockpkg("build --release 2").ok().says("published as snapshot");
+    repo.replace("recipes/blas.toml", "echo host", "echo changed");
+    repo.untouched_by(|| repo.rockpkg("build --release 1").exits(1).says("a version never changes"));
+}
+
+#[test]
+fn a_snapshot_that_can_be_restored_or_was_just_served_does_not_expire() {
+    require!("dpkg-deb");
+    let repo = Repo::new();
+    for (name, version) in [("t-lib", "1-1"), ("t-tool", "1-1"), ("t-tool", "2-1"), ("t-tool", "3-1")] {
+        repo.publish(Manager::Apt, &[Foreign::new(name, version)]);
+    }
+    repo.rockpkg("repo prune --channel stable --keep 2").ok();
+    repo.rockpkg("repo history").ok().never_says("expired");
+    repo.rockpkg("repo prune --channel stable --keep 1 --grace 0").ok();
+    repo.rockpkg("repo rollback --to 2").exits(1).says("it has expired");
+    repo.rockpkg("repo rollback --to 1").ok();
+    assert_eq!(repo.listed(""), ["t-lib 1-1"]);
+}
+
+#[test]
 fn what_a_kept_package_needs_is_kept() {
     require!("dpkg-deb");
     let repo = Repo::new();

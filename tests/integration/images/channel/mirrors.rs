@@ -23,7 +23,8 @@ fn an_exact_mirror_fetches_each_blob_once_and_follows_what_leaves() {
 
     repo.rockpkg(&night(&repo, 3)).ok();
     repo.rockpkg("repo prune --channel nightly --keep 1 --grace 0").ok();
-    mirror(&repo, &server, "--json").ok().json_is("/waiting_files", 14 + 4);
+    // The last four are the objects of expired snapshots.
+    mirror(&repo, &server, "--json").ok().json_is("/waiting_files", 14 + 4 + 4);
     assert_eq!(fetched_blobs(&server), 7);
     assert_eq!(pulled(&copy, "nightly"), stored_tags(&out, "nightly"));
     mirror(&repo, &server, "--grace 0").ok();

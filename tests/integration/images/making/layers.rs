@@ -90,7 +90,7 @@ fn large_files_are_compressed_once_for_debs_and_images_and_an_unchanged_layer_is
         assert_eq!(image.config()["rootfs"]["diff_ids"][0], format!("sha256:{}", &plain.stdout[..64]));
     }
 
-    fs_err::remove_dir_all(workspace.path(".rockpkg/cache/pieces/gz-fast-1")).unwrap();
+    fs_err::remove_dir_all(workspace.path(".rockpkg/cache/pieces/gz-fast-2")).unwrap();
     workspace.build(&["--release", "next"]);
     let next = Image::published(&workspace, "stable/old:7.14.0.post2-gfx942");
     assert_eq!(next.config()["config"]["Labels"]["org.opencontainers.image.version"], "7.14.0.post2");

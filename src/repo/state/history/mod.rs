@@ -1,0 +1,4 @@
+//! A publication's earlier snapshots.
+
+pub(super) mod expired;
+mod read;
