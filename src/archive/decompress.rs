@@ -2,6 +2,7 @@
 
 use std::io::{self, BufReader, Cursor, Read};
 
+use super::zstd_decoder::ZstdDecoder;
 use crate::model::limits::Limit;
 use crate::model::{Result, limits};
 
@@ -15,9 +16,7 @@ pub fn decompress<'a>(mut input: impl Read + 'a, limit: &'static Limit) -> Resul
     let plain: Box<dyn Read> = match compression_ending(&magic) {
         Some(".gz") => Box::new(flate2::bufread::MultiGzDecoder::new(whole)),
         Some(".zst") => {
-            let mut decoder = zstd::Decoder::with_buffer(whole)?;
-            decoder.window_log_max(limits::ZSTD_WINDOW.max.ilog2())?;
-            Box::new(MemoryLimited(decoder, &limits::ZSTD_WINDOW))
+            Box::new(MemoryLimited(zstd::stream::zio::Reader::new(whole, ZstdDecoder::new()?), &limits::ZSTD_WINDOW))
         }
         Some(".xz") => {
             Box::new(MemoryLimited(lzma_rust2::XzReader::new_mem_limit(whole, true, XZ_KIBIBYTES), &limits::XZ_MEMORY))

@@ -9,6 +9,7 @@ mod read_ahead;
 pub mod tar;
 mod unpack;
 pub mod zip;
+mod zstd_decoder;
 
 pub use compress::{
     ChunkCache, Codec, Compression, Effort, Framing, Member, gzip, hash_and_compress, prepare_chunks, write_stream,

@@ -1,7 +1,7 @@
 //! Writes a wheel's zip file. The zip crate cannot take precompressed deflate blocks, so it could not reuse cached
 //! chunks.
 
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 
 use rayon::prelude::*;
 
@@ -38,9 +38,14 @@ fn dos_time(time: u32) -> u64 {
 }
 
 /// Writes the regular files among `entries`. `chunks` must use gzip, and have the large files prepared.
-pub fn write(mut out: impl Write, entries: &[&Entry], time: u32, chunks: &ChunkCache<'_>) -> Result<()> {
-    let files: Vec<_> = entries.iter().filter_map(|entry| Some((*entry, entry.content()?))).collect();
-    let (mut directory, mut offset) = (Vec::new(), 0);
+pub fn write<'e>(
+    mut out: impl Write,
+    entries: impl Iterator<Item = &'e Entry>,
+    time: u32,
+    chunks: &ChunkCache<'_>,
+) -> Result<()> {
+    let files: Vec<_> = entries.filter_map(|entry| Some((entry, entry.content()?))).collect();
+    let (mut directory, mut offset) = (BufWriter::new(chunks.cache.temporary()?), 0);
     for batch in files.chunks(64) {
         let small = batch.par_iter().map(|(_, content)| {
             let (mut plain, mut check) = (Vec::new(), PlainCheck::default());
@@ -81,15 +86,15 @@ pub fn write(mut out: impl Write, entries: &[&Entry], time: u32, chunks: &ChunkC
                 zip64_field(&sizes.iter().copied().chain((offset >= TOO_LARGE).then_some(offset)).collect::<Vec<_>>());
             let central_fields =
                 fields(&[(0, 6), (u64::from(0o100_000 | entry.mode & 0o777) << 16, 4), (offset.min(TOO_LARGE), 4)]);
-            directory.extend(
-                [b"PK\x01\x02", &fields(&[(UNIX | VERSION, 2)])[..], &shared(&extra), &central_fields, name, &extra]
+            directory.write_all(
+                &[b"PK\x01\x02", &fields(&[(UNIX | VERSION, 2)])[..], &shared(&extra), &central_fields, name, &extra]
                     .concat(),
-            );
+            )?;
             offset += header.len() as u64 + stored;
         }
     }
-    let (count, size) = (files.len() as u64, directory.len() as u64);
-    out.write_all(&directory)?;
+    directory.flush()?;
+    let (count, size) = (files.len() as u64, io::copy(&mut directory.get_ref().reopen()?, &mut out)?);
     if count >= 0xffff || offset + size >= TOO_LARGE {
         let end = fields(&[
             (44, 8),

@@ -1,7 +1,7 @@
 //! Compresses large files while a scan hashes them, so that packing need not read them again.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::PathBuf;
 
 use super::scan::LargeFileReader;
 use crate::archive::{ChunkCache, hash_and_compress};
@@ -42,7 +42,7 @@ impl LargeFileReader for TaskPrecompressor<'_> {
             && self.targets.zip(Target::named_in(name)).is_none_or(|(targets, target)| targets.contains(&target))
     }
 
-    fn digests(&self, files: &[(&Path, u64)]) -> Result<Vec<Digest>> {
+    fn digests(&self, files: &[(PathBuf, u64)]) -> Result<Vec<Digest>> {
         hash_and_compress(&self.chunks, files, self.progress)
     }
 }

@@ -7,6 +7,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use arcstr::ArcStr;
 use rayon::prelude::*;
 use walkdir::WalkDir;
 
@@ -14,24 +15,27 @@ use crate::inspect;
 use crate::inspect::FACTS_VERSION;
 use crate::model::{Content, ContentLocation, Context, Digest, Entry, Error, Facts, FileList, Hashing, Kind, Result};
 use crate::store::cache::{Cache, StatCache};
+use crate::sys::atomic;
 
 /// Takes over the hashing of files that it must read anyway, so that they are read only once.
 pub trait LargeFileReader {
     fn wants(&self, name: &str, size: u64) -> bool;
     /// The digest of each file, given by its path and size.
-    fn digests(&self, files: &[(&Path, u64)]) -> Result<Vec<Digest>>;
+    fn digests(&self, files: &[(PathBuf, u64)]) -> Result<Vec<Digest>>;
 }
 
 /// A file's digest and facts, and the version of the facts.
 type FileInfo = (Digest, Option<Arc<Facts>>, u32);
 
+/// Paths are examined this many at a time, since their metadata takes more memory than their entries.
+const BATCH: usize = 1 << 14;
+
 struct ScannedPath {
-    name: String,
-    path: PathBuf,
+    name: ArcStr,
     metadata: Metadata,
     info: Option<FileInfo>,
     /// The file's other names in this tree.
-    hard_links: Vec<String>,
+    hard_links: Vec<ArcStr>,
 }
 
 /// For a folder that is scanned in every run. Only the files that have changed are read.
@@ -56,14 +60,10 @@ pub fn scan_without(folder: &Path, skip: &dyn Fn(&Path) -> bool) -> Result<FileL
 
 /// One file, as the entry `name`.
 pub fn scan_file(path: &Path, name: &str) -> Result<Vec<Entry>> {
-    let file = ScannedPath {
-        name: name.into(),
-        path: path.into(),
-        metadata: fs_err::metadata(path)?,
-        info: None,
-        hard_links: Vec::new(),
-    };
-    entries_of(file, &StatCache::disabled())
+    let own_name = packable(Path::new(path.file_name().unwrap_or_default()), path)?;
+    let file = ScannedPath { name: own_name, metadata: fs_err::metadata(path)?, info: None, hard_links: Vec::new() };
+    let entries = entries_of(&atomic::parent(path).to_owned().into(), file, &StatCache::disabled())?;
+    Ok(entries.iter().map(|entry| entry.moved_to(name)).collect())
 }
 
 fn scan(
@@ -73,32 +73,49 @@ fn scan(
     large_files: Option<&dyn LargeFileReader>,
 ) -> Result<FileList> {
     let walk = WalkDir::new(root).min_depth(1).into_iter().filter_entry(|entry| !skip(entry.path()));
-    let paths = walk.map(|entry| Ok(entry?.into_path())).collect::<Result<Vec<PathBuf>>>()?;
-    let stat = |path: PathBuf| -> Result<ScannedPath> {
-        let name = packable(path.strip_prefix(root).unwrap_or(&path), &path)?;
-        let metadata = fs_err::symlink_metadata(&path)?;
-        let info = stat_cache.get(&name, &metadata).filter(|(.., version)| *version == FACTS_VERSION);
-        Ok(ScannedPath { name, path, metadata, info, hard_links: Vec::new() })
+    let name_of = |path: &Path| packable(path.strip_prefix(root).unwrap_or(path), path);
+    let names = walk.map(|entry| name_of(entry?.path())).collect::<Result<Vec<_>>>()?;
+    let stat = |name: &ArcStr| -> Result<ScannedPath> {
+        let metadata = fs_err::symlink_metadata(root.join(name.as_str()))?;
+        let info = stat_cache.get(name, &metadata).filter(|(.., version)| *version == FACTS_VERSION);
+        Ok(ScannedPath { name: name.clone(), metadata, info, hard_links: Vec::new() })
     };
-    let mut found = one_for_each_inode(paths.into_par_iter().map(stat).collect::<Result<_>>()?);
+    let (root, mut entries, mut postponed) = (Arc::new(root.to_owned()), Vec::with_capacity(names.len()), Vec::new());
+    let mut add = |paths: Vec<ScannedPath>| {
+        let found = paths.into_par_iter().with_max_len(64).map(|file| entries_of(&root, file, stat_cache));
+        found.collect::<Result<Vec<_>>>().map(|found| entries.extend(found.into_iter().flatten()))
+    };
+    let is_large = |file: &ScannedPath| {
+        let is_unread = file.info.is_none() && file.metadata.is_file();
+        is_unread && large_files.is_some_and(|reader| reader.wants(&file.name, file.metadata.len()))
+    };
+    for batch in names.chunks(BATCH) {
+        let mut found = batch.par_iter().map(stat).collect::<Result<Vec<_>>>()?;
+        postponed.extend(found.extract_if(.., |file| file.has_other_names() || is_large(file)));
+        add(found)?;
+    }
 
+    let mut postponed = one_for_each_inode(postponed);
     if let Some(reader) = large_files {
-        let unread = found.iter_mut().filter(|file| file.info.is_none() && file.metadata.is_file());
-        let wanted: Vec<_> = unread.filter(|file| reader.wants(&file.name, file.metadata.len())).collect();
-        let sized: Vec<_> = wanted.iter().map(|file| (file.path.as_path(), file.metadata.len())).collect();
-        let digests = reader.digests(&sized)?;
-        for (file, digest) in wanted.into_iter().zip(digests) {
-            let info = (digest, facts_of(&file.path)?, FACTS_VERSION);
+        let wanted: Vec<_> = postponed.iter_mut().filter(|file| is_large(file)).collect();
+        let sized: Vec<_> = wanted.iter().map(|file| (root.join(file.name.as_str()), file.metadata.len())).collect();
+        for ((file, digest), (path, _)) in wanted.into_iter().zip(reader.digests(&sized)?).zip(&sized) {
+            let info = (digest, facts_of(path)?, FACTS_VERSION);
             stat_cache.insert(&file.name, &file.metadata, &info);
             file.info = Some(info);
         }
     }
-    let entries = found.into_par_iter().with_max_len(64).map(|file| entries_of(file, stat_cache));
-    let mut entries: Vec<Entry> = entries.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+    add(postponed)?;
     // New folders inherit the set-group-ID bit, so if the top has it, nobody chose it for them.
-    let inherited = fs_err::metadata(root)?.permissions().mode() & 0o2000;
+    let inherited = fs_err::metadata(&*root)?.permissions().mode() & 0o2000;
     entries.iter_mut().filter(|entry| entry.is_folder()).for_each(|folder| folder.mode &= !inherited);
     FileList::new(entries)
+}
+
+impl ScannedPath {
+    fn has_other_names(&self) -> bool {
+        self.metadata.is_file() && self.metadata.nlink() > 1
+    }
 }
 
 /// A file with several names is read once, under the first in sorted order.
@@ -107,8 +124,7 @@ fn one_for_each_inode(mut paths: Vec<ScannedPath>) -> Vec<ScannedPath> {
     let (mut kept, mut positions) = (Vec::<ScannedPath>::new(), HashMap::new());
     for path in paths {
         let inode = (path.metadata.dev(), path.metadata.ino());
-        let has_other_names = path.metadata.is_file() && path.metadata.nlink() > 1;
-        let position = if has_other_names { *positions.entry(inode).or_insert(kept.len()) } else { kept.len() };
+        let position = if path.has_other_names() { *positions.entry(inode).or_insert(kept.len()) } else { kept.len() };
         match kept.get_mut(position) {
             Some(first) => first.hard_links.push(path.name),
             None => kept.push(path),
@@ -118,8 +134,9 @@ fn one_for_each_inode(mut paths: Vec<ScannedPath>) -> Vec<ScannedPath> {
 }
 
 /// An entry for each of a path's names.
-fn entries_of(scanned: ScannedPath, stat_cache: &StatCache<FileInfo>) -> Result<Vec<Entry>> {
-    let ScannedPath { name, path, metadata, info, hard_links } = scanned;
+fn entries_of(root: &Arc<PathBuf>, scanned: ScannedPath, stat_cache: &StatCache<FileInfo>) -> Result<Vec<Entry>> {
+    let ScannedPath { name, metadata, info, hard_links } = scanned;
+    let path = root.join(name.as_str());
     let kind = if metadata.is_dir() {
         Kind::Folder
     } else if metadata.is_symlink() {
@@ -128,23 +145,21 @@ fn entries_of(scanned: ScannedPath, stat_cache: &StatCache<FileInfo>) -> Result<
         let read_now = || read(&path).inspect(|info| stat_cache.insert(&name, &metadata, info));
         let (digest, facts, _) = info.map_or_else(read_now, Ok)?;
         let (hard_link, origin) =
-            ((!hard_links.is_empty()).then(|| name.as_str().into()), ContentLocation::Disk(path.into()));
-        Kind::File(Content { size: metadata.len(), digest, facts, hard_link, origin })
+            ((!hard_links.is_empty()).then(|| name.clone()), ContentLocation::Disk(root.clone(), name.clone()));
+        Kind::File(Content { size: metadata.len(), digest, facts, hard_link, origin }.into())
     } else {
         return Err(Error::input(format!("{} is a device, socket or pipe", path.display()))
             .help("packages hold only files, folders and links; remove it"));
     };
     let first = Entry { path: name, mode: metadata.permissions().mode() & 0o7777, kind };
-    let mut entries: Vec<Entry> = hard_links.into_iter().map(|name| first.moved_to(name)).collect();
-    entries.push(first);
-    Ok(entries)
+    Ok(hard_links.into_iter().map(|name| first.moved_to(name)).chain([first.clone()]).collect())
 }
 
 /// Refuses a name that would break dpkg's line-based database or rpm's XML indexes.
-fn packable(name: &Path, of: &Path) -> Result<String> {
+fn packable(name: &Path, of: &Path) -> Result<ArcStr> {
     name.to_str()
         .filter(|name| !name.contains(|c: char| c.is_control() || "\u{fffe}\u{ffff}".contains(c)))
-        .map(String::from)
+        .map(ArcStr::from)
         .ok_or_else(|| {
             Error::input(format!("{of:?} has a name or link target that is not UTF-8 or holds a control character"))
                 .help("rename it")

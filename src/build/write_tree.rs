@@ -24,7 +24,7 @@ pub fn remove_unlisted(files: &FileList, folder: &Path) -> Result<()> {
         let is_listed = listed.is_some_and(|entry| match &entry.kind {
             Kind::Folder => found.file_type().is_dir(),
             Kind::File(_) => found.file_type().is_file(),
-            Kind::Link(to) => found.path().read_link().is_ok_and(|found| found == Path::new(to)),
+            Kind::Link(to) => found.path().read_link().is_ok_and(|found| found == Path::new(to.as_str())),
         });
         unlisted.extend((!is_listed).then(|| found.path().to_owned()));
         is_listed
@@ -46,21 +46,22 @@ pub fn write_files(
         list.get(&entry.path).is_some_and(|other| other.identity() == entry.identity())
     };
     for gone in before.iter().rev().filter(|entry| !is_in(files, entry)) {
-        let path = into.join(&gone.path);
+        let path = into.join(gone.path.as_str());
         if gone.is_folder() { atomic::remove_tree(&path)? } else { _ = atomic::if_present(fs_err::remove_file(path))? }
     }
     fs_err::create_dir_all(into)?;
     files
         .iter()
         .filter(|entry| entry.is_folder())
-        .try_for_each(|folder| fs_err::create_dir_all(into.join(&folder.path)))?;
-    let is_missing = |entry: &&Entry| !is_in(before, entry) || into.join(&entry.path).symlink_metadata().is_err();
+        .try_for_each(|folder| fs_err::create_dir_all(into.join(folder.path.as_str())))?;
+    let is_missing =
+        |entry: &&Entry| !is_in(before, entry) || into.join(entry.path.as_str()).symlink_metadata().is_err();
     let hard_links = files.hard_links();
     let write = |entry: &Entry| -> Result<()> {
-        let path = into.join(&entry.path);
+        let path = into.join(entry.path.as_str());
         match &entry.kind {
             Kind::Folder => Ok(()),
-            Kind::Link(to) => Ok(fs_err::os::unix::fs::symlink(to, path)?),
+            Kind::Link(to) => Ok(fs_err::os::unix::fs::symlink(to.as_str(), path)?),
             Kind::File(content) => {
                 let mut copy = Hashing::new(fs_err::File::create(&path)?);
                 io::copy(&mut io::BufReader::with_capacity(1 << 16, cache.read(content)?), &mut copy)?;
@@ -80,7 +81,7 @@ pub fn write_files(
         .try_for_each(write)?;
     for entry in files.iter() {
         if let Some(first) = hard_links.target_of(&entry.path).filter(|_| is_missing(&entry)) {
-            fs_err::hard_link(into.join(first), into.join(&entry.path))?;
+            fs_err::hard_link(into.join(first), into.join(entry.path.as_str()))?;
         }
     }
     Ok(())

@@ -56,8 +56,8 @@ impl State {
             [self.done, self.total].map(|n| if self.is_in_bytes { wording::size(n) } else { n.to_string() });
         let (part, mut text) = (self.part_done(), format!("{done} of {total}"));
         if elapsed >= FIRST_ESTIMATE && part >= 0.01 {
-            text +=
-                &format!(", {:.0}%, about {} left", part * 100.0, HumanDuration(elapsed.mul_f64((1.0 - part) / part)));
+            let left = elapsed.mul_f64((1.0 - part) / part).max(Duration::from_secs(1));
+            text += &format!(", {:.0}%, about {} left", part * 100.0, HumanDuration(left));
         }
         if self.running.is_empty() { text } else { format!("{text}: {}", wording::some_of(self.running.keys(), 4)) }
     }

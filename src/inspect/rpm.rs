@@ -9,7 +9,7 @@ use super::identity::Identity;
 use crate::model::{Constraint, Dependency, Digest, Error, Hashing, Relation, Result, limits};
 
 pub const MAGIC: &[u8] = &[0xed, 0xab, 0xee, 0xdb];
-const LEAD_SIZE: u64 = 96;
+pub const LEAD_SIZE: u64 = 96;
 const STRING: u64 = 6;
 const STRING_ARRAY: u64 = 8;
 const TRANSLATED_STRING: u64 = 9;
@@ -36,25 +36,24 @@ fn damaged() -> Error {
     Error::input("its header is cut short or damaged")
 }
 
-/// Leaves `input` at the start of the payload.
-pub fn read(input: &mut impl Read) -> Result<Rpm> {
+pub fn read_lead_and_signature(input: &mut impl Read) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     if take(input, LEAD_SIZE, &mut bytes).is_err() || !bytes.starts_with(MAGIC) {
         return Err(Error::input("it is not an rpm"));
     }
     take_header(input, &mut bytes)?;
     take(input, (bytes.len().next_multiple_of(8) - bytes.len()) as u64, &mut bytes)?;
-    let start = bytes.len();
-    take_header(input, &mut bytes)?;
-    let metadata = PackageMetadata::parse(&mut &bytes[..]).map_err(|error| Error::from(error).blame_input())?;
-    let identity = identity(&metadata).map_err(Error::blame_input)?;
-    Ok(Rpm {
-        metadata,
-        identity,
-        header_range: start..bytes.len(),
-        header: bytes.split_off(start),
-        lead_and_signature: bytes,
-    })
+    Ok(bytes)
+}
+
+/// Leaves `input` at the start of the payload.
+pub fn read(input: &mut impl Read) -> Result<Rpm> {
+    let (lead_and_signature, mut header) = (read_lead_and_signature(input)?, Vec::new());
+    take_header(input, &mut header)?;
+    let metadata = PackageMetadata::parse(&mut lead_and_signature.as_slice().chain(&header[..]));
+    let metadata = metadata.map_err(|error| Error::from(error).blame_input())?;
+    let (identity, start) = (identity(&metadata).map_err(Error::blame_input)?, lead_and_signature.len());
+    Ok(Rpm { metadata, identity, header_range: start..start + header.len(), header, lead_and_signature })
 }
 
 fn take(input: &mut impl Read, length: u64, bytes: &mut Vec<u8>) -> Result<()> {
@@ -147,6 +146,10 @@ fn dependency(found: rpm::Dependency) -> Dependency {
 
 impl Rpm {
     pub fn files(&self) -> Result<Vec<RpmFile>> {
+        Ok(self.iter_files()?.collect())
+    }
+
+    pub fn iter_files(&self) -> Result<impl Iterator<Item = RpmFile>> {
         const GHOST: u32 = 1 << 6;
         let header = &self.metadata.header;
         let modes = header.get_entry_data_as_u16_array(IndexTag::RPMTAG_FILEMODES).unwrap_or_default();
@@ -156,14 +159,14 @@ impl Rpm {
         let paths = self.metadata.get_file_paths_split()?;
         // Without a limit, many names in one long folder could expand a small header to gigabytes.
         limits::PACKAGE_PATHS.check(paths.iter().map(|(folder, name)| (folder.len() + name.len()) as u64).sum())?;
-        let file = |(index, (folder, name)): (usize, (&str, &str))| RpmFile {
+        let file = move |(index, (folder, name)): (usize, (&str, &str))| RpmFile {
             path: [folder, name].concat(),
             mode: modes.get(index).map_or(0, |mode| u32::from(mode & 0o7777)),
             is_folder: modes.get(index).is_some_and(|mode| mode & 0o170_000 == 0o040_000),
             is_ghost: flags.get(index).is_some_and(|flags| flags & GHOST != 0),
             content: [&digests, &links].map(|all| all.get(index).copied().unwrap_or_default()).concat(),
         };
-        Ok(paths.into_iter().enumerate().map(file).collect())
+        Ok(paths.into_iter().enumerate().map(file))
     }
 
     /// The OpenPGP signatures over the main header.

@@ -153,7 +153,7 @@ impl GlobalContext<'_> {
         KeyCalculator {
             tasks: &plan.tasks,
             prefix: &plan.prefix,
-            local_folders: LocalFolders { recipes: &plan.recipe_files, excluded },
+            local_folders: LocalFolders::new(&plan.recipe_files, excluded),
             roots: self.roots(cache),
             planned: saved.map(|saved| &saved.tasks),
             precompressor: None,

@@ -33,7 +33,7 @@ pub fn gather<'a>(
     shared: impl Iterator<Item = &'a Entry>,
 ) -> Assigned {
     let paths: BTreeSet<String> =
-        alternatives.iter().filter(|entry| !entry.is_folder()).map(|entry| entry.path.clone()).collect();
+        alternatives.iter().filter(|entry| !entry.is_folder()).map(|entry| entry.path.to_string()).collect();
     let destination = |link: &Entry| link.link_target().and_then(|_| tree.resolve(&link.path));
     let repeated = shared.filter(|entry| destination(entry).is_some_and(|end| paths.contains(&end)));
     let moved = |entry: &Entry| {

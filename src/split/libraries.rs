@@ -107,7 +107,7 @@ impl Libraries {
                 // dpkg lets only one package own a link, so the second recipe that needs it depends on the first.
                 if let Some(&owner) = link_owners.get(&link.path) {
                     let how = "is a link that both need, and only one may own".into();
-                    let cause = Cause { needed: PackageName::clone(owner), file: link.path, how };
+                    let cause = Cause { needed: PackageName::clone(owner), file: link.path.to_string(), how };
                     needs.causes.extend((owner != name).then_some(cause));
                 } else {
                     link_owners.insert(link.path.clone(), name);
@@ -141,10 +141,10 @@ impl<'a> Resolver<'a> {
         for (entry, elf) in self.packages[name].entries.iter().filter_map(|entry| Some((entry, entry.elf()?))) {
             for soname in &elf.needed {
                 if let Some(provider) = self.provider(tree, &entry.path, soname, name) {
-                    let cause = |needed| Cause { needed, file: entry.path.clone(), how: format!("loads {soname}") };
+                    let cause = |needed| Cause { needed, file: entry.path.to_string(), how: format!("loads {soname}") };
                     needs.causes.extend(self.package_of(&provider, name).map(cause));
                 } else if !tree.recipe.has_external(soname) {
-                    let new = || ExternalLibrary { file: entry.path.clone(), versions: BTreeSet::new() };
+                    let new = || ExternalLibrary { file: entry.path.to_string(), versions: BTreeSet::new() };
                     let versions = elf.symbol_needs.iter().filter(|need| need.library == *soname);
                     let library = needs.external.entry(soname.clone()).or_insert_with(new);
                     library.versions.extend(versions.map(|need| need.version.clone()));
@@ -176,7 +176,7 @@ impl<'a> Resolver<'a> {
                 let link_path = alternatives::own_path(target, provider.path);
                 let its_package =
                     self.packages.get(&PackageName::new(&provider.tree.task.recipe, Part::Target(target)));
-                if !its_package.is_some_and(|package| package.alternatives.contains(&provider.file.path)) {
+                if !its_package.is_some_and(|package| package.alternatives.contains(provider.file.path.as_str())) {
                     links.push(Entry::link(&link_path, path::relative(&link_path, provider.path)));
                     left.push((provider.tree, provider.file));
                 }

@@ -103,7 +103,7 @@ struct Loader<'a> {
 /// Returns one map for each tree. A soname that no tree has a file for is left out.
 pub fn locate(trees: &[Tree<'_>], prefix: &str) -> Vec<Locations> {
     let links = trees.iter().flat_map(|tree| tree.files.iter()).filter(|entry| entry.link_target().is_some());
-    let links: BTreeMap<&String, &Entry> = links.map(|link| (&link.path, link)).collect();
+    let links: BTreeMap<_, _> = links.map(|link| (&link.path, link)).collect();
     // Links that clash are refused later, with the names of their packages.
     let links = FileList::new(links.into_values().cloned()).unwrap_or_default();
     let (attempts, loaded_by_programs) = Default::default();
@@ -117,7 +117,7 @@ pub fn locate(trees: &[Tree<'_>], prefix: &str) -> Vec<Locations> {
         let of_file = |(file, elf): (&Entry, &Elf)| {
             let located =
                 elf.needed.iter().filter_map(|soname| Some((soname.clone(), loader.judge(tree, file, soname)?)));
-            (file.path.clone(), located.collect())
+            (file.path.to_string(), located.collect())
         };
         Tree::elf_files(tree).map(of_file).collect()
     };

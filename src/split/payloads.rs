@@ -146,12 +146,13 @@ fn config_files(tree: &Tree<'_>, name: &PackageName, files: &FileList) -> BTreeS
         let usual_path = own_folder.as_ref().and_then(|folder| entry.path.strip_prefix(folder)).unwrap_or(&entry.path);
         entry.content().is_some() && tree.recipe.config.matches(usual_path)
     };
-    files.iter().filter(is_config).map(|entry| entry.path.clone()).collect()
+    files.iter().filter(is_config).map(|entry| entry.path.to_string()).collect()
 }
 
 /// An edit to a config file must not change another file.
 fn with_own_inodes(files: FileList, config: &BTreeSet<String>) -> Result<FileList> {
-    let entry = |entry: &Entry| if config.contains(&entry.path) { entry.clone().unlinked() } else { entry.clone() };
+    let entry =
+        |entry: &Entry| if config.contains(entry.path.as_str()) { entry.clone().unlinked() } else { entry.clone() };
     if config.is_empty() { Ok(files) } else { FileList::new(files.iter().map(entry)) }
 }
 

@@ -41,3 +41,14 @@ pub fn try_with_threads<I: Sync, T: Send>(
 pub fn set_compute_threads(count: usize) -> Result<()> {
     rayon::ThreadPoolBuilder::new().num_threads(count).build_global().map_err(|error| Error::from_cause(&error))
 }
+
+/// glibc keeps what a thread has freed for that thread. This gives it back to the kernel.
+pub fn release_freed_memory() {
+    #[cfg(target_env = "gnu")]
+    {
+        unsafe extern "C" {
+            safe fn malloc_trim(pad: usize) -> i32;
+        }
+        malloc_trim(0);
+    }
+}

@@ -73,7 +73,7 @@ impl ReadyTest<'_> {
         // Folders come after what is in them. A setuid or setgid file would lend our own rights to other users.
         for entry in files.iter().rev().filter(|entry| entry.link_target().is_none()) {
             let mode = if entry.is_folder() { entry.mode } else { entry.mode & !0o6000 };
-            fs_err::set_permissions(folder.join(&entry.path), Permissions::from_mode(mode))?;
+            fs_err::set_permissions(folder.join(entry.path.as_str()), Permissions::from_mode(mode))?;
         }
         Ok(mounts)
     }

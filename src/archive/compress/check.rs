@@ -5,8 +5,9 @@ use std::io::{self, Read, Seek, Write};
 use xxhash_rust::xxh3::Xxh3Default;
 
 use super::codec::{Codec, Compression, window_log};
+use super::deflate::decoded_wrongly;
 use super::join::{Framing, Joiner, Plain};
-use crate::model::{Error, Result};
+use crate::model::Result;
 
 /// Hashes the uncompressed bytes as they are read. It uses XXH3, so that the check does not cost a second SHA-256.
 #[derive(Default)]
@@ -54,11 +55,7 @@ impl PlainCheck {
                 io::copy(&mut lzma_rust2::XzReader::new(io::BufReader::new(stream), false), &mut decoded)?;
             }
         }
-        if decoded.hasher.digest128() == self.hasher.digest128() {
-            return Ok(());
-        }
-        Err(Error::job("compressed bytes did not decode to what was read")
-            .help("nothing was published; if it happens again, test this machine's memory and report a bug"))
+        if decoded.hasher.digest128() == self.hasher.digest128() { Ok(()) } else { Err(decoded_wrongly()) }
     }
 }
 

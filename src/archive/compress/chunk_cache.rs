@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Mutex;
 
 use rayon::prelude::*;
@@ -14,7 +14,7 @@ use tempfile::NamedTempFile;
 use xxhash_rust::xxh3::Xxh3Default;
 
 use super::check::PlainCheck;
-use super::codec::{Compression, THREADED_SIZE};
+use super::codec::{Codec, Compression, THREADED_SIZE};
 use super::join::Plain;
 use crate::model::{Content, Context, Digest, Event, Hashing, Progress, Result, Silent};
 use crate::store::cache::Cache;
@@ -98,7 +98,10 @@ impl<'a> ChunkCache<'a> {
 
     /// Stores a chunk under the digest of its plain bytes, once it has decoded to those.
     fn store(&self, mut chunk: NamedTempFile, check: &PlainCheck, digest: Digest) -> Result<()> {
-        check.check(self.compression, BufReader::with_capacity(BUFFER, chunk.reopen()?))?;
+        // Deflate's pieces were decoded and compared as they were made.
+        if self.compression.codec != Codec::Gzip {
+            check.check(self.compression, BufReader::with_capacity(BUFFER, chunk.reopen()?))?;
+        }
         chunk.write_all(&check.plain().crc.to_le_bytes())?;
         let checksum = checksum(chunk.reopen()?, digest)?;
         chunk.write_all(&checksum)?;
@@ -111,11 +114,11 @@ impl<'a> ChunkCache<'a> {
 /// Compresses files whose digests are not known yet for each of the caches, and returns those digests.
 pub fn hash_and_compress(
     caches: &[&ChunkCache<'_>],
-    files: &[(&Path, u64)],
+    files: &[(PathBuf, u64)],
     progress: &dyn Progress,
 ) -> Result<Vec<Digest>> {
-    let make = |&(path, size): &(&Path, u64), threads| {
-        make_chunks(caches, fs_err::File::open(path)?, size, threads, progress).context(|| path.display())
+    let make = |(path, size): &(PathBuf, u64), threads| {
+        make_chunks(caches, fs_err::File::open(path)?, *size, threads, progress).context(|| path.display())
     };
     on_all_cores(files, |file| file.1, make, progress)
 }
@@ -176,8 +179,8 @@ fn checksum(mut bytes: impl Read, name: Digest) -> io::Result<[u8; CHECKSUM_SIZE
     }
 }
 
-/// Runs `work` on each file, with the number of threads that it may use. The largest files go
-/// first and only a few at a time, since each holds a window of 128 MiB.
+/// Runs `work` on each file, with the number of threads that it may use. The largest files go first and only a few at
+/// a time, since each holds a window of 128 MiB. The first worker that is left over starts the rest.
 fn on_all_cores<F: Sync, T: Send>(
     files: &[F],
     size: impl Fn(&F) -> u64,
@@ -188,6 +191,10 @@ fn on_all_cores<F: Sync, T: Send>(
         return Ok(Vec::new());
     }
     progress.report(Event::BytesToDo { name: "compress", bytes: files.iter().map(&size).sum() });
+    // A thread of the pool must not wait for workers that need the pool.
+    if rayon::current_thread_index().is_some() {
+        return files.par_iter().map(|file| work(file, 1)).collect();
+    }
     let cores = rayon::current_num_threads();
     let workers = (cores / 4).clamp(2, 8).min(cores);
     let threads = (2 * cores / workers).min(cores);
@@ -195,18 +202,21 @@ fn on_all_cores<F: Sync, T: Send>(
     order.sort_by_key(|&index| Reverse(size(&files[index])));
     let (threaded, single) = order.split_at(order.partition_point(|&index| size(&files[index]) >= THREADED_SIZE));
 
-    let queue = Mutex::new(threaded.iter());
+    let queue = Mutex::new(threaded.chunks(1).map(|file| (file, threads)).chain([(single, 1)]));
     let next = || queue.lock().expect("no holder panics").next();
-    let worker = || {
-        std::iter::from_fn(next).map(|&index| Ok((index, work(&files[index], threads)?))).collect::<Result<Vec<_>>>()
+    let run = |(batch, threads): (&[usize], usize)| -> Result<Vec<_>> {
+        let one = |&index: &usize| Ok((index, work(&files[index], threads)?));
+        if let [file] = batch {
+            one(file).map(|done| vec![done])
+        } else {
+            batch.par_iter().with_max_len(1).map(one).collect()
+        }
     };
-    let mut done = std::thread::scope(|scope| {
-        let workers: Vec<_> = (0..workers.min(threaded.len())).map(|_| scope.spawn(worker)).collect();
+    let worker = || std::iter::from_fn(next).map(run).collect::<Result<Vec<_>>>();
+    let done = std::thread::scope(|scope| {
+        let workers: Vec<_> = (0..workers.min(threaded.len() + 1)).map(|_| scope.spawn(worker)).collect();
         workers.into_iter().map(|worker| worker.join().expect("no worker panics")).collect::<Result<Vec<_>>>()
     })?;
-    done.push(
-        single.par_iter().with_max_len(1).map(|&index| Ok((index, work(&files[index], 1)?))).collect::<Result<_>>()?,
-    );
-    let by_index: BTreeMap<usize, T> = done.into_iter().flatten().collect();
+    let by_index: BTreeMap<usize, T> = done.into_iter().flatten().flatten().collect();
     Ok(by_index.into_values().collect())
 }

@@ -13,14 +13,17 @@ const UNUSED_BITS: i32 = 63;
 const IN_LAST_BLOCK: i32 = 64;
 const AT_BLOCK_END: i32 = 128;
 
+pub fn decoded_wrongly() -> Error {
+    Error::job("compressed bytes did not decode to what was read")
+        .help("nothing was published; if it happens again, test this machine's memory and report a bug")
+}
+
 /// Blocks that more can follow.
 pub fn open_ended(bytes: &[u8], level: i32) -> Result<Vec<u8>> {
     let mut compressor = Compressor::new(CompressionLvl::new(level).expect("our levels are valid"));
     let mut stream = vec![0; compressor.deflate_compress_bound(bytes.len())];
     let length = compressor.deflate_compress(bytes, &mut stream).expect("the buffer has the bound's size");
-    let (start, end) = last_block(&stream[..length]).ok_or_else(|| {
-        Error::job("compressed bytes did not decode").help("test this machine's memory and report a bug")
-    })?;
+    let (start, end) = last_block(&stream[..length], bytes).ok_or_else(decoded_wrongly)?;
     stream[start / 8] &= !(1 << (start % 8));
     // The stored block's header is three zero bits, and libdeflate pads with zeros.
     stream.truncate(length);
@@ -29,17 +32,21 @@ pub fn open_ended(bytes: &[u8], level: i32) -> Result<Vec<u8>> {
     Ok(stream)
 }
 
-/// The positions of its first bit, and of the first bit after it.
-fn last_block(stream: &[u8]) -> Option<(usize, usize)> {
-    let (mut state, mut discarded) = (zlib::z_stream::default(), vec![0; 1 << 18]);
+/// The positions of its first bit, and of the first bit after it. `None` unless the stream decodes to `plain`.
+fn last_block(stream: &[u8], mut plain: &[u8]) -> Option<(usize, usize)> {
+    let (mut state, mut decoded) = (zlib::z_stream::default(), vec![0; 1 << 18]);
     (state.next_in, state.avail_in) = (stream.as_ptr(), stream.len().try_into().ok()?);
     // SAFETY: `state` is not moved until `inflateEnd`, and its pointers and lengths are those of buffers that outlive it.
     unsafe {
         let mut status = zlib::inflateInit2_(&mut state, -15, zlib::zlibVersion(), size_of_val(&state) as i32);
         let (mut start, mut end) = (0, None);
         while status == zlib::Z_OK && end.is_none() {
-            (state.next_out, state.avail_out) = (discarded.as_mut_ptr(), discarded.len() as u32);
+            (state.next_out, state.avail_out) = (decoded.as_mut_ptr(), decoded.len() as u32);
             status = zlib::inflate(&mut state, zlib::Z_BLOCK);
+            match plain.strip_prefix(&decoded[..decoded.len() - state.avail_out as usize]) {
+                Some(rest) => plain = rest,
+                None => break,
+            }
             let position = state.total_in as usize * 8 - (state.data_type & UNUSED_BITS) as usize;
             match (state.data_type & AT_BLOCK_END != 0, state.data_type & IN_LAST_BLOCK != 0) {
                 (true, true) => end = Some(position),
@@ -48,7 +55,7 @@ fn last_block(stream: &[u8]) -> Option<(usize, usize)> {
             }
         }
         zlib::inflateEnd(&mut state);
-        end.map(|end| (start, end))
+        end.filter(|_| plain.is_empty()).map(|end| (start, end))
     }
 }
 
@@ -64,11 +71,11 @@ mod tests {
     fn pieces_of_any_content_and_length_join_into_one_stream() {
         let mut noise = vec![0; 200_000];
         rand::rngs::StdRng::seed_from_u64(1).fill_bytes(&mut noise);
-        let text = String::from_iter((0..300_000).map(|number| format!("row {} ", number * number % 9973)));
+        let text = String::from_iter((0..300_000_u64).map(|number| format!("row {} ", number * number % 9973)));
         let mixed = [text.as_bytes(), &noise, &[0; 400_000], text.as_bytes()].concat();
         let short = (1..300).map(|length| &text.as_bytes()[..length]);
         let pieces = Vec::from_iter(short.chain([&noise[..], &mixed, &[0; 1 << 20]]));
-        for level in [3, 9] {
+        for level in [2, 9] {
             let mut joined = Vec::from_iter(pieces.iter().flat_map(|piece| open_ended(piece, level).unwrap()));
             joined.extend([3, 0]);
             let mut decoded = Vec::new();

@@ -11,6 +11,7 @@ use super::chunk_cache::ChunkCache;
 use super::codec::{Codec, Compression, Effort, window_log};
 use super::join::{Framing, Joiner, Plain};
 use crate::model::{Content, Result};
+use crate::store::cache::Cache;
 
 /// A run ends once it holds this much. Where runs end follows from the members alone.
 const RUN_SIZE: u64 = 24 << 20;
@@ -23,8 +24,33 @@ pub struct Member<'a> {
     pub padding: usize,
 }
 
-/// Plain bytes, then a file's content.
-type Step<'a> = (Vec<u8>, Option<&'a Content>);
+/// Small files with their headers.
+#[derive(Default)]
+struct Run<'a> {
+    /// All but the files' contents.
+    headers: Vec<u8>,
+    /// Each content, with its position in `headers`.
+    contents: Vec<(usize, &'a Content)>,
+    size: u64,
+}
+
+impl<'a> Run<'a> {
+    fn push(&mut self, header: &[u8], content: Option<&'a Content>) {
+        self.headers.extend(header);
+        self.contents.extend(content.map(|content| (self.headers.len(), content)));
+        self.size += header.len() as u64 + content.map_or(0, |content| content.size);
+    }
+
+    fn read(self, cache: &Cache) -> Result<Vec<u8>> {
+        let (mut plain, mut copied) = (Vec::with_capacity(self.size as usize + 1), 0);
+        for (position, content) in self.contents {
+            plain.extend(&self.headers[std::mem::replace(&mut copied, position)..position]);
+            cache.read_checked(content, &mut plain)?;
+        }
+        plain.extend(&self.headers[copied..]);
+        Ok(plain)
+    }
+}
 
 /// Glue, then one compressed chunk.
 struct Segment<'a> {
@@ -34,7 +60,7 @@ struct Segment<'a> {
 
 enum Body<'a> {
     Large(&'a Content),
-    Run { steps: Vec<Step<'a>>, size: u64 },
+    Run(Run<'a>),
 }
 
 /// A segment's chunk, ready to be joined.
@@ -57,31 +83,37 @@ fn large<'a>(member: &Member<'a>) -> Option<&'a Content> {
 }
 
 impl<'a, I: Iterator<Item = Member<'a>>> Segments<'a, I> {
-    fn step(&mut self, member: Member<'a>) -> Step<'a> {
-        let mut bytes = std::mem::replace(&mut self.pending, vec![0; member.padding]);
-        bytes.extend(member.header);
-        (bytes, member.content)
+    /// What comes before a member's content.
+    fn glue(&mut self, member: &Member<'a>) -> Vec<u8> {
+        [&std::mem::replace(&mut self.pending, vec![0; member.padding])[..], &member.header].concat()
     }
 
     fn next(&mut self, trailer: &mut &[u8]) -> Option<Segment<'a>> {
         let member = self.members.next()?;
-        let is_first = std::mem::take(&mut self.is_first);
+        let (is_first, mut glue) = (std::mem::take(&mut self.is_first), self.glue(&member));
         if let Some(content) = large(&member) {
-            return Some(Segment { glue: self.step(member).0, body: Body::Large(content) });
+            return Some(Segment { glue, body: Body::Large(content) });
         }
-        let mut steps = vec![self.step(member)];
-        let glue = if is_first { Vec::new() } else { std::mem::take(&mut steps[0].0) };
-        let size_of = |(bytes, content): &Step<'_>| bytes.len() as u64 + content.map_or(0, |content| content.size);
-        let mut size = size_of(&steps[0]);
-        while let Some(member) = self.members.next_if(|member| size < RUN_SIZE && large(member).is_none()) {
-            steps.push(self.step(member));
-            size += steps.last().map_or(0, size_of);
+        let mut run = Run::default();
+        run.push(&if is_first { std::mem::take(&mut glue) } else { Vec::new() }, member.content);
+        while let Some(member) = self.members.next_if(|member| run.size < RUN_SIZE && large(member).is_none()) {
+            run.push(&self.glue(&member), member.content);
         }
         if self.members.peek().is_none() {
-            steps.push(([&std::mem::take(&mut self.pending)[..], std::mem::take(trailer)].concat(), None));
-            size += steps.last().map_or(0, size_of);
+            run.push(&[&std::mem::take(&mut self.pending)[..], std::mem::take(trailer)].concat(), None);
         }
-        Some(Segment { glue, body: Body::Run { steps, size } })
+        Some(Segment { glue, body: Body::Run(run) })
+    }
+
+    /// Enough for all cores: a few segments for each, or one if the files are so small that runs are mostly headers.
+    fn batch(&mut self, trailer: &mut &[u8]) -> Vec<Segment<'a>> {
+        let (cores, mut batch, mut held) = (rayon::current_num_threads(), Vec::new(), 0);
+        while batch.len() < 4 * cores && held < cores * RUN_SIZE as usize / 2 {
+            let Some(segment) = self.next(trailer) else { break };
+            held += if let Body::Run(run) = &segment.body { run.headers.len().min(RUN_SIZE as usize / 2) } else { 0 };
+            batch.push(segment);
+        }
+        batch
     }
 }
 
@@ -97,16 +129,15 @@ pub fn write_stream<'a>(
         Joiner::new(out, chunks.compression, framing, window_log(largest_chunk(members.clone(), trailer)))?;
     let mut segments = Segments { members: members.peekable(), pending: Vec::new(), is_first: true };
     loop {
-        let batch: Vec<Segment<'_>> =
-            std::iter::from_fn(|| segments.next(&mut trailer)).take(4 * rayon::current_num_threads()).collect();
+        let batch = segments.batch(&mut trailer);
         if batch.is_empty() {
             return joiner.finish(&[&segments.pending[..], trailer].concat());
         }
-        let compressed = batch.par_iter().with_max_len(1).map(|segment| match &segment.body {
-            Body::Run { steps, size } => compress_run(steps, *size, chunks),
-            Body::Large(content) => Ok(Chunk::Cached(content)),
+        let compressed = batch.into_par_iter().with_max_len(1).map(|Segment { glue, body }| match body {
+            Body::Run(run) => Ok((glue, compress_run(run, chunks)?)),
+            Body::Large(content) => Ok((glue, Chunk::Cached(content))),
         });
-        for (Segment { glue, .. }, compressed) in batch.iter().zip(compressed.collect::<Result<Vec<_>>>()?) {
+        for (ref glue, compressed) in compressed.collect::<Result<Vec<_>>>()? {
             match compressed {
                 Chunk::InMemory(run, plain) => joiner.append(glue, &run[..], plain)?,
                 Chunk::OnDisk(path, plain) => {
@@ -135,12 +166,8 @@ fn largest_chunk<'a>(members: impl Iterator<Item = Member<'a>>, trailer: &[u8]) 
     largest_file.max(rest)
 }
 
-fn compress_run(steps: &[Step<'_>], size: u64, chunks: &ChunkCache<'_>) -> Result<Chunk<'static>> {
-    let mut plain = Vec::with_capacity(size as usize + 1);
-    for (bytes, content) in steps {
-        plain.extend(bytes);
-        content.map(|content| chunks.cache.read_checked(content, &mut plain)).transpose()?;
-    }
+fn compress_run(run: Run<'_>, chunks: &ChunkCache<'_>) -> Result<Chunk<'static>> {
+    let plain = run.read(chunks.cache)?;
     let mut check = PlainCheck::default();
     check.update(&plain);
     let run = chunks.compression.run(&plain)?;

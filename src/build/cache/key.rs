@@ -30,7 +30,7 @@ use crate::workspace::{Build, Python, PythonPackage, Source, System};
 pub struct KeyCalculator<'a> {
     pub tasks: &'a [Task],
     pub prefix: &'a str,
-    pub local_folders: LocalFolders<'a>,
+    pub local_folders: LocalFolders,
     /// Its cache is also where results are looked up.
     pub roots: Roots<'a>,
     /// Each task's inputs in a saved plan. Its toolchains replace this machine's; all else must be equal.

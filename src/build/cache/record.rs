@@ -131,7 +131,7 @@ impl BuildRecord {
         }
         self.files.par_iter_mut().try_for_each(|entry| -> Result<()> {
             if let Kind::File(content) = &mut entry.kind {
-                content.facts = facts_of(&cache.object(content.digest))?;
+                Arc::make_mut(content).facts = facts_of(&cache.object(content.digest))?;
             }
             Ok(())
         })?;
@@ -194,11 +194,12 @@ fn store_files(cache: &Cache, files: &FileList, info: BuildInfo, may_move: bool)
     let move_to_cache = |entry: &Entry| -> Result<Entry> {
         let mut entry = entry.clone();
         if let Kind::File(content) = &mut entry.kind
-            && let ContentLocation::Disk(path) = std::mem::take(&mut content.origin)
+            && let ContentLocation::Disk(folder, name) = std::mem::take(&mut Arc::make_mut(content).origin)
             && hard_links.target_of(&entry.path).is_none()
         {
+            let path = folder.join(name.as_str());
             // A file with other hard links is copied, since it could still be changed through them.
-            let has_one_name = fs_err::metadata(&*path)?.nlink() == 1;
+            let has_one_name = fs_err::metadata(&path)?.nlink() == 1;
             let readable = |path: &std::path::Path| fs_err::set_permissions(path, Permissions::from_mode(0o644));
             if !may_move
                 || !has_one_name
@@ -206,7 +207,7 @@ fn store_files(cache: &Cache, files: &FileList, info: BuildInfo, may_move: bool)
                 || atomic::move_into_place(&path, &cache.object(content.digest)).is_err()
             {
                 let copy = cache.temporary()?;
-                fs_err::copy(&*path, copy.path())?;
+                fs_err::copy(&path, copy.path())?;
                 readable(copy.path())?;
                 atomic::persist(copy, &cache.object(content.digest))?;
             }

@@ -3,17 +3,19 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use arcstr::ArcStr;
 use serde::{Deserialize, Serialize};
 
 use super::facts::{Elf, Facts};
 use crate::model::digest::Digest;
 use crate::model::platform::GpuCode;
 
+/// A clone shares its path and content, since a file is in the lists of several packages.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Entry {
     /// Relative, with `/` between its parts.
     #[serde(rename = "path")]
-    pub path: String,
+    pub path: ArcStr,
     #[serde(rename = "mode")]
     pub mode: u32,
     #[serde(rename = "kind")]
@@ -25,9 +27,9 @@ pub enum Kind {
     #[serde(rename = "folder")]
     Folder,
     #[serde(rename = "link")]
-    Link(String),
+    Link(ArcStr),
     #[serde(rename = "file")]
-    File(Content),
+    File(Arc<Content>),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -40,7 +42,7 @@ pub struct Content {
     pub facts: Option<Arc<Facts>>,
     /// Marks the names of one inode with the first of them in the staged tree. `FileList::hard_links` gives the groups.
     #[serde(rename = "hard_link", default, skip_serializing_if = "Option::is_none")]
-    pub hard_link: Option<Arc<str>>,
+    pub hard_link: Option<ArcStr>,
     #[serde(skip)]
     pub origin: ContentLocation,
 }
@@ -51,20 +53,21 @@ pub enum ContentLocation {
     /// In the cache, under their digest.
     #[default]
     Cache,
-    Disk(Arc<PathBuf>),
+    /// A folder, and a path below it.
+    Disk(Arc<PathBuf>, ArcStr),
     Memory(Arc<[u8]>),
 }
 
 impl Entry {
-    pub fn folder(path: impl Into<String>) -> Self {
+    pub fn folder(path: impl Into<ArcStr>) -> Self {
         Self { path: path.into(), mode: 0o755, kind: Kind::Folder }
     }
 
-    pub fn link(path: impl Into<String>, to: impl Into<String>) -> Self {
+    pub fn link(path: impl Into<ArcStr>, to: impl Into<ArcStr>) -> Self {
         Self { path: path.into(), mode: 0o777, kind: Kind::Link(to.into()) }
     }
 
-    pub fn generated(path: impl Into<String>, mode: u32, bytes: impl AsRef<[u8]>) -> Self {
+    pub fn generated(path: impl Into<ArcStr>, mode: u32, bytes: impl AsRef<[u8]>) -> Self {
         let bytes = bytes.as_ref();
         let content = Content {
             size: bytes.len() as u64,
@@ -73,17 +76,19 @@ impl Entry {
             hard_link: None,
             origin: ContentLocation::Memory(bytes.into()),
         };
-        Self { path: path.into(), mode, kind: Kind::File(content) }
+        Self { path: path.into(), mode, kind: Kind::File(content.into()) }
     }
 
-    pub fn moved_to(&self, path: impl Into<String>) -> Self {
+    pub fn moved_to(&self, path: impl Into<ArcStr>) -> Self {
         Self { path: path.into(), mode: self.mode, kind: self.kind.clone() }
     }
 
     /// The same entry, but no hard link of any other.
     pub fn unlinked(mut self) -> Self {
-        if let Kind::File(content) = &mut self.kind {
-            content.hard_link = None;
+        if let Kind::File(content) = &mut self.kind
+            && content.hard_link.is_some()
+        {
+            Arc::make_mut(content).hard_link = None;
         }
         self
     }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use super::entry::Entry;
 use crate::model::digest::Digest;
@@ -28,8 +28,17 @@ impl<'a> HardLinks<'a> {
         self.0.get(path).copied()
     }
 
-    /// The digest of a value together with these links. With no links it is that of the value alone.
-    pub fn digest_with(&self, value: &impl Serialize) -> Digest {
-        if self.0.is_empty() { Digest::of_value(value) } else { Digest::of_value(&(value, &self.0)) }
+    /// The digest of a list's rows together with these links. With no links it is that of the rows alone.
+    pub fn digest_with(&self, rows: impl Iterator<Item: Serialize> + Clone) -> Digest {
+        if self.0.is_empty() { Digest::of_value(&Rows(rows)) } else { Digest::of_value(&(Rows(rows), &self.0)) }
+    }
+}
+
+/// Serialises as an array, without being collected first.
+struct Rows<I>(I);
+
+impl<I: Iterator<Item: Serialize> + Clone> Serialize for Rows<I> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.clone())
     }
 }

@@ -1,6 +1,6 @@
 //! A sorted list of entries, and the resolution of links in it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
 use super::entry::Entry;
@@ -23,26 +23,28 @@ impl FileList {
     /// Adds the missing folders. Equal entries merge; unequal ones at one path are an error.
     pub fn new(entries: impl IntoIterator<Item = Entry>) -> Result<Self> {
         let clash = |path: &str| Error::job(format!("two different files are meant for `{path}`"));
-        let mut by_path = BTreeMap::<String, Entry>::new();
-        for entry in entries {
-            match by_path.get(&entry.path) {
-                None => drop(by_path.insert(entry.path.clone(), entry)),
-                Some(first) if first.identity() == entry.identity() || first.is_folder() && entry.is_folder() => {}
-                Some(_) => return Err(clash(&entry.path)),
-            }
+        let mut entries = Vec::from_iter(entries);
+        entries.sort_by(|a, b| a.path.cmp(&b.path));
+        let can_merge = |a: &Entry, b: &Entry| a.identity() == b.identity() || a.is_folder() && b.is_folder();
+        if let Some([first, _]) = entries.array_windows().find(|[a, b]| a.path == b.path && !can_merge(a, b)) {
+            return Err(clash(&first.path));
         }
+        entries.dedup_by(|a, b| a.path == b.path);
+        let mut list = Self { entries, digest: OnceLock::new() };
+        let neighbours = list.chunk_by(|a, b| path::folder(&a.path) == path::folder(&b.path));
         let mut missing = BTreeSet::new();
-        for folder in by_path.keys().flat_map(|name| path::folders_above(name)) {
-            match by_path.get(folder) {
+        for folder in neighbours.flat_map(|entries| path::folders_above(&entries[0].path)) {
+            match list.get(folder) {
                 None => drop(missing.insert(folder)),
                 Some(entry) if entry.is_folder() => {}
                 Some(_) => return Err(clash(folder)),
             }
         }
-        let mut entries: Vec<Entry> = missing.into_iter().map(Entry::folder).collect();
-        entries.extend(by_path.into_values());
-        entries.sort_by(|a, b| a.path.cmp(&b.path));
-        Ok(Self { entries, digest: OnceLock::new() })
+        let missing: Vec<Entry> = missing.into_iter().map(Entry::folder).collect();
+        list.entries.extend(missing);
+        list.entries.sort_by(|a, b| a.path.cmp(&b.path));
+        list.entries.shrink_to_fit();
+        Ok(list)
     }
 
     pub fn get(&self, path: &str) -> Option<&Entry> {
@@ -52,7 +54,7 @@ impl FileList {
     /// The entries in a folder, at any depth.
     pub fn below(&self, folder: &str) -> &[Entry] {
         let prefix = format!("{folder}/");
-        let rest = &self.entries[self.entries.partition_point(|entry| entry.path < prefix)..];
+        let rest = &self.entries[self.entries.partition_point(|entry| *entry.path < *prefix)..];
         &rest[..rest.partition_point(|entry| entry.path.starts_with(&prefix))]
     }
 
@@ -93,9 +95,7 @@ impl FileList {
     }
 
     pub fn digest(&self) -> Digest {
-        *self.digest.get_or_init(|| {
-            self.hard_links().digest_with(&self.iter().map(|e| (&e.path, e.identity())).collect::<Vec<_>>())
-        })
+        *self.digest.get_or_init(|| self.hard_links().digest_with(self.iter().map(|e| (&e.path, e.identity()))))
     }
 }
 

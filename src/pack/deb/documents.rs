@@ -18,7 +18,7 @@ fn texts(package: &Package) -> Result<[(&'static str, Vec<u8>); 2]> {
         let name = path::name(&entry.path);
         !entry.is_folder() && ["LICENSE", "LICENCE", "COPYING", "NOTICE"].iter().any(|start| name.starts_with(start))
     };
-    let texts: Vec<&String> = package.files.iter().filter(is_license).map(|entry| &entry.path).collect();
+    let texts: Vec<_> = package.files.iter().filter(is_license).map(|entry| &entry.path).collect();
     let time = jiff::Timestamp::from_second(package.file_time.into()).unwrap_or_default();
     let values = context!(
         name => &package.name, version => package.version.native(),

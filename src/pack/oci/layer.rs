@@ -69,8 +69,8 @@ impl Layer {
     fn members(&self) -> impl Iterator<Item = Member<'_>> + Clone {
         let members = tar::members("", &self.files, SOURCE_DATE_EPOCH as u32).zip(self.files.iter());
         members.map(|(member, entry)| {
-            let member = self.owners.get(&entry.path).copied().into_iter().fold(member, tar::owned_by);
-            self.times.get(&entry.path).copied().into_iter().fold(member, tar::dated)
+            let member = self.owners.get(entry.path.as_str()).copied().into_iter().fold(member, tar::owned_by);
+            self.times.get(entry.path.as_str()).copied().into_iter().fold(member, tar::dated)
         })
     }
 

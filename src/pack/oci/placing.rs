@@ -26,11 +26,11 @@ pub fn layer_on(base: Option<&Base>, purpose: String, files: FileList) -> Result
 
     let mut owners = BTreeMap::new();
     let mut keep_access = |entry: &Entry| {
-        if !entry.is_folder() || !base.folder.join(&entry.path).is_dir() {
+        if !entry.is_folder() || !base.folder.join(entry.path.as_str()).is_dir() {
             return entry.clone();
         }
-        let Access { mode, owner } = base.unusual_folders.get(&entry.path).copied().unwrap_or(Access::USUAL);
-        owners.extend((owner != Access::USUAL.owner).then(|| (entry.path.clone(), owner)));
+        let Access { mode, owner } = base.unusual_folders.get(entry.path.as_str()).copied().unwrap_or(Access::USUAL);
+        owners.extend((owner != Access::USUAL.owner).then(|| (entry.path.to_string(), owner)));
         Entry { mode, ..entry.clone() }
     };
     let files = FileList::new(FileList::new(placed)?.iter().map(&mut keep_access))?;
@@ -63,7 +63,7 @@ impl Placer<'_> {
             return Err(clash("a file or link", "a folder"));
         }
         if entry.is_folder() {
-            self.folders.insert(entry.path.clone(), (real.clone(), is_in_base));
+            self.folders.insert(entry.path.to_string(), (real.clone(), is_in_base));
         }
         Ok((!real.is_empty()).then(|| entry.moved_to(real)))
     }

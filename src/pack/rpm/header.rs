@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use minijinja::context;
 use minijinja::value::Serde;
-use rpm::IndexData::{I18NString, Int16, Int32, Int64, StringArray, StringTag};
-use rpm::{DependencyFlags as Flags, Header, HeaderEntry, IndexData, IndexTag as Tag};
+use rpm::{DependencyFlags as Flags, IndexTag as Tag};
 
+use super::encode::{Data, encode, int16, int32, int64, text, texts, translated};
 use super::rows::{Row, installed_size};
 use crate::archive::{Codec, cpio};
 use crate::model::{Constraint, CpuArch, Dependency, Digest, Relation, Result, path, template};
@@ -17,17 +17,10 @@ use crate::pack::prose;
 pub const BUILD_HOST: &str = "rockpkg";
 const SHA256: u32 = 8;
 
-type HeaderTags = Vec<(Tag, IndexData)>;
+type HeaderTags = Vec<(Tag, Data)>;
 
-pub fn header(
-    package: &Package,
-    rows: &[Row<'_>],
-    is_large: bool,
-    codec: Codec,
-    payload: Digest,
-) -> Result<Header<Tag>> {
+pub fn header(package: &Package, rows: &[Row<'_>], is_large: bool, codec: Codec, payload: Digest) -> Result<Vec<u8>> {
     let (about, version) = (&package.about, package.version);
-    let text = |text: &str| StringTag(text.into());
     let size = installed_size(rows);
     let compressor = match codec {
         Codec::Zstd => "zstd",
@@ -35,21 +28,21 @@ pub fn header(
         Codec::Xz => "xz",
     };
     let mut tags = vec![
-        (Tag::RPMTAG_HEADERI18NTABLE, StringArray(vec!["C".into()])),
+        (Tag::RPMTAG_HEADERI18NTABLE, texts(["C"])),
         (Tag::RPMTAG_NAME, text(&package.name)),
         (Tag::RPMTAG_VERSION, text(&version.upstream())),
         (Tag::RPMTAG_RELEASE, text(&version.release.to_string())),
-        (Tag::RPMTAG_SUMMARY, I18NString(vec![about.summary.clone()])),
-        (Tag::RPMTAG_DESCRIPTION, I18NString(vec![prose::wrapped(&prose::description(package))])),
-        (Tag::RPMTAG_BUILDTIME, Int32(vec![package.file_time])),
+        (Tag::RPMTAG_SUMMARY, translated(&about.summary)),
+        (Tag::RPMTAG_DESCRIPTION, translated(&prose::wrapped(&prose::description(package)))),
+        (Tag::RPMTAG_BUILDTIME, int32([package.file_time])),
         (Tag::RPMTAG_BUILDHOST, text(BUILD_HOST)),
-        if is_large { (Tag::RPMTAG_LONGSIZE, Int64(vec![size])) } else { (Tag::RPMTAG_SIZE, Int32(vec![size as u32])) },
+        if is_large { (Tag::RPMTAG_LONGSIZE, int64([size])) } else { (Tag::RPMTAG_SIZE, int32([size as u32])) },
         (Tag::RPMTAG_LICENSE, text(&about.license)),
         (Tag::RPMTAG_PACKAGER, text(&about.maintainer)),
-        (Tag::RPMTAG_GROUP, I18NString(vec!["Development/Libraries".into()])),
-        (Tag::RPMTAG_CHANGELOGTIME, Int32(vec![package.file_time])),
-        (Tag::RPMTAG_CHANGELOGNAME, StringArray(vec![format!("{} - {}", about.maintainer, version.native())])),
-        (Tag::RPMTAG_CHANGELOGTEXT, StringArray(vec![format!("- {}", prose::change(package))])),
+        (Tag::RPMTAG_GROUP, translated("Development/Libraries")),
+        (Tag::RPMTAG_CHANGELOGTIME, int32([package.file_time])),
+        (Tag::RPMTAG_CHANGELOGNAME, texts([format!("{} - {}", about.maintainer, version.native())])),
+        (Tag::RPMTAG_CHANGELOGTEXT, texts([format!("- {}", prose::change(package))])),
         (Tag::RPMTAG_OS, text("linux")),
         (Tag::RPMTAG_ARCH, text(CpuArch::NATIVE.machine)),
         // rpm takes a package without this for a source package.
@@ -59,24 +52,21 @@ pub fn header(
         (Tag::RPMTAG_PAYLOADCOMPRESSOR, text(compressor)),
         (Tag::RPMTAG_PAYLOADFLAGS, text("6")),
         (Tag::RPMTAG_ENCODING, text("utf-8")),
-        (Tag::RPMTAG_PAYLOADSHA256, StringArray(vec![payload.to_string()])),
-        (Tag::RPMTAG_PAYLOADSHA256ALGO, Int32(vec![SHA256])),
+        (Tag::RPMTAG_PAYLOADSHA256, texts([payload.to_string()])),
+        (Tag::RPMTAG_PAYLOADSHA256ALGO, int32([SHA256])),
     ];
     tags.extend(about.vendor.as_deref().map(|vendor| (Tag::RPMTAG_VENDOR, text(vendor))));
     tags.extend(about.homepage.as_deref().map(|address| (Tag::RPMTAG_URL, text(address))));
     // Metapackages need a prefix too, or `rpm --prefix` would refuse a set that has one.
     // Files outside the prefix would go on naming the old one.
     let is_relocatable = !package.prefix.is_empty() && package.system.is_empty();
-    tags.extend(is_relocatable.then(|| (Tag::RPMTAG_PREFIXES, StringArray(vec![package.prefix.clone()]))));
+    tags.extend(is_relocatable.then(|| (Tag::RPMTAG_PREFIXES, texts([&package.prefix]))));
     let script_moments = add_scripts(package, &mut tags)?;
     tags.extend(relations(package, script_moments, is_large, codec));
     if !rows.is_empty() {
         tags.extend(files(package, rows, is_large));
     }
-    Ok(Header::from_entries(
-        tags.into_iter().map(|(tag, data)| HeaderEntry::new(tag as u32, data)),
-        Tag::RPMTAG_HEADERIMMUTABLE,
-    ))
+    Ok(encode(tags))
 }
 
 /// Returns the moments at which scripts run.
@@ -98,10 +88,7 @@ fn add_scripts(package: &Package, tags: &mut HeaderTags) -> Result<Flags> {
                 prefix => &package.prefix, body => Serde(body), only_on_removal => moment == Flags::SCRIPT_PREUN,
                 first => Serde(first), last => Serde(last),
             );
-            tags.extend([
-                (script, StringTag(template::render("scripts/rpm.sh", &values)?)),
-                (program, StringTag("/bin/sh".into())),
-            ]);
+            tags.extend([(script, text(&template::render("scripts/rpm.sh", &values)?)), (program, text("/bin/sh"))]);
             moments |= moment;
         }
     }
@@ -151,9 +138,9 @@ fn relations(package: &Package, script_moments: Flags, is_large: bool, codec: Co
     let columns = |mut rows: Vec<(String, Flags, String)>, [names, flags, versions]: [Tag; 3]| {
         rows.sort_by(|a, b| a.0.cmp(&b.0));
         [
-            (flags, Int32(rows.iter().map(|row| row.1.bits()).collect())),
-            (versions, StringArray(rows.iter().map(|row| row.2.clone()).collect())),
-            (names, StringArray(rows.into_iter().map(|row| row.0).collect())),
+            (flags, int32(rows.iter().map(|row| row.1.bits()))),
+            (versions, texts(rows.iter().map(|row| &row.2))),
+            (names, texts(rows.into_iter().map(|row| row.0))),
         ]
     };
     let lists = [
@@ -187,8 +174,8 @@ fn flags_of(relation: Relation) -> Flags {
 fn files(package: &Package, rows: &[Row<'_>], is_large: bool) -> HeaderTags {
     const KEPT_CONFIG: u32 = 1 | 1 << 4;
     const GHOST: u32 = 1 << 6;
-    let texts = |of: &dyn Fn(&Row<'_>) -> String| StringArray(rows.iter().map(of).collect());
-    let numbers = |of: &dyn Fn(&Row<'_>) -> u32| Int32(rows.iter().map(of).collect());
+    let column = |of: &dyn Fn(&Row<'_>) -> String| texts(rows.iter().map(of));
+    let numbers = |of: &dyn Fn(&Row<'_>) -> u32| int32(rows.iter().map(of));
     let (mut folders, mut known) = (Vec::new(), BTreeMap::new());
     let folder_index = |row: &Row<'_>| {
         *known.entry(format!("{}/", path::folder(&row.path()))).or_insert_with_key(|folder: &String| {
@@ -196,7 +183,7 @@ fn files(package: &Package, rows: &[Row<'_>], is_large: bool) -> HeaderTags {
             folders.len() as u32 - 1
         })
     };
-    let folder_indexes = rows.iter().map(folder_index).collect();
+    let folder_indexes = int32(rows.iter().map(folder_index));
     let config = package.config_paths();
     let flags = |row: &Row<'_>| {
         if row.is_ghost {
@@ -209,27 +196,27 @@ fn files(package: &Package, rows: &[Row<'_>], is_large: bool) -> HeaderTags {
     };
     vec![
         match is_large {
-            true => (Tag::RPMTAG_LONGFILESIZES, Int64(rows.iter().map(|row| cpio::data_size(row.entry)).collect())),
+            true => (Tag::RPMTAG_LONGFILESIZES, int64(rows.iter().map(|row| cpio::data_size(row.entry)))),
             false => (Tag::RPMTAG_FILESIZES, numbers(&|row| cpio::data_size(row.entry) as u32)),
         },
-        (Tag::RPMTAG_FILEMODES, Int16(rows.iter().map(|row| cpio::mode_with_type(row.entry) as u16).collect())),
-        (Tag::RPMTAG_FILERDEVS, Int16(vec![0; rows.len()])),
+        (Tag::RPMTAG_FILEMODES, int16(rows.iter().map(|row| cpio::mode_with_type(row.entry) as u16))),
+        (Tag::RPMTAG_FILERDEVS, int16(vec![0; rows.len()])),
         (Tag::RPMTAG_FILEMTIMES, numbers(&|_| package.file_time)),
         (
             Tag::RPMTAG_FILEDIGESTS,
-            texts(&|row| row.entry.content().map(|content| content.digest.to_string()).unwrap_or_default()),
+            column(&|row| row.entry.content().map(|content| content.digest.to_string()).unwrap_or_default()),
         ),
-        (Tag::RPMTAG_FILELINKTOS, texts(&|row| row.entry.link_target().unwrap_or_default().into())),
+        (Tag::RPMTAG_FILELINKTOS, column(&|row| row.entry.link_target().unwrap_or_default().into())),
         (Tag::RPMTAG_FILEFLAGS, numbers(&flags)),
-        (Tag::RPMTAG_FILEUSERNAME, texts(&|_| "root".into())),
-        (Tag::RPMTAG_FILEGROUPNAME, texts(&|_| "root".into())),
+        (Tag::RPMTAG_FILEUSERNAME, column(&|_| "root".into())),
+        (Tag::RPMTAG_FILEGROUPNAME, column(&|_| "root".into())),
         (Tag::RPMTAG_FILEVERIFYFLAGS, numbers(&|row| if row.is_shared { 0 } else { u32::MAX })),
         (Tag::RPMTAG_FILEDEVICES, numbers(&|_| 1)),
         (Tag::RPMTAG_FILEINODES, numbers(&|row| row.inode.number)),
-        (Tag::RPMTAG_FILELANGS, texts(&|_| String::new())),
-        (Tag::RPMTAG_DIRINDEXES, Int32(folder_indexes)),
-        (Tag::RPMTAG_BASENAMES, texts(&|row| path::name(&row.entry.path).into())),
-        (Tag::RPMTAG_DIRNAMES, StringArray(folders)),
-        (Tag::RPMTAG_FILEDIGESTALGO, Int32(vec![SHA256])),
+        (Tag::RPMTAG_FILELANGS, column(&|_| String::new())),
+        (Tag::RPMTAG_DIRINDEXES, folder_indexes),
+        (Tag::RPMTAG_BASENAMES, column(&|row| path::name(&row.entry.path).into())),
+        (Tag::RPMTAG_DIRNAMES, texts(folders)),
+        (Tag::RPMTAG_FILEDIGESTALGO, int32([SHA256])),
     ]
 }

@@ -1,5 +1,6 @@
 //! The packages of RHEL, its rebuilds, and SLES.
 
+mod encode;
 mod header;
 mod relations;
 mod rows;

@@ -8,7 +8,7 @@ use base64::engine::general_purpose::STANDARD;
 use rpm::{Header, HeaderEntry, IndexData, IndexSignatureTag as Tag, PackageMetadata};
 
 use crate::inspect;
-use crate::inspect::rpm::Rpm;
+use crate::inspect::rpm::{LEAD_SIZE, Rpm};
 use crate::model::{Digest, Result};
 use crate::sign::Signer;
 use crate::sys::atomic;
@@ -33,9 +33,20 @@ pub fn write_signed(out: &mut impl Write, rpm: &Rpm, payload: &mut impl Read, si
         .filter(|(tag, _)| !replaced.iter().any(|old| *old as u32 == *tag));
     let signature =
         signature_header(entries.map(|(tag, data)| HeaderEntry::new(tag, data)).collect(), &rpm.header, signer)?;
-    PackageMetadata { signature, ..rpm.metadata.clone() }.write(out)?;
+    out.write_all(&lead_and_signature(&rpm.lead_and_signature[..LEAD_SIZE as usize], signature)?)?;
+    out.write_all(&rpm.header)?;
     io::copy(payload, out)?;
     Ok(())
+}
+
+/// The rpm crate writes these only together with a main header.
+pub fn lead_and_signature(lead: &[u8], signature: Header<Tag>) -> Result<Vec<u8>> {
+    const EMPTY_HEADER: &[u8] = &[0x8e, 0xad, 0xe8, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0];
+    let (empty, mut bytes) =
+        (PackageMetadata::parse(&mut &[lead, EMPTY_HEADER, EMPTY_HEADER].concat()[..])?, Vec::new());
+    PackageMetadata { signature, ..empty }.write(&mut bytes)?;
+    bytes.truncate(bytes.len() - EMPTY_HEADER.len());
+    Ok(bytes)
 }
 
 pub fn signature_header(mut entries: Vec<HeaderEntry>, header: &[u8], signer: &Signer) -> Result<Header<Tag>> {
@@ -54,7 +65,7 @@ pub fn signature_header(mut entries: Vec<HeaderEntry>, header: &[u8], signer: &S
 
 /// An rpm's lead and signature header, in base64.
 pub fn saved_signature(file: &Path) -> Result<String> {
-    Ok(STANDARD.encode(inspect::rpm::read(&mut BufReader::new(fs_err::File::open(file)?))?.lead_and_signature))
+    Ok(STANDARD.encode(inspect::rpm::read_lead_and_signature(&mut BufReader::new(fs_err::File::open(file)?))?))
 }
 
 /// Puts what `saved_signature` gave in front of an rpm's main header.

@@ -3,9 +3,9 @@
 use std::io::{self, BufWriter, Seek, Write};
 use std::path::Path;
 
-use rpm::{Header, HeaderEntry, IndexData, IndexSignatureTag as Tag, Lead, PackageMetadata};
+use rpm::{Header, HeaderEntry, IndexData, IndexSignatureTag as Tag};
 
-use super::signature::signature_header;
+use super::signature::{lead_and_signature, signature_header};
 use super::{header, rows};
 use crate::archive::{ChunkCache, Framing, cpio, write_stream};
 use crate::inspect::rpm::MAGIC;
@@ -32,33 +32,28 @@ pub fn write_rpm(
     let plain_size = write_stream(&mut payload, members, &cpio::trailer(), Framing::ManyFrames, chunks)?.size;
 
     let header = header::header(package, &rows, is_large, chunks.compression.codec, payload.digest())?;
-    let mut metadata = PackageMetadata { lead: lead(&package.name)?, signature: Header::new_empty(), header };
-    let header_bytes = metadata.header_bytes()?;
     let size = |small: Tag, large: Tag, size: u64| match u32::try_from(size) {
         Ok(size) if !is_large => HeaderEntry::new(small as u32, IndexData::Int32(vec![size])),
         _ => HeaderEntry::new(large as u32, IndexData::Int64(vec![size])),
     };
     let entries = vec![
-        size(Tag::RPMSIGTAG_SIZE, Tag::RPMSIGTAG_LONGSIZE, header_bytes.len() as u64 + payload.length),
+        size(Tag::RPMSIGTAG_SIZE, Tag::RPMSIGTAG_LONGSIZE, header.len() as u64 + payload.length),
         size(Tag::RPMSIGTAG_PAYLOADSIZE, Tag::RPMSIGTAG_LONGARCHIVESIZE, plain_size),
     ];
-    if let Some(signer) = signer {
-        metadata.signature = signature_header(entries, &header_bytes, signer)?;
-    }
-    metadata.write(out)?;
+    let signature = signer.map_or_else(|| Ok(Header::new_empty()), |signer| signature_header(entries, &header, signer));
+    out.write_all(&lead_and_signature(&lead(&package.name), signature?)?)?;
+    out.write_all(&header)?;
     let mut payload = payload.inner.into_inner().map_err(io::IntoInnerError::into_error)?;
     payload.rewind()?;
     io::copy(&mut io::BufReader::with_capacity(1 << 18, payload), out)?;
     Ok(())
 }
 
-/// The rpm crate makes a lead only with its in-memory builder, so ours is parsed from bytes.
-fn lead(name: &str) -> Result<Lead> {
+fn lead(name: &str) -> Vec<u8> {
     let mut bytes =
         [MAGIC, &[3, 0, 0, 0, 0, CpuArch::NATIVE.rpm_number], &name.as_bytes()[..name.len().min(65)]].concat();
     bytes.resize(76, 0);
     bytes.extend([0, 1, 0, 5]);
     bytes.resize(96, 0);
-    let empty_header = [0x8e, 0xad, 0xe8, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0];
-    Ok(PackageMetadata::parse(&mut &[&bytes[..], &empty_header, &empty_header].concat()[..])?.lead)
+    bytes
 }

@@ -82,7 +82,7 @@ impl<'a> Links<'a> {
         let mut first_names = HashMap::new();
         for files in groups.into_values() {
             let links = HardLinks::among(files.iter().copied());
-            let with_first = |file: &&Entry| Some((file.path.clone(), links.target_of(&file.path)?.to_owned()));
+            let with_first = |file: &&Entry| Some((file.path.to_string(), links.target_of(&file.path)?.to_owned()));
             first_names.extend(files.iter().filter_map(with_first));
         }
         Self { prefix, owners, first_names, relocated, cache, has_filters: glibc >= Glibc::OPENS_FILTERS }
@@ -100,7 +100,7 @@ impl<'a> Links<'a> {
         let mut files = WheelFiles { table, ..WheelFiles::default() };
         for entry in own.filter_map(|built| self.prefix.get(&built.path)).filter(|entry| !entry.is_folder()) {
             let mut names = Vec::new();
-            self.collect_names(entry, entry.path.clone(), &mut Vec::new(), &mut names);
+            self.collect_names(entry, entry.path.to_string(), &mut Vec::new(), &mut names);
             let owner = |file: &Entry| self.owners.get(file.path.as_str()).copied();
             // A link such as `lib64` is there for the package's own files, and asks for no other's.
             let serves_itself = names.iter().any(|(_, file)| owner(file) == Some(package));
@@ -138,7 +138,7 @@ impl<'a> Links<'a> {
         let with_file = |link: &Entry| {
             let file = self.end_of(&link.path)?;
             (file.content().is_some() && owner(file) == Some(package))
-                .then(|| (link.path.clone(), self.stored_path(file)))
+                .then(|| (link.path.to_string(), self.stored_path(file)))
         };
         self.prefix
             .iter()
@@ -176,7 +176,7 @@ impl<'a> Links<'a> {
                 && self.owners.get(link.as_str()) == self.owners.get(file.path.as_str())
         };
         let link = soname.map(|soname| path::join(path::folder(&file.path), soname));
-        link.filter(is_its_link).unwrap_or_else(|| file.path.clone())
+        link.filter(is_its_link).unwrap_or_else(|| file.path.to_string())
     }
 
     fn stand_in(&self, name: &str, file: &Entry, content: &Content) -> Result<StandIn> {

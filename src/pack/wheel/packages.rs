@@ -151,8 +151,8 @@ impl WheelBuilder<'_> {
         let programs = files
             .iter()
             .filter(|entry| entry.mode & 0o100 != 0)
-            .map(|entry| &entry.path)
-            .chain(targets.flat_map(|(_, payload)| &payload.alternatives));
+            .map(|entry| entry.path.as_str())
+            .chain(targets.flat_map(|(_, payload)| &payload.alternatives).map(String::as_str));
         let names = programs.filter_map(|program| program.strip_prefix("bin/"));
         let scripts = names.filter(|name| is_command(name)).map(String::from).collect();
         let facts =
@@ -171,7 +171,7 @@ impl WheelBuilder<'_> {
             .chain([self.plan.matrix.wheel.clone()])
             .filter(|needed_name| *needed_name != name)
             .collect();
-        let moved = files.iter().map(|entry| entry.moved_to(format!("{}/prefix/{}", self.module, entry.path)));
+        let moved = files.into_iter().map(|entry| entry.moved_to(format!("{}/prefix/{}", self.module, entry.path)));
         // pip removes a folder only with a file that lies directly in it. This marker lets the last wheel remove the module.
         let marker = Entry::generated(format!("{}/{name}.installed", self.module), 0o644, serde_json::to_vec(&table)?);
         let files = FileList::new(moved.chain([marker]))?;

@@ -1,12 +1,13 @@
 //! A wheel: a zip file of the files and their `.dist-info`.
 
-use std::io::Write;
+use std::io::{BufWriter, Write};
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 
 use super::commands;
 use crate::archive::{ChunkCache, zip};
+use crate::build::scan_file;
 use crate::model::{Entry, Result};
 use crate::pack::package::Package;
 use crate::pack::prose;
@@ -61,18 +62,17 @@ pub fn write_wheel(out: impl Write, package: &Package, chunks: &ChunkCache<'_>) 
     if let Some(facts) = &package.wheel {
         info.extend(commands::files(&package.name, &stem(package), facts)?);
     }
-    let row = |entry: &Entry| {
-        let path = if entry.path.contains([',', '"']) {
-            format!("\"{}\"", entry.path.replace('"', "\"\""))
-        } else {
-            entry.path.clone()
-        };
-        entry
-            .content()
-            .map(|content| format!("{path},sha256={},{}\n", URL_SAFE_NO_PAD.encode(content.digest.0), content.size))
-    };
-    let rows: String = package.files.iter().chain(&info).filter_map(row).collect();
-    info.push(about("RECORD", format!("{rows}{}.dist-info/RECORD,,\n", stem(package))));
+    let record = chunks.cache.temporary()?;
+    let mut rows = BufWriter::new(&record);
+    for (entry, content) in package.files.iter().chain(&info).filter_map(|entry| Some((entry, entry.content()?))) {
+        let quote = if entry.path.contains([',', '"']) { "\"" } else { "" };
+        let (path, digest) = (entry.path.replace('"', "\"\""), URL_SAFE_NO_PAD.encode(content.digest.0));
+        writeln!(rows, "{quote}{path}{quote},sha256={digest},{}", content.size)?;
+    }
+    let name = format!("{}.dist-info/RECORD", stem(package));
+    writeln!(rows, "{name},,")?;
+    rows.flush()?;
+    info.extend(scan_file(record.path(), &name)?.into_iter().map(|entry| Entry { mode: 0o644, ..entry }));
     chunks.prepare(info.iter().filter_map(Entry::content))?;
-    zip::write(out, &package.files.iter().chain(&info).collect::<Vec<_>>(), package.file_time, chunks)
+    zip::write(out, package.files.iter().chain(&info), package.file_time, chunks)
 }

@@ -116,18 +116,16 @@ pub fn location(path: &str) -> String {
 }
 
 /// dnf fetches the file lists for every user, so they leave out the sources in our own debug packages.
-fn listed_files(rpm: &Rpm) -> Result<Vec<RpmFile>> {
-    let mut files = rpm.files()?;
+fn listed_files(rpm: &Rpm) -> Result<impl Iterator<Item = RpmFile>> {
     let is_ours = rpm.metadata.get_build_host().is_ok_and(|host| host == BUILD_HOST);
-    if is_ours && rpm.identity.name.ends_with(DebugContents::ending(Format::Rpm)) {
-        files.retain(|file| !file.path.starts_with(DEBUG_SOURCE_FOLDER));
-    }
-    Ok(files)
+    let has_sources = is_ours && rpm.identity.name.ends_with(DebugContents::ending(Format::Rpm));
+    Ok(rpm.iter_files()?.filter(move |file| !(has_sources && file.path.starts_with(DEBUG_SOURCE_FOLDER))))
 }
 
 /// `path` is where the package lies in its subrepo.
 pub(super) fn write(rpm: &Rpm, path: &str, sha256: Digest, size: u64) -> Result<IndexEntry> {
-    let (identity, files, pkgid) = (&rpm.identity, listed_files(rpm)?, sha256.to_string());
+    let (identity, pkgid) = (&rpm.identity, sha256.to_string());
+    let in_primary: Vec<RpmFile> = listed_files(rpm)?.filter(|file| is_in_primary(&file.path)).collect();
     let package = |body: &dyn Fn(&mut Lines) -> io::Result<()>| {
         Lines::of(|lines| {
             lines.parent("package", &[("pkgid", &pkgid), ("name", &identity.name), ("arch", &identity.arch)], |lines| {
@@ -150,13 +148,13 @@ pub(super) fn write(rpm: &Rpm, path: &str, sha256: Digest, size: u64) -> Result<
         lines.parent("package", &[("type", "rpm")], |lines| {
             general(lines, rpm, &pkgid, size)?;
             lines.empty("location", &[("href", href(path))])?;
-            lines.parent("format", &[], |lines| Ok(rpm_specific(lines, rpm, &files)?))
+            lines.parent("format", &[], |lines| Ok(rpm_specific(lines, rpm, &in_primary)?))
         })
     })?;
     limits::INDEX_ENTRY.check(primary.len() as u64)?;
     Ok(IndexEntry::Rpm {
         primary,
-        filelists: package(&|lines| files.iter().try_for_each(|file| lines.file(file)))?,
+        filelists: package(&|lines| listed_files(rpm)?.try_for_each(|file| lines.file(&file)))?,
         other,
     })
 }
@@ -202,5 +200,5 @@ fn rpm_specific(lines: &mut Lines, Rpm { metadata, header_range, .. }: &Rpm, fil
     lines.relations("rpm:suggests", &metadata.get_suggests()?)?;
     lines.relations("rpm:supplements", &metadata.get_supplements()?)?;
     lines.relations("rpm:enhances", &metadata.get_enhances()?)?;
-    Ok(files.iter().filter(|file| is_in_primary(&file.path)).try_for_each(|file| lines.file(file))?)
+    Ok(files.iter().try_for_each(|file| lines.file(file))?)
 }

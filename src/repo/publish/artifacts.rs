@@ -19,6 +19,10 @@ use crate::provenance::{PROVENANCE_SUBREPO, ProvenanceDocument, PublishedFile, R
 use crate::repo::index::index_format;
 use crate::repo::state::{BuiltDetails, ImageBlob, IndexEntry, PackageRecord, Subrepo, SubrepoKind};
 use crate::store::Upload;
+use crate::sys::parallel::release_freed_memory;
+
+/// A package with more files keeps all cores busy by itself, and two at once would double the memory.
+const PACKED_ALONE: usize = 100_000;
 
 pub struct Packer<'a> {
     pub plan: &'a Plan<'a>,
@@ -302,16 +306,25 @@ impl Packer<'_> {
             let package = &item.artifact.package;
             by_bytes.entry(package_format(package.format).bytes_key(package)).or_default().push(item);
         }
+        let has_many_files = |equal: &Vec<&Added<'_>>| equal[0].artifact.package.files.len() > PACKED_ALONE;
         let pack = |equal: Vec<&Added<'_>>| -> Result<Vec<_>> {
             let file = self.write(equal[0]).context(|| path::name(&equal[0].path))?;
+            if has_many_files(&equal) {
+                release_freed_memory();
+            }
             let record = |item: &&Added<'_>| {
                 let record = self.record(item, &file).context(|| path::name(&item.path))?;
                 Ok((item.fingerprint, (record, Upload::Scratch(file.clone()))))
             };
             equal.iter().map(record).collect()
         };
-        let packed = Vec::from_iter(by_bytes.into_values()).into_par_iter().with_max_len(1).map(pack);
-        Ok(packed.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+        let (many, few): (Vec<_>, Vec<_>) = by_bytes.into_values().partition(has_many_files);
+        let mut packed = few.into_par_iter().with_max_len(1).map(pack).collect::<Result<Vec<_>>>()?;
+        for equal in many {
+            release_freed_memory();
+            packed.push(pack(equal)?);
+        }
+        Ok(packed.into_iter().flatten().collect())
     }
 
     fn write(&self, item: &Added<'_>) -> Result<PathBuf> {

@@ -110,10 +110,10 @@ pub struct StagedSubrepos {
 pub fn stage_subrepos(draft: &Draft<'_>, batch: &mut ObjectBatch<'_>) -> Result<StagedSubrepos> {
     let publication = &draft.publication;
     let mut subrepos = draft.before.as_ref().map(|(_, snapshot)| snapshot.subrepos.clone()).unwrap_or_default();
-    let (mut packages, mut changed, mut indexes) = (Vec::new(), BTreeSet::new(), HashMap::new());
+    let (mut packages, mut changed, mut staged) = (Vec::new(), BTreeSet::new(), Vec::new());
     for (name, subrepo) in &draft.subrepos {
         let old = subrepos.get(name);
-        let mut stored = batch.add_subrepo(subrepo, draft.repository)?;
+        let stored = batch.add_subrepo(subrepo, draft.repository)?;
         let is_same = |old: &StoredSubrepo| {
             (old.kind, &old.records, &old.retired, &old.unindexed, &old.additional)
                 == (stored.kind, &stored.records, &stored.retired, &stored.unindexed, &stored.additional)
@@ -128,17 +128,17 @@ pub fn stage_subrepos(draft: &Draft<'_>, batch: &mut ObjectBatch<'_>) -> Result<
         for (path, text) in new.filter_map(|record| record.sidecar()) {
             batch.add(publication.path(&format!("{name}/{path}")), Digest::of(text), text.as_bytes())?;
         }
-        // Distros with the same packages share their indexes.
-        let key = (
-            subrepo.kind.format(),
-            stored.records.clone(),
-            stored.retired.clone(),
-            stored.unindexed.clone(),
-            stored.additional.clone(),
-        );
-        if !indexes.contains_key(&key) {
-            indexes.insert(key.clone(), indexes_of(subrepo)?);
-        }
+        staged.push((name, subrepo, stored));
+    }
+    // Distros with the same packages share their indexes.
+    let key_of = |StoredSubrepo { kind, records, retired, unindexed, additional, .. }: &StoredSubrepo| {
+        Digest::of_value(&(kind.format_name(), records, retired, unindexed, additional))
+    };
+    let distinct: HashMap<_, _> = staged.iter().map(|(_, subrepo, stored)| (key_of(stored), *subrepo)).collect();
+    let indexes = distinct.into_par_iter().map(|(key, subrepo)| Ok((key, indexes_of(subrepo)?)));
+    let indexes = indexes.collect::<Result<HashMap<_, _>>>()?;
+    for (name, _, mut stored) in staged {
+        let (old, key) = (subrepos.get(name), key_of(&stored));
         stored.indexes = indexes[&key].iter().map(|index: &Index| index.file.clone()).collect();
         for (file, index) in stored.index_files(draft.channel, &publication.path(name)).zip(&indexes[&key]) {
             if !old.is_some_and(|old| old.indexes.contains(&index.file)) {

@@ -1,6 +1,6 @@
 //! Imports a deb or rpm that another tool made.
 
-use std::io::{self, BufReader, BufWriter, Read, Write};
+use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
 use std::path::Path;
 
 use super::publisher::Publisher;
@@ -29,9 +29,10 @@ pub fn format_of(file: &Path) -> Result<Format> {
 }
 
 fn read_whole_deb(file: &Path) -> Result<inspect::deb::Deb> {
-    let open = || fs_err::File::open(file).map(|file| BufReader::with_capacity(1 << 16, file));
-    members::check(open()?)?;
-    let deb = inspect::deb::read(open()?)?;
+    let mut input = BufReader::with_capacity(1 << 16, fs_err::File::open(file)?);
+    members::check(&mut input)?;
+    input.rewind()?;
+    let deb = inspect::deb::read(input)?;
     control::check(&deb).map(|()| deb)
 }
 

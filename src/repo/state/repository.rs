@@ -41,6 +41,8 @@ pub struct Repository<'a> {
     pub retired: Runs<Retired>,
     pub paths: Runs<PathEntry>,
     pub additional: Runs<AdditionalEntry>,
+    /// The digests of the stored subrepos whose words and paths were checked.
+    checked: Mutex<BTreeSet<Digest>>,
     listed: OnceLock<BTreeSet<Publication>>,
 }
 
@@ -122,6 +124,7 @@ impl<'a> Repository<'a> {
             retired: Mutex::default(),
             paths: Mutex::default(),
             additional: Mutex::default(),
+            checked: Mutex::default(),
             listed: OnceLock::new(),
         })
     }
@@ -315,14 +318,20 @@ impl<'a> Repository<'a> {
         subrepo.path_log = stored.path_log.clone();
         let additional = joined(&stored.additional, |digest| self.run(publication, digest, &self.additional))?;
         subrepo.additional.entries.extend(additional);
+        let (checked, key) = (|| self.checked.lock().expect("no holder panics"), Digest::of_value(stored));
+        if checked().contains(&key) {
+            return Ok(subrepo);
+        }
         let stray = subrepo.files().into_iter().map(|file| file.path).find(|path| !path::stays_inside(path));
-        let checked = validate::check_subrepo(&subrepo).context(|| format!("the state of `{publication}`"));
-        stray.map_or(checked.map(|()| subrepo), |path| {
-            Err(Error::job(format!(
+        if let Some(path) = stray {
+            return Err(Error::job(format!(
                 "the state of `{publication}` lists `{}`, which is outside the repository",
                 path.escape_debug()
-            )))
-        })
+            )));
+        }
+        validate::check_subrepo(&subrepo).context(|| format!("the state of `{publication}`"))?;
+        checked().insert(key);
+        Ok(subrepo)
     }
 
     pub fn path_log(&self, publication: &Publication, subrepo: &Subrepo) -> Result<PathLog> {

@@ -96,7 +96,7 @@ pub(super) fn check_path_log(log: &PathLog) -> Result<()> {
 /// Accepts only words that cannot pass for an option, and that need no escaping in a shell, HTML or an index.
 fn check(what: &str, word: &str, signs: &str) -> Result<()> {
     let starts_well = word.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_');
-    match starts_well && word.chars().all(|c| c.is_ascii_alphanumeric() || signs.contains(c)) {
+    match starts_well && word.bytes().all(|c| c.is_ascii_alphanumeric() || signs.bytes().any(|sign| sign == c)) {
         true => Ok(()),
         false => Err(refusal(what, word)),
     }

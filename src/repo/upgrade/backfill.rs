@@ -145,16 +145,16 @@ fn facts(record: &PackageRecord, built: &BuiltDetails) -> PackageFacts {
 fn with_alternatives(files: Vec<String>, built: &BuiltDetails) -> BTreeSet<OwnedPath> {
     let folder = built.target.map(|target| format!("{}/{}/", built.prefix, alternatives::folder(target)));
     let usual = files.iter().filter_map(|path| path.strip_prefix(folder.as_ref()?));
-    let links = usual.map(|path| OwnedPath { path: format!("{}/{path}", built.prefix), is_alternative: true });
+    let links = usual.map(|path| OwnedPath { path: format!("{}/{path}", built.prefix).into(), is_alternative: true });
     let mut paths: BTreeSet<OwnedPath> = links.collect();
-    paths.extend(files.into_iter().map(|path| OwnedPath { path, is_alternative: false }));
+    paths.extend(files.into_iter().map(|path| OwnedPath { path: path.into(), is_alternative: false }));
     paths
 }
 
 /// That folder also repeats links and libraries whose usual path is a shared package's file.
 fn without_false_alternatives(mut entries: Vec<PathEntry>) -> Vec<PathEntry> {
     let added = entries.iter().flat_map(|entry| &entry.added);
-    let files: HashSet<String> = added.filter(|owned| !owned.is_alternative).map(|owned| owned.path.clone()).collect();
+    let files: HashSet<_> = added.filter(|owned| !owned.is_alternative).map(|owned| owned.path.clone()).collect();
     for entry in &mut entries {
         entry.added.retain(|owned| !owned.is_alternative || !files.contains(&owned.path));
     }

@@ -27,10 +27,9 @@ pub fn facts(plan: &Plan<'_>, artifact: &Artifact) -> PackageFacts {
 
 pub fn paths(artifact: &Artifact) -> BTreeSet<OwnedPath> {
     let package = &artifact.package;
-    let all: Vec<(String, bool)> = package.absolute_paths().map(|(path, entry)| (path, entry.is_folder())).collect();
-    let filled: HashSet<&str> = all.iter().map(|(path, _)| path::folder(path)).collect();
-    let leaves = all.iter().filter(|(path, _)| !filled.contains(path.as_str()));
-    let files = leaves.map(|(path, is_folder)| (format!("{path}{}", if *is_folder { "/" } else { "" }), false));
+    let filled: HashSet<String> = package.absolute_paths().map(|(path, _)| path::folder(&path).into()).collect();
+    let leaves = package.absolute_paths().filter(|(path, _)| !filled.contains(path));
+    let files = leaves.map(|(path, entry)| (path + if entry.is_folder() { "/" } else { "" }, false));
     let links = package.alternatives.iter().map(|path| (format!("{}/{path}", package.prefix), true));
-    files.chain(links).map(|(path, is_alternative)| OwnedPath { path, is_alternative }).collect()
+    files.chain(links).map(|(path, is_alternative)| OwnedPath { path: path.into(), is_alternative }).collect()
 }

@@ -110,7 +110,7 @@ impl<'a> Owners<'a> {
         let config = |index: usize| {
             let package = &self.artifacts[index].package;
             let inside = path::below(&owned.path, &package.prefix);
-            let listed = inside.and_then(|path| package.config.get(path)).or(package.config.get(&owned.path));
+            let listed = inside.and_then(|path| package.config.get(path)).or(package.config.get(owned.path.as_str()));
             listed.filter(|_| package.format == Format::Rpm).cloned().map(Handover::Config)
         };
         let owners = at(&owned.path).filter(|owner| !is_shared(owner)).chain(above);

@@ -66,7 +66,7 @@ fn moved_paths(upgrades: &mut Upgrades<'_>, draft: &Draft<'_>, artifacts: &[Arti
         let mut owners = HashMap::<String, BTreeSet<&String>>::new();
         for taker in takers {
             for owned in current::paths(taker) {
-                owners.entry(owned.path).or_default().insert(&taker.package.name);
+                owners.entry(owned.path.to_string()).or_default().insert(&taker.package.name);
             }
         }
         if owners.is_empty() {
@@ -76,11 +76,11 @@ fn moved_paths(upgrades: &mut Upgrades<'_>, draft: &Draft<'_>, artifacts: &[Arti
         let subrepos: Vec<InChannel<'_>> = draft.in_every_channel(name).collect();
         for log in upgrades.read_logs(name, &subrepos, true)? {
             for (entry, owned) in log.entries().flat_map(|entry| entry.added.iter().map(move |owned| (entry, owned))) {
-                for &new in owners.get(&owned.path).into_iter().flatten().filter(|new| ***new != entry.name) {
+                for &new in owners.get(owned.path.as_str()).into_iter().flatten().filter(|new| ***new != entry.name) {
                     moved
                         .entry([name.clone(), new.clone(), entry.name.clone()])
                         .or_default()
-                        .insert(owned.path.clone());
+                        .insert(owned.path.to_string());
                 }
             }
         }

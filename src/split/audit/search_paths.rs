@@ -7,7 +7,7 @@ use crate::split::loader::{Location, Reach};
 pub fn check(input: &AuditInput<'_>) -> Vec<Finding> {
     let (tree, libraries, mut findings) = (input.tree, &input.split.libraries, Vec::new());
     for (entry, elf) in tree.elf_files() {
-        for (soname, location) in &libraries.locations(tree)[&entry.path] {
+        for (soname, location) in &libraries.locations(tree)[entry.path.as_str()] {
             let is_loaded = libraries.own(tree, &entry.path, soname).is_some();
             findings.extend(out_of_reach(entry, elf, location, is_loaded));
             findings.extend(missing_version(entry, elf, location).filter(|_| is_loaded));

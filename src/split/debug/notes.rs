@@ -42,7 +42,10 @@ pub fn check(split: &Split<'_>, prefix: &str, progress: &dyn Progress) -> Result
         let outcomes = tree.staged.info.debug.iter().filter(|(path, _)| tree.files.get(path).is_some());
         let of_built = outcomes.filter_map(|(path, outcome)| Some((note_on(outcome)?, path)));
         let prebuilt = tree.elf_files().filter(|_| !tree.task.build.splits_debug());
-        for (note, path) in of_built.chain(prebuilt.map(|(entry, _)| (PREBUILT, &entry.path))) {
+        for (note, path) in of_built
+            .map(|(note, path)| (note, path.as_str()))
+            .chain(prebuilt.map(|(entry, _)| (PREBUILT, entry.path.as_str())))
+        {
             notes.entry((&tree.task.recipe, note)).or_default().insert(path);
         }
         if tree.task.target.is_some() {

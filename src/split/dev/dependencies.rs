@@ -51,7 +51,7 @@ pub fn used_packages(
         let cause = |name: &Name| {
             Some(Cause {
                 needed: PackageName::clone(holders.get(name)?),
-                file: entry.path.clone(),
+                file: entry.path.to_string(),
                 how: name.how_used(),
             })
         };

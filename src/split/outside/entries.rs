@@ -81,7 +81,7 @@ impl Placer<'_> {
         let is_in_prefix = self.tree.files.get(&source.path).is_some();
         let is_link = match &source.kind {
             Kind::Folder => false,
-            Kind::Link(to) if to.starts_with('/') => return Ok(Some(to.clone())),
+            Kind::Link(to) if to.starts_with('/') => return Ok(Some(to.to_string())),
             Kind::Link(_) => {
                 let end = self.tree.staged.files.resolve(&source.path);
                 if let Some(end) = end.filter(|end| system_path::is_within(end, self.source)) {
@@ -107,6 +107,6 @@ impl Placer<'_> {
             && rules::shared_part(source, self.tree).is_none()
             && Target::named_in(&source.path).is_none();
         let target = self.tree.task.target.filter(|_| is_moved);
-        target.map_or_else(|| source.path.clone(), |target| alternatives::own_path(target, &source.path))
+        target.map_or_else(|| source.path.to_string(), |target| alternatives::own_path(target, &source.path))
     }
 }

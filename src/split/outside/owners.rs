@@ -38,7 +38,7 @@ pub fn system_files(plan: &Plan<'_>, trees: &[Tree<'_>]) -> Result<BTreeMap<Pack
             for placed in entries::of(tree, wanted, &plan.prefix).map_err(located)? {
                 let Some(part) = part_of(tree, wanted, &placed).map_err(located)? else { continue };
                 let Placed { entry, source } = placed;
-                shared.extend(part.target().is_none().then(|| (entry.path.clone(), &wanted.span)));
+                shared.extend(part.target().is_none().then(|| (entry.path.to_string(), &wanted.span)));
                 let is_config = entry.content().is_some()
                     && (system_path::is_within(&entry.path, "etc") || tree.recipe.config.matches(&source.path));
                 let package = PackageName::new(&tree.task.recipe, part);
@@ -78,8 +78,8 @@ fn part_of(tree: &Tree<'_>, wanted: &SystemFile, placed: &Placed) -> Result<Opti
 }
 
 fn add<'a>(plan: &Plan<'_>, claims: &mut BTreeMap<String, Claim<'a>>, claim: Claim<'a>) -> Result<()> {
-    match claims.get(&claim.entry.path) {
-        None => drop(claims.insert(claim.entry.path.clone(), claim)),
+    match claims.get(claim.entry.path.as_str()) {
+        None => drop(claims.insert(claim.entry.path.to_string(), claim)),
         Some(first) if first.package == claim.package && first.entry.identity() == claim.entry.identity() => {}
         Some(first) => return Err(clash(plan, first, &claim)),
     }

@@ -63,7 +63,7 @@ impl<'a> Relocated<'a> {
             links: FileList::default(),
         };
         let links = installed().filter(|entry| entry.link_target().is_some());
-        let links: BTreeMap<&String, Entry> =
+        let links: BTreeMap<_, _> =
             links.map(|link| (&link.path, relative_link(&prefix, link).unwrap_or_else(|| link.clone()))).collect();
         // Links that clash were refused, with the names of their packages.
         prefix.links = FileList::new(links.into_values()).unwrap_or_default();
@@ -83,7 +83,7 @@ impl<'a> Relocated<'a> {
 
         let (mut changed, mut kept) = (HashMap::new(), BTreeMap::<&String, BTreeSet<_>>::new());
         for ((recipe, _, entry), (change, place)) in files.into_iter().zip(findings) {
-            changed.extend(change.map(|change| (entry.path.clone(), change)));
+            changed.extend(change.map(|change| (entry.path.to_string(), change)));
             kept.entry(recipe).or_default().extend(place.map(|place| (usual_path(&entry.path), place)));
         }
         for (recipe, files) in kept {
@@ -98,7 +98,7 @@ impl<'a> Relocated<'a> {
     }
 
     pub fn entry<'e>(&'e self, built: &'e Entry) -> &'e Entry {
-        self.changed.get(&built.path).map_or(built, |change| &change.entry)
+        self.changed.get(built.path.as_str()).map_or(built, |change| &change.entry)
     }
 
     pub fn list(&self, built: &FileList) -> Result<FileList> {
@@ -118,13 +118,14 @@ impl<'a> Relocated<'a> {
 
     /// Whether it is a text that counts the folders from its own place to the prefix.
     pub fn is_rewritten(&self, file: &Entry) -> bool {
-        self.changed.get(&file.path).is_some_and(|change| change.text.is_some())
+        self.changed.get(file.path.as_str()).is_some_and(|change| change.text.is_some())
     }
 
     /// A copy of a file that finds the prefix from another place.
     pub fn copy(&self, file: &Entry, to: &str) -> Result<Entry> {
         let (copy, mut bytes) = (file.moved_to(to), Vec::new());
-        let Some((built, is_shared)) = self.changed.get(&file.path).and_then(|change| change.text.as_ref()) else {
+        let Some((built, is_shared)) = self.changed.get(file.path.as_str()).and_then(|change| change.text.as_ref())
+        else {
             return Ok(copy);
         };
         self.cache.read_checked(built, &mut bytes)?;
@@ -239,7 +240,7 @@ impl<'a> Search<'a> {
             }
         };
         let Some(digest) = patched else { return Ok((None, Some(" in its RUNPATH"))) };
-        let kind = Kind::File(Content { digest, origin: ContentLocation::Cache, ..content.clone() });
+        let kind = Kind::File(Content { digest, origin: ContentLocation::Cache, ..content.clone() }.into());
         Ok((Some(Change { entry: Entry { kind, ..entry.clone() }, text: None }), elsewhere))
     }
 }

@@ -121,7 +121,7 @@ impl Cache {
     /// The file of content that is not in memory.
     pub fn locate(&self, content: &Content) -> PathBuf {
         match &content.origin {
-            ContentLocation::Disk(path) => path.as_ref().clone(),
+            ContentLocation::Disk(folder, name) => folder.join(name.as_str()),
             _ => self.object(content.digest),
         }
     }

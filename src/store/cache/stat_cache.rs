@@ -1,33 +1,35 @@
 //! Caches a value computed from a file, until the file's metadata changes.
 
-use std::collections::BTreeMap;
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::sync::Mutex;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::folder::Cache;
 use super::memo::Memo;
 use crate::model::Result;
 
-/// Inode, size, mtime and ctime. Unlike the mtime, the ctime cannot be set back by `cp -p` or `touch`.
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-struct Stamp(u64, u64, (i64, i64), (i64, i64));
+/// The hash of a file's name, that of its name and metadata, and its value. Hashes keep a tree's cache small.
+type Row<T> = (u64, u64, T);
 
-impl Stamp {
-    fn of(file: &Metadata) -> Self {
-        Self(file.ino(), file.len(), (file.mtime(), file.mtime_nsec()), (file.ctime(), file.ctime_nsec()))
-    }
+/// The metadata is the inode, size, mtime and ctime. The ctime cannot be set back by `cp -p` or `touch`.
+fn hashes(name: &str, file: &Metadata) -> (u64, u64) {
+    let times = [file.mtime(), file.mtime_nsec(), file.ctime(), file.ctime_nsec()].map(i64::to_le_bytes);
+    let bytes = [file.ino().to_le_bytes(), file.len().to_le_bytes(), times[0], times[1], times[2], times[3]];
+    let of_name = xxh3_64(name.as_bytes());
+    (of_name, xxh3_64_with_seed(bytes.as_flattened(), of_name))
 }
 
 pub struct StatCache<T> {
     memo: Option<Memo>,
     opened: SystemTime,
-    known: BTreeMap<String, (Stamp, T)>,
-    added: Mutex<Vec<(String, (Stamp, T))>>,
+    /// Sorted by name.
+    known: Vec<Row<T>>,
+    added: Mutex<Vec<Row<T>>>,
 }
 
 impl<T: Clone + Serialize + DeserializeOwned> StatCache<T> {
@@ -38,11 +40,12 @@ impl<T: Clone + Serialize + DeserializeOwned> StatCache<T> {
     }
 
     pub fn disabled() -> Self {
-        Self { memo: None, opened: SystemTime::now(), known: BTreeMap::new(), added: Mutex::default() }
+        Self { memo: None, opened: SystemTime::now(), known: Vec::new(), added: Mutex::default() }
     }
 
     pub fn get(&self, name: &str, file: &Metadata) -> Option<T> {
-        self.known.get(name).filter(|(stamp, _)| *stamp == Stamp::of(file)).map(|(_, value)| value.clone())
+        let found = self.known.binary_search_by_key(&hashes(name, file), |row| (row.0, row.1)).ok()?;
+        Some(self.known[found].2.clone())
     }
 
     /// `file` is the metadata from before the read.
@@ -51,7 +54,8 @@ impl<T: Clone + Serialize + DeserializeOwned> StatCache<T> {
         let tick = Duration::from_millis(if file.ctime_nsec() == 0 { 2000 } else { 20 });
         let changed = UNIX_EPOCH + Duration::new(file.ctime().unsigned_abs(), file.ctime_nsec() as u32);
         if changed + tick < self.opened {
-            self.added.lock().expect("no holder panics").push((name.into(), (Stamp::of(file), value.clone())));
+            let (name, metadata) = hashes(name, file);
+            self.added.lock().expect("no holder panics").push((name, metadata, value.clone()));
         }
     }
 
@@ -59,10 +63,12 @@ impl<T: Clone + Serialize + DeserializeOwned> StatCache<T> {
         self.get(name, file).map_or_else(|| read().inspect(|value| self.insert(name, file, value)), Ok)
     }
 
-    pub fn save(mut self) -> Result<()> {
-        let added = self.added.into_inner().expect("no holder panics");
-        let Some(memo) = self.memo.filter(|_| !added.is_empty()) else { return Ok(()) };
-        self.known.extend(added);
-        memo.write(&self.known)
+    pub fn save(self) -> Result<()> {
+        let mut rows = self.added.into_inner().expect("no holder panics");
+        let Some(memo) = self.memo.filter(|_| !rows.is_empty()) else { return Ok(()) };
+        rows.extend(self.known);
+        rows.sort_by_key(|row| row.0);
+        rows.dedup_by_key(|row| row.0);
+        memo.write(&rows)
     }
 }

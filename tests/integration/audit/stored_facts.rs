@@ -82,16 +82,16 @@ fn a_prebuilt_folder_is_inspected_again_though_its_files_are_unchanged() {
     std::thread::sleep(std::time::Duration::from_millis(100));
     for version in [None, Some(0.into())] {
         refused(&workspace);
-        let read =
-            |path: PathBuf| Some((serde_json::from_slice::<Value>(&fs_err::read(&path).ok()?[32..]).ok()?, path));
+        let read = |path: PathBuf| Some((fs_err::read(&path).ok()?.split_last_chunk::<32>()?.0.to_vec(), path));
         let mut memos = stored(&workspace, "memos").into_iter().filter_map(read);
-        let (mut memo, path) = memos.find(|(memo, _)| memo.get("libstack.so").is_some()).unwrap();
-        for reading in memo.as_object_mut().unwrap().values_mut().map(|row| row[1].as_array_mut().unwrap()) {
+        let (json, path) = memos.find(|(json, _)| String::from_utf8_lossy(json).contains("executable_stack")).unwrap();
+        let mut rows: Vec<Value> = serde_json::from_slice(&json).unwrap();
+        for reading in rows.iter_mut().map(|row| row[2].as_array_mut().unwrap()) {
             age(&mut reading[1]);
             reading.splice(2.., version.clone());
         }
-        let json = memo.to_string();
-        fs_err::write(path, [&Sha256::digest(&json)[..], json.as_bytes()].concat()).unwrap();
+        let json = serde_json::to_vec(&rows).unwrap();
+        fs_err::write(path, [&json[..], &Sha256::digest(&json)].concat()).unwrap();
         refused(&workspace).says(PROBLEMS[0]).says(PROBLEMS[1]);
     }
 }

@@ -102,3 +102,16 @@ fn an_input_that_changed_with_the_same_size_and_time_is_noticed() {
     }
     workspace.run(["build"]).exits(1).says("--release next");
 }
+
+#[test]
+fn a_wheel_whose_record_is_a_large_file_is_packed_on_one_thread() {
+    let workspace = Workspace::with_matrix(&["gfx942"], &["debian12"]);
+    let names = Vec::from_iter((0..600).map(|number| format!("{}{number}", format!("{:0200}/", 0).repeat(9))));
+    let files = Vec::from_iter(names.iter().map(|name| (name.as_str(), "text")));
+    workspace.matrix("[output]\nformats = [\"wheel\"]").prebuilt("data", &files).build(&["--jobs", "1"]);
+    let wheel = fs_err::File::open(workspace.published("stable/whl", "amdrocm_data-*.whl")).unwrap();
+    let mut wheel = zip::ZipArchive::new(wheel).unwrap();
+    let record = std::io::read_to_string(wheel.by_name("amdrocm_data-7.14.0.dist-info/RECORD").unwrap()).unwrap();
+    assert!(record.len() > MIB);
+    assert_eq!(record.lines().count(), wheel.len());
+}

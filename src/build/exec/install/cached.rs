@@ -83,8 +83,8 @@ impl<'a> CachedInstall<'a> {
         let stage = work.join("stage");
         let files = scan_without(work, &|path| !path.starts_with(&stage) && !kept.contains(path))?;
         let time = |entry: &Entry| {
-            let seconds = fs_err::symlink_metadata(work.join(&entry.path))?.mtime();
-            Ok((entry.path.clone(), u32::try_from(seconds).unwrap_or_default()))
+            let seconds = fs_err::symlink_metadata(work.join(entry.path.as_str()))?.mtime();
+            Ok((entry.path.to_string(), u32::try_from(seconds).unwrap_or_default()))
         };
         let times =
             files.iter().filter(|entry| entry.content().is_some()).map(time).collect::<Result<BTreeMap<_, _>>>()?;
@@ -103,7 +103,7 @@ impl<'a> CachedInstall<'a> {
         atomic::remove_tree(&work.join("stage"))?;
         // A folder comes before what is in it, so no path passes through a link.
         for entry in tree.files.iter() {
-            let path = work.join(&entry.path);
+            let path = work.join(entry.path.as_str());
             if !entry.is_folder() || !path.symlink_metadata().is_ok_and(|found| found.is_dir()) {
                 atomic::remove_tree(&path)?;
             }
@@ -113,8 +113,8 @@ impl<'a> CachedInstall<'a> {
             relocate::in_installed(&work.join("stage"), &[(earlier, seen)])?;
         }
         for entry in tree.files.iter().rev().filter(|entry| entry.link_target().is_none()) {
-            let path = work.join(&entry.path);
-            if let Some(&seconds) = install.times.get(&entry.path) {
+            let path = work.join(entry.path.as_str());
+            if let Some(&seconds) = install.times.get(entry.path.as_str()) {
                 fs_err::File::open(&path)?.file().set_modified(UNIX_EPOCH + Duration::from_secs(seconds.into()))?;
             }
             fs_err::set_permissions(path, Permissions::from_mode(entry.mode))?;

@@ -17,7 +17,7 @@ pub fn source_times(top: &Path, files: &FileList) -> Result<BTreeMap<String, u32
     for entry in files.iter().filter(|entry| entry.content().is_some()) {
         let Some(source) = source_of(&entry.path).filter(is_file) else { continue };
         let (time, mut header) = (fs_err::metadata(top.join(&source))?.mtime() as u32, Vec::new());
-        fs_err::File::open(top.join(&entry.path))?.take(12).read_to_end(&mut header)?;
+        fs_err::File::open(top.join(entry.path.as_str()))?.take(12).read_to_end(&mut header)?;
         if time != 0 && DATE_OFFSETS.iter().any(|&at| header.get(at..at + 4) == Some(&time.to_le_bytes())) {
             times.insert(source, time);
         }

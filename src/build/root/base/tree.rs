@@ -31,7 +31,7 @@ pub fn base(roots: Roots<'_>, root: &Root) -> Result<Base> {
     let files = FileList::new(scanned.iter().map(|entry| settled(entry, roots.cache)).collect::<Result<Vec<_>>>()?)?;
     let unusual = files.iter().filter(|entry| entry.is_folder() && entry.mode != Access::USUAL.mode);
     let unusual_folders =
-        unusual.map(|entry| (entry.path.clone(), Access { mode: entry.mode, ..Access::USUAL })).collect();
+        unusual.map(|entry| (entry.path.to_string(), Access { mode: entry.mode, ..Access::USUAL })).collect();
 
     // A root's own `PATH` lists only the folders that it adds.
     let mut variables = Sandbox(&folder).own_environment();

@@ -87,7 +87,7 @@ impl SourceProvider for ArtifactsSource<'_> {
         let mut special = files.iter().filter(|entry| entry.mode & 0o7000 != 0 && !matches!(entry.kind, Kind::Link(_)));
         special.try_for_each(|entry| {
             Ok(fs_err::set_permissions(
-                into.join(&entry.path),
+                into.join(entry.path.as_str()),
                 std::os::unix::fs::PermissionsExt::from_mode(entry.mode),
             )?)
         })

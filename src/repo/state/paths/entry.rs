@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use arcstr::ArcStr;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Part, Target};
@@ -22,7 +23,7 @@ pub struct PathEntry {
 /// The absolute path of a file or a link, or of an empty folder with a `/` at its end.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct OwnedPath {
-    pub path: String,
+    pub path: ArcStr,
     /// It is a link that the package's scripts make.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_alternative: bool,

@@ -111,7 +111,7 @@ impl FileSystem<'_> {
         let Some(entry) = self.own.get(inside) else { return self.base.node(inside) };
         Some(match &entry.kind {
             Kind::Folder => Node::Folder,
-            Kind::Link(to) => Node::Link(to.into()),
+            Kind::Link(to) => Node::Link(to.as_str().into()),
             Kind::File(content) => Node::File { mode: entry.mode, facts: content.facts.clone() },
         })
     }
@@ -137,8 +137,8 @@ impl FileSystem<'_> {
 
     /// A library of this name in any folder, whether or not the loader looks there.
     pub fn anywhere(&self, name: &str) -> Option<(String, File)> {
-        let own = self.own.iter().map(|entry| &entry.path).filter(|own| path::name(own) == name);
-        let mut paths = own.chain(self.base.library_named(name)).map(|inside| format!("/{inside}"));
+        let own = self.own.iter().map(|entry| entry.path.as_str()).filter(|own| path::name(own) == name);
+        let mut paths = own.chain(self.base.library_named(name).map(String::as_str)).map(|inside| format!("/{inside}"));
         paths.find_map(|path| self.file(&path).filter(File::may_load).map(|file| (path, file)))
     }
 
