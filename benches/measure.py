@@ -55,6 +55,12 @@ def measure(*command: Word, cwd: Path | None = None) -> Sample:
     return Sample(seconds, user + system, kibibytes / 1024)
 
 
+def size_of(folder: Path, pattern: str = "*") -> int:
+    """Hard links count once."""
+    files = [path.stat() for path in folder.rglob(pattern) if path.is_file()]
+    return sum({file.st_ino: file.st_size for file in files}.values())
+
+
 def emptied(folder: Path) -> Path:
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
@@ -77,6 +83,14 @@ def report(work: str, ours: Sequence[Sample], peer: str = "", theirs: Sequence[S
     print(row(work, "rockpkg", ours, ratio(ours, theirs) if theirs else ""), flush=True)
     if theirs:
         print(row("", peer, theirs, ""), flush=True)
+
+
+RATIO_HEADING = "| work | measured | against | ratio |\n|---|--:|--:|--:|"
+
+
+def report_ratio(work: str, one: float, other: float, unit: str) -> None:
+    """A row that sets rockpkg against itself."""
+    print(f"| {work} | {one:.2f} {unit} | {other:.2f} {unit} | **{one / other:.3g}** |", flush=True)
 
 
 def ratio(ours: Sequence[Sample], theirs: Sequence[Sample]) -> str:

@@ -115,18 +115,18 @@ def many_packages(work: Path, rockpkg: Path, key: Path, count: int) -> Path:
     return once(work / f"packages-{count}", make)
 
 
-def write_matrix(workspace: Path, formats: list[str], more_output: str) -> None:
+def write_matrix(workspace: Path, formats: list[str], more_output: str, tarball: str = "zst") -> None:
     (workspace / "arch-matrix.toml").write_text(
         '[product]\nname = "bench"\nversion = "1.0.0"\nprefix = "/opt/bench"\nmodulefiles = false\n'
         'maintainer = "Bench <bench@example.org>"\n[matrix]\ntargets = ["gfx90a"]\n'
         '[distros.debian13]\nfamily = "debian"\nglibc = "2.41"\n[distros.rhel10]\nfamily = "rhel"\nglibc = "2.39"\n'
-        f'[output]\nformats = {formats}\ntarball = "zst"\n{more_output}\n'
+        f'[output]\nformats = {formats}\ntarball = "{tarball}"\n{more_output}\n'
     )
 
 
-def write_recipe(workspace: Path, name: str, files: Path) -> None:
+def write_recipe(workspace: Path, name: str, files: Path, more: str = "") -> None:
     (workspace / "recipes").mkdir(exist_ok=True)
     (workspace / f"recipes/{name}.toml").write_text(
         f'summary = "A payload to measure"\nlicense = "MIT"\n[source]\npath = "{files}"\n'
-        '[build]\nsystem = "prebuilt"\n[audit]\nallow = ["libraries", "glibc"]\n'
+        f'[build]\nsystem = "prebuilt"\n[audit]\nallow = ["libraries", "glibc"]\n{more}'
     )

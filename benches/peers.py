@@ -56,6 +56,15 @@ class Packers:
         pipe = "tar -C tree/opt/bench --sort=name -cf - . | zstd -q -f -9 -T2 -o bench.tar.zst"
         return measure("sh", "-c", pipe, cwd=self.folder).making(tar=self.folder / "bench.tar.zst")
 
+    def gzip_tarball(self, program: str) -> Sample:
+        pipe = f"tar -C tree/opt/bench --sort=name -cf - . | {program} -6 >bench.tar.gz"
+        return measure("sh", "-c", pipe, cwd=self.folder).making(gz=self.folder / "bench.tar.gz")
+
+    def zip(self) -> Sample:
+        archive = self.folder / "bench.zip"
+        archive.unlink(missing_ok=True)
+        return measure("zip", "-qry", archive, ".", cwd=self.tree / "opt/bench").making(whl=archive)
+
 
 class ImageBuilders:
     """umoci and buildah, each writing an image of one layer to an OCI layout."""
@@ -102,7 +111,7 @@ class ImageBuilders:
 
 
 class Indexers:
-    """apt-ftparchive, aptly and createrepo_c, over hard links of the packages. None of them signs."""
+    """apt-ftparchive, aptly and createrepo_c, over hard links of the packages."""
 
     def __init__(self, packages: Path, folder: Path) -> None:
         self.folder = emptied(folder)
@@ -114,6 +123,18 @@ class Indexers:
         emptied(self.folder / "rpm/repodata").rmdir()
         debs = measure("sh", "-c", "apt-ftparchive packages deb >Packages", cwd=self.folder)
         return debs.then(measure("createrepo_c", "--quiet", "--no-database", "rpm", cwd=self.folder))
+
+    def sign(self, key: Path) -> Sample:
+        """On copies, since rpmsign may write in place."""
+        home, copies = emptied(self.folder / "gnupg"), self.folder / "signed"
+        home.chmod(0o700)
+        run("cp", "-a", self.folder / "rpm", copies)
+        try:
+            run("gpg", "--batch", f"--homedir={home}", "--import", key)
+            settings = [f"--define=_gpg_path {home}", "--define=_gpg_name Bench", "--define=__gpg /usr/bin/gpg"]
+            return measure("rpmsign", *settings, "--addsign", *(rpm.name for rpm in copies.glob("*.rpm")), cwd=copies)
+        finally:
+            run("gpgconf", f"--homedir={home}", "--kill", "gpg-agent")
 
     def publish(self) -> None:
         run(*self.aptly, "repo", "create", "-distribution=stable", "bench")

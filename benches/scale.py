@@ -11,7 +11,9 @@ FILES = 50_000
 PACKAGES = 5_000
 DEB_VERSIONS = 5
 RPM_NAMES = 250
-HEADING = "| work | CPU seconds | at ten times | growth | peak MiB | at ten times | growth |\n|---|--:|--:|--:|--:|--:|--:|"
+HEADING = (
+    "| work | CPU seconds | at ten times | growth | peak MiB | at ten times | growth |\n|---|--:|--:|--:|--:|--:|--:|"
+)
 
 Rockpkg = Callable[..., Sample]
 
@@ -63,7 +65,6 @@ def compare(binary: Path, key: Path, work: Path) -> None:
     def rockpkg(folder: Path, *words: Word) -> Sample:
         return measure(binary, "--key", key, "--out", folder / "repo-out", *words, cwd=folder)
 
-    print(f"\n{HEADING}", flush=True)
     for jobs, count in [(of_files, FILES), (of_packages, PACKAGES)]:
         small, large = jobs(rockpkg, work, count), jobs(rockpkg, work, 10 * count)
         for name, one in small.items():
