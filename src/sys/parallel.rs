@@ -42,13 +42,19 @@ pub fn set_compute_threads(count: usize) -> Result<()> {
     rayon::ThreadPoolBuilder::new().num_threads(count).build_global().map_err(|error| Error::from_cause(&error))
 }
 
-/// glibc keeps what a thread has freed for that thread. This gives it back to the kernel.
+/// glibc keeps up to 64 MiB that a thread has freed for that thread. This gives it back to the kernel, now and from
+/// now on, which costs page faults.
 pub fn release_freed_memory() {
     #[cfg(target_env = "gnu")]
     {
+        const M_TRIM_THRESHOLD: i32 = -1;
+        const M_MMAP_THRESHOLD: i32 = -3;
         unsafe extern "C" {
+            safe fn mallopt(parameter: i32, value: i32) -> i32;
             safe fn malloc_trim(pad: usize) -> i32;
         }
+        mallopt(M_MMAP_THRESHOLD, 1 << 20);
+        mallopt(M_TRIM_THRESHOLD, 2 << 20);
         malloc_trim(0);
     }
 }

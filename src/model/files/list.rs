@@ -47,6 +47,11 @@ impl FileList {
         Ok(list)
     }
 
+    /// Whether it has so many entries that memory matters more than speed.
+    pub fn is_long(&self) -> bool {
+        self.len() > 100_000
+    }
+
     pub fn get(&self, path: &str) -> Option<&Entry> {
         self.entries.binary_search_by(|entry| entry.path.as_str().cmp(path)).ok().map(|at| &self.entries[at])
     }

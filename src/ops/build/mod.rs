@@ -27,6 +27,7 @@ use crate::repo::{Naming, Packer, PageSettings, Repository, Upgrades, keep_uncha
 use crate::sign::Signer;
 use crate::split::{audit, check_scripts, split_by_root};
 use crate::store::WritableStorage;
+use crate::sys::parallel::release_freed_memory;
 use crate::testing::{Tested, Tester};
 
 #[derive(Clone, Copy)]
@@ -179,6 +180,9 @@ fn prepare_artifacts(
     roots: Roots<'_>,
     tester: &Tester<'_>,
 ) -> Result<(Vec<Artifact>, Tested)> {
+    if outcomes.iter().filter_map(Outcome::staged_tree).any(|tree| tree.files.is_long()) {
+        release_freed_memory();
+    }
     let splits = split_by_root(plan, outcomes, roots).map_err(|error| about_its_recipe(error, plan))?;
     audit(plan, &splits, roots.cache, roots.progress)?;
     let mut artifacts = pack::artifacts(plan, &splits, outcomes, roots)?;

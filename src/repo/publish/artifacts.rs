@@ -21,9 +21,6 @@ use crate::repo::state::{BuiltDetails, ImageBlob, IndexEntry, PackageRecord, Sub
 use crate::store::Upload;
 use crate::sys::parallel::release_freed_memory;
 
-/// A package with more files keeps all cores busy by itself, and two at once would double the memory.
-const PACKED_ALONE: usize = 100_000;
-
 pub struct Packer<'a> {
     pub plan: &'a Plan<'a>,
     pub publisher: &'a Publisher<'a>,
@@ -299,14 +296,15 @@ impl Packer<'_> {
         paths.find(|path| storage.local_path(path).is_some() && is_intact(path)).map(Upload::Published)
     }
 
-    /// Packages with the same bytes are written once.
+    /// Packages with the same bytes are written once. One with very many files keeps all cores busy by itself, and two
+    /// such at once would double the memory.
     fn pack_all<'i>(&self, items: impl Iterator<Item = &'i Added<'i>>) -> Result<PackedFiles> {
         let mut by_bytes = BTreeMap::<Digest, Vec<&Added<'_>>>::new();
         for item in items {
             let package = &item.artifact.package;
             by_bytes.entry(package_format(package.format).bytes_key(package)).or_default().push(item);
         }
-        let has_many_files = |equal: &Vec<&Added<'_>>| equal[0].artifact.package.files.len() > PACKED_ALONE;
+        let has_many_files = |equal: &Vec<&Added<'_>>| equal[0].artifact.package.files.is_long();
         let pack = |equal: Vec<&Added<'_>>| -> Result<Vec<_>> {
             let file = self.write(equal[0]).context(|| path::name(&equal[0].path))?;
             if has_many_files(&equal) {
