@@ -90,7 +90,8 @@ impl Compression {
     fn pieces(self, bytes: &[u8], out: &mut impl Write) -> Result<()> {
         let (piece_size, level) = match (self.codec, self.effort) {
             (Codec::Xz, _) => (XZ_PIECE, None),
-            (_, Effort::Fast) => (DEFLATE_PIECE, Some(2)),
+            // Level 2 leaves GPU kernels more than 5% larger than gzip does.
+            (_, Effort::Fast) => (DEFLATE_PIECE, Some(3)),
             (_, Effort::Smallest) => (DEFLATE_PIECE, Some(9)),
         };
         let compress = |piece: &[u8]| match level {

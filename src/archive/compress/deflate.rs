@@ -75,7 +75,7 @@ mod tests {
         let mixed = [text.as_bytes(), &noise, &[0; 400_000], text.as_bytes()].concat();
         let short = (1..300).map(|length| &text.as_bytes()[..length]);
         let pieces = Vec::from_iter(short.chain([&noise[..], &mixed, &[0; 1 << 20]]));
-        for level in [2, 9] {
+        for level in [3, 9] {
             let mut joined = Vec::from_iter(pieces.iter().flat_map(|piece| open_ended(piece, level).unwrap()));
             joined.extend([3, 0]);
             let mut decoded = Vec::new();
