@@ -3,7 +3,8 @@
 
 use rpm::IndexTag as Tag;
 
-const MAGIC: [u8; 8] = [0x8e, 0xad, 0xe8, 1, 0, 0, 0, 0];
+/// The magic number, then the number of entries and the size of their data.
+pub const EMPTY_HEADER: &[u8] = &[0x8e, 0xad, 0xe8, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0];
 const ENTRY_SIZE: u32 = 16;
 
 #[derive(Clone, Copy)]
@@ -74,6 +75,6 @@ pub fn encode(mut tags: Vec<(Tag, Data)>) -> Vec<u8> {
     let size = (bytes.len() - start) as u32;
     bytes.extend(region((ENTRY_SIZE * count).wrapping_neg()).map(u32::to_be_bytes).as_flattened());
     let index = [count, size + ENTRY_SIZE].into_iter().chain(region(size)).chain(entries);
-    bytes.splice(..start, MAGIC.into_iter().chain(index.flat_map(u32::to_be_bytes)));
+    bytes.splice(..start, EMPTY_HEADER[..8].iter().copied().chain(index.flat_map(u32::to_be_bytes)));
     bytes
 }

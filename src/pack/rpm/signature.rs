@@ -7,6 +7,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use rpm::{Header, HeaderEntry, IndexData, IndexSignatureTag as Tag, PackageMetadata};
 
+use super::encode::EMPTY_HEADER;
 use crate::inspect;
 use crate::inspect::rpm::{LEAD_SIZE, Rpm};
 use crate::model::{Digest, Result};
@@ -41,7 +42,6 @@ pub fn write_signed(out: &mut impl Write, rpm: &Rpm, payload: &mut impl Read, si
 
 /// The rpm crate writes these only together with a main header.
 pub fn lead_and_signature(lead: &[u8], signature: Header<Tag>) -> Result<Vec<u8>> {
-    const EMPTY_HEADER: &[u8] = &[0x8e, 0xad, 0xe8, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0];
     let (empty, mut bytes) =
         (PackageMetadata::parse(&mut &[lead, EMPTY_HEADER, EMPTY_HEADER].concat()[..])?, Vec::new());
     PackageMetadata { signature, ..empty }.write(&mut bytes)?;
